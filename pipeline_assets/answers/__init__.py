@@ -1,0 +1,1 @@
+"""What people ask of a warehouse: status, metrics, traces, profiles, exports and reports."""

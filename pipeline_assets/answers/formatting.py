@@ -1,0 +1,43 @@
+"""Values as text, and users' text kept as text."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def as_text(value: Any) -> str:
+    """Every digit that the value has, and no more."""
+    match value:
+        case None:
+            return ""
+        case bool():
+            return str(value).lower()
+        case Decimal():
+            digits = f"{value:f}"
+            return digits.rstrip("0").rstrip(".") if "." in digits else digits
+        case float():
+            return repr(value).removesuffix(".0")
+        case list() | dict():
+            return json.dumps(value, default=as_text, ensure_ascii=False)
+        case _:
+            return str(value)
+
+
+def printable(text: str) -> str:
+    """Without the characters by which text could command a terminal."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_{}\[\]()<>#+!|~&$@:])", r"\\\1", " ".join(printable(text).split()))
+
+
+def markdown_table(rows: Sequence[Mapping[str, Any]]) -> str:
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    lines = [map(markdown_text, names), ["---"] * len(names)]
+    lines += [[markdown_text(as_text(row.get(name))) for name in names] for row in rows]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines) if names else ""

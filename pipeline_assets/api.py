@@ -1,0 +1,33 @@
+"""All that a business needs in order to declare itself. The four that ship use nothing else.
+
+`Page` and `Warehouse` are what a `report.py` and a computed table are handed.
+"""
+
+from pipeline_assets.answers.report.page import Page
+from pipeline_assets.declarations.business import Business
+from pipeline_assets.declarations.checks import Check, Parity
+from pipeline_assets.declarations.columns import (
+    Choice,
+    Code,
+    Column,
+    Day,
+    Exact,
+    Name,
+    Note,
+    Number,
+    Person,
+    Reference,
+    Text,
+    Time,
+    Whole,
+)
+from pipeline_assets.declarations.feeds import Feed, Rule, Same
+from pipeline_assets.declarations.settings import Settings, TimeZone
+from pipeline_assets.declarations.tables import Computed, Daily, History, MetricTable, Table
+from pipeline_assets.warehouse.database import Row, Warehouse
+
+__all__ = [
+    "Business", "Check", "Choice", "Code", "Column", "Computed", "Daily", "Day", "Exact", "Feed", "History",
+    "MetricTable", "Name", "Note", "Number", "Page", "Parity", "Person", "Reference", "Row", "Rule", "Same",
+    "Settings", "Table", "Text", "Time", "TimeZone", "Warehouse", "Whole",
+]  # fmt: skip

@@ -1,0 +1,107 @@
+"""Did each upgrade pay, and how is the fleet running?"""
+
+from collections import Counter
+
+from pipeline_assets.api import Page, Row
+
+# The clearest gains and losses come first.
+UPGRADES = """
+select impact.*, power_curve
+from fct_upgrade_impact as impact
+join int_upgrade_measurements using (turbine_id, change_date)
+order by verdict = 'improved' desc, verdict = 'worse' desc, abs(impact.uplift_pct) desc nulls last, turbine_id, change_date
+"""
+VERSIONS = """
+select turbine_id as "Turbine", effective_from::date as "From", if(is_current, null, effective_to::date) as "Until",
+    gearbox_model as "Gearbox", blade_model as "Blades", software_version as "Software", generator_model as "Generator"
+from dim_turbine_configuration order by turbine_id, effective_from
+"""
+SHARES = {"availability": "Availability", "capacity_factor": "Capacity factor", "data_coverage": "Data coverage"}
+MOST_INTERVALS, MOST_CURVES, MOST_TIMELINES = 15, 3, 25
+
+
+def write(page: Page) -> None:
+    [fleet] = page.metrics(*SHARES, "energy_kwh")
+    upgrades = page.warehouse.rows(UPGRADES)
+    if fleet["energy_kwh"] is not None:
+        figures = {label: f"{fleet[name]:.1%}" for name, label in SHARES.items()}
+        page.lead(_answer(upgrades), {"Energy": f"{fleet['energy_kwh'] / 1000:,.0f} MWh"} | figures)
+    if upgrades:
+        _upgrades(page, upgrades)
+    _farms(page)
+    page.section("Each turbine's configuration")
+    newest = sorted(upgrades, key=lambda change: change["change_date"], reverse=True)
+    shown = list(dict.fromkeys(change["turbine_id"] for change in newest))[:MOST_TIMELINES]
+    changes = [(c["component_type"], c["turbine_id"], c["change_date"]) for c in newest if c["turbine_id"] in shown]
+    page.timeline("The turbines changed most recently", changes)
+    page.table(page.warehouse.rows(VERSIONS), "Every turbine's versions")
+
+
+def _answer(upgrades: list[Row]) -> str:
+    if not upgrades:
+        return "No part or software has been changed, so there is no upgrade to judge."
+    verdicts, best = Counter(upgrade["verdict"] for upgrade in upgrades), upgrades[0]
+    total = f"{len(upgrades)} change{'s' * (len(upgrades) > 1)}"
+    harm = f" {verdicts['worse']} made things worse." * bool(verdicts["worse"])
+    if not verdicts["improved"]:
+        early = f" {verdicts['insufficient data']} can't be judged yet." * bool(verdicts["insufficient data"])
+        return f"Of {total}, none has been shown to raise output.{harm}{early}"
+    return (
+        f"Of {total}, {verdicts['improved']} raised output{', most of all' * (verdicts['improved'] > 1)}: "
+        f"the {best['component_type']} change on {best['turbine_id']} gained {best['uplift_pct']:.1f}% "
+        f"(likely {best['ci_low_pct']:.1f} to {best['ci_high_pct']:.1f}%).{harm}"
+    )
+
+
+def _upgrades(page: Page, upgrades: list[Row]) -> None:
+    page.section(
+        "Did each upgrade pay?",
+        "Each turbine is compared with unchanged ones of its farm at the same instants, so the weather cancels out. "
+        "A bar is a 90% interval: about one change in ten that did nothing will still seem to clear zero.",
+    )
+    measured = [upgrade for upgrade in upgrades if upgrade["uplift_pct"] is not None]
+    page.intervals(
+        "Change in energy" + f": the {MOST_INTERVALS} clearest" * (len(measured) > MOST_INTERVALS),
+        [(_named(u), u["uplift_pct"], u["ci_low_pct"], u["ci_high_pct"]) for u in measured[:MOST_INTERVALS]],
+        "%",
+        no_effect=0,
+    )
+    for upgrade in measured[:MOST_CURVES]:
+        points = [
+            (side, p["wind_speed_ms"], p[f"{side}_kw"]) for side in ("before", "after") for p in upgrade["power_curve"]
+        ]
+        page.lines(f"Power curve: {_named(upgrade)}", points, "kW", x_label="the neighbours' wind speed, m/s")
+    rows = [
+        {
+            "Turbine": u["turbine_id"],
+            "Date": u["change_date"].date(),
+            "Change": f"{u['component_type']}: {u['new_value']}",
+            "Gain, %": u["uplift_pct"],
+            "90% interval": f"{u['ci_low_pct']:.1f} to {u['ci_high_pct']:.1f}" if u["uplift_pct"] is not None else "",
+            "Verdict": f"{u['verdict']}. {u['remark']}" if u["remark"] else u["verdict"],
+        }
+        for u in upgrades
+    ]
+    page.table(rows, f"All {len(rows)} changes" * (len(rows) > MOST_INTERVALS))
+
+
+def _farms(page: Page) -> None:
+    page.section(
+        "The farms",
+        "Availability is the time not lost to unscheduled stops, capacity factor the energy as a share of "
+        "full power, and data coverage the time that readings cover.",
+    )
+    months = page.metrics(*SHARES, "energy_kwh", by=["farm_id", "month"])
+    for name, label in SHARES.items():
+        page.lines(f"{label} by month", [(row["farm_id"], row["month"], 100 * row[name]) for row in months], "%")
+    page.table([_farm_row(row) for row in page.metrics(*SHARES, "energy_kwh", by=["farm_id"])])
+    page.table([{"Month": f"{row['month']:%Y-%m}"} | _farm_row(row) for row in months], "Each farm by month")
+
+
+def _farm_row(row: Row) -> Row:
+    shares = {f"{label}, %": 100 * row[name] for name, label in SHARES.items()}
+    return {"Farm": row["farm_id"], "Energy, MWh": row["energy_kwh"] / 1000} | shares
+
+
+def _named(upgrade: Row) -> str:
+    return f"{upgrade['turbine_id']} {upgrade['component_type']}"

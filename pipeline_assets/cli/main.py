@@ -1,0 +1,53 @@
+"""The command line's entry."""
+
+import gc
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from pipeline_assets import __version__
+from pipeline_assets.cli import asking, operating, starting
+from pipeline_assets.errors import PipelineError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    *(starting.init, starting.new),
+    *(operating.run, operating.ui, asking.status),
+    *(asking.query, asking.metrics, asking.trace, asking.profile, asking.dictionary),
+    *(operating.forget, operating.rekey),
+):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def pipeline(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    """Turns a folder of exports into a DuckDB warehouse where every row is accounted for.
+
+    It works in PIPELINE_HOME, or else in the current folder.
+    """
+    if version:
+        print(__version__)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+    # Imports make many objects and little garbage, so the collector would mostly look in vain.
+    gc.set_threshold(200_000, 20, 100)
+    try:
+        app()
+    except Exception as error:
+        from pipeline_assets.cli.terminal import complain
+        from pipeline_assets.runs.explaining import explain
+
+        if not (explanation := error if isinstance(error, PipelineError) else explain(error)):
+            raise
+        complain(str(explanation))
+        sys.exit(explanation.exit_status)
+    finally:
+        gc.freeze()  # Spares the last collection, over objects that are about to go anyway.

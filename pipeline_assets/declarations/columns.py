@@ -1,0 +1,224 @@
+"""A column's name, type, unit and range, stated once. Parsing, error reasons, checks and docs all read them here."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+
+from pipeline_assets.errors import UsageError
+from pipeline_assets.sql import is_among, literal, quoted
+from pipeline_assets.wording import listed
+
+
+def check_name(name: str, kind: str) -> None:
+    if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+        raise UsageError(f"{name!r} can't name a {kind}: use lower-case letters, digits and _, starting with a letter.")
+
+
+def check_lists(declaration: object, *attributes: str) -> None:
+    """A lone string would otherwise be taken letter by letter."""
+    for attribute in attributes:
+        if isinstance(value := getattr(declaration, attribute), str):
+            raise UsageError(f"{attribute} takes a list: write {attribute}=[{value!r}].")
+
+
+@dataclass(frozen=True)
+class Column:
+    """Any column of a table. A feed's columns use the kinds below."""
+
+    name: str
+    description: str = ""
+    _: KW_ONLY
+    unit: str = ""
+    required: bool = False
+    """A missing or bad value rejects the record."""
+    strict: bool = False
+    """The value may be empty, but a bad one rejects the record."""
+    may_be_empty_with: str = ""
+    """A required value may still be empty when this other column is empty too."""
+    may_be_absent: bool = False
+    """The header need not have the column."""
+    headers: Sequence[str] = ()
+    """What files call the column, if not by its name. The likeliest comes first."""
+    convert: str = ""
+    """SQL for the staged value, from the values as read."""
+    derive: str = ""
+    """SQL for a column that is in no file, from the staged values."""
+    type: str = "VARCHAR"
+
+    privacy = "business"
+
+    def __post_init__(self) -> None:
+        check_name(self.name, "column")
+        check_lists(self, "headers")
+
+    @property
+    def sql_type(self) -> str:
+        return self.type
+
+    @property
+    def expected(self) -> str:
+        """What a good value is, in words."""
+        return "text"
+
+    @property
+    def allowed(self) -> str:
+        """The same as a SQL condition, where the type alone doesn't say it all."""
+        return ""
+
+    @property
+    def file_headers(self) -> Sequence[str]:
+        return self.headers or [self.name]
+
+
+@dataclass(frozen=True)
+class Text(Column):
+    """Text as written, trimmed and in Unicode NFC."""
+
+
+@dataclass(frozen=True)
+class Name(Text):
+    """A name, which matches another whatever their case and spacing."""
+
+    privacy = "name"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Code(Text):
+    """An identifier, staged in upper case."""
+
+    pattern: str = ""
+    example: str = ""
+
+    @property
+    def expected(self) -> str:
+        return f"a code such as {self.example}" if self.example else "a code"
+
+    @property
+    def allowed(self) -> str:
+        return self.pattern and f"regexp_full_match({quoted(self.name)}, {literal(self.pattern)})"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reference(Code):
+    """Names a record of another feed, and is staged as that record's key.
+
+    Rules and conversions can use the record's columns, as in `turbines.rated_power_kw`.
+    """
+
+    to: str
+    """The other feed's table suffix."""
+    also_by: Sequence[str] = ()
+    """Further columns of that feed by which a file may name the record."""
+
+    @property
+    def expected(self) -> str:
+        return f"exactly one of the {self.to.replace('_', ' ')} in stg_{self.to}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice(Column):
+    """One of a few values, whatever its case and spacing."""
+
+    values: Sequence[str]
+    synonyms: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_lists(self, "values")
+
+    @property
+    def expected(self) -> str:
+        return listed([*self.values, *self.synonyms], most=20, last="or")
+
+    @property
+    def allowed(self) -> str:
+        return is_among(quoted(self.name), self.values)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Number(Column):
+    """A measurement."""
+
+    min: float | None = None
+    above: float | None = None
+    max: float | None = None
+    other_units: Mapping[str, float] = field(default_factory=dict)
+    """Headers that mean another unit, each with its factor to `unit`."""
+    type: str = "DOUBLE"
+
+    noun = "a number"
+
+    @property
+    def expected(self) -> str:
+        limits = [f"{words} {limit:,}" for limit, words, _ in self._limits]
+        return f"{self.noun}{', ' if limits else ''}{' and '.join(limits)} {self.unit if limits else ''}".strip()
+
+    @property
+    def allowed(self) -> str:
+        return " and ".join(f"{quoted(self.name)} {operator} {limit}" for limit, _, operator in self._limits)
+
+    @property
+    def _limits(self) -> list[tuple[float, str, str]]:
+        limits = [(self.min, "at least", ">="), (self.above, "above", ">"), (self.max, "at most", "<=")]
+        return [(limit, words, operator) for limit, words, operator in limits if limit is not None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Whole(Number):
+    """A count or a numeric id, of up to 15 digits."""
+
+    type: str = "BIGINT"
+
+    noun = "a whole number"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exact(Number):
+    """Money, or anything else whose sums must be exact."""
+
+    places: int = 4
+
+    @property
+    def sql_type(self) -> str:
+        return f"DECIMAL(18,{self.places})"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Day(Column):
+    """A date from 2000 through tomorrow."""
+
+    any_date_when: str = ""
+    """A SQL condition under which earlier and later dates are good too."""
+    type: str = "DATE"
+
+    noun = "a date"
+
+    @property
+    def expected(self) -> str:
+        return self.noun if self.any_date_when == "true" else f"{self.noun} from 2000 through tomorrow"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Time(Day):
+    """A date and time, on the business's clocks or in UTC."""
+
+    utc: bool = False
+    on: str = ""
+    """A `Day` column that supplies the date when a file gives only the time."""
+    type: str = "TIMESTAMP"
+
+    noun = "a date and time"
+
+
+@dataclass(frozen=True)
+class Person(Column):
+    """A name that is replaced by a keyed hash before anything is stored. It makes its whole feed private."""
+
+    privacy = "masked"
+
+
+@dataclass(frozen=True)
+class Note(Column):
+    """Free text that may hold personal data. It is never stored, and makes its whole feed private."""
+
+    privacy = "not stored"

@@ -1,0 +1,147 @@
+"""A feed: one folder of files with the same columns, and the rules by which its records correct each other."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Literal
+
+from pipeline_assets.declarations.checks import Check
+from pipeline_assets.declarations.columns import (
+    Column,
+    Day,
+    Note,
+    Person,
+    Reference,
+    Time,
+    check_lists,
+    check_name,
+)
+from pipeline_assets.errors import UsageError, suggest
+from pipeline_assets.sql import words_in
+
+RESERVED_COLUMNS = {"source_file", "source_line", "source_name", "is_valid", "sheet_id"}
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A condition on a column that involves other columns. A value that fails it is a bad value."""
+
+    column: str
+    must: str
+    expected: str
+
+
+@dataclass(frozen=True)
+class Same:
+    """A way, besides the key, in which a later record restates an earlier one: these columns agree."""
+
+    columns: Sequence[str]
+    _: KW_ONLY
+    versions_only: bool = False
+    """Only between versions of one file."""
+    unless_differs: str = ""
+    """Not when both records have a value in this column, and the values differ."""
+
+    def __post_init__(self) -> None:
+        check_lists(self, "columns")
+
+
+@dataclass(frozen=True)
+class Feed:
+    """Files in `materials/<business>/<folder>/`, which become `raw_`, `stg_`, `err_` and `old_` tables."""
+
+    folder: str
+    description: str
+    _: KW_ONLY
+    columns: Sequence[Column]
+    key: Sequence[str] = ()
+    day: str = ""
+    """The `Day` column by which tables are rebuilt and trends are watched."""
+    table: str = ""
+    """The tables' suffix, if not the folder's name."""
+    rules: Sequence[Rule] = ()
+    checks: Sequence[Check] = ()
+    restated_by: Sequence[Same] = ()
+    dates_get_fixed: bool = False
+    """In a re-export, a record that is equal in all but its dates restates the earlier one."""
+    withdraws: Literal["by file", "by day", "never"] = "by file"
+    """Whether a re-export takes out the records that it leaves out, and over what it is judged to be one."""
+    keeps_invalid: bool = False
+    """Stage bad records too, with `is_valid` false."""
+    partitioned: bool = False
+    """Staging has a Dagster partition per day."""
+    arrives: Literal["daily", "quarterly", "irregularly"] = "irregularly"
+
+    def __post_init__(self) -> None:
+        check_name(self.suffix, "feed's tables")
+        check_lists(self, "key")
+        names = [column.name for column in self.columns]
+        if taken := [name for name in names if names.count(name) > 1 or name in RESERVED_COLUMNS]:
+            raise UsageError(f"Feed {self.folder} can't have the column name {taken[0]}: it is taken. Rename it.")
+        mentioned = [*self.key, self.day, *(rule.column for rule in self.rules)]
+        mentioned += [name for same in self.restated_by for name in [*same.columns, same.unless_differs]]
+        mentioned += [name for c in self.columns for name in (c.may_be_empty_with, c.on if isinstance(c, Time) else "")]
+        for name in filter(None, mentioned):
+            self.column(name)
+        if optional := [name for name in self.key if not self.column(name).required]:
+            raise UsageError(f"{optional[0]} is in the key of feed {self.folder}, so it needs required=True.")
+        if self.day and type(self.column(self.day)) is not Day:
+            raise UsageError(f'day must name a Day column. Add one: Day("day", derive="{self.day}::date").')
+        if not self.day and (self.partitioned or self.withdraws == "by day" or self.arrives != "irregularly"):
+            raise UsageError(f"Feed {self.folder} is handled by day, so it needs day=<a Day column>.")
+        if self.withdraws not in ("by file", "by day", "never"):
+            raise UsageError('withdraws takes "by file", "by day" or "never".')
+        if self.arrives not in ("daily", "quarterly", "irregularly"):
+            raise UsageError('arrives takes "daily", "quarterly" or "irregularly".')
+        if self.keeps_invalid and (self.key or self.partitioned):
+            raise UsageError(f"Feed {self.folder} keeps invalid records, so it can have no key and no partitions.")
+
+    def column(self, name: str) -> Column:
+        found = next((column for column in self.stored if column.name == name), None)
+        if found is None:
+            raise UsageError(f"Feed {self.folder} has no column {name}. {suggest(name, (c.name for c in self.stored))}")
+        return found
+
+    @property
+    def suffix(self) -> str:
+        return self.table or self.folder.replace("-", "_")
+
+    @cached_property
+    def stored(self) -> list[Column]:
+        """The staged columns."""
+        return [column for column in self.columns if not isinstance(column, Note)]
+
+    @cached_property
+    def read(self) -> list[Column]:
+        """The staged columns that come from files."""
+        return [column for column in self.stored if not column.derive]
+
+    @property
+    def references(self) -> list[Reference]:
+        return [column for column in self.columns if isinstance(column, Reference)]
+
+    @property
+    def stamp(self) -> Time | None:
+        """The time that tells one reading of a series from the next."""
+        return next((column for column in self.read if isinstance(column, Time) and column.name in self.key), None)
+
+    @property
+    def is_private(self) -> bool:
+        return any(isinstance(column, Person | Note) for column in self.columns)
+
+    @property
+    def identity(self) -> Sequence[str]:
+        """The columns without which there is no telling what a record is about."""
+        return self.key or [column.name for column in self.read if column.required]
+
+    @property
+    def is_key_local_to_day(self) -> bool:
+        """Whether records with one key always have one day."""
+        if not (self.key and self.day):
+            return False
+        sources = words_in(self.column(self.day).derive) & {column.name for column in self.read}
+        return self.day in self.key or bool(sources and sources <= set(self.key))
+
+    @property
+    def restates_by_key_alone(self) -> bool:
+        return bool(self.key) and self.withdraws == "never" and not self.restated_by and not self.dates_get_fixed

@@ -1,0 +1,73 @@
+"""One business in one home, with its settings: all that the engine needs to know."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from zoneinfo import ZoneInfo
+
+from pipeline_assets.declarations.business import Business
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.declarations.settings import Alerts, Layout, Monitoring, Running, Settings
+from pipeline_assets.home import Home
+from pipeline_assets.sql import literal, with_sql
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    name: str
+    business: Business
+    folder: Path
+    """Where its declarations and SQL are."""
+    package: str
+    home: Home
+    settings: Settings
+    layouts: Sequence[Layout] = ()
+    monitoring: Monitoring = field(default_factory=Monitoring)
+    running: Running = field(default_factory=Running)
+    alerts: Alerts = field(default_factory=Alerts)
+
+    @property
+    def materials(self) -> Path:
+        return self.home.materials / self.name
+
+    @property
+    def database(self) -> Path:
+        return self.home.database(self.name)
+
+    @property
+    def records(self) -> Path:
+        """Where the warehouse keeps the text of every record that it has read."""
+        return self.database.with_suffix(".raw")
+
+    @property
+    def today(self) -> date:
+        return datetime.now(ZoneInfo(self.settings.timezone)).date()
+
+    @property
+    def tomorrow(self) -> date:
+        return self.today + timedelta(days=1)
+
+    def layouts_of(self, feed: Feed) -> list[Layout]:
+        return [layout for layout in self.layouts if layout.feed == f"{self.name}/{feed.folder}"]
+
+    def layout_for(self, feed: Feed, source_file: str) -> Layout:
+        """Every layout that covers the file, as one. Where they disagree, the earlier wins."""
+        path = source_file.split("/", 2)[2]
+        covering = [layout for layout in self.layouts_of(feed) if layout.covers(path)]
+        if not covering:
+            return _USUAL_LAYOUT
+        given = {name: getattr(layout, name) for layout in reversed(covering) for name in layout.model_fields_set}
+        return Layout.model_construct(**given | {"files": "*"})
+
+    def sql(self, text: str) -> str:
+        return with_sql(text, {name: literal(value) for name, value in self.settings})
+
+    def module(self, name: str) -> ModuleType | None:
+        """One of the business's optional Python files, such as `report`."""
+        return import_module(f"{self.package}.{name}") if (self.folder / f"{name}.py").exists() else None
+
+
+_USUAL_LAYOUT = Layout.model_construct(feed="")

@@ -1,0 +1,87 @@
+"""What `pipeline.toml` may say."""
+
+import re
+from datetime import date
+from fnmatch import fnmatchcase
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+DateOrder = Literal["day-first", "month-first"]
+DecimalMark = Literal[".", ","]
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{name!r} is not a time zone; write it like Europe/Copenhagen") from None
+    return name
+
+
+def _usable_format(pattern: str) -> str:
+    codes = set(re.findall(r"%[-.:]?(.?)", pattern))
+    if unknown := codes - set("YymdejbBaAHIMSfpzFTRs%"):
+        raise ValueError(f"%{min(unknown)} is not a date code; write it like %d/%m/%Y %H:%M")
+    has_date = codes & set("Fs") or (codes & set("Yy") and ("j" in codes or (codes & set("mbB") and codes & set("de"))))
+    if not has_date or bool(codes & set("HI")) != ("M" in codes) or ("I" in codes) != ("p" in codes):
+        raise ValueError("it needs a year, a month and a day, minutes with hours, and %p with %I")
+    return pattern
+
+
+TimeZone = Annotated[str, AfterValidator(_known_zone)]
+Share = Annotated[float, Field(gt=0, le=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Settings(Section):
+    """A business's own section. A subclass may change the defaults and add settings, which SQL reads as `$name`."""
+
+    timezone: TimeZone = Field("UTC", description="The zone of times that carry no offset.")
+    schedule_hour: int = Field(6, ge=0, le=23, description="The hour of the daily run.")
+    schedule_timezone: TimeZone | None = Field(None, description="The zone of that hour, if not `timezone`.")
+    first_day: date = Field(date(2024, 1, 1), description="The first partition. Earlier records are rejected.")
+
+
+class Layout(Section):
+    """How some of a feed's files differ from the usual."""
+
+    feed: str
+    files: str = "*"
+    columns: dict[str, str] = {}
+    constants: dict[str, str | int | float | date] = {}
+    date_format: Annotated[str, AfterValidator(_usable_format)] | None = None
+    date_order: DateOrder | None = None
+    decimal: DecimalMark | None = None
+    timezone: TimeZone | None = None
+    stamps: Literal["start", "end"] = "start"
+
+    def covers(self, path_in_feed: str) -> bool:
+        path, pattern = path_in_feed.casefold(), self.files.casefold()
+        return fnmatchcase(path if "/" in pattern else path.rpartition("/")[2], pattern)
+
+
+class Monitoring(Section):
+    history_days: int = Field(14, ge=5, description="How many earlier days a day is compared with.")
+    recent_days: int = Field(30, ge=1, description="How many of the newest days are watched.")
+    count_ratio: Share = Field(0.6, description="A row count this share of the usual, or its inverse, is unusual.")
+    null_share_rise: Share = Field(0.2, description="So is a share of empty values this far above the usual.")
+    reject_share_rise: Share = Field(0.05, description="So is a share of rejected records this far above the usual.")
+    mean_deviations: float = Field(6, gt=0, description="So is a mean this many standard deviations off.")
+    version_spike: int = Field(5, ge=1, description="So many new history versions in a day, and thrice the usual.")
+    stall_hours: float = Field(48, gt=0, description="A daily feed whose newest day stands this long has stalled.")
+    quarterly_stall_days: float = Field(120, gt=0, description="The same for a quarterly feed.")
+
+
+class Running(Section):
+    quiet_seconds: float = Field(20, ge=0, description="Schedules and sensors read a file once it is this old.")
+    wait_seconds: float = Field(300, ge=0, description="How long to wait for a program that has the warehouse open.")
+    memory_mb: int = Field(800, ge=200, description="The memory that DuckDB may use before it spills to disk.")
+
+
+class Alerts(Section):
+    urls: list[str] = Field([], description="Apprise addresses that are told of failed runs and new warnings.")

@@ -1,0 +1,66 @@
+"""The folder that holds a user's settings, files, warehouses and reports."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import uuid4
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def from_environment(cls) -> "Home":
+        return cls(Path(os.environ.get("PIPELINE_HOME") or ".").expanduser().resolve())
+
+    @property
+    def settings(self) -> Path:
+        return self.root / "pipeline.toml"
+
+    @property
+    def materials(self) -> Path:
+        return self.root / "materials"
+
+    @property
+    def businesses(self) -> Path:
+        return self.root / "businesses"
+
+    @property
+    def mask_key(self) -> Path:
+        return self.root / ".mask-key"
+
+    @property
+    def cache(self) -> Path:
+        return self.root / ".cache"
+
+    @property
+    def dagster(self) -> Path:
+        return Path(os.environ.get("DAGSTER_HOME") or self.root / ".dagster").expanduser().resolve()
+
+    def database(self, business: str) -> Path:
+        return self.root / "warehouse" / f"{business}.duckdb"
+
+    def report(self, business: str) -> Path:
+        return self.root / "reports" / f"{business}.html"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write to, which takes the place of `path` whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.{uuid4().hex[:8]}.draft")
+    try:
+        yield draft
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")

@@ -1,0 +1,1 @@
+"""Steps as Dagster assets, checks, jobs, schedules and sensors. The only package that imports Dagster."""

@@ -1,0 +1,29 @@
+"""Everything in a home, as Dagster definitions."""
+
+import dagster as dg
+
+from pipeline_assets.home import Home
+from pipeline_assets.orchestration.assets import business_assets, refresh_job
+from pipeline_assets.orchestration.automation import crash_sensor, daily_schedule, file_sensor
+from pipeline_assets.orchestration.resource import WarehouseResource, resource_key
+from pipeline_assets.runs.catalog import catalog_of
+from pipeline_assets.runs.graph import graph_of
+from pipeline_assets.runs.project import Project
+
+
+def definitions_of(home: Home) -> dg.Definitions:
+    shared = dg.Definitions(sensors=[crash_sensor(home)], executor=dg.in_process_executor)
+    businesses = []
+    for pipeline in Project(home).pipelines():
+        graph = graph_of(pipeline)
+        job = refresh_job(pipeline, graph)
+        businesses.append(
+            dg.Definitions(
+                assets=[business_assets(pipeline, graph, catalog_of(graph))],
+                jobs=[job],
+                schedules=[daily_schedule(pipeline, job, list(graph))],
+                sensors=[file_sensor(pipeline, job, list(graph))],
+                resources={resource_key(pipeline.name): WarehouseResource(database=str(pipeline.database))},
+            )
+        )
+    return dg.Definitions.merge(shared, *businesses)

@@ -1,0 +1,55 @@
+"""What every kind of value shares: blanks, spreadsheet errors, and parsing each spelling once."""
+
+from collections.abc import Callable
+from enum import IntEnum
+
+import polars as pl
+
+_PADDING = r"^[\s\x{200b}\x{feff}]+|[\s\x{200b}\x{feff}]+$"
+_NO_VALUE = ["", "null", "NULL", "NA", "n/a", "N/A", "NaN", "-"]
+# "Nan" and "Na" are names, so these spellings count only where a name can't be meant.
+_NO_MEASURE = ["", "null", "na", "n/a", "nan", "none", "-", "--", "–", "—"]
+SPREADSHEET_ERROR = r"^#(?:N/A|[A-Z/0_]+[!?]|#+)$"
+
+
+class Needs(IntEnum):
+    """What a cell says about its file's way of writing: day or month first, decimal point or comma."""
+
+    NEITHER = 0
+    USUAL = 1
+    """Day first, or a decimal point."""
+    OTHER = 2
+    DOUBTFUL = 3
+    """It reads both ways, with different results."""
+
+
+def tidy_text(text: pl.Expr) -> pl.Expr:
+    trimmed = text.str.replace_all(_PADDING, "").str.normalize("NFC")
+    return pl.when(~trimmed.is_in(_NO_VALUE)).then(trimmed)
+
+
+def tidy_measure(text: pl.Expr) -> pl.Expr:
+    trimmed = text.str.replace_all(_PADDING, "").str.replace_all(r"\s", " ")
+    return pl.when(~trimmed.str.to_lowercase().is_in(_NO_MEASURE)).then(trimmed)
+
+
+def needs(usual: pl.Expr, other: pl.Expr) -> pl.Expr:
+    """Compares a cell's two readings, either of which may be null."""
+    return (
+        pl.when(usual.eq_missing(other))
+        .then(Needs.NEITHER.value)
+        .when(other.is_null())
+        .then(Needs.USUAL.value)
+        .when(usual.is_null())
+        .then(Needs.OTHER.value)
+        .otherwise(Needs.DOUBTFUL.value)
+        .cast(pl.UInt8)
+    )
+
+
+def per_spelling(text: pl.Series, parse: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.DataFrame:
+    """Applies `parse` to a frame of the distinct values, in column `text`, and spreads its rows out again."""
+    text = text.fill_null("")
+    spellings = text.unique()
+    parsed = parse(spellings.to_frame("text").lazy()).collect(engine="in-memory")
+    return parsed[text.cast(pl.Enum(spellings)).to_physical()]

@@ -1,0 +1,29 @@
+"""What is refused, and the sizes past which it is."""
+
+from pipeline_assets.errors import PipelineError
+
+MEGABYTE = 1_000_000
+
+MAX_FILE_BYTES = 20_000 * MEGABYTE
+MAX_LINE_BYTES = MEGABYTE
+MAX_COLUMNS = 2_000
+MAX_JSON_BYTES = 250 * MEGABYTE
+MAX_JSON_DEPTH = 32
+MAX_XLSX_UNPACKED_BYTES = 1_000 * MEGABYTE
+MAX_XLSX_CELLS = 30_000_000
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson")
+
+
+class RefusedFile(PipelineError):
+    """A file can't be understood. The message names the cause and the way out, and quotes no cell."""
+
+
+def check_size(size: int, limit: int, subject: str, advice: str) -> None:
+    if size > limit:
+        raise RefusedFile(f"{subject} is over the limit of {limit // MEGABYTE:,} MB. {advice}")
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise RefusedFile(f"It has {columns:,} columns, over the limit of {MAX_COLUMNS:,}. Export fewer columns.")

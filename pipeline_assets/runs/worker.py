@@ -1,0 +1,79 @@
+"""Building in a second process, so that the data loads while Dagster starts up and writes its log."""
+
+import multiprocessing
+import os
+import signal
+import traceback
+from collections.abc import Iterator
+from queue import Queue
+from threading import Lock, Thread
+from typing import Any
+
+from pipeline_assets.errors import PipelineError
+from pipeline_assets.home import Home
+from pipeline_assets.runs.outcomes import Outcome, Request
+from pipeline_assets.warehouse.progress import Progress, Say
+
+
+class Worker:
+    """Builds the requests in order, from the moment it is made."""
+
+    def __init__(self, home: Home, requests: dict[str, Request], say: Say, progress: Progress) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._receiver, sender = context.Pipe(duplex=False)
+        self._process = context.Process(target=_work, args=(home, requests, sender), daemon=True)
+        self._process.start()
+        sender.close()
+        self._results: dict[str, Queue[Outcome | Exception | None]] = {name: Queue() for name in requests}
+        Thread(target=self._listen, args=(say, progress), daemon=True).start()
+
+    def outcomes(self, business: str) -> Iterator[Outcome]:
+        while (result := self._results[business].get()) is not None:
+            if isinstance(result, Exception):
+                raise result
+            yield result
+
+    def close(self) -> None:
+        """Stops it if it is still at work. A transaction that is cut short publishes nothing."""
+        self._process.kill()
+        self._process.join()
+
+    def _listen(self, say: Say, progress: Progress) -> None:
+        try:
+            while True:
+                match self._receiver.recv():
+                    case "say", text:
+                        say(text)
+                    case "progress", *figures:
+                        progress(*figures)
+                    case "result", business, result:
+                        self._results[business].put(result)
+        except (EOFError, OSError):
+            for results in self._results.values():
+                results.put(PipelineError("The process that builds the tables was stopped. The next run completes it."))
+
+
+def _work(home: Home, requests: dict[str, Request], sender: Any) -> None:
+    from pipeline_assets.runs.build import build
+    from pipeline_assets.runs.project import Project
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears Ctrl-C too, and stops us.
+    lock = Lock()
+
+    def send(*message: object) -> None:
+        with lock:
+            try:
+                sender.send(message)
+            except BrokenPipeError:
+                os._exit(1)  # The parent was killed, and nobody is left to record the run.
+
+    for name, request in requests.items():
+        try:
+            pipeline = Project(home).pipeline(name)
+            for outcome in build(pipeline, request, lambda text: send("say", text), lambda *f: send("progress", *f)):
+                send("result", name, outcome)
+            send("result", name, None)
+        except PipelineError as error:
+            send("result", name, error)
+        except Exception:
+            send("result", name, RuntimeError(traceback.format_exc()))

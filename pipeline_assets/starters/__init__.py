@@ -1,0 +1,1 @@
+"""Writing the first files of a new home or a new business."""

@@ -1,0 +1,1 @@
+"""The DuckDB warehouse: a ledger of files, staging, checks and publishing."""

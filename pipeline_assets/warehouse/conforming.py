@@ -1,0 +1,165 @@
+"""Turning sheets of raw records into typed records and faults, in batches of bounded size."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from pipeline_assets.declarations.columns import Day, Number, Time
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.declarations.pipeline import Pipeline
+from pipeline_assets.reading.cells import Needs
+from pipeline_assets.reading.sheets import source_text
+from pipeline_assets.reading.times import NO_DAY
+from pipeline_assets.sql import is_among
+from pipeline_assets.threads import map_ahead
+from pipeline_assets.warehouse.clocks import Intervals, RepeatedHour
+from pipeline_assets.warehouse.database import Warehouse
+from pipeline_assets.warehouse.dialects import Dialect
+from pipeline_assets.warehouse.judging import Judge
+from pipeline_assets.warehouse.ledger import StoredSheet
+from pipeline_assets.warehouse.parsing import cell_text, parse_column
+from pipeline_assets.warehouse.precedence import split_name
+from pipeline_assets.warehouse.progress import Progress
+from pipeline_assets.warehouse.records import part_path, scan_parts
+from pipeline_assets.warehouse.staged_sheets import StagedSheet
+from pipeline_assets.warehouse.work_tables import faults_table, records_table
+
+BATCH_ROWS = 500_000
+_TOTALS_ROW = "the line is a totals row: expected a record"
+
+Job = tuple[StoredSheet, StagedSheet, Dialect]
+
+
+@dataclass
+class _Batch:
+    dialect: Dialect
+    paths: list[Path] = field(default_factory=list)
+    rows: float = 0
+    intervals: Intervals | None = None
+
+
+class Conformer:
+    """Polars reads the text of one batch while DuckDB judges and stores the batch before."""
+
+    def __init__(self, pipeline: Pipeline, feed: Feed, jobs: Sequence[Job]) -> None:
+        self.pipeline, self.feed, self.jobs = pipeline, feed, jobs
+        self.sheets = {staged.sheet_id: staged for _, staged, _ in jobs}
+        self.repeated_hour = RepeatedHour()
+        self.judge = Judge(pipeline, feed)
+        self.names_file = "source_name" in self.judge.records_sql()
+
+    def run(self, warehouse: Warehouse, progress: Progress) -> None:
+        """Also notes in each staged sheet what its values say of its dialect."""
+        total, done = sum(stored.records for stored, _, _ in self.jobs), 0
+        for records, parsed, dialect in map_ahead(self._prepare, self._batches()):
+            with warehouse.viewing("batch", parsed):
+                warehouse.execute(f"insert into {records_table(self.feed)} {self.judge.records_sql()}")
+            self._store_faults(warehouse, records, parsed, dialect)
+            done += records.height
+            progress(f"Staging {self.feed.folder}", done, total)
+
+    def _batches(self) -> Iterator[_Batch]:
+        filling: dict[Dialect, _Batch] = {}
+        for stored, staged, dialect in self.jobs:
+            paths = [part_path(self.pipeline, self.feed, stored.sheet_id, n) for n in range(len(stored.part_ends))]
+            if dialect.stamps_mark_end and (stamp := self.feed.stamp):
+                keys = (self._parse(self._read([path]), dialect, self.feed.key)[0] for path in paths)
+                intervals = Intervals(self.feed, stamp.name, keys)
+                staged.own_interval = intervals.settled
+                yield from (_Batch(dialect, [path], intervals=intervals) for path in paths)
+                continue
+            for path in paths:
+                batch = filling.setdefault(dialect, _Batch(dialect))
+                batch.paths.append(path)
+                batch.rows += stored.records / len(paths)
+                if batch.rows * max(1, len(dialect.header) / 10) >= BATCH_ROWS:
+                    yield filling.pop(dialect)
+        yield from filling.values()
+
+    def _read(self, paths: list[Path]) -> pl.DataFrame:
+        return scan_parts(paths).rename({"line": "source_line"}).collect().rechunk()
+
+    def _prepare(self, batch: _Batch) -> tuple[pl.DataFrame, pl.DataFrame, Dialect]:
+        records = self._read(batch.paths)
+        parsed, details = self._parse(records, batch.dialect, [column.name for column in self.feed.read])
+        self._count_needs(records, details)
+
+        is_total = pl.any_horizontal(False, *(pl.lit(d["is_total"]) for d in details.values() if "is_total" in d))
+        parsed = parsed.with_columns(
+            _problem=pl.coalesce(pl.lit(records["problem"]), pl.when(is_total).then(pl.lit(_TOTALS_ROW))),
+            _in_repeated_hour=False,
+        )
+        if (stamp := self.feed.stamp) and (winter := details[stamp.name]["winter_value"]).count():
+            settled = self.repeated_hour.settle(parsed, self.feed, stamp.name, winter)
+            parsed = parsed.with_columns(settled, _in_repeated_hour=winter.is_not_null())
+        if batch.intervals:
+            parsed = batch.intervals.to_starts(parsed, batch.dialect.usual_interval)
+        if self.names_file:
+            names = {sheet_id: split_name(sheet.source_file)[0] for sheet_id, sheet in self.sheets.items()}
+            parsed = parsed.with_columns(source_name=pl.col("sheet_id").replace_strict(names))
+        return records, parsed, batch.dialect
+
+    def _parse(
+        self, records: pl.DataFrame, dialect: Dialect, names: Sequence[str]
+    ) -> tuple[pl.DataFrame, dict[str, pl.DataFrame]]:
+        """The values as the judge takes them, and all that was learnt of each column."""
+        columns = [column for column in self.feed.read if column.name in names]
+        timezone = self.pipeline.settings.timezone
+        details = {column.name: parse_column(records, self.feed, column, dialect, timezone) for column in columns}
+        parsed = records.select("sheet_id", "source_line").with_columns(
+            *(detail["value"].alias(name) for name, detail in details.items()),
+            *(detail["is_bad"].alias(f"{name}__bad") for name, detail in details.items()),
+        )
+        for column in columns:
+            if isinstance(column, Time) and column.on in details:
+                time = pl.col(column.name)
+                on_its_day = pl.when(time.dt.date() == NO_DAY).then(pl.col(column.on).dt.combine(time.dt.time()))
+                parsed = parsed.with_columns(on_its_day.otherwise(time).alias(column.name))
+        return parsed, details
+
+    def _count_needs(self, records: pl.DataFrame, details: dict[str, pl.DataFrame]) -> None:
+        """A broken line's cells may be in the wrong columns, so they have no say."""
+        is_whole, start = records["problem"].is_null(), 0
+        counted: dict[bool, list[pl.Series]] = defaultdict(list)
+        for column in self.feed.read:
+            if isinstance(column, Day | Number) and (needs := details[column.name]["needs"] * is_whole).max():
+                counted[isinstance(column, Day)].append(needs)
+        kinds = (Needs.USUAL, Needs.OTHER, Needs.DOUBTFUL)
+        flags = {
+            day: [[needs == kind.value for needs in columns] for kind in kinds] for day, columns in counted.items()
+        }
+        for length, sheet_id in records["sheet_id"].rle().struct.unnest().iter_rows():
+            for is_day, by_kind in flags.items():
+                counts = self.sheets[sheet_id].date_needs if is_day else self.sheets[sheet_id].number_needs
+                for kind, columns in enumerate(by_kind):
+                    counts[kind] += sum(int(column.slice(start, length).sum()) for column in columns)
+            start += length
+
+    def _store_faults(
+        self, warehouse: Warehouse, records: pl.DataFrame, parsed: pl.DataFrame, dialect: Dialect
+    ) -> None:
+        """Words the reasons, for the few records that need any."""
+        lines = records["source_line"]
+        flawed = warehouse.frame(f"""
+            select _sheet as sheet_id, source_line from {records_table(self.feed)}
+            where _flawed and {is_among("_sheet", records["sheet_id"].rle().struct.field("value").unique())}
+                and source_line between {lines.min()!r} and {lines.max()!r}""")
+        if flawed.is_empty():
+            return
+        nearby = (
+            records.select("sheet_id", "source_line")
+            .with_row_index()
+            .filter(lines.is_in(flawed["source_line"].implode()))
+        )
+        positions = nearby.join(flawed, on=flawed.columns, how="semi")["index"]
+        if positions.is_empty():
+            return
+        texts = records[positions].with_columns(
+            *(cell_text(column, dialect).alias(f"{column.name}__text") for column in self.feed.read),
+            _source_text=source_text(dialect.header, dialect.form),
+        )
+        with warehouse.viewing("batch", parsed[positions].hstack(texts.select("^.*__text$", "_source_text"))):
+            warehouse.execute(f"insert into {faults_table(self.feed)} {self.judge.faults_sql()}")

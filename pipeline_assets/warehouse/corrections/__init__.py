@@ -1,0 +1,1 @@
+"""Which records a later file replaces, repeats or withdraws."""

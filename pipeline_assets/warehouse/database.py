@@ -1,0 +1,92 @@
+"""A DuckDB connection, with the few conveniences that the engine uses everywhere."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from pipeline_assets.sql import quoted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Row = dict[str, Any]
+OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
+
+
+class Warehouse:
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self.connection = connection
+        connection.execute("set enable_progress_bar = false")
+
+    def execute(self, sql: str, *parameters: object) -> None:
+        self.connection.execute(sql, parameters)
+
+    def tuples(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        return self.connection.execute(sql, parameters).fetchall()
+
+    def rows(self, sql: str, *parameters: object) -> list[Row]:
+        result = self.connection.execute(sql, parameters)
+        names = [column[0] for column in result.description]
+        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def column(self, sql: str, *parameters: object) -> list[Any]:
+        return [row[0] for row in self.tuples(sql, *parameters)]
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        """The first value of the first row, or None if there is no row."""
+        return next(iter(self.column(sql, *parameters)), None)
+
+    def frame(self, sql: str, *parameters: object) -> "pl.DataFrame":
+        import polars as pl
+
+        return pl.DataFrame(_ArrowStream(self.connection.sql(sql, params=parameters or None)))
+
+    def schema(self, query: str) -> dict[str, str]:
+        """The names and types of a table's or a query's columns."""
+        return {row[0]: row[1] for row in self.tuples(f"describe {query}")}
+
+    def relations(self, schema: str = "main") -> dict[str, str]:
+        """Each table's and view's name, with `table` or `view`."""
+        listing = """
+            select table_name, 'table' from duckdb_tables() where schema_name = $1 and not temporary
+            union all select view_name, 'view' from duckdb_views() where schema_name = $1 and not temporary"""
+        return dict(self.tuples(listing, schema))
+
+    def insert(self, table: str, rows: Iterable[Mapping[str, object]]) -> None:
+        """Inserts in one statement, since DuckDB takes about a millisecond for each."""
+        if rows := list(rows):
+            schema = self.schema(table)
+            empty, fields = dict.fromkeys(schema), ", ".join(f"{quoted(name)} {kind}" for name, kind in schema.items())
+            text = json.dumps([empty | dict(row) for row in rows], default=str)
+            self.execute(f"insert into {table} select unnest(?::json::struct({fields})[], max_depth := 2)", text)
+
+    @contextmanager
+    def viewing(self, name: str, frame: "pl.DataFrame") -> Iterator[None]:
+        """Lets SQL read a data frame by name."""
+        self.connection.register(name, _ArrowStream(frame))
+        yield
+        self.connection.unregister(name)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.connection.begin()
+        try:
+            yield
+        except BaseException:
+            with suppress(duckdb.Error):
+                self.connection.rollback()
+            raise
+        self.connection.commit()
+
+
+class _ArrowStream:
+    """Hides what a frame or a result is, so that DuckDB and Polars share its memory and neither loads pyarrow."""
+
+    def __init__(self, source: Any) -> None:
+        self.source = source
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.source.__arrow_c_stream__(requested_schema)

@@ -1,0 +1,108 @@
+"""Reading a batch of raw records as the types that the feed declares."""
+
+import polars as pl
+
+from pipeline_assets.declarations.columns import Choice, Code, Column, Day, Exact, Number, Time, Whole
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.reading.cells import SPREADSHEET_ERROR, per_spelling, tidy_measure, tidy_text
+from pipeline_assets.reading.numbers import parse_numbers
+from pipeline_assets.reading.times import NO_DAY, parse_times
+from pipeline_assets.warehouse.dialects import Dialect
+from pipeline_assets.warehouse.ledger import Source
+
+_TOTALS = r"(?i)^(?:(?:grand|sub)[ -]?)?(?:totals?|totais|total geral|total general|i alt|စုစုပေါင်း) ?:?$"
+_EXACT_IN_A_FLOAT = 1e15
+
+
+def parse_column(records: pl.DataFrame, feed: Feed, column: Column, dialect: Dialect, timezone: str) -> pl.DataFrame:
+    """Columns `value` and `is_bad`, and more by kind: see `parse_numbers` and `parse_times`."""
+    sources = [source for source in dialect.sources if source.column == column.name] or [Source(column.name)]
+    parsed, *others = (_parse_source(records, feed, column, source, dialect, timezone) for source in sources)
+    for other in others:
+        is_empty = parsed["value"].is_null() & ~parsed["is_bad"]
+        parsed = pl.DataFrame([other[name].zip_with(is_empty, parsed[name]) for name in parsed.columns])
+    return parsed
+
+
+def cell_text(column: Column, dialect: Dialect) -> pl.Expr:
+    """The text that a column's value is read from."""
+    cells = [_cell(source) for source in dialect.sources if source.column == column.name]
+    return pl.coalesce(*(pl.when(tidy_text(cell).is_not_null()).then(cell) for cell in cells), pl.lit(""))
+
+
+def choice_of(text: pl.Expr, column: Choice) -> pl.Expr:
+    def loosely(spelling: pl.Expr) -> pl.Expr:
+        return spelling.str.to_lowercase().str.replace_all(r"\b[-_]\b|[\s_]", "")
+
+    meanings = {value: value for value in column.values} | dict(column.synonyms)
+    spellings = pl.select(loosely(pl.lit(pl.Series(list(meanings)))).str.normalize("NFC")).to_series()
+    return loosely(text).replace_strict(dict(zip(spellings, meanings.values(), strict=True)), default=None)
+
+
+def _cell(source: Source) -> pl.Expr:
+    return pl.lit(source.constant, pl.String) if source.position is None else pl.col(f"c{source.position}")
+
+
+def _parse_source(
+    records: pl.DataFrame, feed: Feed, column: Column, source: Source, dialect: Dialect, timezone: str
+) -> pl.DataFrame:
+    text = records.select("source_line", text=_cell(source))["text"]
+    is_native = records.get_column(f"n{source.position}", default=None)
+    if isinstance(column, Number):
+        unit = column.unit if source.factor == 1 and not column.convert else ""
+        numbers = parse_numbers(text, dialect.decimal if source.constant is None else ".", is_native, unit)
+        return _fit_numbers(numbers, column, source)
+    if isinstance(column, Day):
+        return _parse_days(text, column, dialect, timezone)
+    if is_native is not None and dialect.form == "json":
+        # An array or an object is not text.
+        text = text.set((is_native & text.str.contains(r"^[\[{]")).fill_null(False), "#VALUE!")
+    return per_spelling(text, lambda spellings: _parse_text(spellings, column, column.name in feed.identity))
+
+
+def _fit_numbers(numbers: pl.DataFrame, column: Number, source: Source) -> pl.DataFrame:
+    value = pl.col("value")
+    if source.constant is not None:
+        numbers = numbers.with_columns(pl.col("needs") * 0)
+    if source.factor != 1:
+        numbers = numbers.with_columns(value * source.factor)
+    if isinstance(column, Whole):
+        fits = (value == value.floor()) & (value.abs() < _EXACT_IN_A_FLOAT)
+    elif isinstance(column, Exact):
+        fits = value.abs() < _EXACT_IN_A_FLOAT / 10**column.places
+    else:
+        return numbers
+    return numbers.with_columns(pl.when(fits).then(value), is_bad=pl.col("is_bad") | ~fits.fill_null(True))
+
+
+def _parse_days(text: pl.Series, column: Day, dialect: Dialect, timezone: str) -> pl.DataFrame:
+    is_utc = isinstance(column, Time) and column.utc
+    times = parse_times(
+        text,
+        month_first=dialect.date_order == "month-first",
+        date_format=dialect.date_format,
+        zone=dialect.timezone,
+        to_zone="UTC" if is_utc else timezone,
+    )
+    if not isinstance(column, Time):
+        times = times.with_columns(value="written_day", is_bad=pl.col("is_bad") & pl.col("written_day").is_null())
+    if isinstance(column, Time) and column.on:
+        return times
+    has_no_day = (pl.col("written_day") == NO_DAY).fill_null(False)
+    return times.with_columns(pl.when(~has_no_day).then("value"), is_bad=pl.col("is_bad") | has_no_day)
+
+
+def _parse_text(spellings: pl.LazyFrame, column: Column, names_the_record: bool) -> pl.LazyFrame:
+    text = pl.col("text")
+    if isinstance(column, Choice):
+        value = choice_of(text, column)
+        is_empty = tidy_measure(text).is_null()
+    else:
+        value = pl.when(~text.str.contains(SPREADSHEET_ERROR)).then(text)
+        value = value.str.to_uppercase() if isinstance(column, Code) else value
+        is_empty = text.is_null()
+    return spellings.select(tidy_text(text)).select(
+        value=value,
+        is_bad=value.is_null() & ~is_empty,
+        is_total=text.str.contains(_TOTALS).fill_null(False) & names_the_record,
+    )

@@ -1,0 +1,102 @@
+"""Which versions of which files count, and which is later. It depends on names and times, never on arrival."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+
+from pipeline_assets.warehouse.ledger import Version
+
+_CORRECTED = re.compile(r"[-_ ]+corrected(?:[-_ ]*(\d{1,4}))?$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Standing:
+    version: Version
+    family: str
+    """Shared by the versions of one name."""
+    is_corrected: bool
+    is_saved_again: bool
+
+
+@cache
+def split_name(source_file: str) -> tuple[str, int]:
+    """A file's name without folder, extension or `-corrected`, and how many times over it is corrected."""
+    name = source_file.rpartition("/")[2]
+    stem, corrections = name.rpartition(".")[0] or name, 0
+    while found := _CORRECTED.search(stem):
+        stem, corrections = stem[: found.start()], corrections + max(1, int(found[1] or 1))
+    return stem, corrections
+
+
+def set_statuses(versions: list[Version], in_folder: Mapping[str, Version | None]) -> None:
+    copies = _copies(_readable(versions))
+    for version in versions:
+        if version.is_forgotten:
+            version.status, version.message = "forgotten", "Taken out with `pipeline forget`."
+        elif version.refusal:
+            is_open = in_folder.get(version.source_file) is version
+            version.status, version.message = "refused" if is_open else "discarded", version.refusal
+        elif original := copies.get(id(version)):
+            version.status, version.message = "duplicate", f"It has the same bytes as {original.source_file}."
+        else:
+            version.status, version.message = "loaded", " ".join(version.warnings)
+
+
+def standings(versions: list[Version]) -> list[Standing]:
+    """The versions that count, earliest first."""
+    ordered = _readable(versions)
+    copies = _copies(ordered)
+    families: dict[str, str] = {}
+    paths: set[str] = set()
+    found = []
+    for version in ordered:
+        # A name that began as a copy of another file, as after a rename, carries on that file's versions.
+        origin = _family(copies.get(id(version), version) if version.records else version)
+        family = families.setdefault(_family(version), families.get(origin, origin))
+        if version.status == "loaded":
+            found.append(
+                Standing(version, family, split_name(version.source_file)[1] > 0, version.source_file in paths)
+            )
+        paths.add(version.source_file)
+    return found
+
+
+def _family(version: Version) -> str:
+    return split_name(version.source_file)[0].casefold()
+
+
+def _readable(versions: list[Version]) -> list[Version]:
+    def order(version: Version) -> tuple[int, int, str, str, int]:
+        stem, corrections = split_name(version.source_file)
+        return corrections, version.modified_ns, stem, version.source_file, version.version
+
+    return sorted((version for version in versions if not version.is_forgotten and not version.refusal), key=order)
+
+
+def _copies(ordered: list[Version]) -> dict[int, Version]:
+    """For each version that only repeats another's bytes, by its `id`, the one that counts in its place.
+
+    The earliest counts, so that a stray copy undoes nothing. But bytes that revise their own file, as when
+    a correction is taken back, count there.
+    """
+    families, same_bytes = defaultdict(list), defaultdict(list)
+    for version in ordered:
+        families[_family(version)].append(version)
+        same_bytes[version.sha256].append(version)
+    revisions = {
+        id(later)
+        for family in families.values()
+        for earlier, later in pairwise(family)
+        if later.sha256 != earlier.sha256 and (later.version > 1 or split_name(later.source_file)[1])
+    }
+    copies = {}
+    for group in same_bytes.values():
+        family = _family(next((version for version in group if id(version) in revisions), group[0]))
+        first = next(version for version in group if _family(version) == family)
+        for version in group:
+            if version is not first and not (id(version) in revisions and _family(version) == family):
+                copies[id(version)] = first
+    return copies

@@ -1,0 +1,27 @@
+"""How the engine tells whoever is waiting what it is doing."""
+
+import time
+from collections.abc import Callable
+
+Say = Callable[[str], object]
+"""Says why nothing is happening."""
+
+Progress = Callable[[str, int, int], object]
+"""Takes what is being done, how much of it is done, and how much there is."""
+
+
+def quietly(*_: object) -> None:
+    """For when nobody is."""
+
+
+def every_few_seconds(say: Say, seconds: float = 5) -> Progress:
+    """Progress as lines in a log. Work that is soon done says nothing."""
+    last = time.monotonic()
+
+    def progress(work: str, done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last >= seconds:
+            last = time.monotonic()
+            say(f"{work}: {done:,} of {total:,}")
+
+    return progress

@@ -1,0 +1,70 @@
+"""The raw store: each record's cells as text, in Parquet files that are written once and never changed."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import polars as pl
+
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.declarations.pipeline import Pipeline
+from pipeline_assets.errors import PipelineError
+from pipeline_assets.home import replacing
+from pipeline_assets.threads import map_ahead
+from pipeline_assets.warehouse.ledger import StoredSheet, Version
+
+
+def part_path(pipeline: Pipeline, feed: Feed, sheet_id: int, part: int) -> Path:
+    return pipeline.records / feed.suffix / f"{sheet_id}-{part}.parquet"
+
+
+def write_parts(
+    pipeline: Pipeline, feed: Feed, sheet: StoredSheet, batches: Iterable[pl.DataFrame], advance: Callable[[], object]
+) -> None:
+    """Stores the batches, and notes in `sheet` what was stored."""
+
+    def write(numbered: tuple[int, pl.DataFrame]) -> tuple[int, int]:
+        part, batch = numbered
+        with replacing(part_path(pipeline, feed, sheet.sheet_id, part)) as draft, draft.open("wb") as file:
+            stamped = batch.with_columns(sheet_id=pl.lit(sheet.sheet_id, pl.Int64))
+            stamped.write_parquet(file, compression_level=1, statistics=False)
+        return batch["line"][-1], batch.height
+
+    for last_line, records in map_ahead(write, enumerate(batch for batch in batches if batch.height)):
+        sheet.part_ends.append(last_line)
+        sheet.records += records
+        advance()
+
+
+def scan_parts(paths: list[Path]) -> pl.LazyFrame:
+    if lost := next((path for path in paths if not path.exists()), None):
+        raise PipelineError(
+            f"{lost} is missing. It holds raw records: restore the whole warehouse folder from a backup."
+        )
+    return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+
+
+def scan_sheet(pipeline: Pipeline, feed: Feed, sheet: StoredSheet, lines: Iterable[int] | None = None) -> pl.LazyFrame:
+    """A sheet's records, or those at some lines."""
+    parts: Iterable[int] = range(len(sheet.part_ends))
+    if lines is None:
+        return scan_parts([part_path(pipeline, feed, sheet.sheet_id, part) for part in parts])
+    lines = list(lines)
+    parts = sorted({sum(end < line for end in sheet.part_ends[:-1]) for line in lines})
+    return scan_parts([part_path(pipeline, feed, sheet.sheet_id, p) for p in parts]).filter(pl.col("line").is_in(lines))
+
+
+def delete_sheets(pipeline: Pipeline, feed: Feed, sheet_ids: Iterable[int]) -> None:
+    for sheet_id in sheet_ids:
+        for path in (pipeline.records / feed.suffix).glob(f"{sheet_id}-*.parquet"):
+            path.unlink()
+
+
+def miscounted_files(pipeline: Pipeline, feed: Feed, versions: Iterable[Version]) -> list[str]:
+    """A message if the store doesn't hold as many records of these versions as were read."""
+    sheets = [sheet for version in versions for sheet in version.sheets]
+    paths = [
+        part_path(pipeline, feed, sheet.sheet_id, part) for sheet in sheets for part in range(len(sheet.part_ends))
+    ]
+    stored = scan_parts(paths).select(pl.len()).collect().item() if paths else 0
+    read = sum(sheet.records for sheet in sheets)
+    return [f"{read:,} records were read from {feed.folder}, but {stored:,} are stored."] * (stored != read)

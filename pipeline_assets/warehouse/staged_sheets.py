@@ -1,0 +1,59 @@
+"""What staging remembers of each sheet, so that it reads a sheet again only when the result could differ."""
+
+from dataclasses import dataclass, field
+from datetime import date
+
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.sql import literal
+from pipeline_assets.warehouse.database import Warehouse
+
+NO_DAY = date.min
+"""Stands for the day of a record that has none."""
+
+
+@dataclass
+class StagedSheet:
+    sheet_id: int
+    source_file: str
+    version: int
+    rank: int = 0
+    """Its file's place among the feed's, earliest first."""
+    position: int = 0
+    """Its own place among the feed's sheets."""
+    family: str = ""
+    is_corrected: bool = False
+    is_saved_again: bool = False
+    modified_ns: int = 0
+    records: int = 0
+    staged_with: str = ""
+    date_order: str = ""
+    decimal: str = ""
+    date_needs: list[int] = field(default_factory=lambda: [0, 0, 0])
+    """How many of its dates need day first, need month first, and read both ways."""
+    number_needs: list[int] = field(default_factory=lambda: [0, 0, 0])
+    """The same for a decimal point and a decimal comma."""
+    own_interval: int | None = None
+    """Seconds between its readings, where it has enough to tell and its stamps mark their ends."""
+    stamp: int = 0
+    """New each time that it is read."""
+    days: list[date] = field(default_factory=list)
+    day_rows: list[int] = field(default_factory=list)
+    tokens: list[str] = field(default_factory=list)
+    """The records of other feeds that it names."""
+    recheck_on: date | None = None
+    """When a date in it stops being too far ahead."""
+
+
+def read_staged_sheets(warehouse: Warehouse, feed: Feed) -> dict[int, StagedSheet]:
+    rows = warehouse.rows("select * exclude (feed) from work.sheets where feed = ? order by position", feed.suffix)
+    return {row["sheet_id"]: StagedSheet(**row) for row in rows}
+
+
+def save_staged_sheets(warehouse: Warehouse, feed: Feed, sheets: dict[int, StagedSheet]) -> None:
+    warehouse.execute("delete from work.sheets where feed = ?", feed.suffix)
+    warehouse.insert("work.sheets", ({"feed": feed.suffix, **vars(sheet)} for sheet in sheets.values()))
+
+
+def sheets_of(feed: Feed) -> str:
+    """The same, as a subquery."""
+    return f"(select * from work.sheets where feed = {literal(feed.suffix)})"

@@ -1,0 +1,78 @@
+"""Reading one file into the raw store."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.declarations.pipeline import Pipeline
+from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.reading.files import read_sheets
+from pipeline_assets.reading.limits import RefusedFile
+from pipeline_assets.reading.sheets import Sheet
+from pipeline_assets.warehouse.arrivals import Arrival
+from pipeline_assets.warehouse.headers import HeaderMatcher, Match
+from pipeline_assets.warehouse.ledger import StoredSheet, Version
+from pipeline_assets.warehouse.mask_key import MaskKey
+from pipeline_assets.warehouse.masking import mask_batch, mask_constants
+from pipeline_assets.warehouse.records import delete_sheets, write_parts
+from pipeline_assets.wording import counted, listed
+
+
+@dataclass(frozen=True)
+class Storer:
+    pipeline: Pipeline
+    feed: Feed
+    key: MaskKey | None
+    known_people: Collection[str]
+    advance: Callable[[], object]
+
+    def store(self, arrival: Arrival, version: Version) -> None:
+        """Fills in the version's sheets and warnings, or its refusal."""
+        try:
+            if not version.sha256 and arrival.stat.st_size < 1e9:
+                raise RefusedFile("It can't be opened. Check its permissions, and close it in other programs.")
+            self._store_sheets(arrival, version)
+        except RefusedFile as refusal:
+            delete_sheets(self.pipeline, self.feed, [sheet.sheet_id for sheet in version.sheets])
+            version.sheets, version.warnings, version.refusal = [], [], str(refusal)
+
+    def _store_sheets(self, arrival: Arrival, version: Version) -> None:
+        matcher = HeaderMatcher(self.feed, self.pipeline.layout_for(self.feed, version.source_file))
+        skipped: list[tuple[int, str, RefusedFile]] = []
+        is_empty_array = False
+        for number, sheet in enumerate(read_sheets(arrival.path, matcher.score), 1):
+            label = f"number {number}" if self.feed.is_private else sheet.name
+            if sheet.form == "json" and not sheet.header:
+                is_empty_array = True
+                continue
+            try:
+                match = matcher.match(sheet.header, sheet.form == "json")
+            except RefusedFile as refusal:
+                skipped.append((matcher.score(sheet.header), label, refusal))
+                continue
+            self._store_sheet(sheet, label if sheet.form == "xlsx" else "", match, version)
+        if not version.sheets and not is_empty_array:
+            nearest = max(skipped, key=lambda sheet: sheet[0], default=None)
+            raise nearest[2] if nearest else RefusedFile("Its sheets are all empty. Export it again, or remove it.")
+        if skipped:
+            names = listed(label for _, label, _ in skipped)
+            version.warnings.append(f"{counted(len(skipped), 'sheet')} without the feed's header not read: {names}.")
+
+    def _store_sheet(self, sheet: Sheet, name: str, match: Match, version: Version) -> None:
+        identity = fingerprint(version.source_file, version.version, version.sha256, version.read_with, sheet.name)
+        stored = StoredSheet(
+            int(identity, 16), name, sheet.form, list(sheet.header), [], 0, match.sources, match.unknown
+        )
+        batches = sheet.batches
+        if key := self.key:
+            batches = (mask_batch(batch, match.sources, self.feed, key, self.known_people) for batch in sheet.batches)
+            stored.sources = mask_constants(match.sources, self.feed, key)
+            stored.header = [source.column for source in stored.sources if source.constant is None]
+            stored.unknown_columns = [f"{counted(len(match.unknown), 'column')}, not stored"] if match.unknown else []
+        if match.absent and match.unknown:
+            version.warnings.append(
+                f"No record has the key {listed(match.absent)}, and it has other keys: {listed(stored.unknown_columns)}. "
+                "If one is the same thing, map it under [[layouts]] in pipeline.toml."
+            )
+        version.sheets.append(stored)
+        write_parts(self.pipeline, self.feed, stored, batches, self.advance)
