@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from datetime import date, datetime
 from decimal import Decimal
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -15,34 +16,32 @@ import duckdb
 from pipeline_assets.answers.formatting import as_text
 from pipeline_assets.errors import UsageError
 from pipeline_assets.home import replacing
-from pipeline_assets.sql import quoted
 from pipeline_assets.warehouse.database import Warehouse
-
-Answer = duckdb.DuckDBPyRelation
 
 _XLSX_ROWS = 1_048_575
 _XLSX_CELL_LENGTH = 32_767
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)\s*[=+\-@]|[\t\r]")
 
 
-def ask(warehouse: Warehouse, sql: str) -> Answer:
-    """A read-only connection could still write files with COPY or ATTACH, so only queries are let through."""
-    kinds = [statement.type for statement in warehouse.connection.extract_statements(sql)]
-    # A PIVOT first creates a temporary type.
-    if not kinds or kinds[-1] != duckdb.StatementType.SELECT or set(kinds[:-1]) - {duckdb.StatementType.CREATE}:
-        raise UsageError("Give one SELECT. The warehouse is read-only here; -o writes the answer to a file.")
-    answer = warehouse.connection.sql(sql)
-    if any(str(kind) == "TIMESTAMP WITH TIME ZONE" for kind in answer.types):  # Python would need pytz for these.
-        kinds_of = zip(answer.columns, map(str, answer.types), strict=True)
-        answer = answer.select(
-            ", ".join(f"{quoted(n)}{'::varchar' * k.endswith('ZONE')} as {quoted(n)}" for n, k in kinds_of)
-        )
-    return answer
+class Answer:
+    """A read-only connection could still write files with COPY or ATTACH, so only a query is let through."""
 
+    def __init__(self, warehouse: Warehouse, sql: str) -> None:
+        self.connection, self.sql = warehouse.connection, sql
+        kinds = [statement.type for statement in self.connection.extract_statements(sql)]
+        if kinds == [duckdb.StatementType.MULTI]:  # Anything with a PIVOT in it. Only a query fits in brackets.
+            self.sql = f"from (\n{sql.strip().rstrip(';')}\n)"
+        elif kinds != [duckdb.StatementType.SELECT]:
+            raise UsageError("Give one SELECT. The warehouse is read-only here; -o writes the answer to a file.")
 
-def rows_of(answer: Answer) -> Iterator[tuple[Any, ...]]:
-    while batch := answer.fetchmany(10_000):
-        yield from batch
+    @cached_property
+    def columns(self) -> list[str]:
+        """Runs the query, so that `rows` can follow."""
+        return [column[0] for column in self.connection.execute(self.sql).description]
+
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        while self.columns and (batch := self.connection.fetchmany(10_000)):
+            yield from batch
 
 
 def write_csv(answer: Answer, file: TextIO) -> None:
@@ -53,7 +52,7 @@ def write_csv(answer: Answer, file: TextIO) -> None:
 
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(map(cell, answer.columns))
-    writer.writerows(map(cell, row) for row in rows_of(answer))
+    writer.writerows(map(cell, row) for row in answer.rows())
 
 
 def write_json(answer: Answer, file: TextIO) -> None:
@@ -64,7 +63,7 @@ def write_json(answer: Answer, file: TextIO) -> None:
 
     names, separator = [to_json(name) for name in answer.columns], "\n"
     file.write("[")
-    for row in rows_of(answer):
+    for row in answer.rows():
         file.write(separator + "{" + ", ".join(f"{n}: {written(v)}" for n, v in zip(names, row, strict=True)) + "}")
         separator = ",\n"
     file.write("\n]\n")
@@ -85,7 +84,7 @@ def export(answer: Answer, path: Path) -> None:
         raise UsageError(f"-o writes .csv, .xlsx, .parquet or .json, not {path.name}.")
     with replacing(path) as draft:
         if kind == ".parquet":
-            answer.write_parquet(str(draft))
+            answer.connection.sql(answer.sql).write_parquet(str(draft))
         elif kind == ".xlsx":
             _write_xlsx(answer, draft)
         else:
@@ -103,7 +102,7 @@ def _write_xlsx(answer: Answer, path: Path) -> None:
         for column, name in enumerate(answer.columns):
             sheet.set_column(column, column, max(len(name) + 2, 19))
             sheet.write_string(0, column, name, bold)
-        for number, row in enumerate(rows_of(answer), 1):
+        for number, row in enumerate(answer.rows(), 1):
             if number > _XLSX_ROWS:
                 raise UsageError(f"A sheet holds {_XLSX_ROWS:,} rows, and the answer has more. Write .csv or .parquet.")
             for column, value in enumerate(row):

@@ -150,7 +150,7 @@ def dictionary() -> None:
 
 
 def _answer(pipeline: "Pipeline", sql: str, output_format: Format, output: Path | None) -> None:
-    from pipeline_assets.answers.exports import ask, export, rows_of, write_csv, write_json
+    from pipeline_assets.answers.exports import Answer, export, write_csv, write_json
     from pipeline_assets.cli.terminal import mention, print_table
 
     if output and any(
@@ -158,12 +158,12 @@ def _answer(pipeline: "Pipeline", sql: str, output_format: Format, output: Path 
     ):
         raise UsageError("-o can't write into warehouse/ or materials/. Choose another folder.")
     with _asking(pipeline) as warehouse:
-        answer = ask(warehouse, sql)
+        answer = Answer(warehouse, sql)
         if output:
             export(answer, output)
             mention(f"Wrote {output}")
         elif output_format is Format.TABLE:
-            rows = list(islice(rows_of(answer), _MOST_TABLE_ROWS + 1))
+            rows = list(islice(answer.rows(), _MOST_TABLE_ROWS + 1))
             print_table(answer.columns, rows[:_MOST_TABLE_ROWS])
             if len(rows) > _MOST_TABLE_ROWS:
                 mention(f"These are the first {_MOST_TABLE_ROWS:,} rows. --format csv and -o give them all.")

@@ -35,12 +35,12 @@ def write_parts(
         advance()
 
 
-def scan_parts(paths: list[Path]) -> pl.LazyFrame:
+def scan_parts(paths: list[Path], schema: pl.Schema | None = None) -> pl.LazyFrame:
     if lost := next((path for path in paths if not path.exists()), None):
         raise PipelineError(
             f"{lost} is missing. It holds raw records: restore the whole warehouse folder from a backup."
         )
-    return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+    return pl.scan_parquet(paths, glob=False, schema=schema, extra_columns="ignore", hive_partitioning=False)
 
 
 def scan_sheet(pipeline: Pipeline, feed: Feed, sheet: StoredSheet, lines: Iterable[int] | None = None) -> pl.LazyFrame:
@@ -65,6 +65,6 @@ def miscounted_files(pipeline: Pipeline, feed: Feed, versions: Iterable[Version]
     paths = [
         part_path(pipeline, feed, sheet.sheet_id, part) for sheet in sheets for part in range(len(sheet.part_ends))
     ]
-    stored = scan_parts(paths).select(pl.len()).collect().item() if paths else 0
+    stored = scan_parts(paths, pl.Schema({"line": pl.Int32})).select(pl.len()).collect().item() if paths else 0
     read = sum(sheet.records for sheet in sheets)
     return [f"{read:,} records were read from {feed.folder}, but {stored:,} are stored."] * (stored != read)

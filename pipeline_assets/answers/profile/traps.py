@@ -81,7 +81,7 @@ def _repeats(key: list[Examined], columns: Sequence[Examined]) -> Iterator[Trap]
 def _two_scales(column: Examined, groups: Sequence[Examined]) -> str:
     """Groups whose ranges lie far apart, or whose quartiles all differ by a known unit's factor."""
     distinct = column.values.drop_nulls().n_unique() if column.is_number else 0
-    if distinct < 4 or _is_like_an_id(column):
+    if distinct < 4:
         return ""
     for group in (group for group in groups if distinct > group.text.n_unique() and not group.is_dated):
         frame = pl.DataFrame({"group": group.text, "value": column.values}).drop_nulls()

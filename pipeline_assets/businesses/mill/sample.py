@@ -28,7 +28,7 @@ def files() -> Iterator[tuple[str, str]]:
             _deliveries(random, day, random.randint(26, 32)),
         )
         if number == 3:
-            yield "mill1/mill1-day3-corrected.csv", _csv(first)
+            corrected = _csv(first)
             first[4]["paddy_weight_kg"] *= 10  # The slips that the correction mends.
             first[9]["price_mmk"] = "l20000"
         if number == 9:
@@ -38,6 +38,7 @@ def files() -> Iterator[tuple[str, str]]:
             advance["price_mmk"] = 50_000 * random.randint(2, 10)
         yield f"mill1/mill1-day{number}.csv", _csv(first)
         yield f"mill2/mill2-day{number}.json", _json(second)
+    yield "mill1/mill1-day3-corrected.csv", corrected
 
 
 def _deliveries(random: Random, day: date, count: int) -> list[dict[str, Any]]:

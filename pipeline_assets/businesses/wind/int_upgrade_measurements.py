@@ -45,8 +45,8 @@ farm_days as (
     select farm_id, reading_date as day, sum(hash(fct_turbine_daily)) as digest from fct_turbine_daily group by all
 ),
 stops as (select * from stg_maintenance join dim_turbine using (turbine_id))
-select *, md5(concat(
-    first_day, last_day, candidates,
+select *, md5(concat_ws(
+    '/', first_day, last_day, candidates::varchar,
     (select sum(digest) from farm_days where farm_id = chosen.farm_id and day between first_day and last_day),
     (select sum(hash(turbine_id, start_time, end_time)) from stops where farm_id = chosen.farm_id and start_date <= last_day)
 )) as evidence
