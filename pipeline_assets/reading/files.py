@@ -7,6 +7,7 @@ from pipeline_assets.reading.delimited import read_delimited
 from pipeline_assets.reading.json_records import read_json, read_json_lines
 from pipeline_assets.reading.limits import MAX_FILE_BYTES, TABLE_SUFFIXES, RefusedFile, check_size
 from pipeline_assets.reading.sheets import HeaderScore, Sheet
+from pipeline_assets.reading.workbook import read_workbook
 
 
 def check_readable(path: Path) -> None:
@@ -27,8 +28,6 @@ def read_sheets(path: Path, score: HeaderScore | None = None) -> Iterator[Sheet]
     check_readable(path)
     match path.suffix.lower():
         case ".xlsx" | ".xlsm":
-            from pipeline_assets.reading.workbook import read_workbook  # Loads pyarrow.
-
             yield from read_workbook(path, score)
         case ".json":
             yield read_json(path)

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+import pyarrow as pa
 
-from pipeline_assets.reading.decoding import check_line_length, read_blocks
+from pipeline_assets.reading.decoding import read_blocks
 from pipeline_assets.reading.limits import MAX_JSON_BYTES, MAX_JSON_DEPTH, RefusedFile, check_size, check_width
 from pipeline_assets.reading.sheets import Sheet
 
@@ -29,7 +30,7 @@ class _Broken:
 
 def read_json(path: Path) -> Sheet:
     check_size(path.stat().st_size, MAX_JSON_BYTES, "This JSON file", "Export JSON Lines or CSV instead.")
-    text = "".join(read_blocks(path, longest_line=MAX_JSON_BYTES))
+    text = b"".join(read_blocks(path, longest_line=4 * MAX_JSON_BYTES)).decode()
     try:
         document = _decode(text)
     except json.JSONDecodeError as error:
@@ -43,7 +44,7 @@ def read_json(path: Path) -> Sheet:
 
 
 def read_json_lines(path: Path) -> Sheet:
-    return _sheet(lambda: ([_line(line) for line in block.split("\n") if line.strip()] for block in read_blocks(path)))
+    return _sheet(lambda: ([_line(line) for line in block.decode().split("\n") if line.strip()] for block in read_blocks(path)))
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | _Broken:
@@ -65,7 +66,6 @@ def _decode(text: str) -> Any:
 
 
 def _line(line: str) -> Any:
-    check_line_length(len(line))
     try:
         return _decode(line)
     except json.JSONDecodeError:
@@ -99,7 +99,7 @@ def _sheet(batches: Callable[[], Iterable[list[Any]]]) -> Sheet:
     return Sheet(tuple(map(_encodable, keys)), _frames(batches(), list(keys)), "json")
 
 
-def _frames(batches: Iterable[list[Any]], keys: list[str]) -> Iterator[pl.DataFrame]:
+def _frames(batches: Iterable[list[Any]], keys: list[str]) -> Iterator[pa.Table]:
     position = 1
     for batch in filter(None, batches):
         records = [record if isinstance(record, dict) else {} for record in batch]
@@ -111,7 +111,7 @@ def _frames(batches: Iterable[list[Any]], keys: list[str]) -> Iterator[pl.DataFr
             columns += [_strings(f"c{index}", cells), pl.Series(f"n{index}", [type(v) is not str for v in values])]
         columns.append(_strings("text", [fault and fault.text for fault in faults]))
         columns.append(_strings("problem", [fault and fault.problem for fault in faults]))
-        yield pl.DataFrame(columns)
+        yield pl.DataFrame(columns).to_arrow()
         position += len(batch)
 
 

@@ -12,6 +12,9 @@ MAX_JSON_DEPTH = 32
 MAX_XLSX_UNPACKED_BYTES = 1_000 * MEGABYTE
 MAX_XLSX_CELLS = 30_000_000
 
+PERFECT_SCORE = 1_000_000
+"""A row that scores this as a header ends the search for one."""
+
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson")
 
 

@@ -1,15 +1,19 @@
 """The one shape that every format is read into."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
+import pyarrow as pa
+
+from pipeline_assets.reading.limits import PERFECT_SCORE
 
 HEADER_SEARCH_ROWS = 200
 
 HeaderScore = Callable[[Sequence[str]], int]
 """How well a row would serve as the header."""
+
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,15 @@ class Sheet:
     """
 
     header: tuple[str, ...]
-    batches: Iterator[pl.DataFrame]
+    batches: Iterator[pa.Table]
     form: str
     """The delimiter, or `json` or `xlsx`."""
     name: str = ""
+
+
+def as_frame(batch: pa.Table) -> pl.DataFrame:
+    plain = ((field.name, pa.string() if pa.types.is_dictionary(field.type) else field.type) for field in batch.schema)
+    return pl.DataFrame(batch.cast(pa.schema(plain)))
 
 
 def cell_names(width: int) -> list[str]:
@@ -51,11 +60,15 @@ def source_text(header: Sequence[str], form: str) -> pl.Expr:
     return pl.coalesce("text", pl.concat_str([cell.fill_null("") for cell in cells], separator=separator))
 
 
-def find_header(rows: Sequence[Sequence[str]], score: HeaderScore | None) -> tuple[int, int]:
+def find_header(rows: Iterable[Sequence[str]], score: HeaderScore | None) -> tuple[int, int]:
     """The best score among the rows, and the position of the first row that has it."""
-    scores = [score(row) for row in rows] if score else _scores_by_shape(rows)
-    best = max(scores, default=0)
-    return best, scores.index(best) if scores else 0
+    best = (0, 0)
+    for position, points in enumerate(map(score, rows) if score else _scores_by_shape(list(rows))):
+        if points > best[0]:
+            best = (points, position)
+        if points >= PERFECT_SCORE:
+            break
+    return best
 
 
 def _scores_by_shape(rows: Sequence[Sequence[str]]) -> list[int]:

@@ -78,7 +78,7 @@ def _sheet(book: fastexcel.ExcelReader, name: str, score: HeaderScore | None) ->
         .filter(pl.any_horizontal(pl.col(grid.columns).str.strip_chars() != ""))
         .with_columns(pl.col("line").cast(pl.Int32), text=pl.lit(None, pl.String), problem=pl.lit(None, pl.String))
     )
-    return Sheet(top[header_row], iter([records]), "xlsx", name)
+    return Sheet(top[header_row], iter([records.to_arrow()]), "xlsx", name)
 
 
 def _text_grid(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:

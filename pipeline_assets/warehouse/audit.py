@@ -32,6 +32,7 @@ class Audit:
     warehouse: Warehouse
     model: Model
     stretches: list[Stretch] = field(default_factory=list)
+    _has_null_key: bool = False
     _problems: dict[CheckSpec, list[tuple[str, list[Row]]]] = field(default_factory=lambda: defaultdict(list))
 
     def scan(self, days: list[date] | None) -> None:
@@ -45,7 +46,8 @@ class Audit:
             Stretch(row["first"], row["last"], row["digest"] % 2**64, row["rows"], measures=self._measures(row))
             for row in rows
         ]
-        if self.model.is_key_local_to_day and any(row["keys"] != row["rows"] for row in rows):
+        self._has_null_key |= any(row["has_null_key"] for row in rows)
+        if table.key and self.model.is_key_local_to_day:
             self._find_repeated_keys(scope)
         if any(row["has_violation"] for row in rows):
             for condition, wording in _violations(table).items():
@@ -80,15 +82,13 @@ class Audit:
         content = [
             c for c in self.warehouse.schema(table.name) if not (table.until and c in (table.until, "is_current"))
         ]
-        has_key = " and ".join(f"{quoted(name)} is not null" for name in table.key)
-        keys = f"count(distinct if({has_key}, hash({quoted_list(table.key)}), null))"
         numbers = [column.name for column in table.columns if isinstance(column, Number) and column.name in watched]
         return [
             f"{first} as first",
             f"{last if table.day else literal(date.max)} as last",
             "count(*) as rows",
             f"{0 if table.view and isinstance(table, Daily) else f'sum(hash({quoted_list(content)}))'} as digest",
-            f"{keys if table.key and self.model.is_key_local_to_day else 'count(*)'} as keys",
+            f"bool_or({_has_null_key(table)}) as has_null_key",
             f"bool_or({any_of(_violations(table))}) as has_violation",
             *(f"{parity.ours} as total_{number}" for number, parity in enumerate(table.parity)),
             *(f"count(*) - count({quoted(name)}) as {name}__nulls" for name in watched),
@@ -101,10 +101,11 @@ class Audit:
 
     def _find_repeated_keys(self, scope: str) -> None:
         table, key = self.model.table, quoted_list(self.model.table.key)
-        is_null = any_of(f"{quoted(name)} is null" for name in table.key)
+        if not self._has_null_key and not self.warehouse.may_repeat(table.key, f"{table.name} where {scope}"):
+            return
         if bad := self.warehouse.rows(f"""
             select {key}, count(*) as rows_with_it from {table.name} where {scope}
-            group by {key} having count(*) > 1 or {is_null} limit {MAX_EXAMPLES}"""):
+            group by {key} having count(*) > 1 or {_has_null_key(table)} limit {MAX_EXAMPLES}"""):
             self._problems[UNIQUE_KEY].append((f"{table.name} has a repeated or empty {listed(table.key)}.", bad))
 
     def _compare_totals(self, number: int, rows: list[Row], scope: str, by_day: bool) -> None:
@@ -139,6 +140,10 @@ class Audit:
             summary = f"{table.name} fails {check.name} in {counted(count, 'row')}. Expected: {check.description}"
             return _spec(check).found(table.name, [summary], bad)
         return _spec(check).found(table.name, [str(row["message"]) for row in bad], bad, count)
+
+
+def _has_null_key(table: Table) -> str:
+    return any_of(f"{quoted(name)} is null" for name in table.key)
 
 
 def _spec(check: Check) -> CheckSpec:

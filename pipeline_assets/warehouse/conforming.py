@@ -1,6 +1,5 @@
 """Turning sheets of raw records into typed records and faults, in batches of bounded size."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +14,7 @@ from pipeline_assets.reading.sheets import source_text
 from pipeline_assets.reading.times import NO_DAY
 from pipeline_assets.sql import is_among
 from pipeline_assets.threads import map_ahead
+from pipeline_assets.warehouse.batches import RawBatch
 from pipeline_assets.warehouse.clocks import Intervals, RepeatedHour
 from pipeline_assets.warehouse.database import Warehouse
 from pipeline_assets.warehouse.dialects import Dialect
@@ -23,7 +23,7 @@ from pipeline_assets.warehouse.ledger import StoredSheet
 from pipeline_assets.warehouse.parsing import cell_text, parse_column
 from pipeline_assets.warehouse.precedence import split_name
 from pipeline_assets.warehouse.progress import Progress
-from pipeline_assets.warehouse.records import part_path, scan_parts
+from pipeline_assets.warehouse.records import part_path
 from pipeline_assets.warehouse.staged_sheets import StagedSheet
 from pipeline_assets.warehouse.work_tables import faults_table, records_table
 
@@ -54,19 +54,23 @@ class Conformer:
     def run(self, warehouse: Warehouse, progress: Progress) -> None:
         """Also notes in each staged sheet what its values say of its dialect."""
         total, done = sum(stored.records for stored, _, _ in self.jobs), 0
+        insert = f"insert into {records_table(self.feed)} {self.judge.records_sql()}"
+        # DuckDB can't tell a batch's size, and would build its hash tables from the batch, not from the lookups.
+        warehouse.execute("set disabled_optimizers = 'build_side_probe_side,join_order'")
         for records, parsed, dialect in map_ahead(self._prepare, self._batches()):
             with warehouse.viewing("batch", parsed):
-                warehouse.execute(f"insert into {records_table(self.feed)} {self.judge.records_sql()}")
+                warehouse.execute(insert)
             self._store_faults(warehouse, records, parsed, dialect)
-            done += records.height
+            done += len(records)
             progress(f"Staging {self.feed.folder}", done, total)
+        warehouse.execute("reset disabled_optimizers")
 
     def _batches(self) -> Iterator[_Batch]:
         filling: dict[Dialect, _Batch] = {}
         for stored, staged, dialect in self.jobs:
             paths = [part_path(self.pipeline, self.feed, stored.sheet_id, n) for n in range(len(stored.part_ends))]
             if dialect.stamps_mark_end and (stamp := self.feed.stamp):
-                keys = (self._parse(self._read([path]), dialect, self.feed.key)[0] for path in paths)
+                keys = (self._parse(RawBatch([path], len(dialect.header)), dialect, self.feed.key)[0] for path in paths)
                 intervals = Intervals(self.feed, stamp.name, keys)
                 staged.own_interval = intervals.settled
                 yield from (_Batch(dialect, [path], intervals=intervals) for path in paths)
@@ -79,19 +83,15 @@ class Conformer:
                     yield filling.pop(dialect)
         yield from filling.values()
 
-    def _read(self, paths: list[Path]) -> pl.DataFrame:
-        return scan_parts(paths).rename({"line": "source_line"}).collect().rechunk()
-
-    def _prepare(self, batch: _Batch) -> tuple[pl.DataFrame, pl.DataFrame, Dialect]:
-        records = self._read(batch.paths)
+    def _prepare(self, batch: _Batch) -> tuple[RawBatch, pl.DataFrame, Dialect]:
+        records = RawBatch(batch.paths, len(batch.dialect.header))
         parsed, details = self._parse(records, batch.dialect, [column.name for column in self.feed.read])
-        self._count_needs(records, details)
+        problems = records.problems()
+        self._count_needs(records.places["sheet_id"], problems, details)
 
-        is_total = pl.any_horizontal(False, *(pl.lit(d["is_total"]) for d in details.values() if "is_total" in d))
-        parsed = parsed.with_columns(
-            _problem=pl.coalesce(pl.lit(records["problem"]), pl.when(is_total).then(pl.lit(_TOTALS_ROW))),
-            _in_repeated_hour=False,
-        )
+        totals = [pl.lit(detail["is_total"]) for detail in details.values() if "is_total" in detail and detail["is_total"].any()]
+        totals_row = pl.when(pl.any_horizontal(False, *totals)).then(pl.lit(_TOTALS_ROW))
+        parsed = parsed.with_columns(_problem=pl.coalesce(pl.lit(problems, pl.String), totals_row), _in_repeated_hour=False)
         if (stamp := self.feed.stamp) and (winter := details[stamp.name]["winter_value"]).count():
             settled = self.repeated_hour.settle(parsed, self.feed, stamp.name, winter)
             parsed = parsed.with_columns(settled, _in_repeated_hour=winter.is_not_null())
@@ -103,13 +103,13 @@ class Conformer:
         return records, parsed, batch.dialect
 
     def _parse(
-        self, records: pl.DataFrame, dialect: Dialect, names: Sequence[str]
+        self, records: RawBatch, dialect: Dialect, names: Sequence[str]
     ) -> tuple[pl.DataFrame, dict[str, pl.DataFrame]]:
         """The values as the judge takes them, and all that was learnt of each column."""
         columns = [column for column in self.feed.read if column.name in names]
         timezone = self.pipeline.settings.timezone
         details = {column.name: parse_column(records, self.feed, column, dialect, timezone) for column in columns}
-        parsed = records.select("sheet_id", "source_line").with_columns(
+        parsed = records.places.with_columns(
             *(detail["value"].alias(name) for name, detail in details.items()),
             *(detail["is_bad"].alias(f"{name}__bad") for name, detail in details.items()),
         )
@@ -120,44 +120,31 @@ class Conformer:
                 parsed = parsed.with_columns(on_its_day.otherwise(time).alias(column.name))
         return parsed, details
 
-    def _count_needs(self, records: pl.DataFrame, details: dict[str, pl.DataFrame]) -> None:
-        """A broken line's cells may be in the wrong columns, so they have no say."""
-        is_whole, start = records["problem"].is_null(), 0
-        counted: dict[bool, list[pl.Series]] = defaultdict(list)
-        for column in self.feed.read:
-            if isinstance(column, Day | Number) and (needs := details[column.name]["needs"] * is_whole).max():
-                counted[isinstance(column, Day)].append(needs)
-        kinds = (Needs.USUAL, Needs.OTHER, Needs.DOUBTFUL)
-        flags = {
-            day: [[needs == kind.value for needs in columns] for kind in kinds] for day, columns in counted.items()
-        }
-        for length, sheet_id in records["sheet_id"].rle().struct.unnest().iter_rows():
-            for is_day, by_kind in flags.items():
-                counts = self.sheets[sheet_id].date_needs if is_day else self.sheets[sheet_id].number_needs
-                for kind, columns in enumerate(by_kind):
-                    counts[kind] += sum(int(column.slice(start, length).sum()) for column in columns)
-            start += length
+    def _count_needs(self, sheet_ids: pl.Series, problems: pl.Series | None, details: dict[str, pl.DataFrame]) -> None:
+        runs = sheet_ids.rle().struct.unnest().select("value", "len", start=pl.col("len").cum_sum() - pl.col("len"))
+        for column in (column for column in self.feed.read if isinstance(column, Day | Number)):
+            needs = details[column.name]["needs"]
+            if problems is not None:
+                needs *= problems.is_null()  # A broken line's cells may be in the wrong columns, so they have no say.
+            for position, kind in enumerate((Needs.USUAL, Needs.OTHER, Needs.DOUBTFUL)):
+                if (is_of_kind := needs == kind.value).any():
+                    for sheet_id, length, start in runs.iter_rows():
+                        sheet = self.sheets[sheet_id]
+                        counts = sheet.date_needs if isinstance(column, Day) else sheet.number_needs
+                        counts[position] += int(is_of_kind.slice(start, length).sum())
 
-    def _store_faults(
-        self, warehouse: Warehouse, records: pl.DataFrame, parsed: pl.DataFrame, dialect: Dialect
-    ) -> None:
+    def _store_faults(self, warehouse: Warehouse, records: RawBatch, parsed: pl.DataFrame, dialect: Dialect) -> None:
         """Words the reasons, for the few records that need any."""
-        lines = records["source_line"]
+        table = records_table(self.feed)
         flawed = warehouse.frame(f"""
-            select _sheet as sheet_id, source_line from {records_table(self.feed)}
-            where _flawed and {is_among("_sheet", records["sheet_id"].rle().struct.field("value").unique())}
-                and source_line between {lines.min()!r} and {lines.max()!r}""")
-        if flawed.is_empty():
-            return
-        nearby = (
-            records.select("sheet_id", "source_line")
-            .with_row_index()
-            .filter(lines.is_in(flawed["source_line"].implode()))
-        )
-        positions = nearby.join(flawed, on=flawed.columns, how="semi")["index"]
+            select _sheet as sheet_id, source_line from {table}
+            where _flawed and {is_among("_sheet", records.places["sheet_id"].rle().struct.field("value"))}
+                and source_line between {records.places["source_line"].min()!r} and {records.places["source_line"].max()!r}""")
+        nearby = records.places.with_row_index().filter(pl.col("source_line").is_in(flawed["source_line"].implode()))
+        positions = nearby.join(flawed, on=flawed.columns, how="semi", maintain_order="left")["index"]
         if positions.is_empty():
             return
-        texts = records[positions].with_columns(
+        texts = records.rows(positions).with_columns(
             *(cell_text(column, dialect).alias(f"{column.name}__text") for column in self.feed.read),
             _source_text=source_text(dialect.header, dialect.form),
         )

@@ -11,7 +11,7 @@ from pipeline_assets.declarations.columns import Column, Note, Number
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.fingerprint import fingerprint
-from pipeline_assets.reading.limits import RefusedFile
+from pipeline_assets.reading.limits import PERFECT_SCORE, RefusedFile
 from pipeline_assets.warehouse.ledger import Source
 from pipeline_assets.wording import listed
 
@@ -61,6 +61,7 @@ class HeaderMatcher:
             for name, value in layout.constants.items()
             if (target := layout_target(feed, name))
         ]
+        self.needed = {c.name for c in feed.read if not c.may_be_absent} - {source.column for source in self.constants}
         self.spellings: dict[str, _Spelling] = {}
         for column in (column for column in feed.columns if not column.derive):
             for order, (header, factor) in enumerate(spellings_of(column).items()):
@@ -73,7 +74,8 @@ class HeaderMatcher:
                 self.spellings[plain(header)] = _Spelling(target[0], 0, target[1])
 
     def score(self, cells: Sequence[str]) -> int:
-        return len({spelling.column.name for cell in cells if (spelling := self._spelling(cell))})
+        found = {spelling.column.name for cell in cells if (spelling := self._spelling(cell))}
+        return PERFECT_SCORE if found and found >= self.needed else len(found)
 
     def match(self, header: Sequence[str], is_json: bool) -> Match:
         found: dict[str, list[tuple[int, _Spelling]]] = {}

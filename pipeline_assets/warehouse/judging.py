@@ -147,7 +147,8 @@ judged as (
 
     def _staged(self, column: Column) -> str:
         """A rejected record keeps the values that break a rule, since they tell which record it restates."""
-        flags = [f.flag for f in self.faults if f.column is column and (self.feed.keeps_invalid or not f.rejects)]
+        broken = [f for f in self.faults[len(self.feed.read) :] if f.column is column]
+        flags = [fault.flag for fault in broken if self.feed.keeps_invalid or not fault.rejects]
         if self.feed.keeps_invalid and column.name not in self.feed.identity and not (column.convert or column.derive):
             flags.append("_problem is not null")  # A broken line's cells may be in the wrong columns.
         return f"if({any_of(flags)}, null, {quoted(column.name)})" if flags else quoted(column.name)

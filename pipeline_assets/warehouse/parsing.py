@@ -1,5 +1,7 @@
 """Reading a batch of raw records as the types that the feed declares."""
 
+from functools import partial
+
 import polars as pl
 
 from pipeline_assets.declarations.columns import Choice, Code, Column, Day, Exact, Number, Time, Whole
@@ -7,6 +9,7 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.reading.cells import SPREADSHEET_ERROR, per_spelling, tidy_measure, tidy_text
 from pipeline_assets.reading.numbers import parse_numbers
 from pipeline_assets.reading.times import NO_DAY, parse_times
+from pipeline_assets.warehouse.batches import RawBatch
 from pipeline_assets.warehouse.dialects import Dialect
 from pipeline_assets.warehouse.ledger import Source
 
@@ -14,7 +17,7 @@ _TOTALS = r"(?i)^(?:(?:grand|sub)[ -]?)?(?:totals?|totais|total geral|total gene
 _EXACT_IN_A_FLOAT = 1e15
 
 
-def parse_column(records: pl.DataFrame, feed: Feed, column: Column, dialect: Dialect, timezone: str) -> pl.DataFrame:
+def parse_column(records: RawBatch, feed: Feed, column: Column, dialect: Dialect, timezone: str) -> pl.DataFrame:
     """Columns `value` and `is_bad`, and more by kind: see `parse_numbers` and `parse_times`."""
     sources = [source for source in dialect.sources if source.column == column.name] or [Source(column.name)]
     parsed, *others = (_parse_source(records, feed, column, source, dialect, timezone) for source in sources)
@@ -44,10 +47,17 @@ def _cell(source: Source) -> pl.Expr:
 
 
 def _parse_source(
-    records: pl.DataFrame, feed: Feed, column: Column, source: Source, dialect: Dialect, timezone: str
+    records: RawBatch, feed: Feed, column: Column, source: Source, dialect: Dialect, timezone: str
 ) -> pl.DataFrame:
-    text = records.select("source_line", text=_cell(source))["text"]
-    is_native = records.get_column(f"n{source.position}", default=None)
+    parse = partial(_parse_cells, feed, column, source, dialect, timezone)
+    if source.position is None:
+        return parse(pl.Series([source.constant or ""]), None)[pl.zeros(len(records), pl.UInt32, eager=True)]
+    return records.parsed(source.position, parse)
+
+
+def _parse_cells(
+    feed: Feed, column: Column, source: Source, dialect: Dialect, timezone: str, text: pl.Series, is_native: pl.Series | None
+) -> pl.DataFrame:
     if isinstance(column, Number):
         unit = column.unit if source.factor == 1 and not column.convert else ""
         numbers = parse_numbers(text, dialect.decimal if source.constant is None else ".", is_native, unit)

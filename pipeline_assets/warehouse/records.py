@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.pipeline import Pipeline
@@ -18,28 +20,39 @@ def part_path(pipeline: Pipeline, feed: Feed, sheet_id: int, part: int) -> Path:
 
 
 def write_parts(
-    pipeline: Pipeline, feed: Feed, sheet: StoredSheet, batches: Iterable[pl.DataFrame], advance: Callable[[], object]
+    pipeline: Pipeline, feed: Feed, sheet: StoredSheet, batches: Iterable[pa.Table], advance: Callable[[], object]
 ) -> None:
     """Stores the batches, and notes in `sheet` what was stored."""
 
-    def write(numbered: tuple[int, pl.DataFrame]) -> tuple[int, int]:
+    def write(numbered: tuple[int, pa.Table]) -> tuple[int, int]:
         part, batch = numbered
-        with replacing(part_path(pipeline, feed, sheet.sheet_id, part)) as draft, draft.open("wb") as file:
-            stamped = batch.with_columns(sheet_id=pl.lit(sheet.sheet_id, pl.Int64))
-            stamped.write_parquet(file, compression_level=1, statistics=False)
-        return batch["line"][-1], batch.height
+        stamped = batch.append_column("sheet_id", pl.repeat(sheet.sheet_id, len(batch), dtype=pl.Int64, eager=True).to_arrow())
+        with replacing(part_path(pipeline, feed, sheet.sheet_id, part)) as draft:
+            pq.write_table(
+                stamped,
+                draft,
+                compression="zstd",
+                compression_level=1,
+                use_dictionary=[name for name in batch.column_names if name != "line"],
+                column_encoding={"line": "DELTA_BINARY_PACKED", "sheet_id": "DELTA_BINARY_PACKED"},
+                write_statistics=False,
+                store_schema=False,
+            )
+        return batch["line"][-1].as_py(), len(batch)
 
-    for last_line, records in map_ahead(write, enumerate(batch for batch in batches if batch.height)):
+    for last_line, records in map_ahead(write, enumerate(filter(len, batches))):
         sheet.part_ends.append(last_line)
         sheet.records += records
         advance()
 
 
-def scan_parts(paths: list[Path], schema: pl.Schema | None = None) -> pl.LazyFrame:
+def check_present(paths: Iterable[Path]) -> None:
     if lost := next((path for path in paths if not path.exists()), None):
-        raise PipelineError(
-            f"{lost} is missing. It holds raw records: restore the whole warehouse folder from a backup."
-        )
+        raise PipelineError(f"{lost} is missing. It holds raw records: restore the whole warehouse folder from a backup.")
+
+
+def scan_parts(paths: list[Path], schema: pl.Schema | None = None) -> pl.LazyFrame:
+    check_present(paths)
     return pl.scan_parquet(paths, glob=False, schema=schema, extra_columns="ignore", hive_partitioning=False)
 
 

@@ -8,7 +8,7 @@ from pipeline_assets.declarations.pipeline import Pipeline
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.reading.files import read_sheets
 from pipeline_assets.reading.limits import RefusedFile
-from pipeline_assets.reading.sheets import Sheet
+from pipeline_assets.reading.sheets import Sheet, as_frame
 from pipeline_assets.warehouse.arrivals import Arrival
 from pipeline_assets.warehouse.headers import HeaderMatcher, Match
 from pipeline_assets.warehouse.ledger import StoredSheet, Version
@@ -65,7 +65,7 @@ class Storer:
         )
         batches = sheet.batches
         if key := self.key:
-            batches = (mask_batch(batch, match.sources, self.feed, key, self.known_people) for batch in sheet.batches)
+            batches = (mask_batch(as_frame(batch), match.sources, self.feed, key, self.known_people).to_arrow() for batch in sheet.batches)
             stored.sources = mask_constants(match.sources, self.feed, key)
             stored.header = [source.column for source in stored.sources if source.constant is None]
             stored.unknown_columns = [f"{counted(len(match.unknown), 'column')}, not stored"] if match.unknown else []

@@ -11,15 +11,9 @@ from pipeline_assets.warehouse.work_tables import day_of, fates_table, faults_ta
 SAVED_AGAIN = "the file was saved again"
 
 
-def has_repeated_keys(warehouse: Warehouse, feed: Feed, scope: str) -> bool:
-    """A quick look that spares most loads the rest."""
-    probe = f"select count(distinct hash({quoted_list(feed.key)})) < count(*) from {records_table(feed)}"
-    return bool(warehouse.value(f"{probe} where ({scope}) and {_has_key(feed)}"))
-
-
 def settle_keys(warehouse: Warehouse, feed: Feed, scope: str) -> None:
     """Gives a fate to the records in scope that are repeated, in conflict, replaced or mended by key."""
-    if not feed.key or not has_repeated_keys(warehouse, feed, scope):
+    if not feed.key or not warehouse.may_repeat(feed.key, f"{records_table(feed)} where ({scope}) and {_has_key(feed)}"):
         return
     shown = [literal(name) if feed.is_private else f"'{name} ' || {quoted(name)}" for name in feed.key]
     query = Path(__file__).with_name("by_key.sql").read_text(encoding="utf-8")

@@ -1,0 +1,53 @@
+"""Raw records, read back for staging. Parquet stores each distinct text once, so each is parsed once too."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipeline_assets.reading.sheets import as_frame, cell_names
+from pipeline_assets.warehouse.records import check_present
+
+Parse = Callable[[pl.Series, pl.Series | None], pl.DataFrame]
+"""Takes texts, and whether each was a native value in its file. Gives a row for each."""
+
+
+class RawBatch:
+    def __init__(self, paths: Sequence[Path], width: int) -> None:
+        check_present(paths)
+        coded = [*cell_names(width), "text", "problem"]
+        self._table = pa.concat_tables(pq.ParquetFile(path, read_dictionary=coded).read(use_threads=False) for path in paths)
+        self.places = pl.DataFrame(self._table.select(["sheet_id", "line"])).rename({"line": "source_line"}).rechunk()
+
+    def __len__(self) -> int:
+        return self.places.height
+
+    def parsed(self, position: int, parse: Parse) -> pl.DataFrame:
+        column = self._table[f"c{position}"].unify_dictionaries().combine_chunks()
+        # One more spelling, an empty one, stands for a cell that a short line lacks.
+        spellings = _series(column.dictionary).append(pl.Series([""]))
+        codes = _series(column.indices).fill_null(len(spellings) - 1).cast(pl.UInt32)
+        if f"n{position}" in self._table.column_names:
+            return parse(spellings.gather(codes), _series(self._table[f"n{position}"]))
+        return parse(spellings, None)[codes]
+
+    def problems(self) -> pl.Series | None:
+        """None if no line is broken."""
+        if self._table["problem"].null_count == len(self):
+            return None
+        return _series(self._table["problem"].cast(pa.string()))
+
+    def rows(self, positions: pl.Series) -> pl.DataFrame:
+        """The records at ascending positions, as plain text."""
+        start, taken = 0, []
+        for batch in self._table.to_batches():
+            inside = positions.filter(positions.is_between(start, start + len(batch), closed="left"))
+            taken.append(batch.take((inside - start).to_arrow()))
+            start += len(batch)
+        return as_frame(pa.Table.from_batches(taken))
+
+
+def _series(array: pa.Array) -> pl.Series:
+    return pl.Series(array).alias("")
