@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 from pyarrow import csv
@@ -75,7 +76,8 @@ def _batches(blocks: Iterator[bytes], next_line: int, shape: Shape) -> Iterator[
     while block is not None:
         following = next(blocks, None)
         if block:
-            lines = pl.int_range(next_line, next_line + block.count(b"\n"), dtype=pl.Int32, eager=True)
+            count = np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+            lines = pl.Series(np.arange(next_line, next_line + count, dtype=np.int32))
             records, lines_used = _records(block, lines, shape, is_last=following is None)
             yield _tidied(records, shape)
             next_line += lines_used
@@ -115,12 +117,14 @@ def _split(lines: bytes, numbers: pl.Series, shape: Shape) -> pa.Table:
     cells = csv.read_csv(
         pa.BufferReader(lines),
         csv.ReadOptions(column_names=names, use_threads=False, block_size=len(lines) + 1),
-        csv.ParseOptions(delimiter=shape.delimiter, ignore_empty_lines=False),
+        csv.ParseOptions(delimiter=shape.delimiter, quote_char=b'"' in lines and '"', ignore_empty_lines=False),
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string())), check_utf8=False),
     )
     _check_count(len(cells), numbers)
     nothing = pa.nulls(len(cells), pa.string())
-    return cells.add_column(0, "line", numbers.to_arrow()).append_column("text", nothing).append_column("problem", nothing)
+    return (
+        cells.add_column(0, "line", numbers.to_arrow()).append_column("text", nothing).append_column("problem", nothing)
+    )
 
 
 def _check_count(rows: int, numbers: pl.Series) -> None:

@@ -44,7 +44,9 @@ def read_json(path: Path) -> Sheet:
 
 
 def read_json_lines(path: Path) -> Sheet:
-    return _sheet(lambda: ([_line(line) for line in block.decode().split("\n") if line.strip()] for block in read_blocks(path)))
+    return _sheet(
+        lambda: ([_line(line) for line in block.decode().split("\n") if line.strip()] for block in read_blocks(path))
+    )
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | _Broken:

@@ -15,7 +15,6 @@ HeaderScore = Callable[[Sequence[str]], int]
 """How well a row would serve as the header."""
 
 
-
 @dataclass(frozen=True)
 class Sheet:
     """One table of a file. Each batch has a row per record, and these columns:

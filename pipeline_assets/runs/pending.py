@@ -51,7 +51,13 @@ def pending_work(warehouse: Warehouse, pipeline: Pipeline, with_reports: bool) -
             for name in graph
             if name in stale or (name in unrecorded and (with_reports or not graph[name].is_report))
         ]
-    return Pending(pipeline, graph, Request(with_partitioned_inputs(graph, stale), report_since=since), str(uuid4()), list(abandoned))
+    return Pending(
+        pipeline,
+        graph,
+        Request(with_partitioned_inputs(graph, stale), report_since=since),
+        str(uuid4()),
+        list(abandoned),
+    )
 
 
 def _abandoned(pipeline: Pipeline) -> dict[str, datetime]:

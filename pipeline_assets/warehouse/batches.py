@@ -18,7 +18,8 @@ class RawBatch:
     def __init__(self, paths: Sequence[Path], width: int) -> None:
         check_present(paths)
         coded = [*cell_names(width), "text", "problem"]
-        self._table = pa.concat_tables(pq.ParquetFile(path, read_dictionary=coded).read(use_threads=False) for path in paths)
+        parts = [pq.ParquetFile(path, read_dictionary=coded).read(use_threads=False) for path in paths]
+        self._table = pa.concat_tables(parts, promote_options="default")
         self.places = pl.DataFrame(self._table.select(["sheet_id", "line"])).rename({"line": "source_line"}).rechunk()
 
     def __len__(self) -> int:
@@ -28,10 +29,10 @@ class RawBatch:
         column = self._table[f"c{position}"].unify_dictionaries().combine_chunks()
         # One more spelling, an empty one, stands for a cell that a short line lacks.
         spellings = _series(column.dictionary).append(pl.Series([""]))
-        codes = _series(column.indices).fill_null(len(spellings) - 1).cast(pl.UInt32)
+        codes = _series(column.indices.view(pa.uint32())).fill_null(len(spellings) - 1)
         if f"n{position}" in self._table.column_names:
             return parse(spellings.gather(codes), _series(self._table[f"n{position}"]))
-        return parse(spellings, None)[codes]
+        return pl.DataFrame([_spread(result, codes) for result in parse(spellings, None)])
 
     def problems(self) -> pl.Series | None:
         """None if no line is broken."""
@@ -47,6 +48,15 @@ class RawBatch:
             taken.append(batch.take((inside - start).to_arrow()))
             start += len(batch)
         return as_frame(pa.Table.from_batches(taken))
+
+
+def _spread(values: pl.Series, codes: pl.Series) -> pl.Series:
+    """Most of what parsing tells is the same for every spelling, and then needs no looking up."""
+    if values.eq_missing(values[:1]).all():
+        return values.new_from_index(0, len(codes))
+    if values.dtype == pl.Boolean:
+        return (values.cast(pl.UInt8).gather(codes) == 1).alias(values.name)
+    return values.gather(codes)
 
 
 def _series(array: pa.Array) -> pl.Series:

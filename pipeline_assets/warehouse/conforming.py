@@ -89,9 +89,15 @@ class Conformer:
         problems = records.problems()
         self._count_needs(records.places["sheet_id"], problems, details)
 
-        totals = [pl.lit(detail["is_total"]) for detail in details.values() if "is_total" in detail and detail["is_total"].any()]
+        totals = [
+            pl.lit(detail["is_total"])
+            for detail in details.values()
+            if "is_total" in detail and detail["is_total"].any()
+        ]
         totals_row = pl.when(pl.any_horizontal(False, *totals)).then(pl.lit(_TOTALS_ROW))
-        parsed = parsed.with_columns(_problem=pl.coalesce(pl.lit(problems, pl.String), totals_row), _in_repeated_hour=False)
+        parsed = parsed.with_columns(
+            _problem=pl.coalesce(pl.lit(problems, pl.String), totals_row), _in_repeated_hour=False
+        )
         if (stamp := self.feed.stamp) and (winter := details[stamp.name]["winter_value"]).count():
             settled = self.repeated_hour.settle(parsed, self.feed, stamp.name, winter)
             parsed = parsed.with_columns(settled, _in_repeated_hour=winter.is_not_null())

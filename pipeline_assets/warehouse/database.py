@@ -45,9 +45,11 @@ class Warehouse:
         return pl.DataFrame(_ArrowStream(self.connection.sql(sql, params=parameters or None)))
 
     def may_repeat(self, columns: Iterable[str], source: str) -> bool:
-        """False only if no two rows agree in the columns. Polars counts hashes five times as fast as DuckDB."""
+        """False only if no two rows agree in the columns. NumPy sorts hashes faster than DuckDB counts them."""
         hashes = self.frame(f"select hash({quoted_list(columns)}) from {source}").to_series()
-        return hashes.n_unique() < len(hashes)
+        ordered = hashes.to_numpy(writable=True)
+        ordered.sort()
+        return bool((ordered[1:] == ordered[:-1]).any())
 
     def schema(self, query: str) -> dict[str, str]:
         """The names and types of a table's or a query's columns."""

@@ -9,6 +9,7 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.reading.cells import SPREADSHEET_ERROR, per_spelling, tidy_measure, tidy_text
 from pipeline_assets.reading.numbers import parse_numbers
 from pipeline_assets.reading.times import NO_DAY, parse_times
+from pipeline_assets.sql import words_in
 from pipeline_assets.warehouse.batches import RawBatch
 from pipeline_assets.warehouse.dialects import Dialect
 from pipeline_assets.warehouse.ledger import Source
@@ -19,7 +20,10 @@ _EXACT_IN_A_FLOAT = 1e15
 
 def parse_column(records: RawBatch, feed: Feed, column: Column, dialect: Dialect, timezone: str) -> pl.DataFrame:
     """Columns `value` and `is_bad`, and more by kind: see `parse_numbers` and `parse_times`."""
-    sources = [source for source in dialect.sources if source.column == column.name] or [Source(column.name)]
+    is_used = not column.convert or column.name in words_in(column.convert.replace(f".{column.name}", ""))
+    sources = [source for source in dialect.sources if source.column == column.name and is_used] or [
+        Source(column.name)
+    ]
     parsed, *others = (_parse_source(records, feed, column, source, dialect, timezone) for source in sources)
     for other in others:
         is_empty = parsed["value"].is_null() & ~parsed["is_bad"]
@@ -51,12 +55,20 @@ def _parse_source(
 ) -> pl.DataFrame:
     parse = partial(_parse_cells, feed, column, source, dialect, timezone)
     if source.position is None:
-        return parse(pl.Series([source.constant or ""]), None)[pl.zeros(len(records), pl.UInt32, eager=True)]
+        return pl.DataFrame(
+            [one.new_from_index(0, len(records)) for one in parse(pl.Series([source.constant or ""]), None)]
+        )
     return records.parsed(source.position, parse)
 
 
 def _parse_cells(
-    feed: Feed, column: Column, source: Source, dialect: Dialect, timezone: str, text: pl.Series, is_native: pl.Series | None
+    feed: Feed,
+    column: Column,
+    source: Source,
+    dialect: Dialect,
+    timezone: str,
+    text: pl.Series,
+    is_native: pl.Series | None,
 ) -> pl.DataFrame:
     if isinstance(column, Number):
         unit = column.unit if source.factor == 1 and not column.convert else ""

@@ -26,10 +26,16 @@ def write_parts(
 
     def write(numbered: tuple[int, pa.Table]) -> tuple[int, int]:
         part, batch = numbered
-        stamped = batch.append_column("sheet_id", pl.repeat(sheet.sheet_id, len(batch), dtype=pl.Int64, eager=True).to_arrow())
+        stamped = batch.append_column(
+            "sheet_id", pl.repeat(sheet.sheet_id, len(batch), dtype=pl.Int64, eager=True).to_arrow()
+        )
+        # A column that is declared never null is quicker to write and to read.
+        schema = pa.schema(
+            f.with_nullable(stamped[f.name].null_count > 0 or f.name in ("text", "problem")) for f in stamped.schema
+        )
         with replacing(part_path(pipeline, feed, sheet.sheet_id, part)) as draft:
             pq.write_table(
-                stamped,
+                pa.Table.from_arrays(stamped.columns, schema=schema),
                 draft,
                 compression="zstd",
                 compression_level=1,
@@ -48,7 +54,9 @@ def write_parts(
 
 def check_present(paths: Iterable[Path]) -> None:
     if lost := next((path for path in paths if not path.exists()), None):
-        raise PipelineError(f"{lost} is missing. It holds raw records: restore the whole warehouse folder from a backup.")
+        raise PipelineError(
+            f"{lost} is missing. It holds raw records: restore the whole warehouse folder from a backup."
+        )
 
 
 def scan_parts(paths: list[Path], schema: pl.Schema | None = None) -> pl.LazyFrame:

@@ -65,7 +65,10 @@ class Storer:
         )
         batches = sheet.batches
         if key := self.key:
-            batches = (mask_batch(as_frame(batch), match.sources, self.feed, key, self.known_people).to_arrow() for batch in sheet.batches)
+            batches = (
+                mask_batch(as_frame(batch), match.sources, self.feed, key, self.known_people).to_arrow()
+                for batch in sheet.batches
+            )
             stored.sources = mask_constants(match.sources, self.feed, key)
             stored.header = [source.column for source in stored.sources if source.constant is None]
             stored.unknown_columns = [f"{counted(len(match.unknown), 'column')}, not stored"] if match.unknown else []

@@ -13,7 +13,9 @@ SAVED_AGAIN = "the file was saved again"
 
 def settle_keys(warehouse: Warehouse, feed: Feed, scope: str) -> None:
     """Gives a fate to the records in scope that are repeated, in conflict, replaced or mended by key."""
-    if not feed.key or not warehouse.may_repeat(feed.key, f"{records_table(feed)} where ({scope}) and {_has_key(feed)}"):
+    if not feed.key or not warehouse.may_repeat(
+        feed.key, f"{records_table(feed)} where ({scope}) and {_has_key(feed)}"
+    ):
         return
     shown = [literal(name) if feed.is_private else f"'{name} ' || {quoted(name)}" for name in feed.key]
     query = Path(__file__).with_name("by_key.sql").read_text(encoding="utf-8")
