@@ -34,10 +34,9 @@ class Recorder:
                 raise
 
         self._close_abandoned_runs(pending)
-        job = refresh_job(pending.pipeline, pending.request.steps)
+        job = refresh_job(pending.pipeline, pending.request.steps, log_level="CRITICAL")
         definitions = dg.Definitions([business_assets(pending.pipeline, pending.graph, {}, watched)], jobs=[job])
         result = definitions.resolve_job_def(job.name).execute_in_process(
-            run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
             instance=self.instance,
             run_id=pending.run_id,
             raise_on_error=False,

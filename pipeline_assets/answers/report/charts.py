@@ -47,7 +47,7 @@ def data_url(chart: Chart, image_format: str = "svg") -> str:
             mark = axes.axhline if chart.kind == "lines" else axes.axvline
             mark(chart.mark, color="#333333", linestyle="--", linewidth=1, label=chart.mark_label)
         if len(axes.get_legend_handles_labels()[1]) > 1:
-            figure.legend(loc="outside upper left", ncols=4, handlelength=1.4, columnspacing=1)
+            figure.legend(loc="outside upper left", ncols=5, handlelength=1, columnspacing=0.8)
         figure.savefig(image, format=image_format, dpi=130, metadata={"Date": None} if image_format == "svg" else None)
     kind = "svg+xml" if image_format == "svg" else image_format
     return f"data:image/{kind};base64,{base64.b64encode(image.getvalue()).decode()}"
@@ -74,11 +74,17 @@ def _lines(axes: Axes, chart: Chart) -> None:
         )
     if isinstance(chart.points[0][1], date):
         _show_dates(axes)
+        days = sorted({point[1] for point in chart.points})
+        if all(day.day == 1 for day in days):
+            months = days[:: math.ceil(len(days) / 6)]
+            axes.set_xticks(months, [f"{month:%b\n%Y}" for month in months])
     axes.set(ylabel=chart.unit, xlabel=chart.x_label)
     axes.yaxis.set_major_formatter(FuncFormatter(_short))
     axes.grid(axis="y")
     if chart.mark is not None:
         axes.set_ylim(bottom=0)
+    if chart.unit == "%" and axes.get_ylim()[1] > 100 >= max(point[2] or 0 for point in chart.points):
+        axes.set_ylim(top=100 + 0.04 * (100 - axes.get_ylim()[0]))
 
 
 def _bars(axes: Axes, chart: Chart) -> None:

@@ -25,11 +25,11 @@ def write(page: Page) -> None:
     rate, lines = 100 * plant["redye_rate"], page.metrics("redye_rate", "batch_count", by=["line_number"])
     worst = max(lines, key=lambda line: line["redye_rate"])
     drivers = page.warehouse.rows("from fct_quality_drivers order by odds_ratio desc nulls last, factor, level")
-    causes = [_named(driver) for driver in drivers if driver["verdict"] == "more failures"]
+    causes = [_cause(driver) for driver in drivers if driver["verdict"] == "more failures"]
     page.lead(
         f"{rate:.1f}% of batches had to be dyed again, {'above' if rate > TARGET_PCT else 'within'} the {TARGET_PCT}% target."
         + f" Line {worst['line_number']} is highest, at {worst['redye_rate']:.1%}." * (len(lines) > 1)
-        + f" Failing goes most with: {'; '.join(causes[:2])}." * bool(causes),
+        + f" Batches fail more often with {' and with '.join(causes[:2])}." * bool(causes),
         {
             "Batches": f"{plant['batch_count']:,}",
             "Dyed again": f"{plant['failed_count']:,}",
@@ -95,6 +95,11 @@ def _drivers(page: Page, drivers: list[Row]) -> None:
         for driver in drivers
     ]
     page.table(rows, "Every factor")
+
+
+def _cause(driver: Row) -> str:
+    factor = FACTORS[driver["factor"]].lower().rstrip(":")
+    return f"{factor} {driver['level']}" if driver["compared_with"] else f"higher {factor}"
 
 
 def _named(driver: Row) -> str:

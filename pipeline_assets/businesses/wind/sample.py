@@ -26,6 +26,7 @@ STOPS = [
     ("DK04-T03", datetime(2024, 4, 3, 8), 6, "scheduled"),
     ("DK03-T01", datetime(2024, 4, 16, 3), 19, "unscheduled"),
 ]
+SILENT = {("DK04-T01", 33), ("DK04-T01", 34), ("DE02-T02", 70)}
 BAD_READINGS = {
     9: "DK01-T01,DK-01,2024-02-10T05:30:00Z,ERR,7.1,11.0,31.2,0.0,210",
     23: "DK09-T01,DK-09,2024-02-24T05:00:00Z,812.0,8.4,12.1,30.0,0.0,190",
@@ -72,7 +73,11 @@ def files() -> Iterator[tuple[str, str]]:
         for hour in range(24):
             at, front = START + timedelta(day, hours=hour), random.gauss(0, 0.8)
             weather = {farm: 0.92 * level + front + random.gauss(0, 0.4) for farm, level in weather.items()}
-            lines += [_reading(random, turbine, at, 8 + weather[turbine.farm]) for turbine in fleet]
+            lines += [
+                _reading(random, turbine, at, 8 + weather[turbine.farm])
+                for turbine in fleet
+                if (turbine.id, day) not in SILENT
+            ]
         if day == 44:
             lines[30] = lines[30].rpartition(",")[0] + ",999"
         lines += [BAD_READINGS[day]] if day in BAD_READINGS else []
