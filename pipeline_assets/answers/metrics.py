@@ -1,4 +1,4 @@
-"""Metrics, each defined once in a business's `metrics.yml`. MetricFlow is loaded only for a question not seen before."""
+"""Metrics, each defined once in `metrics.yml`. MetricFlow is loaded only for a question not seen before."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress

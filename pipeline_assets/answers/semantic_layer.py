@@ -69,7 +69,7 @@ class SemanticLayer:
             f"list_contains($filter_{position}, name_key({_reference(dimensions[name])}::varchar))"
             for position, name in enumerate(filtered)
         ]
-        conditions += [f"{_reference('metric_time__day')} between $first and $last"] * is_dated
+        conditions += [f"{_reference('metric_time__day')} between $first and $last"] if is_dated else []
         request = MetricFlowQueryRequest.create(
             metric_names=list(dict.fromkeys(metrics)),
             group_by_names=list(dict.fromkeys(dimensions[name] for name in by)),

@@ -99,7 +99,7 @@ class Tracer:
         shared = [name for name in table.key if name in columns]
         scope = all_of(f"{quoted(name)} = {literal(row[name])}" for name in shared)
         count = self.warehouse.value(f"select count(*) from {source} where {scope}")
-        found = self._first(source, scope, records, "order by source_file, source_line" * (count < 100_000))
+        found = self._first(source, scope, records, ("order by source_file, source_line" if count < 100_000 else ""))
         return Behind(source, shared, count, [self._origin(record) for record in found])
 
     def _origin(self, row: Row) -> Origin:
@@ -116,8 +116,10 @@ class Tracer:
                 scan_sheet(self.pipeline, feed, sheet, [line]).select(source_text(sheet.header, sheet.form)).collect()
             )
             if texts.height:
-                places = [f"version {version}"] * (version > 1 or len({v for v, _ in self._sheets[source_file]}) > 1)
-                places += [f"sheet {sheet.name}"] * bool(sheet.name) + ["masked"] * feed.is_private
+                places = (
+                    [f"version {version}"] if version > 1 or len({v for v, _ in self._sheets[source_file]}) > 1 else []
+                )
+                places += ([f"sheet {sheet.name}"] if sheet.name else []) + (["masked"] if feed.is_private else [])
                 header = {"json": "", "xlsx": " | ".join(sheet.header)}.get(sheet.form, sheet.form.join(sheet.header))
                 return Origin(source_file, line, ", ".join(places), header, texts.item())
         return Origin(source_file, line, "", "", "(no longer loaded; run the pipeline)")

@@ -41,7 +41,7 @@ def load_business(folder: Path) -> tuple[str, Business]:
     except Exception as error:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename).parent == folder]
         place = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else file
-        hint = " Import it from pipeline_assets.api." * isinstance(error, NameError)
+        hint = " Import it from pipeline_assets.api." if isinstance(error, NameError) else ""
         raise UsageError(f"In {place}: {str(error).rstrip('.')}.{hint}".replace("?.", "?")) from None
     if not isinstance(business, Business):
         raise UsageError(f"{file} must declare `business = Business(...)`.")

@@ -21,11 +21,10 @@ def init(
 
     home = Home(folder.resolve()) if folder else Home.from_environment()
     make_home(home, sample)
-    say(f"Made a home in {home.root}" + ", with synthetic samples" * sample + ".")
-    going = f"cd {folder}, then " if folder and home != Home.from_environment() else ""
-    say(
-        f"Next: {going}{'' if sample else 'put files in materials/<business>/<feed>/ and '}`pipeline run` or `pipeline ui`."
-    )
+    say(f"Made a home in {home.root}" + (", with synthetic samples" if sample else "") + ".")
+    steps = [] if home == Home.from_environment() else [f"cd {folder}"]
+    steps += [] if sample else ["put files in materials/<business>/<feed>/"]
+    say(f"Next: {', then '.join([*steps, '`pipeline run` or `pipeline ui`'])}.")
 
 
 def new(

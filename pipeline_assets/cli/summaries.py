@@ -58,19 +58,19 @@ def print_files(status: Status) -> None:
             "bold",
         )
         for file in loaded[-_MOST_FILES:]:
-            version = f" (version {file['version']})" * (file["version"] > 1)
+            version = f" (version {file['version']})" if file["version"] > 1 else ""
             say(f"  {file['source_file']}{version}: {counted(file['rows_read'], 'record')}")
         if len(loaded) > _MOST_FILES:
             say(f"  And {len(loaded) - _MOST_FILES:,} more, in raw_files.", "dim")
-        remarks = defaultdict(list)
+        remarks: dict[str, list[str]] = defaultdict(list)
         for file in feed.files:
             name = file["source_file"].rpartition("/")[2]
             for setting in ("date_order", "decimal"):
-                remarks[f'Read with {setting} = "{file[setting]}"'] += [name] * bool(file[setting])
-            remarks[f"Unknown columns ({', '.join(file['unknown_columns'] or [])})"] += [name] * bool(
-                file["unknown_columns"]
+                remarks[f'Read with {setting} = "{file[setting]}"'] += [name] if file[setting] else []
+            remarks[f"Unknown columns ({', '.join(file['unknown_columns'] or [])})"] += (
+                [name] if file["unknown_columns"] else []
             )
-            remarks[file["status"].capitalize()] += [name] * (file["status"] not in ("loaded", "discarded"))
+            remarks[file["status"].capitalize()] += [name] if file["status"] not in ("loaded", "discarded") else []
         for remark, names in remarks.items():
             if names:
                 say(f"  {remark}: {'every file' if len(names) == len(feed.files) > 3 else listed(names, 5)}")
@@ -86,7 +86,11 @@ def print_traced(traced: "Traced") -> None:
     for behind in traced.behind:
         if behind.count:
             matched = f" with the same {listed(behind.matched_on)}" if behind.matched_on else ""
-            shown = f"; the first {len(behind.origins)} (--records shows more)" * (behind.count > len(behind.origins))
+            shown = (
+                f"; the first {len(behind.origins)} (--records shows more)"
+                if behind.count > len(behind.origins)
+                else ""
+            )
             say(f"Behind it: {counted(behind.count, 'record')} of {behind.table}{matched}{shown}", "bold")
         for origin, before in zip(behind.origins, [None, *behind.origins], strict=False):
             _print_origin(origin, with_header=before is None or before.header != origin.header)

@@ -60,7 +60,7 @@ class Pipeline:
         if not covering:
             return _USUAL_LAYOUT
         given = {name: getattr(layout, name) for layout in reversed(covering) for name in layout.model_fields_set}
-        return Layout.model_construct(**given | {"files": "*"})
+        return Layout.model_construct(None, **given | {"files": "*"})
 
     def sql(self, text: str) -> str:
         return with_sql(text, {name: literal(value) for name, value in self.settings})

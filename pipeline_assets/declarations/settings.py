@@ -41,10 +41,10 @@ class Section(BaseModel):
 class Settings(Section):
     """A business's own section. A subclass may change the defaults and add settings, which SQL reads as `$name`."""
 
-    timezone: TimeZone = Field("UTC", description="The zone of times that carry no offset.")
-    schedule_hour: int = Field(6, ge=0, le=23, description="The hour of the daily run.")
-    schedule_timezone: TimeZone | None = Field(None, description="The zone of that hour, if not `timezone`.")
-    first_day: date = Field(date(2024, 1, 1), description="The first partition. Earlier records are rejected.")
+    timezone: TimeZone = Field(default="UTC", description="The zone of times that carry no offset.")
+    schedule_hour: int = Field(default=6, ge=0, le=23, description="The hour of the daily run.")
+    schedule_timezone: TimeZone | None = Field(default=None, description="The zone of that hour, if not `timezone`.")
+    first_day: date = Field(default=date(2024, 1, 1), description="The first partition. Earlier records are rejected.")
 
 
 class Layout(Section):
@@ -66,22 +66,32 @@ class Layout(Section):
 
 
 class Monitoring(Section):
-    history_days: int = Field(14, ge=5, description="How many earlier days a day is compared with.")
-    recent_days: int = Field(30, ge=1, description="How many of the newest days are watched.")
-    count_ratio: Share = Field(0.6, description="A row count this share of the usual, or its inverse, is unusual.")
-    null_share_rise: Share = Field(0.2, description="So is a share of empty values this far above the usual.")
-    reject_share_rise: Share = Field(0.05, description="So is a share of rejected records this far above the usual.")
-    mean_deviations: float = Field(6, gt=0, description="So is a mean this many standard deviations off.")
-    version_spike: int = Field(5, ge=1, description="So many new history versions in a day, and thrice the usual.")
-    stall_hours: float = Field(48, gt=0, description="A daily feed whose newest day stands this long has stalled.")
-    quarterly_stall_days: float = Field(120, gt=0, description="The same for a quarterly feed.")
+    history_days: int = Field(default=14, ge=5, description="How many earlier days a day is compared with.")
+    recent_days: int = Field(default=30, ge=1, description="How many of the newest days are watched.")
+    count_ratio: Share = Field(
+        default=0.6, description="A row count this share of the usual, or its inverse, is unusual."
+    )
+    null_share_rise: Share = Field(default=0.2, description="So is a share of empty values this far above the usual.")
+    reject_share_rise: Share = Field(
+        default=0.05, description="So is a share of rejected records this far above the usual."
+    )
+    mean_deviations: float = Field(default=6, gt=0, description="So is a mean this many standard deviations off.")
+    version_spike: int = Field(
+        default=5, ge=1, description="So many new history versions in a day, and thrice the usual."
+    )
+    stall_hours: float = Field(
+        default=48, gt=0, description="A daily feed whose newest day stands this long has stalled."
+    )
+    quarterly_stall_days: float = Field(default=120, gt=0, description="The same for a quarterly feed.")
 
 
 class Running(Section):
-    quiet_seconds: float = Field(20, ge=0, description="Schedules and sensors read a file once it is this old.")
-    wait_seconds: float = Field(300, ge=0, description="How long to wait for a program that has the warehouse open.")
-    memory_mb: int = Field(800, ge=200, description="The memory that DuckDB may use before it spills to disk.")
+    quiet_seconds: float = Field(default=20, ge=0, description="Schedules and sensors read a file once it is this old.")
+    wait_seconds: float = Field(
+        default=300, ge=0, description="How long to wait for a program that has the warehouse open."
+    )
+    memory_mb: int = Field(default=800, ge=200, description="The memory that DuckDB may use before it spills to disk.")
 
 
 class Alerts(Section):
-    urls: list[str] = Field([], description="Apprise addresses that are told of failed runs and new warnings.")
+    urls: list[str] = Field(default=[], description="Apprise addresses that are told of failed runs and new warnings.")

@@ -41,7 +41,7 @@ def serve(home: Home, port: int) -> int:
     server = psutil.Popen(
         [*command, "-h", HOST, "-p", str(port)], env=environment, cwd=home.dagster, start_new_session=True
     )
-    family = {server}
+    family: set[psutil.Process] = {server}
     try:
         while True:
             # Noted as they come, since the children of a process that has died can no longer be found through it.

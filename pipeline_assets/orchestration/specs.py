@@ -60,7 +60,7 @@ def check_specs(pipeline: Pipeline, graph: Graph) -> list[dg.AssetCheckSpec]:
 def table_schema(graph: Graph, name: str, types: Mapping[str, str]) -> dg.TableSchema:
     documented = documented_columns(graph, name)
     descriptions = {
-        name: markdown_text(column.description + f" In {column.unit}." * bool(column.unit))
+        name: markdown_text(column.description + (f" In {column.unit}." if column.unit else ""))
         for name, column in documented.items()
     }
     return dg.TableSchema([dg.TableColumn(column, kind, descriptions.get(column)) for column, kind in types.items()])

@@ -111,8 +111,8 @@ def _frames(batches: Iterable[list[Any]], keys: list[str]) -> Iterator[pa.Table]
             values = [record.get(key) for record in records]
             cells = [value if value is None or isinstance(value, str) else _as_json(value) for value in values]
             columns += [_strings(f"c{index}", cells), pl.Series(f"n{index}", [type(v) is not str for v in values])]
-        columns.append(_strings("text", [fault and fault.text for fault in faults]))
-        columns.append(_strings("problem", [fault and fault.problem for fault in faults]))
+        columns.append(_strings("text", [fault.text if fault else None for fault in faults]))
+        columns.append(_strings("problem", [fault.problem if fault else None for fault in faults]))
         yield pl.DataFrame(columns).to_arrow()
         position += len(batch)
 

@@ -47,8 +47,8 @@ def _send(pipeline: Pipeline, news: list[str]) -> bool:
     logging.getLogger("apprise").disabled = True  # Its messages can quote an address, which holds a secret.
     sender = Apprise()
     are_valid = [sender.add(url) for url in pipeline.alerts.urls]
-    lines = news[:_MOST_LINES] + [f"And {len(news) - _MOST_LINES} more: see `pipeline status`."] * (
-        len(news) > _MOST_LINES
+    lines = news[:_MOST_LINES] + (
+        [f"And {len(news) - _MOST_LINES} more: see `pipeline status`."] if len(news) > _MOST_LINES else []
     )
     sent = sender.notify(
         title=f"{pipeline.name} needs attention",

@@ -46,7 +46,8 @@ def _mapping(pipeline: Pipeline, feed: Feed) -> Iterator[str]:
     rows = [
         [
             ", ".join(
-                f"`{header}`" + f" (x {factor})" * (factor != 1) for header, factor in spellings_of(column).items()
+                f"`{header}`" + (f" (x {factor})" if factor != 1 else "")
+                for header, factor in spellings_of(column).items()
             ),
             f"`{column.name}`" if column in feed.stored else "",
             "may be absent" if column.may_be_absent else "required" if column.required else "may be empty",

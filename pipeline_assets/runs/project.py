@@ -15,7 +15,7 @@ from pipeline_assets.home import Home
 from pipeline_assets.warehouse.headers import layout_target
 
 Model = TypeVar("Model", bound=BaseModel)
-SHARED_SECTIONS = {"monitoring": Monitoring, "running": Running, "alerts": Alerts}
+SHARED_SECTIONS: dict[str, type[BaseModel]] = {"monitoring": Monitoring, "running": Running, "alerts": Alerts}
 
 
 class Project:
@@ -32,16 +32,12 @@ class Project:
             raise UsageError(f"There is no business {name}. {suggest(name, self.folders)}")
         package, business = load_business(self.folders[name])
         sections = self._sections
-        return Pipeline(
-            name,
-            business,
-            self.folders[name],
-            package,
-            self.home,
-            sections.get(name) or business.settings.model_construct(),
-            sections.get("layouts", []),
-            **{section: sections.get(section) or model.model_construct() for section, model in SHARED_SECTIONS.items()},
-        )
+        shared: dict[str, Any] = {
+            section: sections.get(section) or model.model_construct() for section, model in SHARED_SECTIONS.items()
+        }
+        settings = sections.get(name) or business.settings.model_construct()
+        layouts = sections.get("layouts", [])
+        return Pipeline(name, business, self.folders[name], package, self.home, settings, layouts, **shared)
 
     @cached_property
     def _sections(self) -> dict[str, Any]:

@@ -46,14 +46,14 @@ class StagingStep(Step):
             feed.description,
             key=feed.key,
             day=feed.day,
-            columns=[*columns, *[is_valid] * feed.keeps_invalid, *SOURCE_COLUMNS],
+            columns=[*columns, *([is_valid] if feed.keeps_invalid else []), *SOURCE_COLUMNS],
             checks=[replace(check, sql=pipeline.sql(check.sql)) for check in feed.checks],
-            parity=[Parity([f"({staged_sql(feed)})"])] * feed.partitioned,
+            parity=([Parity([f"({staged_sql(feed)})"])] if feed.partitioned else []),
             # Only partitions need rows of their own: they are published a day at a time.
             view=not feed.partitioned,
         )
-        watching = [STEADY_DAYS, NO_MISSING_DAY] * (feed.arrives == "daily")
-        watching += [WATERMARK_ADVANCES] * (feed.arrives != "irregularly")
+        watching = [STEADY_DAYS, NO_MISSING_DAY] if feed.arrives == "daily" else []
+        watching += [WATERMARK_ADVANCES] if feed.arrives != "irregularly" else []
         self.checks = [*dict.fromkeys([ROW_PARITY, *check_specs(self.table)]), SPOT_CHECK, FORMATS_SETTLED, *watching]
 
     @cached_property
@@ -101,8 +101,11 @@ class StagingStep(Step):
             self._spot_check(warehouse, stager),
             FORMATS_SETTLED.found(self.name, Dialects(pipeline, feed, stager.staged.values()).guesses()),
             *(trend_findings(warehouse, pipeline, feed) if STEADY_DAYS in self.checks else []),
-            *[WATERMARK_ADVANCES.found(self.name, stall(warehouse, pipeline, feed))]
-            * (WATERMARK_ADVANCES in self.checks),
+            *(
+                [WATERMARK_ADVANCES.found(self.name, stall(warehouse, pipeline, feed))]
+                if WATERMARK_ADVANCES in self.checks
+                else []
+            ),
         ]
         return Built(
             fingerprint(content_state(warehouse, self.name), content_state(warehouse, records_table(feed))),
@@ -163,10 +166,10 @@ class ErrorsStep(_SideStep):
         self.create_empty(job.warehouse)
         counts = account(job.warehouse, self.feed)
         rejected, flagged = counted(counts.rejected, "record"), counted(counts.flagged, "record")
-        parts = [f"{rejected} rejected"] * bool(counts.rejected) + [f"{flagged} kept with a bad value"] * bool(
-            counts.flagged
+        parts = ([f"{rejected} rejected"] if counts.rejected else []) + (
+            [f"{flagged} kept with a bad value"] if counts.flagged else []
         )
-        messages = [f"{self.name} lists {' and '.join(parts)}."] * bool(parts)
+        messages = [f"{self.name} lists {' and '.join(parts)}."] if parts else []
         examples = job.warehouse.rows(
             f"select source_file, source_line, reason from {self.name} order by kept, 1 desc, 2 limit {MAX_EXAMPLES}"
         )

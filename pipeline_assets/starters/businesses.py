@@ -102,9 +102,8 @@ def start_business(home: Home, name: str, sample: Path) -> Started:
 
 
 def _guess_columns(columns: list[Examined]) -> list[_Guess]:
-    taken = _TAKEN | {
-        row[0] for row in duckdb.sql("from duckdb_keywords() where keyword_category <> 'unreserved'").fetchall()
-    }
+    keywords = duckdb.execute("select keyword_name from duckdb_keywords() where keyword_category <> 'unreserved'")
+    taken = _TAKEN | {word for (word,) in keywords.fetchall()}
     guesses = []
     for position, column in enumerate(columns, 1):
         if column.name == f"column {position}":  # It has no header to be found by.

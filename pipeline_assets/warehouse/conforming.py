@@ -141,11 +141,11 @@ class Conformer:
 
     def _store_faults(self, warehouse: Warehouse, records: RawBatch, parsed: pl.DataFrame, dialect: Dialect) -> None:
         """Words the reasons, for the few records that need any."""
-        table = records_table(self.feed)
+        table, lines = records_table(self.feed), records.places["source_line"]
         flawed = warehouse.frame(f"""
             select _sheet as sheet_id, source_line from {table}
             where _flawed and {is_among("_sheet", records.places["sheet_id"].rle().struct.field("value"))}
-                and source_line between {records.places["source_line"].min()!r} and {records.places["source_line"].max()!r}""")
+                and source_line between {lines.min()!r} and {lines.max()!r}""")
         nearby = records.places.with_row_index().filter(pl.col("source_line").is_in(flawed["source_line"].implode()))
         positions = nearby.join(flawed, on=flawed.columns, how="semi", maintain_order="left")["index"]
         if positions.is_empty():

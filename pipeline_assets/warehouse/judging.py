@@ -75,7 +75,8 @@ from judged where _flawed"""
             for c in feed.references
         )
         joins = "".join(
-            f"\n    left join {lookup_table(feed, c)} as {c.name}__lookup on {c.name}__lookup.token = batch.{quoted(c.name)}"
+            f"\n    left join {lookup_table(feed, c)} as {c.name}__lookup"
+            f" on {c.name}__lookup.token = batch.{quoted(c.name)}"
             for c in feed.references
         )
         derived = [f"({self._sql(c.derive)})::{c.sql_type} as {quoted(c.name)}" for c in feed.stored if c.derive]

@@ -75,7 +75,8 @@ def read_ledger(warehouse: Warehouse, feed: Feed, source_file: str | None = None
     for row in rows("ledger.sheets", "position"):
         del row["position"]
         version = versions[row.pop("source_file"), row.pop("version")]
-        version.sheets.append(StoredSheet(**row | {"sources": [Source(**source) for source in row["sources"]]}))
+        row["sources"] = [Source(**source) for source in row["sources"]]
+        version.sheets.append(StoredSheet(**row))
     return list(versions.values())
 
 

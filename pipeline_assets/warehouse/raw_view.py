@@ -45,7 +45,9 @@ def raw_sql(pipeline: Pipeline, feed: Feed, versions: list[Version]) -> str:
         else "where status = 'loaded'"
     )
     return f"""select {columns}source_file, line as source_line, version as source_version
-from read_parquet({_location(pipeline)} || '/{feed.suffix}/*.parquet', schema = map {{{schema}}}, hive_partitioning = false) as cells
+from read_parquet(
+    {_location(pipeline)} || '/{feed.suffix}/*.parquet', schema = map {{{schema}}}, hive_partitioning = false
+) as cells
 join (
     select sheet_id, source_file, version, status{found}
     from ledger.sheets join ledger.files using (feed, source_file, version)

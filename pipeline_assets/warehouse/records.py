@@ -88,4 +88,4 @@ def miscounted_files(pipeline: Pipeline, feed: Feed, versions: Iterable[Version]
     ]
     stored = scan_parts(paths, pl.Schema({"line": pl.Int32})).select(pl.len()).collect().item() if paths else 0
     read = sum(sheet.records for sheet in sheets)
-    return [f"{read:,} records were read from {feed.folder}, but {stored:,} are stored."] * (stored != read)
+    return [f"{read:,} records were read from {feed.folder}, but {stored:,} are stored."] if stored != read else []

@@ -42,7 +42,7 @@ def spot_check(
                 continue
             mark = "." if record.get(f"n{position}") else sheet.decimal
             if not _bears_out(cells[position], value, column, mark, sources[0].factor):
-                yield f"{sheet.source_file} line {record['line']}: the staged {column.name} doesn't match the source text."
+                yield f"{sheet.source_file} line {record['line']}: {column.name} is not staged as it is written."
 
 
 def _cells(record: Row, stored: StoredSheet, feed: Feed) -> list[str]:
@@ -67,7 +67,7 @@ def _bears_out(cell: str, value: Any, column: Column, mark: str, factor: float) 
 
 
 def _bears_out_day(cell: str, value: date, column: Day) -> bool:
-    """The year and the day of the month must be in the text. A time may have crossed midnight on its way to its zone."""
+    """The year and the day of the month must be in the text. A time may have crossed midnight into its zone."""
     numbers = re.findall(r"\d+", cell)
     if any(len(number) > 4 for number in numbers[:1]) or (isinstance(column, Time) and column.on):
         return True

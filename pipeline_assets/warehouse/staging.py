@@ -56,7 +56,7 @@ class Stager:
             if not tokens.isdisjoint(sheet.tokens) or (sheet.recheck_on and sheet.recheck_on <= today):
                 sheet.staged_with = ""
 
-        # A sheet is first read on a guess at its dialect. What its values then show may send it, or others, round again.
+        # A sheet is first read on a guess at its dialect. What its values show may send it, or others, round again.
         for _ in range(2):
             if stale := self._stale_sheets():
                 self._conform(stale, progress)

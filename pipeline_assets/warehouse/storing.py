@@ -74,7 +74,7 @@ class Storer:
             stored.unknown_columns = [f"{counted(len(match.unknown), 'column')}, not stored"] if match.unknown else []
         if match.absent and match.unknown:
             version.warnings.append(
-                f"No record has the key {listed(match.absent)}, and it has other keys: {listed(stored.unknown_columns)}. "
+                f"No record has the key {listed(match.absent)}. Other keys: {listed(stored.unknown_columns)}. "
                 "If one is the same thing, map it under [[layouts]] in pipeline.toml."
             )
         version.sheets.append(stored)

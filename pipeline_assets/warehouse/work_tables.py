@@ -80,7 +80,8 @@ def live_records(feed: Feed) -> str:
     """The records that are staged."""
     return f"""(
     select * from {records_table(feed)} as records
-    anti join {fates_table(feed)} as fates on fates.sheet_id = records._sheet and fates.source_line = records.source_line
+    anti join {fates_table(feed)} as fates
+        on fates.sheet_id = records._sheet and fates.source_line = records.source_line
     {"" if feed.keeps_invalid else "where not _rejected"}
 )"""
 

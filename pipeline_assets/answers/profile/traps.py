@@ -93,8 +93,9 @@ def _two_scales(column: Examined, groups: Sequence[Examined]) -> str:
             (low_from, low_to), (high_from, high_to) = ((min(side["q5"]), max(side["q95"])) for side in (low, high))
             is_apart = high_from - low_to > 0.2 * (low_to - low_from) and above["q50"] >= 1.5 * below["q50"]
             if is_apart or (units := _unit_between(below, above)):
+                such_as = "" if is_apart else f", such as {units}"
                 return (
-                    f"{column.name} looks to be on two scales{'' if is_apart else f', such as {units}'}, split by {group.name}: "
+                    f"{column.name} looks to be on two scales{such_as}, split by {group.name}: "
                     f"about {low_from:g} to {low_to:g} for {listed(low['group'], 4)}, "
                     f"and {high_from:g} to {high_to:g} for {listed(high['group'], 4)}."
                 )
@@ -138,7 +139,7 @@ def _unreadable(column: Examined) -> Iterator[str]:
     odd = column.text.filter(column.values.is_null()).drop_nulls()
     if len(odd):
         examples = listed(f'"{text[:40]}"' for text in odd.unique(maintain_order=True).head(3))
-        yield f"{column.name} has {counted(len(odd), 'value')} that can't be read as a {column.kind}, such as {examples}."
+        yield f"{column.name} has {counted(len(odd), 'value')} that can't be a {column.kind}, such as {examples}."
     if column.is_ambiguous:
         choice = (
             "day first or month first: set date_order" if column.is_dated else "with either decimal mark: set decimal"

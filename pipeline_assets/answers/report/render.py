@@ -59,7 +59,7 @@ def shown(value: Any, heading: str) -> str:
     if isinstance(value, int):
         return str(value) if heading.lower().endswith(("_id", "line", "year")) else f"{value:,}"
     is_money = heading[-3:].isalpha() and heading[-3:].isupper()
-    return f"{value:,.{2 if is_money or 0 < abs(value) < 1 else 1}f}"
+    return f"{value:,.{2 if is_money or 0 < abs(float(value)) < 1 else 1}f}"
 
 
 def _write_health(page: Page, status: Status) -> None:
@@ -81,9 +81,11 @@ def _write_health(page: Page, status: Status) -> None:
     tables = page.warehouse.relations()
     for feed in (feed for feed in status.feeds if f"err_{feed.feed}" in tables):
         errors = page.warehouse.rows(f"""
-            select source_file as "File", source_line as "Line", if(kept, 'kept', 'rejected') as "Record", reason as "Problem"
+            select source_file as "File", source_line as "Line", if(kept, 'kept', 'rejected') as "Record",
+                reason as "Problem"
             from err_{feed.feed} order by kept, source_file desc, source_line limit {_MOST_ERRORS}""")
         total = feed.rows.rejected + feed.rows.flagged
         page.table(
-            errors, f"Open errors in {feed.folder}: {total:,}" + f" (the first {len(errors)})" * (total > len(errors))
+            errors,
+            f"Open errors in {feed.folder}: {total:,}" + (f" (the first {len(errors)})" if total > len(errors) else ""),
         )

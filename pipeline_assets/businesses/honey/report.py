@@ -19,6 +19,10 @@ select beekeeper_name as "Beekeeper", collection_point as "Point", delivery_coun
     weight_kg as "Honey, kg", paid_mzn as "Paid, MZN", last_delivery_on as "Latest"
 from dim_beekeepers order by strip_accents(beekeeper_key), collection_point
 """
+LOT = """format(
+    'Q{} {}, {}, {}',
+    quarter(collection_date), year(collection_date), collection_point, coalesce('grade ' || quality_grade, 'no grade')
+)"""
 MOST_GROUPS, MOST_BARS = 400, 20
 
 
@@ -30,8 +34,8 @@ def write(page: Page) -> None:
     people = page.warehouse.value("select count(distinct beekeeper_key) from dim_beekeepers")
     latest = _quarter(quarters[-1]["quarter"])
     page.lead(
-        f"Since {_quarter(quarters[0]['quarter'])} the cooperative has collected {total['weight_kg']:,.0f} kg of honey and "
-        f"paid {total['paid_mzn']:,.2f} MZN for it. The most came from {points[0]['collection_point']}.",
+        f"Since {_quarter(quarters[0]['quarter'])} the cooperative has collected {total['weight_kg']:,.0f} kg of "
+        f"honey and paid {total['paid_mzn']:,.2f} MZN for it. The most came from {points[0]['collection_point']}.",
         {
             f"Honey in {latest}": f"{quarters[-1]['weight_kg']:,.0f} kg",
             f"Paid in {latest}": f"{quarters[-1]['paid_mzn']:,.0f} MZN",
@@ -46,8 +50,7 @@ def write(page: Page) -> None:
         page.table(rows, f"{name}: {_summed(rows)}")
 
     page.section("For a buyer", "The deliveries that make up each point's honey of a grade in a quarter, newest first.")
-    lot = "format('Q{} {}, {}, {}', quarter(collection_date), year(collection_date), collection_point, coalesce('grade ' || quality_grade, 'no grade'))"
-    for name, rows in _deliveries(page, lot, "date_trunc('quarter', collection_date) desc, grouped"):
+    for name, rows in _deliveries(page, LOT, "date_trunc('quarter', collection_date) desc, grouped"):
         page.table(rows, f"{name}: {_summed(rows)}")
 
 

@@ -71,7 +71,9 @@ MILL2 = replace(
     table="mill2_daily",
     columns=[
         replace(
-            column, headers=[MILL2_HEADERS[column.name]], may_be_empty_with="grade" * (column.name == "paddy_weight_kg")
+            column,
+            headers=[MILL2_HEADERS[column.name]],
+            may_be_empty_with=("grade" if column.name == "paddy_weight_kg" else ""),
         )
         for column in MILL1.columns
     ],

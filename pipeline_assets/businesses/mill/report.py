@@ -26,7 +26,8 @@ group by place, measure
 order by place
 """
 GRADE_MIX = """
-select unnest(['A', 'B', 'C', 'No grade']), 'Mill ' || mill_id, unnest([grade_a_kg, grade_b_kg, grade_c_kg, ungraded_kg])
+select unnest(['A', 'B', 'C', 'No grade']), 'Mill ' || mill_id,
+    unnest([grade_a_kg, grade_b_kg, grade_c_kg, ungraded_kg])
 from fct_daily_operations where mill_date = ? order by mill_id
 """
 FARMERS = """

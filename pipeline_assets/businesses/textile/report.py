@@ -25,11 +25,12 @@ def write(page: Page) -> None:
     rate, lines = 100 * plant["redye_rate"], page.metrics("redye_rate", "batch_count", by=["line_number"])
     worst = max(lines, key=lambda line: line["redye_rate"])
     drivers = page.warehouse.rows("from fct_quality_drivers order by odds_ratio desc nulls last, factor, level")
+    against = "above" if rate > TARGET_PCT else "within"
     causes = [_cause(driver) for driver in drivers if driver["verdict"] == "more failures"]
     page.lead(
-        f"{rate:.1f}% of batches had to be dyed again, {'above' if rate > TARGET_PCT else 'within'} the {TARGET_PCT}% target."
-        + f" Line {worst['line_number']} is highest, at {worst['redye_rate']:.1%}." * (len(lines) > 1)
-        + f" Batches fail more often with {' and with '.join(causes[:2])}." * bool(causes),
+        f"{rate:.1f}% of batches had to be dyed again, {against} the {TARGET_PCT}% target."
+        + (f" Line {worst['line_number']} is highest, at {worst['redye_rate']:.1%}." if len(lines) > 1 else "")
+        + (f" Batches fail more often with {' and with '.join(causes[:2])}." if causes else ""),
         {
             "Batches": f"{plant['batch_count']:,}",
             "Dyed again": f"{plant['failed_count']:,}",

@@ -14,7 +14,9 @@ FarmId = Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True)]
 
 class WindSettings(Settings):
     schedule_timezone: TimeZone | None = "Europe/Copenhagen"
-    knots_farms: list[FarmId] = Field(["DE-01", "DE-02"], description="The farms that report wind speed in knots.")
+    knots_farms: list[FarmId] = Field(
+        default=["DE-01", "DE-02"], description="The farms that report wind speed in knots."
+    )
 
 
 business = Business(

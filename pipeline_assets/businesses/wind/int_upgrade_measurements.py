@@ -39,7 +39,9 @@ chosen as (
         )
     ) as candidates
     from windows
-    qualify row_number() over (partition by turbine_id, change_date order by least(len(candidates), 2) desc, reach desc) = 1
+    qualify row_number() over (
+        partition by turbine_id, change_date order by least(len(candidates), 2) desc, reach desc
+    ) = 1
 ),
 farm_days as (
     select farm_id, reading_date as day, sum(hash(fct_turbine_daily)) as digest from fct_turbine_daily group by all
@@ -48,7 +50,8 @@ stops as (select * from stg_maintenance join dim_turbine using (turbine_id))
 select *, md5(concat_ws(
     '/', first_day, last_day, candidates::varchar,
     (select sum(digest) from farm_days where farm_id = chosen.farm_id and day between first_day and last_day),
-    (select sum(hash(turbine_id, start_time, end_time)) from stops where farm_id = chosen.farm_id and start_date <= last_day)
+    (select sum(hash(turbine_id, start_time, end_time)) from stops
+        where farm_id = chosen.farm_id and start_date <= last_day)
 )) as evidence
 from chosen
 order by farm_id, change_date, turbine_id
@@ -94,8 +97,9 @@ def _read_farm(warehouse: Warehouse, farm_id: str, first_day: date, last_day: da
         """
         select epoch_ms(timestamp) // 1000 as second, place, power_output_kw, wind_speed_ms
         from stg_scada
-        join (select turbine_id, row_number() over (order by turbine_id) - 1 as place from dim_turbine where farm_id = $1)
-            using (turbine_id)
+        join (
+            select turbine_id, row_number() over (order by turbine_id) - 1 as place from dim_turbine where farm_id = $1
+        ) using (turbine_id)
         where farm_id = $1 and reading_date between $2 and $3""",
         farm_id,
         first_day,

@@ -9,7 +9,8 @@ UPGRADES = """
 select impact.*, power_curve
 from fct_upgrade_impact as impact
 join int_upgrade_measurements using (turbine_id, change_date)
-order by verdict = 'improved' desc, verdict = 'worse' desc, abs(impact.uplift_pct) desc nulls last, turbine_id, change_date
+order by verdict = 'improved' desc, verdict = 'worse' desc, abs(impact.uplift_pct) desc nulls last,
+    turbine_id, change_date
 """
 VERSIONS = """
 select turbine_id as "Turbine", effective_from::date as "From", if(is_current, null, effective_to::date) as "Until",
@@ -42,9 +43,9 @@ def _answer(upgrades: list[Row]) -> str:
         return "No part or software has been changed, so there is no upgrade to judge."
     verdicts, best = Counter(upgrade["verdict"] for upgrade in upgrades), upgrades[0]
     total = f"{len(upgrades)} change{'s' * (len(upgrades) > 1)}"
-    harm = f" {verdicts['worse']} made things worse." * bool(verdicts["worse"])
+    harm = f" {verdicts['worse']} made things worse." if verdicts["worse"] else ""
     if not verdicts["improved"]:
-        early = f" {verdicts['insufficient data']} can't be judged yet." * bool(verdicts["insufficient data"])
+        early = f" {verdicts['insufficient data']} can't be judged yet." if verdicts["insufficient data"] else ""
         return f"Of {total}, none has been shown to raise output.{harm}{early}"
     return (
         f"Of {total}, {verdicts['improved']} raised output{', most of all' * (verdicts['improved'] > 1)}: "
@@ -61,7 +62,7 @@ def _upgrades(page: Page, upgrades: list[Row]) -> None:
     )
     measured = [upgrade for upgrade in upgrades if upgrade["uplift_pct"] is not None]
     page.intervals(
-        "Change in energy" + f": the {MOST_INTERVALS} clearest" * (len(measured) > MOST_INTERVALS),
+        "Change in energy" + (f": the {MOST_INTERVALS} clearest" if len(measured) > MOST_INTERVALS else ""),
         [(_named(u), u["uplift_pct"], u["ci_low_pct"], u["ci_high_pct"]) for u in measured[:MOST_INTERVALS]],
         "%",
         no_effect=0,
@@ -82,7 +83,7 @@ def _upgrades(page: Page, upgrades: list[Row]) -> None:
         }
         for u in upgrades
     ]
-    page.table(rows, f"All {len(rows)} changes" * (len(rows) > MOST_INTERVALS))
+    page.table(rows, (f"All {len(rows)} changes" if len(rows) > MOST_INTERVALS else ""))
 
 
 def _farms(page: Page) -> None:

@@ -4,7 +4,8 @@ Power is always a share of rated power, and NaN where a turbine was silent or un
 No anemometer is used, so neither a windier season nor a shifted instrument reads as a gain.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -19,6 +20,7 @@ _MOST_REFERENCES = 8
 _BIN_EDGES = np.array([0.02, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97])
 _BLOCK_DAYS = 3
 _RESAMPLES = 400
+_LEAST_SPREAD = 1e-5
 _Z_90 = NormalDist().inv_cdf(0.95)
 
 
@@ -58,32 +60,40 @@ def comparable(day: Integers, changed: Floats, candidates: Floats) -> Comparison
 
 def measure(day: Integers, changed: Floats, references: Floats, hours_per_reading: float) -> Uplift:
     """Takes comparable instants alone."""
-    counts = len(np.unique(day[day < 0])), len(np.unique(day[day > 0])), references.shape[1]
-    if min(counts[:2]) < LEAST_DAYS:
-        return Uplift(*counts, remark=f"It needs {LEAST_DAYS} days of comparable readings on each side.")
-    least_readings = _LEAST_HOURS_IN_A_BIN / hours_per_reading
-    total = references.sum(axis=1)
-    sums = _block_sums(day, changed, total / counts[2])
-    uplift = _uplift(*(side.sum(axis=0) for side in sums), least_readings)
-    if np.isnan(uplift):
-        return Uplift(*counts, remark="The weather before and after had too little in common.")
+    count = references.shape[1]
+    evidence = Uplift(len(np.unique(day[day < 0])), len(np.unique(day[day > 0])), count)
+    if min(evidence.days_before, evidence.days_after) < LEAST_DAYS:
+        return replace(evidence, remark=f"It needs {LEAST_DAYS} days of comparable readings on each side.")
 
+    def against(turbine: Floats, reference: Floats) -> float:
+        before, after = _block_sums(day, turbine, reference)
+        return float(_uplift(before.sum(axis=0), after.sum(axis=0), _LEAST_HOURS_IN_A_BIN / hours_per_reading))
+
+    total = references.sum(axis=1)
+    uplift = against(changed, total / count)
+    if math.isnan(uplift):
+        return replace(evidence, remark="The weather before and after had too little in common.")
+
+    spread = _bootstrap_spread(*_block_sums(day, changed, total / count))
+    # References differ among themselves for reasons that outlast a block. So may the changed turbine.
+    placebos = [against(one, (total - one) / (count - 1)) for one in references.T] if count > 1 else []
+    if squares := [placebo**2 for placebo in placebos if not math.isnan(placebo)]:
+        spread = max(spread, math.sqrt(sum(squares) / len(squares)))
+    margin = _Z_90 * max(spread, _LEAST_SPREAD)
+    estimate, low, high = (round(100 * share, 4) for share in (uplift, uplift - margin, uplift + margin))
+    return replace(evidence, uplift_pct=estimate, ci_low_pct=low, ci_high_pct=high)
+
+
+def _bootstrap_spread(before: Floats, after: Floats) -> float:
+    """The uplift's standard deviation when whole blocks of days are drawn again."""
     random = np.random.default_rng(0)
-    resampled = (
-        np.tensordot(random.multinomial(len(side), np.full(len(side), 1 / len(side)), _RESAMPLES), side, 1)
-        for side in sums
-    )
-    draws = _uplift(*resampled, least_readings=1)
-    blocks = min(map(len, sums))
-    spread = float(np.nanstd(draws)) * (blocks / max(blocks - 1, 1)) ** 0.5
-    # References differ among themselves for reasons that last longer than a block. So may the changed turbine.
-    placebos = [
-        _uplift(*(side.sum(axis=0) for side in _block_sums(day, one, (total - one) / (counts[2] - 1))), least_readings)
-        for one in (references.T if counts[2] > 1 else ())
-    ]
-    spread = max(spread, *[float(np.sqrt(np.nanmean(np.square(placebos))))] * bool(np.isfinite(placebos).any()), 1e-6)
-    low, high = uplift - _Z_90 * spread, uplift + _Z_90 * spread
-    return Uplift(*counts, *(round(100 * float(share), 4) for share in (uplift, low, high)))
+
+    def resampled(blocks: Floats) -> Floats:
+        draws = random.multinomial(len(blocks), np.full(len(blocks), 1 / len(blocks)), _RESAMPLES)
+        return np.tensordot(draws, blocks, 1).astype(np.float64)
+
+    fewest = min(len(before), len(after))
+    return float(np.nanstd(_uplift(resampled(before), resampled(after), 1))) * math.sqrt(fewest / max(fewest - 1, 1))
 
 
 def _block_sums(day: Integers, turbine: Floats, reference: Floats) -> list[Floats]:

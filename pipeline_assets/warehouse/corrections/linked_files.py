@@ -38,7 +38,7 @@ def _links(warehouse: Warehouse, feed: Feed, sheets: Collection[StagedSheet]) ->
     for way in ways_of(feed):
         if way.versions_only and not versions:
             continue
-        compared = ["sheets.family"] * way.versions_only + [comparable(feed, name) for name in way.columns]
+        compared = (["sheets.family"] if way.versions_only else []) + [comparable(feed, name) for name in way.columns]
         conditions = [f"records.{quoted(name)} is not null" for name in way.columns if not way.matches_nulls]
         yield from warehouse.tuples(f"""
             with signed as materialized (

@@ -27,7 +27,8 @@ def correction_notices(warehouse: Warehouse, feed: Feed) -> list[str]:
             select *, source_file || if(version > 1, ' (version ' || version || ')', '') as file from {sheets}
         ),
         kinds as (
-            select earlier.file as earlier, later.file as later, greatest(earlier.modified_ns, later.modified_ns) as moment,
+            select earlier.file as earlier, later.file as later,
+                greatest(earlier.modified_ns, later.modified_ns) as moment,
                 unnest(list_concat(
                     guesses,
                     if(fate = 'withdrawn', ['withdrawn'], []),
@@ -38,12 +39,14 @@ def correction_notices(warehouse: Warehouse, feed: Feed) -> list[str]:
             join named as later on later.sheet_id = by_sheet
         ),
         not_added as (
-            select by_sheet as sheet_id, by_line as source_line from {fates} where fate in ('replaced', 'closed') and by_line is not null
+            select by_sheet as sheet_id, by_line as source_line from {fates}
+            where fate in ('replaced', 'closed') and by_line is not null
             union select sheet_id, source_line from {fates} where fate in ('repeated', 'conflict')
             union select sheet_id, source_line from {faults_table(feed)} where is_rejected
         ),
         added as (
-            select file, modified_ns, records - (select count(*) from not_added where sheet_id = named.sheet_id) as records
+            select file, modified_ns,
+                records - (select count(*) from not_added where sheet_id = named.sheet_id) as records
             from named where is_corrected
         )
         select kind, earlier, later, count(*), max(moment) from kinds group by all

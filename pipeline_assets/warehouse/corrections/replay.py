@@ -108,7 +108,7 @@ class Replay:
         return may_pair
 
     def _unreadable_pairs(self, file: File, restated: dict[Record, _Restatement]) -> dict[Record, Record]:
-        """Between versions, pairs what is left where one side has no readable key. It ends errors, never good records."""
+        """Between versions, pairs what is left where one side has no readable key. This ends only errors."""
         identity = [self.positions[name] for name in self.feed.identity]
         undated = [at for at in identity if not isinstance(self.feed.stored[at], Day)]
 
@@ -169,7 +169,7 @@ class Replay:
         story[:] = [record for record in story if record.file.live_count]
 
     def _guesses(self, new: Record, old: Record, restatement: _Restatement) -> list[str]:
-        way, guesses = restatement.way, []
+        way, guesses = restatement.way, list[str]()
         if new.values == old.values:
             return guesses
         if way.fixes_dates or (new.day != old.day and not way.is_key):

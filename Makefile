@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Compiled modules halve every command's start-up.
+unexport PYTHONDONTWRITEBYTECODE
+export DAGSTER_DISABLE_TELEMETRY := 1
+
+.PHONY: run ui test test-ui test-install lint docs bench pins
+
+run: .venv/ready  ## Build every business from materials/
+	$(BIN)/pipeline run
+
+ui: .venv/ready  ## Serve Dagster's web UI
+	$(BIN)/pipeline ui
+
+test: .venv/ready
+	$(BIN)/pytest -n auto --dist worksteal
+
+test-ui: .venv/ready  ## Needs chromium on PATH
+	$(BIN)/pytest -m ui
+
+test-install: .venv/ready  ## Installs the wheel, and the git repository, into clean environments
+	$(BIN)/pytest -m install
+
+lint: .venv/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/ready  ## Write the data dictionary in materials/
+	PIPELINE_HOME=. $(BIN)/pipeline dictionary
+
+bench: .venv/ready
+	$(BIN)/python -m benchmarks
+
+pins: .venv/ready
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate -o requirements.txt
+
+.venv/ready: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements.txt -e .
+	touch $@
