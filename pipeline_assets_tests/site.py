@@ -1,0 +1,161 @@
+"""A home to test in, and the lines that its files are made of."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import duckdb
+from typer.testing import CliRunner
+
+from pipeline_assets.cli.main import app
+from pipeline_assets.home import Home
+from pipeline_assets.runs.build import build
+from pipeline_assets.runs.graph import graph_of
+from pipeline_assets.runs.outcomes import Request
+from pipeline_assets.runs.plan import stale_steps
+from pipeline_assets.runs.project import Project
+from pipeline_assets.warehouse.access import writing
+
+REPOSITORY = Path(__file__).parents[1]
+BIN = Path(sys.executable).parent
+
+MILL = "record_id,farmer_name,paddy_weight_kg,moisture_pct,grade,price_mmk,mill_date,intake_time\n"
+HONEY = "beekeeper_name,collection_date,weight_kg,quality_grade,price_paid_mzn\n"
+SCADA = "turbine_id,timestamp,power_output_kw,wind_speed_ms\n"
+CHANGES = "turbine_id,change_date,component_type,old_value,new_value,technician_name\n"
+STOPS = "turbine_id,start_time,end_time,maintenance_type,technician_name,notes\n"
+REGISTER = (
+    "turbine_id,manufacturer_serial,farm_id,rated_power_kw,status,commissioned_on,gearbox_model,blade_model\n"
+    "T1,,DK-01,2000,operational,2020-01-01,GB-1,LM 40\n"
+    "T2,SN-2,DE-01,2000,operational,2020-01-01,GB-1,LM 40\n"
+)
+BATCHES = (
+    "batch_id,line_number,fabric_type,dye_formula,temperature,humidity,chemical_concentration,"
+    "color_match_score,pass_fail,operator_id,timestamp\n"
+)
+
+
+def delivery(number, day=1, kg=1000, farmer=None):
+    """Mill 1's line for a day of March 2025. The farmer, who is the record's number unless given, sets the time."""
+    farmer = farmer or number
+    return f"{number},Farmer {farmer},{kg},15,A,5000,2025-03-{day:02},2025-03-{day:02}T{7 + farmer // 60:02}:{farmer % 60:02}\n"
+
+
+def deliveries(numbers, day=1, kg=1000):
+    return "".join(delivery(number, day, kg) for number in numbers)
+
+
+def hourly(turbine, day, kw=1000):
+    return "".join(f"{turbine},{day}T{hour:02}:00:00Z,{kw},9\n" for hour in range(24))
+
+
+def batch(
+    number, line=2, fabric="polyester", temperature=80, score=1.0, verdict="pass", at="2025-01-15T08:00", operator=1
+):
+    return (
+        f"L{line}-20250115-{number:03},{line},{fabric},PMS-1,{temperature},60,4,{score},{verdict},OP-{operator},{at}\n"
+    )
+
+
+class Site:
+    def __init__(self, root):
+        root.mkdir(parents=True, exist_ok=True)
+        self.root, self.home, self.business = root, Home(root), None
+        self._clock = time.time() - 100_000
+
+    @property
+    def environment(self):
+        return os.environ | {"PIPELINE_HOME": str(self.root), "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+
+    def drop(self, name, content, modified=None):
+        """Saves a file in materials/, later than the last unless its time is given."""
+        self._clock += 10
+        path = self.write(f"materials/{name}", content)
+        os.utime(path, (modified or self._clock,) * 2)
+        return path
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def pipeline(self, business=None):
+        self.business = business or self.business
+        return Project(self.home).pipeline(self.business)
+
+    def stale(self, business=None, reports=False):
+        pipeline = self.pipeline(business)
+        with writing(pipeline, print) as warehouse:
+            return stale_steps(warehouse, pipeline, graph_of(pipeline), reports)
+
+    def attempt(self, business=None, reports=False, days=None):
+        """Builds what is stale in this process, without Dagster. Gives each step's outcome."""
+        request = Request(self.stale(business, reports), days)
+        return {outcome.name: outcome for outcome in build(self.pipeline(), request)}
+
+    def build(self, business=None, reports=False):
+        """The same, for a run that must succeed with every row accounted for."""
+        outcomes = self.attempt(business, reports)
+        assert [outcome.failure for outcome in outcomes.values() if outcome.failure] == []
+        assert self.messages("spot_check") == []
+        for feed in (feed.suffix for feed in self.pipeline().business.feeds):
+            assert self.value(f"""select (select coalesce(sum(rows_read), 0) from raw_files where feed = '{feed}')
+                = (select count(*) from stg_{feed}) + (select count(*) from err_{feed} where not kept)
+                + (select count(*) from old_{feed})""")
+        return outcomes
+
+    def load(self, folder, *files):
+        """Drops each (name, content) in a feed's folder, and builds after each."""
+        for name, content in files:
+            self.drop(f"{folder}/{name}", content)
+            outcomes = self.build(folder.split("/")[0])
+        return outcomes
+
+    def messages(self, check="%"):
+        return self.column(
+            f"select unnest(messages) from work.checks where name like '{check}' order by \"table\", name"
+        )
+
+    def ask(self, *arguments):
+        """The output of a command that is run in this process. A user's mistake is raised."""
+        result = CliRunner().invoke(app, arguments, env={"PIPELINE_HOME": str(self.root)}, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    def call(self, *command, status=0, **options):
+        done = subprocess.run(
+            command, env=self.environment, cwd=self.root, capture_output=True, encoding="utf-8", timeout=280, **options
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    def start(self, *command):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+        return subprocess.Popen(command, env=self.environment, cwd=self.root, start_new_session=True, **pipes)
+
+    def connect(self, read_only=True):
+        return duckdb.connect(self.home.database(self.business), read_only=read_only)
+
+    def rows(self, sql):
+        with self.connect() as connection:
+            return connection.execute(sql).fetchall()
+
+    def column(self, sql):
+        return [row[0] for row in self.rows(sql)]
+
+    def value(self, sql):
+        [value] = self.column(sql)
+        return value
+
+    def tables(self):
+        """All that users can read, but for when it was loaded."""
+        names = self.column("select table_name from information_schema.tables where table_schema = 'main'")
+        queries = {name: f"from {name}" for name in names} | {
+            "raw_files": "select * exclude (loaded_at) from raw_files"
+        }
+        with self.connect() as connection:
+            return {name: sorted(connection.execute(sql).fetchall(), key=repr) for name, sql in queries.items()}

@@ -1,0 +1,59 @@
+"""Files loaded one by one, in any order, give the same tables as the same files loaded together."""
+
+from random import Random
+
+import pytest
+
+from pipeline_assets_tests.site import CHANGES, HONEY, MILL, REGISTER, SCADA, Site, delivery
+
+NAMES = ["a.csv", "a-corrected.csv", "a-corrected-2.csv", "b.csv", "old/b.csv", "b-corrected.csv"]
+
+
+def mill_line(random):
+    line = delivery(random.randint(1, 4), random.randint(1, 2), random.choice([1, 1, 2, "x"]), random.randint(1, 4))
+    return line if random.random() < 0.9 else line[:12] + "\n"
+
+
+def honey_line(random):
+    day = random.choice(["03/04/2024", "2024-04-03", "03/25/2024", "25/03/2024", "soon"])
+    return f"{random.choice(['Ana', 'ana', 'Rui'])},{day},{random.choice([1, 2, '1.350', 'x'])},A,9\n"
+
+
+def reading_line(random):
+    return f"{random.choice(['T1', 'T2', 'SN-2', 'T9'])},2024-01-0{random.randint(1, 3)}T0{random.randint(0, 1)}:00Z,{random.choice([1, 2, 'x'])},9\n"
+
+
+def change_line(random):
+    kind = random.choice(["blade", "gearbox"])
+    return f"T{random.randint(1, 2)},2024-01-0{random.randint(1, 3)},{kind},,{random.choice(['GB-1', 'X-2', 'X-3'])},\n"
+
+
+FEEDS = {
+    "mill": {"mill1": (MILL, mill_line)},
+    "honey": {"harvest-data": (HONEY, honey_line)},
+    "wind": {"scada": (SCADA, reading_line), "component-changes": (CHANGES, change_line)},
+}
+OVERLAPS = """select count(*) from dim_turbine_configuration as one join dim_turbine_configuration as other using (turbine_id)
+    where one.effective_from < other.effective_from and other.effective_from < one.effective_to"""
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("business", FEEDS)
+def test_one_by_one_equals_together(tmp_path, monkeypatch, business, seed):
+    monkeypatch.setenv("PIPELINE_MASK_KEY", "the same for both")
+    random, files = Random(seed), {"wind/turbines/t.csv": REGISTER} if business == "wind" else {}
+    for folder, (header, line) in FEEDS[business].items():
+        for name in random.sample(NAMES, 5 // len(FEEDS[business])):
+            files[f"{business}/{folder}/{name}"] = header + "".join(line(random) for _ in range(random.randint(2, 7)))
+    times = {name: 1.7e9 + random.randint(0, 3) for name in files}
+    together, one_by_one = Site(tmp_path / "together"), Site(tmp_path / "one-by-one")
+
+    for name in random.sample(list(files), len(files)):
+        together.drop(name, files[name], times[name])
+        one_by_one.drop(name, files[name], times[name])
+        one_by_one.build(business)
+        assert business != "wind" or one_by_one.value(OVERLAPS) == 0
+    together.build(business)
+
+    assert one_by_one.tables() == together.tables()
+    assert one_by_one.messages() == together.messages()

@@ -1,0 +1,112 @@
+import io
+import json
+from datetime import date, datetime
+
+import pytest
+import xlsxwriter
+
+from pipeline_assets_tests.site import HONEY, MILL, REGISTER, SCADA
+
+LAYOUT = '[[layouts]]\nfeed = "honey/harvest-data"\n'
+VALUES = "select collection_date, weight_kg::double from stg_harvests order by source_file, source_line"
+
+
+def test_a_tie_is_guessed_with_a_warning_until_other_files_or_a_setting_settle_it(site):
+    site.load("honey/harvest-data", ("a.csv", HONEY + "Ana,03/04/2024,1.350,A,9\n"))
+    assert site.rows(VALUES) == [(date(2024, 4, 3), 1.35)]
+    assert [("date_order" in m, "decimal" in m) for m in site.messages("formats_settled")] == [
+        (True, False),
+        (False, True),
+    ]
+
+    site.load("honey/harvest-data", ("b.csv", HONEY + 'Rui,03/25/2024,"4,5",A,9\n'))
+    assert site.rows(VALUES)[0] == (date(2024, 3, 4), None)  # 1,350 kg is out of range.
+    assert site.messages("formats_settled") == []
+
+    site.write("pipeline.toml", LAYOUT + 'files = "a.*"\ndate_order = "day-first"\ndecimal = "."\n')
+    site.build()
+    assert site.rows(VALUES) == [(date(2024, 4, 3), 1.35), (date(2024, 3, 25), 4.5)]
+
+
+def test_a_changed_layout_reaches_a_file_that_is_gone(site):
+    file = site.drop("honey/harvest-data/a.csv", HONEY[:-1] + ",net\nAna,2024-03-05,5,A,9,4\n")
+    site.build("honey")
+    assert "Unknown columns (net)" in site.ask("status")
+    file.unlink()
+    site.write("pipeline.toml", LAYOUT + 'columns = { weight_kg = "net" }\nconstants = { collection_point = "Buzi" }\n')
+    site.build()
+    assert site.rows("select weight_kg, collection_point from fct_harvests") == [(4, "Buzi")]
+    assert site.rows("select weight_kg, collection_point from raw_harvests") == [("4", "Buzi")]
+
+
+def test_a_refused_file_loads_once_a_layout_names_its_columns_and_stays_if_both_go(site):
+    file = site.drop("honey/harvest-data/a.csv", "who,date,kg,grade,price\nAna,03 05 2024,5,A,9\n")
+    site.build("honey")
+    assert "beekeeper_name" in site.messages("files_readable")[0]
+    site.write("pipeline.toml", LAYOUT + 'columns = { beekeeper_name = "Who" }\ndate_format = "%m %d %Y"\n')
+    site.build()
+    assert (site.rows(VALUES), site.messages("files_readable")) == ([(date(2024, 3, 5), 5)], [])
+    file.unlink()
+    site.write("pipeline.toml", "")
+    site.build()
+    assert site.value("select beekeeper_name from fct_harvests") == "Ana"
+
+
+def test_every_sheet_with_the_header_is_read_in_its_own_units(site):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        for name, unit, weight in (("March", "kg", 1.234), ("Notes", "", ""), ("April", "lbs", "10,0")):
+            sheet = book.add_worksheet(name)
+            sheet.write_row(0, 0, ["name", "date", unit, "grade", "price"])
+            sheet.write_row(1, 0, [name, "2024-03-05", weight, "A", 9])
+    site.load("honey/harvest-data", ("a.xlsx", file.getvalue()))
+    assert site.column("select weight_kg::double from stg_harvests order by 1") == [1.234, 4.5359237]
+    assert "Notes" in site.messages("nothing_passed_over")[0]
+    assert "(sheet April)  April | 2024-03-05 | 10,0" in site.ask(
+        "trace", "honey", "fct_harvests", "--where", "weight_kg > 2"
+    )
+
+
+def test_two_columns_that_could_be_the_same_are_refused(site):
+    site.load("honey/harvest-data", ("a.csv", "name,date,kg,KG,grade,price\nAna,2024-03-05,1,2,A,9\n"))
+    assert "columns 3 and 4 could both be weight_kg" in site.messages("files_readable")[0]
+
+
+def test_totals_and_units_rows_are_never_valid(site):
+    site.load("honey/harvest-data", ("a.csv", HONEY + ",,kg,,MZN\nNan,2024-03-05,1,A,9\nTOTAL:,2024-03-31,1,,9\n"))
+    assert site.column("select beekeeper_name from fct_harvests") == ["Nan"]
+
+
+def test_a_time_alone_is_put_on_the_record_s_day(site):
+    site.load(
+        "mill/mill1", ("a.csv", MILL + "1,Ana,1,15,a,5,2025-03-01,7:30\n2,Ana,1,15,a,5,2025-03-01,2025-03-01T02:00Z\n")
+    )
+    assert site.column("select intake_time from stg_mill1_daily order by 1") == [
+        datetime(2025, 3, 1, h, 30) for h in (7, 8)
+    ]
+
+
+def test_json_may_leave_out_an_optional_key_everywhere(site):
+    advance = {"id": 1, "supplier_name": "Ana", "payment_amount": 5, "processing_date": "2025-03-01"}
+    site.load("mill/mill2", ("a.json", json.dumps([advance])))
+    assert site.value("select advance_paid_mmk from fct_daily_operations") == 5
+
+
+@pytest.mark.parametrize("patch", ["", "T1,2024-01-02T12:00Z,99,9\n"])
+def test_end_stamps_move_back_by_the_interval_of_the_file_or_else_of_the_feed(site, patch):
+    site.drop("wind/turbines/t.csv", REGISTER)
+    site.write("pipeline.toml", '[[layouts]]\nfeed = "wind/scada"\nstamps = "end"\n')
+    site.drop("wind/scada/patch.csv", SCADA + patch)
+    site.load("wind/scada", ("a.csv", SCADA + "".join(f"T1,2024-01-01T{h:02}:00Z,{h},9\n" for h in range(1, 20))))
+    expected = [datetime(2024, 1, 1), datetime(2024, 1, 2, 11)]
+    assert (
+        site.column("select timestamp from stg_scada where power_output_kw in (1, 99) order by 1")
+        == expected[: 1 + bool(patch)]
+    )
+
+
+def test_a_table_outside_any_feed_is_told_where_it_belongs(site):
+    site.load("mill", ("day1.csv", MILL))
+    assert site.messages("nothing_passed_over") == [
+        "mill/day1.csv is not loaded: it belongs in materials/mill/mill1/ or materials/mill/mill2/."
+    ]
