@@ -110,7 +110,7 @@ def _write_xlsx(answer: Answer, path: Path) -> None:
                     sheet.write_boolean(number, column, value)
                 elif isinstance(value, float | Decimal) or (isinstance(value, int) and abs(value) < 10**15):
                     sheet.write_number(number, column, value)
-                elif isinstance(value, date) and value.year > 1900:
+                elif isinstance(value, date) and value.year > 1900 and not getattr(value, "tzinfo", None):
                     sheet.write_datetime(number, column, value, times if isinstance(value, datetime) else days)
                 elif value is not None:
                     _write_text(sheet, number, column, as_text(value))

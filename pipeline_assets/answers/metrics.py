@@ -38,6 +38,8 @@ def metrics_sql(pipeline: Pipeline, question: Question) -> str:
         sql = semantic_layer(pipeline).sql(*shape)
         with suppress(OSError):  # A read-only home can still be asked.
             write_text(cached, sql)
+    if question.first and question.last and question.first > question.last:
+        raise UsageError(f"The first day, {question.first}, is after the last, {question.last}.")
     values = {"first": literal(question.first or date.min), "last": literal(question.last or date.max)}
     for position, kept in enumerate(question.filters.values()):
         values[f"filter_{position}"] = f"[name_key(given) for given in {literal(list(kept))}]"

@@ -65,6 +65,8 @@ class SemanticLayer:
         for name in [*by, *filtered]:
             if name not in dimensions:
                 raise UsageError(f"There is no dimension {name}. {suggest(name, dimensions)}")
+        if dated := [name for name in filtered if dimensions[name].startswith("metric_time")]:
+            raise UsageError(f"--where can't take {dated[0]}. Choose days with --from and --to.")
         conditions = [
             f"list_contains($filter_{position}, name_key({_reference(dimensions[name])}::varchar))"
             for position, name in enumerate(filtered)
@@ -87,6 +89,7 @@ class SemanticLayer:
 def _mistake(file: Path, error: Exception) -> UsageError:
     """Without the stack traces that MetricFlow puts in its messages."""
     text = re.sub(r'^ +File ".*\n(?: {4}.*\n?)*', "", str(error), flags=re.MULTILINE)
+    text = re.sub(r"(?s)\s*\w*=?Pydantic\w+\(.*", " (does each metric name a measure that exists?)", text)
     return UsageError(f"In {file}: {text.strip()}")
 
 

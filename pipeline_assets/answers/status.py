@@ -1,12 +1,13 @@
 """The health of a business's data: files, row accounting, watermarks, open errors and failing checks."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date, datetime
 
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.pipeline import Pipeline
 from pipeline_assets.warehouse.accounting import Account, account
+from pipeline_assets.warehouse.arrivals import unseen_files
 from pipeline_assets.warehouse.database import Row, Warehouse
 from pipeline_assets.warehouse.findings import Finding, read_findings
 from pipeline_assets.warehouse.watermarks import WATERMARK_ADVANCES, stall, watermarks
@@ -34,7 +35,9 @@ class FeedStatus:
     rows: Account
     watermark: date | None
     file_counts: dict[str, int]
-    files: list[Row] = field(default_factory=list)
+    files: list[Row]
+    waiting: list[str]
+    """Files that are new or changed since the last run."""
 
 
 @dataclass(frozen=True)
@@ -61,12 +64,18 @@ def status_of(warehouse: Warehouse, pipeline: Pipeline, with_files: bool = True)
     return Status(
         pipeline.name,
         warehouse.value("select max(built_at) from work.tables"),
-        [_feed_status(warehouse, feed, newest.get(feed.suffix), with_files) for feed in pipeline.business.feeds],
+        [
+            _feed_status(warehouse, pipeline, feed, newest.get(feed.suffix), with_files)
+            for feed in pipeline.business.feeds
+        ],
         sorted(failing, key=lambda finding: finding.level),
     )
 
 
-def _feed_status(warehouse: Warehouse, feed: Feed, watermark: date | None, with_files: bool) -> FeedStatus:
+def _feed_status(
+    warehouse: Warehouse, pipeline: Pipeline, feed: Feed, watermark: date | None, with_files: bool
+) -> FeedStatus:
     counts = Counter(warehouse.column("select status from ledger.files where feed = ?", feed.suffix))
     files = warehouse.rows(_FILES, feed.suffix) if with_files and counts else []
-    return FeedStatus(feed.suffix, feed.folder, account(warehouse, feed), watermark, dict(counts), files)
+    waiting = [file.source_file for file in unseen_files(warehouse, pipeline, feed)] if with_files else []
+    return FeedStatus(feed.suffix, feed.folder, account(warehouse, feed), watermark, dict(counts), files, waiting)

@@ -1,6 +1,7 @@
 """A business's status, a trace and a profile, laid out for the terminal."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from pipeline_assets.answers.formatting import as_text
@@ -51,12 +52,12 @@ def print_findings(status: Status, most: int, with_examples: bool = False) -> No
 
 def print_files(status: Status) -> None:
     """Files by the handful, and then only what is worth knowing about them."""
-    for feed in (feed for feed in status.feeds if feed.files):
+    for feed in (feed for feed in status.feeds if feed.files or feed.waiting):
         loaded = [file for file in feed.files if file["status"] == "loaded"]
-        say(
-            f"{feed.folder}: {listed(f'{count:,} {state}' for state, count in sorted(feed.file_counts.items()))}",
-            "bold",
-        )
+        counts = listed(f"{count:,} {state}" for state, count in sorted(feed.file_counts.items()))
+        say(f"{feed.folder}: {counts or 'none loaded'}", "bold")
+        if feed.waiting:
+            say(f"  Waiting for the next run: {listed(feed.waiting, 5)}", "yellow")
         for file in loaded[-_MOST_FILES:]:
             version = f" (version {file['version']})" if file["version"] > 1 else ""
             say(f"  {file['source_file']}{version}: {counted(file['rows_read'], 'record')}")
@@ -64,16 +65,18 @@ def print_files(status: Status) -> None:
             say(f"  And {len(loaded) - _MOST_FILES:,} more, in raw_files.", "dim")
         remarks: dict[str, list[str]] = defaultdict(list)
         for file in feed.files:
-            name = file["source_file"].rpartition("/")[2]
-            for setting in ("date_order", "decimal"):
-                remarks[f'Read with {setting} = "{file[setting]}"'] += [name] if file[setting] else []
-            remarks[f"Unknown columns ({', '.join(file['unknown_columns'] or [])})"] += (
-                [name] if file["unknown_columns"] else []
-            )
-            remarks[file["status"].capitalize()] += [name] if file["status"] not in ("loaded", "discarded") else []
+            for remark in _remarks_on(file):
+                remarks[remark].append(file["source_file"].rpartition("/")[2])
         for remark, names in remarks.items():
-            if names:
-                say(f"  {remark}: {'every file' if len(names) == len(feed.files) > 3 else listed(names, 5)}")
+            say(f"  {remark}: {'every file' if len(names) == len(feed.files) > 3 else listed(names, 5)}")
+
+
+def _remarks_on(file: dict[str, Any]) -> Iterator[str]:
+    yield from (f'Read with {setting} = "{file[setting]}"' for setting in ("date_order", "decimal") if file[setting])
+    if file["unknown_columns"]:
+        yield f"Unknown columns ({', '.join(file['unknown_columns'])})"
+    if file["status"] not in ("loaded", "discarded"):
+        yield file["status"].capitalize()
 
 
 def print_traced(traced: "Traced") -> None:

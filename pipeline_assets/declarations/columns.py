@@ -112,7 +112,7 @@ class Reference(Code):
 
     @property
     def expected(self) -> str:
-        return f"exactly one of the {self.to.replace('_', ' ')} in stg_{self.to}"
+        return f"an id that names one record of the {self.to.replace('_', ' ')} feed (add it there, if it is new)"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,6 +147,11 @@ class Number(Column):
     type: str = "DOUBLE"
 
     noun = "a number"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not all(isinstance(limit, int | float) for limit, _, _ in self._limits):
+            raise UsageError(f"The min, above and max of {self.name} must be numbers.")
 
     @property
     def expected(self) -> str:
@@ -208,6 +213,10 @@ class Time(Day):
     type: str = "TIMESTAMP"
 
     noun = "a date and time"
+
+    @property
+    def expected(self) -> str:
+        return super().expected + (", outside the hour that clocks skip" if self.utc else "")
 
 
 @dataclass(frozen=True)

@@ -81,12 +81,16 @@ def _build(context: dg.AssetExecutionContext, pipeline: Pipeline) -> Iterable[Ou
     return build(pipeline, request, context.log.info, every_few_seconds(context.log.info)) if request.steps else ()
 
 
-def refresh_job(pipeline: Pipeline, names: Iterable[str], log_level: str = "WARNING") -> Any:
+def logging_at(level: str) -> dict[str, Any]:
+    """Run config for what is printed. Dagster's own log keeps everything."""
+    return {"loggers": {"console": {"config": {"log_level": level}}}}
+
+
+def refresh_job(pipeline: Pipeline, names: Iterable[str]) -> Any:
     """Run with no partition, it builds every stale day."""
     return dg.define_asset_job(
         f"refresh_{pipeline.name}",
         selection=dg.AssetSelection.assets(*(asset_key(pipeline, name) for name in names)),
         description=f"Brings the tables of {pipeline.name} up to date.",
-        config={"loggers": {"console": {"config": {"log_level": log_level}}}},
         executor_def=dg.in_process_executor,
     )

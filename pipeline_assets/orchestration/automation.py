@@ -10,14 +10,14 @@ from pipeline_assets.declarations.pipeline import Pipeline
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.home import Home
-from pipeline_assets.orchestration.assets import UNATTENDED_TAG
+from pipeline_assets.orchestration.assets import UNATTENDED_TAG, logging_at
 from pipeline_assets.orchestration.specs import asset_key
 from pipeline_assets.runs.alerts import alert
 from pipeline_assets.runs.graph import graph_of
 from pipeline_assets.runs.plan import has_data, stale_steps
 from pipeline_assets.runs.project import Project
 from pipeline_assets.warehouse.access import WarehouseBusy, is_being_built, reading
-from pipeline_assets.warehouse.arrivals import Arrival, arrivals, seen_files
+from pipeline_assets.warehouse.arrivals import Arrival, arrivals, unseen_files
 from pipeline_assets.warehouse.progress import quietly
 
 SENSOR_SECONDS = 10
@@ -100,10 +100,7 @@ def _decide(loaded: Pipeline, known: Collection[str], waits_for_files: bool) -> 
         if pipeline.database.exists():
             with reading(pipeline, quietly, wait_seconds=0 if waits_for_files else 20) as warehouse:
                 stale = stale_steps(warehouse, pipeline, graph)
-                seen = {
-                    name: s.signature for f in pipeline.business.feeds for name, s in seen_files(warehouse, f).items()
-                }
-            unread = [file for file in files if seen.get(file.source_file) != file.signature]
+                unread = [file for feed in pipeline.business.feeds for file in unseen_files(warehouse, pipeline, feed)]
     except WarehouseBusy as busy:
         return dg.SkipReason(str(busy))
     except PipelineError as error:
@@ -119,7 +116,10 @@ def _decide(loaded: Pipeline, known: Collection[str], waits_for_files: bool) -> 
     situation = [(file.source_file, file.signature) for file in files], [graph[name].definition for name in selected]
     attempt = fingerprint(situation, len(young), int(time.time() // 3600)) if waits_for_files else None
     return dg.RunRequest(
-        attempt, asset_selection=[asset_key(pipeline, n) for n in selected], tags={UNATTENDED_TAG: "true"}
+        attempt,
+        logging_at("WARNING"),
+        asset_selection=[asset_key(pipeline, n) for n in selected],
+        tags={UNATTENDED_TAG: "true"},
     )
 
 

@@ -6,7 +6,7 @@ import dagster as dg
 
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.home import Home
-from pipeline_assets.orchestration.assets import business_assets, refresh_job
+from pipeline_assets.orchestration.assets import business_assets, logging_at, refresh_job
 from pipeline_assets.orchestration.instance import open_instance
 from pipeline_assets.runs.outcomes import Outcome
 from pipeline_assets.runs.pending import Pending
@@ -34,9 +34,10 @@ class Recorder:
                 raise
 
         self._close_abandoned_runs(pending)
-        job = refresh_job(pending.pipeline, pending.request.steps, log_level="CRITICAL")
+        job = refresh_job(pending.pipeline, pending.request.steps)
         definitions = dg.Definitions([business_assets(pending.pipeline, pending.graph, {}, watched)], jobs=[job])
         result = definitions.resolve_job_def(job.name).execute_in_process(
+            run_config=logging_at("CRITICAL"),
             instance=self.instance,
             run_id=pending.run_id,
             raise_on_error=False,

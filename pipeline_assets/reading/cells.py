@@ -24,7 +24,7 @@ class Needs(IntEnum):
 
 
 def tidy_text(text: pl.Expr) -> pl.Expr:
-    trimmed = text.str.replace_all(_PADDING, "").str.normalize("NFC")
+    trimmed = text.str.replace_all(_PADDING, "").str.replace_all("[\u00a0\u202f]", " ").str.normalize("NFC")
     return pl.when(~trimmed.is_in(_NO_VALUE)).then(trimmed)
 
 

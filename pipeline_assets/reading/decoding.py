@@ -1,6 +1,7 @@
 """From a file's bytes to whole lines of UTF-8, a block at a time."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from charset_normalizer import from_bytes
 from pipeline_assets.reading.limits import MAX_LINE_BYTES, RefusedFile, check_size
 
 BLOCK_BYTES = 8 << 20
+_UTF8_LETTER = re.compile(rb"\xc3[\x80-\x9f\xa1-\xbf]|[\xe1\xef][\x80-\xbf]{2}")
 _ADVICE = "Save it again as CSV in UTF-8."
 
 
@@ -43,7 +45,7 @@ def _as_utf8(path: Path) -> Iterator[bytes]:
                 elif decoder:
                     data = decoder.decode(data).encode()
                 if b"\0" in data:
-                    raise RefusedFile(f"It holds NUL bytes, so it is damaged or is not a text table. {_ADVICE}")
+                    raise RefusedFile(f"It holds NUL bytes, so it is damaged, or is UTF-16 with no BOM. {_ADVICE}")
                 yield data
             yield decoder.decode(b"", final=True).encode() if decoder else b""
         except UnicodeError:
@@ -54,6 +56,8 @@ def _encoding_of(data: bytes) -> str:
     best = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     if best is None:
         raise RefusedFile(f"It is not text in UTF-8, UTF-16 or Windows-1252. {_ADVICE}")
+    if best.encoding == "cp1252" and _UTF8_LETTER.search(data):
+        raise RefusedFile(f"It mixes UTF-8 with another encoding, which would garble its names. {_ADVICE}")
     return best.encoding
 
 

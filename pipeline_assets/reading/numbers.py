@@ -46,7 +46,7 @@ def _parse_carefully(spellings: pl.LazyFrame, mark: str, unit: str) -> pl.LazyFr
     bare = text.str.replace("−", "-", literal=True)
     if unit:
         symbol = re.sub(r"([^\w\s/%°])", r"\\\1", unit)
-        bare = bare.str.replace(rf"(?i)^{symbol} ?| ?{symbol}$", "")
+        bare = bare.str.replace(rf"(?i)^(-?){symbol} ?| ?{symbol}$", "${1}")
 
     def read(pattern: str, thousands: str) -> pl.Expr:
         digits = pl.col("bare").str.replace_all(f"[{thousands} '’]", "").str.replace(",", ".", literal=True)

@@ -85,5 +85,6 @@ def _problem(cells: list[str] | None, shape: Shape) -> str | None:
 
 def _is_one_record(lines: Sequence[str], cells: Sequence[str], shape: Shape) -> bool:
     """Two stray quotes can pair up across lines. The lines between them then look like records of their own."""
-    is_full = [len(split_loosely(line, shape.delimiter)) == shape.width for line in lines]
+    quoted_cell = re.compile(rf'(?<![^{shape.delimiter}])"(?:[^"]|"")*"(?![^{shape.delimiter}])')
+    is_full = [quoted_cell.sub("", line).count(shape.delimiter) == shape.width - 1 for line in lines]
     return len(cells) == shape.width and sum(is_full) < 2 and not any(is_full[1:-1])

@@ -23,19 +23,22 @@ _MONTH_NAMES = [
     "dec december dez dezembro dic diciembre dezember",
 ]
 _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
-_MONTH = "|".join(_MONTHS)
+MONTH = "|".join(_MONTHS)
+_WEEKDAY = "(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?"
 _DATE = (
-    r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? )?"
-    rf"(?<a>[0-9]{{1,4}}|{_MONTH})(?:st|nd|rd|th)?(?: de |[-/. ]+)"
-    rf"(?<b>[0-9]{{1,2}}|{_MONTH})(?:st|nd|rd|th)?(?: de |[-/., ]+)(?<c>[0-9]{{1,4}})"
+    rf"(?:{_WEEKDAY},? )?"
+    rf"(?<a>[0-9]{{1,4}}|{MONTH})(?:st|nd|rd|th)?(?: de |[-/. ]+)"
+    rf"(?<b>[0-9]{{1,2}}|{MONTH})(?:st|nd|rd|th)?(?: de |[-/., ]+)(?<c>[0-9]{{1,4}})"
 )
 _CLOCK = (
     r"(?<hour>[0-9]{1,2})[:.](?<minute>[0-9]{2})(?:[:.](?<second>[0-9]{2}(?:[.,][0-9]+)?))? ?"
     r"(?:(?<half>[ap])\.?m\.?)? ?"
     r"(?<zone>z|(?:utc|gmt)?[+-][0-9]{1,2}(?::?[0-9]{2})?|utc|gmt)?"
 )
-MOMENT = rf"^{_DATE}(?:(?:t|,? +){_CLOCK})?$"
-"""Matches lower-case text."""
+_MOMENT = rf"^{_DATE}(?:(?:t|,? +){_CLOCK})?$"
+_DATE_WORD = rf"{MONTH}|{_WEEKDAY}|[hmstz]|[ap]m|utc|gmt|de|st|nd|rd|th|kl|uhr"
+ONLY_DATE_WORDS = rf"^\PL*(?:(?:{_DATE_WORD})(?:\PL+|$))*$"
+"""Matches lower-case text that has no other letters."""
 NO_DAY = date(1899, 12, 31)
 """The day that a time given alone is put on, as spreadsheets do."""
 
@@ -78,7 +81,7 @@ def _as_written(spellings: pl.LazyFrame, month_first: bool) -> pl.LazyFrame:
     since_midnight = pl.when(hour.is_null()).then(0).when(minutes < 60, seconds < 60, clock <= 86400).then(clock)
     day = pl.col("other_way" if month_first else "day_first")
     return (
-        spellings.with_columns(parts=spelled_out.str.extract_groups(MOMENT))
+        spellings.with_columns(parts=spelled_out.str.extract_groups(_MOMENT))
         .unnest("parts")
         .with_columns(day_first=day_first, other_way=other_way)
         .with_columns(day_first=pl.coalesce(named, "day_first"), other_way=pl.coalesce(named, "other_way"))

@@ -15,7 +15,7 @@ _DISK_IS_FULL = ("No space left", "not enough space", "disk is full", "Disk quot
 
 
 @contextmanager
-def explained(file: Path | None = None) -> Iterator[None]:
+def explained(file: Path | None = None, only: type[Exception] = Exception) -> Iterator[None]:
     """`file` is the SQL or Python that the work in hand is written in."""
     try:
         yield
@@ -23,7 +23,7 @@ def explained(file: Path | None = None) -> Iterator[None]:
         raise (UsageError(f"In {file}: {error}") if file and str(file.parent) not in str(error) else error) from None
     except PipelineError:
         raise
-    except Exception as error:
+    except only as error:
         if explanation := explain(error, file):
             raise explanation from error
         raise

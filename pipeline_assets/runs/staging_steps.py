@@ -26,6 +26,7 @@ from pipeline_assets.warehouse.watermarks import WATERMARK_ADVANCES, stall
 from pipeline_assets.warehouse.work_tables import errors_sql, old_sql, prepare_work_tables, records_table, staged_sql
 from pipeline_assets.wording import counted
 
+SOURCE_SHEET = Column("source_sheet", "The sheet, in a workbook.")
 SPOT_CHECK = CheckSpec("spot_check", "A few staged rows match their source text, by another route.", "error")
 FORMATS_SETTLED = CheckSpec("formats_settled", "No file's date order or decimal mark had to be guessed.", "warning")
 NO_OPEN_ERRORS = CheckSpec("no_open_errors", "No record has a problem that is still open.", "warning")
@@ -156,7 +157,10 @@ class ErrorsStep(_SideStep):
         ]
         description = "The records with a problem that is still open. An error closes by itself once it is mended."
         self.table = Table(
-            f"err_{feed.suffix}", description, columns=[*SOURCE_COLUMNS, *columns, SOURCE_VERSION], view=True
+            f"err_{feed.suffix}",
+            description,
+            columns=[*SOURCE_COLUMNS, *columns, SOURCE_SHEET, SOURCE_VERSION],
+            view=True,
         )
 
     def sql(self) -> str:
@@ -181,7 +185,12 @@ class OldStep(_SideStep):
 
     def __init__(self, pipeline: Pipeline, feed: Feed) -> None:
         super().__init__(pipeline, feed)
-        columns = [*SOURCE_COLUMNS, Column("reason", "What took its place, and by which rule."), SOURCE_VERSION]
+        columns = [
+            *SOURCE_COLUMNS,
+            Column("reason", "What took its place, and by which rule."),
+            SOURCE_SHEET,
+            SOURCE_VERSION,
+        ]
         description = "The records that were replaced, repeated or withdrawn."
         self.table = Table(f"old_{feed.suffix}", description, columns=columns, view=True)
 

@@ -12,6 +12,7 @@ from pipeline_assets.declarations.pipeline import Pipeline
 from pipeline_assets.declarations.tables import Computed, Daily, History, MetricTable, Table
 from pipeline_assets.errors import UsageError
 from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.runs.explaining import explained
 from pipeline_assets.runs.step import Built, Job, Step
 from pipeline_assets.sql import quoted, words_in
 from pipeline_assets.warehouse.audit import check_specs
@@ -64,7 +65,9 @@ class TableStep(Step):
         table, warehouse = self.table, job.warehouse
         is_key_local = bool(table.key) and not table.until and (not table.day or table.day in table.key)
         model = Model(table, sql, [self._input(self.upstream[name]) for name in self.inputs], is_key_local)
-        published = publish(warehouse, model, job.days if self.is_partitioned else None, job.progress)
+        warehouse.schema(f"from (\n{sql}\n)")  # Once the query binds, a wrong name can only be in the declaration.
+        with explained(self.pipeline.folder / "business.py", only=duckdb.BinderException):
+            published = publish(warehouse, model, job.days if self.is_partitioned else None, job.progress)
         rows = warehouse.value("select coalesce(sum(rows), 0) from work.days where name = ?", self.name)
         state = content_state(warehouse, self.name)
         return Built(state, rows, published.findings, published.rebuilt_days, published.is_complete)

@@ -22,8 +22,9 @@ from pipeline_assets.home import Home, write_text
 from pipeline_assets.warehouse.headers import plain
 
 _LABEL = re.compile(r"(^|_)(id|no|nr|num|number|code|zip|postcode|phone|year|month|sku|ean)$")
+_ID = re.compile(r"(^|_)(id|no|nr|num|number|key|ref)$")
 _RATE = re.compile(r"(^|_)(unit|per|pct|percent|rate|ratio|avg|mean|temp|temperature|score)(_|$)")
-_TAKEN = RESERVED_COLUMNS | {"record_count", "week", "month", "quarter", "year"}
+_TAKEN = RESERVED_COLUMNS | {"record_count", "day", "week", "month", "quarter", "year"}
 _MOST_CATEGORIES = 50
 
 
@@ -106,13 +107,18 @@ def _guess_columns(columns: list[Examined]) -> list[_Guess]:
     taken = _TAKEN | {word for (word,) in keywords.fetchall()}
     guesses = []
     for position, column in enumerate(columns, 1):
-        if column.name == f"column {position}":  # It has no header to be found by.
-            continue
+        if re.search(r" \(column \d+\)$", column.name):
+            raise UsageError(f"Two columns have the header of {column.name}. Rename one.")
+        if column.name == f"column {position}" or column.text.str.contains(r'^[\[{].*"').any():
+            continue  # It has no header to be found by, or it holds nested JSON.
         name = _identifier(column.name, f"column_{position}", taken)
         taken.add(name)
         guess = _Guess(name, _guess_kind(name, column), column)
         if plain(name) != plain(column.name):
             guess.options["headers"] = json.dumps([column.name], ensure_ascii=False)
+            guess.options["description"] = json.dumps(column.name, ensure_ascii=False)
+        if column.unit:
+            guess.options["unit"] = json.dumps(column.unit, ensure_ascii=False)
         if (
             column.is_dated
             and column.values.cast(pl.Date).is_between(date(2000, 1, 1), date.today()).sum()
@@ -137,7 +143,9 @@ def _guess_key(guesses: list[_Guess], moment: _Guess | None) -> list[_Guess]:
     found = likely_key([guess.examined for guess in guesses])
     key = [guess for guess in guesses if guess.examined in found]
     records = pl.DataFrame({guess.name: guess.examined.text for guess in guesses}).unique()
-    if not key or records.select(guess.name for guess in key).n_unique() < 0.99 * records.height:
+    # A column of quantities can count up too, so a key must also stand first, or be headed or spelt like an id.
+    are_ids = all(g.examined.is_dated or g.kind == "Text" or g is guesses[0] or _ID.search(g.name) for g in key)
+    if not key or not are_ids or records.select(guess.name for guess in key).n_unique() < 0.99 * records.height:
         return []
     for guess in key:
         guess.kind = "Whole" if guess.examined.is_number else guess.kind
@@ -148,7 +156,9 @@ def _guess_key(guesses: list[_Guess], moment: _Guess | None) -> list[_Guess]:
 
 def _identifier(text: str, otherwise: str, taken: set[str]) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).replace("%", " pct")
-    words = re.findall(r"[a-z0-9]+", unicodedata.normalize("NFKD", spaced).encode("ascii", "ignore").decode().lower())
+    words = re.findall(
+        r"[a-z0-9]+", unicodedata.normalize("NFKD", spaced.casefold()).encode("ascii", "ignore").decode().lower()
+    )
     name = "_".join(words) or otherwise
     name = name if name[0].isalpha() else f"column_{name}"
     while name in taken:

@@ -71,6 +71,12 @@ def seen_files(warehouse: Warehouse, feed: Feed) -> dict[str, Seen]:
     return {source_file: Seen(signature, sha256) for source_file, signature, sha256 in rows}
 
 
+def unseen_files(warehouse: Warehouse, pipeline: Pipeline, feed: Feed) -> list[Arrival]:
+    """Files that are new, or have been touched, since the last run."""
+    signatures = {source_file: seen.signature for source_file, seen in seen_files(warehouse, feed).items()}
+    return [file for file in arrivals(pipeline, feed) if signatures.get(file.source_file) != file.signature]
+
+
 def save_seen_files(warehouse: Warehouse, feed: Feed, seen: dict[str, Seen]) -> None:
     warehouse.execute("delete from work.seen_files where feed = ?", feed.suffix)
     rows = ({"feed": feed.suffix, "source_file": source_file, **vars(file)} for source_file, file in seen.items())

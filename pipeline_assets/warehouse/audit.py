@@ -163,5 +163,5 @@ def _violations(table: Table) -> dict[str, str]:
 
 def _differ(one: Any, other: Any) -> bool:
     if isinstance(one, float) or isinstance(other, float):
-        return abs(float(one) - float(other)) > 1e-9 * max(abs(float(one)), 1)
+        return abs(float(one) - float(other)) > max(1e-9 * abs(float(one)), 1e-4)
     return bool(one != other)

@@ -1,62 +1,94 @@
 """Times whose meaning depends on the other records of their file."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
 
 import polars as pl
 
+from pipeline_assets.declarations.columns import Time
 from pipeline_assets.declarations.feeds import Feed
 
 DEFAULT_INTERVAL_SECONDS = 600
 _GAPS_THAT_SETTLE_AN_INTERVAL = 11
 
 
-def series_of(feed: Feed) -> pl.Expr:
-    """Identifies the series, such as a turbine's readings, that a parsed record belongs to."""
-    others = [c.name for c in feed.read if c.name in feed.key and c is not feed.stamp]
-    return pl.struct("sheet_id", *others).hash().alias("series")
+def series_of(feed: Feed, keys: Mapping[str, Mapping[str, str]]) -> pl.Expr:
+    """Identifies the series, such as a turbine's readings, that a parsed record belongs to.
+
+    `keys` has, for each reference, the key that each of its tokens stands for.
+    """
+    others = [name for name in feed.key if feed.column(name) in feed.read and feed.column(name) is not feed.stamp]
+    named = (pl.col(name).replace(keys[name]) if keys.get(name) else pl.col(name) for name in others)
+    return pl.struct("sheet_id", *named).hash().alias("series")
 
 
 class RepeatedHour:
-    """In the hour that autumn repeats, a series' first reading at a time is summer time, and its second winter time."""
+    """Tells summer from winter time in the hour that autumn repeats. Without a sign of either, it is summer time."""
 
-    def __init__(self) -> None:
+    def __init__(self, feed: Feed, series: pl.Expr) -> None:
+        self._feed, self._series = feed, series
         self._seen: set[tuple[object, ...]] = set()
 
-    def settle(self, parsed: pl.DataFrame, feed: Feed, name: str, winter: pl.Series) -> pl.Series:
+    def settle(self, parsed: pl.DataFrame, details: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+        if not (stamp := self._feed.stamp):
+            return parsed
+        for column in (column for column in self._feed.read if isinstance(column, Time)):
+            if not (winter := details[column.name]["winter_value"]).count():
+                continue
+            if column is not stamp:  # An end that would come before its start is in winter time.
+                is_winter = (pl.col(column.name) < pl.col(stamp.name)) & winter.is_not_null()
+                parsed = parsed.with_columns(pl.when(is_winter).then(winter).otherwise(column.name).alias(column.name))
+            elif self._feed.restates_by_key_alone:
+                parsed = self._with_second_readings_in_winter(parsed, stamp.name, winter)
+        return parsed
+
+    def _with_second_readings_in_winter(self, parsed: pl.DataFrame, name: str, winter: pl.Series) -> pl.DataFrame:
         positions, repeats = winter.is_not_null().arg_true(), []
-        for position, reading in zip(positions, parsed[positions].select(series_of(feed), name).rows(), strict=True):
+        for position, reading in zip(positions, parsed[positions].select(self._series, name).rows(), strict=True):
             if reading in self._seen:
                 repeats.append(position)
             self._seen.add(reading)
-        return parsed[name].clone().scatter(repeats, winter.gather(repeats)) if repeats else parsed[name]
+        settled = parsed[name].clone().scatter(repeats, winter.gather(repeats)) if repeats else parsed[name]
+        return parsed.with_columns(settled, _in_repeated_hour=winter.is_not_null())
 
 
 class Intervals:
-    """How long a sheet's readings are, by which a stamp at a reading's end is moved to its start."""
+    """How long a sheet's readings are, by which a stamp at a reading's end is moved to its start.
 
-    def __init__(self, feed: Feed, name: str, batches: Iterable[pl.DataFrame]) -> None:
-        self._feed, self._name = feed, name
-        by_series: dict[int, Counter[int]] = {}
-        for batch in batches:
-            times = batch.select(series_of(feed), name).drop_nulls().unique().sort("series", name)
-            gaps = times.select("series", gap=pl.col(name).diff().over("series").dt.total_seconds()).drop_nulls()
-            for series, gap, count in gaps.group_by("series", "gap").len().iter_rows():
-                by_series.setdefault(series, Counter())[gap] += count
-        self._pooled = sum(by_series.values(), Counter())
-        self._own = {series: gap for series, gaps in by_series.items() if (gap := _settled(gaps))}
-        self.settled = _settled(self._pooled)
+    It is the commonest gap of the series that day, or else of the series, of the sheet, or of the feed's other files.
+    """
+
+    def __init__(self, name: str, series: pl.Expr, batches: Iterable[pl.DataFrame]) -> None:
+        self._time = pl.col(name)
+        self._place = [series, (self._time - timedelta(seconds=1)).dt.date().alias("day")]
+        gap = self._time.diff().over("series").dt.total_seconds()
+        counts = [
+            batch.select(*self._place, name)
+            .drop_nulls()
+            .unique()
+            .sort("series", name)
+            .group_by("series", "day", gap.alias("gap"))
+            .len()
+            .drop_nulls()
+            for batch in batches
+        ]
+        schema = {"series": pl.UInt64, "day": pl.Date, "gap": pl.Int64, "len": pl.UInt32}
+        self._gaps = pl.concat([pl.DataFrame(schema=schema), *counts]).with_columns(sheet=True)
+        self._by_day, self._by_series = self._commonest("series", "day"), self._commonest("series")
+        self.settled: int | None = next(iter(self._commonest("sheet")["gap"]), None)
 
     def to_starts(self, parsed: pl.DataFrame, usual: int | None) -> pl.DataFrame:
-        fallback = self.settled or usual or _commonest(self._pooled) or DEFAULT_INTERVAL_SECONDS
-        seconds = series_of(self._feed).replace_strict(self._own, default=fallback) if self._own else pl.lit(fallback)
-        return parsed.with_columns(pl.col(self._name) - seconds * timedelta(seconds=1))
+        fallback = (
+            self.settled or usual or next(iter(self._commonest("sheet", least=1)["gap"]), DEFAULT_INTERVAL_SECONDS)
+        )
+        seconds = (
+            parsed.select(self._place)
+            .join(self._by_day, on=["series", "day"], how="left", maintain_order="left")
+            .join(self._by_series, on="series", how="left", maintain_order="left")
+            .select(pl.coalesce("gap", "gap_right", fallback))
+        )
+        return parsed.with_columns(self._time - pl.duration(seconds=pl.lit(seconds.to_series())))
 
-
-def _commonest(gaps: Mapping[int, int]) -> int | None:
-    return min(gaps, key=lambda gap: (-gaps[gap], gap), default=None)
-
-
-def _settled(gaps: Counter[int]) -> int | None:
-    return _commonest(gaps) if gaps.total() >= _GAPS_THAT_SETTLE_AN_INTERVAL else None
+    def _commonest(self, *group: str, least: int = _GAPS_THAT_SETTLE_AN_INTERVAL) -> pl.DataFrame:
+        counts = self._gaps.group_by(*group, "gap").agg(pl.sum("len")).filter(pl.sum("len").over(group) >= least)
+        return counts.sort("len", "gap", descending=[True, False]).unique(group, keep="first").drop("len")

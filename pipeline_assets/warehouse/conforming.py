@@ -15,11 +15,12 @@ from pipeline_assets.reading.times import NO_DAY
 from pipeline_assets.sql import is_among
 from pipeline_assets.threads import map_ahead
 from pipeline_assets.warehouse.batches import RawBatch
-from pipeline_assets.warehouse.clocks import Intervals, RepeatedHour
+from pipeline_assets.warehouse.clocks import Intervals, RepeatedHour, series_of
 from pipeline_assets.warehouse.database import Warehouse
 from pipeline_assets.warehouse.dialects import Dialect
 from pipeline_assets.warehouse.judging import Judge
 from pipeline_assets.warehouse.ledger import StoredSheet
+from pipeline_assets.warehouse.lookups import lookup_table
 from pipeline_assets.warehouse.parsing import cell_text, parse_column
 from pipeline_assets.warehouse.precedence import split_name
 from pipeline_assets.warehouse.progress import Progress
@@ -44,15 +45,20 @@ class _Batch:
 class Conformer:
     """Polars reads the text of one batch while DuckDB judges and stores the batch before."""
 
-    def __init__(self, pipeline: Pipeline, feed: Feed, jobs: Sequence[Job]) -> None:
-        self.pipeline, self.feed, self.jobs = pipeline, feed, jobs
+    def __init__(self, warehouse: Warehouse, pipeline: Pipeline, feed: Feed, jobs: Sequence[Job]) -> None:
+        self.warehouse, self.pipeline, self.feed, self.jobs = warehouse, pipeline, feed, jobs
         self.sheets = {staged.sheet_id: staged for _, staged, _ in jobs}
-        self.repeated_hour = RepeatedHour()
+        keys = {
+            c.name: dict(warehouse.tuples(f"select token, key from {lookup_table(feed, c)}")) for c in feed.references
+        }
+        self.series = series_of(feed, keys)
+        self.repeated_hour = RepeatedHour(feed, self.series)
         self.judge = Judge(pipeline, feed)
         self.names_file = "source_name" in self.judge.records_sql()
 
-    def run(self, warehouse: Warehouse, progress: Progress) -> None:
+    def run(self, progress: Progress) -> None:
         """Also notes in each staged sheet what its values say of its dialect."""
+        warehouse = self.warehouse
         total, done = sum(stored.records for stored, _, _ in self.jobs), 0
         insert = f"insert into {records_table(self.feed)} {self.judge.records_sql()}"
         # DuckDB can't tell a batch's size, and would build its hash tables from the batch, not from the lookups.
@@ -60,7 +66,7 @@ class Conformer:
         for records, parsed, dialect in map_ahead(self._prepare, self._batches()):
             with warehouse.viewing("batch", parsed):
                 warehouse.execute(insert)
-            self._store_faults(warehouse, records, parsed, dialect)
+            self._store_faults(records, parsed, dialect)
             done += len(records)
             progress(f"Staging {self.feed.folder}", done, total)
         warehouse.execute("reset disabled_optimizers")
@@ -71,7 +77,7 @@ class Conformer:
             paths = [part_path(self.pipeline, self.feed, stored.sheet_id, n) for n in range(len(stored.part_ends))]
             if dialect.stamps_mark_end and (stamp := self.feed.stamp):
                 keys = (self._parse(RawBatch([path], len(dialect.header)), dialect, self.feed.key)[0] for path in paths)
-                intervals = Intervals(self.feed, stamp.name, keys)
+                intervals = Intervals(stamp.name, self.series, keys)
                 staged.own_interval = intervals.settled
                 yield from (_Batch(dialect, [path], intervals=intervals) for path in paths)
                 continue
@@ -98,9 +104,7 @@ class Conformer:
         parsed = parsed.with_columns(
             _problem=pl.coalesce(pl.lit(problems, pl.String), totals_row), _in_repeated_hour=False
         )
-        if (stamp := self.feed.stamp) and (winter := details[stamp.name]["winter_value"]).count():
-            settled = self.repeated_hour.settle(parsed, self.feed, stamp.name, winter)
-            parsed = parsed.with_columns(settled, _in_repeated_hour=winter.is_not_null())
+        parsed = self.repeated_hour.settle(parsed, details)
         if batch.intervals:
             parsed = batch.intervals.to_starts(parsed, batch.dialect.usual_interval)
         if self.names_file:
@@ -139,9 +143,9 @@ class Conformer:
                         counts = sheet.date_needs if isinstance(column, Day) else sheet.number_needs
                         counts[position] += int(is_of_kind.slice(start, length).sum())
 
-    def _store_faults(self, warehouse: Warehouse, records: RawBatch, parsed: pl.DataFrame, dialect: Dialect) -> None:
+    def _store_faults(self, records: RawBatch, parsed: pl.DataFrame, dialect: Dialect) -> None:
         """Words the reasons, for the few records that need any."""
-        table, lines = records_table(self.feed), records.places["source_line"]
+        warehouse, table, lines = self.warehouse, records_table(self.feed), records.places["source_line"]
         flawed = warehouse.frame(f"""
             select _sheet as sheet_id, source_line from {table}
             where _flawed and {is_among("_sheet", records.places["sheet_id"].rle().struct.field("value"))}

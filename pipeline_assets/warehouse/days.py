@@ -52,7 +52,7 @@ def digests_on(stretches: Iterable[Stretch], days: list[date]) -> list[int]:
     for day in days:
         while taken < len(steps) and steps[taken][0] <= day.toordinal():
             total, taken = total + steps[taken][1], taken + 1
-        sums.append(total)
+        sums.append(total % 2**64)
     return sums
 
 

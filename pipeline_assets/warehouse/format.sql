@@ -73,6 +73,7 @@ create table work.sheets (
     sheet_id bigint,
     source_file varchar,
     version integer,
+    name varchar,
     rank integer,
     position integer,
     family varchar,

@@ -75,7 +75,9 @@ class HeaderMatcher:
 
     def score(self, cells: Sequence[str]) -> int:
         found = {spelling.column.name for cell in cells if (spelling := self._spelling(cell))}
-        return PERFECT_SCORE if found and found >= self.needed else len(found)
+        if not (found and found >= self.needed):
+            return len(found)
+        return PERFECT_SCORE - cells[0].lstrip().startswith("#")  # A comment gives way to a header below it.
 
     def match(self, header: Sequence[str], is_json: bool) -> Match:
         found: dict[str, list[tuple[int, _Spelling]]] = {}
@@ -125,4 +127,4 @@ class HeaderMatcher:
 def plain(header: str) -> str:
     """A header without its case, spaces, punctuation and Latin accents."""
     letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", header[:200].casefold()))
-    return "".join(letter for letter in letters if unicodedata.category(letter)[0] in "LMN")
+    return "".join(letter for letter in letters if re.match("[LMN]|Sc", unicodedata.category(letter)))

@@ -160,9 +160,10 @@ judged as (
         header = column.file_headers[0]
         label = literal(column.name if header == column.name else f"{column.name} ({header})")
         if self.feed.is_private:
-            shown = (
-                f"if({text} = {literal(WITHHELD)}, ' is not stored, as it may be a name out of place', ' is not valid')"
+            withheld = (
+                " is not stored, as it may be a name out of place (check the columns' order, and fill in the name)"
             )
+            shown = f"if({text} = {literal(WITHHELD)}, {literal(withheld)}, ' is not valid')"
         else:
             shown = f"' is \"' || left({text}, 80) || '\"'"
             if column.convert and column.unit:

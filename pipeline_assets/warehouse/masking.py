@@ -11,13 +11,14 @@ import polars as pl
 from pipeline_assets.declarations.columns import Choice, Column, Day, Number, Person, Reference
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.reading.cells import tidy_text
-from pipeline_assets.reading.times import MOMENT
+from pipeline_assets.reading.times import ONLY_DATE_WORDS
 from pipeline_assets.warehouse.ledger import WITHHELD, Source
 from pipeline_assets.warehouse.mask_key import MaskKey
 from pipeline_assets.warehouse.parsing import choice_of
 
 _NOT_A_CODE = r"^\D*$|\s|\p{L}{4}"
-_LIKE_A_NAME = r"^\p{Lu}[\p{Ll}'’-]+(?: +\p{L}[\p{L}.'’-]*){1,3}$"
+_TWO_WORDS_WITHOUT_DIGITS = r"(?:^|[,;])\s*\p{L}[\p{L}\p{M}.'’-]*(?:,? +\p{L}[\p{L}\p{M}.'’-]*)+\s*(?:$|[,;])"
+_LIKE_A_NAME = r"\p{L}{4}|\p{L}\.? +\p{L}"
 
 
 def mask_constants(sources: Sequence[Source], feed: Feed, key: MaskKey) -> list[Source]:
@@ -37,14 +38,20 @@ def mask_batch(
 ) -> pl.DataFrame:
     cells = [(f"c{source.position}", feed.column(source.column)) for source in sources if source.constant is None]
     batch = batch.with_columns(tidy_text(pl.col(cell)) for cell, _ in cells)
-    people = {key.mask(name) for c, column in cells if isinstance(column, Person) for name in _names(batch[c])}
+    people = {
+        key.mask(name)
+        for c, column in cells
+        if isinstance(column, Person)
+        for name in batch[c].filter(batch[c].str.contains(_LIKE_A_NAME)).unique()
+    }
     is_suspect = pl.any_horizontal(
         pl.col("problem").is_not_null(),
         *(~_is_harmless(pl.col(cell), column).fill_null(False) for cell, column in cells if column.required),
     )
     # With no name where the name belongs, it may have slipped into another cell.
     name_is_astray = pl.any_horizontal(
-        False, *(pl.col(c).str.contains(r"\d").fill_null(True) for c, column in cells if isinstance(column, Person))
+        False,
+        *(~pl.col(c).str.contains(_LIKE_A_NAME).fill_null(False) for c, column in cells if isinstance(column, Person)),
     )
 
     def translated(cell: str, change: Callable[[str], object], kind: type[pl.DataType] = pl.String) -> pl.Expr:
@@ -60,7 +67,7 @@ def mask_batch(
         is_safe = _is_harmless(text, column)
         if not isinstance(column, Choice | Day | Number):
             is_person = translated(cell, lambda t: key.mask(t) in people or key.mask(t) in known_people, pl.Boolean)
-            is_safe &= ~is_suspect & ~is_person & ~(name_is_astray & text.str.contains(_LIKE_A_NAME))
+            is_safe &= ~is_suspect & ~is_person & ~(name_is_astray & text.str.contains(_TWO_WORDS_WITHOUT_DIGITS))
         return pl.when(text.is_null() | is_safe).then(text).otherwise(pl.lit(WITHHELD))
 
     return batch.select(
@@ -72,10 +79,6 @@ def mask_batch(
     )
 
 
-def _names(cells: pl.Series) -> pl.Series:
-    return cells.filter(~cells.str.contains(r"\d")).unique()
-
-
 def _is_harmless(text: pl.Expr, column: Column) -> pl.Expr:
     """Whether a cell has the shape of its column's values. Null for an empty cell."""
     has_no_letter = ~text.str.contains(r"\p{L}")
@@ -83,10 +86,9 @@ def _is_harmless(text: pl.Expr, column: Column) -> pl.Expr:
         case Choice():
             return pl.when(text.is_not_null()).then(choice_of(text, column).is_not_null())
         case Day():
-            digits_and_marks = text.str.contains(r"^[^\p{L}]*[Tt]?[^\p{L}]*(?i:z|[ap]m)?$")
-            return digits_and_marks | text.str.to_lowercase().str.contains(MOMENT)
+            return text.str.to_lowercase().str.contains(ONLY_DATE_WORDS) & text.str.contains(r"\d|^\W*$")
         case Number():
             return has_no_letter | text.str.contains(r"^[-+0-9.,]+[eE][-+0-9]+$")
         case _:
             # A line break or a JSON object inside a cell may have swallowed other cells.
-            return ~text.str.contains(r"\n|^[\[{]")
+            return ~text.str.contains(r'\n|^[\[{].*"')

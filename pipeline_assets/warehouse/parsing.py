@@ -8,13 +8,14 @@ from pipeline_assets.declarations.columns import Choice, Code, Column, Day, Exac
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.reading.cells import SPREADSHEET_ERROR, per_spelling, tidy_measure, tidy_text
 from pipeline_assets.reading.numbers import parse_numbers
-from pipeline_assets.reading.times import NO_DAY, parse_times
+from pipeline_assets.reading.times import MONTH, NO_DAY, parse_times
 from pipeline_assets.sql import words_in
 from pipeline_assets.warehouse.batches import RawBatch
 from pipeline_assets.warehouse.dialects import Dialect
 from pipeline_assets.warehouse.ledger import Source
 
-_TOTALS = r"(?i)^(?:(?:grand|sub)[ -]?)?(?:totals?|totais|total geral|total general|i alt|စုစုပေါင်း) ?:?$"
+_PERIOD = rf"(?:{MONTH}|q[1-4]|\d+|grand|sub|geral|general|daily|day|week|month|quarter|year|for|of|d[aeo])"
+_TOTALS = rf"(?i)^\W*(?:{_PERIOD}\W*)*(?:totals?|totais|i alt|စုစုပေါင်း)(?:\W+{_PERIOD})*\W*$"
 _EXACT_IN_A_FLOAT = 1e15
 
 

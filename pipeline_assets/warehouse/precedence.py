@@ -49,17 +49,18 @@ def standings(versions: list[Version]) -> list[Standing]:
     """The versions that count, earliest first."""
     ordered = _readable(versions)
     copies = _copies(ordered)
-    families: dict[str, str] = {}
+    # The correction of a name that is only a copy, as after a rename, corrects the original.
+    names = {_family(v) for v in ordered if id(v) not in copies and not split_name(v.source_file)[1]}
+    originals = {_family(v): _family(copies[id(v)]) for v in ordered if id(v) in copies and _family(v) not in names}
     paths: set[str] = set()
     found = []
     for version in ordered:
-        # A name that began as a copy of another file, as after a rename, carries on that file's versions.
-        origin = _family(copies.get(id(version), version) if version.records else version)
-        family = families.setdefault(_family(version), families.get(origin, origin))
         if version.status == "loaded":
-            found.append(
-                Standing(version, family, split_name(version.source_file)[1] > 0, version.source_file in paths)
+            family, is_corrected = (
+                originals.get(_family(version), _family(version)),
+                split_name(version.source_file)[1] > 0,
             )
+            found.append(Standing(version, family, is_corrected, is_saved_again=version.source_file in paths))
         paths.add(version.source_file)
     return found
 
@@ -87,16 +88,20 @@ def _copies(ordered: list[Version]) -> dict[int, Version]:
         families[_family(version)].append(version)
         same_bytes[version.sha256].append(version)
     revisions = {
-        id(later)
-        for family in families.values()
-        for earlier, later in pairwise(family)
-        if later.sha256 != earlier.sha256 and (later.version > 1 or split_name(later.source_file)[1])
+        id(later) for family in families.values() for earlier, later in pairwise(family) if _revises(later, earlier)
     }
     copies = {}
     for group in same_bytes.values():
-        family = _family(next((version for version in group if id(version) in revisions), group[0]))
+        # A file manager keeps the time, and gives the copy the longer name.
+        original = min(group, key=lambda v: (id(v) not in revisions, v.modified_ns, len(split_name(v.source_file)[0])))
+        family = _family(original)
         first = next(version for version in group if _family(version) == family)
         for version in group:
             if version is not first and not (id(version) in revisions and _family(version) == family):
                 copies[id(version)] = first
     return copies
+
+
+def _revises(later: Version, earlier: Version) -> bool:
+    corrections, before = split_name(later.source_file)[1], split_name(earlier.source_file)[1]
+    return corrections > before or (later.sha256 != earlier.sha256 and (later.version > 1 or corrections > 0))

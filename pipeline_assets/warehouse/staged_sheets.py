@@ -16,6 +16,7 @@ class StagedSheet:
     sheet_id: int
     source_file: str
     version: int
+    name: str = ""
     rank: int = 0
     """Its file's place among the feed's, earliest first."""
     position: int = 0

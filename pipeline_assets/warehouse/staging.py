@@ -105,6 +105,7 @@ class Stager:
                 sheet_id,
                 standing.version.source_file,
                 standing.version.version,
+                name=stored.name,
                 family=standing.family,
                 is_corrected=standing.is_corrected,
                 is_saved_again=standing.is_saved_again,
@@ -115,7 +116,7 @@ class Stager:
                 stamp=secrets.randbits(60),
             )
             jobs.append((stored, self.staged[sheet_id], dialect))
-        Conformer(self.pipeline, self.feed, jobs).run(self.warehouse, progress)
+        Conformer(self.warehouse, self.pipeline, self.feed, jobs).run(progress)
         self._survey(list(stale))
         for _, staged, dialect in jobs:
             staged.staged_with = self._fingerprint(staged, dialect)

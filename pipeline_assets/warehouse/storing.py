@@ -1,14 +1,18 @@
 """Reading one file into the raw store."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
 
+import polars as pl
+import pyarrow as pa
+
+from pipeline_assets.declarations.columns import Day
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.pipeline import Pipeline
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.reading.files import read_sheets
-from pipeline_assets.reading.limits import RefusedFile
-from pipeline_assets.reading.sheets import Sheet, as_frame
+from pipeline_assets.reading.limits import PERFECT_SCORE, RefusedFile
+from pipeline_assets.reading.sheets import Sheet, as_frame, cell_names
 from pipeline_assets.warehouse.arrivals import Arrival
 from pipeline_assets.warehouse.headers import HeaderMatcher, Match
 from pipeline_assets.warehouse.ledger import StoredSheet, Version
@@ -16,6 +20,8 @@ from pipeline_assets.warehouse.mask_key import MaskKey
 from pipeline_assets.warehouse.masking import mask_batch, mask_constants
 from pipeline_assets.warehouse.records import delete_sheets, write_parts
 from pipeline_assets.wording import counted, listed
+
+_WORDS = r"^\D*\p{L}\D*$"
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,7 @@ class Storer:
             except RefusedFile as refusal:
                 skipped.append((matcher.score(sheet.header), label, refusal))
                 continue
+            sheet = replace(sheet, batches=self._with_one_header(sheet, matcher, match))
             self._store_sheet(sheet, label if sheet.form == "xlsx" else "", match, version)
         if not version.sheets and not is_empty_array:
             nearest = max(skipped, key=lambda sheet: sheet[0], default=None)
@@ -57,6 +64,22 @@ class Storer:
         if skipped:
             names = listed(label for _, label, _ in skipped)
             version.warnings.append(f"{counted(len(skipped), 'sheet')} without the feed's header not read: {names}.")
+
+    def _with_one_header(self, sheet: Sheet, matcher: HeaderMatcher, match: Match) -> Iterator[pa.Table]:
+        """Records below a second header with its columns in another order would be misread."""
+        dated = [
+            s.position for s in match.sources if s.position is not None and isinstance(self.feed.column(s.column), Day)
+        ]
+        for batch in sheet.batches:
+            if dated and pl.Series(batch[f"c{dated[0]}"].unique().cast(pa.string())).str.contains(_WORDS).any():
+                records = as_frame(batch).filter(pl.col(f"c{dated[0]}").str.contains(_WORDS))
+                cells = cell_names(len(sheet.header))
+                for line, *row in (
+                    records.unique(cells, maintain_order=True).head(100).select("line", *cells).fill_null("").rows()
+                ):
+                    if matcher.score(row) == PERFECT_SCORE and matcher.match(row, False).sources != match.sources:
+                        raise RefusedFile(f"Line {line} is a second header, with other columns. Split the file there.")
+            yield batch
 
     def _store_sheet(self, sheet: Sheet, name: str, match: Match, version: Version) -> None:
         identity = fingerprint(version.source_file, version.version, version.sha256, version.read_with, sheet.name)

@@ -13,8 +13,11 @@ WATERMARK_ADVANCES = CheckSpec("watermark_advances", "New days keep arriving.", 
 
 
 def watermarks(warehouse: Warehouse) -> dict[str, date]:
-    newest = "select name[5:], max(first_day) from work.days where starts_with(name, 'stg_') and rows > 0 group by name"
-    return {feed: day for feed, day in warehouse.tuples(newest) if day != NO_DAY}
+    """Days that are only planned don't count."""
+    newest = """
+        select name[5:], max(first_day) from work.days
+        where starts_with(name, 'stg_') and rows > 0 and first_day <= ? group by name"""
+    return {feed: day for feed, day in warehouse.tuples(newest, now().date() + timedelta(days=2)) if day != NO_DAY}
 
 
 def record_watermarks(warehouse: Warehouse) -> None:

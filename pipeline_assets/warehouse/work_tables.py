@@ -103,6 +103,7 @@ def errors_sql(feed: Feed) -> str:
         reason
     ) as reason,
     {"true" if feed.keeps_invalid else "fate is null and not is_rejected"} as kept,
+    nullif(name, '') as source_sheet,
     version as source_version
 from {faults_table(feed)} as faults
 full join {fates_table(feed)} as fates using (sheet_id, source_line)
@@ -118,6 +119,7 @@ def old_sql(feed: Feed) -> str:
         when 'replaced' then 'replaced by ' || later_file || ' line ' || by_line || ': ' || way
         else 'error closed by ' || later_file || coalesce(' line ' || by_line, '') || ': ' || way
     end as reason,
+    nullif(name, '') as source_sheet,
     sheets.version as source_version
 from {fates_table(feed)}
 join {sheets_of(feed)} as sheets using (sheet_id)

@@ -25,6 +25,11 @@ def test_one_name_in_a_long_utf8_file_is_not_taken_for_windows_text(tmp_path, na
     assert read(tmp_path, "a,b,c\n" + "1,2,3\n" * 3000 + f"{name},2,3\n" + "1,2,3\n" * 999)[3000][1][0] == name
 
 
+def test_two_encodings_in_one_file_are_refused(tmp_path):
+    with pytest.raises(RefusedFile, match="mixes UTF-8"):
+        read(tmp_path, CLEAN.encode() + "João,2,3\n".encode("cp1252"))
+
+
 def test_lines_keep_the_numbers_that_an_editor_shows(tmp_path):
     content = 'sep=;\nReport "March\n\na;b;c\n1;"two\nlines";3\n\n;;\n4;5;6'
     assert read(tmp_path, content) == [(5, ["1", "two\nlines", "3"], None), (9, ["4", "5", "6"], None)]
@@ -56,9 +61,8 @@ def test_blank_columns_on_the_right_are_no_fault(tmp_path, content):
     ]
 
 
-cells = (
-    st.text(st.sampled_from('x1é ,;"\n'), max_size=5).map(lambda text: f"x{text}x").filter(lambda c: c.count(",") < 2)
-)
+# A line break between commas can make a record look like two, which is then how it is read.
+cells = (st.text('x1é ,;"', max_size=5) | st.text('x1é ;"\n', max_size=5)).map("x{}x".format)
 
 
 @settings(max_examples=120)

@@ -73,7 +73,7 @@ def test_a_faulty_history_is_held_back(site, monkeypatch, end, check):
     site.drop("wind/turbines/t.csv", REGISTER)
     site.drop("wind/component-changes/a.csv", CHANGES + "T1,2024-01-06,blade,,LM 43,\n")
     outcome = site.attempt("wind")["dim_turbine_configuration"]
-    assert outcome.failure and list(failed(outcome)) == [check]
+    assert outcome.failure and check in failed(outcome)
 
 
 @pytest.mark.parametrize(

@@ -146,9 +146,43 @@ def test_sheets_of_different_names_never_restate_each_other(site):
     assert len(honey(site, ("buzi.csv", "Ana,2024-03-05,4,A,900\n"), ("dondo.csv", "Ana,2024-03-05,5,A,900\n"))) == 2
 
 
-def test_a_renamed_sheet_carries_on_its_versions(site):
+def test_a_sheet_that_began_as_a_copy_is_not_a_version_of_the_original(site):
     first, edited = "Ana,2024-03-05,4,A,900\n", "Ana,2024-03-05,5,A,900\n"
-    assert honey(site, ("sheet.csv", first), ("buzi.csv", first), ("buzi.csv", edited)) == [("Ana", 5, 5)]
+    assert len(honey(site, ("buzi.csv", first), ("dondo.csv", first), ("dondo.csv", edited))) == 2
+
+
+def test_a_correction_under_a_copy_s_name_corrects_the_original(site):
+    first, edited = "Ana,2024-03-05,4,A,900\n", "Ana,2024-03-05,5,A,900\n"
+    assert honey(site, ("sheet.csv", first), ("buzi.csv", first), ("buzi-corrected.csv", edited)) == [("Ana", 5, 5)]
+
+
+def test_a_copy_with_the_same_time_leaves_the_original_in_force(site):
+    for name in ("Copy of buzi.csv", "buzi.csv"):
+        site.drop(f"honey/harvest-data/{name}", HONEY + "Ana,2024-03-05,4,A,900\n", modified=1.7e9)
+    site.build("honey")
+    assert site.column("select collection_point from stg_harvests") == ["Buzi"]
+
+
+def test_renaming_a_file_to_corrected_makes_it_win(site):
+    assert (
+        mill(site, ("a.csv", delivery(1)), ("b.csv", delivery(1, kg=5)), ("a-corrected.csv", delivery(1)))[0][3] == 1000
+    )
+
+
+def test_what_a_misdated_file_overwrote_returns_when_its_date_is_put_right(site):
+    misdated, mended = (delivery(1, day, farmer=8) + delivery(2, day, farmer=9) for day in (5, 6))
+    assert len(mill(site, ("d5.csv", deliveries([1, 2, 3], 5)), ("d6.csv", misdated))) == 3
+    assert [row[::2] for row in mill(site, ("d6-corrected.csv", mended))] == [(5, 1), (5, 2), (5, 3), (6, 8), (6, 9)]
+
+
+def test_a_renumbered_patch_that_doubles_a_delivery_gets_a_warning(site):
+    mill(site, ("a.csv", deliveries([1, 2, 3, 4, 5])), ("a-corrected.csv", delivery(1, farmer=4)))
+    assert "may count twice" in site.messages("no_likely_doubles")[0]
+
+
+def test_bad_lines_that_are_deleted_from_a_file_close(site):
+    mill(site, ("a.csv", delivery(1) + deliveries([2, 3], kg="x") + delivery(1, 2, kg="x")), ("a.csv", delivery(1)))
+    assert site.rows("from err_mill1_daily") == []
 
 
 def test_a_reading_is_never_withdrawn_but_a_change_can_be(site):

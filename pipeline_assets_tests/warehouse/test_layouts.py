@@ -72,8 +72,19 @@ def test_two_columns_that_could_be_the_same_are_refused(site):
     assert "columns 3 and 4 could both be weight_kg" in site.messages("files_readable")[0]
 
 
+def test_a_second_header_in_another_order_is_refused_and_a_commented_one_is_passed_over(site):
+    record = "Ana,2024-03-05,1,A,9\n"
+    site.drop("honey/harvest-data/a.csv", "# " + HONEY + HONEY + record)
+    site.load("honey/harvest-data", ("b.csv", HONEY + record + "name,date,price,grade,kg\n" + record))
+    assert site.rows("select source_line, is_valid from stg_harvests") == [(3, True)]
+    assert "b.csv is refused. Line 3 is a second header" in site.messages("files_readable")[0]
+
+
 def test_totals_and_units_rows_are_never_valid(site):
-    site.load("honey/harvest-data", ("a.csv", HONEY + ",,kg,,MZN\nNan,2024-03-05,1,A,9\nTOTAL:,2024-03-31,1,,9\n"))
+    site.load(
+        "honey/harvest-data",
+        ("a.csv", HONEY + ",,kg,,MZN\nNan,2024-03-05,1,A,9\nTOTAL:,2024-03-31,1,,9\nMarch total,2024-03-31,1,,9\n"),
+    )
     assert site.column("select beekeeper_name from fct_harvests") == ["Nan"]
 
 

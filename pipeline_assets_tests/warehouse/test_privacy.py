@@ -32,6 +32,8 @@ def plant_names(site):
         "T1,2024-01-02,blade,LM 44,Eva Zzyzxj,",
         "T1,2024-01-03,blade,Eva Zzyzxk,LM 44,LM 45",
         "T1,2024-01-04,blade,lars zzyzx,LM 46,Lars Zzyzx",
+        "T1,2024-01-06,blade,LM 44,E. ZZYZXX,LM",
+        'T1,2024-01-07,blade,LM 44,"LM 45,eva zzyzxy",',
         "T1,2024-01-05,Eva Zzyzxl,zzyzxm,zzyzxn,",
     ]
     site.drop("wind/maintenance/a.csv", STOPS + "\n".join(stops))

@@ -1,6 +1,6 @@
 """Telling what each column holds from its values alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import polars as pl
@@ -25,6 +25,8 @@ class Examined:
     """Typed, and null where the text is empty or is not of the column's kind."""
     is_ambiguous: bool = False
     """Nothing in it settles its date order or its decimal mark, and that matters."""
+    unit: str = ""
+    """A currency or percent sign that its numbers are written with."""
 
     @property
     def is_number(self) -> bool:
@@ -35,7 +37,7 @@ class Examined:
         return self.kind in ("date", "time")
 
     def rows(self, which: pl.Series) -> "Examined":
-        return Examined(self.name, self.kind, self.text.gather(which), self.values.gather(which), self.is_ambiguous)
+        return replace(self, text=self.text.gather(which), values=self.values.gather(which))
 
 
 def examine(name: str, cells: pl.Series, is_native: pl.Series | None, usual_mark: str) -> Examined:
@@ -46,13 +48,18 @@ def examine(name: str, cells: pl.Series, is_native: pl.Series | None, usual_mark
 
     # Leading zeros, and more digits than a float holds, mark a code.
     is_code = trial.str.contains(r"^0\d+$|^\d{16,}$").sum() > 0.02 * len(trial)
-    if not is_code and max(parse_numbers(trial, mark)["value"].count() for mark in ".,") >= _ENOUGH * len(trial):
-        parsed = parse_numbers(text, usual_mark, is_native)
+    unit = trial.str.extract(r"(^[A-Z]{0,2}\p{Sc}|\p{Sc}$|%$)").mode().sort()[0] or ""
+    if not is_code and max(parse_numbers(trial, mark, unit=unit)["value"].count() for mark in ".,") >= _ENOUGH * len(
+        trial
+    ):
+        parsed = parse_numbers(text, usual_mark, is_native, unit)
         usual, other = _votes(parsed)
         if (mark := usual_mark if usual == other else ".,"[other > usual]) != usual_mark:
-            parsed = parse_numbers(text, mark, is_native)
+            parsed = parse_numbers(text, mark, is_native, unit)
         is_whole = (parsed["value"] % 1 == 0).all()
-        return Examined(name, "whole number" if is_whole else "number", text, parsed["value"], _is_ambiguous(parsed))
+        return Examined(
+            name, "whole number" if is_whole else "number", text, parsed["value"], _is_ambiguous(parsed), unit
+        )
 
     tried = parse_times(trial)
     if (tried["value"].is_not_null() | (tried["needs"] == Needs.OTHER.value)).sum() >= _ENOUGH * len(trial):

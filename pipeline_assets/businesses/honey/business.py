@@ -23,7 +23,9 @@ POUND_KG = 0.45359237
 
 PERIOD = r"(q[1-4]|(19|20)[0-9]{2})"
 NAME_UP_TO_ITS_PERIOD = rf"""regexp_replace(
-    regexp_replace(source_name, '(?i)^({PERIOD}[-_ .]*)+', ''), '(?i)([-_ .]+q[1-4]|[-_ .]*(19|20)[0-9]{{2}}).*', ''
+    regexp_replace(source_name, '(?i)^({PERIOD}[-_ .]*)+', ''),
+    '(?i)[-_ .]*({PERIOD}|[-_ ]corrected).*',
+    ''
 )"""
 POINT_IN_FILE_NAME = f"""array_to_string(
     [upper(word[1]) || lower(word[2:]) for word in regexp_extract_all({NAME_UP_TO_ITS_PERIOD}, '[^-_ ]+')], ' '

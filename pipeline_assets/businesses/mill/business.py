@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from pipeline_assets.api import (
     Business,
+    Check,
     Choice,
     Column,
     Daily,
@@ -92,6 +93,24 @@ ALL_IS_COUNTED = [
     Parity(["int_daily_operations"], ours="sum(delivery_paid_mmk + advance_paid_mmk)", theirs="sum(price_mmk)"),
 ]
 
+NO_LIKELY_DOUBLES = Check(
+    "no_likely_doubles",
+    "No two files have a record with the same farmer and intake time.",
+    """
+    select format('{} and {} both have {} with the same farmer and intake time, so a delivery may count twice.',
+        first_file, last_file, count(*) || if(count(*) = 1, ' record', ' records')) as message
+    from (
+        select min(source_file) as first_file, max(source_file) as last_file
+        from int_daily_operations
+        where intake_time is not null
+        group by mill_id, farmer_key, intake_time
+        having first_file <> last_file
+    )
+    group by first_file, last_file
+    order by message""",
+    blocking=False,
+)
+
 business = Business(
     "Rice mills",
     settings=MillSettings,
@@ -109,6 +128,7 @@ business = Business(
                 Column("is_advance_payment", "Whether it is money paid with no paddy delivered.", required=True),
             ],
             parity=[Parity(["stg_mill1_daily", "stg_mill2_daily"])],
+            checks=[NO_LIKELY_DOUBLES],
         ),
         Daily(
             "fct_daily_operations",

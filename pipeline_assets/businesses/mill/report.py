@@ -72,7 +72,7 @@ def write(page: Page) -> None:
     _year_over_year(page)
     page.section("Farmers", "Deliveries and advances at both mills together.")
     everyone = warehouse.rows(FARMERS)
-    page.table(everyone, f"All {len(everyone):,} farmers, by name")
+    page.table(everyone, f"Every farmer, by name ({len(everyone):,})")
 
 
 def _year_over_year(page: Page) -> None:

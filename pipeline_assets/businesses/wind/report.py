@@ -13,7 +13,7 @@ order by verdict = 'improved' desc, verdict = 'worse' desc, abs(impact.uplift_pc
     turbine_id, change_date
 """
 VERSIONS = """
-select turbine_id as "Turbine", effective_from::date as "From", if(is_current, null, effective_to::date) as "Until",
+select turbine_id as "Turbine", effective_from::date as "From, UTC", if(is_current, null, effective_to::date) as "Until",
     gearbox_model as "Gearbox", blade_model as "Blades", software_version as "Software", generator_model as "Generator"
 from dim_turbine_configuration order by turbine_id, effective_from
 """
@@ -27,6 +27,8 @@ def write(page: Page) -> None:
     if fleet["energy_kwh"] is not None:
         figures = {label: f"{fleet[name]:.1%}" for name, label in SHARES.items()}
         page.lead(_answer(upgrades), {"Energy": f"{fleet['energy_kwh'] / 1000:,.0f} MWh"} | figures)
+    else:
+        page.lead("There are no readings yet, so nothing can be judged.")
     if upgrades:
         _upgrades(page, upgrades)
     _farms(page)
@@ -75,7 +77,7 @@ def _upgrades(page: Page, upgrades: list[Row]) -> None:
     rows = [
         {
             "Turbine": u["turbine_id"],
-            "Date": u["change_date"].date(),
+            "Date, UTC": u["change_date"].date(),
             "Change": f"{u['component_type']}: {u['new_value']}",
             "Gain, %": u["uplift_pct"],
             "90% interval": f"{u['ci_low_pct']:.1f} to {u['ci_high_pct']:.1f}" if u["uplift_pct"] is not None else "",

@@ -15,6 +15,7 @@ _WORDINGS = {
     "repeated hour": "{records} of {earlier} in the hour that autumn repeats replaced by {later}. "
     "Check that summer and winter time were told apart.",
     "namesake": "{records} of {earlier} replaced by {later}, which has the same name and so counts as a version of it.",
+    "renumbered": "{records} of {earlier} replaced by {later}, with another key and other values.",
     "added": "{records} of {later} added, having restated nothing in an earlier file.",
 }
 

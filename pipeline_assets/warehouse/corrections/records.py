@@ -46,6 +46,8 @@ class Record:
     """Shared with the records that it restates and is restated by: all that has been said of one delivery."""
     is_live: bool = True
     has_rolled_off: bool = False
+    displaced: "Record | None" = None
+    """The unrelated record whose key it took."""
 
 
 def read_files(warehouse: Warehouse, feed: Feed, sheets: list[StagedSheet]) -> list[File]:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from operator import itemgetter
 
@@ -32,10 +32,11 @@ class Replay:
         self.signers = {way: self._signer(way) for way in self.ways}
         self.live: dict[Way, dict[Hashable, list[Record]]] = {way: defaultdict(list) for way in self.ways}
         self.families: dict[str, list[File]] = defaultdict(list)
-        self.fates: list[Row] = []
+        self.fates: dict[Record, Row] = {}
+        self.revived: list[Record] = []
 
     def add(self, file: File) -> None:
-        restated = self._restatements(file)
+        restated, revived_before = self._restatements(file), len(self.revived)
         # A date put right counts towards a re-export, and stands only if there is one.
         re_exported = self._re_exported(file, restated, {})
         restated = {
@@ -46,21 +47,26 @@ class Replay:
         mended = self._unreadable_pairs(file, restated)
         re_exported = self._re_exported(file, restated, mended)
 
+        saved = {record for old in restated.values() for record in old.earlier.story} | set(mended.values())
         for new, old in restated.items():
             self._restate(new, old)
         for new, error in mended.items():
             if not error.is_good and error.is_live:
                 self._end(error, "closed", "the most like it", new)
-        saved = {record for old in restated.values() for record in old.earlier.story} | set(mended.values())
+        saved.update(self.revived[revived_before:])
         for earlier in dict.fromkeys(part[0] for part in re_exported):
             self._withdraw(earlier, file, re_exported, saved)
+        self._close_dropped_errors(file, saved)
 
         self.families[file.sheet.family].append(file)
         for record in file.records:
-            record.story.append(record)
-            for way, sign in self.signers.items():
-                if (signature := sign(record)) is not None:
-                    self.live[way][signature].append(record)
+            self._enter(record)
+
+    def _enter(self, record: Record) -> None:
+        record.story.append(record)
+        for way, sign in self.signers.items():
+            if (signature := sign(record)) is not None:
+                self.live[way][signature].append(record)
 
     def _signer(self, way: Way) -> Callable[[Record], Hashable | None]:
         first, *others = (self.positions[name] for name in way.columns)
@@ -102,7 +108,7 @@ class Replay:
             if way.fixes_dates and new.file.rolls_on_from(old.file) and new.file.span and old.file.span:
                 # What rolls off one end of an overlapping window is not what rolls on at the other.
                 first, last = new.file.span[0], old.file.span[1]
-                return not (new.day and old.day and old.day < first <= last < new.day)
+                return not (new.day and old.day and old.day <= first <= last < new.day)
             return True
 
         return may_pair
@@ -161,12 +167,41 @@ class Replay:
 
     def _restate(self, new: Record, restatement: _Restatement) -> None:
         story = new.story = restatement.earlier.story
-        for old in (old for old in story if old.is_live):
+        for old in [old for old in story if old.is_live]:
             if old.is_good and new.is_good:
-                self._end(old, "replaced", restatement.way.wording, new, self._guesses(new, old, restatement))
+                self._replace(old, new, restatement)
             elif not old.is_good and (new.is_good or old.file.sheet.family == new.file.sheet.family):
                 self._end(old, "closed", restatement.way.wording, new)
         story[:] = [record for record in story if record.file.live_count]
+
+    def _replace(self, old: Record, new: Record, restatement: _Restatement) -> None:
+        guesses = self._guesses(new, old, restatement)
+        self._end(old, "replaced", restatement.way.wording, new, guesses)
+        if any(guess.startswith("another") for guess in guesses) and old.file.sheet.family != new.file.sheet.family:
+            new.story, new.displaced = [], old
+        elif new.day == old.day:
+            new.displaced = old.displaced
+        elif displaced := old.displaced:
+            # It had taken another record's key only because its date was wrong.
+            revived = replace(displaced, story=[], is_live=True)
+            revived.file.records[revived.file.records.index(displaced)] = revived
+            revived.file.live_count += 1
+            del self.fates[displaced]
+            self.revived.append(revived)
+            self._enter(revived)
+
+    def _close_dropped_errors(self, file: File, saved: set[Record]) -> None:
+        """A file that is saved again with most of its good records has dealt with the bad lines that it drops."""
+        for earlier in self.families[file.sheet.family]:
+            if (
+                earlier.live_count
+                and earlier.sheet.source_file == file.sheet.source_file
+                and not file.rolls_on_from(earlier)
+            ):
+                good = [record in saved for record in earlier.records if record.is_good]
+                for old in earlier.records + earlier.conflicts if 2 * sum(good) > len(good) else ():
+                    if old.is_live and not old.is_good and not old.has_rolled_off:
+                        self._end(old, "closed", "a re-export leaves it out", file)
 
     def _guesses(self, new: Record, old: Record, restatement: _Restatement) -> list[str]:
         way, guesses = restatement.way, list[str]()
@@ -180,8 +215,8 @@ class Replay:
             pairs = [(new.values[self.positions[name]], old.values[self.positions[name]]) for name in other.columns]
             if not other.fixes_dates and all(a != b or a is None for a, b in pairs) and any(a != b for a, b in pairs):
                 guesses.append(f"another {other.wording.removeprefix('same ')}")
-        if way.versions_only and not new.file.is_revision:
-            guesses.append("namesake")
+        if not way.is_key and not new.file.is_revision:
+            guesses.append("namesake" if way.versions_only else "renumbered")
         return guesses
 
     def _withdraw(self, earlier: File, file: File, parts: dict[Part, None], saved: set[Record]) -> None:
@@ -204,4 +239,4 @@ class Replay:
             row["by_sheet"] = by.sheet.sheet_id
         else:
             row |= {"by_sheet": by.sheet_id, "by_line": by.line, "differs": by.values != old.values, "guesses": guesses}
-        self.fates.append(row)
+        self.fates[old] = row

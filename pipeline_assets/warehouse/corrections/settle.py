@@ -64,13 +64,14 @@ def _settle_linked_files(
         replay = Replay(feed)
         for rank in sorted(group):
             replay.add(files[rank])
-        replayed += replay.fates
+        # A row with no fate only takes back the one that the key gave.
+        replayed += [{"sheet_id": r.sheet_id, "source_line": r.line} for r in replay.revived] + [*replay.fates.values()]
     warehouse.execute(f"create or replace temp table replayed as from {fates} limit 0")
     warehouse.insert("replayed", replayed)
     warehouse.execute(f"""
         delete from {fates} as fates using replayed
         where fates.sheet_id = replayed.sheet_id and fates.source_line = replayed.source_line;
-        insert into {fates} from replayed;
+        insert into {fates} from replayed where fate is not null;
         drop table replayed""")
 
 

@@ -1,0 +1,1 @@
+"""Timings and studies. See docs/performance.md."""
