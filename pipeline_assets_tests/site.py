@@ -130,7 +130,7 @@ class Site:
             command, env=self.environment, cwd=self.root, capture_output=True, encoding="utf-8", timeout=280, **options
         )
         assert done.returncode == status, done.stdout + done.stderr
-        assert "Traceback" not in done.stdout + done.stderr
+        assert "Traceback" not in done.stdout + done.stderr, done.stderr
         return done.stdout + done.stderr
 
     def start(self, *command):

@@ -76,7 +76,7 @@ def _build(context: dg.AssetExecutionContext, pipeline: Pipeline) -> Iterable[Ou
     request = Request(
         [key.path[-1] for key in context.selected_asset_keys],
         [date.fromisoformat(key) for key in context.partition_keys] if has_days and is_partitioned else None,
-        pipeline.running.quiet_seconds if UNATTENDED_TAG in context.run_tags else 0,
+        pipeline.running.quiet_seconds if UNATTENDED_TAG in context.run.tags else 0,
     )
     return build(pipeline, request, context.log.info, every_few_seconds(context.log.info)) if request.steps else ()
 

@@ -15,7 +15,15 @@ from pyarrow import csv
 from pipeline_assets.reading.decoding import read_blocks
 from pipeline_assets.reading.limits import MAX_LINE_BYTES, RefusedFile, check_width
 from pipeline_assets.reading.quoting import Shape, odd_records, record_at, split_loosely
-from pipeline_assets.reading.sheets import HEADER_SEARCH_ROWS, HeaderScore, Sheet, as_frame, cell_names, find_header
+from pipeline_assets.reading.sheets import (
+    HEADER_SEARCH_ROWS,
+    HeaderScore,
+    Sheet,
+    as_frame,
+    cell_names,
+    find_header,
+    spellings_in,
+)
 
 DELIMITERS = ",;\t|"
 _MOST_LINES_IN_A_HEADER = 10
@@ -136,7 +144,7 @@ def _tidied(records: pa.Table, shape: Shape) -> pa.Table:
     """Drops blank rows, and marks lines with something in a column that is blank in all the others."""
     cells = cell_names(shape.width)
     padding = cells[shape.header_width :]
-    if not padding and not (pl.Series(records["c0"].unique().cast(pa.string())) < "!").any():
+    if not padding and not (spellings_in(records, 0) < "!").any():
         return records
     is_filled = pl.any_horizontal(pl.col(cells).str.strip_chars() != "").fill_null(False)
     is_too_wide = pl.any_horizontal(False, *(pl.col(cell) != "" for cell in padding))

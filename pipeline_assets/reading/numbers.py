@@ -1,7 +1,5 @@
 """Numbers with either decimal mark and any thousands mark."""
 
-import re
-
 import polars as pl
 
 from pipeline_assets.reading.cells import Needs, needs, per_spelling, tidy_measure
@@ -45,7 +43,7 @@ def _parse_carefully(spellings: pl.LazyFrame, mark: str, unit: str) -> pl.LazyFr
     text = pl.col("text")
     bare = text.str.replace("−", "-", literal=True)
     if unit:
-        symbol = re.sub(r"([^\w\s/%°])", r"\\\1", unit)
+        symbol = pl.escape_regex(unit)
         bare = bare.str.replace(rf"(?i)^(-?){symbol} ?| ?{symbol}$", "${1}")
 
     def read(pattern: str, thousands: str) -> pl.Expr:

@@ -86,5 +86,7 @@ def _problem(cells: list[str] | None, shape: Shape) -> str | None:
 def _is_one_record(lines: Sequence[str], cells: Sequence[str], shape: Shape) -> bool:
     """Two stray quotes can pair up across lines. The lines between them then look like records of their own."""
     quoted_cell = re.compile(rf'(?<![^{shape.delimiter}])"(?:[^"]|"")*"(?![^{shape.delimiter}])')
-    is_full = [quoted_cell.sub("", line).count(shape.delimiter) == shape.width - 1 for line in lines]
-    return len(cells) == shape.width and sum(is_full) < 2 and not any(is_full[1:-1])
+    bare = [quoted_cell.sub("", line) for line in lines]
+    full = [at for at, line in enumerate(bare) if line.count(shape.delimiter) == shape.width - 1]
+    swallows_a_record = any('"' not in bare[at] for at in full)
+    return len(cells) == shape.width and not swallows_a_record and not {0, len(lines) - 1} <= set(full)

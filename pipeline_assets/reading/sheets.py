@@ -1,5 +1,6 @@
 """The one shape that every format is read into."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import pyarrow as pa
 from pipeline_assets.reading.limits import PERFECT_SCORE
 
 HEADER_SEARCH_ROWS = 200
+_FIGURE = re.compile(r"[\W\d]*\d[\W\d]*")
 
 HeaderScore = Callable[[Sequence[str]], int]
 """How well a row would serve as the header."""
@@ -36,6 +38,13 @@ class Sheet:
 def as_frame(batch: pa.Table) -> pl.DataFrame:
     plain = ((field.name, pa.string() if pa.types.is_dictionary(field.type) else field.type) for field in batch.schema)
     return pl.DataFrame(batch.cast(pa.schema(plain)))
+
+
+def spellings_in(batch: pa.Table, position: int) -> pl.Series:
+    """The texts in a column, at little cost if each is kept only once."""
+    chunks = batch[f"c{position}"].chunks
+    texts = (chunk.dictionary if pa.types.is_dictionary(chunk.type) else chunk for chunk in chunks)
+    return pl.concat([pl.Series(dtype=pl.String), *map(pl.Series, texts)])
 
 
 def cell_names(width: int) -> list[str]:
@@ -75,4 +84,10 @@ def _scores_by_shape(rows: Sequence[Sequence[str]]) -> list[int]:
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     counts = Counter(count for count in filled if count)
     usual = max(counts, key=lambda count: (counts[count] * count, count), default=0)
-    return [usual * counts[usual] * (usual > 1) + 1 if count and count >= usual else 0 for count in filled]
+    points = usual * counts[usual] + 1 if usual > 1 else 1
+
+    def fits(row: Sequence[str], count: int) -> bool:
+        has_unnamed_column = count == usual - 1 > 1 and len(row) >= usual and not any(map(_FIGURE.fullmatch, row))
+        return count >= max(usual, 1) or has_unnamed_column
+
+    return [points if fits(row, count) else 0 for row, count in zip(rows, filled, strict=True)]

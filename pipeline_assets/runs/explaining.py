@@ -34,6 +34,8 @@ def explain(error: Exception, file: Path | None = None) -> PipelineError | None:
     text = str(error).strip()
     if getattr(error, "errno", None) == errno.ENOSPC or any(sign in text for sign in _DISK_IS_FULL):
         return PipelineError("The disk is full. Nothing was lost: free some space and run again.")
+    if "sqlite3.OperationalError" in text:
+        return PipelineError(f"Dagster's storage can't be written. See if the disk is full. {text.splitlines()[0]}")
     if isinstance(error, duckdb.OutOfMemoryException):
         return PipelineError("DuckDB ran out of memory. Raise [running] memory_mb in pipeline.toml.")
     if isinstance(error, OSError | duckdb.IOException | duckdb.FatalException):

@@ -1,8 +1,10 @@
 """Building in a second process, so that the data loads while Dagster starts up and writes its log."""
 
+import gc
 import multiprocessing
 import os
 import signal
+import sys
 import traceback
 from collections.abc import Iterator
 from queue import Queue
@@ -58,6 +60,8 @@ def _work(home: Home, requests: dict[str, Request], sender: Any) -> None:
     from pipeline_assets.runs.project import Project
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears Ctrl-C too, and stops us.
+    sys.setswitchinterval(0.0005)  # Threads that come back from native code get the GIL sooner.
+    gc.set_threshold(200_000, 20, 100)
     lock = Lock()
 
     def send(*message: object) -> None:

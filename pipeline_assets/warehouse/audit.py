@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
-from pipeline_assets.declarations.checks import Check
+from pipeline_assets.declarations.checks import Check, Parity
 from pipeline_assets.declarations.columns import Number
 from pipeline_assets.declarations.tables import Daily, Table
-from pipeline_assets.sql import any_of, literal, quoted, quoted_list
+from pipeline_assets.sql import any_of, is_among, literal, quoted, quoted_list
 from pipeline_assets.warehouse.database import Row, Warehouse
 from pipeline_assets.warehouse.days import Stretch, is_on_days
 from pipeline_assets.warehouse.findings import MAX_EXAMPLES, MAX_MESSAGES, CheckSpec, Finding
-from pipeline_assets.warehouse.models import Model
+from pipeline_assets.warehouse.models import Input, Model
 from pipeline_assets.warehouse.staged_sheets import NO_DAY
 from pipeline_assets.wording import counted, listed
 
@@ -56,7 +56,7 @@ class Audit:
                 ):
                     self._problems[VALUES_IN_RANGE].append((f"{table.name} has {wording}.", bad))
         for number in range(len(table.parity)):
-            self._compare_totals(number, rows, scope, by_day=days is not None)
+            self._compare_totals(number, rows, scope, days)
 
     def findings(self, days: list[date] | None) -> list[Finding]:
         table = self.model.table
@@ -108,8 +108,8 @@ class Audit:
             group by {key} having count(*) > 1 or {_has_null_key(table)} limit {MAX_EXAMPLES}"""):
             self._problems[UNIQUE_KEY].append((f"{table.name} has a repeated or empty {listed(table.key)}.", bad))
 
-    def _compare_totals(self, number: int, rows: list[Row], scope: str, by_day: bool) -> None:
-        table = self.model.table
+    def _compare_totals(self, number: int, rows: list[Row], scope: str, days: list[date] | None) -> None:
+        table, by_day = self.model.table, days is not None
         parity = table.parity[number]
         ours: dict[date | None, Any] = defaultdict(int)
         theirs: dict[date | None, Any] = defaultdict(int)
@@ -117,7 +117,7 @@ class Audit:
             ours[row["first"] if by_day else None] += row[f"total_{number}"] or 0
         day = f"coalesce({quoted(table.day)}, {literal(NO_DAY)})" if by_day else "null"
         for name in parity.of:
-            for group, total in self.warehouse.tuples(
+            for group, total in self._audited_counts(name, parity, days) or self.warehouse.tuples(
                 f"select {day}, {parity.theirs} from {name} where {scope} group by 1"
             ):
                 theirs[group] += total or 0
@@ -129,6 +129,14 @@ class Audit:
         if bad:
             message = f"{parity.ours} of {table.name} is not {parity.theirs} of {listed(parity.of)}."
             self._problems[ROW_PARITY].append((message, bad))
+
+    def _audited_counts(self, name: str, parity: Parity, days: list[date] | None) -> list[tuple[date, int]]:
+        """A daily input's rows were counted when they were written, and need no second scan."""
+        if days is None or parity.theirs != "count(*)" or Input(name, True, True) not in self.model.inputs:
+            return []
+        return self.warehouse.tuples(
+            f"select first_day, rows from work.days where name = ? and {is_among('first_day', days)}", name
+        )
 
     def _run(self, check: Check, days: list[date] | None) -> Finding:
         table, query = self.model.table, f"from (\n{check.sql.strip().rstrip(';')}\n)"

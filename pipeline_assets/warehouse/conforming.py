@@ -28,7 +28,8 @@ from pipeline_assets.warehouse.records import part_path
 from pipeline_assets.warehouse.staged_sheets import StagedSheet
 from pipeline_assets.warehouse.work_tables import faults_table, records_table
 
-BATCH_ROWS = 500_000
+BATCH_ROWS = 4 * 122_880
+"""DuckDB writes a group of 122,880 rows on one core."""
 _TOTALS_ROW = "the line is a totals row: expected a record"
 
 Job = tuple[StoredSheet, StagedSheet, Dialect]
@@ -58,18 +59,31 @@ class Conformer:
 
     def run(self, progress: Progress) -> None:
         """Also notes in each staged sheet what its values say of its dialect."""
-        warehouse = self.warehouse
         total, done = sum(stored.records for stored, _, _ in self.jobs), 0
-        insert = f"insert into {records_table(self.feed)} {self.judge.records_sql()}"
+        records_sql, flawed = self.judge.records_sql(), list[pl.DataFrame]()
         # DuckDB can't tell a batch's size, and would build its hash tables from the batch, not from the lookups.
-        warehouse.execute("set disabled_optimizers = 'build_side_probe_side,join_order'")
+        self.warehouse.execute("set disabled_optimizers = 'build_side_probe_side,join_order'")
         for records, parsed, dialect in map_ahead(self._prepare, self._batches()):
-            with warehouse.viewing("batch", parsed):
-                warehouse.execute(insert)
-            self._store_faults(records, parsed, dialect)
+            self._insert(records_table(self.feed), records_sql, parsed)
+            flawed += self._flawed(records, parsed, dialect)
             done += len(records)
+            if flawed and (done == total or sum(map(len, flawed)) > BATCH_ROWS / 4):
+                self._insert(
+                    faults_table(self.feed), self.judge.faults_sql(), pl.concat(flawed, how="diagonal_relaxed")
+                )
+                flawed.clear()
             progress(f"Staging {self.feed.folder}", done, total)
-        warehouse.execute("reset disabled_optimizers")
+        self.warehouse.execute("reset disabled_optimizers")
+
+    def _insert(self, table: str, judging_sql: str, batch: pl.DataFrame) -> None:
+        """A flag that no record has goes in as a constant, so that DuckDB drops the work that depends on it."""
+        unset = {c.name: "false" for c in batch if c.dtype == pl.Boolean and not c.any()}
+        unset |= {"_problem": "null::varchar"} if not batch["_problem"].count() else {}
+        constants = "".join(f", {value} as {name}" for name, value in unset.items())
+        with self.warehouse.viewing("batch_values", batch.drop(unset)):
+            self.warehouse.execute(
+                f"insert into {table} with batch as (select *{constants} from batch_values) from ({judging_sql})"
+            )
 
     def _batches(self) -> Iterator[_Batch]:
         filling: dict[Dialect, _Batch] = {}
@@ -82,11 +96,12 @@ class Conformer:
                 yield from (_Batch(dialect, [path], intervals=intervals) for path in paths)
                 continue
             for path in paths:
+                rows = stored.records / len(paths) * max(1, len(dialect.header) / 10)  # Wide rows count for more.
+                if dialect in filling and filling[dialect].rows + rows > BATCH_ROWS:
+                    yield filling.pop(dialect)
                 batch = filling.setdefault(dialect, _Batch(dialect))
                 batch.paths.append(path)
-                batch.rows += stored.records / len(paths)
-                if batch.rows * max(1, len(dialect.header) / 10) >= BATCH_ROWS:
-                    yield filling.pop(dialect)
+                batch.rows += rows
         yield from filling.values()
 
     def _prepare(self, batch: _Batch) -> tuple[RawBatch, pl.DataFrame, Dialect]:
@@ -143,8 +158,8 @@ class Conformer:
                         counts = sheet.date_needs if isinstance(column, Day) else sheet.number_needs
                         counts[position] += int(is_of_kind.slice(start, length).sum())
 
-    def _store_faults(self, records: RawBatch, parsed: pl.DataFrame, dialect: Dialect) -> None:
-        """Words the reasons, for the few records that need any."""
+    def _flawed(self, records: RawBatch, parsed: pl.DataFrame, dialect: Dialect) -> list[pl.DataFrame]:
+        """The few records that need reasons, if any, with the text that the reasons quote."""
         warehouse, table, lines = self.warehouse, records_table(self.feed), records.places["source_line"]
         flawed = warehouse.frame(f"""
             select _sheet as sheet_id, source_line from {table}
@@ -153,10 +168,9 @@ class Conformer:
         nearby = records.places.with_row_index().filter(pl.col("source_line").is_in(flawed["source_line"].implode()))
         positions = nearby.join(flawed, on=flawed.columns, how="semi", maintain_order="left")["index"]
         if positions.is_empty():
-            return
+            return []
         texts = records.rows(positions).with_columns(
             *(cell_text(column, dialect).alias(f"{column.name}__text") for column in self.feed.read),
             _source_text=source_text(dialect.header, dialect.form),
         )
-        with warehouse.viewing("batch", parsed[positions].hstack(texts.select("^.*__text$", "_source_text"))):
-            warehouse.execute(f"insert into {faults_table(self.feed)} {self.judge.faults_sql()}")
+        return [parsed[positions].hstack(texts.select("^.*__text$", "_source_text"))]

@@ -45,11 +45,9 @@ class Warehouse:
         return pl.DataFrame(_ArrowStream(self.connection.sql(sql, params=parameters or None)))
 
     def may_repeat(self, columns: Iterable[str], source: str) -> bool:
-        """False only if no two rows agree in the columns. NumPy sorts hashes faster than DuckDB counts them."""
+        """False only if no two rows agree in the columns. Polars counts hashes far faster than DuckDB."""
         hashes = self.frame(f"select hash({quoted_list(columns)}) from {source}").to_series()
-        ordered = hashes.to_numpy(writable=True)
-        ordered.sort()
-        return bool((ordered[1:] == ordered[:-1]).any())
+        return hashes.n_unique() < len(hashes)
 
     def schema(self, query: str) -> dict[str, str]:
         """The names and types of a table's or a query's columns."""

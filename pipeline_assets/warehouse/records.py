@@ -26,9 +26,7 @@ def write_parts(
 
     def write(numbered: tuple[int, pa.Table]) -> tuple[int, int]:
         part, batch = numbered
-        stamped = batch.append_column(
-            "sheet_id", pl.repeat(sheet.sheet_id, len(batch), dtype=pl.Int64, eager=True).to_arrow()
-        )
+        stamped = batch.append_column("sheet_id", pl.Series([sheet.sheet_id]).new_from_index(0, len(batch)).to_arrow())
         # A column that is declared never null is quicker to write and to read.
         schema = pa.schema(
             f.with_nullable(stamped[f.name].null_count > 0 or f.name in ("text", "problem")) for f in stamped.schema

@@ -38,7 +38,7 @@ def test_a_sample_file_becomes_checked_tables_metrics_and_a_report(site):
     ("content", "key"),
     [
         ("item,count,price\n" + "".join(f"tea,{n},${n}.50\n" for n in range(1, 30)), []),
-        ("id,at,kg\n" + "".join(f"{n},2025-02-13 10:{n:02},1\n" for n in range(1, 30)), ["at", "id"]),
+        ("id,at,kg\n" + "".join(f"{n},2025-02-13 10:{n:02},1\n" for n in range(1, 30)), ["at_value", "id"]),
         ("rank,position,fate,status,key\n" + "".join(f"a,b,c,d,K{n}\n" for n in range(30)), ["key"]),
     ],
 )

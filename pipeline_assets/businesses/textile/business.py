@@ -122,6 +122,7 @@ business = Business(
             key=["production_date", "line_number", "fabric_type", "dye_formula"],
             day="production_date",
             columns=[
+                Whole("batch_count", "Batches.", min=1),
                 Whole("failed_count", "Batches that failed, and need dyeing again.", min=0),
                 Number("avg_normalized_score", "Their mean score.", min=0, max=100),
             ],

@@ -14,6 +14,8 @@ Floats = NDArray[np.float64]
 
 STEPS = {"temperature": (5, "per 5 °C"), "humidity": (10, "per 10 points"), "chemical_concentration": (1, "per g/L")}
 GROUPS = ["operator_id", "time_of_day", "line_number", "fabric_type", "dye_formula"]
+_VAST_ERROR = 5
+_NEAR_ZERO = 1e-11
 _LEAST_OUTCOMES = 30
 _LEAST_OUTCOMES_PER_TERM = 5
 _LEAST_BATCHES_IN_A_LEVEL = 30
@@ -90,18 +92,19 @@ def _fit(batches: pl.DataFrame) -> dict[tuple[str, str], tuple[float, ...]]:
 
     design = np.column_stack([term.values for term in terms])
     products = design.T @ design
-    ranks = [np.linalg.matrix_rank(products[:size, :size], hermitian=True) for size in range(1, len(terms) + 1)]
+    ranks = [np.linalg.matrix_rank(products[:size, :size], rtol=_NEAR_ZERO) for size in range(1, len(terms) + 1)]
     independent = np.flatnonzero(np.diff([0, *ranks]))
     # An operator who works one line alone can't be told from it, whichever of the two is left in.
-    is_identified = np.isclose(np.diag(np.linalg.pinv(products, hermitian=True) @ products), 1)
+    is_identified = np.isclose(np.diag(np.linalg.pinv(products, rtol=_NEAR_ZERO) @ products), 1)
     with warnings.catch_warnings(action="ignore"):
         try:
             fit = Logit(failed, design[:, independent], check_rank=False).fit(disp=False)
             effects = np.exp(np.column_stack([fit.params, fit.conf_int(0.05)]))
         except np.linalg.LinAlgError:
             return {}
+    # An effect that the data can't bound runs off with a vast error, and leaves the others as they are.
     return {
         (terms[at].factor, terms[at].level): tuple(effect.round(6))
-        for at, effect in zip(independent, effects, strict=True)
-        if is_identified[at] and fit.mle_retvals["converged"] and np.isfinite(effect).all()
+        for at, effect, error in zip(independent, effects, fit.bse, strict=True)
+        if is_identified[at] and error < _VAST_ERROR
     }

@@ -78,7 +78,9 @@ def measure(day: Integers, changed: Floats, references: Floats, hours_per_readin
     # References differ among themselves for reasons that outlast a block. So may the changed turbine.
     placebos = [against(one, (total - one) / (count - 1)) for one in references.T] if count > 1 else []
     if squares := [placebo**2 for placebo in placebos if not math.isnan(placebo)]:
-        spread = max(spread, math.sqrt(sum(squares) / len(squares)))
+        # Few placebos tell their own spread only roughly: this is the first-order step from normal to Student's t.
+        widening = 1 + (_Z_90**2 + 1) / (4 * len(squares))
+        spread = max(spread, widening * math.sqrt(sum(squares) / len(squares)))
     margin = _Z_90 * max(spread, _LEAST_SPREAD)
     estimate, low, high = (round(100 * share, 4) for share in (uplift, uplift - margin, uplift + margin))
     return replace(evidence, uplift_pct=estimate, ci_low_pct=low, ci_high_pct=high)
