@@ -60,6 +60,8 @@ def batch(
 
 
 class Site:
+    commands = BIN
+
     def __init__(self, root):
         root.mkdir(parents=True, exist_ok=True)
         self.root, self.home, self.business = root, Home(root), None
@@ -67,7 +69,7 @@ class Site:
 
     @property
     def environment(self):
-        return os.environ | {"PIPELINE_HOME": str(self.root), "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+        return os.environ | {"PIPELINE_HOME": str(self.root), "PATH": f"{self.commands}{os.pathsep}{os.environ['PATH']}"}
 
     def drop(self, name, content, modified=None):
         """Saves a file in materials/, later than the last unless its time is given."""

@@ -1,0 +1,55 @@
+"""The manual's examples are run as written. In a console block, each line of output is part of the real output."""
+
+import re
+import shlex
+
+import pytest
+
+from pipeline_assets.cli.main import app
+from pipeline_assets.declarations.settings import Layout
+from pipeline_assets.runs.graph import graph_of
+from pipeline_assets.runs.project import SHARED_SECTIONS, Project
+from pipeline_assets_tests.site import REPOSITORY, Site
+
+PAGES = {path.name: path for path in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]}
+BLOCK = re.compile(r"(?:^`(?P<file>[^`\n]+)`:\n\n)?^```(?P<language>\w+)\n(?P<text>.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def text_of(page):
+    return PAGES[page].read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", sorted(page for page in PAGES if "```console" in text_of(page)))
+def test_a_page_works_as_written(site, page):
+    for block in BLOCK.finditer(text_of(page)):
+        if block["file"]:
+            site.write(block["file"], block["text"])
+        for example in block["text"].split("$ ")[1:] if block["language"] == "console" else ():
+            command, *expected = example.splitlines()
+            if command.startswith("cd "):
+                site = Site(site.root / command[3:])
+                continue
+            said = site.call(*shlex.split(command))
+            assert [line for line in expected if line not in said] == [], said
+
+
+def test_the_settings_in_the_manual_are_valid(site):
+    for block in BLOCK.finditer(text_of("settings.md")):
+        site.write("pipeline.toml", block["text"])
+        assert site.pipeline("wind").settings.timezone != "UTC" or site.pipeline().layouts
+
+
+def test_the_manual_names_every_command_setting_and_check(site):
+    pipelines = Project(site.home).pipelines()
+    models = [Layout, *SHARED_SECTIONS.values(), *(pipeline.business.settings for pipeline in pipelines)]
+    expected = {
+        "commands.md": [f"`pipeline {command.callback.__name__}" for command in app.registered_commands],
+        "settings.md": [f"`{name}`" for model in models for name in model.model_fields],
+        "operating.md": [f"`{check.name}`" for p in pipelines for step in graph_of(p).values() for check in step.checks],
+    }
+    assert [name for page, names in expected.items() for name in names if name not in text_of(page)] == []
+
+
+def test_links_lead_somewhere():
+    links = [(path, link) for name, path in PAGES.items() for link in re.findall(r"\]\((?!http)([^)#]+)", text_of(name))]
+    assert links and [link for path, link in links if not (path.parent / link).exists()] == []
