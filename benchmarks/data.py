@@ -23,7 +23,8 @@ with weather as (
         8 + 4 * sin(epoch(moment) / 70000 + n % 11) + 2 * sin(epoch(moment) / 9000) + noise(n, moment, 2) as wind
     from range({turbines}) t(n), range(144) s(slot)
 )
-select printf('W%03d', n) as turbine_id, printf('F-%02d', n % 11) as farm_id, strftime(moment, '%Y-%m-%d %H:%M:%S') as timestamp,
+select printf('W%03d', n) as turbine_id, printf('F-%02d', n % 11) as farm_id,
+    strftime(moment, '%Y-%m-%d %H:%M:%S') as timestamp,
     round((1800 + 400 * (n % 4)) * least(1, greatest(0, (wind ** 3 - 27) / 1700)), 1) as power_output_kw,
     round(wind, 2) as wind_speed_ms, round(6 + wind / 2, 1) as rotor_rpm,
     round(20 + 20 * noise(n, moment, 3), 1) as nacelle_temp_c, round(4 * noise(n, moment, 4), 1) as pitch_angle,
@@ -31,7 +32,8 @@ select printf('W%03d', n) as turbine_id, printf('F-%02d', n % 11) as farm_id, st
 from weather order by n, moment"""
 _DELIVERIES = """
 select n + 1 as record_id, 'Farmer ' || (900 * noise(n, '{day}', {mill}))::int as farmer_name,
-    round(200 + 2000 * noise(n, '{day}', 3), 1) as paddy_weight_kg, round(12 + 9 * noise(n, '{day}', 4), 1) as moisture_pct,
+    round(200 + 2000 * noise(n, '{day}', 3), 1) as paddy_weight_kg,
+    round(12 + 9 * noise(n, '{day}', 4), 1) as moisture_pct,
     'ABC'[n % 3 + 1] as grade, (paddy_weight_kg * 700)::int as price_mmk, '{day}' as mill_date,
     (timestamp '{day} 06:00' + to_seconds(200 * n))::varchar as intake_time
 from range(150) t(n)"""
@@ -43,7 +45,8 @@ _BATCHES = """
 select printf('L%d-%s-%03d', n % 3 + 1, strftime(date '{day}', '%Y%m%d'), n // 3) as batch_id, n % 3 + 1 as line_number,
     'polyester' as fabric_type, 'PMS-' || n % 8 as dye_formula,
     round(if(n % 3 = 0, 165, 75) + 20 * noise(n, '{day}', 1), 1) as temperature,
-    round(45 + 40 * noise(n, '{day}', 2), 1) as humidity, round(2 + 6 * noise(n, '{day}', 3), 2) as chemical_concentration,
+    round(45 + 40 * noise(n, '{day}', 2), 1) as humidity,
+    round(2 + 6 * noise(n, '{day}', 3), 2) as chemical_concentration,
     round(2.2 * noise(n, '{day}', 4), 2) as color_match_score, null as pass_fail,
     'OP-' || (6 * noise(n, '{day}', 5))::int as operator_id, timestamp '{day}' + to_seconds(96 * n) as timestamp
 from range(891) t(n)"""

@@ -40,7 +40,8 @@ BATCHES = (
 def delivery(number, day=1, kg=1000, farmer=None):
     """Mill 1's line for a day of March 2025. The farmer, who is the record's number unless given, sets the time."""
     farmer = farmer or number
-    return f"{number},Farmer {farmer},{kg},15,A,5000,2025-03-{day:02},2025-03-{day:02}T{7 + farmer // 60:02}:{farmer % 60:02}\n"
+    date = f"2025-03-{day:02}"
+    return f"{number},Farmer {farmer},{kg},15,A,5000,{date},{date}T{7 + farmer // 60:02}:{farmer % 60:02}\n"
 
 
 def deliveries(numbers, day=1, kg=1000):
@@ -69,7 +70,10 @@ class Site:
 
     @property
     def environment(self):
-        return os.environ | {"PIPELINE_HOME": str(self.root), "PATH": f"{self.commands}{os.pathsep}{os.environ['PATH']}"}
+        return os.environ | {
+            "PIPELINE_HOME": str(self.root),
+            "PATH": f"{self.commands}{os.pathsep}{os.environ['PATH']}",
+        }
 
     def drop(self, name, content, modified=None):
         """Saves a file in materials/, later than the last unless its time is given."""

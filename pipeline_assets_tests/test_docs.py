@@ -45,11 +45,15 @@ def test_the_manual_names_every_command_setting_and_check(site):
     expected = {
         "commands.md": [f"`pipeline {command.callback.__name__}" for command in app.registered_commands],
         "settings.md": [f"`{name}`" for model in models for name in model.model_fields],
-        "operating.md": [f"`{check.name}`" for p in pipelines for step in graph_of(p).values() for check in step.checks],
+        "operating.md": [
+            f"`{check.name}`" for p in pipelines for step in graph_of(p).values() for check in step.checks
+        ],
     }
     assert [name for page, names in expected.items() for name in names if name not in text_of(page)] == []
 
 
 def test_links_lead_somewhere():
-    links = [(path, link) for name, path in PAGES.items() for link in re.findall(r"\]\((?!http)([^)#]+)", text_of(name))]
+    links = [
+        (path, link) for name, path in PAGES.items() for link in re.findall(r"\]\((?!http)([^)#]+)", text_of(name))
+    ]
     assert links and [link for path, link in links if not (path.parent / link).exists()] == []

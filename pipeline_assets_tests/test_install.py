@@ -19,7 +19,16 @@ def test_a_clean_install_builds_the_samples_and_serves_them(site, tmp_path, sour
     uv("venv", "--python", os.environ.get("INSTALL_PYTHON", BIN / "python"), tmp_path / "venv")
     uv("build", "--wheel", "--out-dir", tmp_path, REPOSITORY)
     package = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+{REPOSITORY.as_uri()}"
-    uv("pip", "install", "--compile-bytecode", "--python", tmp_path / "venv", "-c", REPOSITORY / "requirements.txt", package)
+    uv(
+        "pip",
+        "install",
+        "--compile-bytecode",
+        "--python",
+        tmp_path / "venv",
+        "-c",
+        REPOSITORY / "requirements.txt",
+        package,
+    )
 
     site.commands = tmp_path / "venv" / BIN.name
     site.call("pipeline", "init", "--sample")

@@ -1,5 +1,6 @@
 """Finding businesses: the four that ship in this folder, and the user's own in the home's `businesses/`."""
 
+import shutil
 import sys
 import traceback
 from importlib import import_module
@@ -54,6 +55,8 @@ def _package_for(folder: Path) -> str:
     # The name follows the code, so that a long-running process picks up an edit.
     package = f"own_business_{fingerprint(str(folder), [file.read_bytes() for file in sorted(folder.glob('*.py'))])}"
     if package not in sys.modules:
+        # Python trusts compiled code if the file has the same size and second, which a quick edit can leave it.
+        shutil.rmtree(folder / "__pycache__", ignore_errors=True)
         spec = ModuleSpec(package, None, is_package=True)
         spec.submodule_search_locations = [str(folder)]
         sys.modules[package] = module_from_spec(spec)

@@ -16,7 +16,7 @@ from pipeline_assets.warehouse.audit import ROW_PARITY
 from pipeline_assets.warehouse.database import Warehouse
 from pipeline_assets.warehouse.findings import CheckSpec, read_findings
 from pipeline_assets.warehouse.headers import reading_fingerprint
-from pipeline_assets.warehouse.ledger import RAW_FILES, read_ledger, save_ledger
+from pipeline_assets.warehouse.ledger import RAW_FILES, ledger_state, read_ledger, save_ledger
 from pipeline_assets.warehouse.publishing import create_relation
 from pipeline_assets.warehouse.raw_view import raw_sql
 
@@ -68,7 +68,7 @@ class RawStep(Step):
 
         warehouse, feed = job.warehouse, self.feed
         load = load_files(warehouse, self.pipeline, feed, job.quiet_seconds, job.progress)
-        save_ledger(warehouse, feed, load.versions)
+        save_ledger(warehouse, feed, [version for version in load.versions if version.source_file in load.changed])
         save_seen_files(warehouse, feed, load.seen)
         refusals = [f"{v.source_file} is refused. {v.message}" for v in load.versions if v.status == "refused"]
         findings = [
@@ -83,7 +83,7 @@ class RawStep(Step):
             rows = staged.rows
         create_relation(warehouse, self.name, raw_sql(self.pipeline, feed, load.versions), is_view=True)
         return Built(
-            fingerprint([(v.source_file, v.version, v.status, v.message, v.sheets) for v in load.versions]),
+            ledger_state(warehouse, feed),
             rows,
             findings,
             is_complete=not load.unfinished,
@@ -94,11 +94,13 @@ class RawStep(Step):
     def exhibits(self, warehouse: Warehouse) -> dict[str, str]:
         from pipeline_assets.answers.profile.display import stored_profile
 
-        loaded = [
-            version for version in read_ledger(warehouse, self.feed) if version.status == "loaded" and version.records
-        ]
-        newest = max(loaded, key=lambda version: (version.modified_ns, version.source_file), default=None)
-        return {"profile": stored_profile(self.pipeline, self.feed, newest)} if newest else {}
+        newest = f"""
+            select source_file, version from ({RAW_FILES}) where feed = ? and rows_read > 0
+            order by modified_at desc, source_file desc, version desc limit 1"""
+        for source_file, number in warehouse.tuples(newest, self.feed.suffix):
+            version = read_ledger(warehouse, self.feed, source_file)[number - 1]
+            return {"profile": stored_profile(self.pipeline, self.feed, version)}
+        return {}
 
 
 class FilesStep(Step):

@@ -88,9 +88,10 @@ class StagingStep(Step):
         warehouse, pipeline, feed = job.warehouse, self.pipeline, self.feed
         stager = Stager(warehouse, pipeline, feed)
         stager.run(job.progress)
-        watched = [c.name for c in feed.read if c.name not in feed.key and not isinstance(c, Day)]
+        is_daily = feed.arrives == "daily"
+        watched = [c.name for c in feed.read if is_daily and c.name not in feed.key and not isinstance(c, Day)]
         source = Input(records_table(feed), is_dated=True, has_calendar=True)
-        model = Model(self.table, self.sql(), [source], feed.is_key_local_to_day, watched * (feed.arrives == "daily"))
+        model = Model(self.table, self.sql(), [source], feed.is_key_local_to_day, watched)
         published = publish(warehouse, model, job.days if feed.partitioned else None, job.progress)
 
         findings = {finding.name: finding for finding in published.findings}
@@ -101,13 +102,11 @@ class StagingStep(Step):
         others = [
             self._spot_check(warehouse, stager),
             FORMATS_SETTLED.found(self.name, Dialects(pipeline, feed, stager.staged.values()).guesses()),
-            *(trend_findings(warehouse, pipeline, feed) if STEADY_DAYS in self.checks else []),
-            *(
-                [WATERMARK_ADVANCES.found(self.name, stall(warehouse, pipeline, feed))]
-                if WATERMARK_ADVANCES in self.checks
-                else []
-            ),
         ]
+        if is_daily:
+            others += trend_findings(warehouse, pipeline, feed)
+        if WATERMARK_ADVANCES in self.checks:
+            others.append(WATERMARK_ADVANCES.found(self.name, stall(warehouse, pipeline, feed)))
         return Built(
             fingerprint(content_state(warehouse, self.name), content_state(warehouse, records_table(feed))),
             warehouse.value("select coalesce(sum(rows), 0) from work.days where name = ?", self.name),

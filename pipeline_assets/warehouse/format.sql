@@ -90,9 +90,11 @@ create table work.sheets (
     stamp bigint,
     days date[],
     day_rows bigint[],
-    tokens varchar[],
     recheck_on date
 );
+
+-- The records of other feeds that each sheet names.
+create table work.tokens (sheet_id bigint, token varchar);
 
 create macro name_key(name) as lower(regexp_replace(name, '[\s\pZ\x{200b}]+', '', 'g'));
 

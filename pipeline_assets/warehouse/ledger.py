@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.sql import is_among
 from pipeline_assets.warehouse.database import Row, Warehouse
 
 Status = Literal["loaded", "refused", "duplicate", "forgotten", "discarded"]
@@ -81,6 +82,7 @@ def read_ledger(warehouse: Warehouse, feed: Feed, source_file: str | None = None
 
 
 def save_ledger(warehouse: Warehouse, feed: Feed, versions: list[Version]) -> None:
+    """Takes all versions of each file that is to be saved."""
     files, sheets = [], []
     for version in versions:
         files.append({"feed": feed.suffix} | {name: value for name, value in vars(version).items() if name != "sheets"})
@@ -88,8 +90,15 @@ def save_ledger(warehouse: Warehouse, feed: Feed, versions: list[Version]) -> No
         for position, sheet in enumerate(version.sheets):
             sheets.append(owner | vars(sheet) | {"position": position, "sources": list(map(vars, sheet.sources))})
     for table, rows in (("ledger.files", files), ("ledger.sheets", sheets)):
-        warehouse.execute(f"delete from {table} where feed = ?", feed.suffix)
+        warehouse.execute(f"delete from {table} where {is_among('source_file', {v.source_file for v in versions})}")
         warehouse.insert(table, rows)
+
+
+def ledger_state(warehouse: Warehouse, feed: Feed) -> str:
+    digest = """
+        select sum(hash(source_file, version, status, message, sheet_id, sources))
+        from ledger.files left join ledger.sheets using (feed, source_file, version) where feed = ?"""
+    return str(warehouse.value(digest, feed.suffix))
 
 
 def read_fact(warehouse: Warehouse, name: str) -> str | None:

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 from pipeline_assets.declarations.columns import Person
 from pipeline_assets.declarations.feeds import Feed
@@ -16,7 +15,7 @@ from pipeline_assets.warehouse.ledger import Version, read_ledger
 from pipeline_assets.warehouse.mask_key import MaskKey, adopt_key, verified_key
 from pipeline_assets.warehouse.precedence import set_statuses
 from pipeline_assets.warehouse.progress import Progress
-from pipeline_assets.warehouse.records import delete_sheets
+from pipeline_assets.warehouse.records import delete_drafts, delete_sheets
 from pipeline_assets.warehouse.storing import Storer
 
 
@@ -28,6 +27,8 @@ class Load:
     seen: dict[str, Seen]
     unfinished: list[str] = field(default_factory=list)
     """Files that are still being written, and wait for the next run."""
+    changed: set[str] = field(default_factory=set)
+    """The files whose entries differ from the saved ones."""
     just_read: list[Version] = field(default_factory=list)
     obsolete_sheets: list[int] = field(default_factory=list)
     """To be deleted from the raw store once the ledger is saved."""
@@ -40,13 +41,19 @@ def load_files(warehouse: Warehouse, pipeline: Pipeline, feed: Feed, quiet_secon
     key = verified_key(warehouse, pipeline) if feed.is_private else None
     if feed.is_private and present and not key:
         key = adopt_key(warehouse, pipeline)
+    delete_drafts(pipeline, feed)
+    before = set(map(_entry, load.versions))
     history: dict[str, list[Version]] = {}
     for version in load.versions:
         history.setdefault(version.source_file, []).append(version)
 
-    @cache
+    fingerprints: dict[str, str] = {}
+
     def read_with(source_file: str) -> str:
-        return reading_fingerprint(feed, pipeline.layout_for(feed, source_file), key.check if key else "")
+        layout = pipeline.layout_for(feed, source_file)
+        if (naming := repr((layout.columns, layout.constants))) not in fingerprints:
+            fingerprints[naming] = reading_fingerprint(feed, layout, key.check if key else "")
+        return fingerprints[naming]
 
     def is_known(arrival: Arrival) -> bool:
         seen, versions = load.seen.get(arrival.source_file), history.get(arrival.source_file, [])
@@ -79,7 +86,13 @@ def load_files(warehouse: Warehouse, pipeline: Pipeline, feed: Feed, quiet_secon
         if version.sheets and not is_there and (version.refusal or version.read_with != read_with(version.source_file)):
             _match_again(pipeline, feed, version, key, read_with(version.source_file))
     set_statuses(load.versions, in_folder)
+    load.changed = {entry[0] for entry in set(map(_entry, load.versions)) - before}
+    load.changed |= {version.source_file for version in load.just_read}
     return load
+
+
+def _entry(version: Version) -> tuple[str, int, str, str, str]:
+    return version.source_file, version.version, version.read_with, version.status, version.message
 
 
 def _version_with(versions: list[Version], sha256: str) -> Version | None:
@@ -108,7 +121,7 @@ def _read(
         number = versions[-1].version + 1 if versions else 1
         version = Version(arrival.source_file, number, sha256, arrival.stat.st_size, modified_ns, read_with)
     try:
-        storer.store(arrival, version)
+        storer.store(arrival, version, [sheet.sheet_id for sheet in known.sheets] if known else [])
     except FileNotFoundError:
         if arrival.is_unchanged():
             raise

@@ -12,14 +12,14 @@ EMPTY = "''"
 
 
 def raw_sql(pipeline: Pipeline, feed: Feed, versions: list[Version]) -> str:
-    sheets = [sheet for version in versions for sheet in version.sheets if sheet.records]
-    if not sheets:
+    mappings = {tuple(sheet.sources) for version in versions for sheet in version.sheets if sheet.records}
+    if not mappings:
         nulls = "".join(f"null::varchar as {quoted(column.name)}, " for column in feed.read)
         return (
             f"select {nulls}null::varchar as source_file, null::integer as source_line, 1 as source_version where false"
         )
 
-    sources = {source for sheet in sheets for source in sheet.sources}
+    sources = {source for mapping in mappings for source in mapping}
     cells = sorted({source.position for source in sources if source.position is not None})
     types = {"sheet_id": "BIGINT", "line": "INTEGER"} | {f"c{position}": "VARCHAR" for position in cells}
     schema = ", ".join(
@@ -29,7 +29,7 @@ def raw_sql(pipeline: Pipeline, feed: Feed, versions: list[Version]) -> str:
     def text(name: str) -> str:
         positions = sorted({s.position for s in sources if s.column == name and s.position is not None})
         cell = "".join(f"when {position} then c{position} " for position in positions)
-        tried = max(sum(source.column == name for source in sheet.sources) for sheet in sheets) or 1
+        tried = max(sum(source.column == name for source in mapping) for mapping in mappings) or 1
         picks = [f"{name}__sources[{number}]" for number in range(1, tried + 1)]
         picks = [
             f"case {pick}.position {cell}else {pick}.constant end" if cell else f"{pick}.constant" for pick in picks

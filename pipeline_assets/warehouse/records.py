@@ -72,6 +72,12 @@ def scan_sheet(pipeline: Pipeline, feed: Feed, sheet: StoredSheet, lines: Iterab
     return scan_parts([part_path(pipeline, feed, sheet.sheet_id, p) for p in parts]).filter(pl.col("line").is_in(lines))
 
 
+def delete_drafts(pipeline: Pipeline, feed: Feed) -> None:
+    """Clears what a killed run left half written."""
+    for path in (pipeline.records / feed.suffix).glob("*.draft"):
+        path.unlink()
+
+
 def delete_sheets(pipeline: Pipeline, feed: Feed, sheet_ids: Iterable[int]) -> None:
     for sheet_id in sheet_ids:
         for path in (pipeline.records / feed.suffix).glob(f"{sheet_id}-*.parquet"):

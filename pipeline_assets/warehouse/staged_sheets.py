@@ -39,8 +39,6 @@ class StagedSheet:
     """New each time that it is read."""
     days: list[date] = field(default_factory=list)
     day_rows: list[int] = field(default_factory=list)
-    tokens: list[str] = field(default_factory=list)
-    """The records of other feeds that it names."""
     recheck_on: date | None = None
     """When a date in it stops being too far ahead."""
 

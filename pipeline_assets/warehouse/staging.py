@@ -4,6 +4,7 @@ import secrets
 from collections import Counter
 from collections.abc import Iterable
 from datetime import date
+from functools import cache, partial
 
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.pipeline import Pipeline
@@ -34,7 +35,7 @@ class Stager:
 
     def __init__(self, warehouse: Warehouse, pipeline: Pipeline, feed: Feed) -> None:
         self.warehouse, self.pipeline, self.feed = warehouse, pipeline, feed
-        self.definition = staging_fingerprint(pipeline, feed)
+        self._of_dialect = cache(partial(fingerprint, staging_fingerprint(pipeline, feed)))
         prepare_work_tables(warehouse, feed)
         self.staged = read_staged_sheets(warehouse, feed)
         self.counting: dict[int, tuple[int, Standing, StoredSheet]] = {
@@ -52,8 +53,9 @@ class Stager:
         )
         self._drop([sheet_id for sheet_id in self.staged if sheet_id not in self.counting])
         today = self.pipeline.today
+        naming = set(warehouse.column(f"select distinct sheet_id from work.tokens where {is_among('token', tokens)}"))
         for sheet in self.staged.values():
-            if not tokens.isdisjoint(sheet.tokens) or (sheet.recheck_on and sheet.recheck_on <= today):
+            if sheet.sheet_id in naming or (sheet.recheck_on and sheet.recheck_on <= today):
                 sheet.staged_with = ""
 
         # A sheet is first read on a guess at its dialect. What its values show may send it, or others, round again.
@@ -83,7 +85,7 @@ class Stager:
 
     def _fingerprint(self, sheet: StagedSheet, dialect: Dialect) -> str:
         standing = self.counting[sheet.sheet_id][1]
-        return fingerprint(self.definition, dialect.as_it_matters_to(sheet), standing.family, standing.is_saved_again)
+        return f"{self._of_dialect(dialect.as_it_matters_to(sheet))}/{standing.is_saved_again:d}/{standing.family}"
 
     def _drop(self, sheet_ids: Iterable[int]) -> None:
         dropped = [self.staged.pop(sheet_id) for sheet_id in sheet_ids if sheet_id in self.staged]
@@ -130,9 +132,7 @@ class Stager:
             self.staged[sheet_id].days.append(day or NO_DAY)
             self.staged[sheet_id].day_rows.append(rows)
         for name in (quoted(reference.name) for reference in feed.references):
-            named = f"select distinct _sheet, {name} as token from {records} and {name} is not null"
-            for sheet_id, tokens in tuples(f"select _sheet, list(token) from ({named}) group by all"):
-                self.staged[sheet_id].tokens += tokens
+            self.warehouse.execute(f"insert into work.tokens select distinct _sheet, {name} from {records}")
         ahead = f"select sheet_id, min(good_from) from {faults_table(feed)} where {is_among('sheet_id', sheet_ids)}"
         for sheet_id, day in tuples(f"{ahead} group by all"):
             self.staged[sheet_id].recheck_on = day

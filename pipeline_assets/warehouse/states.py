@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.warehouse.database import Warehouse
-from pipeline_assets.warehouse.days import read_stretches
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,8 @@ def save_state(warehouse: Warehouse, state: TableState) -> None:
 
 
 def content_state(warehouse: Warehouse, name: str) -> str:
-    return fingerprint([(s.first_day, s.last_day, s.digest) for s in read_stretches(warehouse, name) if s.rows])
+    total = "select sum(hash(first_day, last_day, digest)) from work.days where name = ? and rows > 0"
+    return str(warehouse.value(total, name))
 
 
 def drop_table(warehouse: Warehouse, name: str) -> None:

@@ -32,17 +32,17 @@ class Storer:
     known_people: Collection[str]
     advance: Callable[[], object]
 
-    def store(self, arrival: Arrival, version: Version) -> None:
-        """Fills in the version's sheets and warnings, or its refusal."""
+    def store(self, arrival: Arrival, version: Version, stored_before: list[int]) -> None:
+        """Fills in the version's sheets and warnings, or its refusal. Sheets that it had before are left intact."""
         try:
             if not version.sha256 and arrival.stat.st_size < 1e9:
                 raise RefusedFile("It can't be opened. Check its permissions, and close it in other programs.")
-            self._store_sheets(arrival, version)
+            self._store_sheets(arrival, version, stored_before)
         except RefusedFile as refusal:
             delete_sheets(self.pipeline, self.feed, [sheet.sheet_id for sheet in version.sheets])
             version.sheets, version.warnings, version.refusal = [], [], str(refusal)
 
-    def _store_sheets(self, arrival: Arrival, version: Version) -> None:
+    def _store_sheets(self, arrival: Arrival, version: Version, stored_before: list[int]) -> None:
         matcher = HeaderMatcher(self.feed, self.pipeline.layout_for(self.feed, version.source_file))
         skipped: list[tuple[int, str, RefusedFile]] = []
         is_empty_array = False
@@ -57,7 +57,8 @@ class Storer:
                 skipped.append((matcher.score(sheet.header), label, refusal))
                 continue
             sheet = replace(sheet, batches=self._with_one_header(sheet, matcher, match))
-            self._store_sheet(sheet, label if sheet.form == "xlsx" else "", match, version)
+            identity = fingerprint(version.source_file, version.version, version.sha256, stored_before, number)
+            self._store_sheet(sheet, int(identity, 16), label if sheet.form == "xlsx" else "", match, version)
         if not version.sheets and not is_empty_array:
             nearest = max(skipped, key=lambda sheet: sheet[0], default=None)
             raise nearest[2] if nearest else RefusedFile("Its sheets are all empty. Export it again, or remove it.")
@@ -81,11 +82,8 @@ class Storer:
                         raise RefusedFile(f"Line {line} is a second header, with other columns. Split the file there.")
             yield batch
 
-    def _store_sheet(self, sheet: Sheet, name: str, match: Match, version: Version) -> None:
-        identity = fingerprint(version.source_file, version.version, version.sha256, version.read_with, sheet.name)
-        stored = StoredSheet(
-            int(identity, 16), name, sheet.form, list(sheet.header), [], 0, match.sources, match.unknown
-        )
+    def _store_sheet(self, sheet: Sheet, sheet_id: int, name: str, match: Match, version: Version) -> None:
+        stored = StoredSheet(sheet_id, name, sheet.form, list(sheet.header), [], 0, match.sources, match.unknown)
         batches = sheet.batches
         if key := self.key:
             batches = (

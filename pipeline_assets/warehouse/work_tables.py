@@ -73,7 +73,8 @@ def prepare_work_tables(warehouse: Warehouse, feed: Feed) -> None:
 def delete_records(warehouse: Warehouse, feed: Feed, sheet_ids: list[int]) -> None:
     if sheet_ids:
         warehouse.execute(f"delete from {records_table(feed)} where {is_among('_sheet', sheet_ids)}")
-        warehouse.execute(f"delete from {faults_table(feed)} where {is_among('sheet_id', sheet_ids)}")
+        for table in (faults_table(feed), "work.tokens"):
+            warehouse.execute(f"delete from {table} where {is_among('sheet_id', sheet_ids)}")
 
 
 def live_records(feed: Feed) -> str:

@@ -57,9 +57,11 @@ def test_end_stamps_follow_each_day_s_interval(site):
 
 
 def test_history_merges_an_instant_skips_no_change_and_keeps_its_keys(site):
-    log = "T1,2024-03-01,blade,,LM 43,\nT1,2024-03-01,gearbox,,GB-2,\nT1,2024-04-01,blade,,LM 43,\nT1,2020-01-01,gearbox,,GB-0,\n"
+    log = "T1,2024-03-01,blade,,LM 43,\nT1,2024-03-01,gearbox,,GB-2,\n"
+    log += "T1,2024-04-01,blade,,LM 43,\nT1,2020-01-01,gearbox,,GB-0,\n"
     wind(site, component_changes=log)
-    history = """select effective_from::date::varchar, effective_to::date::varchar, gearbox_model, blade_model, is_current
+    history = """select effective_from::date::varchar, effective_to::date::varchar,
+        gearbox_model, blade_model, is_current
         from dim_turbine_configuration where turbine_id = 'T1' order by 1"""
     assert site.rows(history) == [
         ("2020-01-01", "2024-03-01", "GB-0", "LM 40", False),
@@ -73,9 +75,11 @@ def test_history_merges_an_instant_skips_no_change_and_keeps_its_keys(site):
 def test_days_run_to_the_farm_s_last_and_an_open_stop_with_them(site):
     register = REGISTER + "T3,,DK-01,1000,,,,\nT4,,DK-01,1000,Decommissioned,,,\n"
     readings = hourly("T1", "2024-01-01") + "T3,2024-01-03,600,9\n" + hourly("T4", "2024-01-01", 500)
-    stops = "T1,2024-01-02 18:00,,unscheduled,,\nT1,2024-01-02 12:00,2024-01-02 20:00,unscheduled,,\nT4,2099-01-01,,scheduled,,\n"
+    stops = "T1,2024-01-02 18:00,,unscheduled,,\nT1,2024-01-02 12:00,2024-01-02 20:00,unscheduled,,\n"
+    stops += "T4,2099-01-01,,scheduled,,\n"
     wind(site, register, scada=readings, maintenance=stops)
-    daily = "select turbine_id, energy_kwh, unscheduled_downtime_hours, data_coverage from fct_turbine_daily order by 1, reading_date"
+    daily = """select turbine_id, energy_kwh, unscheduled_downtime_hours, data_coverage
+        from fct_turbine_daily order by 1, reading_date"""
     assert site.rows(daily) == [
         ("T1", 24000, 0, 1),
         ("T1", 0, 12, 0),

@@ -17,7 +17,8 @@ pytestmark = pytest.mark.ui
 SCREENSHOTS = REPOSITORY / "screenshots"
 FACT = dg.AssetKey(["mill", "fct_daily_operations"])
 NO_SENSOR_RUNS = "[running]\nquiet_seconds = 9999\n"
-BACKFILL = """mutation ($params: LaunchBackfillParams!) { launchPartitionBackfill(backfillParams: $params) { __typename } }"""
+BACKFILL = """mutation ($params: LaunchBackfillParams!) {
+    launchPartitionBackfill(backfillParams: $params) { __typename } }"""
 WEIGHTS = "select paddy_weight_kg from fct_daily_operations order by mill_date"
 
 

@@ -20,7 +20,8 @@ def honey_line(random):
 
 
 def reading_line(random):
-    return f"{random.choice(['T1', 'T2', 'SN-2', 'T9'])},2024-01-0{random.randint(1, 3)}T0{random.randint(0, 1)}:00Z,{random.choice([1, 2, 'x'])},9\n"
+    turbine, power = random.choice(["T1", "T2", "SN-2", "T9"]), random.choice([1, 2, "x"])
+    return f"{turbine},2024-01-0{random.randint(1, 3)}T0{random.randint(0, 1)}:00Z,{power},9\n"
 
 
 def change_line(random):
@@ -33,7 +34,8 @@ FEEDS = {
     "honey": {"harvest-data": (HONEY, honey_line)},
     "wind": {"scada": (SCADA, reading_line), "component-changes": (CHANGES, change_line)},
 }
-OVERLAPS = """select count(*) from dim_turbine_configuration as one join dim_turbine_configuration as other using (turbine_id)
+OVERLAPS = """select count(*) from dim_turbine_configuration as one
+    join dim_turbine_configuration as other using (turbine_id)
     where one.effective_from < other.effective_from and other.effective_from < one.effective_to"""
 
 

@@ -66,7 +66,8 @@ def test_one_day_s_pass_does_not_hide_another_day_s_failure(site):
 )
 def test_a_faulty_history_is_held_back(site, monkeypatch, end, check):
     history_sql = table_steps.history_sql
-    spoilt = f"if(is_current, effective_to, {end}) as effective_to, is_current or {check == 'one_open_version'} as is_current"
+    spoilt = f"if(is_current, effective_to, {end}) as effective_to, "
+    spoilt += f"is_current or {check == 'one_open_version'} as is_current"
     monkeypatch.setattr(
         table_steps, "history_sql", lambda *given: f"select * replace ({spoilt}) from ({history_sql(*given)})"
     )

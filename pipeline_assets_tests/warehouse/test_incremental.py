@@ -1,8 +1,8 @@
 from datetime import date, timedelta
 
 from pipeline_assets.declarations.pipeline import Pipeline
-from pipeline_assets.warehouse import conforming, days
 from pipeline_assets.reading import decoding
+from pipeline_assets.warehouse import conforming, days
 from pipeline_assets_tests.site import CHANGES, MILL, REGISTER, SCADA, Site, deliveries, delivery, hourly
 
 DAILY = ["stg_scada", "fct_turbine_performance", "int_turbine_readings", "fct_turbine_daily"]

@@ -34,7 +34,7 @@ def write(page: Page) -> None:
         {
             "Batches": f"{plant['batch_count']:,}",
             "Dyed again": f"{plant['failed_count']:,}",
-            "Of those, over the target": f"{max(0, plant['failed_count'] - plant['batch_count'] * TARGET_PCT // 100):,}",
+            "Over the target": f"{max(0, plant['failed_count'] - plant['batch_count'] * TARGET_PCT // 100):,}",
         },
     )
     page.section("The lines", "On the same mix, each line is weighted to the plant's own mix of fabrics and formulas.")

@@ -13,7 +13,8 @@ order by verdict = 'improved' desc, verdict = 'worse' desc, abs(impact.uplift_pc
     turbine_id, change_date
 """
 VERSIONS = """
-select turbine_id as "Turbine", effective_from::date as "From, UTC", if(is_current, null, effective_to::date) as "Until",
+select turbine_id as "Turbine", effective_from::date as "From, UTC",
+    if(is_current, null, effective_to::date) as "Until",
     gearbox_model as "Gearbox", blade_model as "Blades", software_version as "Software", generator_model as "Generator"
 from dim_turbine_configuration order by turbine_id, effective_from
 """
