@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import psutil
 
 
-def eventually(condition, seconds=150):
+def eventually(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "It never happened."

@@ -44,7 +44,8 @@ def test_one_mill_day_is_materialized_from_the_graph_and_its_checks_pass(site, p
         page.goto(f"{address}/locations/pipeline_assets.definitions/asset-groups/mill/lineage")
         expect(page.get_by_text("fct_daily_operations").first).to_be_visible()
         page.get_by_role("button", name="Materialize all").click()
-        partitions = page.get_by_placeholder(re.compile("^ex: "))
+        page.get_by_role("button", name="Show all partitions").click()
+        partitions = page.get_by_role("dialog").get_by_role("textbox").first
         partitions.fill("2025-03-02")
         partitions.press("Enter")
         page.get_by_role("button", name=re.compile("^Launch")).last.click()
@@ -53,7 +54,7 @@ def test_one_mill_day_is_materialized_from_the_graph_and_its_checks_pass(site, p
         assert site.column(WEIGHTS) == [222]
 
         page.goto(f"{address}/locations/pipeline_assets.definitions/asset-groups/mill/lineage")
-        expect(page.get_by_text("1 filled").or_(page.get_by_text("Materialized")).first).to_be_visible()
+        expect(page.get_by_text("8 / 8 Passed").first).to_be_visible()
         page.screenshot(path=SCREENSHOTS / "asset-graph.png")
         page.goto(f"{address}/assets/mill/fct_daily_operations?view=checks")
         expect(page.get_by_text("Succeeded")).to_have_count(3)
@@ -65,6 +66,7 @@ def test_backfills_run_at_once(site):
     site.load("mill/mill1", ("a.csv", MILL + "".join(delivery(1, day) for day in range(1, 6))))
     site.drop("mill/mill1/a-corrected.csv", MILL + "".join(delivery(1, day, day) for day in range(1, 6)))
     site.attempt(days=[])
+    site.drop("mill/mill2/still-copying.json", "[]")  # The sensor waits for it, and leaves the days to us.
     instance = open_instance(site.home)
     assets = [{"path": ["mill", name]} for name in ("stg_mill1_daily", "int_daily_operations", "fct_daily_operations")]
     with serving(site) as address:
