@@ -11,7 +11,7 @@ pytestmark = pytest.mark.install
 
 
 def uv(*arguments):
-    subprocess.run([BIN / "uv", "--quiet", "--native-tls", *arguments], check=True)
+    subprocess.run([BIN / "uv", "--quiet", *arguments], check=True)
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
