@@ -52,7 +52,7 @@ def adopt_key(warehouse: Warehouse, pipeline: Pipeline) -> MaskKey:
     from filelock import FileLock
 
     home = pipeline.home
-    with FileLock(pipeline.database.with_name("mask-key.lock")):
+    with FileLock(pipeline.database.with_name("masking.lock")):
         if (key := _given_key(home)) is None:
             key = MaskKey(secrets.token_hex(32).encode())
             with replacing(home.mask_key) as draft:

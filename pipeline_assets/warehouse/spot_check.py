@@ -53,9 +53,8 @@ def _cells(record: Row, stored: StoredSheet, feed: Feed) -> list[str]:
 
 def _bears_out(cell: str, value: Any, column: Column, mark: str, factor: float) -> bool:
     if isinstance(column, Number):
-        digits = re.search(
-            r"-?[\d.]+(?:e[-+]?\d+)?", re.sub(rf"[^-+\de{mark}]", "", cell.lower().replace("−", "-")).replace(mark, ".")
-        )
+        written = cell.lower().replace(column.unit.lower(), "").replace("−", "-")
+        digits = re.search(r"-?[\d.]+(?:e[-+]?\d+)?", re.sub(rf"[^-+\de{mark}]", "", written).replace(mark, "."))
         rounding = 10.0**-column.places if isinstance(column, Exact) else 0
         return bool(digits) and math.isclose(float(digits[0] if digits else 0) * factor, value, abs_tol=rounding)
     if isinstance(column, Day):

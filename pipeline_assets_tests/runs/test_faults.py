@@ -117,6 +117,20 @@ def test_what_a_killed_run_built_is_recorded_by_the_next(story, tmp_path):
     assert len([event for event in events if event.asset_key.path[-1] == "fct_daily_operations"]) == 5
 
 
+@pytest.mark.parametrize("sign", ["history/runs.db", "history/runs/index.db", "schedules/schedules.db"])
+def test_killed_while_dagster_s_storage_is_first_made(story, site, sign):
+    shutil.copytree(story[0].home.materials, site.home.materials)
+    run = site.start(*RUN)
+    while not (site.home.dagster / sign).exists() and run.poll() is None:
+        time.sleep(0.002)
+    time.sleep(0.01)
+    os.killpg(run.pid, signal.SIGKILL)
+    run.communicate()
+    site.call(*RUN)
+    site.business = "mill"
+    assert site.tables() == story[3] and open_instance(site.home).get_runs()[0].is_success
+
+
 def test_four_runs_at_once_on_a_new_home(story, site):
     shutil.copytree(story[0].home.materials, site.home.materials)
     runs = [site.start(*RUN) for _ in range(4)]

@@ -130,6 +130,7 @@ TABLES = [
             "stg_component_changes",
             "stg_maintenance",
             "stg_scada",
+            "dim_turbine",
             "dim_turbine_configuration",
             "fct_turbine_daily",
         ],
