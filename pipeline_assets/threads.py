@@ -1,8 +1,9 @@
-"""Keeping every core busy. Polars and DuckDB release the GIL, so threads are enough."""
+"""Keeping every core busy. Arrow, Polars and DuckDB release the GIL, so threads are enough."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -19,3 +20,12 @@ def map_ahead(function: Callable[[Item], Result], items: Iterable[Item], ahead: 
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+
+
+def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items. Another thread makes the next while the caller works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(list, islice(items, 1))
+        while made := coming.result():
+            coming = pool.submit(list, islice(items, 1))
+            yield made.pop()

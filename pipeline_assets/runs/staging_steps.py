@@ -73,7 +73,7 @@ class StagingStep(Step):
         )
 
     def create_empty(self, warehouse: Warehouse) -> None:
-        prepare_work_tables(warehouse, self.feed)
+        prepare_work_tables(warehouse, self.pipeline, self.feed)
         super().create_empty(warehouse)
 
     def is_due(self, warehouse: Warehouse) -> bool:

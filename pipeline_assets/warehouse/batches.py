@@ -1,6 +1,6 @@
 """Raw records, read back for staging. Parquet stores each distinct text once, so each is parsed once too."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import polars as pl
@@ -10,16 +10,38 @@ import pyarrow.parquet as pq
 from pipeline_assets.reading.sheets import as_frame, cell_names
 from pipeline_assets.warehouse.records import check_present
 
+ROW_GROUP = 122_880
+"""DuckDB stores rows in groups of this many. An insert of whole groups compresses them on all cores."""
+_GROUPS_IN_A_BATCH = 4
+_USUAL_WIDTH = 10
+
 Parse = Callable[[pl.Series, pl.Series | None], pl.DataFrame]
 """Takes texts, and whether each was a native value in its file. Gives a row for each."""
 
 
+def raw_batches(paths: Iterable[Path], width: int) -> Iterator["RawBatch"]:
+    """The records of some parts, all with so many cells, in order."""
+    size = _GROUPS_IN_A_BATCH * ROW_GROUP * _USUAL_WIDTH // max(width, _USUAL_WIDTH)
+    size = size - size % ROW_GROUP or size
+    coded = [*cell_names(width), "text", "problem"]
+    parts: list[pa.Table] = []
+    rows = 0
+    for path in paths:
+        check_present([path])
+        parts.append(pq.ParquetFile(path, read_dictionary=coded).read(use_threads=False))
+        rows += len(parts[-1])
+        while rows >= size:
+            *whole, last = parts
+            rows -= size
+            yield RawBatch([*whole, last[: len(last) - rows]])
+            parts = [last[len(last) - rows :]]
+    if rows:
+        yield RawBatch(parts)
+
+
 class RawBatch:
-    def __init__(self, paths: Sequence[Path], width: int) -> None:
-        check_present(paths)
-        coded = [*cell_names(width), "text", "problem"]
-        parts = [pq.ParquetFile(path, read_dictionary=coded).read(use_threads=False) for path in paths]
-        self._table = pa.concat_tables(parts, promote_options="default")
+    def __init__(self, parts: Iterable[pa.Table]) -> None:
+        self._table = pa.concat_tables(filter(len, parts), promote_options="default")
         self.places = pl.DataFrame(self._table.select(["sheet_id", "line"])).rename({"line": "source_line"}).rechunk()
 
     def __len__(self) -> int:
@@ -54,9 +76,7 @@ def _spread(values: pl.Series, codes: pl.Series) -> pl.Series:
     """Most of what parsing tells is the same for every spelling, and then needs no looking up."""
     if values.eq_missing(values[:1]).all():
         return values.new_from_index(0, len(codes))
-    if values.dtype == pl.Boolean:
-        return (values.cast(pl.UInt8).gather(codes) == 1).alias(values.name)
-    return values.gather(codes)
+    return values.to_frame()[codes].to_series()  # A frame gathers three times as fast as a series.
 
 
 def _series(array: pa.Array) -> pl.Series:

@@ -12,13 +12,13 @@ DEFAULT_INTERVAL_SECONDS = 600
 _GAPS_THAT_SETTLE_AN_INTERVAL = 11
 
 
-def series_of(feed: Feed, keys: Mapping[str, Mapping[str, str]]) -> pl.Expr:
+def series_of(feed: Feed, synonyms: Mapping[str, Mapping[int, int]]) -> pl.Expr:
     """Identifies the series, such as a turbine's readings, that a parsed record belongs to.
 
-    `keys` has, for each reference, the key that each of its tokens stands for.
+    `synonyms` are those of each reference's tokens.
     """
     others = [name for name in feed.key if feed.column(name) in feed.read and feed.column(name) is not feed.stamp]
-    named = (pl.col(name).replace(keys[name]) if keys.get(name) else pl.col(name) for name in others)
+    named = (pl.col(name).replace(synonyms[name]) if synonyms.get(name) else pl.col(name) for name in others)
     return pl.struct("sheet_id", *named).hash().alias("series")
 
 

@@ -1,8 +1,6 @@
 """Turning sheets of raw records into typed records and faults, in batches of bounded size."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
 
 import polars as pl
 
@@ -13,34 +11,26 @@ from pipeline_assets.reading.cells import Needs
 from pipeline_assets.reading.sheets import source_text
 from pipeline_assets.reading.times import NO_DAY
 from pipeline_assets.sql import is_among
-from pipeline_assets.threads import map_ahead
-from pipeline_assets.warehouse.batches import RawBatch
+from pipeline_assets.threads import one_ahead
+from pipeline_assets.warehouse.batches import RawBatch, raw_batches
 from pipeline_assets.warehouse.clocks import Intervals, RepeatedHour, series_of
 from pipeline_assets.warehouse.database import Warehouse
 from pipeline_assets.warehouse.dialects import Dialect
 from pipeline_assets.warehouse.judging import Judge
 from pipeline_assets.warehouse.ledger import StoredSheet
-from pipeline_assets.warehouse.lookups import lookup_table
-from pipeline_assets.warehouse.parsing import cell_text, parse_column
+from pipeline_assets.warehouse.parsing import Parser, cell_text
 from pipeline_assets.warehouse.precedence import split_name
 from pipeline_assets.warehouse.progress import Progress
-from pipeline_assets.warehouse.records import part_path
+from pipeline_assets.warehouse.records import part_paths
 from pipeline_assets.warehouse.staged_sheets import StagedSheet
+from pipeline_assets.warehouse.tokens import Tokens
 from pipeline_assets.warehouse.work_tables import faults_table, records_table
 
-BATCH_ROWS = 4 * 122_880
-"""DuckDB writes a group of 122,880 rows on one core."""
+_FAULTS_IN_A_BATCH = 120_000
 _TOTALS_ROW = "the line is a totals row: expected a record"
 
 Job = tuple[StoredSheet, StagedSheet, Dialect]
-
-
-@dataclass
-class _Batch:
-    dialect: Dialect
-    paths: list[Path] = field(default_factory=list)
-    rows: float = 0
-    intervals: Intervals | None = None
+Prepared = tuple[RawBatch, pl.DataFrame, Dialect]
 
 
 class Conformer:
@@ -49,13 +39,12 @@ class Conformer:
     def __init__(self, warehouse: Warehouse, pipeline: Pipeline, feed: Feed, jobs: Sequence[Job]) -> None:
         self.warehouse, self.pipeline, self.feed, self.jobs = warehouse, pipeline, feed, jobs
         self.sheets = {staged.sheet_id: staged for _, staged, _ in jobs}
-        keys = {
-            c.name: dict(warehouse.tuples(f"select token, key from {lookup_table(feed, c)}")) for c in feed.references
-        }
-        self.series = series_of(feed, keys)
+        self.tokens = {reference.name: Tokens(warehouse, feed, reference) for reference in feed.references}
+        self.series = series_of(feed, {name: tokens.synonyms for name, tokens in self.tokens.items()})
         self.repeated_hour = RepeatedHour(feed, self.series)
         self.judge = Judge(pipeline, feed)
         self.names_file = "source_name" in self.judge.records_sql()
+        self._last_flawed_row = -1
 
     def run(self, progress: Progress) -> None:
         """Also notes in each staged sheet what its values say of its dialect."""
@@ -63,17 +52,22 @@ class Conformer:
         records_sql, flawed = self.judge.records_sql(), list[pl.DataFrame]()
         # DuckDB can't tell a batch's size, and would build its hash tables from the batch, not from the lookups.
         self.warehouse.execute("set disabled_optimizers = 'build_side_probe_side,join_order'")
-        for records, parsed, dialect in map_ahead(self._prepare, self._batches()):
+        for records, parsed, dialect in one_ahead(self._prepared()):
+            for tokens in self.tokens.values():
+                tokens.save(self.warehouse)
             self._insert(records_table(self.feed), records_sql, parsed)
             flawed += self._flawed(records, parsed, dialect)
             done += len(records)
-            if flawed and (done == total or sum(map(len, flawed)) > BATCH_ROWS / 4):
-                self._insert(
-                    faults_table(self.feed), self.judge.faults_sql(), pl.concat(flawed, how="diagonal_relaxed")
-                )
-                flawed.clear()
+            if sum(map(len, flawed)) > _FAULTS_IN_A_BATCH:
+                self._insert_faults(flawed)
             progress(f"Staging {self.feed.folder}", done, total)
+        self._insert_faults(flawed)
         self.warehouse.execute("reset disabled_optimizers")
+
+    def _insert_faults(self, flawed: list[pl.DataFrame]) -> None:
+        if flawed:
+            self._insert(faults_table(self.feed), self.judge.faults_sql(), pl.concat(flawed, how="diagonal_relaxed"))
+            flawed.clear()
 
     def _insert(self, table: str, judging_sql: str, batch: pl.DataFrame) -> None:
         """A flag that no record has goes in as a constant, so that DuckDB drops the work that depends on it."""
@@ -85,28 +79,25 @@ class Conformer:
                 f"insert into {table} with batch as (select *{constants} from batch_values) from ({judging_sql})"
             )
 
-    def _batches(self) -> Iterator[_Batch]:
-        filling: dict[Dialect, _Batch] = {}
-        for stored, staged, dialect in self.jobs:
-            paths = [part_path(self.pipeline, self.feed, stored.sheet_id, n) for n in range(len(stored.part_ends))]
-            if dialect.stamps_mark_end and (stamp := self.feed.stamp):
-                keys = (self._parse(RawBatch([path], len(dialect.header)), dialect, self.feed.key)[0] for path in paths)
-                intervals = Intervals(stamp.name, self.series, keys)
-                staged.own_interval = intervals.settled
-                yield from (_Batch(dialect, [path], intervals=intervals) for path in paths)
+    def _prepared(self) -> Iterator[Prepared]:
+        alike: dict[Dialect, list[StoredSheet]] = {}
+        for stored, _, dialect in self.jobs:
+            alike.setdefault(dialect, []).append(stored)
+        for dialect, sheets in alike.items():
+            if not (dialect.stamps_mark_end and (stamp := self.feed.stamp)):
+                yield from (self._prepare(records, dialect) for records in self._batches(sheets))
                 continue
-            for path in paths:
-                rows = stored.records / len(paths) * max(1, len(dialect.header) / 10)  # Wide rows count for more.
-                if dialect in filling and filling[dialect].rows + rows > BATCH_ROWS:
-                    yield filling.pop(dialect)
-                batch = filling.setdefault(dialect, _Batch(dialect))
-                batch.paths.append(path)
-                batch.rows += rows
-        yield from filling.values()
+            for sheet in sheets:
+                keys = (self._parse(records, dialect, self.feed.key)[0] for records in self._batches([sheet]))
+                intervals = Intervals(stamp.name, self.series, keys)
+                self.sheets[sheet.sheet_id].own_interval = intervals.settled
+                yield from (self._prepare(records, dialect, intervals) for records in self._batches([sheet]))
 
-    def _prepare(self, batch: _Batch) -> tuple[RawBatch, pl.DataFrame, Dialect]:
-        records = RawBatch(batch.paths, len(batch.dialect.header))
-        parsed, details = self._parse(records, batch.dialect, [column.name for column in self.feed.read])
+    def _batches(self, sheets: Sequence[StoredSheet]) -> Iterator[RawBatch]:
+        return raw_batches(part_paths(self.pipeline, self.feed, sheets), len(sheets[0].header))
+
+    def _prepare(self, records: RawBatch, dialect: Dialect, intervals: Intervals | None = None) -> Prepared:
+        parsed, details = self._parse(records, dialect, [column.name for column in self.feed.read])
         problems = records.problems()
         self._count_needs(records.places["sheet_id"], problems, details)
 
@@ -120,20 +111,20 @@ class Conformer:
             _problem=pl.coalesce(pl.lit(problems, pl.String), totals_row), _in_repeated_hour=False
         )
         parsed = self.repeated_hour.settle(parsed, details)
-        if batch.intervals:
-            parsed = batch.intervals.to_starts(parsed, batch.dialect.usual_interval)
+        if intervals:
+            parsed = intervals.to_starts(parsed, dialect.usual_interval)
         if self.names_file:
             names = {sheet_id: split_name(sheet.source_file)[0] for sheet_id, sheet in self.sheets.items()}
             parsed = parsed.with_columns(source_name=pl.col("sheet_id").replace_strict(names))
-        return records, parsed, batch.dialect
+        return records, parsed, dialect
 
     def _parse(
         self, records: RawBatch, dialect: Dialect, names: Sequence[str]
     ) -> tuple[pl.DataFrame, dict[str, pl.DataFrame]]:
         """The values as the judge takes them, and all that was learnt of each column."""
         columns = [column for column in self.feed.read if column.name in names]
-        timezone = self.pipeline.settings.timezone
-        details = {column.name: parse_column(records, self.feed, column, dialect, timezone) for column in columns}
+        parser = Parser(self.feed, dialect, self.pipeline.settings.timezone, self.tokens)
+        details = {column.name: parser.column(records, column) for column in columns}
         parsed = records.places.with_columns(
             *(detail["value"].alias(name) for name, detail in details.items()),
             *(detail["is_bad"].alias(f"{name}__bad") for name, detail in details.items()),
@@ -160,15 +151,16 @@ class Conformer:
 
     def _flawed(self, records: RawBatch, parsed: pl.DataFrame, dialect: Dialect) -> list[pl.DataFrame]:
         """The few records that need reasons, if any, with the text that the reasons quote."""
-        warehouse, table, lines = self.warehouse, records_table(self.feed), records.places["source_line"]
-        flawed = warehouse.frame(f"""
-            select _sheet as sheet_id, source_line from {table}
-            where _flawed and {is_among("_sheet", records.places["sheet_id"].rle().struct.field("value"))}
-                and source_line between {lines.min()!r} and {lines.max()!r}""")
+        # Rows are appended, so their ids spare a look at the earlier batches.
+        flawed = self.warehouse.frame(f"""
+            select rowid, _sheet as sheet_id, source_line from {records_table(self.feed)}
+            where _flawed and rowid > {self._last_flawed_row}
+                and {is_among("_sheet", records.places["sheet_id"].rle().struct.field("value"))}""")
+        if flawed.is_empty():
+            return []
+        self._last_flawed_row = max(flawed.drop_in_place("rowid"))
         nearby = records.places.with_row_index().filter(pl.col("source_line").is_in(flawed["source_line"].implode()))
         positions = nearby.join(flawed, on=flawed.columns, how="semi", maintain_order="left")["index"]
-        if positions.is_empty():
-            return []
         texts = records.rows(positions).with_columns(
             *(cell_text(column, dialect).alias(f"{column.name}__text") for column in self.feed.read),
             _source_text=source_text(dialect.header, dialect.form),

@@ -93,9 +93,6 @@ create table work.sheets (
     recheck_on date
 );
 
--- The records of other feeds that each sheet names.
-create table work.tokens (sheet_id bigint, token varchar);
-
 create macro name_key(name) as lower(regexp_replace(name, '[\s\pZ\x{200b}]+', '', 'g'));
 
 -- Takes histogram(name). On a tie, mixed case wins over ALL CAPITALS and no capitals.

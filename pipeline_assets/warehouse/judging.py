@@ -1,7 +1,7 @@
 """The SQL that converts a batch of parsed records and judges each value, written from the feed's declaration.
 
-It reads `batch`, which has each column's value, `<column>__bad` where its text could not be read, and
-`_problem` for a broken line. The reasons need `<column>__text` and `_source_text` too.
+It reads `batch`, which has each column's value (a reference's is its token's number), `<column>__bad` where its text
+could not be read, and `_problem` for a broken line. The reasons need `<column>__text` and `_source_text` too.
 """
 
 from collections.abc import Iterable
@@ -13,10 +13,10 @@ from pipeline_assets.declarations.columns import Column, Day, Reference
 from pipeline_assets.declarations.feeds import Feed, Rule
 from pipeline_assets.declarations.pipeline import Pipeline
 from pipeline_assets.fingerprint import fingerprint
-from pipeline_assets.sql import all_of, any_of, literal, quoted
+from pipeline_assets.sql import all_of, any_of, literal, quoted, quoted_list
 from pipeline_assets.warehouse.ledger import WITHHELD
-from pipeline_assets.warehouse.lookups import lookup_table, with_looked_up_columns
-from pipeline_assets.warehouse.work_tables import day_of
+from pipeline_assets.warehouse.lookups import NO_TOKEN, lookup_table, number_column, with_looked_up_columns
+from pipeline_assets.warehouse.work_tables import day_of, own_columns
 
 EARLIEST_DAY = date(2000, 1, 1)
 
@@ -46,7 +46,8 @@ class Judge:
         self.faults += [_Fault(f"_rule_{n}", feed.column(r.column), r.expected) for n, r in enumerate(self.rules)]
 
     def records_sql(self) -> str:
-        columns = ",\n    ".join(f"{self._staged(column)} as {quoted(column.name)}" for column in self.feed.stored)
+        numbers = [self._staged(c, number_column(c), str(NO_TOKEN)) for c in self.feed.references]
+        columns = ",\n    ".join([*numbers, *(self._staged(c, quoted(c.name)) for c in own_columns(self.feed))])
         return f"""{self._judged()}
 select sheet_id, source_line,
     {columns},
@@ -70,15 +71,17 @@ from judged where _flawed"""
     def _judged(self) -> str:
         feed, read = self.feed, self.feed.read
         looked_up = "".join(
-            f",\n        {c.name}__lookup.* exclude (token) rename (key as {c.name}__key)"
-            f",\n        batch.{quoted(c.name)} is not null and {c.name}__lookup.key is null as {c.name}__is_stranger"
+            f",\n        {c.name}__lookup.* rename (number as {number_column(c)}, token as {quoted(c.name)},"
+            f" key as {c.name}__key),\n        {c.name}__lookup.token is not null and {c.name}__lookup.key is null"
+            f" as {c.name}__is_stranger"
             for c in feed.references
         )
         joins = "".join(
-            f"\n    left join {lookup_table(feed, c)} as {c.name}__lookup"
-            f" on {c.name}__lookup.token = batch.{quoted(c.name)}"
+            f"\n    join {lookup_table(feed, c)} as {c.name}__lookup"
+            f" on {c.name}__lookup.number = coalesce(batch.{quoted(c.name)}, {NO_TOKEN})"
             for c in feed.references
         )
+        numbered = f" exclude ({quoted_list(c.name for c in feed.references)})" if feed.references else ""
         derived = [f"({self._sql(c.derive)})::{c.sql_type} as {quoted(c.name)}" for c in feed.stored if c.derive]
         ahead = [
             f"case when {c.name}__fails and {quoted(c.name)}::date > {self.tomorrow} then {quoted(c.name)}::date end"
@@ -86,7 +89,6 @@ from judged where _flawed"""
             for c in read
             if isinstance(c, Day)
         ]
-        # A reference that names nothing is kept as written, so that its error can be matched and mended later.
         good = [
             f"if({c.name}__fails, null, {quoted(c.name)}) as {quoted(c.name)}" for c in read if c not in feed.references
         ]
@@ -97,7 +99,7 @@ from judged where _flawed"""
         rejects = any_of(["_problem is not null", *(fault.flag for fault in self.faults if fault.rejects)])
         flawed = any_of(["_problem is not null", *(fault.flag for fault in self.faults)])
         return f"""with matched as (
-    select batch.*{looked_up}
+    select batch.*{numbered}{looked_up}
     from batch{joins}
 ),
 converted as (
@@ -146,13 +148,13 @@ judged as (
             conditions.append(f"{name} is null" + (other and f" and ({quoted(other)} is not null or {other}__bad)"))
         return any_of(conditions)
 
-    def _staged(self, column: Column) -> str:
+    def _staged(self, column: Column, name: str, empty: str = "null") -> str:
         """A rejected record keeps the values that break a rule, since they tell which record it restates."""
         broken = [f for f in self.faults[len(self.feed.read) :] if f.column is column]
         flags = [fault.flag for fault in broken if self.feed.keeps_invalid or not fault.rejects]
         if self.feed.keeps_invalid and column.name not in self.feed.identity and not (column.convert or column.derive):
             flags.append("_problem is not null")  # A broken line's cells may be in the wrong columns.
-        return f"if({any_of(flags)}, null, {quoted(column.name)})" if flags else quoted(column.name)
+        return f"if({any_of(flags)}, {empty}, {name}) as {name}" if flags else name
 
     def _reason(self, fault: _Fault) -> str:
         column = fault.column

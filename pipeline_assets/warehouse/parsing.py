@@ -1,5 +1,7 @@
 """Reading a batch of raw records as the types that the feed declares."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 
 import polars as pl
@@ -13,23 +15,52 @@ from pipeline_assets.sql import words_in
 from pipeline_assets.warehouse.batches import RawBatch
 from pipeline_assets.warehouse.dialects import Dialect
 from pipeline_assets.warehouse.ledger import Source
+from pipeline_assets.warehouse.tokens import Tokens
 
 _PERIOD = rf"(?:{MONTH}|q[1-4]|\d+|grand|sub|geral|general|daily|day|week|month|quarter|year|for|of|d[aeo])"
 _TOTALS = rf"(?i)^\W*(?:{_PERIOD}\W*)*(?:totals?|totais|i alt|စုစုပေါင်း)(?:\W+{_PERIOD})*\W*$"
 _EXACT_IN_A_FLOAT = 1e15
 
 
-def parse_column(records: RawBatch, feed: Feed, column: Column, dialect: Dialect, timezone: str) -> pl.DataFrame:
-    """Columns `value` and `is_bad`, and more by kind: see `parse_numbers` and `parse_times`."""
-    is_used = not column.convert or column.name in words_in(column.convert.replace(f".{column.name}", ""))
-    sources = [source for source in dialect.sources if source.column == column.name and is_used] or [
-        Source(column.name)
-    ]
-    parsed, *others = (_parse_source(records, feed, column, source, dialect, timezone) for source in sources)
-    for other in others:
-        is_empty = parsed["value"].is_null() & ~parsed["is_bad"]
-        parsed = pl.DataFrame([other[name].zip_with(is_empty, parsed[name]) for name in parsed.columns])
-    return parsed
+@dataclass(frozen=True)
+class Parser:
+    feed: Feed
+    dialect: Dialect
+    timezone: str
+    tokens: Mapping[str, Tokens]
+    """For each reference, whose value is its token's number."""
+
+    def column(self, records: RawBatch, column: Column) -> pl.DataFrame:
+        """Columns `value` and `is_bad`, and more by kind: see `parse_numbers` and `parse_times`."""
+        is_used = not column.convert or column.name in words_in(column.convert.replace(f".{column.name}", ""))
+        sources = [source for source in self.dialect.sources if source.column == column.name and is_used]
+        parsed, *others = (self._source(records, column, source) for source in sources or [Source(column.name)])
+        for other in others:
+            is_empty = parsed["value"].is_null() & ~parsed["is_bad"]
+            parsed = pl.DataFrame([other[name].zip_with(is_empty, parsed[name]) for name in parsed.columns])
+        return parsed
+
+    def _source(self, records: RawBatch, column: Column, source: Source) -> pl.DataFrame:
+        parse = partial(self._cells, column, source)
+        if source.position is not None:
+            return records.parsed(source.position, parse)
+        once = parse(pl.Series([source.constant or ""]), None)
+        return pl.DataFrame([result.new_from_index(0, len(records)) for result in once])
+
+    def _cells(self, column: Column, source: Source, text: pl.Series, is_native: pl.Series | None) -> pl.DataFrame:
+        if isinstance(column, Number):
+            unit = column.unit if source.factor == 1 and not column.convert else ""
+            numbers = parse_numbers(text, self.dialect.decimal if source.constant is None else ".", is_native, unit)
+            return _fit_numbers(numbers, column, source)
+        if isinstance(column, Day):
+            return _parse_days(text, column, self.dialect, self.timezone)
+        if is_native is not None and self.dialect.form == "json":
+            # An array or an object is not text.
+            text = text.set((is_native & text.str.contains(r"^[\[{]")).fill_null(False), "#VALUE!")
+        parsed = per_spelling(text, lambda spellings: _parse_text(spellings, column, column.name in self.feed.identity))
+        if tokens := self.tokens.get(column.name):
+            return parsed.with_columns(value=tokens.numbers(parsed["value"]))
+        return parsed
 
 
 def cell_text(column: Column, dialect: Dialect) -> pl.Expr:
@@ -49,38 +80,6 @@ def choice_of(text: pl.Expr, column: Choice) -> pl.Expr:
 
 def _cell(source: Source) -> pl.Expr:
     return pl.lit(source.constant, pl.String) if source.position is None else pl.col(f"c{source.position}")
-
-
-def _parse_source(
-    records: RawBatch, feed: Feed, column: Column, source: Source, dialect: Dialect, timezone: str
-) -> pl.DataFrame:
-    parse = partial(_parse_cells, feed, column, source, dialect, timezone)
-    if source.position is None:
-        return pl.DataFrame(
-            [one.new_from_index(0, len(records)) for one in parse(pl.Series([source.constant or ""]), None)]
-        )
-    return records.parsed(source.position, parse)
-
-
-def _parse_cells(
-    feed: Feed,
-    column: Column,
-    source: Source,
-    dialect: Dialect,
-    timezone: str,
-    text: pl.Series,
-    is_native: pl.Series | None,
-) -> pl.DataFrame:
-    if isinstance(column, Number):
-        unit = column.unit if source.factor == 1 and not column.convert else ""
-        numbers = parse_numbers(text, dialect.decimal if source.constant is None else ".", is_native, unit)
-        return _fit_numbers(numbers, column, source)
-    if isinstance(column, Day):
-        return _parse_days(text, column, dialect, timezone)
-    if is_native is not None and dialect.form == "json":
-        # An array or an object is not text.
-        text = text.set((is_native & text.str.contains(r"^[\[{]")).fill_null(False), "#VALUE!")
-    return per_spelling(text, lambda spellings: _parse_text(spellings, column, column.name in feed.identity))
 
 
 def _fit_numbers(numbers: pl.DataFrame, column: Number, source: Source) -> pl.DataFrame:

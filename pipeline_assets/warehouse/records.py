@@ -19,6 +19,10 @@ def part_path(pipeline: Pipeline, feed: Feed, sheet_id: int, part: int) -> Path:
     return pipeline.records / feed.suffix / f"{sheet_id}-{part}.parquet"
 
 
+def part_paths(pipeline: Pipeline, feed: Feed, sheets: Iterable[StoredSheet]) -> list[Path]:
+    return [part_path(pipeline, feed, sheet.sheet_id, part) for sheet in sheets for part in range(len(sheet.part_ends))]
+
+
 def write_parts(
     pipeline: Pipeline, feed: Feed, sheet: StoredSheet, batches: Iterable[pa.Table], advance: Callable[[], object]
 ) -> None:
@@ -40,6 +44,8 @@ def write_parts(
                 use_dictionary=[name for name in batch.column_names if name != "line"],
                 column_encoding={"line": "DELTA_BINARY_PACKED", "sheet_id": "DELTA_BINARY_PACKED"},
                 write_statistics=False,
+                write_batch_size=len(batch),
+                max_rows_per_page=len(batch),
                 store_schema=False,
             )
         return batch["line"][-1].as_py(), len(batch)
@@ -64,9 +70,8 @@ def scan_parts(paths: list[Path], schema: pl.Schema | None = None) -> pl.LazyFra
 
 def scan_sheet(pipeline: Pipeline, feed: Feed, sheet: StoredSheet, lines: Iterable[int] | None = None) -> pl.LazyFrame:
     """A sheet's records, or those at some lines."""
-    parts: Iterable[int] = range(len(sheet.part_ends))
     if lines is None:
-        return scan_parts([part_path(pipeline, feed, sheet.sheet_id, part) for part in parts])
+        return scan_parts(part_paths(pipeline, feed, [sheet]))
     lines = list(lines)
     parts = sorted({sum(end < line for end in sheet.part_ends[:-1]) for line in lines})
     return scan_parts([part_path(pipeline, feed, sheet.sheet_id, p) for p in parts]).filter(pl.col("line").is_in(lines))
@@ -87,9 +92,7 @@ def delete_sheets(pipeline: Pipeline, feed: Feed, sheet_ids: Iterable[int]) -> N
 def miscounted_files(pipeline: Pipeline, feed: Feed, versions: Iterable[Version]) -> list[str]:
     """A message if the store doesn't hold as many records of these versions as were read."""
     sheets = [sheet for version in versions for sheet in version.sheets]
-    paths = [
-        part_path(pipeline, feed, sheet.sheet_id, part) for sheet in sheets for part in range(len(sheet.part_ends))
-    ]
+    paths = part_paths(pipeline, feed, sheets)
     stored = scan_parts(paths, pl.Schema({"line": pl.Int32})).select(pl.len()).collect().item() if paths else 0
     read = sum(sheet.records for sheet in sheets)
     return [f"{read:,} records were read from {feed.folder}, but {stored:,} are stored."] if stored != read else []

@@ -9,13 +9,13 @@ from functools import cache, partial
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.pipeline import Pipeline
 from pipeline_assets.fingerprint import fingerprint
-from pipeline_assets.sql import is_among, literal, quoted
+from pipeline_assets.sql import is_among, literal
 from pipeline_assets.warehouse.database import Warehouse
 from pipeline_assets.warehouse.days import Stretch, save_stretches
 from pipeline_assets.warehouse.dialects import Dialect, Dialects
 from pipeline_assets.warehouse.judging import staging_fingerprint
 from pipeline_assets.warehouse.ledger import StoredSheet, read_ledger
-from pipeline_assets.warehouse.lookups import refresh_lookups
+from pipeline_assets.warehouse.lookups import number_column, refresh_lookup
 from pipeline_assets.warehouse.mask_key import verified_key
 from pipeline_assets.warehouse.precedence import Standing, standings
 from pipeline_assets.warehouse.progress import Progress
@@ -36,7 +36,7 @@ class Stager:
     def __init__(self, warehouse: Warehouse, pipeline: Pipeline, feed: Feed) -> None:
         self.warehouse, self.pipeline, self.feed = warehouse, pipeline, feed
         self._of_dialect = cache(partial(fingerprint, staging_fingerprint(pipeline, feed)))
-        prepare_work_tables(warehouse, feed)
+        prepare_work_tables(warehouse, pipeline, feed)
         self.staged = read_staged_sheets(warehouse, feed)
         self.counting: dict[int, tuple[int, Standing, StoredSheet]] = {
             sheet.sheet_id: (rank, standing, sheet)
@@ -48,12 +48,8 @@ class Stager:
 
     def run(self, progress: Progress) -> None:
         warehouse, feed = self.warehouse, self.feed
-        tokens = refresh_lookups(
-            warehouse, self.pipeline, feed, verified_key(warehouse, self.pipeline) if feed.is_private else None
-        )
         self._drop([sheet_id for sheet_id in self.staged if sheet_id not in self.counting])
-        today = self.pipeline.today
-        naming = set(warehouse.column(f"select distinct sheet_id from work.tokens where {is_among('token', tokens)}"))
+        naming, today = self._refresh_lookups(), self.pipeline.today
         for sheet in self.staged.values():
             if sheet.sheet_id in naming or (sheet.recheck_on and sheet.recheck_on <= today):
                 sheet.staged_with = ""
@@ -72,6 +68,17 @@ class Stager:
             settle_fates(warehouse, feed, self.staged, self.changed, {day: rows[day] for day in self.changed_days})
             quote_conflicts(warehouse, self.pipeline, feed, {key: found[2] for key, found in self.counting.items()})
         self._save_days()
+
+    def _refresh_lookups(self) -> set[int]:
+        """The sheets that name a record of another feed that has changed."""
+        warehouse, feed = self.warehouse, self.feed
+        key = verified_key(warehouse, self.pipeline) if feed.is_private else None
+        naming: set[int] = set()
+        for reference in feed.references:
+            if changed := refresh_lookup(warehouse, self.pipeline, feed, reference, key):
+                scope = is_among(number_column(reference), changed)
+                naming.update(warehouse.column(f"select distinct _sheet from {records_table(feed)} where {scope}"))
+        return naming
 
     def _stale_sheets(self) -> dict[int, Dialect]:
         dialects = Dialects(self.pipeline, self.feed, self.staged.values())
@@ -125,14 +132,12 @@ class Stager:
         self._note_change([staged for _, staged, _ in jobs])
 
     def _survey(self, sheet_ids: list[int]) -> None:
-        """Notes which days, which records of other feeds and which future dates the sheets have."""
+        """Notes which days and which future dates the sheets have."""
         feed, tuples = self.feed, self.warehouse.tuples
         records = f"{records_table(feed)} where {is_among('_sheet', sheet_ids)}"
         for sheet_id, day, rows in tuples(f"select _sheet, {day_of(feed)}, count(*) from {records} group by all"):
             self.staged[sheet_id].days.append(day or NO_DAY)
             self.staged[sheet_id].day_rows.append(rows)
-        for name in (quoted(reference.name) for reference in feed.references):
-            self.warehouse.execute(f"insert into work.tokens select distinct _sheet, {name} from {records}")
         ahead = f"select sheet_id, min(good_from) from {faults_table(feed)} where {is_among('sheet_id', sheet_ids)}"
         for sheet_id, day in tuples(f"{ahead} group by all"):
             self.staged[sheet_id].recheck_on = day

@@ -5,9 +5,12 @@ correction writes a few rows and moves none. Each record is in exactly one of th
 because they are three complementary filters over these.
 """
 
+from pipeline_assets.declarations.columns import Column
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.declarations.pipeline import Pipeline
 from pipeline_assets.sql import is_among, quoted
 from pipeline_assets.warehouse.database import Warehouse
+from pipeline_assets.warehouse.lookups import copied_columns, create_lookup, meanings_sql, number_column
 from pipeline_assets.warehouse.staged_sheets import sheets_of
 
 _FAULTS = {
@@ -37,7 +40,19 @@ _FATES = {
 
 
 def records_table(feed: Feed) -> str:
+    """The typed records as they are stored. `records_of` reads them."""
     return f"work.{feed.suffix}_records"
+
+
+def own_columns(feed: Feed) -> list[Column]:
+    """The staged columns that are stored with each record. The others come from the lookups."""
+    looked_up = [column for reference in feed.references for column in (reference, *copied_columns(feed, reference))]
+    return [column for column in feed.stored if column not in looked_up]
+
+
+def records_of(feed: Feed) -> str:
+    joins = "".join(f" join ({meanings_sql(feed, c)}) using ({number_column(c)})" for c in feed.references)
+    return f"(select * from {records_table(feed)}{joins})" if joins else records_table(feed)
 
 
 def faults_table(feed: Feed) -> str:
@@ -53,10 +68,15 @@ def day_of(feed: Feed) -> str:
     return quoted(feed.day) if feed.day else "null::date"
 
 
-def prepare_work_tables(warehouse: Warehouse, feed: Feed) -> None:
+def prepare_work_tables(warehouse: Warehouse, pipeline: Pipeline, feed: Feed) -> None:
     """Creates them, or starts them afresh if the feed's columns have changed."""
-    flags = dict.fromkeys(["_rejected", "_flawed", "_in_repeated_hour"], "BOOLEAN")
-    records = {"_sheet": "BIGINT", "source_line": "INTEGER", **{c.name: c.sql_type for c in feed.stored}, **flags}
+    records = {
+        "_sheet": "BIGINT",
+        "source_line": "INTEGER",
+        **dict.fromkeys(map(number_column, feed.references), "INTEGER"),
+        **{column.name: column.sql_type for column in own_columns(feed)},
+        **dict.fromkeys(["_rejected", "_flawed", "_in_repeated_hour"], "BOOLEAN"),
+    }
     schemas = {records_table(feed): records, faults_table(feed): _FAULTS, fates_table(feed): _FATES}
     existing = {f"work.{name}" for name in warehouse.relations("work")}
     if all(
@@ -67,20 +87,21 @@ def prepare_work_tables(warehouse: Warehouse, feed: Feed) -> None:
         warehouse.execute(
             f"create or replace table {name} ({', '.join(f'{quoted(n)} {t}' for n, t in columns.items())})"
         )
+    for reference in feed.references:
+        create_lookup(warehouse, pipeline, feed, reference)
     warehouse.execute("delete from work.sheets where feed = ?", feed.suffix)
 
 
 def delete_records(warehouse: Warehouse, feed: Feed, sheet_ids: list[int]) -> None:
     if sheet_ids:
         warehouse.execute(f"delete from {records_table(feed)} where {is_among('_sheet', sheet_ids)}")
-        for table in (faults_table(feed), "work.tokens"):
-            warehouse.execute(f"delete from {table} where {is_among('sheet_id', sheet_ids)}")
+        warehouse.execute(f"delete from {faults_table(feed)} where {is_among('sheet_id', sheet_ids)}")
 
 
 def live_records(feed: Feed) -> str:
     """The records that are staged."""
     return f"""(
-    select * from {records_table(feed)} as records
+    select * from {records_of(feed)} as records
     anti join {fates_table(feed)} as fates
         on fates.sheet_id = records._sheet and fates.source_line = records.source_line
     {"" if feed.keeps_invalid else "where not _rejected"}

@@ -2,7 +2,7 @@ from datetime import date, timedelta
 
 from pipeline_assets.declarations.pipeline import Pipeline
 from pipeline_assets.reading import decoding
-from pipeline_assets.warehouse import conforming, days
+from pipeline_assets.warehouse import batches, days
 from pipeline_assets_tests.site import CHANGES, MILL, REGISTER, SCADA, Site, deliveries, delivery, hourly
 
 DAILY = ["stg_scada", "fct_turbine_performance", "int_turbine_readings", "fct_turbine_daily"]
@@ -77,7 +77,7 @@ def test_first_day_rejects_by_name_and_moving_it_brings_the_records_in(site):
 def test_small_batches_give_the_same_tables_as_one(site, tmp_path, monkeypatch):
     week_of_readings(site)
     monkeypatch.setattr(decoding, "BLOCK_BYTES", 100)
-    monkeypatch.setattr(conforming, "BATCH_ROWS", 40)
+    monkeypatch.setattr(batches, "ROW_GROUP", 10)
     monkeypatch.setattr(days, "BATCH_ROWS", 60)
     week_of_readings(batched := Site(tmp_path / "batched"))
     without_times = [tables | {"raw_files": None} for tables in (site.tables(), batched.tables())]

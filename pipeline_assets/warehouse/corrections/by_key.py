@@ -6,21 +6,19 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.sql import all_of, literal, quoted, quoted_list
 from pipeline_assets.warehouse.database import Warehouse
 from pipeline_assets.warehouse.staged_sheets import sheets_of
-from pipeline_assets.warehouse.work_tables import day_of, fates_table, faults_table, records_table
+from pipeline_assets.warehouse.work_tables import day_of, fates_table, faults_table, records_of
 
 SAVED_AGAIN = "the file was saved again"
 
 
 def settle_keys(warehouse: Warehouse, feed: Feed, scope: str) -> None:
     """Gives a fate to the records in scope that are repeated, in conflict, replaced or mended by key."""
-    if not feed.key or not warehouse.may_repeat(
-        feed.key, f"{records_table(feed)} where ({scope}) and {_has_key(feed)}"
-    ):
+    if not feed.key or not warehouse.may_repeat(feed.key, f"{records_of(feed)} where ({scope}) and {_has_key(feed)}"):
         return
     shown = [literal(name) if feed.is_private else f"'{name} ' || {quoted(name)}" for name in feed.key]
     query = Path(__file__).with_name("by_key.sql").read_text(encoding="utf-8")
     query = query.format(
-        records=records_table(feed),
+        records=records_of(feed),
         sheets=sheets_of(feed),
         scope=scope,
         day=day_of(feed),

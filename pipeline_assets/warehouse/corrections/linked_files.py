@@ -8,7 +8,7 @@ from pipeline_assets.sql import all_of, is_among, quoted
 from pipeline_assets.warehouse.corrections.ways import comparable, ways_of
 from pipeline_assets.warehouse.database import Warehouse
 from pipeline_assets.warehouse.staged_sheets import StagedSheet, sheets_of
-from pipeline_assets.warehouse.work_tables import faults_table, records_table
+from pipeline_assets.warehouse.work_tables import faults_table, records_of
 
 
 def linked_groups(
@@ -43,7 +43,7 @@ def _links(warehouse: Warehouse, feed: Feed, sheets: Collection[StagedSheet]) ->
         yield from warehouse.tuples(f"""
             with signed as materialized (
                 select sheets.rank, hash({", ".join(compared)}) as signature
-                from {records_table(feed)} as records
+                from {records_of(feed)} as records
                 join {sheets_of(feed)} as sheets on sheets.sheet_id = _sheet
                 where {all_of(conditions + [is_among("_sheet", versions)] * way.versions_only)}
             )

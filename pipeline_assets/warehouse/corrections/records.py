@@ -11,7 +11,7 @@ from pipeline_assets.sql import is_among, quoted
 from pipeline_assets.warehouse.corrections.ways import comparable
 from pipeline_assets.warehouse.database import Warehouse
 from pipeline_assets.warehouse.staged_sheets import StagedSheet
-from pipeline_assets.warehouse.work_tables import fates_table, records_table
+from pipeline_assets.warehouse.work_tables import fates_table, records_of
 
 
 @dataclass(eq=False)
@@ -58,7 +58,7 @@ def read_files(warehouse: Warehouse, feed: Feed, sheets: list[StagedSheet]) -> l
         select _sheet, records.source_line, {f"records.{quoted(feed.day)}" if feed.day else "null"}, not _rejected,
             not _rejected and fates.fate in ('conflict', 'closed') and fates.way = 'same key',
             {", ".join(comparable(feed, column.name) for column in feed.stored)}
-        from {records_table(feed)} as records
+        from {records_of(feed)} as records
         left join {fates_table(feed)} as fates on fates.sheet_id = _sheet and fates.source_line = records.source_line
         where {is_among("_sheet", by_sheet)} and fates.fate is distinct from 'repeated'
         order by 1, 2""")
