@@ -63,7 +63,8 @@ def _header(top: list[str], score: HeaderScore | None) -> tuple[str, list[str], 
     def search(delimiter: str) -> tuple[int, int]:
         return find_header((row(index, delimiter)[0] for index in range(above, len(top))), score)
 
-    delimiters = declared[1] if declared else [d for d in DELIMITERS if any(d in line for line in top)] or ","
+    text = "".join(top)
+    delimiters = declared[1] if declared else [d for d in DELIMITERS if d in text] or ","
     found = {delimiter: search(delimiter) for delimiter in delimiters}
     delimiter = max(found, key=lambda delimiter: found[delimiter][0])
     return delimiter, *row(min(above + found[delimiter][1], len(top) - 1), delimiter)

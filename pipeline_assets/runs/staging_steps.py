@@ -91,7 +91,7 @@ class StagingStep(Step):
         is_daily = feed.arrives == "daily"
         watched = [c.name for c in feed.read if is_daily and c.name not in feed.key and not isinstance(c, Day)]
         source = Input(records_table(feed), is_dated=True, has_calendar=True)
-        model = Model(self.table, self.sql(), [source], feed.is_key_local_to_day, watched)
+        model = Model(self.table, self.sql(), [source], feed.is_key_local_to_day, watched, stager.unique_days)
         published = publish(warehouse, model, job.days if feed.partitioned else None, job.progress)
 
         findings = {finding.name: finding for finding in published.findings}

@@ -47,7 +47,8 @@ class Audit:
             for row in rows
         ]
         self._has_null_key |= any(row["has_null_key"] for row in rows)
-        if table.key and self.model.is_key_local_to_day:
+        is_probed = days is not None and self.model.unique_days.issuperset(days)
+        if table.key and self.model.is_key_local_to_day and (self._has_null_key or not is_probed):
             self._find_repeated_keys(scope)
         if any(row["has_violation"] for row in rows):
             for condition, wording in _violations(table).items():

@@ -18,6 +18,7 @@ from pipeline_assets.warehouse.database import Warehouse
 from pipeline_assets.warehouse.dialects import Dialect
 from pipeline_assets.warehouse.judging import Judge
 from pipeline_assets.warehouse.ledger import StoredSheet
+from pipeline_assets.warehouse.lookups import NO_TOKEN
 from pipeline_assets.warehouse.parsing import Parser, cell_text
 from pipeline_assets.warehouse.precedence import split_name
 from pipeline_assets.warehouse.progress import Progress
@@ -113,6 +114,7 @@ class Conformer:
         parsed = self.repeated_hour.settle(parsed, details)
         if intervals:
             parsed = intervals.to_starts(parsed, dialect.usual_interval)
+        parsed = parsed.with_columns(pl.col(name).fill_null(NO_TOKEN) for name in self.tokens)
         if self.names_file:
             names = {sheet_id: split_name(sheet.source_file)[0] for sheet_id, sheet in self.sheets.items()}
             parsed = parsed.with_columns(source_name=pl.col("sheet_id").replace_strict(names))

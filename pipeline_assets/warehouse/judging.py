@@ -78,7 +78,7 @@ from judged where _flawed"""
         )
         joins = "".join(
             f"\n    join {lookup_table(feed, c)} as {c.name}__lookup"
-            f" on {c.name}__lookup.number = coalesce(batch.{quoted(c.name)}, {NO_TOKEN})"
+            f" on {c.name}__lookup.number = batch.{quoted(c.name)}"
             for c in feed.references
         )
         numbered = f" exclude ({quoted_list(c.name for c in feed.references)})" if feed.references else ""
@@ -93,7 +93,7 @@ from judged where _flawed"""
             f"if({c.name}__fails, null, {quoted(c.name)}) as {quoted(c.name)}" for c in read if c not in feed.references
         ]
         broken_rules = [
-            f"{quoted(rule.column)} is not null and not coalesce({self._sql(rule.must)}, true) as _rule_{number}"
+            _whether(f"{quoted(rule.column)} is not null and not ({self._sql(rule.must)})") + f" as _rule_{number}"
             for number, rule in enumerate(self.rules)
         ]
         rejects = any_of(["_problem is not null", *(fault.flag for fault in self.faults if fault.rejects)])
@@ -135,18 +135,16 @@ judged as (
         name = quoted(column.name)
         conditions = [f"{column.name}__bad"]
         if column.allowed:
-            conditions.append(f"not coalesce({column.allowed}, true)")
+            conditions.append(f"not ({column.allowed})")
         if isinstance(column, Reference):
             conditions.append(f"{column.name}__is_stranger")
         if isinstance(column, Day):
             is_odd = f"{name} < {literal(EARLIEST_DAY)} or {name} >= {self.tomorrow} + 1"
-            conditions.append(
-                f"coalesce({is_odd}, false) and not coalesce({self._sql(column.any_date_when) or 'false'}, false)"
-            )
+            conditions.append(f"({is_odd}) and ({self._sql(column.any_date_when) or 'false'}) is not true")
         if column.required:
             other = column.may_be_empty_with
             conditions.append(f"{name} is null" + (other and f" and ({quoted(other)} is not null or {other}__bad)"))
-        return any_of(conditions)
+        return _whether(any_of(conditions))
 
     def _staged(self, column: Column, name: str, empty: str = "null") -> str:
         """A rejected record keeps the values that break a rule, since they tell which record it restates."""
@@ -176,6 +174,11 @@ judged as (
             literal(f": expected {fault.expected}"),
         )
         return f"{label} || if({text} = '', {missing}, {shown} || {wrong})"
+
+
+def _whether(condition: str) -> str:
+    """False where the condition is null. DuckDB works this out faster than a coalesce."""
+    return f"if({condition}, true, false)"
 
 
 def _lines(expressions: Iterable[str]) -> str:

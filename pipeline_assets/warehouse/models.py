@@ -1,7 +1,8 @@
 """A declared table, joined up with the tables that it reads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
 
 from pipeline_assets.declarations.tables import Table
 
@@ -23,6 +24,8 @@ class Model:
     is_key_local_to_day: bool = False
     watched: Sequence[str] = ()
     """Columns whose nulls, and means if they are numbers, are measured by day."""
+    unique_days: set[date] = field(default_factory=set)
+    """Days whose keys this same transaction has probed for repeats, finding none."""
 
     @property
     def name(self) -> str:

@@ -45,6 +45,7 @@ class Stager:
         }
         self.changed: set[int] = set()
         self.changed_days: set[date] = set()
+        self.unique_days: set[date] = set()
 
     def run(self, progress: Progress) -> None:
         warehouse, feed = self.warehouse, self.feed
@@ -65,7 +66,8 @@ class Stager:
             self._put_in_order()
             save_staged_sheets(warehouse, feed, self.staged)
             rows = self._rows_by_day()
-            settle_fates(warehouse, feed, self.staged, self.changed, {day: rows[day] for day in self.changed_days})
+            days = {day: rows[day] for day in self.changed_days}
+            self.unique_days = settle_fates(warehouse, feed, self.staged, self.changed, days)
             quote_conflicts(warehouse, self.pipeline, feed, {key: found[2] for key, found in self.counting.items()})
         self._save_days()
 

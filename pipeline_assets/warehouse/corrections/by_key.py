@@ -11,10 +11,13 @@ from pipeline_assets.warehouse.work_tables import day_of, fates_table, faults_ta
 SAVED_AGAIN = "the file was saved again"
 
 
-def settle_keys(warehouse: Warehouse, feed: Feed, scope: str) -> None:
-    """Gives a fate to the records in scope that are repeated, in conflict, replaced or mended by key."""
+def settle_keys(warehouse: Warehouse, feed: Feed, scope: str) -> bool:
+    """Gives a fate to the records in scope that are repeated, in conflict, replaced or mended by key.
+
+    False if no two of them share a key.
+    """
     if not feed.key or not warehouse.may_repeat(feed.key, f"{records_of(feed)} where ({scope}) and {_has_key(feed)}"):
-        return
+        return False
     shown = [literal(name) if feed.is_private else f"'{name} ' || {quoted(name)}" for name in feed.key]
     query = Path(__file__).with_name("by_key.sql").read_text(encoding="utf-8")
     query = query.format(
@@ -28,6 +31,7 @@ def settle_keys(warehouse: Warehouse, feed: Feed, scope: str) -> None:
         values=quoted_list(column.name for column in feed.stored),
     )
     warehouse.execute(f"insert into {fates_table(feed)} by name {query}")
+    return True
 
 
 def close_unreadable_errors(warehouse: Warehouse, feed: Feed) -> None:

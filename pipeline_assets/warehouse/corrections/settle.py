@@ -23,20 +23,25 @@ from pipeline_assets.warehouse.work_tables import fates_table
 
 def settle_fates(
     warehouse: Warehouse, feed: Feed, sheets: Mapping[int, StagedSheet], changed: set[int], days: Mapping[date, int]
-) -> None:
-    """`changed` are the sheets that came, went or were read anew, and `days` their days, with each one's row count."""
-    fates = fates_table(feed)
+) -> set[date]:
+    """`changed` are the sheets that came, went or were read anew, and `days` their days, with each one's row count.
+
+    Returns the days on which it found that no two records share a key.
+    """
+    fates, unique_days = fates_table(feed), set[date]()
     warehouse.execute(f"delete from {fates} where way = ?", SAVED_AGAIN)
     if not feed.restates_by_key_alone:
         _settle_linked_files(warehouse, feed, sheets, changed)
     elif feed.is_key_local_to_day:
         warehouse.execute(f"delete from {fates} where {is_on_days('day', days)}")
         for batch in in_batches(days):
-            settle_keys(warehouse, feed, is_on_days(quoted(feed.day), batch))
+            if not settle_keys(warehouse, feed, is_on_days(quoted(feed.day), batch)):
+                unique_days.update(batch)
     else:
         warehouse.execute(f"delete from {fates}")
         settle_keys(warehouse, feed, "true")
     close_unreadable_errors(warehouse, feed)
+    return unique_days
 
 
 def _settle_linked_files(
