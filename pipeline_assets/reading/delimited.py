@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pyarrow as pa
-from pyarrow import csv
+from pyarrow import compute, csv
 
 from pipeline_assets.reading.decoding import read_blocks
 from pipeline_assets.reading.limits import MAX_LINE_BYTES, RefusedFile, check_width
@@ -22,7 +22,6 @@ from pipeline_assets.reading.sheets import (
     as_frame,
     cell_names,
     find_header,
-    spellings_in,
 )
 
 DELIMITERS = ",;\t|"
@@ -121,13 +120,13 @@ def _records(block: bytes, numbers: pl.Series, shape: Shape, is_last: bool) -> t
 
 
 def _split(lines: bytes, numbers: pl.Series, shape: Shape) -> pa.Table:
-    """Splits lines that are each one whole record. Every distinct text is kept once, which is quicker to store."""
+    """Splits lines that are each one whole record."""
     names = cell_names(shape.width)
     cells = csv.read_csv(
         pa.BufferReader(lines),
         csv.ReadOptions(column_names=names, use_threads=False, block_size=len(lines) + 1),
         csv.ParseOptions(delimiter=shape.delimiter, quote_char=b'"' in lines and '"', ignore_empty_lines=False),
-        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string())), check_utf8=False),
+        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
     _check_count(len(cells), numbers)
     nothing = pa.nulls(len(cells), pa.string())
@@ -145,7 +144,7 @@ def _tidied(records: pa.Table, shape: Shape) -> pa.Table:
     """Drops blank rows, and marks lines with something in a column that is blank in all the others."""
     cells = cell_names(shape.width)
     padding = cells[shape.header_width :]
-    if not padding and not (spellings_in(records, 0) < "!").any():
+    if not padding and (compute.min(records["c0"]).as_py() or "") >= "!":
         return records
     is_filled = pl.any_horizontal(pl.col(cells).str.strip_chars() != "").fill_null(False)
     is_too_wide = pl.any_horizontal(False, *(pl.col(cell) != "" for cell in padding))

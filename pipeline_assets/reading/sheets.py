@@ -40,13 +40,6 @@ def as_frame(batch: pa.Table) -> pl.DataFrame:
     return pl.DataFrame(batch.cast(pa.schema(plain)))
 
 
-def spellings_in(batch: pa.Table, position: int) -> pl.Series:
-    """The texts in a column, at little cost if each is kept only once."""
-    chunks = batch[f"c{position}"].chunks
-    texts = (chunk.dictionary if pa.types.is_dictionary(chunk.type) else chunk for chunk in chunks)
-    return pl.concat([pl.Series(dtype=pl.String), *map(pl.Series, texts)])
-
-
 def cell_names(width: int) -> list[str]:
     return [f"c{position}" for position in range(width)]
 

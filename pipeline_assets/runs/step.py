@@ -77,6 +77,10 @@ class Step(ABC):
     def shown_sql(self) -> str:
         return self.sql()
 
+    def warm_up(self) -> None:
+        """Does work that needs no data. At the start of a run it overlaps Dagster's start; later, a core would idle."""
+        return
+
     def create_empty(self, warehouse: Warehouse) -> None:
         """Lets a table downstream be built alone."""
         create_relation(warehouse, self.name, self.sql(), self.table.view)

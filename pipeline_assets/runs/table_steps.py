@@ -1,6 +1,7 @@
 """The steps that build a business's own tables."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,7 +11,7 @@ from pipeline_assets import __version__
 from pipeline_assets.answers.metrics import Question, metrics_sql
 from pipeline_assets.declarations.pipeline import Pipeline
 from pipeline_assets.declarations.tables import Computed, Daily, History, MetricTable, Table
-from pipeline_assets.errors import UsageError
+from pipeline_assets.errors import PipelineError, UsageError
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.runs.explaining import explained
 from pipeline_assets.runs.step import Built, Job, Step
@@ -89,6 +90,10 @@ class MetricStep(TableStep):
 
     def sql(self) -> str:
         return metrics_sql(self.pipeline, Question(self.table.metrics, self.table.key))
+
+    def warm_up(self) -> None:
+        with suppress(PipelineError):  # It is reported when the table's turn comes.
+            self.sql()
 
 
 class ComputedStep(TableStep):

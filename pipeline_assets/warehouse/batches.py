@@ -49,12 +49,12 @@ class RawBatch:
 
     def parsed(self, position: int, parse: Parse) -> pl.DataFrame:
         column = self._table[f"c{position}"].unify_dictionaries().combine_chunks()
-        # One more spelling, an empty one, stands for a cell that a short line lacks.
-        spellings = _series(column.dictionary).append(pl.Series([""]))
-        codes = _series(column.indices.view(pa.uint32())).fill_null(len(spellings) - 1)
+        spellings, codes = _series(column.dictionary), _series(column.indices.view(pa.uint32()))
+        if codes.has_nulls():  # One more spelling, an empty one, stands for a cell that a short line lacks.
+            spellings, codes = pl.concat([spellings, pl.Series([""])]), codes.fill_null(len(spellings))
         if f"n{position}" in self._table.column_names:
             return parse(spellings.gather(codes), _series(self._table[f"n{position}"]))
-        return pl.DataFrame([_spread(result, codes) for result in parse(spellings, None)])
+        return _spread(parse(spellings, None), codes)
 
     def problems(self) -> pl.Series | None:
         """None if no line is broken."""
@@ -72,11 +72,13 @@ class RawBatch:
         return as_frame(pa.Table.from_batches(taken))
 
 
-def _spread(values: pl.Series, codes: pl.Series) -> pl.Series:
+def _spread(results: pl.DataFrame, codes: pl.Series) -> pl.DataFrame:
     """Most of what parsing tells is the same for every spelling, and then needs no looking up."""
-    if values.eq_missing(values[:1]).all():
-        return values.new_from_index(0, len(codes))
-    return values.to_frame()[codes].to_series()  # A frame gathers three times as fast as a series.
+    varying = [values for values in results if not values.eq_missing(values[:1]).all()]
+    gathered = pl.DataFrame(varying)[codes] if varying else pl.DataFrame()
+    return pl.DataFrame(
+        [gathered[one.name] if one.name in gathered else one.new_from_index(0, len(codes)) for one in results]
+    )
 
 
 def _series(array: pa.Array) -> pl.Series:

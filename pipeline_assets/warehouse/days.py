@@ -9,7 +9,7 @@ from pipeline_assets.sql import is_among, literal
 from pipeline_assets.warehouse.database import Warehouse
 from pipeline_assets.warehouse.staged_sheets import NO_DAY
 
-BATCH_ROWS = 1_500_000
+BATCH_ROWS = 3_000_000
 
 
 @dataclass(frozen=True)

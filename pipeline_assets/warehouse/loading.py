@@ -68,7 +68,7 @@ def load_files(warehouse: Warehouse, pipeline: Pipeline, feed: Feed, quiet_secon
     waiting, done = [arrival for arrival in present if not is_known(arrival)], 0
     people = _known_people(warehouse, pipeline) if key else set()
     storer = Storer(pipeline, feed, key, people, lambda: progress(f"Reading {feed.folder}", done, len(waiting)))
-    for arrival, result in zip(waiting, map_ahead(read, waiting, min(6, (os.cpu_count() or 1) + 1)), strict=True):
+    for arrival, result in zip(waiting, map_ahead(read, waiting, min(6, (os.cpu_count() or 1) + 2)), strict=True):
         done += 1
         if result is None:
             load.unfinished.append(arrival.source_file)

@@ -39,8 +39,7 @@ def write_parts(
             pq.write_table(
                 pa.Table.from_arrays(stamped.columns, schema=schema),
                 draft,
-                compression="zstd",
-                compression_level=1,
+                compression="lz4",
                 use_dictionary=[name for name in batch.column_names if name != "line"],
                 column_encoding={"line": "DELTA_BINARY_PACKED", "sheet_id": "DELTA_BINARY_PACKED"},
                 write_statistics=False,

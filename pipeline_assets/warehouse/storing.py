@@ -12,7 +12,7 @@ from pipeline_assets.declarations.pipeline import Pipeline
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.reading.files import read_sheets
 from pipeline_assets.reading.limits import PERFECT_SCORE, RefusedFile
-from pipeline_assets.reading.sheets import Sheet, as_frame, cell_names, spellings_in
+from pipeline_assets.reading.sheets import Sheet, as_frame, cell_names
 from pipeline_assets.warehouse.arrivals import Arrival
 from pipeline_assets.warehouse.headers import HeaderMatcher, Match
 from pipeline_assets.warehouse.ledger import StoredSheet, Version
@@ -72,7 +72,7 @@ class Storer:
             s.position for s in match.sources if s.position is not None and isinstance(self.feed.column(s.column), Day)
         ]
         for batch in sheet.batches:
-            if dated and spellings_in(batch, dated[0]).str.contains(_WORDS).any():
+            if dated and pl.Series(batch[f"c{dated[0]}"].unique()).str.contains(_WORDS).any():
                 records = as_frame(batch).filter(pl.col(f"c{dated[0]}").str.contains(_WORDS))
                 cells = cell_names(len(sheet.header))
                 for line, *row in (

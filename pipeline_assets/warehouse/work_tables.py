@@ -111,13 +111,10 @@ def live_records(feed: Feed) -> str:
 def staged_sql(feed: Feed) -> str:
     columns = ", ".join(f"records.{quoted(column.name)}" for column in feed.stored)
     is_valid = " not _rejected as is_valid," if feed.keeps_invalid else ""
-    # The grouping shows DuckDB that the join adds no row, so a query that needs no source_file goes without it.
     return f"""select {columns},{is_valid}
     sheets.source_file, records.source_line
 from {live_records(feed)} as records
-left join (
-    select sheet_id, any_value(source_file) as source_file from {sheets_of(feed)} group by sheet_id
-) as sheets on sheets.sheet_id = records._sheet"""
+left join {sheets_of(feed)} as sheets on sheets.sheet_id = records._sheet"""
 
 
 def errors_sql(feed: Feed) -> str:
