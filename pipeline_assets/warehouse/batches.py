@@ -12,8 +12,9 @@ from pipeline_assets.warehouse.records import check_present
 
 ROW_GROUP = 122_880
 """DuckDB stores rows in groups of this many. An insert of whole groups compresses them on all cores."""
-_GROUPS_IN_A_BATCH = 4
+_GROUPS_IN_A_BATCH = 6
 _USUAL_WIDTH = 10
+_PLACE = ["sheet_id", "line"]
 
 Parse = Callable[[pl.Series, pl.Series | None], pl.DataFrame]
 """Takes texts, and whether each was a native value in its file. Gives a row for each."""
@@ -41,8 +42,9 @@ def raw_batches(paths: Iterable[Path], width: int) -> Iterator["RawBatch"]:
 
 class RawBatch:
     def __init__(self, parts: Iterable[pa.Table]) -> None:
-        self._table = pa.concat_tables(filter(len, parts), promote_options="default")
-        self.places = pl.DataFrame(self._table.select(["sheet_id", "line"])).rename({"line": "source_line"}).rechunk()
+        table = pa.concat_tables(filter(len, parts), promote_options="default")
+        self.places = pl.DataFrame(table.select(_PLACE)).rename({"line": "source_line"}).rechunk()
+        self._table = table.drop_columns(_PLACE)
 
     def __len__(self) -> int:
         return self.places.height
@@ -64,10 +66,10 @@ class RawBatch:
 
     def rows(self, positions: pl.Series) -> pl.DataFrame:
         """The records at ascending positions, as plain text."""
-        start, taken = 0, []
+        start, taken, wanted = 0, [], positions.to_numpy()
         for batch in self._table.to_batches():
-            inside = positions.filter(positions.is_between(start, start + len(batch), closed="left"))
-            taken.append(batch.take((inside - start).to_arrow()))
+            if len(inside := wanted[(wanted >= start) & (wanted < start + len(batch))]):
+                taken.append(batch.take(pl.Series(inside - start).to_arrow()))
             start += len(batch)
         return as_frame(pa.Table.from_batches(taken))
 

@@ -41,7 +41,7 @@ def write_parts(
                 draft,
                 compression="lz4",
                 use_dictionary=[name for name in batch.column_names if name != "line"],
-                column_encoding={"line": "DELTA_BINARY_PACKED", "sheet_id": "DELTA_BINARY_PACKED"},
+                column_encoding={"line": "DELTA_BINARY_PACKED"},
                 write_statistics=False,
                 write_batch_size=len(batch),
                 max_rows_per_page=len(batch),
