@@ -72,6 +72,9 @@ class Run:
         with showing_progress() as progress, closing(Worker(self.project.home, requests, mention, progress)) as worker:
             from pipeline_assets.orchestration.recording import Recorder  # Dagster loads while the worker works.
 
+            for pending in stale:
+                for name in pending.request.steps:
+                    pending.graph[name].warm_up()
             with closing(Recorder(self.project.home)) as recorder:
                 for pending in stale:
                     with self._reporting_failure(pending.pipeline):

@@ -38,10 +38,7 @@ def build(pipeline: Pipeline, request: Request, say: Say = quietly, progress: Pr
             drop_table(warehouse, name)
         job = Job(warehouse, request.days, request.quiet_seconds, progress)
         failed: set[str] = set()
-        wanted = [name for name in graph if name in request.steps]
-        for name in wanted:
-            graph[name].warm_up()
-        for name in wanted:
+        for name in (name for name in graph if name in request.steps):
             if failed.isdisjoint(upstream_of(graph, [name])):
                 outcome = _attempt(graph, graph[name], job, request.report_since or began)
                 failed.update([name] if outcome.failure else [])

@@ -78,7 +78,7 @@ class Step(ABC):
         return self.sql()
 
     def warm_up(self) -> None:
-        """Does work that needs no data. At the start of a run it overlaps Dagster's start; later, a core would idle."""
+        """Fills caches that need no data. Another process can do so while the steps before this one are built."""
         return
 
     def create_empty(self, warehouse: Warehouse) -> None:
