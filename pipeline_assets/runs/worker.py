@@ -62,6 +62,8 @@ def _work(home: Home, requests: dict[str, Request], sender: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears Ctrl-C too, and stops us.
     sys.setswitchinterval(0.0005)  # Threads that come back from native code get the GIL sooner.
     gc.set_threshold(200_000, 20, 100)
+    # With one arena, Polars reuses a batch's memory for the next, whichever thread freed it.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1")
     lock = Lock()
 
     def send(*message: object) -> None:
