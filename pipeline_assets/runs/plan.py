@@ -10,8 +10,9 @@ from pipeline_assets.warehouse.states import read_states
 
 def has_data(pipeline: Pipeline) -> bool:
     """A business with no files and no warehouse is skipped."""
-    has_files = any(arrivals(pipeline, feed) for feed in pipeline.business.feeds)
-    return pipeline.database.exists() or has_files or bool(misplaced_files(pipeline))
+    if pipeline.database.exists():
+        return True
+    return any(arrivals(pipeline, feed) for feed in pipeline.business.feeds) or bool(misplaced_files(pipeline))
 
 
 def stale_steps(warehouse: Warehouse, pipeline: Pipeline, graph: Graph, with_reports: bool = True) -> list[str]:

@@ -11,7 +11,7 @@ from pipeline_assets.declarations.tables import Table
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.runs.staging_steps import StagingStep
 from pipeline_assets.runs.step import SOURCE_COLUMNS, SOURCE_VERSION, Built, Job, Step
-from pipeline_assets.warehouse.arrivals import arrivals, misplaced_files, save_seen_files, seen_files
+from pipeline_assets.warehouse.arrivals import folder_has_changed, misplaced_files, save_seen_files
 from pipeline_assets.warehouse.audit import ROW_PARITY
 from pipeline_assets.warehouse.database import Warehouse
 from pipeline_assets.warehouse.findings import CheckSpec, read_findings
@@ -53,14 +53,7 @@ class RawStep(Step):
         return ""
 
     def is_due(self, warehouse: Warehouse) -> bool:
-        present, seen = arrivals(self.pipeline, self.feed), seen_files(warehouse, self.feed)
-        if {arrival.source_file for arrival in present} != seen.keys():
-            return True
-        return any(
-            arrival.signature != seen[arrival.source_file].signature
-            and not arrival.has_bytes_of(seen[arrival.source_file])
-            for arrival in present
-        )
+        return folder_has_changed(warehouse, self.pipeline, self.feed)
 
     def build(self, job: Job) -> Built:
         from pipeline_assets.warehouse.loading import load_files  # Loads Polars.

@@ -21,9 +21,13 @@ _UNFINISHED = (".part", ".partial", ".crdownload", ".filepart", ".tmp")
 
 @dataclass(frozen=True)
 class Arrival:
-    path: Path
+    location: str
     source_file: str
     stat: os.stat_result
+
+    @property
+    def path(self) -> Path:
+        return Path(self.location)
 
     @property
     def signature(self) -> str:
@@ -73,8 +77,15 @@ def seen_files(warehouse: Warehouse, feed: Feed) -> dict[str, Seen]:
 
 def unseen_files(warehouse: Warehouse, pipeline: Pipeline, feed: Feed) -> list[Arrival]:
     """Files that are new, or have been touched, since the last run."""
-    signatures = {source_file: seen.signature for source_file, seen in seen_files(warehouse, feed).items()}
-    return [file for file in arrivals(pipeline, feed) if signatures.get(file.source_file) != file.signature]
+    return _unseen(arrivals(pipeline, feed), seen_files(warehouse, feed))
+
+
+def folder_has_changed(warehouse: Warehouse, pipeline: Pipeline, feed: Feed) -> bool:
+    """Whether a file has come or gone, or has other bytes, since the last run."""
+    present, seen = arrivals(pipeline, feed), seen_files(warehouse, feed)
+    if {file.source_file for file in present} != seen.keys():
+        return True
+    return not all(file.has_bytes_of(seen[file.source_file]) for file in _unseen(present, seen))
 
 
 def save_seen_files(warehouse: Warehouse, feed: Feed, seen: dict[str, Seen]) -> None:
@@ -88,8 +99,8 @@ def note_touched_files(warehouse: Warehouse, pipeline: Pipeline, feed: Feed) -> 
     seen = seen_files(warehouse, feed)
     touched = {
         file.source_file: Seen(file.signature, before.sha256)
-        for file in arrivals(pipeline, feed)
-        if (before := seen.get(file.source_file)) and file.signature != before.signature and file.has_bytes_of(before)
+        for file in _unseen(arrivals(pipeline, feed), seen)
+        if (before := seen.get(file.source_file)) and file.has_bytes_of(before)
     }
     if touched:
         with warehouse.transaction():
@@ -108,6 +119,12 @@ def stray_tables(folder: Path, claimed: list[str], depth: int = 0) -> list[str]:
     found = _walk(folder, folder.name if depth else "", skip=tuple(claimed))
     return [
         file.source_file for file in found if file.path.suffix.lower() in TABLE_SUFFIXES and file.path.suffix != ".txt"
+    ]
+
+
+def _unseen(files: list[Arrival], seen: dict[str, Seen]) -> list[Arrival]:
+    return [
+        file for file in files if file.source_file not in seen or seen[file.source_file].signature != file.signature
     ]
 
 
@@ -133,7 +150,7 @@ def _walk(folder: Path, prefix: str, skip: tuple[str, ...] = (), above: tuple[Pa
             if entry.is_dir():
                 yield from _walk(Path(entry.path), name, above=(*above, real))
             elif entry.is_file():
-                yield Arrival(Path(entry.path), name, entry.stat())
+                yield Arrival(entry.path, name, entry.stat())
         except FileNotFoundError:
             continue  # It was removed just now.
 

@@ -25,7 +25,7 @@ from pipeline_assets.warehouse.progress import Progress
 from pipeline_assets.warehouse.records import part_paths
 from pipeline_assets.warehouse.staged_sheets import StagedSheet
 from pipeline_assets.warehouse.tokens import Tokens
-from pipeline_assets.warehouse.work_tables import faults_table, records_table
+from pipeline_assets.warehouse.work_tables import appended_after, faults_table, records_table
 
 _FAULTS_IN_A_BATCH = 120_000
 _TOTALS_ROW = "the line is a totals row: expected a record"
@@ -37,7 +37,9 @@ Prepared = tuple[RawBatch, pl.DataFrame, Dialect]
 class Conformer:
     """Polars reads the text of one batch while DuckDB judges and stores the batch before."""
 
-    def __init__(self, warehouse: Warehouse, pipeline: Pipeline, feed: Feed, jobs: Sequence[Job]) -> None:
+    def __init__(
+        self, warehouse: Warehouse, pipeline: Pipeline, feed: Feed, jobs: Sequence[Job], rows_before: int
+    ) -> None:
         self.warehouse, self.pipeline, self.feed, self.jobs = warehouse, pipeline, feed, jobs
         self.sheets = {staged.sheet_id: staged for _, staged, _ in jobs}
         self.tokens = {reference.name: Tokens(warehouse, feed, reference) for reference in feed.references}
@@ -45,7 +47,7 @@ class Conformer:
         self.repeated_hour = RepeatedHour(feed, self.series)
         self.judge = Judge(pipeline, feed)
         self.names_file = "source_name" in self.judge.records_sql()
-        self._last_flawed_row = -1
+        self._rows_searched = rows_before
 
     def run(self, progress: Progress) -> None:
         """Also notes in each staged sheet what its values say of its dialect."""
@@ -153,14 +155,13 @@ class Conformer:
 
     def _flawed(self, records: RawBatch, parsed: pl.DataFrame, dialect: Dialect) -> list[pl.DataFrame]:
         """The few records that need reasons, if any, with the text that the reasons quote."""
-        # Rows are appended, so their ids spare a look at the earlier batches.
         flawed = self.warehouse.frame(f"""
             select rowid, _sheet as sheet_id, source_line from {records_table(self.feed)}
-            where _flawed and rowid > {self._last_flawed_row}
+            where _flawed and {appended_after(self._rows_searched)}
                 and {is_among("_sheet", records.places["sheet_id"].rle().struct.field("value"))}""")
         if flawed.is_empty():
             return []
-        self._last_flawed_row = max(flawed.drop_in_place("rowid"))
+        self._rows_searched = max(flawed.drop_in_place("rowid")) + 1
         nearby = records.places.with_row_index().filter(pl.col("source_line").is_in(flawed["source_line"].implode()))
         positions = nearby.join(flawed, on=flawed.columns, how="semi", maintain_order="left")["index"]
         texts = records.rows(positions).with_columns(

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from typing import NamedTuple
 
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.warehouse.database import Warehouse
@@ -12,8 +12,7 @@ from pipeline_assets.warehouse.staged_sheets import NO_DAY
 BATCH_ROWS = 3_000_000
 
 
-@dataclass(frozen=True)
-class Stretch:
+class Stretch(NamedTuple):
     """A table's rows that bear on a run of days: usually one day, and all days for a table that has none."""
 
     first_day: date
@@ -27,15 +26,15 @@ class Stretch:
 
 
 def read_stretches(warehouse: Warehouse, name: str) -> list[Stretch]:
-    rows = warehouse.rows("select * exclude (name) from work.days where name = ? order by first_day, last_day", name)
-    return [Stretch(**row) for row in rows]
+    query = f"select {', '.join(Stretch._fields)} from work.days where name = ? order by first_day, last_day"
+    return list(map(Stretch._make, warehouse.tuples(query, name)))
 
 
 def save_stretches(warehouse: Warehouse, name: str, stretches: Iterable[Stretch], days: Iterable[date] | None) -> None:
     """Replaces what is known of these days, or of all."""
     scope = "true" if days is None else is_among("first_day", days)
     warehouse.execute(f"delete from work.days where name = ? and {scope}", name)
-    warehouse.insert("work.days", ({"name": name, **vars(stretch)} for stretch in stretches))
+    warehouse.insert("work.days", ({"name": name, **stretch._asdict()} for stretch in stretches))
 
 
 def digests_on(stretches: Iterable[Stretch], days: list[date]) -> list[int]:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.pipeline import Pipeline
@@ -14,8 +14,7 @@ _ORDERS = ("day-first", "month-first")
 _MARKS = (".", ",")
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     """All that it takes to read a sheet's text as values. Sheets that share one are read together."""
 
     form: str
@@ -31,8 +30,7 @@ class Dialect:
 
     def as_it_matters_to(self, sheet: StagedSheet) -> "Dialect":
         """Without the choices that make no difference to a sheet, so that changing them doesn't read it again."""
-        return replace(
-            self,
+        return self._replace(
             date_order=self.date_order if any(sheet.date_needs) else "",
             decimal=self.decimal if any(sheet.number_needs) else "",
             usual_interval=None if sheet.own_interval else self.usual_interval,
@@ -88,8 +86,8 @@ class Dialects:
 
 
 def _majority(choices: tuple[str, str], needs: Sequence[Sequence[int]]) -> str | None:
-    usual, other = (sum(counts[side] for counts in needs) for side in (0, 1))
-    return None if usual == other else choices[other > usual]
+    lead = sum(usual - other for usual, other, _ in needs)
+    return choices[lead < 0] if lead else None
 
 
 def _agreed(verdicts: Iterable[str | None]) -> str | None:

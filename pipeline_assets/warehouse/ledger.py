@@ -1,8 +1,10 @@
 """The ledger: every version of every file that was ever seen, and where its records are kept."""
 
+import json
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Literal
+from functools import lru_cache
+from typing import Literal, NamedTuple
 
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.sql import is_among
@@ -13,8 +15,7 @@ WITHHELD = "#WITHHELD!"
 """Stored in place of a cell that may hold a name. Like a spreadsheet's error, it is a bad value of any type."""
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     """Where a column's text comes from: a cell of each record, or a constant in the settings."""
 
     column: str
@@ -64,21 +65,27 @@ def now() -> datetime:
 def read_ledger(warehouse: Warehouse, feed: Feed, source_file: str | None = None) -> list[Version]:
     """The feed's versions, or one file's, in the order they were saved."""
 
-    def rows(table: str, order: str) -> list[Row]:
+    def rows(table: str, order: str, changes: str = "") -> list[Row]:
         scope = "feed = ? and source_file = coalesce(?, source_file)"
         return warehouse.rows(
-            f"select * exclude (feed) from {table} where {scope} order by {order}", feed.suffix, source_file
+            f"select * exclude (feed) {changes} from {table} where {scope} order by {order}", feed.suffix, source_file
         )
 
     versions = {
         (row["source_file"], row["version"]): Version(**row) for row in rows("ledger.files", "source_file, version")
     }
-    for row in rows("ledger.sheets", "position"):
+    for row in rows("ledger.sheets", "position", "replace (to_json(sources) as sources)"):
         del row["position"]
         version = versions[row.pop("source_file"), row.pop("version")]
-        row["sources"] = [Source(**source) for source in row["sources"]]
+        row["sources"] = list(_sources(row["sources"]))
         version.sheets.append(StoredSheet(**row))
     return list(versions.values())
+
+
+@lru_cache(maxsize=256)
+def _sources(text: str) -> tuple[Source, ...]:
+    """Thousands of sheets share a few of these."""
+    return tuple(Source(**source) for source in json.loads(text))
 
 
 def save_ledger(warehouse: Warehouse, feed: Feed, versions: list[Version]) -> None:
@@ -88,7 +95,7 @@ def save_ledger(warehouse: Warehouse, feed: Feed, versions: list[Version]) -> No
         files.append({"feed": feed.suffix} | {name: value for name, value in vars(version).items() if name != "sheets"})
         owner = {"feed": feed.suffix, "source_file": version.source_file, "version": version.version}
         for position, sheet in enumerate(version.sheets):
-            sheets.append(owner | vars(sheet) | {"position": position, "sources": list(map(vars, sheet.sources))})
+            sheets.append(owner | vars(sheet) | {"position": position, "sources": [s._asdict() for s in sheet.sources]})
     for table, rows in (("ledger.files", files), ("ledger.sheets", sheets)):
         warehouse.execute(f"delete from {table} where {is_among('source_file', {v.source_file for v in versions})}")
         warehouse.insert(table, rows)

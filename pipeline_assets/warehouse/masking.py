@@ -4,7 +4,6 @@ A name can land in any cell of a shifted or broken line, so a cell is kept only 
 """
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 
 import polars as pl
 
@@ -26,9 +25,9 @@ def mask_constants(sources: Sequence[Source], feed: Feed, key: MaskKey) -> list[
     masked, position = [], 0
     for source in sources:
         if source.constant is None:
-            source, position = replace(source, position=position), position + 1
+            source, position = source._replace(position=position), position + 1
         elif isinstance(feed.column(source.column), Person):
-            source = replace(source, constant=key.mask(source.constant))
+            source = source._replace(constant=key.mask(source.constant))
         masked.append(source)
     return masked
 

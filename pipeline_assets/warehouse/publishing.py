@@ -133,7 +133,7 @@ def _stamped(stretch: Stretch, built_from: str, before: Stretch | None, is_view:
     digest = int(fingerprint(built_from), 16) if is_view and stretch.rows else stretch.digest
     is_same = digest == (before.digest if before else 0)
     changed_at = (before.changed_at if before else None) if is_same else now()
-    return replace(stretch, digest=digest, built_from=built_from, changed_at=changed_at)
+    return stretch._replace(digest=digest, built_from=built_from, changed_at=changed_at)
 
 
 def _with_open_failures(

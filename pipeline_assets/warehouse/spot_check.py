@@ -14,20 +14,22 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.pipeline import Pipeline
 from pipeline_assets.reading.sheets import source_text
 from pipeline_assets.warehouse.database import Row, Warehouse
+from pipeline_assets.warehouse.days import is_on_days
 from pipeline_assets.warehouse.ledger import StoredSheet
 from pipeline_assets.warehouse.records import scan_sheet
 from pipeline_assets.warehouse.staged_sheets import StagedSheet
-from pipeline_assets.warehouse.work_tables import live_records
+from pipeline_assets.warehouse.work_tables import day_of, live_records
 
 
 def spot_check(
     warehouse: Warehouse, pipeline: Pipeline, feed: Feed, sheet: StagedSheet, stored: StoredSheet
 ) -> Iterator[str]:
     """A message for each value of a few of the sheet's records that its source text doesn't bear out."""
+    its_days = is_on_days(day_of(feed), sheet.days)  # Lets DuckDB skip the rest of the table.
     staged = {
         row["source_line"]: row
         for row in warehouse.rows(
-            f"from {live_records(feed)} where _sheet = {sheet.sheet_id} and not _flawed "
+            f"from {live_records(feed)} where _sheet = {sheet.sheet_id} and {its_days} and not _flawed "
             f"and source_line <= {stored.part_ends[0]} order by hash(source_line) limit 3"
         )
     }

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.sql import literal
+from pipeline_assets.sql import is_among, literal
 from pipeline_assets.warehouse.database import Warehouse
 
 NO_DAY = date.min
@@ -48,9 +48,11 @@ def read_staged_sheets(warehouse: Warehouse, feed: Feed) -> dict[int, StagedShee
     return {row["sheet_id"]: StagedSheet(**row) for row in rows}
 
 
-def save_staged_sheets(warehouse: Warehouse, feed: Feed, sheets: dict[int, StagedSheet]) -> None:
-    warehouse.execute("delete from work.sheets where feed = ?", feed.suffix)
-    warehouse.insert("work.sheets", ({"feed": feed.suffix, **vars(sheet)} for sheet in sheets.values()))
+def save_staged_sheets(warehouse: Warehouse, feed: Feed, sheets: dict[int, StagedSheet], changed: set[int]) -> None:
+    """Saves the changed ones, and removes those of them that are gone."""
+    warehouse.execute(f"delete from work.sheets where feed = ? and {is_among('sheet_id', changed)}", feed.suffix)
+    rows = ({"feed": feed.suffix, **vars(sheet)} for sheet in sheets.values() if sheet.sheet_id in changed)
+    warehouse.insert("work.sheets", rows)
 
 
 def sheets_of(feed: Feed) -> str:

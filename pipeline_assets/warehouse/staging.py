@@ -11,7 +11,7 @@ from pipeline_assets.declarations.pipeline import Pipeline
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.warehouse.database import Warehouse
-from pipeline_assets.warehouse.days import Stretch, save_stretches
+from pipeline_assets.warehouse.days import Stretch, read_stretches, save_stretches
 from pipeline_assets.warehouse.dialects import Dialect, Dialects
 from pipeline_assets.warehouse.judging import staging_fingerprint
 from pipeline_assets.warehouse.ledger import StoredSheet, read_ledger
@@ -21,6 +21,7 @@ from pipeline_assets.warehouse.precedence import Standing, standings
 from pipeline_assets.warehouse.progress import Progress
 from pipeline_assets.warehouse.staged_sheets import NO_DAY, StagedSheet, read_staged_sheets, save_staged_sheets
 from pipeline_assets.warehouse.work_tables import (
+    appended_after,
     day_of,
     delete_records,
     fates_table,
@@ -63,8 +64,8 @@ class Stager:
         if self.changed:
             from pipeline_assets.warehouse.corrections.settle import quote_conflicts, settle_fates
 
-            self._put_in_order()
-            save_staged_sheets(warehouse, feed, self.staged)
+            moved = self._put_in_order()
+            save_staged_sheets(warehouse, feed, self.staged, self.changed | moved)
             rows = self._rows_by_day()
             days = {day: rows[day] for day in self.changed_days}
             self.unique_days = settle_fates(warehouse, feed, self.staged, self.changed, days)
@@ -127,16 +128,17 @@ class Stager:
                 stamp=secrets.randbits(60),
             )
             jobs.append((stored, self.staged[sheet_id], dialect))
-        Conformer(self.warehouse, self.pipeline, self.feed, jobs).run(progress)
-        self._survey(list(stale))
+        rows_before = self.warehouse.value(f"select count(*) from {records_table(self.feed)}")
+        Conformer(self.warehouse, self.pipeline, self.feed, jobs, rows_before).run(progress)
+        self._survey(list(stale), rows_before)
         for _, staged, dialect in jobs:
             staged.staged_with = self._fingerprint(staged, dialect)
         self._note_change([staged for _, staged, _ in jobs])
 
-    def _survey(self, sheet_ids: list[int]) -> None:
+    def _survey(self, sheet_ids: list[int], rows_before: int) -> None:
         """Notes which days and which future dates the sheets have."""
         feed, tuples = self.feed, self.warehouse.tuples
-        records = f"{records_table(feed)} where {is_among('_sheet', sheet_ids)}"
+        records = f"{records_table(feed)} where {appended_after(rows_before)} and {is_among('_sheet', sheet_ids)}"
         for sheet_id, day, rows in tuples(f"select _sheet, {day_of(feed)}, count(*) from {records} group by all"):
             self.staged[sheet_id].days.append(day or NO_DAY)
             self.staged[sheet_id].day_rows.append(rows)
@@ -144,10 +146,14 @@ class Stager:
         for sheet_id, day in tuples(f"{ahead} group by all"):
             self.staged[sheet_id].recheck_on = day
 
-    def _put_in_order(self) -> None:
-        self.staged = {sheet_id: self.staged[sheet_id] for sheet_id in self.counting}
-        for position, sheet in enumerate(self.staged.values()):
-            sheet.rank, sheet.position = self.counting[sheet.sheet_id][0], position
+    def _put_in_order(self) -> set[int]:
+        """Returns the sheets whose place has changed."""
+        self.staged, moved = {sheet_id: self.staged[sheet_id] for sheet_id in self.counting}, set()
+        for position, (sheet_id, sheet) in enumerate(self.staged.items()):
+            if (sheet.rank, sheet.position) != (place := (self.counting[sheet_id][0], position)):
+                sheet.rank, sheet.position = place
+                moved.add(sheet_id)
+        return moved
 
     def _rows_by_day(self) -> Counter[date]:
         rows: Counter[date] = Counter()
@@ -163,5 +169,6 @@ class Stager:
         digests = Counter(dict(self.warehouse.tuples(fates)))
         for sheet in self.staged.values():
             digests.update(dict.fromkeys(sheet.days, sheet.stamp))
-        stretches = (Stretch(day, day, digests[day] % 2**64, rows) for day, rows in self._rows_by_day().items())
-        save_stretches(self.warehouse, records_table(self.feed), stretches, None)
+        stretches = {Stretch(day, day, digests[day] % 2**64, rows) for day, rows in self._rows_by_day().items()}
+        saved = set(read_stretches(self.warehouse, table := records_table(self.feed)))
+        save_stretches(self.warehouse, table, stretches - saved, (old.first_day for old in saved - stretches))

@@ -92,6 +92,11 @@ def prepare_work_tables(warehouse: Warehouse, pipeline: Pipeline, feed: Feed) ->
     warehouse.execute("delete from work.sheets where feed = ?", feed.suffix)
 
 
+def appended_after(rows: int) -> str:
+    """A condition that lets DuckDB skip rows that a table had when it had so many. Row ids rise as rows are added."""
+    return f"rowid >= {rows}"
+
+
 def delete_records(warehouse: Warehouse, feed: Feed, sheet_ids: list[int]) -> None:
     if sheet_ids:
         warehouse.execute(f"delete from {records_table(feed)} where {is_among('_sheet', sheet_ids)}")
