@@ -84,12 +84,18 @@ def prepare_work_tables(warehouse: Warehouse, pipeline: Pipeline, feed: Feed) ->
     ):
         return
     for name, columns in schemas.items():
-        warehouse.execute(
-            f"create or replace table {name} ({', '.join(f'{quoted(n)} {t}' for n, t in columns.items())})"
-        )
+        declared = (f"{quoted(column)} {kind}{_compression(feed, column, kind)}" for column, kind in columns.items())
+        warehouse.execute(f"create or replace table {name} ({', '.join(declared)})")
     for reference in feed.references:
         create_lookup(warehouse, pipeline, feed, reference)
     warehouse.execute("delete from work.sheets where feed = ?", feed.suffix)
+
+
+def _compression(feed: Feed, column: str, kind: str) -> str:
+    """Where the best method is known, naming it spares DuckDB a trial of the others on every group of rows."""
+    comes_in_runs = kind == "BOOLEAN" or column in ("_sheet", feed.day)
+    method = "rle" if comes_in_runs else {"DOUBLE": "alp", "INTEGER": "bitpacking"}.get(kind)
+    return f" using compression {method}" if method else ""
 
 
 def appended_after(rows: int) -> str:
