@@ -14,6 +14,8 @@ def parse_numbers(text: pl.Series, mark: str, is_native: pl.Series | None = None
     """Columns `value`, `is_bad` and `needs`. Native numbers, from JSON or xlsx, have a point whatever the `mark`."""
     cell = pl.col("text")
     native = pl.lit(False if is_native is None else is_native)
+    if is_native is not None and unit == "%":
+        text = text.str.strip_suffix(unit).zip_with(is_native, text)
     value, mark_at = pl.col("value"), pl.col("mark_at")
     if mark == ".":
         plain, marked_needs = cell, Needs.USUAL

@@ -1,3 +1,7 @@
+import io
+
+import pytest
+import xlsxwriter
 from pytest import approx
 
 from pipeline_assets_tests.site import BATCHES, batch
@@ -51,3 +55,17 @@ def test_drivers_say_when_data_is_too_little_or_two_factors_are_one(site):
     site.drop("textile/batches/b.csv", BATCHES + "".join(lines))
     site.build(reports=True)
     assert site.column("select factor from fct_quality_drivers where odds_ratio is not null") == ["temperature"]
+
+
+@pytest.mark.parametrize("settings", ["", '[[layouts]]\nfeed = "textile/batches"\ndecimal = ","\n'])
+def test_a_humidity_shown_as_a_percentage_is_staged_as_it_shows(site, settings):
+    site.write("pipeline.toml", settings)
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        sheet = book.add_worksheet()
+        for row, line in enumerate([BATCHES, batch(1, score=1), batch(2, score=1)]):
+            sheet.write_row(row, 0, line.strip().split(","))
+        for row, share in ((1, 0.575), (2, 0.07)):
+            sheet.write(row, BATCHES.split(",").index("humidity"), share, book.add_format({"num_format": "0%"}))
+    site.load("textile/batches", ("a.xlsx", file.getvalue()))
+    assert site.column("select humidity from stg_batch_data order by batch_id") == [57.5, 7]

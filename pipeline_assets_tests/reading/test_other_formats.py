@@ -48,3 +48,28 @@ def test_a_workbook_gives_row_numbers_dates_and_error_cells(tmp_path):
         (5, ["0.3", "2024-03-05 00:00:00", "#DIV/0!"], None),
         (7, ["last", None, None], None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("shown_as", "text"),
+    [
+        (9, "14.5%"),
+        ("0.0%", "14.5%"),
+        ("[Red]0 %", "14.5%"),
+        ('0.0"%"', "0.145"),
+        (r"0.0\%", "0.145"),
+        ("0.0", "0.145"),
+    ],
+)
+def test_a_cell_that_shows_a_percentage_reads_as_one(tmp_path, shown_as, text):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        book.add_worksheet("Empty")
+        sheet, style = book.add_worksheet(), book.add_format({"num_format": shown_as})
+        sheet.write_blank(0, 0, None, style)
+        sheet.write_row(2, 2, ["a", "b", "c"], style)
+        sheet.write_row(3, 2, [0.145, 0.145, "0.5"])
+        sheet.write(3, 3, 0.145, style)
+        sheet.write(3, 4, "0.5", style)
+        sheet.write_blank(9, 9, None, style)
+    assert read(tmp_path, file.getvalue(), "file.xlsx") == [(4, ["0.145", text, "0.5"], None)]
