@@ -98,3 +98,16 @@ def test_a_stop_with_a_bad_or_backward_end_is_rejected(site):
         maintenance="T1,2024-01-02,2024-01-01,scheduled,,\nT1,2024-01-03,9,scheduled,,\nT1,2099-01-01,,unscheduled,,\n",
     )
     assert site.column("select kept from err_maintenance") == [False] * 3
+
+
+def test_turbines_with_as_many_readings_keep_their_own_intervals(site):
+    site.drop("wind/turbines/t.csv", REGISTER + "T3,,DK-01,2000,,,,\n")
+    half_hourly = "".join(f"T3,2024-01-01T{n // 2:02}:{n % 2 * 3}0Z,1000,9\n" for n in reversed(range(24)))
+    site.load(
+        "wind/scada", ("a.csv", SCADA + hourly("T1", "2024-01-01") + hourly("T2", "2024-01-01", 10) + half_hourly)
+    )
+    assert site.rows("select turbine_id, energy_kwh from fct_turbine_daily order by 1") == [
+        ("T1", 24_000),
+        ("T2", 240),
+        ("T3", 12_000),
+    ]

@@ -92,7 +92,7 @@ def test_a_reading_must_have_exactly_one_configuration(site, condition, check):
 def test_a_staging_view_is_held_back_too_if_keys_repeat(site, monkeypatch):
     site.drop("wind/turbines/t.csv", REGISTER)
     site.load("wind/scada", ("a.csv", SCADA + hourly("T1", "2024-01-01")))
-    monkeypatch.setattr(settle, "settle_keys", lambda *_: None)
+    monkeypatch.setattr(settle, "settle_keys", lambda *_: True)
     site.drop("wind/scada/b.csv", SCADA + hourly("T1", "2024-01-01", 5))
     assert list(failed(site.attempt()["stg_scada"])) == ["unique_key"]
     assert site.rows("select count(*), min(power_output_kw) from stg_scada") == [(24, 1000)]
