@@ -7,10 +7,12 @@ import polars as pl
 
 from pipeline_assets.reading.cells import Needs, per_spelling, tidy_text
 from pipeline_assets.reading.numbers import parse_numbers
-from pipeline_assets.reading.times import parse_times
+from pipeline_assets.reading.times import ONLY_DATE_WORDS, parse_times
 
 Kind = Literal["whole number", "number", "date", "time", "text", "empty"]
 _ENOUGH = 0.7
+_NO_NUMBER = r"[A-DF-Za-df-z:/]|[0-9]-"
+"""Telling by a pattern what a column can't be spares the slower parse."""
 _TRIAL_ROWS = 2_000
 _COMMONEST = 5
 _BINS = 12
@@ -46,12 +48,8 @@ def examine(name: str, cells: pl.Series, is_native: pl.Series | None, usual_mark
     if trial.is_empty():
         return Examined(name, "empty", text, text)
 
-    # Leading zeros, and more digits than a float holds, mark a code.
-    is_code = trial.str.contains(r"^0\d+$|^\d{16,}$").sum() > 0.02 * len(trial)
     unit = trial.str.extract(r"(^[A-Z]{0,2}\p{Sc}|\p{Sc}$|%$)").mode().sort()[0] or ""
-    if not is_code and max(parse_numbers(trial, mark, unit=unit)["value"].count() for mark in ".,") >= _ENOUGH * len(
-        trial
-    ):
+    if _are_numbers(trial, usual_mark, unit):
         parsed = parse_numbers(text, usual_mark, is_native, unit)
         usual, other = _votes(parsed)
         if (mark := usual_mark if usual == other else ".,"[other > usual]) != usual_mark:
@@ -61,8 +59,7 @@ def examine(name: str, cells: pl.Series, is_native: pl.Series | None, usual_mark
             name, "whole number" if is_whole else "number", text, parsed["value"], _is_ambiguous(parsed), unit
         )
 
-    tried = parse_times(trial)
-    if (tried["value"].is_not_null() | (tried["needs"] == Needs.OTHER.value)).sum() >= _ENOUGH * len(trial):
+    if _are_times(trial):
         parsed = parse_times(text)
         usual, other = _votes(parsed)
         values = (parse_times(text, month_first=True) if other > usual else parsed)["value"]
@@ -75,6 +72,26 @@ def examine(name: str, cells: pl.Series, is_native: pl.Series | None, usual_mark
             _is_ambiguous(parsed),
         )
     return Examined(name, "text", text, text)
+
+
+def _are_numbers(trial: pl.Series, usual_mark: str, unit: str) -> bool:
+    # Leading zeros, and more digits than a float holds, mark a code.
+    is_code = trial.str.contains(r"^0\d+$|^\d{16,}$").sum() > 0.02 * len(trial)
+    if is_code or not (unit or _mostly(~trial.str.contains(_NO_NUMBER))):
+        return False
+    marks = sorted(".,", key=lambda mark: mark != usual_mark)
+    return any(_mostly(parse_numbers(trial, mark, unit=unit)["value"].is_not_null()) for mark in marks)
+
+
+def _are_times(trial: pl.Series) -> bool:
+    if not _mostly(trial.str.contains("[0-9]") & trial.str.to_lowercase().str.contains(ONLY_DATE_WORDS)):
+        return False
+    tried = parse_times(trial)
+    return _mostly(tried["value"].is_not_null() | (tried["needs"] == Needs.OTHER.value))
+
+
+def _mostly(fits: pl.Series) -> bool:
+    return fits.sum() >= _ENOUGH * len(fits)
 
 
 def summary(column: Examined) -> dict[str, Any]:

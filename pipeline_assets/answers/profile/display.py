@@ -10,7 +10,7 @@ from pipeline_assets.warehouse.ledger import Version
 from pipeline_assets.warehouse.records import scan_sheet
 
 _BARS = " ▁▂▃▄▅▆▇█"
-_ROWS_FOR_AN_ASSET = 5_000
+_ROWS_FOR_AN_ASSET = 2_000
 
 
 def column_rows(profile: Profile) -> list[dict[str, Any]]:
