@@ -25,16 +25,20 @@ _MOST_TABLE_ROWS = 1_000
 
 def status(business: Annotated[str | None, typer.Argument()] = None, as_json: AsJson = False) -> None:
     """Show files, row accounting, watermarks, open errors and failing checks."""
+    from multiprocessing.pool import ThreadPool
+
     from pipeline_assets.answers.exports import to_json
-    from pipeline_assets.answers.status import status_of
+    from pipeline_assets.answers.status import Status, status_of
     from pipeline_assets.cli.summaries import print_accounts, print_files, print_findings
     from pipeline_assets.cli.terminal import say
 
-    found = []
-    for pipeline in project().pipelines([business] if business else None):
-        if pipeline.database.exists():
-            with _asking(pipeline) as warehouse:
-                found.append(status_of(warehouse, pipeline))
+    def status_in(pipeline: "Pipeline") -> Status:
+        with _asking(pipeline) as warehouse:
+            return status_of(warehouse, pipeline)
+
+    built = [one for one in project().pipelines([business] if business else None) if one.database.exists()]
+    with ThreadPool(4) as pool:  # Unlike an executor's, its threads don't hold up a Ctrl-C while they wait for a lock.
+        found = pool.map(status_in, built, chunksize=1)
     if as_json:
         print(to_json({one.business: asdict(one) for one in found}, indent=1))
         return
