@@ -1,11 +1,13 @@
 """Commands that change a warehouse."""
 
+from contextlib import closing
 from typing import Annotated
 
 import typer
 
 from pipeline_assets.cli.options import BusinessName, project
 from pipeline_assets.errors import UsageError
+from pipeline_assets.home import Home
 
 
 def run(
@@ -14,9 +16,12 @@ def run(
     rebuild: Annotated[bool, typer.Option("--rebuild", help="Build all again from the raw records.")] = False,
 ) -> None:
     """Bring every stale table up to date."""
-    from pipeline_assets.cli.running import Run
+    from pipeline_assets.runs.worker import Worker
 
-    raise typer.Exit(Run(project(), businesses or [], not no_reports, rebuild).finish())
+    with closing(Worker(Home.from_environment())) as worker:
+        from pipeline_assets.cli.running import Run
+
+        raise typer.Exit(Run(project(), worker, businesses or [], not no_reports, rebuild).finish())
 
 
 def ui(port: Annotated[int, typer.Option("--port", "-p", min=1, max=65535)] = 3000) -> None:

@@ -14,6 +14,7 @@ from pipeline_assets.runs.outcomes import Outcome
 from pipeline_assets.runs.pending import Pending, pending_work
 from pipeline_assets.runs.plan import has_data
 from pipeline_assets.runs.project import Project
+from pipeline_assets.runs.worker import Worker
 from pipeline_assets.warehouse.access import writing
 from pipeline_assets.warehouse.arrivals import stray_tables
 from pipeline_assets.warehouse.states import mark_everything_stale
@@ -26,8 +27,9 @@ _MOST_WARNINGS = 10
 class Run:
     """One business's failure doesn't stop the others."""
 
-    def __init__(self, project: Project, names: list[str], with_reports: bool, rebuild: bool) -> None:
-        self.project, self.names, self.with_reports, self.rebuild = project, names, with_reports, rebuild
+    def __init__(self, project: Project, worker: Worker, names: list[str], with_reports: bool, rebuild: bool) -> None:
+        self.project, self.worker, self.names = project, worker, names
+        self.with_reports, self.rebuild = with_reports, rebuild
         self.exit_status = 0
 
     def finish(self) -> int:
@@ -66,10 +68,8 @@ class Run:
         return []
 
     def _build(self, stale: list[Pending]) -> None:
-        from pipeline_assets.runs.worker import Worker
-
-        requests = {pending.pipeline.name: pending.request for pending in stale}
-        with showing_progress() as progress, closing(Worker(self.project.home, requests, mention, progress)) as worker:
+        with showing_progress() as progress:
+            self.worker.build({pending.pipeline.name: pending.request for pending in stale}, mention, progress)
             from pipeline_assets.orchestration.recording import Recorder  # Dagster loads while the worker works.
 
             for pending in stale:
@@ -78,7 +78,8 @@ class Run:
             with closing(Recorder(self.project.home)) as recorder:
                 for pending in stale:
                     with self._reporting_failure(pending.pipeline):
-                        self._sum_up_build(pending, recorder.follow(pending, worker.outcomes(pending.pipeline.name)))
+                        outcomes = self.worker.outcomes(pending.pipeline.name)
+                        self._sum_up_build(pending, recorder.follow(pending, outcomes))
 
     def _sum_up_build(self, pending: Pending, outcomes: list[Outcome]) -> None:
         pipeline = pending.pipeline

@@ -9,27 +9,33 @@ import traceback
 from collections.abc import Iterator
 from queue import Queue
 from threading import Lock, Thread
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.home import Home
-from pipeline_assets.runs.outcomes import Outcome, Request
 from pipeline_assets.warehouse.progress import Progress, Say
+
+if TYPE_CHECKING:
+    from pipeline_assets.runs.outcomes import Outcome, Request
 
 
 class Worker:
-    """Builds the requests in order, from the moment it is made."""
+    """Starts up at once, so that it is ready by the time that the run knows what is stale."""
 
-    def __init__(self, home: Home, requests: dict[str, Request], say: Say, progress: Progress) -> None:
+    def __init__(self, home: Home) -> None:
         context = multiprocessing.get_context("spawn")
-        self._receiver, sender = context.Pipe(duplex=False)
-        self._process = context.Process(target=_work, args=(home, requests, sender), daemon=True)
+        self._pipe, other_end = context.Pipe()
+        self._process = context.Process(target=_work, args=(home, other_end), daemon=True)
         self._process.start()
-        sender.close()
-        self._results: dict[str, Queue[Outcome | Exception | None]] = {name: Queue() for name in requests}
-        Thread(target=self._listen, args=(say, progress), daemon=True).start()
+        other_end.close()
+        self._results: dict[str, Queue[Outcome | Exception | None]] = {}
 
-    def outcomes(self, business: str) -> Iterator[Outcome]:
+    def build(self, requests: dict[str, "Request"], say: Say, progress: Progress) -> None:
+        """Sets it to work on each business's request, in order."""
+        self._results = {name: Queue() for name in requests}
+        Thread(target=self._listen, args=(requests, say, progress), daemon=True).start()
+
+    def outcomes(self, business: str) -> Iterator["Outcome"]:
         while (result := self._results[business].get()) is not None:
             if isinstance(result, Exception):
                 raise result
@@ -40,10 +46,11 @@ class Worker:
         self._process.kill()
         self._process.join()
 
-    def _listen(self, say: Say, progress: Progress) -> None:
+    def _listen(self, requests: dict[str, "Request"], say: Say, progress: Progress) -> None:
         try:
+            self._pipe.send(requests)
             while True:
-                match self._receiver.recv():
+                match self._pipe.recv():
                     case "say", text:
                         say(text)
                     case "progress", *figures:
@@ -55,22 +62,27 @@ class Worker:
                 results.put(PipelineError("The process that builds the tables was stopped. The next run completes it."))
 
 
-def _work(home: Home, requests: dict[str, Request], sender: Any) -> None:
-    from pipeline_assets.runs.build import build
-    from pipeline_assets.runs.project import Project
-
+def _work(home: Home, pipe: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears Ctrl-C too, and stops us.
     sys.setswitchinterval(0.0005)  # Threads that come back from native code get the GIL sooner.
     gc.set_threshold(200_000, 20, 100)
     # With one arena, Polars reuses a batch's memory for the next, whichever thread freed it.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1")
+
+    from pipeline_assets.runs.build import build
+    from pipeline_assets.runs.project import Project
+
+    try:
+        requests = pipe.recv()
+    except (EOFError, OSError):
+        return
     lock = Lock()
 
     def send(*message: object) -> None:
         with lock:
             try:
-                sender.send(message)
-            except BrokenPipeError:
+                pipe.send(message)
+            except ConnectionError:
                 os._exit(1)  # The parent was killed, and nobody is left to record the run.
 
     for name, request in requests.items():
