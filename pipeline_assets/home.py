@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
 
+from pipeline_assets.errors import UsageError
+
 
 @dataclass(frozen=True)
 class Home:
@@ -59,6 +61,14 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def read_source(path: Path) -> str:
+    """The text of settings, SQL or metrics that a user wrote."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not in UTF-8. Save it again as UTF-8.") from None
 
 
 def write_text(path: Path, text: str) -> None:

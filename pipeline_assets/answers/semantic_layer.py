@@ -15,6 +15,7 @@ from metricflow_semantic_interfaces.parsing.objects import YamlConfigFile
 from metricflow_semantics.model.semantic_manifest_lookup import SemanticManifestLookup
 
 from pipeline_assets.errors import UsageError, suggest
+from pipeline_assets.home import read_source
 from pipeline_assets.sql import quoted
 
 TIME_GRAINS = ("day", "week", "month", "quarter", "year")
@@ -34,7 +35,7 @@ class SemanticLayer:
         logging.getLogger("metricflow").setLevel(logging.CRITICAL)
         logging.getLogger("metricflow_semantics").setLevel(logging.CRITICAL)
         self.file = file
-        texts = [(str(file), file.read_text(encoding="utf-8-sig")), ("calendar", _CALENDAR)]
+        texts = [(str(file), read_source(file)), ("calendar", _CALENDAR)]
         client = SimpleNamespace(sql_engine_type=SqlEngine.DUCKDB, sql_plan_renderer=DuckDbSqlPlanRenderer())
         try:
             files = [YamlConfigFile(filepath=name, contents=text) for name, text in texts]

@@ -11,7 +11,7 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.pipeline import Pipeline
 from pipeline_assets.declarations.settings import Alerts, Layout, Monitoring, Running
 from pipeline_assets.errors import UsageError, suggest
-from pipeline_assets.home import Home
+from pipeline_assets.home import Home, read_source
 from pipeline_assets.warehouse.headers import layout_target
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -41,11 +41,9 @@ class Project:
 
     @cached_property
     def _sections(self) -> dict[str, Any]:
+        text = read_source(self.home.settings) if self.home.settings.exists() else ""
         try:
-            text = self.home.settings.read_text(encoding="utf-8-sig") if self.home.settings.exists() else ""
             return {name: self._section(name, given) for name, given in tomllib.loads(text).items()}
-        except UnicodeDecodeError:
-            raise UsageError(f"{self.home.settings} is not in UTF-8. Save it again in that encoding.") from None
         except (tomllib.TOMLDecodeError, UsageError) as error:
             raise UsageError(f"In {self.home.settings}: {error}") from None
 

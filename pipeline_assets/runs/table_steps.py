@@ -13,6 +13,7 @@ from pipeline_assets.declarations.pipeline import Pipeline
 from pipeline_assets.declarations.tables import Computed, Daily, History, MetricTable, Table
 from pipeline_assets.errors import PipelineError, UsageError
 from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.home import read_source
 from pipeline_assets.runs.explaining import explained
 from pipeline_assets.runs.step import Built, Job, Step
 from pipeline_assets.sql import quoted, words_in
@@ -35,7 +36,7 @@ class TableStep(Step):
         self.file = pipeline.folder / self._file_name()
         if not self.file.exists():
             raise UsageError(f"{table.name} is declared, but {self.file} is missing. Write it, or remove the table.")
-        self.source = self.file.read_text(encoding="utf-8-sig")
+        self.source = read_source(self.file)
         mentioned = words_in(" ".join([self._mentions(), *(f"{check.sql}\n" for check in table.checks)]))
         mentioned.update(name for parity in table.parity for name in parity.of)
         self.inputs = [name for name in names if name in mentioned and name != table.name]
@@ -92,7 +93,7 @@ class MetricStep(TableStep):
         return metrics_sql(self.pipeline, Question(self.table.metrics, self.table.key))
 
     def warm_up(self) -> None:
-        with suppress(PipelineError):  # It is reported when the table's turn comes.
+        with suppress(PipelineError), explained(self.file):  # A mistake is reported when the table's turn comes.
             self.sql()
 
 

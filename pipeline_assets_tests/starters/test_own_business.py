@@ -97,3 +97,23 @@ def test_a_daily_table_on_another_date_than_its_input_s_is_still_right(site):
     site.build()
     site.load("shop/orders", ("b.csv", ORDERS.splitlines()[0] + "\nB-1;x;20/02/2025;Mon;S;1;1\n"))
     assert site.value("select sum(record_count) from fct_daily_orders") == 31
+
+
+def test_a_mistake_in_the_metrics_stops_their_table_alone(site):
+    start(site)
+    edit(site, "business.py", "import ", "import MetricTable, ")
+    totals = 'MetricTable("fct_totals", "Totals.", metrics=["amount"], inputs=["stg_orders"]), '
+    edit(site, "business.py", "tables=[", f"tables=[{totals}")
+    file = site.home.businesses / "shop" / "metrics.yml"
+    file.write_bytes(file.read_bytes() + b"\nmetric: [")
+    assert "metrics.yml" in site.call("pipeline", "run", "shop", "--no-reports", status=2)
+    assert site.value("select count(*) from stg_orders") == 30
+
+
+@pytest.mark.parametrize("name", ["fct_daily_orders.sql", "metrics.yml"])
+def test_a_source_file_in_another_encoding_is_named(site, name):
+    start(site)
+    site.build()
+    site.write(f"businesses/shop/{name}", "Größe".encode("cp1252"))
+    with pytest.raises(UsageError, match=f"{name} is not in UTF-8"):
+        site.ask("metrics", "shop", "amount") if name == "metrics.yml" else site.build()
