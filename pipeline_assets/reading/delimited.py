@@ -19,7 +19,6 @@ from pipeline_assets.reading.sheets import (
     HEADER_SEARCH_ROWS,
     HeaderScore,
     Sheet,
-    as_frame,
     cell_names,
     find_header,
 )
@@ -115,7 +114,9 @@ def _records(block: bytes, numbers: pl.Series, shape: Shape, is_last: bool) -> t
     if regular.height:
         joined = regular.select((text + "\n").str.join("")).item().encode()
         quoted_text = regular.select(pl.when(text.str.contains('"', literal=True)).then(text)).to_series()
-        records = pl.concat([as_frame(_split(joined, regular["line"], shape)).with_columns(text=quoted_text), records])
+        records = pl.concat(
+            [pl.DataFrame(_split(joined, regular["line"], shape)).with_columns(text=quoted_text), records]
+        )
     return records.sort("line").to_arrow(), odd.lines_used
 
 
@@ -149,5 +150,5 @@ def _tidied(records: pa.Table, shape: Shape) -> pa.Table:
     is_filled = pl.any_horizontal(pl.col(cells).str.strip_chars() != "").fill_null(False)
     is_too_wide = pl.any_horizontal(False, *(pl.col(cell) != "" for cell in padding))
     too_wide = pl.when(is_too_wide).then(pl.lit(f"the line has too many fields: expected {shape.header_width}"))
-    checked = as_frame(records).with_columns(pl.coalesce("problem", too_wide))
+    checked = pl.DataFrame(records).with_columns(pl.coalesce("problem", too_wide))
     return checked.filter(is_filled | pl.col("problem").is_not_null()).to_arrow()

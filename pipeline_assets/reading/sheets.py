@@ -35,11 +35,6 @@ class Sheet:
     name: str = ""
 
 
-def as_frame(batch: pa.Table) -> pl.DataFrame:
-    plain = ((field.name, pa.string() if pa.types.is_dictionary(field.type) else field.type) for field in batch.schema)
-    return pl.DataFrame(batch.cast(pa.schema(plain)))
-
-
 def cell_names(width: int) -> list[str]:
     return [f"c{position}" for position in range(width)]
 

@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline_assets.reading.sheets import as_frame, cell_names
+from pipeline_assets.reading.sheets import cell_names
 from pipeline_assets.warehouse.records import check_present
 
 ROW_GROUP = 122_880
@@ -71,7 +71,8 @@ class RawBatch:
             if len(inside := wanted[(wanted >= start) & (wanted < start + len(batch))]):
                 taken.append(batch.take(pl.Series(inside - start).to_arrow()))
             start += len(batch)
-        return as_frame(pa.Table.from_batches(taken))
+        plain = ((f.name, pa.string() if pa.types.is_dictionary(f.type) else f.type) for f in self._table.schema)
+        return pl.DataFrame(pa.Table.from_batches(taken).cast(pa.schema(plain)))
 
 
 def _spread(results: pl.DataFrame, codes: pl.Series) -> pl.DataFrame:

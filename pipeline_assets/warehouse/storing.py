@@ -12,7 +12,7 @@ from pipeline_assets.declarations.pipeline import Pipeline
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.reading.files import read_sheets
 from pipeline_assets.reading.limits import PERFECT_SCORE, RefusedFile
-from pipeline_assets.reading.sheets import Sheet, as_frame, cell_names
+from pipeline_assets.reading.sheets import Sheet, cell_names
 from pipeline_assets.warehouse.arrivals import Arrival
 from pipeline_assets.warehouse.headers import HeaderMatcher, Match
 from pipeline_assets.warehouse.ledger import StoredSheet, Version
@@ -73,7 +73,7 @@ class Storer:
         ]
         for batch in sheet.batches:
             if dated and pl.Series(batch[f"c{dated[0]}"].unique()).str.contains(_WORDS).any():
-                records = as_frame(batch).filter(pl.col(f"c{dated[0]}").str.contains(_WORDS))
+                records = pl.DataFrame(batch).filter(pl.col(f"c{dated[0]}").str.contains(_WORDS))
                 cells = cell_names(len(sheet.header))
                 for line, *row in (
                     records.unique(cells, maintain_order=True).head(100).select("line", *cells).fill_null("").rows()
@@ -87,7 +87,7 @@ class Storer:
         batches = sheet.batches
         if key := self.key:
             batches = (
-                mask_batch(as_frame(batch), match.sources, self.feed, key, self.known_people).to_arrow()
+                mask_batch(pl.DataFrame(batch), match.sources, self.feed, key, self.known_people).to_arrow()
                 for batch in sheet.batches
             )
             stored.sources = mask_constants(match.sources, self.feed, key)

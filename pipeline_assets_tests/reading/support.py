@@ -1,5 +1,7 @@
+import polars as pl
+
 from pipeline_assets.reading.files import read_sheets
-from pipeline_assets.reading.sheets import as_frame, cell_names
+from pipeline_assets.reading.sheets import cell_names
 
 
 def read(folder, content, name="file.csv"):
@@ -10,5 +12,5 @@ def read(folder, content, name="file.csv"):
         (row["line"], [row[cell] for cell in cell_names(len(sheet.header))], row["problem"])
         for sheet in read_sheets(path, lambda cells: len({"a", "b", "c"} & {cell.strip() for cell in cells}))
         for batch in sheet.batches
-        for row in as_frame(batch).iter_rows(named=True)
+        for row in pl.DataFrame(batch).iter_rows(named=True)
     ]

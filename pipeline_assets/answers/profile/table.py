@@ -12,7 +12,6 @@ from pipeline_assets.answers.profile.traps import traps
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.reading.files import read_sheets
 from pipeline_assets.reading.limits import RefusedFile
-from pipeline_assets.reading.sheets import as_frame
 from pipeline_assets.threads import map_ahead
 from pipeline_assets.wording import counted, listed
 
@@ -42,7 +41,7 @@ def examine_file(path: Path) -> ExaminedFile:
             header, form = sheet.header, sheet.form
             for batch in sheet.batches:
                 if len(batch) and rows * len(header) < MAX_CELLS:
-                    batches.append(as_frame(batch))
+                    batches.append(pl.DataFrame(batch))
                 rows += len(batch)
     except RefusedFile as refusal:
         raise RefusedFile(f"{path.name} can't be read. {refusal}") from None
