@@ -3,7 +3,6 @@
 `Page` and `Warehouse` are what a `report.py` and a computed table are handed.
 """
 
-from pipeline_assets.answers.report.page import Page
 from pipeline_assets.declarations.business import Business
 from pipeline_assets.declarations.checks import Check, Parity
 from pipeline_assets.declarations.columns import (
@@ -24,7 +23,8 @@ from pipeline_assets.declarations.columns import (
 from pipeline_assets.declarations.feeds import Feed, Rule, Same
 from pipeline_assets.declarations.settings import Settings, TimeZone
 from pipeline_assets.declarations.tables import Computed, Daily, History, MetricTable, Table
-from pipeline_assets.warehouse.database import Row, Warehouse
+from pipeline_assets.reporting.report.page import Page
+from pipeline_assets.storage.connection import Row, Warehouse
 
 __all__ = [
     "Business", "Check", "Choice", "Code", "Column", "Computed", "Daily", "Day", "Exact", "Feed", "History",

@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from pipeline_assets.starters.homes import make_home
+from pipeline_assets.scaffold.init import make_home
 from pipeline_assets_tests.site import Site
 
 settings.register_profile(

@@ -11,12 +11,12 @@ from typer.testing import CliRunner
 
 from pipeline_assets.cli.main import app
 from pipeline_assets.home import Home
-from pipeline_assets.runs.build import build
-from pipeline_assets.runs.graph import graph_of
-from pipeline_assets.runs.outcomes import Request
-from pipeline_assets.runs.plan import stale_steps
-from pipeline_assets.runs.project import Project
-from pipeline_assets.warehouse.access import writing
+from pipeline_assets.runner.build import build
+from pipeline_assets.runner.graph import graph_of
+from pipeline_assets.runner.outcomes import Request
+from pipeline_assets.runner.plan import stale_steps
+from pipeline_assets.runner.project import Project
+from pipeline_assets.storage.snapshots import writing
 
 REPOSITORY = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent

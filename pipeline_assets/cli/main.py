@@ -9,15 +9,15 @@ from typing import Annotated
 import typer
 
 from pipeline_assets import __version__
-from pipeline_assets.cli import asking, operating, starting
+from pipeline_assets.cli import files, init, profile, query, run, status, trace
 from pipeline_assets.errors import PipelineError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
-    *(starting.init, starting.new),
-    *(operating.run, operating.ui, asking.status),
-    *(asking.query, asking.metrics, asking.trace, asking.profile, asking.dictionary),
-    *(operating.forget, operating.rekey),
+    *(init.init, init.new),
+    *(run.run, run.ui, status.status),
+    *(query.query, query.metrics, trace.trace, profile.profile, init.dictionary),
+    *(files.forget, files.rekey),
 ):
     app.command()(command)
 
@@ -43,7 +43,7 @@ def main() -> None:
         app()
     except Exception as error:
         from pipeline_assets.cli.terminal import complain
-        from pipeline_assets.runs.explaining import explain
+        from pipeline_assets.runner.error_messages import explain
 
         if not (explanation := error if isinstance(error, PipelineError) else explain(error)):
             raise

@@ -1,14 +1,19 @@
-"""Arguments that several commands take."""
+"""What several commands share: their arguments, the home, and a look at its warehouses."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pipeline_assets.errors import UsageError
 from pipeline_assets.home import Home
 
 if TYPE_CHECKING:
-    from pipeline_assets.runs.project import Project
+    from pipeline_assets.declarations.context import Pipeline
+    from pipeline_assets.runner.project import Project
+    from pipeline_assets.storage.connection import Warehouse
 
 
 class Format(StrEnum):
@@ -23,6 +28,20 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def project() -> "Project":
-    from pipeline_assets.runs.project import Project
+    from pipeline_assets.runner.project import Project
 
     return Project(Home.from_environment())
+
+
+@contextmanager
+def opened(pipeline: "Pipeline") -> Iterator["Warehouse"]:
+    import duckdb
+
+    from pipeline_assets.cli.terminal import mention
+    from pipeline_assets.storage.snapshots import reading
+
+    with reading(pipeline, mention) as warehouse:
+        try:
+            yield warehouse
+        except duckdb.Error as error:
+            raise UsageError(str(error)) from None

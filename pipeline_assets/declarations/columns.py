@@ -127,6 +127,11 @@ class Choice(Column):
         check_lists(self, "values")
 
     @property
+    def meanings(self) -> dict[str, str]:
+        """The value that each accepted word stands for."""
+        return {value: value for value in self.values} | dict(self.synonyms)
+
+    @property
     def expected(self) -> str:
         return listed([*self.values, *self.synonyms], most=20, last="or")
 

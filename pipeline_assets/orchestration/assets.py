@@ -6,19 +6,19 @@ from typing import Any
 
 import dagster as dg
 
-from pipeline_assets.declarations.pipeline import Pipeline
+from pipeline_assets.declarations.context import Pipeline
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.orchestration.events import evaluation, materializations
 from pipeline_assets.orchestration.resource import resource_key
 from pipeline_assets.orchestration.specs import asset_key, asset_specs, check_specs
-from pipeline_assets.runs.alerts import alert, problems_in
-from pipeline_assets.runs.build import build
-from pipeline_assets.runs.catalog import Entry
-from pipeline_assets.runs.graph import Graph
-from pipeline_assets.runs.outcomes import Outcome, Request
-from pipeline_assets.warehouse.access import reading
-from pipeline_assets.warehouse.findings import Finding, read_findings
-from pipeline_assets.warehouse.progress import every_few_seconds
+from pipeline_assets.progress import every_few_seconds
+from pipeline_assets.runner.alerts import alert, problems_in
+from pipeline_assets.runner.build import build
+from pipeline_assets.runner.catalog import Entry
+from pipeline_assets.runner.graph import Graph
+from pipeline_assets.runner.outcomes import Outcome, Request
+from pipeline_assets.storage.check_results import Finding, read_findings
+from pipeline_assets.storage.snapshots import reading
 
 UNATTENDED_TAG = "pipeline/unattended"
 

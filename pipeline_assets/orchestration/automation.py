@@ -6,19 +6,19 @@ from typing import Any
 
 import dagster as dg
 
-from pipeline_assets.declarations.pipeline import Pipeline
+from pipeline_assets.declarations.context import Pipeline
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.home import Home
+from pipeline_assets.ingest.discovery import Arrival, arrivals, unseen_files
 from pipeline_assets.orchestration.assets import UNATTENDED_TAG, logging_at
 from pipeline_assets.orchestration.specs import asset_key
-from pipeline_assets.runs.alerts import alert
-from pipeline_assets.runs.graph import graph_of
-from pipeline_assets.runs.plan import has_data, stale_steps
-from pipeline_assets.runs.project import Project
-from pipeline_assets.warehouse.access import WarehouseBusy, is_being_built, reading
-from pipeline_assets.warehouse.arrivals import Arrival, arrivals, unseen_files
-from pipeline_assets.warehouse.progress import quietly
+from pipeline_assets.progress import quietly
+from pipeline_assets.runner.alerts import alert
+from pipeline_assets.runner.graph import graph_of
+from pipeline_assets.runner.plan import has_data, stale_steps
+from pipeline_assets.runner.project import Project
+from pipeline_assets.storage.snapshots import WarehouseBusy, is_being_built, reading
 
 SENSOR_SECONDS = 10
 _STARTING_SECONDS = 300

@@ -6,9 +6,9 @@ from pipeline_assets.home import Home
 from pipeline_assets.orchestration.assets import business_assets, refresh_job
 from pipeline_assets.orchestration.automation import crash_sensor, daily_schedule, file_sensor
 from pipeline_assets.orchestration.resource import WarehouseResource, resource_key
-from pipeline_assets.runs.catalog import catalog_of
-from pipeline_assets.runs.graph import graph_of
-from pipeline_assets.runs.project import Project
+from pipeline_assets.runner.catalog import catalog_of
+from pipeline_assets.runner.graph import graph_of
+from pipeline_assets.runner.project import Project
 
 
 def definitions_of(home: Home) -> dg.Definitions:

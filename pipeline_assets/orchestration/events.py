@@ -9,12 +9,12 @@ from typing import Any
 
 import dagster as dg
 
-from pipeline_assets.answers.formatting import markdown_table, markdown_text
-from pipeline_assets.declarations.pipeline import Pipeline
+from pipeline_assets.declarations.context import Pipeline
 from pipeline_assets.orchestration.specs import asset_key, table_schema
-from pipeline_assets.runs.graph import Graph
-from pipeline_assets.runs.outcomes import Outcome
-from pipeline_assets.warehouse.findings import Finding
+from pipeline_assets.reporting.formatting import markdown_table, markdown_text
+from pipeline_assets.runner.graph import Graph
+from pipeline_assets.runner.outcomes import Outcome
+from pipeline_assets.storage.check_results import Finding
 
 _MOST_MESSAGES = 20
 

@@ -8,8 +8,8 @@ from pipeline_assets.errors import PipelineError
 from pipeline_assets.home import Home
 from pipeline_assets.orchestration.assets import business_assets, logging_at, refresh_job
 from pipeline_assets.orchestration.instance import open_instance
-from pipeline_assets.runs.outcomes import Outcome
-from pipeline_assets.runs.pending import Pending
+from pipeline_assets.runner.outcomes import Outcome
+from pipeline_assets.runner.pending import Pending
 
 
 class Recorder:

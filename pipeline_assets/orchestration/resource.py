@@ -7,11 +7,11 @@ from pathlib import Path
 import duckdb
 from dagster_duckdb import DuckDBResource
 
-from pipeline_assets.declarations.pipeline import Pipeline
+from pipeline_assets.declarations.context import Pipeline
 from pipeline_assets.home import Home
-from pipeline_assets.runs.project import Project
-from pipeline_assets.warehouse.access import reading
-from pipeline_assets.warehouse.progress import quietly
+from pipeline_assets.progress import quietly
+from pipeline_assets.runner.project import Project
+from pipeline_assets.storage.snapshots import reading
 
 
 class WarehouseResource(DuckDBResource):

@@ -5,10 +5,10 @@ from datetime import timedelta
 
 import dagster as dg
 
-from pipeline_assets.answers.formatting import markdown_text
-from pipeline_assets.declarations.pipeline import Pipeline
-from pipeline_assets.runs.catalog import Entry, documented_columns
-from pipeline_assets.runs.graph import Graph, upstream_of
+from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.reporting.formatting import markdown_text
+from pipeline_assets.runner.catalog import Entry, documented_columns
+from pipeline_assets.runner.graph import Graph, upstream_of
 
 
 def asset_key(pipeline: Pipeline, name: str) -> dg.AssetKey:

@@ -1,7 +1,7 @@
 from decimal import Decimal
 
-from pipeline_assets.runs.build import build
-from pipeline_assets.runs.outcomes import Request
+from pipeline_assets.runner.build import build
+from pipeline_assets.runner.outcomes import Request
 from pipeline_assets_tests.site import HONEY
 
 POINTS = {

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from pipeline_assets.errors import PipelineError, UsageError
-from pipeline_assets.runs.project import Project
+from pipeline_assets.runner.project import Project
 from pipeline_assets_tests.site import MILL, delivery
 
 

@@ -1,0 +1,37 @@
+"""`pipeline run` and `pipeline ui`."""
+
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from pipeline_assets.cli.options import project
+from pipeline_assets.home import Home
+
+
+def run(
+    businesses: Annotated[list[str] | None, typer.Argument(metavar="[BUSINESS]...", help="With none, all.")] = None,
+    no_reports: Annotated[bool, typer.Option("--no-reports", help="Leave out reports and statistics.")] = False,
+    rebuild: Annotated[bool, typer.Option("--rebuild", help="Build all again from the raw records.")] = False,
+) -> None:
+    """Bring every stale table up to date."""
+    from pipeline_assets.runner.worker import Worker
+
+    with closing(Worker(Home.from_environment())) as worker:
+        from pipeline_assets.cli.run_session import Run
+
+        raise typer.Exit(Run(project(), worker, businesses or [], not no_reports, rebuild).finish())
+
+
+def ui(port: Annotated[int, typer.Option("--port", "-p", min=1, max=65535)] = 3000) -> None:
+    """Serve Dagster's web UI on this machine, with schedules and sensors on."""
+    from pipeline_assets.cli.terminal import say
+    from pipeline_assets.orchestration.server import HOST, check_port, serve
+    from pipeline_assets.runner.graph import graph_of
+
+    current = project()
+    for pipeline in current.pipelines():
+        graph_of(pipeline)  # A mistake is easier to read here than in the server's log.
+    check_port(port)
+    say(f"Dagster is starting at http://{HOST}:{port}, and watches {current.home.materials}. Ctrl-C stops it.")
+    raise typer.Exit(1 if serve(current.home, port) else 0)

@@ -1,0 +1,79 @@
+"""A business's status, laid out for the terminal."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from pipeline_assets.cli.terminal import print_records, say, warn
+from pipeline_assets.reporting.formatting import as_text
+from pipeline_assets.reporting.status import Status
+from pipeline_assets.wording import counted, listed
+
+if TYPE_CHECKING:
+    pass
+
+_MOST_FILES = 10
+
+
+def print_accounts(status: Status) -> None:
+    print_records(
+        [
+            {
+                "feed": feed.folder,
+                "files": feed.file_counts.get("loaded", 0),
+                "read": feed.rows.read,
+                "staged": feed.rows.staged,
+                "rejected": feed.rows.rejected,
+                "replaced": feed.rows.replaced,
+                "watermark": feed.watermark,
+            }
+            for feed in status.feeds
+        ]
+    )
+
+
+def print_findings(status: Status, most: int, with_examples: bool = False) -> None:
+    for finding in status.failing_checks:
+        shown = finding.messages[:most] if finding.level == "warning" else finding.messages
+        for message in shown:
+            if finding.level == "warning":
+                warn(message)
+            else:
+                say(message, label="Error: ", label_style="bold red")
+        if finding.count > len(shown):
+            say(
+                f"  And {finding.count - len(shown):,} more from {finding.name}; `pipeline status --json` lists more.",
+                "dim",
+            )
+        if (with_examples or finding.level != "warning") and finding.examples and "message" not in finding.examples[0]:
+            for example in finding.examples:
+                say("  " + ", ".join(f"{name}: {as_text(value)}" for name, value in example.items()), "dim")
+
+
+def print_files(status: Status) -> None:
+    """Files by the handful, and then only what is worth knowing about them."""
+    for feed in (feed for feed in status.feeds if feed.files or feed.waiting):
+        loaded = [file for file in feed.files if file["status"] == "loaded"]
+        counts = listed(f"{count:,} {state}" for state, count in sorted(feed.file_counts.items()))
+        say(f"{feed.folder}: {counts or 'none loaded'}", "bold")
+        if feed.waiting:
+            say(f"  Waiting for the next run: {listed(feed.waiting, 5)}", "yellow")
+        for file in loaded[-_MOST_FILES:]:
+            version = f" (version {file['version']})" if file["version"] > 1 else ""
+            say(f"  {file['source_file']}{version}: {counted(file['rows_read'], 'record')}")
+        if len(loaded) > _MOST_FILES:
+            say(f"  And {len(loaded) - _MOST_FILES:,} more, in raw_files.", "dim")
+        remarks: dict[str, list[str]] = defaultdict(list)
+        for file in feed.files:
+            for remark in _remarks_on(file):
+                remarks[remark].append(file["source_file"].rpartition("/")[2])
+        for remark, names in remarks.items():
+            say(f"  {remark}: {'every file' if len(names) == len(feed.files) > 3 else listed(names, 5)}")
+
+
+def _remarks_on(file: dict[str, Any]) -> Iterator[str]:
+    yield from (f'Read with {setting} = "{file[setting]}"' for setting in ("date_order", "decimal") if file[setting])
+    if file["unknown_columns"]:
+        yield f"Unknown columns ({', '.join(file['unknown_columns'])})"
+    if file["status"] not in ("loaded", "discarded"):
+        yield file["status"].capitalize()

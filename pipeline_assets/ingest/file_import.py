@@ -1,0 +1,102 @@
+"""Reading one file into the raw store."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+
+import polars as pl
+import pyarrow as pa
+
+from pipeline_assets.declarations.columns import Day
+from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.ingest.discovery import Arrival
+from pipeline_assets.ingest.header_matching import HeaderMatcher, Match
+from pipeline_assets.ingest.pii.mask_key import MaskKey
+from pipeline_assets.ingest.pii.masking import mask_batch, mask_constants
+from pipeline_assets.ingest.raw_store import delete_sheets, write_parts
+from pipeline_assets.readers.files import read_sheets
+from pipeline_assets.readers.limits import PERFECT_SCORE, RefusedFile
+from pipeline_assets.readers.sheets import Sheet, cell_names
+from pipeline_assets.storage.ledger import StoredSheet, Version
+from pipeline_assets.wording import counted, listed
+
+_WORDS = r"^\D*\p{L}\D*$"
+
+
+@dataclass(frozen=True)
+class Storer:
+    pipeline: Pipeline
+    feed: Feed
+    key: MaskKey | None
+    known_people: Collection[str]
+    advance: Callable[[], object]
+
+    def store(self, arrival: Arrival, version: Version, stored_before: list[int]) -> None:
+        """Fills in the version's sheets and warnings, or its refusal. Sheets that it had before are left intact."""
+        try:
+            if not version.sha256 and arrival.stat.st_size < 1e9:
+                raise RefusedFile("It can't be opened. Check its permissions, and close it in other programs.")
+            self._store_sheets(arrival, version, stored_before)
+        except RefusedFile as refusal:
+            delete_sheets(self.pipeline, self.feed, [sheet.sheet_id for sheet in version.sheets])
+            version.sheets, version.warnings, version.refusal = [], [], str(refusal)
+
+    def _store_sheets(self, arrival: Arrival, version: Version, stored_before: list[int]) -> None:
+        matcher = HeaderMatcher(self.feed, self.pipeline.layout_for(self.feed, version.source_file))
+        skipped: list[tuple[int, str, RefusedFile]] = []
+        is_empty_array = False
+        for number, sheet in enumerate(read_sheets(arrival.path, matcher.score), 1):
+            label = f"number {number}" if self.feed.is_private else sheet.name
+            if sheet.form == "json" and not sheet.header:
+                is_empty_array = True
+                continue
+            try:
+                match = matcher.match(sheet.header, sheet.form == "json")
+            except RefusedFile as refusal:
+                skipped.append((matcher.score(sheet.header), label, refusal))
+                continue
+            sheet = replace(sheet, batches=self._with_one_header(sheet, matcher, match))
+            identity = fingerprint(version.source_file, version.version, version.sha256, stored_before, number)
+            self._store_sheet(sheet, int(identity, 16), label if sheet.form == "xlsx" else "", match, version)
+        if not version.sheets and not is_empty_array:
+            nearest = max(skipped, key=lambda sheet: sheet[0], default=None)
+            raise nearest[2] if nearest else RefusedFile("Its sheets are all empty. Export it again, or remove it.")
+        if skipped:
+            names = listed(label for _, label, _ in skipped)
+            version.warnings.append(f"{counted(len(skipped), 'sheet')} without the feed's header not read: {names}.")
+
+    def _with_one_header(self, sheet: Sheet, matcher: HeaderMatcher, match: Match) -> Iterator[pa.Table]:
+        """Records below a second header with its columns in another order would be misread."""
+        dated = [
+            s.position for s in match.sources if s.position is not None and isinstance(self.feed.column(s.column), Day)
+        ]
+        for batch in sheet.batches:
+            if dated and pl.Series(batch[f"c{dated[0]}"].unique()).str.contains(_WORDS).any():
+                records = pl.DataFrame(batch).filter(pl.col(f"c{dated[0]}").str.contains(_WORDS))
+                cells = cell_names(len(sheet.header))
+                for line, *row in (
+                    records.unique(cells, maintain_order=True).head(100).select("line", *cells).fill_null("").rows()
+                ):
+                    if matcher.score(row) == PERFECT_SCORE and matcher.match(row, False).sources != match.sources:
+                        raise RefusedFile(f"Line {line} is a second header, with other columns. Split the file there.")
+            yield batch
+
+    def _store_sheet(self, sheet: Sheet, sheet_id: int, name: str, match: Match, version: Version) -> None:
+        stored = StoredSheet(sheet_id, name, sheet.form, list(sheet.header), [], 0, match.sources, match.unknown)
+        batches = sheet.batches
+        if key := self.key:
+            batches = (
+                mask_batch(pl.DataFrame(batch), match.sources, self.feed, key, self.known_people).to_arrow()
+                for batch in sheet.batches
+            )
+            stored.sources = mask_constants(match.sources, self.feed, key)
+            stored.header = [source.column for source in stored.sources if source.constant is None]
+            stored.unknown_columns = [f"{counted(len(match.unknown), 'column')}, not stored"] if match.unknown else []
+        if match.absent and match.unknown:
+            version.warnings.append(
+                f"No record has the key {listed(match.absent)}. Other keys: {listed(stored.unknown_columns)}. "
+                "If one is the same thing, map it under [[layouts]] in pipeline.toml."
+            )
+        version.sheets.append(stored)
+        write_parts(self.pipeline, self.feed, stored, batches, self.advance)

@@ -1,0 +1,1 @@
+"""Keeping personal data out of what is stored."""

@@ -1,0 +1,93 @@
+"""Taking personal data out of a private feed's records before they are stored.
+
+A name can land in any cell of a shifted or broken line, so a cell is kept only if it can't be one.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+
+import polars as pl
+
+from pipeline_assets.declarations.columns import Choice, Column, Day, Number, Person, Reference
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.ingest.pii.mask_key import MaskKey
+from pipeline_assets.readers.values.cells import tidy_text
+from pipeline_assets.readers.values.choices import choice_of
+from pipeline_assets.readers.values.times import ONLY_DATE_WORDS
+from pipeline_assets.storage.ledger import WITHHELD, Source
+
+_NOT_A_CODE = r"^\D*$|\s|\p{L}{4}"
+_TWO_WORDS_WITHOUT_DIGITS = r"(?:^|[,;])\s*\p{L}[\p{L}\p{M}.'’-]*(?:,? +\p{L}[\p{L}\p{M}.'’-]*)+\s*(?:$|[,;])"
+_LIKE_A_NAME = r"\p{L}{4}|\p{L}\.? +\p{L}"
+
+
+def mask_constants(sources: Sequence[Source], feed: Feed, key: MaskKey) -> list[Source]:
+    """The sources as they are once masking has dropped the other cells and put these side by side."""
+    masked, position = [], 0
+    for source in sources:
+        if source.constant is None:
+            source, position = source._replace(position=position), position + 1
+        elif isinstance(feed.column(source.column), Person):
+            source = source._replace(constant=key.mask(source.constant))
+        masked.append(source)
+    return masked
+
+
+def mask_batch(
+    batch: pl.DataFrame, sources: Sequence[Source], feed: Feed, key: MaskKey, known_people: Collection[str]
+) -> pl.DataFrame:
+    cells = [(f"c{source.position}", feed.column(source.column)) for source in sources if source.constant is None]
+    batch = batch.with_columns(tidy_text(pl.col(cell)) for cell, _ in cells)
+    people = {
+        key.mask(name)
+        for c, column in cells
+        if isinstance(column, Person)
+        for name in batch[c].filter(batch[c].str.contains(_LIKE_A_NAME)).unique()
+    }
+    is_suspect = pl.any_horizontal(
+        pl.col("problem").is_not_null(),
+        *(~_is_harmless(pl.col(cell), column).fill_null(False) for cell, column in cells if column.required),
+    )
+    # With no name where the name belongs, it may have slipped into another cell.
+    name_is_astray = pl.any_horizontal(
+        False,
+        *(~pl.col(c).str.contains(_LIKE_A_NAME).fill_null(False) for c, column in cells if isinstance(column, Person)),
+    )
+
+    def translated(cell: str, change: Callable[[str], object], kind: type[pl.DataType] = pl.String) -> pl.Expr:
+        changes = {text: change(text) for text in batch[cell].drop_nulls().unique()}
+        return pl.col(cell).replace_strict(changes, default=None, return_dtype=kind)
+
+    def masked(cell: str, column: Column) -> pl.Expr:
+        text = pl.col(cell)
+        if isinstance(column, Person):
+            return translated(cell, key.mask)
+        if isinstance(column, Reference):
+            return pl.when(text.str.contains(_NOT_A_CODE)).then(translated(cell, key.seal)).otherwise(text)
+        is_safe = _is_harmless(text, column)
+        if not isinstance(column, Choice | Day | Number):
+            is_person = translated(cell, lambda t: key.mask(t) in people or key.mask(t) in known_people, pl.Boolean)
+            is_safe &= ~is_suspect & ~is_person & ~(name_is_astray & text.str.contains(_TWO_WORDS_WITHOUT_DIGITS))
+        return pl.when(text.is_null() | is_safe).then(text).otherwise(pl.lit(WITHHELD))
+
+    return batch.select(
+        "line",
+        *(masked(cell, column).alias(f"c{position}") for position, (cell, column) in enumerate(cells)),
+        *(pl.col(f"n{cell[1:]}").alias(f"n{at}") for at, (cell, _) in enumerate(cells) if f"n{cell[1:]}" in batch),
+        text=pl.lit(None, pl.String),
+        problem="problem",
+    )
+
+
+def _is_harmless(text: pl.Expr, column: Column) -> pl.Expr:
+    """Whether a cell has the shape of its column's values. Null for an empty cell."""
+    has_no_letter = ~text.str.contains(r"\p{L}")
+    match column:
+        case Choice():
+            return pl.when(text.is_not_null()).then(choice_of(text, column.meanings).is_not_null())
+        case Day():
+            return text.str.to_lowercase().str.contains(ONLY_DATE_WORDS) & text.str.contains(r"\d|^\W*$")
+        case Number():
+            return has_no_letter | text.str.contains(r"^[-+0-9.,]+[eE][-+0-9]+$")
+        case _:
+            # A line break or a JSON object inside a cell may have swallowed other cells.
+            return ~text.str.contains(r'\n|^[\[{].*"')

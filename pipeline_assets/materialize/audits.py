@@ -1,0 +1,176 @@
+"""Checking the rows just written, before they are published. One scan serves all the usual checks."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from pipeline_assets.declarations.checks import Check, Parity
+from pipeline_assets.declarations.columns import Number
+from pipeline_assets.declarations.tables import Daily, Table
+from pipeline_assets.materialize.model import Input, Model
+from pipeline_assets.sql import any_of, is_among, literal, quoted, quoted_list
+from pipeline_assets.storage.check_results import MAX_EXAMPLES, MAX_MESSAGES, CheckSpec, Finding
+from pipeline_assets.storage.connection import Row, Warehouse
+from pipeline_assets.storage.partition_state import Stretch, is_on_days
+from pipeline_assets.storage.staged_sheets import NO_DAY
+from pipeline_assets.wording import counted, listed
+
+UNIQUE_KEY = CheckSpec("unique_key", "The key is never null and never repeats.")
+VALUES_IN_RANGE = CheckSpec("values_in_range", "Required values are there, and all are in their range.")
+ROW_PARITY = CheckSpec("row_parity", "Every row of the layer before is accounted for, once.")
+
+
+def check_specs(table: Table) -> list[CheckSpec]:
+    usual = [(UNIQUE_KEY, table.key), (VALUES_IN_RANGE, _violations(table)), (ROW_PARITY, table.parity)]
+    return [spec for spec, applies in usual if applies] + [_spec(check) for check in table.checks]
+
+
+@dataclass
+class Audit:
+    warehouse: Warehouse
+    model: Model
+    stretches: list[Stretch] = field(default_factory=list)
+    _has_null_key: bool = False
+    _problems: dict[CheckSpec, list[tuple[str, list[Row]]]] = field(default_factory=lambda: defaultdict(list))
+
+    def scan(self, days: list[date] | None) -> None:
+        """Audits the rows of some days, or all."""
+        table = self.model.table
+        scope = "true" if days is None else is_on_days(quoted(table.day), days)
+        rows = self.warehouse.rows(
+            f"select {', '.join(self._aggregates())} from {table.name} where {scope} group by 1, 2"
+        )
+        self.stretches += [
+            Stretch(row["first"], row["last"], row["digest"] % 2**64, row["rows"], measures=self._measures(row))
+            for row in rows
+        ]
+        self._has_null_key |= any(row["has_null_key"] for row in rows)
+        is_probed = days is not None and self.model.unique_days.issuperset(days)
+        if table.key and self.model.is_key_local_to_day and (self._has_null_key or not is_probed):
+            self._find_repeated_keys(scope)
+        if any(row["has_violation"] for row in rows):
+            for condition, wording in _violations(table).items():
+                if bad := self.warehouse.rows(
+                    f"from {table.name} where {scope} and ({condition}) limit {MAX_EXAMPLES}"
+                ):
+                    self._problems[VALUES_IN_RANGE].append((f"{table.name} has {wording}.", bad))
+        for number in range(len(table.parity)):
+            self._compare_totals(number, rows, scope, days)
+
+    def findings(self, days: list[date] | None) -> list[Finding]:
+        table = self.model.table
+        if table.key and not self.model.is_key_local_to_day:
+            self._find_repeated_keys("true")
+        declared = {check.name: check for check in table.checks}
+        return [
+            self._run(declared[spec.name], days)
+            if spec.name in declared
+            else spec.found(
+                table.name,
+                list(dict.fromkeys(message for message, _ in self._problems[spec])),
+                [row for _, rows in self._problems[spec] for row in rows],
+            )
+            for spec in check_specs(table)
+        ]
+
+    def _aggregates(self) -> list[str]:
+        table, watched = self.model.table, self.model.watched
+        first = f"coalesce({quoted(table.day)}::date, {literal(NO_DAY)})" if table.day else literal(date.min)
+        last = f"coalesce({quoted(table.until)}::date, {literal(date.max)})" if table.until else first
+        # Where a stretch ends is kept beside its digest, so that moving the end leaves the days before it unchanged.
+        content = [
+            c for c in self.warehouse.schema(table.name) if not (table.until and c in (table.until, "is_current"))
+        ]
+        numbers = [column.name for column in table.columns if isinstance(column, Number) and column.name in watched]
+        return [
+            f"{first} as first",
+            f"{last if table.day else literal(date.max)} as last",
+            "count(*) as rows",
+            f"{0 if table.view and isinstance(table, Daily) else f'sum(hash({quoted_list(content)}))'} as digest",
+            f"bool_or({_has_null_key(table)}) as has_null_key",
+            f"bool_or({any_of(_violations(table))}) as has_violation",
+            *(f"{parity.ours} as total_{number}" for number, parity in enumerate(table.parity)),
+            *(f"count(*) - count({quoted(name)}) as {name}__nulls" for name in watched),
+            *(f"avg({quoted(name)})::double as {name}__mean" for name in numbers),
+        ]
+
+    def _measures(self, row: Row) -> str | None:
+        measures = {name: [row[f"{name}__nulls"], row.get(f"{name}__mean")] for name in self.model.watched}
+        return json.dumps(measures) if measures else None
+
+    def _find_repeated_keys(self, scope: str) -> None:
+        table, key = self.model.table, quoted_list(self.model.table.key)
+        if not self._has_null_key and not self.warehouse.may_repeat(table.key, f"{table.name} where {scope}"):
+            return
+        if bad := self.warehouse.rows(f"""
+            select {key}, count(*) as rows_with_it from {table.name} where {scope}
+            group by {key} having count(*) > 1 or {_has_null_key(table)} limit {MAX_EXAMPLES}"""):
+            self._problems[UNIQUE_KEY].append((f"{table.name} has a repeated or empty {listed(table.key)}.", bad))
+
+    def _compare_totals(self, number: int, rows: list[Row], scope: str, days: list[date] | None) -> None:
+        table, by_day = self.model.table, days is not None
+        parity = table.parity[number]
+        ours: dict[date | None, Any] = defaultdict(int)
+        theirs: dict[date | None, Any] = defaultdict(int)
+        for row in rows:
+            ours[row["first"] if by_day else None] += row[f"total_{number}"] or 0
+        day = f"coalesce({quoted(table.day)}, {literal(NO_DAY)})" if by_day else "null"
+        for name in parity.of:
+            for group, total in self._audited_counts(name, parity, days) or self.warehouse.tuples(
+                f"select {day}, {parity.theirs} from {name} where {scope} group by 1"
+            ):
+                theirs[group] += total or 0
+        bad = [
+            ({"day": group} if group else {}) | {parity.ours: ours[group], f"{parity.theirs} before": theirs[group]}
+            for group in sorted({*ours, *theirs}, key=str)
+            if _differ(ours[group], theirs[group])
+        ]
+        if bad:
+            message = f"{parity.ours} of {table.name} is not {parity.theirs} of {listed(parity.of)}."
+            self._problems[ROW_PARITY].append((message, bad))
+
+    def _audited_counts(self, name: str, parity: Parity, days: list[date] | None) -> list[tuple[date, int]]:
+        """A daily input's rows were counted when they were written, and need no second scan."""
+        if days is None or parity.theirs != "count(*)" or Input(name, True, True) not in self.model.inputs:
+            return []
+        return self.warehouse.tuples(
+            f"select first_day, rows from work.days where name = ? and {is_among('first_day', days)}", name
+        )
+
+    def _run(self, check: Check, days: list[date] | None) -> Finding:
+        table, query = self.model.table, f"from (\n{check.sql.strip().rstrip(';')}\n)"
+        if check.blocking and days is not None and table.day in self.warehouse.schema(query):
+            query += f" where {is_on_days(quoted(table.day), days)}"
+        bad = self.warehouse.rows(f"{query} limit {MAX_MESSAGES}")
+        count = self.warehouse.value(f"select count(*) {query}") if len(bad) == MAX_MESSAGES else len(bad)
+        if bad and "message" not in bad[0]:
+            summary = f"{table.name} fails {check.name} in {counted(count, 'row')}. Expected: {check.description}"
+            return _spec(check).found(table.name, [summary], bad)
+        return _spec(check).found(table.name, [str(row["message"]) for row in bad], bad, count)
+
+
+def _has_null_key(table: Table) -> str:
+    return any_of(f"{quoted(name)} is null" for name in table.key)
+
+
+def _spec(check: Check) -> CheckSpec:
+    return CheckSpec(check.name, check.description, "blocking" if check.blocking else "warning")
+
+
+def _violations(table: Table) -> dict[str, str]:
+    """Each condition that no row may meet, with its wording."""
+    found = {}
+    for column in table.columns:
+        if column.required and not column.may_be_empty_with:
+            found[f"{quoted(column.name)} is null"] = f"an empty {column.name}"
+        if column.allowed:
+            found[f"not ({column.allowed})"] = f"a {column.name} that is not {column.expected}"
+    return found
+
+
+def _differ(one: Any, other: Any) -> bool:
+    if isinstance(one, float) or isinstance(other, float):
+        return abs(float(one) - float(other)) > max(1e-9 * abs(float(one)), 1e-4)
+    return bool(one != other)

@@ -1,0 +1,156 @@
+"""All writing of tables: whole, or for the days that are stale. The caller owns the transaction."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from datetime import date
+
+from pipeline_assets.declarations.tables import Daily
+from pipeline_assets.errors import UsageError, suggest
+from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.materialize.audits import Audit
+from pipeline_assets.materialize.model import Model
+from pipeline_assets.progress import Progress
+from pipeline_assets.sql import quoted
+from pipeline_assets.storage.check_results import Finding, read_findings
+from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.ledger import now
+from pipeline_assets.storage.partition_state import (
+    Stretch,
+    digests_on,
+    in_batches,
+    is_on_days,
+    read_stretches,
+    rows_by_day,
+    save_stretches,
+)
+from pipeline_assets.storage.staged_sheets import NO_DAY
+
+
+@dataclass
+class Published:
+    findings: list[Finding]
+    rebuilt_days: list[date] = field(default_factory=list)
+    is_complete: bool = True
+    """False if stale days were left for another run."""
+
+
+def publish(warehouse: Warehouse, model: Model, only_days: Collection[date] | None, progress: Progress) -> Published:
+    was_there = model.name in warehouse.relations()
+    if create_relation(warehouse, model.name, model.sql, model.table.view):
+        save_stretches(warehouse, model.name, [], None)
+        only_days = None if was_there else only_days  # New columns reach every day at once.
+    _check_declared_columns(warehouse, model)
+    if isinstance(model.table, Daily):
+        return _publish_days(warehouse, model, only_days, progress)
+
+    if not model.table.view:
+        warehouse.execute(f"delete from {model.name}; insert into {model.name} from (\n{model.sql}\n)")
+    audit = Audit(warehouse, model)
+    audit.scan(None)
+    save_stretches(warehouse, model.name, audit.stretches, None)
+    return Published(audit.findings(None))
+
+
+def create_relation(warehouse: Warehouse, name: str, sql: str, is_view: bool) -> bool:
+    """Makes sure that a view has this SQL, or a table these columns. True if its rows had to start afresh."""
+    kind, existing = "view" if is_view else "table", warehouse.relations().get(name)
+    if existing not in (None, kind):
+        warehouse.execute(f"drop {existing} {name}")
+    if is_view:
+        warehouse.execute(f"create or replace view {name} as\n{sql}")
+        return existing != kind
+    query = f"from (\n{sql}\n)"
+    if existing == kind and list(warehouse.schema(name).items()) == list(warehouse.schema(query).items()):
+        return False
+    warehouse.execute(f"create or replace table {name} as {query} limit 0")
+    return True
+
+
+def _check_declared_columns(warehouse: Warehouse, model: Model) -> None:
+    table, columns = model.table, warehouse.schema(model.name)
+    for name in filter(None, [*table.key, table.day, table.until, *(column.name for column in table.columns)]):
+        if name not in columns:
+            raise UsageError(
+                f"{table.name} is declared with {name}, which its SQL doesn't give. {suggest(name, columns)}"
+            )
+    if isinstance(table, Daily) and columns[table.day] != "DATE":
+        raise UsageError(f"{table.day} is the day of {table.name}, so it must be a date. Add ::date to it.")
+
+
+def _publish_days(
+    warehouse: Warehouse, model: Model, only_days: Collection[date] | None, progress: Progress
+) -> Published:
+    name, day = model.name, quoted(model.table.day)
+    built = {stretch.first_day: stretch for stretch in read_stretches(warehouse, name)}
+    wanted, sizes = _wanted_states(warehouse, model, built)
+    stale = {day for day, state in wanted.items() if day not in built or built[day].built_from != state}
+    days = sorted(stale if only_days is None else stale.intersection(only_days))
+
+    audit, done = Audit(warehouse, model), 0
+    for batch in in_batches({day: sizes.get(day, 0) for day in days}):
+        if not model.table.view:
+            scope = is_on_days(day, batch)
+            warehouse.execute(
+                f"delete from {name} where {scope}; insert into {name} from (\n{model.sql}\n) where {scope}"
+            )
+        audit.scan(batch)
+        done += len(batch)
+        progress(f"Building {name}", done, len(days))
+
+    found = {stretch.first_day: stretch for stretch in audit.stretches}
+    stretches = [_stamped(found.get(d, Stretch(d, d, 0, 0)), wanted[d], built.get(d), model.table.view) for d in days]
+    save_stretches(warehouse, name, stretches, days)
+    findings = _with_open_failures(warehouse, audit.findings(days), days, stale.difference(days))
+    return Published(findings, days, is_complete=len(days) == len(stale))
+
+
+def _wanted_states(
+    warehouse: Warehouse, model: Model, built: dict[date, Stretch]
+) -> tuple[dict[date, str], dict[date, int]]:
+    """For each day that may have rows, what it should be built from, and how many input rows that takes."""
+    stretches = {source: read_stretches(warehouse, source.name) for source in model.inputs}
+    undated = [
+        [(stretch.first_day, stretch.last_day, stretch.digest) for stretch in stretches[source] if stretch.rows]
+        for source in model.inputs
+        if not source.is_dated
+    ]
+    common = fingerprint(model.sql, model.table, undated)
+    sizes = rows_by_day(stretch for source in model.inputs if source.has_calendar for stretch in stretches[source])
+    days = {*sizes, *built}
+    is_known = any(stretch.built_from.startswith(common) for stretch in built.values())
+    if not any(source.has_calendar for source in model.inputs) or (undated and not is_known):
+        days |= {
+            day or NO_DAY
+            for day in warehouse.column(f"select distinct {quoted(model.table.day)} from (\n{model.sql}\n)")
+        }
+    ordered = sorted(days)
+    digests = [digests_on(stretches[source], ordered) for source in model.inputs if source.is_dated]
+    return {day: common + fingerprint([of_input[at] for of_input in digests]) for at, day in enumerate(ordered)}, sizes
+
+
+def _stamped(stretch: Stretch, built_from: str, before: Stretch | None, is_view: bool) -> Stretch:
+    """A view's rows follow from what it is built from, so that serves as its digest and spares hashing them."""
+    digest = int(fingerprint(built_from), 16) if is_view and stretch.rows else stretch.digest
+    is_same = digest == (before.digest if before else 0)
+    changed_at = (before.changed_at if before else None) if is_same else now()
+    return stretch._replace(digest=digest, built_from=built_from, changed_at=changed_at)
+
+
+def _with_open_failures(
+    warehouse: Warehouse, findings: list[Finding], days: list[date], left: set[date]
+) -> list[Finding]:
+    """One day's pass must not hide the failure of another day that is still held back."""
+    if not findings:
+        return findings
+    earlier = {finding.name: finding for finding in read_findings(warehouse, findings[0].table)}
+    for finding in findings:
+        if finding.level == "blocking" and not finding.passed:
+            finding.days = (
+                sorted(left.intersection(earlier[finding.name].days if finding.name in earlier else ())) + days
+            )
+    return [
+        replace(earlier[finding.name], level="error")
+        if finding.passed and finding.name in earlier and not left.isdisjoint(earlier[finding.name].days)
+        else finding
+        for finding in findings
+    ]

@@ -1,0 +1,1 @@
+"""Checks on a feed as a whole: row reconciliation, anomalies, freshness and the spot check."""

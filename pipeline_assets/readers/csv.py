@@ -1,0 +1,154 @@
+"""CSV and its kin. Lines are counted apart from the parser, so that none can go missing in it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from pyarrow import compute, csv
+
+from pipeline_assets.readers.csv_quoting import Shape, odd_records, record_at, split_loosely
+from pipeline_assets.readers.encoding import read_blocks
+from pipeline_assets.readers.limits import MAX_LINE_BYTES, RefusedFile, check_width
+from pipeline_assets.readers.sheets import (
+    HEADER_SEARCH_ROWS,
+    HeaderScore,
+    Sheet,
+    cell_names,
+    find_header,
+)
+
+DELIMITERS = ",;\t|"
+_MOST_LINES_IN_A_HEADER = 10
+
+
+def read_delimited(path: Path, score: HeaderScore | None) -> Sheet:
+    blocks = read_blocks(path)
+    first = next(blocks, b"")
+    while len(top := _top_lines(first)) < HEADER_SEARCH_ROWS and len(first) < MAX_LINE_BYTES:
+        if not (more := next(blocks, b"")):
+            break
+        first += more
+    if not any(line.strip() for line in top):
+        raise RefusedFile("It is empty, or starts with nothing but blank lines. Export it again, or remove it.")
+
+    delimiter, header, lines_above = _header(top, score)
+    check_width(len(header))
+    shape = _shape(delimiter, header, top[lines_above:])
+    body = first[sum(len(line.encode()) + 1 for line in top[:lines_above]) :]
+    names = (header + [""] * shape.width)[: shape.width]
+    return Sheet(tuple(names), _batches(chain([body], blocks), lines_above + 1, shape), delimiter)
+
+
+def _top_lines(block: bytes) -> list[str]:
+    return [line.decode() for line in block[: MAX_LINE_BYTES + 1].split(b"\n", HEADER_SEARCH_ROWS)[:-1]]
+
+
+def _header(top: list[str], score: HeaderScore | None) -> tuple[str, list[str], int]:
+    """The delimiter, the header's cells, and how many lines come before the first record."""
+    declared = re.fullmatch(r'"?sep=([,;\t|])"?[,;\t\s]*', top[0], re.IGNORECASE)
+    above = 1 if declared else 0
+
+    def row(index: int, delimiter: str) -> tuple[list[str], int]:
+        cells, span = record_at(top, index, delimiter, most=_MOST_LINES_IN_A_HEADER)
+        return cells or top[index].split(delimiter), index + span
+
+    def search(delimiter: str) -> tuple[int, int]:
+        return find_header((row(index, delimiter)[0] for index in range(above, len(top))), score)
+
+    text = "".join(top)
+    delimiters = declared[1] if declared else [d for d in DELIMITERS if d in text] or ","
+    found = {delimiter: search(delimiter) for delimiter in delimiters}
+    delimiter = max(found, key=lambda delimiter: found[delimiter][0])
+    return delimiter, *row(min(above + found[delimiter][1], len(top) - 1), delimiter)
+
+
+def _shape(delimiter: str, header: list[str], below: Sequence[str]) -> Shape:
+    """Blank columns on the right may be in the header alone, or in every line but the header."""
+    rows = [row for line in below if any(row := split_loosely(line, delimiter))]
+    usual, count = Counter(map(len, rows)).most_common(1)[0] if rows else (len(header), 0)
+    lines_are_padded = count == len(rows) > 1 and not any(any(row[len(header) :]) for row in rows)
+    width = usual if (not any(header[usual:]) if usual < len(header) else lines_are_padded) else len(header)
+    check_width(width)
+    return Shape(delimiter, width, len(header))
+
+
+def _batches(blocks: Iterator[bytes], next_line: int, shape: Shape) -> Iterator[pa.Table]:
+    block: bytes | None = next(blocks)
+    while block is not None:
+        following = next(blocks, None)
+        if block:
+            count = np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+            lines = pl.Series(np.arange(next_line, next_line + count, dtype=np.int32))
+            records, lines_used = _records(block, lines, shape, is_last=following is None)
+            yield _tidied(records, shape)
+            next_line += lines_used
+            if following is not None and lines_used < len(lines):
+                following = block.split(b"\n", lines_used)[-1] + following
+        block = following
+
+
+def _records(block: bytes, numbers: pl.Series, shape: Shape, is_last: bool) -> tuple[pa.Table, int]:
+    """The block's records, and how many of its lines they use."""
+    if b'"' not in block:
+        with suppress(pa.ArrowInvalid):  # Some line has the wrong number of fields.
+            return _split(block, numbers, shape), len(numbers)
+
+    text, cell = pl.col("text"), rf'(?:"(?:[^"]|"")*"|[^"{shape.delimiter}]*)'
+    delimiters = text.str.replace_all('"[^"]*"', "").str.count_matches(shape.delimiter, literal=True)
+    lines = pl.read_lines(b"\n" + block, name="text")[1:]  # Polars would unpack a block that starts like an archive.
+    _check_count(lines.height, numbers)
+    lines = lines.with_columns(
+        line=numbers,
+        is_regular=text.str.contains(rf"^{cell}(?:[{shape.delimiter}]{cell})*$") & (delimiters == shape.width - 1),
+        is_blank=text.str.contains(rf'^(?:[\s{shape.delimiter}]|"")*$'),
+    )
+    odd = odd_records(lines, lines.filter(~pl.col("is_regular"), ~pl.col("is_blank"))["line"], shape, is_last)
+    regular = lines[: odd.lines_used].filter("is_regular", ~pl.col("line").is_in(odd.inner_lines))
+    records = odd.records
+    if regular.height:
+        joined = regular.select((text + "\n").str.join("")).item().encode()
+        quoted_text = regular.select(pl.when(text.str.contains('"', literal=True)).then(text)).to_series()
+        records = pl.concat(
+            [pl.DataFrame(_split(joined, regular["line"], shape)).with_columns(text=quoted_text), records]
+        )
+    return records.sort("line").to_arrow(), odd.lines_used
+
+
+def _split(lines: bytes, numbers: pl.Series, shape: Shape) -> pa.Table:
+    """Splits lines that are each one whole record."""
+    names = cell_names(shape.width)
+    cells = csv.read_csv(
+        pa.BufferReader(lines),
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(lines) + 1),
+        csv.ParseOptions(delimiter=shape.delimiter, quote_char=b'"' in lines and '"', ignore_empty_lines=False),
+        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    _check_count(len(cells), numbers)
+    nothing = pa.nulls(len(cells), pa.string())
+    return (
+        cells.add_column(0, "line", numbers.to_arrow()).append_column("text", nothing).append_column("problem", nothing)
+    )
+
+
+def _check_count(rows: int, numbers: pl.Series) -> None:
+    if rows != len(numbers):
+        raise RefusedFile("Its lines could not all be told apart. Save it again as CSV in UTF-8.")
+
+
+def _tidied(records: pa.Table, shape: Shape) -> pa.Table:
+    """Drops blank rows, and marks lines with something in a column that is blank in all the others."""
+    cells = cell_names(shape.width)
+    padding = cells[shape.header_width :]
+    if not padding and (compute.min(records["c0"]).as_py() or "") >= "!":
+        return records
+    is_filled = pl.any_horizontal(pl.col(cells).str.strip_chars() != "").fill_null(False)
+    is_too_wide = pl.any_horizontal(False, *(pl.col(cell) != "" for cell in padding))
+    too_wide = pl.when(is_too_wide).then(pl.lit(f"the line has too many fields: expected {shape.header_width}"))
+    checked = pl.DataFrame(records).with_columns(pl.coalesce("problem", too_wide))
+    return checked.filter(is_filled | pl.col("problem").is_not_null()).to_arrow()

@@ -1,0 +1,149 @@
+"""JSON and JSON Lines. Numbers keep the digits that the file gave them."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from pipeline_assets.readers.encoding import read_blocks
+from pipeline_assets.readers.limits import MAX_JSON_BYTES, MAX_JSON_DEPTH, RefusedFile, check_size, check_width
+from pipeline_assets.readers.sheets import Sheet
+
+_BATCH_RECORDS = 100_000
+_TOO_DEEP = f"Its JSON is nested more than {MAX_JSON_DEPTH} deep, which is the limit. Export flat records."
+
+
+class _Number(str):
+    __slots__ = ()
+
+
+@dataclass(frozen=True)
+class _Broken:
+    text: str
+    problem: str
+
+
+def read_json(path: Path) -> Sheet:
+    check_size(path.stat().st_size, MAX_JSON_BYTES, "This JSON file", "Export JSON Lines or CSV instead.")
+    text = b"".join(read_blocks(path, longest_line=4 * MAX_JSON_BYTES)).decode()
+    try:
+        document = _decode(text)
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data" and text.lstrip().startswith("{") and "\n" not in text[: error.pos].strip():
+            return read_json_lines(path)
+        raise RefusedFile(
+            f"Its JSON is cut off or malformed at line {error.lineno}, column {error.colno}. Export it again."
+        ) from None
+    records = _records_in(document)
+    return _sheet(lambda: (records[at : at + _BATCH_RECORDS] for at in range(0, len(records), _BATCH_RECORDS)))
+
+
+def read_json_lines(path: Path) -> Sheet:
+    return _sheet(
+        lambda: ([_line(line) for line in block.decode().split("\n") if line.strip()] for block in read_blocks(path))
+    )
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | _Broken:
+    record = dict(pairs)
+    if len(record) == len(pairs) or all(record[key] == value for key, value in pairs):
+        return record
+    text = ", ".join(f'"{key}": {_as_json(value)}' for key, value in pairs)
+    return _Broken(f"{{{text}}}", "the record gives one key two values: expected each key once")
+
+
+_DECODER = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number, object_pairs_hook=_object)
+
+
+def _decode(text: str) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except RecursionError:
+        raise RefusedFile(_TOO_DEEP) from None
+
+
+def _line(line: str) -> Any:
+    try:
+        return _decode(line)
+    except json.JSONDecodeError:
+        return _Broken(line, "the line is cut off or malformed: expected one JSON object")
+
+
+def _records_in(document: Any) -> list[Any]:
+    if isinstance(document, list):
+        return document
+    arrays = [value for value in document.values() if isinstance(value, list)] if isinstance(document, dict) else []
+    tables = [array for array in arrays if any(isinstance(item, dict | _Broken) for item in array)] or arrays
+    if len(tables) == 1 or (tables and not any(tables)):
+        return tables[0]
+    raise RefusedFile(
+        f"Its JSON holds {len(tables) or 'no'} arrays of records. Export an array, or an object that holds one array."
+    )
+
+
+def _sheet(batches: Callable[[], Iterable[list[Any]]]) -> Sheet:
+    """Reads the records twice, since the last may bring a new key."""
+    keys: dict[str, Any] = {}
+    count = 0
+    for batch in batches():
+        count += len(batch)
+        for record in batch:
+            if isinstance(record, dict):
+                keys |= record
+        check_width(len(keys))
+    if count and not keys:
+        raise RefusedFile("Its JSON has no records. Export each one as an object with the columns as keys.")
+    return Sheet(tuple(map(_encodable, keys)), _frames(batches(), list(keys)), "json")
+
+
+def _frames(batches: Iterable[list[Any]], keys: list[str]) -> Iterator[pa.Table]:
+    position = 1
+    for batch in filter(None, batches):
+        records = [record if isinstance(record, dict) else {} for record in batch]
+        faults = [None if isinstance(record, dict) else _as_broken(record) for record in batch]
+        columns = [pl.Series("line", range(position, position + len(batch)), pl.Int32)]
+        for index, key in enumerate(keys):
+            values = [record.get(key) for record in records]
+            cells = [value if value is None or isinstance(value, str) else _as_json(value) for value in values]
+            columns += [_strings(f"c{index}", cells), pl.Series(f"n{index}", [type(v) is not str for v in values])]
+        columns.append(_strings("text", [fault.text if fault else None for fault in faults]))
+        columns.append(_strings("problem", [fault.problem if fault else None for fault in faults]))
+        yield pl.DataFrame(columns).to_arrow()
+        position += len(batch)
+
+
+def _as_broken(item: Any) -> _Broken:
+    return item if isinstance(item, _Broken) else _Broken(_as_json(item), "the record is not a JSON object")
+
+
+def _as_json(value: Any, depth: int = 1) -> str:
+    if depth > MAX_JSON_DEPTH:
+        raise RefusedFile(_TOO_DEEP)
+    match value:
+        case _Number():
+            return value
+        case _Broken():
+            return value.text
+        case list():
+            return f"[{', '.join(_as_json(item, depth + 1) for item in value)}]"
+        case dict():
+            return "{" + ", ".join(f"{_as_json(k)}: {_as_json(v, depth + 1)}" for k, v in value.items()) + "}"
+        case _:
+            return json.dumps(value, ensure_ascii=False)
+
+
+def _strings(name: str, values: list[str | None]) -> pl.Series:
+    try:
+        return pl.Series(name, values, pl.String)
+    except UnicodeEncodeError:
+        return pl.Series(name, [value and _encodable(value) for value in values], pl.String)
+
+
+def _encodable(text: str) -> str:
+    """JSON can spell half of a surrogate pair, which no encoding can store."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)

@@ -1,0 +1,81 @@
+"""The health of a business's data: files, row accounting, watermarks, open errors and failing checks."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.ingest.discovery import unseen_files
+from pipeline_assets.quality.freshness import WATERMARK_ADVANCES, stall, watermarks
+from pipeline_assets.quality.reconciliation import Account, account
+from pipeline_assets.storage.check_results import Finding, read_findings
+from pipeline_assets.storage.connection import Row, Warehouse
+
+# A format is named only where some value depends on it.
+_FILES = """
+select source_file, version, status, message,
+    if(status = 'loaded', coalesce(sum(stored.records), 0), 0)::bigint as rows_read,
+    list_sort(list_distinct(flatten(list(unknown_columns)))) as unknown_columns,
+    max(date_order) filter (list_sum(date_needs) > 0) as date_order,
+    max(decimal) filter (list_sum(number_needs) > 0) as decimal
+from ledger.files
+left join ledger.sheets as stored using (feed, source_file, version)
+left join work.sheets using (feed, source_file, version, sheet_id)
+where feed = ?
+group by source_file, version, status, message
+order by source_file, version
+"""
+
+
+@dataclass(frozen=True)
+class FeedStatus:
+    feed: str
+    folder: str
+    rows: Account
+    watermark: date | None
+    file_counts: dict[str, int]
+    files: list[Row]
+    waiting: list[str]
+    """Files that are new or changed since the last run."""
+
+
+@dataclass(frozen=True)
+class Status:
+    business: str
+    built_at: datetime | None
+    feeds: list[FeedStatus]
+    failing_checks: list[Finding]
+    """The gravest first."""
+
+    @property
+    def has_errors(self) -> bool:
+        return any(finding.level != "warning" for finding in self.failing_checks)
+
+
+def status_of(warehouse: Warehouse, pipeline: Pipeline, with_files: bool = True) -> Status:
+    failing = [f for f in read_findings(warehouse) if not f.passed and f.name != WATERMARK_ADVANCES.name]
+    # A stall comes of nothing happening, so it is judged now.
+    stalls = [
+        WATERMARK_ADVANCES.found(f"stg_{f.suffix}", stall(warehouse, pipeline, f)) for f in pipeline.business.feeds
+    ]
+    failing += [finding for finding in stalls if not finding.passed]
+    newest = watermarks(warehouse)
+    return Status(
+        pipeline.name,
+        warehouse.value("select max(built_at) from work.tables"),
+        [
+            _feed_status(warehouse, pipeline, feed, newest.get(feed.suffix), with_files)
+            for feed in pipeline.business.feeds
+        ],
+        sorted(failing, key=lambda finding: finding.level),
+    )
+
+
+def _feed_status(
+    warehouse: Warehouse, pipeline: Pipeline, feed: Feed, watermark: date | None, with_files: bool
+) -> FeedStatus:
+    counts = Counter(warehouse.column("select status from ledger.files where feed = ?", feed.suffix))
+    files = warehouse.rows(_FILES, feed.suffix) if with_files and counts else []
+    waiting = [file.source_file for file in unseen_files(warehouse, pipeline, feed)] if with_files else []
+    return FeedStatus(feed.suffix, feed.folder, account(warehouse, feed), watermark, dict(counts), files, waiting)

@@ -1,0 +1,78 @@
+"""What a `pipeline run` has to do, including what a killed one did and never got to tell Dagster."""
+
+import json
+import os
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from uuid import uuid4
+
+from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.home import write_text
+from pipeline_assets.ingest.discovery import note_touched_files
+from pipeline_assets.runner.graph import Graph, graph_of, with_partitioned_inputs
+from pipeline_assets.runner.outcomes import Request
+from pipeline_assets.runner.plan import stale_steps
+from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.ledger import now
+from pipeline_assets.storage.table_state import read_states
+
+
+@dataclass(frozen=True)
+class Pending:
+    pipeline: Pipeline
+    graph: Graph
+    request: Request
+    run_id: str
+    abandoned_runs: list[str]
+
+    def begin(self) -> None:
+        """Leaves a note, which stays behind if this process is killed."""
+        note = {"pid": os.getpid(), "since": str(self.request.report_since or now())}
+        write_text(_notes(self.pipeline) / f"{self.run_id}.json", json.dumps(note))
+
+    def finish(self) -> None:
+        for run_id in [self.run_id, *self.abandoned_runs]:
+            (_notes(self.pipeline) / f"{run_id}.json").unlink(missing_ok=True)
+
+
+def pending_work(warehouse: Warehouse, pipeline: Pipeline, with_reports: bool) -> Pending:
+    for feed in pipeline.business.feeds:
+        note_touched_files(warehouse, pipeline, feed)
+    graph, abandoned = graph_of(pipeline), _abandoned(pipeline)
+    stale = stale_steps(warehouse, pipeline, graph, with_reports)
+    since = min(abandoned.values(), default=None)
+    if since:
+        unrecorded = {
+            name for name, state in read_states(warehouse).items() if state.built_at and state.built_at >= since
+        }
+        stale = [
+            name
+            for name in graph
+            if name in stale or (name in unrecorded and (with_reports or not graph[name].is_report))
+        ]
+    return Pending(
+        pipeline,
+        graph,
+        Request(with_partitioned_inputs(graph, stale), report_since=since),
+        str(uuid4()),
+        list(abandoned),
+    )
+
+
+def _abandoned(pipeline: Pipeline) -> dict[str, datetime]:
+    found = {}
+    for path in _notes(pipeline).glob("*.json"):
+        import psutil
+
+        try:
+            note = json.loads(path.read_text(encoding="utf-8"))
+        except FileNotFoundError:  # Its run has just finished.
+            continue
+        if not psutil.pid_exists(note["pid"]):
+            found[path.stem] = datetime.fromisoformat(note["since"])
+    return found
+
+
+def _notes(pipeline: Pipeline) -> Path:
+    return pipeline.home.cache / "running" / pipeline.name

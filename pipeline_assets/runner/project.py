@@ -1,0 +1,95 @@
+"""A home's businesses and settings, put together."""
+
+import tomllib
+from functools import cached_property
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from pipeline_assets.businesses import business_folders, load_business
+from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.declarations.settings import Alerts, Layout, Monitoring, Running
+from pipeline_assets.errors import UsageError, suggest
+from pipeline_assets.home import Home, read_source
+from pipeline_assets.ingest.header_matching import layout_target
+
+Model = TypeVar("Model", bound=BaseModel)
+SHARED_SECTIONS: dict[str, type[BaseModel]] = {"monitoring": Monitoring, "running": Running, "alerts": Alerts}
+
+
+class Project:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.folders = business_folders(home)
+
+    def pipelines(self, names: list[str] | None = None) -> list[Pipeline]:
+        return [self.pipeline(name) for name in dict.fromkeys(names or self.folders)]
+
+    def pipeline(self, name: str) -> Pipeline:
+        """A mistake anywhere in the settings is raised, since it may be meant for this business."""
+        if name not in self.folders:
+            raise UsageError(f"There is no business {name}. {suggest(name, self.folders)}")
+        package, business = load_business(self.folders[name])
+        sections = self._sections
+        shared: dict[str, Any] = {
+            section: sections.get(section) or model.model_construct() for section, model in SHARED_SECTIONS.items()
+        }
+        settings = sections.get(name) or business.settings.model_construct()
+        layouts = sections.get("layouts", [])
+        return Pipeline(name, business, self.folders[name], package, self.home, settings, layouts, **shared)
+
+    @cached_property
+    def _sections(self) -> dict[str, Any]:
+        text = read_source(self.home.settings) if self.home.settings.exists() else ""
+        try:
+            return {name: self._section(name, given) for name, given in tomllib.loads(text).items()}
+        except (tomllib.TOMLDecodeError, UsageError) as error:
+            raise UsageError(f"In {self.home.settings}: {error}") from None
+
+    def _section(self, name: str, given: Any) -> Any:
+        if name == "layouts":
+            if not isinstance(given, list):
+                raise UsageError("each layout starts with [[layouts]], in double brackets.")
+            return [self._layout(entry, f"[[layouts]] number {number}") for number, entry in enumerate(given, 1)]
+        if name in SHARED_SECTIONS:
+            return _validated(SHARED_SECTIONS[name], given, f"[{name}]")
+        if name in self.folders:
+            return _validated(load_business(self.folders[name])[1].settings, given, f"[{name}]")
+        raise UsageError(f"{name} is not a section. {suggest(name, [*self.folders, 'layouts', *SHARED_SECTIONS])}")
+
+    def _layout(self, given: Any, place: str) -> Layout:
+        layout = _validated(Layout, given, place)
+        feed = self._feed(layout.feed, place)
+        for name in [*layout.columns, *layout.constants]:
+            if not layout_target(feed, name):
+                known = (column.file_headers[0] for column in feed.columns if not column.derive)
+                raise UsageError(f"{place}: {layout.feed} has no column {name}. {suggest(name, known)}")
+        if layout.stamps == "end" and not feed.stamp:
+            raise UsageError(f"{place}: stamps applies to a feed with a time in its key, and {layout.feed} has none.")
+        return layout
+
+    def _feed(self, path: str, place: str) -> Feed:
+        business = path.partition("/")[0]
+        feeds = {
+            f"{name}/{feed.folder}": feed
+            for name in ([business] if business in self.folders else self.folders)
+            for feed in load_business(self.folders[name])[1].feeds
+        }
+        if path not in feeds:
+            raise UsageError(f"{place}: there is no feed {path}. {suggest(path, feeds)}")
+        return feeds[path]
+
+
+def _validated(model: type[Model], given: Any, place: str) -> Model:
+    try:
+        return model.model_validate(given)
+    except ValidationError as invalid:
+        problems = []
+        for error in invalid.errors():
+            setting = ".".join(map(str, error["loc"][:2]))
+            if error["type"] == "extra_forbidden":
+                problems.append(f"{place} has no setting {setting}. {suggest(setting, model.model_fields)}")
+            else:
+                problems.append(f"{place} {setting}: {error['msg'].removeprefix('Value error, ')}.")
+        raise UsageError(" ".join(problems)) from None

@@ -1,0 +1,1 @@
+"""One kind of step for each kind of asset."""

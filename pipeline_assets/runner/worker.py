@@ -1,0 +1,97 @@
+"""Building in a second process, so that the data loads while Dagster starts up and writes its log."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Iterator
+from queue import Queue
+from threading import Lock, Thread
+from typing import TYPE_CHECKING, Any
+
+from pipeline_assets.errors import PipelineError
+from pipeline_assets.home import Home
+from pipeline_assets.progress import Progress, Say
+
+if TYPE_CHECKING:
+    from pipeline_assets.runner.outcomes import Outcome, Request
+
+
+class Worker:
+    """Starts up at once, so that it is ready by the time that the run knows what is stale."""
+
+    def __init__(self, home: Home) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, other_end = context.Pipe()
+        self._process = context.Process(target=_work, args=(home, other_end), daemon=True)
+        self._process.start()
+        other_end.close()
+        self._results: dict[str, Queue[Outcome | Exception | None]] = {}
+
+    def build(self, requests: dict[str, "Request"], say: Say, progress: Progress) -> None:
+        """Sets it to work on each business's request, in order."""
+        self._results = {name: Queue() for name in requests}
+        Thread(target=self._listen, args=(requests, say, progress), daemon=True).start()
+
+    def outcomes(self, business: str) -> Iterator["Outcome"]:
+        while (result := self._results[business].get()) is not None:
+            if isinstance(result, Exception):
+                raise result
+            yield result
+
+    def close(self) -> None:
+        """Stops it if it is still at work. A transaction that is cut short publishes nothing."""
+        self._process.kill()
+        self._process.join()
+
+    def _listen(self, requests: dict[str, "Request"], say: Say, progress: Progress) -> None:
+        try:
+            self._pipe.send(requests)
+            while True:
+                match self._pipe.recv():
+                    case "say", text:
+                        say(text)
+                    case "progress", *figures:
+                        progress(*figures)
+                    case "result", business, result:
+                        self._results[business].put(result)
+        except (EOFError, OSError):
+            for results in self._results.values():
+                results.put(PipelineError("The process that builds the tables was stopped. The next run completes it."))
+
+
+def _work(home: Home, pipe: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears Ctrl-C too, and stops us.
+    sys.setswitchinterval(0.0005)  # Threads that come back from native code get the GIL sooner.
+    gc.set_threshold(200_000, 20, 100)
+    # With one arena, Polars reuses a batch's memory for the next, whichever thread freed it.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1")
+
+    from pipeline_assets.runner.build import build
+    from pipeline_assets.runner.project import Project
+
+    try:
+        requests = pipe.recv()
+    except (EOFError, OSError):
+        return
+    lock = Lock()
+
+    def send(*message: object) -> None:
+        with lock:
+            try:
+                pipe.send(message)
+            except ConnectionError:
+                os._exit(1)  # The parent was killed, and nobody is left to record the run.
+
+    for name, request in requests.items():
+        try:
+            pipeline = Project(home).pipeline(name)
+            for outcome in build(pipeline, request, lambda text: send("say", text), lambda *f: send("progress", *f)):
+                send("result", name, outcome)
+            send("result", name, None)
+        except PipelineError as error:
+            send("result", name, error)
+        except Exception:
+            send("result", name, RuntimeError(traceback.format_exc()))

@@ -1,0 +1,88 @@
+"""Raw records, read back for staging. Parquet stores each distinct text once, so each is parsed once too."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipeline_assets.ingest.raw_store import check_present
+from pipeline_assets.readers.sheets import cell_names
+
+ROW_GROUP = 122_880
+"""DuckDB stores rows in groups of this many. An insert of whole groups compresses them on all cores."""
+_GROUPS_IN_A_BATCH = 6
+_USUAL_WIDTH = 10
+_PLACE = ["sheet_id", "line"]
+
+Parse = Callable[[pl.Series, pl.Series | None], pl.DataFrame]
+"""Takes texts, and whether each was a native value in its file. Gives a row for each."""
+
+
+def raw_batches(paths: Iterable[Path], width: int) -> Iterator["RawBatch"]:
+    """The records of some parts, all with so many cells, in order."""
+    size = _GROUPS_IN_A_BATCH * ROW_GROUP * _USUAL_WIDTH // max(width, _USUAL_WIDTH)
+    size = size - size % ROW_GROUP or size
+    coded = [*cell_names(width), "text", "problem"]
+    parts: list[pa.Table] = []
+    rows = 0
+    for path in paths:
+        check_present([path])
+        parts.append(pq.ParquetFile(path, read_dictionary=coded).read(use_threads=False))
+        rows += len(parts[-1])
+        while rows >= size:
+            *whole, last = parts
+            rows -= size
+            yield RawBatch([*whole, last[: len(last) - rows]])
+            parts = [last[len(last) - rows :]]
+    if rows:
+        yield RawBatch(parts)
+
+
+class RawBatch:
+    def __init__(self, parts: Iterable[pa.Table]) -> None:
+        table = pa.concat_tables(filter(len, parts), promote_options="default")
+        self.places = pl.DataFrame(table.select(_PLACE)).rename({"line": "source_line"}).rechunk()
+        self._table = table.drop_columns(_PLACE)
+
+    def __len__(self) -> int:
+        return self.places.height
+
+    def parsed(self, position: int, parse: Parse) -> pl.DataFrame:
+        column = self._table[f"c{position}"].unify_dictionaries().combine_chunks()
+        spellings, codes = _series(column.dictionary), _series(column.indices.view(pa.uint32()))
+        if codes.has_nulls():  # One more spelling, an empty one, stands for a cell that a short line lacks.
+            spellings, codes = pl.concat([spellings, pl.Series([""])]), codes.fill_null(len(spellings))
+        if f"n{position}" in self._table.column_names:
+            return parse(spellings.gather(codes), _series(self._table[f"n{position}"]))
+        return _spread(parse(spellings, None), codes)
+
+    def problems(self) -> pl.Series | None:
+        """None if no line is broken."""
+        if self._table["problem"].null_count == len(self):
+            return None
+        return _series(self._table["problem"].cast(pa.string()))
+
+    def rows(self, positions: pl.Series) -> pl.DataFrame:
+        """The records at ascending positions, as plain text."""
+        start, taken, wanted = 0, [], positions.to_numpy()
+        for batch in self._table.to_batches():
+            if len(inside := wanted[(wanted >= start) & (wanted < start + len(batch))]):
+                taken.append(batch.take(pl.Series(inside - start).to_arrow()))
+            start += len(batch)
+        plain = ((f.name, pa.string() if pa.types.is_dictionary(f.type) else f.type) for f in self._table.schema)
+        return pl.DataFrame(pa.Table.from_batches(taken).cast(pa.schema(plain)))
+
+
+def _spread(results: pl.DataFrame, codes: pl.Series) -> pl.DataFrame:
+    """Most of what parsing tells is the same for every spelling, and then needs no looking up."""
+    varying = [values for values in results if not values.eq_missing(values[:1]).all()]
+    gathered = pl.DataFrame(varying)[codes] if varying else pl.DataFrame()
+    return pl.DataFrame(
+        [gathered[one.name] if one.name in gathered else one.new_from_index(0, len(codes)) for one in results]
+    )
+
+
+def _series(array: pa.Array) -> pl.Series:
+    return pl.Series(array).alias("")

@@ -1,0 +1,104 @@
+"""What a feed needs to know of the feeds that it refers to.
+
+A token is the text by which a file names a record. Typed records hold each token's number, and leave
+to the lookup all that follows from the token alone: text is slow to store, and would repeat on every row.
+"""
+
+import re
+
+from pipeline_assets.declarations.columns import Column, Day, Reference, Text
+from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.ingest.pii.mask_key import MaskKey
+from pipeline_assets.sql import quoted
+from pipeline_assets.storage.connection import Warehouse
+
+NO_TOKEN = 0
+"""The number of an empty cell."""
+
+
+def lookup_table(feed: Feed, reference: Reference) -> str:
+    """A row for each `token`, with its lasting `number`.
+
+    If it names one record, the row has that record's `key` and the columns that the feed uses.
+    """
+    return f"work.{feed.suffix}_{reference.name}_lookup"
+
+
+def number_column(reference: Reference) -> str:
+    return f"{reference.name}__number"
+
+
+def copied_columns(feed: Feed, reference: Reference) -> list[Column]:
+    """The columns that only repeat a text of the record that is referred to."""
+    ruled = {rule.column for rule in feed.rules}
+    return [
+        column
+        for column in feed.read
+        if isinstance(column, Text)
+        and re.fullmatch(rf"{reference.to}\.\w+", column.convert)
+        and not (isinstance(column, Reference) or column.allowed or column.name in ruled)
+    ]
+
+
+def meanings_sql(feed: Feed, reference: Reference) -> str:
+    """What each number stands for. A token that names nothing stays as written, so that its error can be mended."""
+    copies = "".join(
+        f", try_cast({quoted(column.convert)} as {column.sql_type}) as {quoted(column.name)}"
+        for column in copied_columns(feed, reference)
+    )
+    return (
+        f"select number as {number_column(reference)}, coalesce(key, token) as {quoted(reference.name)}{copies} "
+        f"from {lookup_table(feed, reference)}"
+    )
+
+
+def with_looked_up_columns(sql: str, feed: Feed) -> str:
+    for reference in feed.references:
+        sql = re.sub(rf"\b({reference.to}\.\w+)", r'"\1"', sql)
+    return sql
+
+
+def create_lookup(warehouse: Warehouse, pipeline: Pipeline, feed: Feed, reference: Reference) -> None:
+    table, named = lookup_table(feed, reference), _named_sql(pipeline, feed, reference)
+    warehouse.execute(f"""
+        create or replace table {table} as select null::integer as number, * from ({named}) limit 0;
+        insert into {table} (number) values ({NO_TOKEN})""")
+
+
+def refresh_lookup(
+    warehouse: Warehouse, pipeline: Pipeline, feed: Feed, reference: Reference, mask_key: MaskKey | None
+) -> set[int]:
+    """Brings a lookup up to date, and returns the numbers whose meaning has changed."""
+    table = lookup_table(feed, reference)
+    warehouse.execute(f"create or replace temp table named as {_named_sql(pipeline, feed, reference)}")
+    if mask_key:
+        sealed = {mask_key.seal(row["token"]): row for row in warehouse.rows("from named")}
+        warehouse.insert("named", (row | {"token": token} for token, row in sealed.items()))
+    before = set(warehouse.tuples(f"from {table}"))
+    warehouse.execute(f"""
+        create or replace table {table} as
+        select coalesce(number, max(number) over () + row_number() over (order by number nulls first, token))::integer
+                as number,
+            * exclude (number)
+        from (select token, number from {table}) full join named using (token);
+        drop table named""")
+    return {number for number, *_ in before.difference(warehouse.tuples(f"from {table}"))}
+
+
+def _named_sql(pipeline: Pipeline, feed: Feed, reference: Reference) -> str:
+    key = quoted(pipeline.business.feed(reference.to).key[0])
+    mentions = [rule.must for rule in feed.rules]
+    mentions += [f"{c.convert} {c.derive} {c.any_date_when if isinstance(c, Day) else ''}" for c in feed.stored]
+    used = sorted(set(re.findall(rf"\b{reference.to}\.(\w+)", " ".join(mentions))))
+    columns = "".join(f', {quoted(name)} as "{reference.to}.{name}"' for name in used)
+    names = " union all ".join(
+        f"select upper({name}::varchar) as token, {key}::varchar as key{columns}, {name == key} as is_key "
+        f"from stg_{reference.to} where {name} is not null"
+        for name in [key, *map(quoted, reference.also_by)]
+    )
+    # A key goes before any other name. Either must be one record's alone.
+    return f"""
+        select distinct * exclude (is_key) from ({names})
+        qualify is_key = bool_or(is_key) over (partition by token)
+            and count(distinct key) over (partition by token, is_key) = 1"""

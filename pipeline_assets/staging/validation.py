@@ -1,0 +1,198 @@
+"""The SQL that converts a batch of parsed records and judges each value, written from the feed's declaration.
+
+It reads `batch`, which has each column's value (a reference's is its token's number), `<column>__bad` where its text
+could not be read, and `_problem` for a broken line. The reasons need `<column>__text` and `_source_text` too.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import date
+
+from pipeline_assets import __version__
+from pipeline_assets.declarations.columns import Column, Day, Reference
+from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.feeds import Feed, Rule
+from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.sql import all_of, any_of, literal, quoted, quoted_list
+from pipeline_assets.staging.references import NO_TOKEN, lookup_table, number_column, with_looked_up_columns
+from pipeline_assets.staging.tables import day_of, own_columns
+from pipeline_assets.storage.ledger import WITHHELD
+
+EARLIEST_DAY = date(2000, 1, 1)
+
+
+@dataclass(frozen=True)
+class _Fault:
+    flag: str
+    column: Column
+    expected: str
+
+    @property
+    def rejects(self) -> bool:
+        return self.column.required or self.column.strict or bool(self.column.derive)
+
+
+class Judge:
+    def __init__(self, pipeline: Pipeline, feed: Feed, tomorrow: str = "") -> None:
+        """`tomorrow` is SQL that stands in for the date, for showing the query without running it."""
+        self.pipeline, self.feed = pipeline, feed
+        self.tomorrow = tomorrow or literal(pipeline.tomorrow)
+        self.rules = list(feed.rules)
+        if feed.partitioned:
+            first_day = pipeline.settings.first_day
+            expected = f"{first_day} or later, which is [{pipeline.name}] first_day in pipeline.toml"
+            self.rules.append(Rule(feed.day, f"{quoted(feed.day)} >= {literal(first_day)}", expected))
+        self.faults = [_Fault(f"{column.name}__fails", column, column.expected) for column in feed.read]
+        self.faults += [_Fault(f"_rule_{n}", feed.column(r.column), r.expected) for n, r in enumerate(self.rules)]
+
+    def records_sql(self) -> str:
+        numbers = [self._staged(c, number_column(c), str(NO_TOKEN)) for c in self.feed.references]
+        columns = ",\n    ".join([*numbers, *(self._staged(c, quoted(c.name)) for c in own_columns(self.feed))])
+        return f"""{self._judged()}
+select sheet_id, source_line,
+    {columns},
+    _rejected, _flawed, _in_repeated_hour
+from judged"""
+
+    def faults_sql(self) -> str:
+        reasons = ",\n        ".join(f"case when {fault.flag} then {self._reason(fault)} end" for fault in self.faults)
+        too_late = [f"{column.name}__ahead" for column in self.feed.read if isinstance(column, Day)]
+        return f"""{self._judged()}
+select sheet_id, source_line, {day_of(self.feed)},
+    coalesce(_problem, concat_ws('; ',
+        {reasons}
+    )),
+    {"null" if self.feed.is_private else "_source_text"}, _rejected,
+    {all_of(f"{quoted(name)} is not null" for name in self.feed.identity)},
+    {any_of(f"{c.name}__is_stranger" for c in self.feed.references)},
+    least(null::date, {", ".join(too_late) or "null"}) - 1
+from judged where _flawed"""
+
+    def _judged(self) -> str:
+        feed, read = self.feed, self.feed.read
+        looked_up = "".join(
+            f",\n        {c.name}__lookup.* rename (number as {number_column(c)}, token as {quoted(c.name)},"
+            f" key as {c.name}__key),\n        {c.name}__lookup.token is not null and {c.name}__lookup.key is null"
+            f" as {c.name}__is_stranger"
+            for c in feed.references
+        )
+        joins = "".join(
+            f"\n    join {lookup_table(feed, c)} as {c.name}__lookup"
+            f" on {c.name}__lookup.number = batch.{quoted(c.name)}"
+            for c in feed.references
+        )
+        numbered = f" exclude ({quoted_list(c.name for c in feed.references)})" if feed.references else ""
+        derived = [f"({self._sql(c.derive)})::{c.sql_type} as {quoted(c.name)}" for c in feed.stored if c.derive]
+        ahead = [
+            f"case when {c.name}__fails and {quoted(c.name)}::date > {self.tomorrow} then {quoted(c.name)}::date end"
+            f" as {c.name}__ahead"
+            for c in read
+            if isinstance(c, Day)
+        ]
+        good = [
+            f"if({c.name}__fails, null, {quoted(c.name)}) as {quoted(c.name)}" for c in read if c not in feed.references
+        ]
+        broken_rules = [
+            _whether(f"{quoted(rule.column)} is not null and not ({self._sql(rule.must)})") + f" as _rule_{number}"
+            for number, rule in enumerate(self.rules)
+        ]
+        rejects = any_of(["_problem is not null", *(fault.flag for fault in self.faults if fault.rejects)])
+        flawed = any_of(["_problem is not null", *(fault.flag for fault in self.faults)])
+        return f"""with matched as (
+    select batch.*{numbered}{looked_up}
+    from batch{joins}
+),
+converted as (
+    select {_star(f"{self._converted(c)} as {quoted(c.name)}" for c in read)}
+    from matched
+),
+tested as (
+    select {_lines(["*", *(f"{self._fails(c)} as {c.name}__fails" for c in read)])}
+    from converted
+),
+cleaned as (
+    select {_lines([_star(good), *ahead])}
+    from tested
+),
+derived as (select {_lines(["*", *derived])} from cleaned),
+ruled as (select {_lines(["*", *broken_rules])} from derived),
+judged as (
+    select *,
+        {rejects} as _rejected,
+        {flawed} as _flawed
+    from ruled
+)"""
+
+    def _sql(self, text: str) -> str:
+        return with_looked_up_columns(self.pipeline.sql(text), self.feed)
+
+    def _converted(self, column: Column) -> str:
+        if isinstance(column, Reference):
+            return f"coalesce({column.name}__key, {quoted(column.name)})"
+        return f"try_cast({self._sql(column.convert) or quoted(column.name)} as {column.sql_type})"
+
+    def _fails(self, column: Column) -> str:
+        name = quoted(column.name)
+        conditions = [f"{column.name}__bad"]
+        if column.allowed:
+            conditions.append(f"not ({column.allowed})")
+        if isinstance(column, Reference):
+            conditions.append(f"{column.name}__is_stranger")
+        if isinstance(column, Day):
+            is_odd = f"{name} < {literal(EARLIEST_DAY)} or {name} >= {self.tomorrow} + 1"
+            conditions.append(f"({is_odd}) and ({self._sql(column.any_date_when) or 'false'}) is not true")
+        if column.required:
+            other = column.may_be_empty_with
+            conditions.append(f"{name} is null" + (other and f" and ({quoted(other)} is not null or {other}__bad)"))
+        return _whether(any_of(conditions))
+
+    def _staged(self, column: Column, name: str, empty: str = "null") -> str:
+        """A rejected record keeps the values that break a rule, since they tell which record it restates."""
+        broken = [f for f in self.faults[len(self.feed.read) :] if f.column is column]
+        flags = [fault.flag for fault in broken if self.feed.keeps_invalid or not fault.rejects]
+        if self.feed.keeps_invalid and column.name not in self.feed.identity and not (column.convert or column.derive):
+            flags.append("_problem is not null")  # A broken line's cells may be in the wrong columns.
+        return f"if({any_of(flags)}, {empty}, {name}) as {name}" if flags else name
+
+    def _reason(self, fault: _Fault) -> str:
+        column = fault.column
+        text = f"{quoted(column.name)}::varchar" if column.derive else f"{column.name}__text"
+        header = column.file_headers[0]
+        label = literal(column.name if header == column.name else f"{column.name} ({header})")
+        if self.feed.is_private:
+            withheld = (
+                " is not stored, as it may be a name out of place (check the columns' order, and fill in the name)"
+            )
+            shown = f"if({text} = {literal(WITHHELD)}, {literal(withheld)}, ' is not valid')"
+        else:
+            shown = f"' is \"' || left({text}, 80) || '\"'"
+            if column.convert and column.unit:
+                shown += " || ' before any conversion'"
+        unless = f", unless {column.may_be_empty_with} is empty too" if column.may_be_empty_with else ""
+        missing, wrong = (
+            literal(f" is empty: expected {fault.expected}{unless}"),
+            literal(f": expected {fault.expected}"),
+        )
+        return f"{label} || if({text} = '', {missing}, {shown} || {wrong})"
+
+
+def _whether(condition: str) -> str:
+    """False where the condition is null. DuckDB works this out faster than a coalesce."""
+    return f"if({condition}, true, false)"
+
+
+def _lines(expressions: Iterable[str]) -> str:
+    return ",\n        ".join(expressions)
+
+
+def _star(replacements: Iterable[str]) -> str:
+    listing = _lines(replacements)
+    return f"* replace (\n        {listing}\n    )" if listing else "*"
+
+
+def staging_fingerprint(pipeline: Pipeline, feed: Feed) -> str:
+    """Covers the declarations and the settings that every record of the feed is staged with."""
+    judge = Judge(pipeline, feed, "current_date + 1")
+    columns = [replace(column, description="") for column in feed.columns]
+    corrections = feed.key, feed.day, feed.restated_by, feed.dates_get_fixed, feed.withdraws
+    return fingerprint(__version__, judge.faults_sql(), columns, corrections, pipeline.settings.timezone)

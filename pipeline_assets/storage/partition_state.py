@@ -1,0 +1,93 @@
+"""What each table holds for each day, and from what it was built. All staleness is worked out from this."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
+
+from pipeline_assets.sql import is_among, literal
+from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.staged_sheets import NO_DAY
+
+BATCH_ROWS = 3_000_000
+
+
+class Stretch(NamedTuple):
+    """A table's rows that bear on a run of days: usually one day, and all days for a table that has none."""
+
+    first_day: date
+    last_day: date
+    digest: int
+    rows: int
+    built_from: str = ""
+    measures: str | None = None
+    """JSON: each column's null count and mean, for watching trends."""
+    changed_at: datetime | None = None
+
+
+def read_stretches(warehouse: Warehouse, name: str) -> list[Stretch]:
+    query = f"select {', '.join(Stretch._fields)} from work.days where name = ? order by first_day, last_day"
+    return list(map(Stretch._make, warehouse.tuples(query, name)))
+
+
+def save_stretches(warehouse: Warehouse, name: str, stretches: Iterable[Stretch], days: Iterable[date] | None) -> None:
+    """Replaces what is known of these days, or of all."""
+    scope = "true" if days is None else is_among("first_day", days)
+    warehouse.execute(f"delete from work.days where name = ? and {scope}", name)
+    warehouse.insert("work.days", ({"name": name, **stretch._asdict()} for stretch in stretches))
+
+
+def digests_on(stretches: Iterable[Stretch], days: list[date]) -> list[int]:
+    """For each of the sorted days, the sum of the digests of the stretches that cover it."""
+    steps = sorted(
+        step
+        for stretch in stretches
+        for step in (
+            (stretch.first_day.toordinal(), stretch.digest),
+            (stretch.last_day.toordinal() + 1, -stretch.digest),
+        )
+    )
+    sums, total, taken = [], 0, 0
+    for day in days:
+        while taken < len(steps) and steps[taken][0] <= day.toordinal():
+            total, taken = total + steps[taken][1], taken + 1
+        sums.append(total % 2**64)
+    return sums
+
+
+def rows_by_day(stretches: Iterable[Stretch]) -> Counter[date]:
+    """The days that the stretches cover, each with the rows that are its alone. Open-ended stretches cover none."""
+    rows: Counter[date] = Counter()
+    covered_until = date.min
+    for stretch in sorted(stretches, key=lambda stretch: stretch.first_day):
+        if stretch.first_day == stretch.last_day and stretch.rows:
+            rows[stretch.first_day] += stretch.rows
+        elif stretch.rows and stretch.last_day < date.max:
+            first = max(stretch.first_day, covered_until)
+            rows.update({first + timedelta(offset): 0 for offset in range((stretch.last_day - first).days + 1)})
+            covered_until = max(covered_until, stretch.last_day)
+    return rows
+
+
+def in_batches(days: Mapping[date, int]) -> Iterator[list[date]]:
+    """The days in order, in runs with few enough rows to keep memory bounded."""
+    batch: list[date] = []
+    rows = 0
+    for day in sorted(days):
+        if batch and rows + days[day] > BATCH_ROWS:
+            yield batch
+            batch, rows = [], 0
+        batch.append(day)
+        rows += days[day]
+    if batch:
+        yield batch
+
+
+def is_on_days(column: str, days: Iterable[date]) -> str:
+    dated = sorted(set(days))
+    has_undated = bool(dated) and dated[0] == NO_DAY
+    dated = dated[has_undated:]
+    condition = f"{column} between {literal(dated[0])} and {literal(dated[-1])}" if dated else "false"
+    if dated and len(dated) <= (dated[-1] - dated[0]).days:
+        condition += f" and {is_among(column, dated)}"
+    return f"({condition} or {column} is null)" if has_undated else f"({condition})"

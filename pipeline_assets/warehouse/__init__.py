@@ -1,1 +1,0 @@
-"""The DuckDB warehouse: a ledger of files, staging, checks and publishing."""

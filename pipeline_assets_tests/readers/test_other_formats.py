@@ -1,0 +1,75 @@
+import io
+from datetime import date
+
+import pytest
+import xlsxwriter
+
+from pipeline_assets.readers.limits import RefusedFile
+from pipeline_assets_tests.readers.support import read
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("file.json", '[{"a": 1.50, "b": "x"}, {"b": null, "c": 12345678901234567890}]'),
+        ("file.json", '{"tags": ["x"], "rows": [{"a": 1.50, "b": "x"}, {"c": 12345678901234567890}]}'),
+        ("file.json", '{"a": 1.50, "b": "x"}\n{"c": 12345678901234567890}\n'),
+        ("file.jsonl", '{"a": 1.50, "b": "x"}\n\n{"c": 12345678901234567890}'),
+    ],
+)
+def test_json_keeps_digits_and_counts_records(tmp_path, name, content):
+    assert read(tmp_path, content, name) == [
+        (1, ["1.50", "x", None], None),
+        (2, [None, None, "12345678901234567890"], None),
+    ]
+
+
+def test_a_json_record_that_is_no_plain_object_is_an_error_of_its_own(tmp_path):
+    records = read(tmp_path, '{"a": 1}\n[1]\n{"a": 1, "a": 2}\n{"a": \n{"a": "\\ud800"}\n', "file.jsonl")
+    assert [bool(problem) for _, _, problem in records] == [False, True, True, True, False]
+
+
+@pytest.mark.parametrize("content", ['[{"a": 1}, {"a"', '{"x": [{"a": 1}], "y": [{"a": 2}]}', "[1, 2]", "3"])
+def test_json_that_is_not_one_table_is_refused(tmp_path, content):
+    with pytest.raises(RefusedFile, match="JSON"):
+        read(tmp_path, content, "file.json")
+
+
+def test_a_workbook_gives_row_numbers_dates_and_error_cells(tmp_path):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"default_date_format": "mm/dd/yy"}) as book:
+        sheet = book.add_worksheet()
+        sheet.write(1, 1, "A title")
+        sheet.write_row(3, 1, ["a", "b", "c"])
+        sheet.write_row(4, 1, [0.1 + 0.2, date(2024, 3, 5)])
+        sheet.write_formula(4, 3, "=1/0", None, "#DIV/0!")
+        sheet.write(6, 1, "last")
+    assert read(tmp_path, file.getvalue(), "file.xlsx") == [
+        (5, ["0.3", "2024-03-05 00:00:00", "#DIV/0!"], None),
+        (7, ["last", None, None], None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("shown_as", "text"),
+    [
+        (9, "14.5%"),
+        ("0.0%", "14.5%"),
+        ("[Red]0 %", "14.5%"),
+        ('0.0"%"', "0.145"),
+        (r"0.0\%", "0.145"),
+        ("0.0", "0.145"),
+    ],
+)
+def test_a_cell_that_shows_a_percentage_reads_as_one(tmp_path, shown_as, text):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        book.add_worksheet("Empty")
+        sheet, style = book.add_worksheet(), book.add_format({"num_format": shown_as})
+        sheet.write_blank(0, 0, None, style)
+        sheet.write_row(2, 2, ["a", "b", "c"], style)
+        sheet.write_row(3, 2, [0.145, 0.145, "0.5"])
+        sheet.write(3, 3, 0.145, style)
+        sheet.write(3, 4, "0.5", style)
+        sheet.write_blank(9, 9, None, style)
+    assert read(tmp_path, file.getvalue(), "file.xlsx") == [(4, ["0.145", text, "0.5"], None)]

@@ -1,0 +1,41 @@
+import random
+from datetime import datetime, timedelta
+
+import pytest
+
+from pipeline_assets.staging import raw_batches
+from pipeline_assets_tests.site import REGISTER, SCADA
+
+
+@pytest.mark.parametrize("sizes", [[6, 6], [5, 0, 1, 13], [20], [1] * 7])
+def test_batches_are_full_and_keep_every_record_in_order(site, monkeypatch, sizes):
+    monkeypatch.setattr(raw_batches, "ROW_GROUP", 1)
+    site.drop("wind/turbines/t.csv", REGISTER)
+    expected, seen, make = [], [], raw_batches.RawBatch.__init__
+    for day, size in enumerate(sizes, 1):
+        # Every third reading has a bad wind speed, so faults fall on both sides of each cut.
+        lines = (f"T1,2024-01-{day:02}T{n:02}:00Z,{n},{'x' if n % 3 == 0 else 9}\n" for n in range(size))
+        site.drop(f"wind/scada/{day}.csv", SCADA + "".join(lines))
+        expected += [(f"wind/scada/{day}.csv", n + 2, n) for n in range(size)]
+
+    def make_and_note(batch, parts):
+        make(batch, parts)
+        seen.append(len(batch))
+
+    monkeypatch.setattr(raw_batches.RawBatch, "__init__", make_and_note)
+    site.build("wind")
+    assert site.rows("select source_file, source_line, power_output_kw from stg_scada order by all") == expected
+    assert site.rows(
+        "select source_file, source_line, split_part(source_text, ',', 3)::int from err_scada order by all"
+    ) == [row for row in expected if row[2] % 3 == 0]
+    _register, *full, last = seen
+    assert (set(full) <= {6}, sum(full) + last) == (True, sum(sizes))
+
+
+def test_stored_numbers_keep_every_digit_in_a_full_row_group(site):
+    chance, start = random.Random(1), datetime(2022, 1, 1)
+    powers = [chance.uniform(0, 2000) for _ in range(raw_batches.ROW_GROUP + 9)]
+    lines = (f"T1,{start + timedelta(minutes=n)},{power!r},\n" for n, power in enumerate(powers))
+    site.drop("wind/turbines/t.csv", REGISTER)
+    site.load("wind/scada", ("a.csv", SCADA + "".join(lines)))
+    assert site.column("select power_output_kw from stg_scada order by timestamp") == powers
