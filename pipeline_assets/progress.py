@@ -3,18 +3,18 @@
 import time
 from collections.abc import Callable
 
-Say = Callable[[str], object]
+Logger = Callable[[str], object]
 """Says why nothing is happening."""
 
 Progress = Callable[[str, int, int], object]
 """Takes what is being done, how much of it is done, and how much there is."""
 
 
-def quietly(*_: object) -> None:
+def no_op(*_: object) -> None:
     """For when nobody is."""
 
 
-def every_few_seconds(say: Say, seconds: float = 5) -> Progress:
+def every_few_seconds(log: Logger, seconds: float = 5) -> Progress:
     """Progress as lines in a log. Work that is soon done says nothing."""
     last = time.monotonic()
 
@@ -22,6 +22,6 @@ def every_few_seconds(say: Say, seconds: float = 5) -> Progress:
         nonlocal last
         if time.monotonic() - last >= seconds:
             last = time.monotonic()
-            say(f"{work}: {done:,} of {total:,}")
+            log(f"{work}: {done:,} of {total:,}")
 
     return progress

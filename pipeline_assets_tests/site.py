@@ -16,7 +16,7 @@ from pipeline_assets.runner.graph import graph_of
 from pipeline_assets.runner.outcomes import Request
 from pipeline_assets.runner.plan import stale_steps
 from pipeline_assets.runner.project import Project
-from pipeline_assets.storage.snapshots import writing
+from pipeline_assets.storage.snapshots import open_for_writing
 
 REPOSITORY = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -88,26 +88,26 @@ class Site:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
-    def pipeline(self, business=None):
+    def context(self, business=None):
         self.business = business or self.business
-        return Project(self.home).pipeline(self.business)
+        return Project(self.home).context(self.business)
 
     def stale(self, business=None, reports=False):
-        pipeline = self.pipeline(business)
-        with writing(pipeline, print) as warehouse:
-            return stale_steps(warehouse, pipeline, graph_of(pipeline), reports)
+        context = self.context(business)
+        with open_for_writing(context, print) as warehouse:
+            return stale_steps(warehouse, context, graph_of(context), reports)
 
     def attempt(self, business=None, reports=False, days=None):
         """Builds what is stale in this process, without Dagster. Gives each step's outcome."""
         request = Request(self.stale(business, reports), days)
-        return {outcome.name: outcome for outcome in build(self.pipeline(), request)}
+        return {outcome.name: outcome for outcome in build(self.context(), request)}
 
     def build(self, business=None, reports=False):
         """The same, for a run that must succeed with every row accounted for."""
         outcomes = self.attempt(business, reports)
         assert [outcome.failure for outcome in outcomes.values() if outcome.failure] == []
         assert self.messages("spot_check") == []
-        for feed in (feed.suffix for feed in self.pipeline().business.feeds):
+        for feed in (feed.suffix for feed in self.context().business.feeds):
             assert self.value(f"""select (select coalesce(sum(rows_read), 0) from raw_files where feed = '{feed}')
                 = (select count(*) from stg_{feed}) + (select count(*) from err_{feed} where not kept)
                 + (select count(*) from old_{feed})""")

@@ -36,18 +36,16 @@ def test_a_page_works_as_written(site, page):
 def test_the_settings_in_the_manual_are_valid(site):
     for block in BLOCK.finditer(text_of("settings.md")):
         site.write("pipeline.toml", block["text"])
-        assert site.pipeline("wind").settings.timezone != "UTC" or site.pipeline().layouts
+        assert site.context("wind").settings.timezone != "UTC" or site.context().layouts
 
 
 def test_the_manual_names_every_command_setting_and_check(site):
-    pipelines = Project(site.home).pipelines()
-    models = [Layout, *SHARED_SECTIONS.values(), *(pipeline.business.settings for pipeline in pipelines)]
+    contexts = Project(site.home).contexts()
+    models = [Layout, *SHARED_SECTIONS.values(), *(context.business.settings for context in contexts)]
     expected = {
         "commands.md": [f"`pipeline {command.callback.__name__}" for command in app.registered_commands],
         "settings.md": [f"`{name}`" for model in models for name in model.model_fields],
-        "operating.md": [
-            f"`{check.name}`" for p in pipelines for step in graph_of(p).values() for check in step.checks
-        ],
+        "operating.md": [f"`{check.name}`" for p in contexts for step in graph_of(p).values() for check in step.checks],
     }
     assert [name for page, names in expected.items() for name in names if name not in text_of(page)] == []
 

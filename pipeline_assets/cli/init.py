@@ -24,7 +24,7 @@ def init(
     say(f"Made a home in {home.root}" + (", with synthetic samples" if sample else "") + ".")
     steps = [] if home == Home.from_environment() else [f"cd {folder}"]
     steps += [] if sample else ["put files in materials/<business>/<feed>/"]
-    say(f"Next: {', then '.join([*steps, '`pipeline run` or `pipeline ui`'])}.")
+    say(f"Next: {', then '.join([*steps, '`context run` or `context ui`'])}.")
 
 
 def new(
@@ -49,6 +49,6 @@ def dictionary() -> None:
     from pipeline_assets.runner.dictionary import dictionary_pages
 
     current = project()
-    for name, text in dictionary_pages(current.pipelines()).items():
+    for name, text in dictionary_pages(current.contexts()).items():
         write_text(current.home.materials / name, text)
         print(f"Wrote materials/{name}")

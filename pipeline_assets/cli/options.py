@@ -11,7 +11,7 @@ from pipeline_assets.errors import UsageError
 from pipeline_assets.home import Home
 
 if TYPE_CHECKING:
-    from pipeline_assets.declarations.context import Pipeline
+    from pipeline_assets.declarations.context import BusinessContext
     from pipeline_assets.runner.project import Project
     from pipeline_assets.storage.connection import Warehouse
 
@@ -34,13 +34,13 @@ def project() -> "Project":
 
 
 @contextmanager
-def opened(pipeline: "Pipeline") -> Iterator["Warehouse"]:
+def opened(context: "BusinessContext") -> Iterator["Warehouse"]:
     import duckdb
 
     from pipeline_assets.cli.terminal import mention
-    from pipeline_assets.storage.snapshots import reading
+    from pipeline_assets.storage.snapshots import open_read_only
 
-    with reading(pipeline, mention) as warehouse:
+    with open_read_only(context, mention) as warehouse:
         try:
             yield warehouse
         except duckdb.Error as error:

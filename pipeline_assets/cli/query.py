@@ -12,7 +12,7 @@ from pipeline_assets.cli.options import BusinessName, Format, OutputFormat, open
 from pipeline_assets.errors import UsageError
 
 if TYPE_CHECKING:
-    from pipeline_assets.declarations.context import Pipeline
+    from pipeline_assets.declarations.context import BusinessContext
 
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write a .csv, .xlsx, .parquet or .json file.")]
 _MOST_TABLE_ROWS = 1_000
@@ -25,7 +25,7 @@ def query(
     output: Output = None,
 ) -> None:
     """Run read-only SQL."""
-    _answer(project().pipeline(business), sql, output_format, output)
+    _answer(project().context(business), sql, output_format, output)
 
 
 def metrics(
@@ -42,9 +42,9 @@ def metrics(
     from pipeline_assets.cli.terminal import print_table, say
     from pipeline_assets.reporting.metrics import Question, metrics_sql, semantic_layer
 
-    pipeline = project().pipeline(business)
+    context = project().context(business)
     if not names:
-        layer = semantic_layer(pipeline)
+        layer = semantic_layer(context)
         print_table(["metric", "meaning"], layer.metrics().items())
         say(
             f"\nDimensions: {', '.join(dict.fromkeys(d for name in layer.metrics() for d in layer.dimensions([name])))}"
@@ -57,18 +57,18 @@ def metrics(
         filters.setdefault(dimension.strip(), []).append(value.strip().strip("'\""))
     days = (moment.date() if moment else None for moment in (first, last))
     question = Question(list(dict.fromkeys(names)), list(dict.fromkeys(by or [])), filters, *days)
-    _answer(pipeline, metrics_sql(pipeline, question), output_format, output)
+    _answer(context, metrics_sql(context, question), output_format, output)
 
 
-def _answer(pipeline: "Pipeline", sql: str, output_format: Format, output: Path | None) -> None:
+def _answer(context: "BusinessContext", sql: str, output_format: Format, output: Path | None) -> None:
     from pipeline_assets.cli.terminal import mention, print_table
     from pipeline_assets.reporting.exports import Answer, export, write_csv, write_json
 
     if output and any(
-        output.resolve().is_relative_to(ours) for ours in (pipeline.database.parent, pipeline.home.materials)
+        output.resolve().is_relative_to(ours) for ours in (context.database.parent, context.home.materials)
     ):
         raise UsageError("-o can't write into warehouse/ or materials/. Choose another folder.")
-    with opened(pipeline) as warehouse:
+    with opened(context) as warehouse:
         answer = Answer(warehouse, sql)
         if output:
             export(answer, output)

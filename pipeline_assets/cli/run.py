@@ -30,8 +30,8 @@ def ui(port: Annotated[int, typer.Option("--port", "-p", min=1, max=65535)] = 30
     from pipeline_assets.runner.graph import graph_of
 
     current = project()
-    for pipeline in current.pipelines():
-        graph_of(pipeline)  # A mistake is easier to read here than in the server's log.
+    for context in current.contexts():
+        graph_of(context)  # A mistake is easier to read here than in the server's log.
     check_port(port)
     say(f"Dagster is starting at http://{HOST}:{port}, and watches {current.home.materials}. Ctrl-C stops it.")
     raise typer.Exit(1 if serve(current.home, port) else 0)

@@ -8,23 +8,23 @@ import typer
 from pipeline_assets.cli.options import AsJson, opened, project
 
 if TYPE_CHECKING:
-    from pipeline_assets.declarations.context import Pipeline
+    from pipeline_assets.declarations.context import BusinessContext
 
 
 def status(business: Annotated[str | None, typer.Argument()] = None, as_json: AsJson = False) -> None:
     """Show files, row accounting, watermarks, open errors and failing checks."""
     from multiprocessing.pool import ThreadPool
 
-    from pipeline_assets.cli.status_display import print_accounts, print_files, print_findings
+    from pipeline_assets.cli.status_display import print_accounts, print_failing_checks, print_files
     from pipeline_assets.cli.terminal import say
     from pipeline_assets.reporting.exports import to_json
     from pipeline_assets.reporting.status import Status, status_of
 
-    def status_in(pipeline: "Pipeline") -> Status:
-        with opened(pipeline) as warehouse:
-            return status_of(warehouse, pipeline)
+    def status_in(context: "BusinessContext") -> Status:
+        with opened(context) as warehouse:
+            return status_of(warehouse, context)
 
-    built = [one for one in project().pipelines([business] if business else None) if one.database.exists()]
+    built = [one for one in project().contexts([business] if business else None) if one.database.exists()]
     with ThreadPool(4) as pool:  # Unlike an executor's, its threads don't hold up a Ctrl-C while they wait for a lock.
         found = pool.map(status_in, built, chunksize=1)
     if as_json:
@@ -34,7 +34,7 @@ def status(business: Annotated[str | None, typer.Argument()] = None, as_json: As
         say(one.business + (f", last built {one.built_at:%Y-%m-%d %H:%M} UTC" if one.built_at else ""), "bold")
         print_accounts(one)
         print_files(one)
-        print_findings(one, most=30, with_examples=True)
+        print_failing_checks(one, most=30, with_examples=True)
         say()
     if not found:
         say("Nothing is loaded yet. Put files in materials/ and run `pipeline run`.")

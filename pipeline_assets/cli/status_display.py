@@ -32,21 +32,21 @@ def print_accounts(status: Status) -> None:
     )
 
 
-def print_findings(status: Status, most: int, with_examples: bool = False) -> None:
-    for finding in status.failing_checks:
-        shown = finding.messages[:most] if finding.level == "warning" else finding.messages
+def print_failing_checks(status: Status, most: int, with_examples: bool = False) -> None:
+    for result in status.failing_checks:
+        shown = result.messages[:most] if result.level == "warning" else result.messages
         for message in shown:
-            if finding.level == "warning":
+            if result.level == "warning":
                 warn(message)
             else:
                 say(message, label="Error: ", label_style="bold red")
-        if finding.count > len(shown):
+        if result.count > len(shown):
             say(
-                f"  And {finding.count - len(shown):,} more from {finding.name}; `pipeline status --json` lists more.",
+                f"  And {result.count - len(shown):,} more from {result.name}; `pipeline status --json` lists more.",
                 "dim",
             )
-        if (with_examples or finding.level != "warning") and finding.examples and "message" not in finding.examples[0]:
-            for example in finding.examples:
+        if (with_examples or result.level != "warning") and result.examples and "message" not in result.examples[0]:
+            for example in result.examples:
                 say("  " + ", ".join(f"{name}: {as_text(value)}" for name, value in example.items()), "dim")
 
 

@@ -26,15 +26,15 @@ def trace(
     from pipeline_assets.reporting.trace import Tracer
     from pipeline_assets.runner.graph import graph_of
 
-    pipeline = project().pipeline(business)
-    graph = {name: step for name, step in graph_of(pipeline).items() if name not in ("report", "raw_files")}
+    context = project().context(business)
+    graph = {name: step for name, step in graph_of(context).items() if name not in ("report", "raw_files")}
     if table not in graph:
         raise UsageError(f"{business} has no table {table} to trace. {suggest(table, graph)}")
     tables, inputs = {n: step.table for n, step in graph.items()}, {n: step.inputs for n, step in graph.items()}
-    with opened(pipeline) as warehouse:
+    with opened(context) as warehouse:
         if len(warehouse.connection.extract_statements(f"from {table} where (\n{where}\n)")) != 1:
             raise UsageError("--where takes one SQL condition.")
-        tracer = Tracer(warehouse, pipeline, tables, inputs)
+        tracer = Tracer(warehouse, context, tables, inputs)
         found = list(tracer.trace(table, where, sample or limit, bool(sample), records))
     for traced in found:
         _print_traced(traced)

@@ -16,7 +16,7 @@ from pipeline_assets.sql import literal, with_sql
 
 
 @dataclass(frozen=True)
-class Pipeline:
+class BusinessContext:
     name: str
     business: Business
     folder: Path
@@ -38,7 +38,7 @@ class Pipeline:
         return self.home.database(self.name)
 
     @property
-    def records(self) -> Path:
+    def raw_store(self) -> Path:
         """Where the warehouse keeps the text of every record that it has read."""
         return self.database.with_suffix(".raw")
 

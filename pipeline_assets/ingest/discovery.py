@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.readers.limits import MAX_FILE_BYTES, TABLE_SUFFIXES
@@ -20,7 +20,7 @@ _UNFINISHED = (".part", ".partial", ".crdownload", ".filepart", ".tmp")
 
 
 @dataclass(frozen=True)
-class Arrival:
+class SourceFile:
     location: str
     source_file: str
     stat: os.stat_result
@@ -66,8 +66,8 @@ class Seen:
     sha256: str
 
 
-def arrivals(pipeline: Pipeline, feed: Feed) -> list[Arrival]:
-    return list(_walk(pipeline.materials / feed.folder, f"{pipeline.name}/{feed.folder}"))
+def discover_files(context: BusinessContext, feed: Feed) -> list[SourceFile]:
+    return list(_walk(context.materials / feed.folder, f"{context.name}/{feed.folder}"))
 
 
 def seen_files(warehouse: Warehouse, feed: Feed) -> dict[str, Seen]:
@@ -75,14 +75,14 @@ def seen_files(warehouse: Warehouse, feed: Feed) -> dict[str, Seen]:
     return {source_file: Seen(signature, sha256) for source_file, signature, sha256 in rows}
 
 
-def unseen_files(warehouse: Warehouse, pipeline: Pipeline, feed: Feed) -> list[Arrival]:
+def unseen_files(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> list[SourceFile]:
     """Files that are new, or have been touched, since the last run."""
-    return _unseen(arrivals(pipeline, feed), seen_files(warehouse, feed))
+    return _unseen(discover_files(context, feed), seen_files(warehouse, feed))
 
 
-def folder_has_changed(warehouse: Warehouse, pipeline: Pipeline, feed: Feed) -> bool:
+def folder_has_changed(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> bool:
     """Whether a file has come or gone, or has other bytes, since the last run."""
-    present, seen = arrivals(pipeline, feed), seen_files(warehouse, feed)
+    present, seen = discover_files(context, feed), seen_files(warehouse, feed)
     if {file.source_file for file in present} != seen.keys():
         return True
     return not all(file.has_bytes_of(seen[file.source_file]) for file in _unseen(present, seen))
@@ -94,12 +94,12 @@ def save_seen_files(warehouse: Warehouse, feed: Feed, seen: dict[str, Seen]) -> 
     warehouse.insert("work.seen_files", rows)
 
 
-def note_touched_files(warehouse: Warehouse, pipeline: Pipeline, feed: Feed) -> None:
+def note_touched_files(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> None:
     """Notes files that were saved or copied again with the same bytes, so that they are hashed only once more."""
     seen = seen_files(warehouse, feed)
     touched = {
         file.source_file: Seen(file.signature, before.sha256)
-        for file in _unseen(arrivals(pipeline, feed), seen)
+        for file in _unseen(discover_files(context, feed), seen)
         if (before := seen.get(file.source_file)) and file.has_bytes_of(before)
     }
     if touched:
@@ -107,11 +107,11 @@ def note_touched_files(warehouse: Warehouse, pipeline: Pipeline, feed: Feed) -> 
             save_seen_files(warehouse, feed, seen | touched)
 
 
-def misplaced_files(pipeline: Pipeline) -> list[str]:
+def misplaced_files(context: BusinessContext) -> list[str]:
     """A warning for each table file in the business's folder that is in no feed's."""
-    folders = [feed.folder for feed in pipeline.business.feeds]
-    homes = listed((f"materials/{pipeline.name}/{folder}/" for folder in folders), last="or")
-    return [f"{name} is not loaded: it belongs in {homes}." for name in stray_tables(pipeline.materials, folders, 1)]
+    folders = [feed.folder for feed in context.business.feeds]
+    homes = listed((f"materials/{context.name}/{folder}/" for folder in folders), last="or")
+    return [f"{name} is not loaded: it belongs in {homes}." for name in stray_tables(context.materials, folders, 1)]
 
 
 def stray_tables(folder: Path, claimed: list[str], depth: int = 0) -> list[str]:
@@ -122,13 +122,13 @@ def stray_tables(folder: Path, claimed: list[str], depth: int = 0) -> list[str]:
     ]
 
 
-def _unseen(files: list[Arrival], seen: dict[str, Seen]) -> list[Arrival]:
+def _unseen(files: list[SourceFile], seen: dict[str, Seen]) -> list[SourceFile]:
     return [
         file for file in files if file.source_file not in seen or seen[file.source_file].signature != file.signature
     ]
 
 
-def _walk(folder: Path, prefix: str, skip: tuple[str, ...] = (), above: tuple[Path, ...] = ()) -> Iterator[Arrival]:
+def _walk(folder: Path, prefix: str, skip: tuple[str, ...] = (), above: tuple[Path, ...] = ()) -> Iterator[SourceFile]:
     if not folder.is_dir() or (real := folder.resolve()) in above:
         return
     try:
@@ -150,7 +150,7 @@ def _walk(folder: Path, prefix: str, skip: tuple[str, ...] = (), above: tuple[Pa
             if entry.is_dir():
                 yield from _walk(Path(entry.path), name, above=(*above, real))
             elif entry.is_file():
-                yield Arrival(entry.path, name, entry.stat())
+                yield SourceFile(entry.path, name, entry.stat())
         except FileNotFoundError:
             continue  # It was removed just now.
 

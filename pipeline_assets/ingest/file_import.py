@@ -7,10 +7,10 @@ import polars as pl
 import pyarrow as pa
 
 from pipeline_assets.declarations.columns import Day
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.fingerprint import fingerprint
-from pipeline_assets.ingest.discovery import Arrival
+from pipeline_assets.ingest.discovery import SourceFile
 from pipeline_assets.ingest.header_matching import HeaderMatcher, Match
 from pipeline_assets.ingest.pii.mask_key import MaskKey
 from pipeline_assets.ingest.pii.masking import mask_batch, mask_constants
@@ -25,25 +25,25 @@ _WORDS = r"^\D*\p{L}\D*$"
 
 
 @dataclass(frozen=True)
-class Storer:
-    pipeline: Pipeline
+class FileImporter:
+    context: BusinessContext
     feed: Feed
     key: MaskKey | None
     known_people: Collection[str]
     advance: Callable[[], object]
 
-    def store(self, arrival: Arrival, version: Version, stored_before: list[int]) -> None:
+    def store(self, arrival: SourceFile, version: Version, stored_before: list[int]) -> None:
         """Fills in the version's sheets and warnings, or its refusal. Sheets that it had before are left intact."""
         try:
             if not version.sha256 and arrival.stat.st_size < 1e9:
                 raise RefusedFile("It can't be opened. Check its permissions, and close it in other programs.")
             self._store_sheets(arrival, version, stored_before)
         except RefusedFile as refusal:
-            delete_sheets(self.pipeline, self.feed, [sheet.sheet_id for sheet in version.sheets])
+            delete_sheets(self.context, self.feed, [sheet.sheet_id for sheet in version.sheets])
             version.sheets, version.warnings, version.refusal = [], [], str(refusal)
 
-    def _store_sheets(self, arrival: Arrival, version: Version, stored_before: list[int]) -> None:
-        matcher = HeaderMatcher(self.feed, self.pipeline.layout_for(self.feed, version.source_file))
+    def _store_sheets(self, arrival: SourceFile, version: Version, stored_before: list[int]) -> None:
+        matcher = HeaderMatcher(self.feed, self.context.layout_for(self.feed, version.source_file))
         skipped: list[tuple[int, str, RefusedFile]] = []
         is_empty_array = False
         for number, sheet in enumerate(read_sheets(arrival.path, matcher.score), 1):
@@ -99,4 +99,4 @@ class Storer:
                 "If one is the same thing, map it under [[layouts]] in pipeline.toml."
             )
         version.sheets.append(stored)
-        write_parts(self.pipeline, self.feed, stored, batches, self.advance)
+        write_parts(self.context, self.feed, stored, batches, self.advance)

@@ -13,9 +13,9 @@ _CORRECTED = re.compile(r"[-_ ]+corrected(?:[-_ ]*(\d{1,4}))?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Standing:
+class RankedVersion:
     version: Version
-    family: str
+    logical_file: str
     """Shared by the versions of one name."""
     is_corrected: bool
     is_saved_again: bool
@@ -45,27 +45,33 @@ def set_statuses(versions: list[Version], in_folder: Mapping[str, Version | None
             version.status, version.message = "loaded", " ".join(version.warnings)
 
 
-def standings(versions: list[Version]) -> list[Standing]:
+def ranked_versions(versions: list[Version]) -> list[RankedVersion]:
     """The versions that count, earliest first."""
     ordered = _readable(versions)
     copies = _copies(ordered)
     # The correction of a name that is only a copy, as after a rename, corrects the original.
-    names = {_family(v) for v in ordered if id(v) not in copies and not split_name(v.source_file)[1]}
-    originals = {_family(v): _family(copies[id(v)]) for v in ordered if id(v) in copies and _family(v) not in names}
+    names = {_logical_file(v) for v in ordered if id(v) not in copies and not split_name(v.source_file)[1]}
+    originals = {
+        _logical_file(v): _logical_file(copies[id(v)])
+        for v in ordered
+        if id(v) in copies and _logical_file(v) not in names
+    }
     paths: set[str] = set()
     found = []
     for version in ordered:
         if version.status == "loaded":
-            family, is_corrected = (
-                originals.get(_family(version), _family(version)),
+            logical_file, is_corrected = (
+                originals.get(_logical_file(version), _logical_file(version)),
                 split_name(version.source_file)[1] > 0,
             )
-            found.append(Standing(version, family, is_corrected, is_saved_again=version.source_file in paths))
+            found.append(
+                RankedVersion(version, logical_file, is_corrected, is_saved_again=version.source_file in paths)
+            )
         paths.add(version.source_file)
     return found
 
 
-def _family(version: Version) -> str:
+def _logical_file(version: Version) -> str:
     return split_name(version.source_file)[0].casefold()
 
 
@@ -83,21 +89,24 @@ def _copies(ordered: list[Version]) -> dict[int, Version]:
     The earliest counts, so that a stray copy undoes nothing. But bytes that revise their own file, as when
     a correction is taken back, count there.
     """
-    families, same_bytes = defaultdict(list), defaultdict(list)
+    logical_files, same_bytes = defaultdict(list), defaultdict(list)
     for version in ordered:
-        families[_family(version)].append(version)
+        logical_files[_logical_file(version)].append(version)
         same_bytes[version.sha256].append(version)
     revisions = {
-        id(later) for family in families.values() for earlier, later in pairwise(family) if _revises(later, earlier)
+        id(later)
+        for logical_file in logical_files.values()
+        for earlier, later in pairwise(logical_file)
+        if _revises(later, earlier)
     }
     copies = {}
     for group in same_bytes.values():
         # A file manager keeps the time, and gives the copy the longer name.
         original = min(group, key=lambda v: (id(v) not in revisions, v.modified_ns, len(split_name(v.source_file)[0])))
-        family = _family(original)
-        first = next(version for version in group if _family(version) == family)
+        logical_file = _logical_file(original)
+        first = next(version for version in group if _logical_file(version) == logical_file)
         for version in group:
-            if version is not first and not (id(version) in revisions and _family(version) == family):
+            if version is not first and not (id(version) in revisions and _logical_file(version) == logical_file):
                 copies[id(version)] = first
     return copies
 

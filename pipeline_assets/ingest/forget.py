@@ -16,6 +16,6 @@ def forget(warehouse: Warehouse, source_file: str) -> int:
         if not feeds:
             known = warehouse.column("select distinct source_file from ledger.files order by 1")
             hint = suggest(source_file, known)
-            raise UsageError(f"{source_file} was never loaded. {hint if len(hint) < 300 else 'See `pipeline status`.'}")
+            raise UsageError(f"{source_file} was never loaded. {hint if len(hint) < 300 else 'See `context status`.'}")
         warehouse.execute("update work.tables set built_from = null where name = ?", f"raw_{feeds[0]}")
     return len(feeds)

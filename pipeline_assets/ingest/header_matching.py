@@ -25,13 +25,13 @@ class Match:
 
 
 @dataclass(frozen=True)
-class _Spelling:
+class _Alias:
     column: Column
     priority: int
     factor: float
 
 
-def spellings_of(column: Column) -> dict[str, float]:
+def aliases_of(column: Column) -> dict[str, float]:
     """The headers that stand for a column, each with its factor to the column's unit."""
     other_units = column.other_units if isinstance(column, Number) else {}
     return dict.fromkeys(column.file_headers, 1.0) | dict(other_units)
@@ -40,15 +40,15 @@ def spellings_of(column: Column) -> dict[str, float]:
 def layout_target(feed: Feed, name: str) -> tuple[Column, float] | None:
     """The column that a name in a layout's `columns` or `constants` means."""
     for column in feed.columns:
-        known = {column.name: 1.0} | spellings_of(column)
+        known = {column.name: 1.0} | aliases_of(column)
         if name in known and not column.derive:
             return column, known[name]
     return None
 
 
-def reading_fingerprint(feed: Feed, layout: Layout, mask_check: str) -> str:
+def header_fingerprint(feed: Feed, layout: Layout, mask_check: str) -> str:
     """Covers all that decides which cells of a file are taken for which column."""
-    columns = [(type(c).__name__, c.name, c.unit, c.required, c.may_be_absent, spellings_of(c)) for c in feed.columns]
+    columns = [(type(c).__name__, c.name, c.unit, c.required, c.may_be_absent, aliases_of(c)) for c in feed.columns]
     masking = (mask_check, [column.expected for column in feed.columns]) if feed.is_private else ()
     return fingerprint(__version__, columns, layout.columns, layout.constants, masking)
 
@@ -62,28 +62,28 @@ class HeaderMatcher:
             if (target := layout_target(feed, name))
         ]
         self.needed = {c.name for c in feed.read if not c.may_be_absent} - {source.column for source in self.constants}
-        self.spellings: dict[str, _Spelling] = {}
+        self.aliases: dict[str, _Alias] = {}
         for column in (column for column in feed.columns if not column.derive):
-            for order, (header, factor) in enumerate(spellings_of(column).items()):
-                spelling = _Spelling(column, 1 + bool(order), factor)
-                self.spellings[plain(header)] = spelling
+            for order, (header, factor) in enumerate(aliases_of(column).items()):
+                alias = _Alias(column, 1 + bool(order), factor)
+                self.aliases[plain(header)] = alias
                 if column.unit and not column.convert and factor == 1:
-                    self.spellings.setdefault(plain(f"{header} {column.unit}"), spelling)
+                    self.aliases.setdefault(plain(f"{header} {column.unit}"), alias)
         for name, header in layout.columns.items():
             if target := layout_target(feed, name):
-                self.spellings[plain(header)] = _Spelling(target[0], 0, target[1])
+                self.aliases[plain(header)] = _Alias(target[0], 0, target[1])
 
     def score(self, cells: Sequence[str]) -> int:
-        found = {spelling.column.name for cell in cells if (spelling := self._spelling(cell))}
+        found = {alias.column.name for cell in cells if (alias := self._alias(cell))}
         if not (found and found >= self.needed):
             return len(found)
         return PERFECT_SCORE - cells[0].lstrip().startswith("#")  # A comment gives way to a header below it.
 
     def match(self, header: Sequence[str], is_json: bool) -> Match:
-        found: dict[str, list[tuple[int, _Spelling]]] = {}
+        found: dict[str, list[tuple[int, _Alias]]] = {}
         for position, cell in enumerate(header):
-            if spelling := self._spelling(cell):
-                found.setdefault(spelling.column.name, []).append((position, spelling))
+            if alias := self._alias(cell):
+                found.setdefault(alias.column.name, []).append((position, alias))
         sources = [source for candidates in found.values() for source in self._choose(candidates, is_json)]
         used = {source.position for source in sources}
         unknown = [cell.strip() for position, cell in enumerate(header) if cell.strip() and position not in used]
@@ -96,23 +96,23 @@ class HeaderMatcher:
         notes = {column.name for column in self.feed.columns if isinstance(column, Note)}
         return Match([s for s in sources if s.column not in notes], unknown, [c.file_headers[0] for c in absent])
 
-    def _spelling(self, cell: str) -> _Spelling | None:
+    def _alias(self, cell: str) -> _Alias | None:
         forms = (plain(cell.replace("%", word)) for word in (("pct", "percent", "") if "%" in cell else ("",)))
-        return next((self.spellings[form] for form in forms if form and form in self.spellings), None)
+        return next((self.aliases[form] for form in forms if form and form in self.aliases), None)
 
-    def _choose(self, candidates: list[tuple[int, _Spelling]], is_json: bool) -> list[Source]:
+    def _choose(self, candidates: list[tuple[int, _Alias]], is_json: bool) -> list[Source]:
         """One cell per unit. A JSON record uses one spelling or another, so there all are tried in turn."""
-        chosen: list[tuple[int, _Spelling]] = []
-        for position, spelling in sorted(candidates, key=lambda candidate: (candidate[1].priority, candidate[0])):
-            rivals = [other for _, other in chosen if other.factor == spelling.factor or not other.priority]
+        chosen: list[tuple[int, _Alias]] = []
+        for position, alias in sorted(candidates, key=lambda candidate: (candidate[1].priority, candidate[0])):
+            rivals = [other for _, other in chosen if other.factor == alias.factor or not other.priority]
             if is_json or not rivals:
-                chosen.append((position, spelling))
-            elif rivals[0].priority == spelling.priority:
+                chosen.append((position, alias))
+            elif rivals[0].priority == alias.priority:
                 raise RefusedFile(
-                    f"Its columns {chosen[-1][0] + 1} and {position + 1} could both be {spelling.column.name}. "
+                    f"Its columns {chosen[-1][0] + 1} and {position + 1} could both be {alias.column.name}. "
                     "Rename one, or name the right one under [[layouts]] in pipeline.toml."
                 )
-        return [Source(spelling.column.name, position, spelling.factor) for position, spelling in chosen]
+        return [Source(alias.column.name, position, alias.factor) for position, alias in chosen]
 
     def _refusal(self, missing: list[Column], unknown: list[str]) -> str:
         names = listed((column.file_headers[0] for column in missing), most=20)

@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.home import replacing
@@ -15,16 +15,16 @@ from pipeline_assets.storage.ledger import StoredSheet, Version
 from pipeline_assets.threads import map_ahead
 
 
-def part_path(pipeline: Pipeline, feed: Feed, sheet_id: int, part: int) -> Path:
-    return pipeline.records / feed.suffix / f"{sheet_id}-{part}.parquet"
+def part_path(context: BusinessContext, feed: Feed, sheet_id: int, part: int) -> Path:
+    return context.raw_store / feed.suffix / f"{sheet_id}-{part}.parquet"
 
 
-def part_paths(pipeline: Pipeline, feed: Feed, sheets: Iterable[StoredSheet]) -> list[Path]:
-    return [part_path(pipeline, feed, sheet.sheet_id, part) for sheet in sheets for part in range(len(sheet.part_ends))]
+def part_paths(context: BusinessContext, feed: Feed, sheets: Iterable[StoredSheet]) -> list[Path]:
+    return [part_path(context, feed, sheet.sheet_id, part) for sheet in sheets for part in range(len(sheet.part_ends))]
 
 
 def write_parts(
-    pipeline: Pipeline, feed: Feed, sheet: StoredSheet, batches: Iterable[pa.Table], advance: Callable[[], object]
+    context: BusinessContext, feed: Feed, sheet: StoredSheet, batches: Iterable[pa.Table], advance: Callable[[], object]
 ) -> None:
     """Stores the batches, and notes in `sheet` what was stored."""
 
@@ -35,7 +35,7 @@ def write_parts(
         schema = pa.schema(
             f.with_nullable(stamped[f.name].null_count > 0 or f.name in ("text", "problem")) for f in stamped.schema
         )
-        with replacing(part_path(pipeline, feed, sheet.sheet_id, part)) as draft:
+        with replacing(part_path(context, feed, sheet.sheet_id, part)) as draft:
             pq.write_table(
                 pa.Table.from_arrays(stamped.columns, schema=schema),
                 draft,
@@ -67,31 +67,33 @@ def scan_parts(paths: list[Path], schema: pl.Schema | None = None) -> pl.LazyFra
     return pl.scan_parquet(paths, glob=False, schema=schema, extra_columns="ignore", hive_partitioning=False)
 
 
-def scan_sheet(pipeline: Pipeline, feed: Feed, sheet: StoredSheet, lines: Iterable[int] | None = None) -> pl.LazyFrame:
+def scan_sheet(
+    context: BusinessContext, feed: Feed, sheet: StoredSheet, lines: Iterable[int] | None = None
+) -> pl.LazyFrame:
     """A sheet's records, or those at some lines."""
     if lines is None:
-        return scan_parts(part_paths(pipeline, feed, [sheet]))
+        return scan_parts(part_paths(context, feed, [sheet]))
     lines = list(lines)
     parts = sorted({sum(end < line for end in sheet.part_ends[:-1]) for line in lines})
-    return scan_parts([part_path(pipeline, feed, sheet.sheet_id, p) for p in parts]).filter(pl.col("line").is_in(lines))
+    return scan_parts([part_path(context, feed, sheet.sheet_id, p) for p in parts]).filter(pl.col("line").is_in(lines))
 
 
-def delete_drafts(pipeline: Pipeline, feed: Feed) -> None:
+def delete_drafts(context: BusinessContext, feed: Feed) -> None:
     """Clears what a killed run left half written."""
-    for path in (pipeline.records / feed.suffix).glob("*.draft"):
+    for path in (context.raw_store / feed.suffix).glob("*.draft"):
         path.unlink()
 
 
-def delete_sheets(pipeline: Pipeline, feed: Feed, sheet_ids: Iterable[int]) -> None:
+def delete_sheets(context: BusinessContext, feed: Feed, sheet_ids: Iterable[int]) -> None:
     for sheet_id in sheet_ids:
-        for path in (pipeline.records / feed.suffix).glob(f"{sheet_id}-*.parquet"):
+        for path in (context.raw_store / feed.suffix).glob(f"{sheet_id}-*.parquet"):
             path.unlink()
 
 
-def miscounted_files(pipeline: Pipeline, feed: Feed, versions: Iterable[Version]) -> list[str]:
+def miscounted_files(context: BusinessContext, feed: Feed, versions: Iterable[Version]) -> list[str]:
     """A message if the store doesn't hold as many records of these versions as were read."""
     sheets = [sheet for version in versions for sheet in version.sheets]
-    paths = part_paths(pipeline, feed, sheets)
+    paths = part_paths(context, feed, sheets)
     stored = scan_parts(paths, pl.Schema({"line": pl.Int32})).select(pl.len()).collect().item() if paths else 0
     read = sum(sheet.records for sheet in sheets)
     return [f"{read:,} records were read from {feed.folder}, but {stored:,} are stored."] if stored != read else []

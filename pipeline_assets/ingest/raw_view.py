@@ -2,7 +2,7 @@
 
 import glob
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.sql import literal, quoted
 from pipeline_assets.staging.tables import live_records
@@ -11,7 +11,7 @@ from pipeline_assets.storage.ledger import Version
 EMPTY = "''"
 
 
-def raw_sql(pipeline: Pipeline, feed: Feed, versions: list[Version]) -> str:
+def raw_sql(context: BusinessContext, feed: Feed, versions: list[Version]) -> str:
     mappings = {tuple(sheet.sources) for version in versions for sheet in version.sheets if sheet.records}
     if not mappings:
         nulls = "".join(f"null::varchar as {quoted(column.name)}, " for column in feed.read)
@@ -46,7 +46,7 @@ def raw_sql(pipeline: Pipeline, feed: Feed, versions: list[Version]) -> str:
     )
     return f"""select {columns}source_file, line as source_line, version as source_version
 from read_parquet(
-    {_location(pipeline)} || '/{feed.suffix}/*.parquet', schema = map {{{schema}}}, hive_partitioning = false
+    {_location(context)} || '/{feed.suffix}/*.parquet', schema = map {{{schema}}}, hive_partitioning = false
 ) as cells
 join (
     select sheet_id, source_file, version, status{found}
@@ -56,11 +56,11 @@ join (
 {scope}"""
 
 
-def _location(pipeline: Pipeline) -> str:
+def _location(context: BusinessContext) -> str:
     """The raw store's folder, found from wherever the database now is, so that a home can be moved.
 
     A view can't ask for its database's path, but the default temporary folder is that path plus `.tmp`.
     """
-    temporary, ending = "current_setting('temp_directory')", f"{pipeline.database.name}.tmp"
-    beside = rf"regexp_replace({temporary}[:-{len(ending) + 1}], '([\[*?])', '[\1]', 'g') || '{pipeline.records.name}'"
-    return f"if(ends_with({temporary}, '{ending}'), {beside}, {literal(glob.escape(str(pipeline.records)))})"
+    temporary, ending = "current_setting('temp_directory')", f"{context.database.name}.tmp"
+    beside = rf"regexp_replace({temporary}[:-{len(ending) + 1}], '([\[*?])', '[\1]', 'g') || '{context.raw_store.name}'"
+    return f"if(ends_with({temporary}, '{ending}'), {beside}, {literal(glob.escape(str(context.raw_store)))})"

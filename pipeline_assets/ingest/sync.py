@@ -4,12 +4,12 @@ import os
 from dataclasses import dataclass, field, replace
 
 from pipeline_assets.declarations.columns import Person
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.ingest.discovery import Arrival, Seen, arrivals, seen_files
-from pipeline_assets.ingest.file_import import Storer
+from pipeline_assets.ingest.discovery import Seen, SourceFile, discover_files, seen_files
+from pipeline_assets.ingest.file_import import FileImporter
 from pipeline_assets.ingest.file_versions import set_statuses
-from pipeline_assets.ingest.header_matching import HeaderMatcher, reading_fingerprint
+from pipeline_assets.ingest.header_matching import HeaderMatcher, header_fingerprint
 from pipeline_assets.ingest.pii.mask_key import MaskKey, adopt_key, verified_key
 from pipeline_assets.ingest.raw_store import delete_drafts, delete_sheets
 from pipeline_assets.progress import Progress
@@ -34,14 +34,16 @@ class Load:
     """To be deleted from the raw store once the ledger is saved."""
 
 
-def load_files(warehouse: Warehouse, pipeline: Pipeline, feed: Feed, quiet_seconds: float, progress: Progress) -> Load:
+def load_files(
+    warehouse: Warehouse, context: BusinessContext, feed: Feed, quiet_seconds: float, progress: Progress
+) -> Load:
     """Stores the records of new files. Until the ledger is saved, nothing refers to them."""
-    present = arrivals(pipeline, feed)
+    present = discover_files(context, feed)
     load = Load(read_ledger(warehouse, feed), seen_files(warehouse, feed))
-    key = verified_key(warehouse, pipeline) if feed.is_private else None
+    key = verified_key(warehouse, context) if feed.is_private else None
     if feed.is_private and present and not key:
-        key = adopt_key(warehouse, pipeline)
-    delete_drafts(pipeline, feed)
+        key = adopt_key(warehouse, context)
+    delete_drafts(context, feed)
     before = set(map(_entry, load.versions))
     history: dict[str, list[Version]] = {}
     for version in load.versions:
@@ -50,24 +52,24 @@ def load_files(warehouse: Warehouse, pipeline: Pipeline, feed: Feed, quiet_secon
     fingerprints: dict[str, str] = {}
 
     def read_with(source_file: str) -> str:
-        layout = pipeline.layout_for(feed, source_file)
+        layout = context.layout_for(feed, source_file)
         if (naming := repr((layout.columns, layout.constants))) not in fingerprints:
-            fingerprints[naming] = reading_fingerprint(feed, layout, key.check if key else "")
+            fingerprints[naming] = header_fingerprint(feed, layout, key.check if key else "")
         return fingerprints[naming]
 
-    def is_known(arrival: Arrival) -> bool:
+    def is_known(arrival: SourceFile) -> bool:
         seen, versions = load.seen.get(arrival.source_file), history.get(arrival.source_file, [])
         current = _version_with(versions, seen.sha256) if seen and seen.signature == arrival.signature else None
         return current is not None and (current.is_forgotten or current.read_with == read_with(arrival.source_file))
 
-    def read(arrival: Arrival) -> tuple[str, Version | None] | None:
+    def read(arrival: SourceFile) -> tuple[str, Version | None] | None:
         if arrival.age_seconds < quiet_seconds:
             return None
-        return _read(arrival, history.get(arrival.source_file, []), read_with(arrival.source_file), storer)
+        return _read(arrival, history.get(arrival.source_file, []), read_with(arrival.source_file), importer)
 
     waiting, done = [arrival for arrival in present if not is_known(arrival)], 0
-    people = _known_people(warehouse, pipeline) if key else set()
-    storer = Storer(pipeline, feed, key, people, lambda: progress(f"Reading {feed.folder}", done, len(waiting)))
+    people = _known_people(warehouse, context) if key else set()
+    importer = FileImporter(context, feed, key, people, lambda: progress(f"Reading {feed.folder}", done, len(waiting)))
     for arrival, result in zip(waiting, map_ahead(read, waiting, min(6, (os.cpu_count() or 1) + 2)), strict=True):
         done += 1
         if result is None:
@@ -84,7 +86,7 @@ def load_files(warehouse: Warehouse, pipeline: Pipeline, feed: Feed, quiet_secon
     for version in load.versions:
         is_there = in_folder.get(version.source_file) is version
         if version.sheets and not is_there and (version.refusal or version.read_with != read_with(version.source_file)):
-            _match_again(pipeline, feed, version, key, read_with(version.source_file))
+            _match_again(context, feed, version, key, read_with(version.source_file))
     set_statuses(load.versions, in_folder)
     load.changed = {entry[0] for entry in set(map(_entry, load.versions)) - before}
     load.changed |= {version.source_file for version in load.just_read}
@@ -106,7 +108,7 @@ def _version_with(versions: list[Version], sha256: str) -> Version | None:
 
 
 def _read(
-    arrival: Arrival, versions: list[Version], read_with: str, storer: Storer
+    arrival: SourceFile, versions: list[Version], read_with: str, importer: FileImporter
 ) -> tuple[str, Version | None] | None:
     """The file's hash, and its version if that is new or was read anew. None if the file changed meanwhile."""
     sha256 = arrival.sha256()
@@ -121,13 +123,13 @@ def _read(
         number = versions[-1].version + 1 if versions else 1
         version = Version(arrival.source_file, number, sha256, arrival.stat.st_size, modified_ns, read_with)
     try:
-        storer.store(arrival, version, [sheet.sheet_id for sheet in known.sheets] if known else [])
+        importer.store(arrival, version, [sheet.sheet_id for sheet in known.sheets] if known else [])
     except FileNotFoundError:
         if arrival.is_unchanged():
             raise
     if arrival.is_unchanged():
         return sha256, version
-    delete_sheets(storer.pipeline, storer.feed, [sheet.sheet_id for sheet in version.sheets])
+    delete_sheets(importer.context, importer.feed, [sheet.sheet_id for sheet in version.sheets])
     return None
 
 
@@ -144,9 +146,9 @@ def _enter(load: Load, versions: list[Version], version: Version) -> None:
     versions[versions.index(earlier)] = version
 
 
-def _match_again(pipeline: Pipeline, feed: Feed, version: Version, key: MaskKey | None, read_with: str) -> None:
+def _match_again(context: BusinessContext, feed: Feed, version: Version, key: MaskKey | None, read_with: str) -> None:
     """Applies changed settings to a version whose file is gone. If they don't fit, it stays as it was read."""
-    matcher = HeaderMatcher(feed, pipeline.layout_for(feed, version.source_file))
+    matcher = HeaderMatcher(feed, context.layout_for(feed, version.source_file))
     version.refusal, version.read_with, version.warnings = None, read_with, []
     for sheet in [] if key else version.sheets:
         try:
@@ -156,12 +158,12 @@ def _match_again(pipeline: Pipeline, feed: Feed, version: Version, key: MaskKey 
             version.warnings = ["Its header doesn't fit today's settings, so it is read as it was when it was loaded."]
 
 
-def _known_people(warehouse: Warehouse, pipeline: Pipeline) -> set[str]:
+def _known_people(warehouse: Warehouse, context: BusinessContext) -> set[str]:
     """The masked names that are staged already, by which a name in the wrong column is recognised."""
     staged = warehouse.relations()
     return {
         person
-        for feed in pipeline.business.feeds
+        for feed in context.business.feeds
         for column in feed.columns
         if isinstance(column, Person)
         and f"stg_{feed.suffix}" in staged

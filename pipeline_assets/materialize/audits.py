@@ -11,10 +11,10 @@ from pipeline_assets.declarations.columns import Number
 from pipeline_assets.declarations.tables import Daily, Table
 from pipeline_assets.materialize.model import Input, Model
 from pipeline_assets.sql import any_of, is_among, literal, quoted, quoted_list
-from pipeline_assets.storage.check_results import MAX_EXAMPLES, MAX_MESSAGES, CheckSpec, Finding
+from pipeline_assets.storage.check_results import MAX_EXAMPLES, MAX_MESSAGES, CheckResult, CheckSpec
 from pipeline_assets.storage.connection import Row, Warehouse
-from pipeline_assets.storage.partition_state import Stretch, is_on_days
-from pipeline_assets.storage.staged_sheets import NO_DAY
+from pipeline_assets.storage.partition_state import PartitionState, is_on_days
+from pipeline_assets.storage.staged_sheets import UNDATED
 from pipeline_assets.wording import counted, listed
 
 UNIQUE_KEY = CheckSpec("unique_key", "The key is never null and never repeats.")
@@ -31,7 +31,7 @@ def check_specs(table: Table) -> list[CheckSpec]:
 class Audit:
     warehouse: Warehouse
     model: Model
-    stretches: list[Stretch] = field(default_factory=list)
+    partitions: list[PartitionState] = field(default_factory=list)
     _has_null_key: bool = False
     _problems: dict[CheckSpec, list[tuple[str, list[Row]]]] = field(default_factory=lambda: defaultdict(list))
 
@@ -42,8 +42,8 @@ class Audit:
         rows = self.warehouse.rows(
             f"select {', '.join(self._aggregates())} from {table.name} where {scope} group by 1, 2"
         )
-        self.stretches += [
-            Stretch(row["first"], row["last"], row["digest"] % 2**64, row["rows"], measures=self._measures(row))
+        self.partitions += [
+            PartitionState(row["first"], row["last"], row["digest"] % 2**64, row["rows"], measures=self._measures(row))
             for row in rows
         ]
         self._has_null_key |= any(row["has_null_key"] for row in rows)
@@ -59,7 +59,7 @@ class Audit:
         for number in range(len(table.parity)):
             self._compare_totals(number, rows, scope, days)
 
-    def findings(self, days: list[date] | None) -> list[Finding]:
+    def check_results(self, days: list[date] | None) -> list[CheckResult]:
         table = self.model.table
         if table.key and not self.model.is_key_local_to_day:
             self._find_repeated_keys("true")
@@ -77,7 +77,7 @@ class Audit:
 
     def _aggregates(self) -> list[str]:
         table, watched = self.model.table, self.model.watched
-        first = f"coalesce({quoted(table.day)}::date, {literal(NO_DAY)})" if table.day else literal(date.min)
+        first = f"coalesce({quoted(table.day)}::date, {literal(UNDATED)})" if table.day else literal(date.min)
         last = f"coalesce({quoted(table.until)}::date, {literal(date.max)})" if table.until else first
         # Where a stretch ends is kept beside its digest, so that moving the end leaves the days before it unchanged.
         content = [
@@ -116,7 +116,7 @@ class Audit:
         theirs: dict[date | None, Any] = defaultdict(int)
         for row in rows:
             ours[row["first"] if by_day else None] += row[f"total_{number}"] or 0
-        day = f"coalesce({quoted(table.day)}, {literal(NO_DAY)})" if by_day else "null"
+        day = f"coalesce({quoted(table.day)}, {literal(UNDATED)})" if by_day else "null"
         for name in parity.of:
             for group, total in self._audited_counts(name, parity, days) or self.warehouse.tuples(
                 f"select {day}, {parity.theirs} from {name} where {scope} group by 1"
@@ -139,7 +139,7 @@ class Audit:
             f"select first_day, rows from work.days where name = ? and {is_among('first_day', days)}", name
         )
 
-    def _run(self, check: Check, days: list[date] | None) -> Finding:
+    def _run(self, check: Check, days: list[date] | None) -> CheckResult:
         table, query = self.model.table, f"from (\n{check.sql.strip().rstrip(';')}\n)"
         if check.blocking and days is not None and table.day in self.warehouse.schema(query):
             query += f" where {is_on_days(quoted(table.day), days)}"

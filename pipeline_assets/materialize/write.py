@@ -11,33 +11,35 @@ from pipeline_assets.materialize.audits import Audit
 from pipeline_assets.materialize.model import Model
 from pipeline_assets.progress import Progress
 from pipeline_assets.sql import quoted
-from pipeline_assets.storage.check_results import Finding, read_findings
+from pipeline_assets.storage.check_results import CheckResult, read_check_results
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import now
 from pipeline_assets.storage.partition_state import (
-    Stretch,
+    PartitionState,
     digests_on,
     in_batches,
     is_on_days,
-    read_stretches,
+    read_partitions,
     rows_by_day,
-    save_stretches,
+    save_partitions,
 )
-from pipeline_assets.storage.staged_sheets import NO_DAY
+from pipeline_assets.storage.staged_sheets import UNDATED
 
 
 @dataclass
-class Published:
-    findings: list[Finding]
+class Materialized:
+    check_results: list[CheckResult]
     rebuilt_days: list[date] = field(default_factory=list)
     is_complete: bool = True
     """False if stale days were left for another run."""
 
 
-def publish(warehouse: Warehouse, model: Model, only_days: Collection[date] | None, progress: Progress) -> Published:
+def materialize(
+    warehouse: Warehouse, model: Model, only_days: Collection[date] | None, progress: Progress
+) -> Materialized:
     was_there = model.name in warehouse.relations()
     if create_relation(warehouse, model.name, model.sql, model.table.view):
-        save_stretches(warehouse, model.name, [], None)
+        save_partitions(warehouse, model.name, [], None)
         only_days = None if was_there else only_days  # New columns reach every day at once.
     _check_declared_columns(warehouse, model)
     if isinstance(model.table, Daily):
@@ -47,8 +49,8 @@ def publish(warehouse: Warehouse, model: Model, only_days: Collection[date] | No
         warehouse.execute(f"delete from {model.name}; insert into {model.name} from (\n{model.sql}\n)")
     audit = Audit(warehouse, model)
     audit.scan(None)
-    save_stretches(warehouse, model.name, audit.stretches, None)
-    return Published(audit.findings(None))
+    save_partitions(warehouse, model.name, audit.partitions, None)
+    return Materialized(audit.check_results(None))
 
 
 def create_relation(warehouse: Warehouse, name: str, sql: str, is_view: bool) -> bool:
@@ -79,9 +81,9 @@ def _check_declared_columns(warehouse: Warehouse, model: Model) -> None:
 
 def _publish_days(
     warehouse: Warehouse, model: Model, only_days: Collection[date] | None, progress: Progress
-) -> Published:
+) -> Materialized:
     name, day = model.name, quoted(model.table.day)
-    built = {stretch.first_day: stretch for stretch in read_stretches(warehouse, name)}
+    built = {partition.first_day: partition for partition in read_partitions(warehouse, name)}
     wanted, sizes = _wanted_states(warehouse, model, built)
     stale = {day for day, state in wanted.items() if day not in built or built[day].built_from != state}
     days = sorted(stale if only_days is None else stale.intersection(only_days))
@@ -97,60 +99,66 @@ def _publish_days(
         done += len(batch)
         progress(f"Building {name}", done, len(days))
 
-    found = {stretch.first_day: stretch for stretch in audit.stretches}
-    stretches = [_stamped(found.get(d, Stretch(d, d, 0, 0)), wanted[d], built.get(d), model.table.view) for d in days]
-    save_stretches(warehouse, name, stretches, days)
-    findings = _with_open_failures(warehouse, audit.findings(days), days, stale.difference(days))
-    return Published(findings, days, is_complete=len(days) == len(stale))
+    found = {partition.first_day: partition for partition in audit.partitions}
+    partitions = [
+        _stamped(found.get(d, PartitionState(d, d, 0, 0)), wanted[d], built.get(d), model.table.view) for d in days
+    ]
+    save_partitions(warehouse, name, partitions, days)
+    check_results = _with_open_failures(warehouse, audit.check_results(days), days, stale.difference(days))
+    return Materialized(check_results, days, is_complete=len(days) == len(stale))
 
 
 def _wanted_states(
-    warehouse: Warehouse, model: Model, built: dict[date, Stretch]
+    warehouse: Warehouse, model: Model, built: dict[date, PartitionState]
 ) -> tuple[dict[date, str], dict[date, int]]:
     """For each day that may have rows, what it should be built from, and how many input rows that takes."""
-    stretches = {source: read_stretches(warehouse, source.name) for source in model.inputs}
+    partitions = {source: read_partitions(warehouse, source.name) for source in model.inputs}
     undated = [
-        [(stretch.first_day, stretch.last_day, stretch.digest) for stretch in stretches[source] if stretch.rows]
+        [
+            (partition.first_day, partition.last_day, partition.digest)
+            for partition in partitions[source]
+            if partition.rows
+        ]
         for source in model.inputs
         if not source.is_dated
     ]
     common = fingerprint(model.sql, model.table, undated)
-    sizes = rows_by_day(stretch for source in model.inputs if source.has_calendar for stretch in stretches[source])
+    sizes = rows_by_day(partition for source in model.inputs if source.has_calendar for partition in partitions[source])
     days = {*sizes, *built}
-    is_known = any(stretch.built_from.startswith(common) for stretch in built.values())
+    is_known = any(partition.built_from.startswith(common) for partition in built.values())
     if not any(source.has_calendar for source in model.inputs) or (undated and not is_known):
         days |= {
-            day or NO_DAY
+            day or UNDATED
             for day in warehouse.column(f"select distinct {quoted(model.table.day)} from (\n{model.sql}\n)")
         }
     ordered = sorted(days)
-    digests = [digests_on(stretches[source], ordered) for source in model.inputs if source.is_dated]
+    digests = [digests_on(partitions[source], ordered) for source in model.inputs if source.is_dated]
     return {day: common + fingerprint([of_input[at] for of_input in digests]) for at, day in enumerate(ordered)}, sizes
 
 
-def _stamped(stretch: Stretch, built_from: str, before: Stretch | None, is_view: bool) -> Stretch:
+def _stamped(
+    partition: PartitionState, built_from: str, before: PartitionState | None, is_view: bool
+) -> PartitionState:
     """A view's rows follow from what it is built from, so that serves as its digest and spares hashing them."""
-    digest = int(fingerprint(built_from), 16) if is_view and stretch.rows else stretch.digest
+    digest = int(fingerprint(built_from), 16) if is_view and partition.rows else partition.digest
     is_same = digest == (before.digest if before else 0)
     changed_at = (before.changed_at if before else None) if is_same else now()
-    return stretch._replace(digest=digest, built_from=built_from, changed_at=changed_at)
+    return partition._replace(digest=digest, built_from=built_from, changed_at=changed_at)
 
 
 def _with_open_failures(
-    warehouse: Warehouse, findings: list[Finding], days: list[date], left: set[date]
-) -> list[Finding]:
+    warehouse: Warehouse, check_results: list[CheckResult], days: list[date], left: set[date]
+) -> list[CheckResult]:
     """One day's pass must not hide the failure of another day that is still held back."""
-    if not findings:
-        return findings
-    earlier = {finding.name: finding for finding in read_findings(warehouse, findings[0].table)}
-    for finding in findings:
-        if finding.level == "blocking" and not finding.passed:
-            finding.days = (
-                sorted(left.intersection(earlier[finding.name].days if finding.name in earlier else ())) + days
-            )
+    if not check_results:
+        return check_results
+    earlier = {result.name: result for result in read_check_results(warehouse, check_results[0].table)}
+    for result in check_results:
+        if result.level == "blocking" and not result.passed:
+            result.days = sorted(left.intersection(earlier[result.name].days if result.name in earlier else ())) + days
     return [
-        replace(earlier[finding.name], level="error")
-        if finding.passed and finding.name in earlier and not left.isdisjoint(earlier[finding.name].days)
-        else finding
-        for finding in findings
+        replace(earlier[result.name], level="error")
+        if result.passed and result.name in earlier and not left.isdisjoint(earlier[result.name].days)
+        else result
+        for result in check_results
     ]

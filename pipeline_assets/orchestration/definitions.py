@@ -14,16 +14,16 @@ from pipeline_assets.runner.project import Project
 def definitions_of(home: Home) -> dg.Definitions:
     shared = dg.Definitions(sensors=[crash_sensor(home)], executor=dg.in_process_executor)
     businesses = []
-    for pipeline in Project(home).pipelines():
-        graph = graph_of(pipeline)
-        job = refresh_job(pipeline, graph)
+    for context in Project(home).contexts():
+        graph = graph_of(context)
+        job = refresh_job(context, graph)
         businesses.append(
             dg.Definitions(
-                assets=[business_assets(pipeline, graph, catalog_of(graph))],
+                assets=[business_assets(context, graph, catalog_of(graph))],
                 jobs=[job],
-                schedules=[daily_schedule(pipeline, job, list(graph))],
-                sensors=[file_sensor(pipeline, job, list(graph))],
-                resources={resource_key(pipeline.name): WarehouseResource(database=str(pipeline.database))},
+                schedules=[daily_schedule(context, job, list(graph))],
+                sensors=[file_sensor(context, job, list(graph))],
+                resources={resource_key(context.name): WarehouseResource(database=str(context.database))},
             )
         )
     return dg.Definitions.merge(shared, *businesses)

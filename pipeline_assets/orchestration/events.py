@@ -9,22 +9,22 @@ from typing import Any
 
 import dagster as dg
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.orchestration.specs import asset_key, table_schema
 from pipeline_assets.reporting.formatting import markdown_table, markdown_text
 from pipeline_assets.runner.graph import Graph
 from pipeline_assets.runner.outcomes import Outcome
-from pipeline_assets.storage.check_results import Finding
+from pipeline_assets.storage.check_results import CheckResult
 
 _MOST_MESSAGES = 20
 
 
-def materializations(pipeline: Pipeline, graph: Graph, outcome: Outcome) -> Iterator[dg.AssetMaterialization]:
-    key = asset_key(pipeline, outcome.name)
-    metadata: dict[str, Any] = {title: dg.MetadataValue.md(text) for title, text in outcome.exhibits.items()}
+def materializations(context: BusinessContext, graph: Graph, outcome: Outcome) -> Iterator[dg.AssetMaterialization]:
+    key = asset_key(context, outcome.name)
+    metadata: dict[str, Any] = {title: dg.MetadataValue.md(text) for title, text in outcome.metadata.items()}
     metadata["seconds"] = round(outcome.seconds, 3)
     if outcome.rows is None:
-        metadata["path"] = dg.MetadataValue.path(pipeline.home.report(pipeline.name))
+        metadata["path"] = dg.MetadataValue.path(context.home.report(context.name))
     else:
         metadata |= {
             "dagster/row_count": outcome.rows,
@@ -42,19 +42,19 @@ def materializations(pipeline: Pipeline, graph: Graph, outcome: Outcome) -> Iter
         yield dg.AssetMaterialization(key, partition=str(day), metadata=shared | {"dagster/partition_row_count": rows})
 
 
-def evaluation(key: dg.AssetKey, finding: Finding) -> dg.AssetCheckEvaluation:
+def evaluation(key: dg.AssetKey, result: CheckResult) -> dg.AssetCheckEvaluation:
     metadata: dict[str, Any] = {}
-    if not finding.passed:
-        listing = "\n".join(f"- {markdown_text(message)}" for message in finding.messages[:_MOST_MESSAGES])
-        metadata = {"problems": finding.count, "what is wrong": dg.MetadataValue.md(listing)}
-    if finding.examples and set(finding.examples[0]) != {"message"}:
-        metadata["offending rows"] = dg.MetadataValue.md(markdown_table(finding.examples))
+    if not result.passed:
+        listing = "\n".join(f"- {markdown_text(message)}" for message in result.messages[:_MOST_MESSAGES])
+        metadata = {"problems": result.count, "what is wrong": dg.MetadataValue.md(listing)}
+    if result.examples and set(result.examples[0]) != {"message"}:
+        metadata["offending rows"] = dg.MetadataValue.md(markdown_table(result.examples))
     return dg.AssetCheckEvaluation(
         asset_key=key,
-        check_name=finding.name,
-        passed=finding.passed,
+        check_name=result.name,
+        passed=result.passed,
         metadata=metadata,
-        severity=dg.AssetCheckSeverity.WARN if finding.level == "warning" else dg.AssetCheckSeverity.ERROR,
-        description=None if finding.passed else markdown_text(finding.messages[0]),
-        blocking=finding.level == "blocking",
+        severity=dg.AssetCheckSeverity.WARN if result.level == "warning" else dg.AssetCheckSeverity.ERROR,
+        description=None if result.passed else markdown_text(result.messages[0]),
+        blocking=result.level == "blocking",
     )

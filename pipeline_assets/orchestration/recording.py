@@ -34,8 +34,8 @@ class Recorder:
                 raise
 
         self._close_abandoned_runs(pending)
-        job = refresh_job(pending.pipeline, pending.request.steps)
-        definitions = dg.Definitions([business_assets(pending.pipeline, pending.graph, {}, watched)], jobs=[job])
+        job = refresh_job(pending.context, pending.request.steps)
+        definitions = dg.Definitions([business_assets(pending.context, pending.graph, {}, watched)], jobs=[job])
         result = definitions.resolve_job_def(job.name).execute_in_process(
             run_config=logging_at("CRITICAL"),
             instance=self.instance,

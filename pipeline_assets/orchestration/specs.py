@@ -5,20 +5,20 @@ from datetime import timedelta
 
 import dagster as dg
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.reporting.formatting import markdown_text
 from pipeline_assets.runner.catalog import Entry, documented_columns
 from pipeline_assets.runner.graph import Graph, upstream_of
 
 
-def asset_key(pipeline: Pipeline, name: str) -> dg.AssetKey:
-    return dg.AssetKey([pipeline.name, name])
+def asset_key(context: BusinessContext, name: str) -> dg.AssetKey:
+    return dg.AssetKey([context.name, name])
 
 
-def asset_specs(pipeline: Pipeline, graph: Graph, catalog: Mapping[str, Entry]) -> list[dg.AssetSpec]:
+def asset_specs(context: BusinessContext, graph: Graph, catalog: Mapping[str, Entry]) -> list[dg.AssetSpec]:
     # An offset of 2 ends the partitions with tomorrow's.
     days = dg.DailyPartitionsDefinition(
-        str(pipeline.settings.first_day), timezone=pipeline.settings.timezone, end_offset=2
+        str(context.settings.first_day), timezone=context.settings.timezone, end_offset=2
     )
     specs = []
     for name, step in graph.items():
@@ -29,26 +29,26 @@ def asset_specs(pipeline: Pipeline, graph: Graph, catalog: Mapping[str, Entry]) 
             metadata |= {"dagster/column_schema": table_schema(graph, name, entry.schema), **sql_metadata(entry.sql)}
         specs.append(
             dg.AssetSpec(
-                asset_key(pipeline, name),
-                deps=[asset_key(pipeline, source) for source in step.inputs],
+                asset_key(context, name),
+                deps=[asset_key(context, source) for source in step.inputs],
                 description=step.table.description,
-                group_name=pipeline.name,
+                group_name=context.name,
                 kinds={"matplotlib"} if name == "report" else {"duckdb"},
                 metadata=metadata,
                 partitions_def=days if step.is_partitioned else None,
-                freshness_policy=_freshness(pipeline, graph, name),
+                freshness_policy=_freshness(context, graph, name),
                 skippable=True,
             )
         )
     return specs
 
 
-def check_specs(pipeline: Pipeline, graph: Graph) -> list[dg.AssetCheckSpec]:
+def check_specs(context: BusinessContext, graph: Graph) -> list[dg.AssetCheckSpec]:
     """None is partitioned: the warehouse keeps each day's failures, and a check reports on all days at once."""
     return [
         dg.AssetCheckSpec(
             check.name,
-            asset=asset_key(pipeline, name),
+            asset=asset_key(context, name),
             description=check.description,
             blocking=check.level == "blocking",
         )
@@ -70,13 +70,13 @@ def sql_metadata(sql: str) -> dict[str, dg.MarkdownMetadataValue]:
     return {"sql": dg.MetadataValue.md(f"````sql\n{sql}\n````")} if sql else {}
 
 
-def _freshness(pipeline: Pipeline, graph: Graph, name: str) -> dg.FreshnessPolicy | None:
+def _freshness(context: BusinessContext, graph: Graph, name: str) -> dg.FreshnessPolicy | None:
     """A table should change as often as the busiest feed behind it. A log may stay quiet for any time."""
     rhythms = {feed.arrives for other in [name, *upstream_of(graph, [name])] if (feed := graph[other].feed)}
     if "daily" in rhythms:
-        patience = timedelta(hours=pipeline.monitoring.stall_hours)
+        patience = timedelta(hours=context.monitoring.stall_hours)
     elif "quarterly" in rhythms:
-        patience = timedelta(days=pipeline.monitoring.quarterly_stall_days)
+        patience = timedelta(days=context.monitoring.quarterly_stall_days)
     else:
         return None
     patience = max(patience, timedelta(minutes=1))  # Dagster's least.

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from statistics import median, stdev
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Monitoring
-from pipeline_assets.staging.tables import fates_table, faults_table
-from pipeline_assets.storage.check_results import CheckSpec, Finding
+from pipeline_assets.staging.tables import dispositions_table, errors_table
+from pipeline_assets.storage.check_results import CheckResult, CheckSpec
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.partition_state import read_stretches
-from pipeline_assets.storage.staged_sheets import NO_DAY, sheets_of
+from pipeline_assets.storage.partition_state import read_partitions
+from pipeline_assets.storage.staged_sheets import UNDATED, sheets_of
 
 STEADY_DAYS = CheckSpec("steady_days", "Row counts, empty values, rejects and means are near their usual.", "warning")
 NO_MISSING_DAY = CheckSpec("no_missing_day", "No day is missing between the first and the newest.", "warning")
@@ -32,10 +32,10 @@ class DayFigures:
     means: dict[str, float]
 
 
-def trend_findings(warehouse: Warehouse, pipeline: Pipeline, feed: Feed) -> list[Finding]:
-    table, days = f"stg_{feed.suffix}", _figures(warehouse, feed, pipeline.monitoring)
-    unusual = [f"{table}: {text}" for text in unusual_days(days, pipeline.monitoring, pipeline.today)]
-    missing = [f"{table}: {day} is missing; it has no records." for day in missing_days(days, pipeline.monitoring)]
+def anomaly_checks(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> list[CheckResult]:
+    table, days = f"stg_{feed.suffix}", _figures(warehouse, feed, context.monitoring)
+    unusual = [f"{table}: {text}" for text in unusual_days(days, context.monitoring, context.today)]
+    missing = [f"{table}: {day} is missing; it has no records." for day in missing_days(days, context.monitoring)]
     return [STEADY_DAYS.found(table, unusual), NO_MISSING_DAY.found(table, missing)]
 
 
@@ -96,19 +96,19 @@ def _unusual_values(day: DayFigures, history: list[DayFigures], limits: Monitori
 def _figures(warehouse: Warehouse, feed: Feed, limits: Monitoring) -> dict[date, DayFigures]:
     rejected = dict(
         warehouse.tuples(f"""
-            select coalesce(faults.day, list_max(sheets.days)), count(*)
-            from {faults_table(feed)} as faults
-            anti join {fates_table(feed)} using (sheet_id, source_line)
+            select coalesce(errors.day, list_max(sheets.days)), count(*)
+            from {errors_table(feed)} as errors
+            anti join {dispositions_table(feed)} using (sheet_id, source_line)
             join {sheets_of(feed)} as sheets using (sheet_id)
             where is_rejected group by all""")
     )
-    stretches = [s for s in read_stretches(warehouse, f"stg_{feed.suffix}") if s.rows and s.first_day != NO_DAY]
+    partitions = [s for s in read_partitions(warehouse, f"stg_{feed.suffix}") if s.rows and s.first_day != UNDATED]
     figures = {}
-    for stretch in stretches[-limits.recent_days - limits.history_days :]:
-        measures = json.loads(stretch.measures or "{}")
-        figures[stretch.first_day] = DayFigures(
-            stretch.rows,
-            rejected.get(stretch.first_day, 0),
+    for partition in partitions[-limits.recent_days - limits.history_days :]:
+        measures = json.loads(partition.measures or "{}")
+        figures[partition.first_day] = DayFigures(
+            partition.rows,
+            rejected.get(partition.first_day, 0),
             {name: nulls for name, (nulls, _) in measures.items()},
             {name: mean for name, (_, mean) in measures.items() if mean is not None},
         )

@@ -2,12 +2,12 @@
 
 from datetime import date, timedelta
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.storage.check_results import CheckSpec
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import now
-from pipeline_assets.storage.staged_sheets import NO_DAY
+from pipeline_assets.storage.staged_sheets import UNDATED
 
 WATERMARK_ADVANCES = CheckSpec("watermark_advances", "New days keep arriving.", "warning")
 
@@ -17,7 +17,7 @@ def watermarks(warehouse: Warehouse) -> dict[str, date]:
     newest = """
         select name[5:], max(first_day) from work.days
         where starts_with(name, 'stg_') and rows > 0 and first_day <= ? group by name"""
-    return {feed: day for feed, day in warehouse.tuples(newest, now().date() + timedelta(days=2)) if day != NO_DAY}
+    return {feed: day for feed, day in warehouse.tuples(newest, now().date() + timedelta(days=2)) if day != UNDATED}
 
 
 def record_watermarks(warehouse: Warehouse) -> None:
@@ -25,20 +25,20 @@ def record_watermarks(warehouse: Warehouse) -> None:
     warehouse.insert("ledger.watermarks", rows)
 
 
-def stall(warehouse: Warehouse, pipeline: Pipeline, feed: Feed) -> list[str]:
+def stall(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> list[str]:
     """A warning, if it has."""
     if feed.arrives == "irregularly" or not (newest := watermarks(warehouse).get(feed.suffix)):
         return []
     since = warehouse.value(
         "select min(recorded_at) from ledger.watermarks where feed = ? and watermark >= ?", feed.suffix, newest
     )
-    monitoring = pipeline.monitoring
+    monitoring = context.monitoring
     patience = timedelta(
         hours=monitoring.stall_hours if feed.arrives == "daily" else 24 * monitoring.quarterly_stall_days
     )
     if since is None or now() - since < patience:
         return []
     return [
-        f"{pipeline.name}/{feed.folder} has stalled: its watermark, {newest}, hasn't advanced since "
+        f"{context.name}/{feed.folder} has stalled: its watermark, {newest}, hasn't advanced since "
         f"{since:%Y-%m-%d %H:%M} UTC. Check that its exports still arrive."
     ]

@@ -10,7 +10,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from pipeline_assets.declarations.columns import Choice, Column, Day, Exact, Number, Reference, Time
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.raw_store import scan_sheet
 from pipeline_assets.readers.sheets import source_text
@@ -22,20 +22,20 @@ from pipeline_assets.storage.staged_sheets import StagedSheet
 
 
 def spot_check(
-    warehouse: Warehouse, pipeline: Pipeline, feed: Feed, sheet: StagedSheet, stored: StoredSheet
+    warehouse: Warehouse, context: BusinessContext, feed: Feed, sheet: StagedSheet, stored: StoredSheet
 ) -> Iterator[str]:
     """A message for each value of a few of the sheet's records that its source text doesn't bear out."""
     its_days = is_on_days(day_of(feed), sheet.days)  # Lets DuckDB skip the rest of the table.
     staged = {
         row["source_line"]: row
         for row in warehouse.rows(
-            f"from {live_records(feed)} where _sheet = {sheet.sheet_id} and {its_days} and not _flawed "
+            f"from {live_records(feed)} where _sheet = {sheet.sheet_id} and {its_days} and not _has_errors "
             f"and source_line <= {stored.part_ends[0]} order by hash(source_line) limit 3"
         )
     }
     if not staged:
         return
-    records = scan_sheet(pipeline, feed, stored, staged).with_columns(text=source_text(stored.header, stored.form))
+    records = scan_sheet(context, feed, stored, staged).with_columns(text=source_text(stored.header, stored.form))
     for record in records.collect().iter_rows(named=True):
         cells = _cells(record, stored, feed)
         for column in feed.read:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline_assets import __version__
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import UsageError
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.home import write_text
@@ -29,13 +29,13 @@ class Question:
     last: date | None = None
 
 
-def metrics_sql(pipeline: Pipeline, question: Question) -> str:
+def metrics_sql(context: BusinessContext, question: Question) -> str:
     shape = list(question.metrics), list(question.by), list(question.filters), bool(question.first or question.last)
-    cached = pipeline.home.cache / "metrics" / f"{fingerprint(__version__, _file(pipeline).read_bytes(), shape)}.sql"
+    cached = context.home.cache / "metrics" / f"{fingerprint(__version__, _file(context).read_bytes(), shape)}.sql"
     if cached.exists():
         sql = cached.read_text(encoding="utf-8")
     else:
-        sql = semantic_layer(pipeline).sql(*shape)
+        sql = semantic_layer(context).sql(*shape)
         with suppress(OSError):  # A read-only home can still be asked.
             write_text(cached, sql)
     if question.first and question.last and question.first > question.last:
@@ -46,8 +46,8 @@ def metrics_sql(pipeline: Pipeline, question: Question) -> str:
     return with_sql(sql, values) + (f"\norder by {quoted_list(question.by)}" if question.by else "")
 
 
-def semantic_layer(pipeline: Pipeline) -> "SemanticLayer":
-    file = _file(pipeline)
+def semantic_layer(context: BusinessContext) -> "SemanticLayer":
+    file = _file(context)
     return _layer(file, file.read_bytes())
 
 
@@ -58,7 +58,7 @@ def _layer(file: Path, _content: bytes) -> "SemanticLayer":
     return SemanticLayer(file)
 
 
-def _file(pipeline: Pipeline) -> Path:
-    if not (file := pipeline.folder / "metrics.yml").exists():
-        raise UsageError(f"{pipeline.name} has no metrics. Define them in {file}.")
+def _file(context: BusinessContext) -> Path:
+    if not (file := context.folder / "metrics.yml").exists():
+        raise UsageError(f"{context.name} has no metrics. Define them in {file}.")
     return file

@@ -4,12 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.discovery import unseen_files
 from pipeline_assets.quality.freshness import WATERMARK_ADVANCES, stall, watermarks
-from pipeline_assets.quality.reconciliation import Account, account
-from pipeline_assets.storage.check_results import Finding, read_findings
+from pipeline_assets.quality.reconciliation import Reconciliation, reconcile
+from pipeline_assets.storage.check_results import CheckResult, read_check_results
 from pipeline_assets.storage.connection import Row, Warehouse
 
 # A format is named only where some value depends on it.
@@ -32,7 +32,7 @@ order by source_file, version
 class FeedStatus:
     feed: str
     folder: str
-    rows: Account
+    rows: Reconciliation
     watermark: date | None
     file_counts: dict[str, int]
     files: list[Row]
@@ -45,37 +45,35 @@ class Status:
     business: str
     built_at: datetime | None
     feeds: list[FeedStatus]
-    failing_checks: list[Finding]
+    failing_checks: list[CheckResult]
     """The gravest first."""
 
     @property
     def has_errors(self) -> bool:
-        return any(finding.level != "warning" for finding in self.failing_checks)
+        return any(result.level != "warning" for result in self.failing_checks)
 
 
-def status_of(warehouse: Warehouse, pipeline: Pipeline, with_files: bool = True) -> Status:
-    failing = [f for f in read_findings(warehouse) if not f.passed and f.name != WATERMARK_ADVANCES.name]
+def status_of(warehouse: Warehouse, context: BusinessContext, with_files: bool = True) -> Status:
+    failing = [f for f in read_check_results(warehouse) if not f.passed and f.name != WATERMARK_ADVANCES.name]
     # A stall comes of nothing happening, so it is judged now.
-    stalls = [
-        WATERMARK_ADVANCES.found(f"stg_{f.suffix}", stall(warehouse, pipeline, f)) for f in pipeline.business.feeds
-    ]
-    failing += [finding for finding in stalls if not finding.passed]
+    stalls = [WATERMARK_ADVANCES.found(f"stg_{f.suffix}", stall(warehouse, context, f)) for f in context.business.feeds]
+    failing += [result for result in stalls if not result.passed]
     newest = watermarks(warehouse)
     return Status(
-        pipeline.name,
+        context.name,
         warehouse.value("select max(built_at) from work.tables"),
         [
-            _feed_status(warehouse, pipeline, feed, newest.get(feed.suffix), with_files)
-            for feed in pipeline.business.feeds
+            _feed_status(warehouse, context, feed, newest.get(feed.suffix), with_files)
+            for feed in context.business.feeds
         ],
-        sorted(failing, key=lambda finding: finding.level),
+        sorted(failing, key=lambda result: result.level),
     )
 
 
 def _feed_status(
-    warehouse: Warehouse, pipeline: Pipeline, feed: Feed, watermark: date | None, with_files: bool
+    warehouse: Warehouse, context: BusinessContext, feed: Feed, watermark: date | None, with_files: bool
 ) -> FeedStatus:
     counts = Counter(warehouse.column("select status from ledger.files where feed = ?", feed.suffix))
     files = warehouse.rows(_FILES, feed.suffix) if with_files and counts else []
-    waiting = [file.source_file for file in unseen_files(warehouse, pipeline, feed)] if with_files else []
-    return FeedStatus(feed.suffix, feed.folder, account(warehouse, feed), watermark, dict(counts), files, waiting)
+    waiting = [file.source_file for file in unseen_files(warehouse, context, feed)] if with_files else []
+    return FeedStatus(feed.suffix, feed.folder, reconcile(warehouse, feed), watermark, dict(counts), files, waiting)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.tables import Table
 from pipeline_assets.ingest.raw_store import scan_sheet
@@ -45,9 +45,13 @@ class Traced:
 
 class Tracer:
     def __init__(
-        self, warehouse: Warehouse, pipeline: Pipeline, tables: Mapping[str, Table], inputs: Mapping[str, Sequence[str]]
+        self,
+        warehouse: Warehouse,
+        context: BusinessContext,
+        tables: Mapping[str, Table],
+        inputs: Mapping[str, Sequence[str]],
     ) -> None:
-        self.warehouse, self.pipeline, self.tables, self.inputs = warehouse, pipeline, tables, inputs
+        self.warehouse, self.context, self.tables, self.inputs = warehouse, context, tables, inputs
         self._sheets: dict[str, list[tuple[int, StoredSheet]]] = {}
 
     def trace(self, name: str, where: str, rows: int, is_sample: bool, records: int) -> Iterator[Traced]:
@@ -104,7 +108,7 @@ class Tracer:
 
     def _origin(self, row: Row) -> Origin:
         source_file, line = row["source_file"], row["source_line"]
-        feed = next(feed for feed in self.pipeline.business.feeds if feed.folder == source_file.split("/")[1])
+        feed = next(feed for feed in self.context.business.feeds if feed.folder == source_file.split("/")[1])
         if source_file not in self._sheets:
             versions = read_ledger(self.warehouse, feed, source_file)
             self._sheets[source_file] = [
@@ -113,7 +117,7 @@ class Tracer:
         candidates = [found for found in self._sheets[source_file] if row.get("source_version") in (None, found[0])]
         for version, sheet in self._likeliest_first(feed, row, candidates):
             texts = (
-                scan_sheet(self.pipeline, feed, sheet, [line]).select(source_text(sheet.header, sheet.form)).collect()
+                scan_sheet(self.context, feed, sheet, [line]).select(source_text(sheet.header, sheet.form)).collect()
             )
             if texts.height:
                 places = (

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from pipeline_assets.declarations.columns import Column, Day, Reference
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.ingest.header_matching import spellings_of
+from pipeline_assets.ingest.header_matching import aliases_of
 from pipeline_assets.runner.catalog import catalog_of, documented_columns
 from pipeline_assets.runner.graph import graph_of
 
@@ -16,16 +16,16 @@ _PRIVACY = (
 )
 
 
-def dictionary_pages(pipelines: Sequence[Pipeline]) -> dict[str, str]:
-    schema = ["# Tables", _NOTICE, _PRIVACY, *(part for pipeline in pipelines for part in _schema(pipeline))]
+def dictionary_pages(contexts: Sequence[BusinessContext]) -> dict[str, str]:
+    schema = ["# Tables", _NOTICE, _PRIVACY, *(part for context in contexts for part in _schema(context))]
     mapping = ["# From files to staging", _NOTICE, "Headers match whatever their case, spaces and punctuation."]
-    mapping += [part for pipeline in pipelines for feed in pipeline.business.feeds for part in _mapping(pipeline, feed)]
+    mapping += [part for context in contexts for feed in context.business.feeds for part in _mapping(context, feed)]
     return {"schema.md": "\n\n".join(schema) + "\n", "field-mapping.md": "\n\n".join(mapping) + "\n"}
 
 
-def _schema(pipeline: Pipeline) -> Iterator[str]:
-    graph = graph_of(pipeline)
-    yield f"## {pipeline.name}"
+def _schema(context: BusinessContext) -> Iterator[str]:
+    graph = graph_of(context)
+    yield f"## {context.name}"
     for name, entry in catalog_of(graph).items():
         step, documented = graph[name], documented_columns(graph, name)
         grain = ", ".join(f"`{column}`" for column in step.table.key) or "source record"
@@ -40,14 +40,14 @@ def _schema(pipeline: Pipeline) -> Iterator[str]:
         yield _table(["Column", "Type", "Unit", "Range", "Privacy", "Description"], rows)
 
 
-def _mapping(pipeline: Pipeline, feed: Feed) -> Iterator[str]:
+def _mapping(context: BusinessContext, feed: Feed) -> Iterator[str]:
     key = f"Key: {', '.join(f'`{name}`' for name in feed.key)}." if feed.key else "It has no key."
-    yield f"## {pipeline.name}/{feed.folder}\n\nStaged in `stg_{feed.suffix}`. {key}"
+    yield f"## {context.name}/{feed.folder}\n\nStaged in `stg_{feed.suffix}`. {key}"
     rows = [
         [
             ", ".join(
                 f"`{header}`" + (f" (x {factor})" if factor != 1 else "")
-                for header, factor in spellings_of(column).items()
+                for header, factor in aliases_of(column).items()
             ),
             f"`{column.name}`" if column in feed.stored else "",
             "may be absent" if column.may_be_absent else "required" if column.required else "may be empty",

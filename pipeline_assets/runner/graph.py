@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import UsageError
 from pipeline_assets.runner.steps.base import Step
 from pipeline_assets.runner.steps.raw import FilesStep, RawStep
@@ -14,23 +14,23 @@ from pipeline_assets.wording import listed
 Graph = dict[str, Step]
 
 
-def graph_of(pipeline: Pipeline) -> Graph:
-    loading: list[Step] = [FilesStep(pipeline)]
-    for feed in pipeline.business.feeds:
-        staging = StagingStep(pipeline, feed)
-        loading += [RawStep(pipeline, feed, staging), staging, ErrorsStep(pipeline, feed), OldStep(pipeline, feed)]
-    names = [step.name for step in loading] + [table.name for table in pipeline.business.tables]
-    tables = [table_step(pipeline, table, names) for table in pipeline.business.tables]
+def graph_of(context: BusinessContext) -> Graph:
+    loading: list[Step] = [FilesStep(context)]
+    for feed in context.business.feeds:
+        staging = StagingStep(context, feed)
+        loading += [RawStep(context, feed, staging), staging, ErrorsStep(context, feed), OldStep(context, feed)]
+    names = [step.name for step in loading] + [table.name for table in context.business.tables]
+    tables = [table_step(context, table, names) for table in context.business.tables]
 
     # Tables go as early as they can, so that a dimension is there before the facts that a view joins to it.
-    graph = _in_order([*tables, *loading], pipeline)
+    graph = _in_order([*tables, *loading], context)
     for step in tables:
         step.upstream = {name: graph[name].table for name in step.inputs}
     read = {name for step in graph.values() for name in step.inputs}
     marts = [
         name for name in graph if name.startswith(("fct_", "dim_")) or (name not in read and graph[name] in tables)
     ]
-    return graph | {"report": ReportStep(pipeline, marts or [step.name for step in loading if step.name[:4] == "stg_"])}
+    return graph | {"report": ReportStep(context, marts or [step.name for step in loading if step.name[:4] == "stg_"])}
 
 
 def upstream_of(graph: Graph, names: Iterable[str]) -> list[str]:
@@ -57,13 +57,13 @@ def with_partitioned_inputs(graph: Graph, names: Collection[str]) -> list[str]:
     return [name for name in graph if name in names or name in added]
 
 
-def _in_order(waiting: list[Step], pipeline: Pipeline) -> Graph:
+def _in_order(waiting: list[Step], context: BusinessContext) -> Graph:
     graph: Graph = {}
     while waiting:
         ready = next((step for step in waiting if all(name in graph for name in step.inputs)), None)
         if ready is None:
             circle = listed(step.name for step in waiting)
-            raise UsageError(f"In {pipeline.folder}, some of these read each other in a circle: {circle}.")
+            raise UsageError(f"In {context.folder}, some of these read each other in a circle: {circle}.")
         graph[ready.name] = ready
         waiting.remove(ready)
     return graph

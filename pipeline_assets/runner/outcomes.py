@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
-from pipeline_assets.storage.check_results import Finding
+from pipeline_assets.storage.check_results import CheckResult
 from pipeline_assets.storage.connection import Row
 
 
@@ -23,7 +23,7 @@ class Outcome:
     failure: str = ""
     """Why nothing was published, if so."""
     exit_status: int = 0
-    findings: list[Finding] = field(default_factory=list)
+    check_results: list[CheckResult] = field(default_factory=list)
     state: str = ""
     rows: int | None = None
     days_rebuilt: int = 0
@@ -31,6 +31,6 @@ class Outcome:
     """The days that were asked for, or else those that changed, with their row counts."""
     schema: dict[str, str] = field(default_factory=dict)
     preview: list[Row] = field(default_factory=list)
-    exhibits: dict[str, str] = field(default_factory=dict)
+    metadata: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     seconds: float = 0

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from uuid import uuid4
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.home import write_text
 from pipeline_assets.ingest.discovery import note_touched_files
 from pipeline_assets.runner.graph import Graph, graph_of, with_partitioned_inputs
@@ -20,7 +20,7 @@ from pipeline_assets.storage.table_state import read_states
 
 @dataclass(frozen=True)
 class Pending:
-    pipeline: Pipeline
+    context: BusinessContext
     graph: Graph
     request: Request
     run_id: str
@@ -29,18 +29,18 @@ class Pending:
     def begin(self) -> None:
         """Leaves a note, which stays behind if this process is killed."""
         note = {"pid": os.getpid(), "since": str(self.request.report_since or now())}
-        write_text(_notes(self.pipeline) / f"{self.run_id}.json", json.dumps(note))
+        write_text(_notes(self.context) / f"{self.run_id}.json", json.dumps(note))
 
     def finish(self) -> None:
         for run_id in [self.run_id, *self.abandoned_runs]:
-            (_notes(self.pipeline) / f"{run_id}.json").unlink(missing_ok=True)
+            (_notes(self.context) / f"{run_id}.json").unlink(missing_ok=True)
 
 
-def pending_work(warehouse: Warehouse, pipeline: Pipeline, with_reports: bool) -> Pending:
-    for feed in pipeline.business.feeds:
-        note_touched_files(warehouse, pipeline, feed)
-    graph, abandoned = graph_of(pipeline), _abandoned(pipeline)
-    stale = stale_steps(warehouse, pipeline, graph, with_reports)
+def pending_work(warehouse: Warehouse, context: BusinessContext, with_reports: bool) -> Pending:
+    for feed in context.business.feeds:
+        note_touched_files(warehouse, context, feed)
+    graph, abandoned = graph_of(context), _abandoned(context)
+    stale = stale_steps(warehouse, context, graph, with_reports)
     since = min(abandoned.values(), default=None)
     if since:
         unrecorded = {
@@ -52,7 +52,7 @@ def pending_work(warehouse: Warehouse, pipeline: Pipeline, with_reports: bool) -
             if name in stale or (name in unrecorded and (with_reports or not graph[name].is_report))
         ]
     return Pending(
-        pipeline,
+        context,
         graph,
         Request(with_partitioned_inputs(graph, stale), report_since=since),
         str(uuid4()),
@@ -60,9 +60,9 @@ def pending_work(warehouse: Warehouse, pipeline: Pipeline, with_reports: bool) -
     )
 
 
-def _abandoned(pipeline: Pipeline) -> dict[str, datetime]:
+def _abandoned(context: BusinessContext) -> dict[str, datetime]:
     found = {}
-    for path in _notes(pipeline).glob("*.json"):
+    for path in _notes(context).glob("*.json"):
         import psutil
 
         try:
@@ -74,5 +74,5 @@ def _abandoned(pipeline: Pipeline) -> dict[str, datetime]:
     return found
 
 
-def _notes(pipeline: Pipeline) -> Path:
-    return pipeline.home.cache / "running" / pipeline.name
+def _notes(context: BusinessContext) -> Path:
+    return context.home.cache / "running" / context.name

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from pipeline_assets.businesses import business_folders, load_business
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Alerts, Layout, Monitoring, Running
 from pipeline_assets.errors import UsageError, suggest
@@ -23,10 +23,10 @@ class Project:
         self.home = home
         self.folders = business_folders(home)
 
-    def pipelines(self, names: list[str] | None = None) -> list[Pipeline]:
-        return [self.pipeline(name) for name in dict.fromkeys(names or self.folders)]
+    def contexts(self, names: list[str] | None = None) -> list[BusinessContext]:
+        return [self.context(name) for name in dict.fromkeys(names or self.folders)]
 
-    def pipeline(self, name: str) -> Pipeline:
+    def context(self, name: str) -> BusinessContext:
         """A mistake anywhere in the settings is raised, since it may be meant for this business."""
         if name not in self.folders:
             raise UsageError(f"There is no business {name}. {suggest(name, self.folders)}")
@@ -37,7 +37,7 @@ class Project:
         }
         settings = sections.get(name) or business.settings.model_construct()
         layouts = sections.get("layouts", [])
-        return Pipeline(name, business, self.folders[name], package, self.home, settings, layouts, **shared)
+        return BusinessContext(name, business, self.folders[name], package, self.home, settings, layouts, **shared)
 
     @cached_property
     def _sections(self) -> dict[str, Any]:

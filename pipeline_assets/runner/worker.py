@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.home import Home
-from pipeline_assets.progress import Progress, Say
+from pipeline_assets.progress import Logger, Progress
 
 if TYPE_CHECKING:
     from pipeline_assets.runner.outcomes import Outcome, Request
@@ -30,10 +30,10 @@ class Worker:
         other_end.close()
         self._results: dict[str, Queue[Outcome | Exception | None]] = {}
 
-    def build(self, requests: dict[str, "Request"], say: Say, progress: Progress) -> None:
+    def build(self, requests: dict[str, "Request"], log: Logger, progress: Progress) -> None:
         """Sets it to work on each business's request, in order."""
         self._results = {name: Queue() for name in requests}
-        Thread(target=self._listen, args=(requests, say, progress), daemon=True).start()
+        Thread(target=self._listen, args=(requests, log, progress), daemon=True).start()
 
     def outcomes(self, business: str) -> Iterator["Outcome"]:
         while (result := self._results[business].get()) is not None:
@@ -46,13 +46,13 @@ class Worker:
         self._process.kill()
         self._process.join()
 
-    def _listen(self, requests: dict[str, "Request"], say: Say, progress: Progress) -> None:
+    def _listen(self, requests: dict[str, "Request"], log: Logger, progress: Progress) -> None:
         try:
             self._pipe.send(requests)
             while True:
                 match self._pipe.recv():
                     case "say", text:
-                        say(text)
+                        log(text)
                     case "progress", *figures:
                         progress(*figures)
                     case "result", business, result:
@@ -87,8 +87,8 @@ def _work(home: Home, pipe: Any) -> None:
 
     for name, request in requests.items():
         try:
-            pipeline = Project(home).pipeline(name)
-            for outcome in build(pipeline, request, lambda text: send("say", text), lambda *f: send("progress", *f)):
+            context = Project(home).context(name)
+            for outcome in build(context, request, lambda text: send("say", text), lambda *f: send("progress", *f)):
                 send("result", name, outcome)
             send("result", name, None)
         except PipelineError as error:

@@ -6,7 +6,7 @@ from datetime import date
 
 from pydantic import BaseModel
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.home import Home, write_text
 from pipeline_assets.runner.project import SHARED_SECTIONS, Project
 
@@ -33,25 +33,25 @@ _PRIVATE = "/.cache/\n/.dagster/\n/.mask-key\n/reports/\n/warehouse/\n__pycache_
 
 
 def make_home(home: Home, with_samples: bool) -> None:
-    pipelines = Project(home).pipelines()
-    files = {home.settings: commented_settings(pipelines), home.root / ".gitignore": _PRIVATE}
-    for pipeline in pipelines:
-        for feed in pipeline.business.feeds:
-            (pipeline.materials / feed.folder).mkdir(parents=True, exist_ok=True)
-        if with_samples and (sample := pipeline.module("sample")):
-            files |= {pipeline.materials / name: text for name, text in sample.files()}
+    contexts = Project(home).contexts()
+    files = {home.settings: commented_settings(contexts), home.root / ".gitignore": _PRIVATE}
+    for context in contexts:
+        for feed in context.business.feeds:
+            (context.materials / feed.folder).mkdir(parents=True, exist_ok=True)
+        if with_samples and (sample := context.module("sample")):
+            files |= {context.materials / name: text for name, text in sample.files()}
             files[home.materials / "README.md"] = SAMPLE_NOTICE
     for path, text in files.items():
         if not path.exists():
             write_text(path, text)
 
 
-def commented_settings(pipelines: list[Pipeline]) -> str:
+def commented_settings(contexts: list[BusinessContext]) -> str:
     """Every setting at its default, commented out."""
     parts = ["# Every setting is optional, and is shown at its default. To change one, remove its # and edit it.\n"]
-    for pipeline in pipelines:
-        unused = () if any(feed.partitioned for feed in pipeline.business.feeds) else ("first_day",)
-        parts.append("".join(_section(pipeline.name, pipeline.business.settings, unused)))
+    for context in contexts:
+        unused = () if any(feed.partitioned for feed in context.business.feeds) else ("first_day",)
+        parts.append("".join(_section(context.name, context.business.settings, unused)))
     parts += ["".join(_section(name, model, ())) for name, model in SHARED_SECTIONS.items()]
     return "\n".join([*parts, _LAYOUT])
 

@@ -1,106 +1,117 @@
-"""Turning sheets of raw records into typed records and faults, in batches of bounded size."""
+"""Turning sheets of raw records into typed records and errors, in batches of bounded size."""
 
 from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from pipeline_assets.declarations.columns import Day, Number, Time
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.file_versions import split_name
 from pipeline_assets.ingest.raw_store import part_paths
 from pipeline_assets.progress import Progress
 from pipeline_assets.readers.sheets import source_text
-from pipeline_assets.readers.values.cells import Needs
-from pipeline_assets.readers.values.times import NO_DAY
+from pipeline_assets.readers.values.cells import Evidence
+from pipeline_assets.readers.values.times import TIME_ONLY_DATE
 from pipeline_assets.sql import is_among
-from pipeline_assets.staging.casting import Parser, cell_text
-from pipeline_assets.staging.format_inference import Dialect
+from pipeline_assets.staging.casting import Caster, cell_text
+from pipeline_assets.staging.format_inference import SourceFormat
 from pipeline_assets.staging.raw_batches import RawBatch, raw_batches
-from pipeline_assets.staging.references import NO_TOKEN
-from pipeline_assets.staging.surrogate_keys import Tokens
-from pipeline_assets.staging.tables import appended_after, faults_table, records_table
+from pipeline_assets.staging.references import NO_REFERENCE
+from pipeline_assets.staging.surrogate_keys import SurrogateKeys
+from pipeline_assets.staging.tables import appended_after, errors_table, records_table
 from pipeline_assets.staging.timestamps import Intervals, RepeatedHour, series_of
-from pipeline_assets.staging.validation import Judge
+from pipeline_assets.staging.validation import Validator
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import StoredSheet
 from pipeline_assets.storage.staged_sheets import StagedSheet
 from pipeline_assets.threads import one_ahead
 
-_FAULTS_IN_A_BATCH = 120_000
+_ERRORS_IN_A_BATCH = 120_000
 _TOTALS_ROW = "the line is a totals row: expected a record"
 
-Job = tuple[StoredSheet, StagedSheet, Dialect]
-Prepared = tuple[RawBatch, pl.DataFrame, Dialect]
+SheetToConform = tuple[StoredSheet, StagedSheet, SourceFormat]
+Prepared = tuple[RawBatch, pl.DataFrame, SourceFormat]
 
 
 class Conformer:
     """Polars reads the text of one batch while DuckDB judges and stores the batch before."""
 
     def __init__(
-        self, warehouse: Warehouse, pipeline: Pipeline, feed: Feed, jobs: Sequence[Job], rows_before: int
+        self,
+        warehouse: Warehouse,
+        context: BusinessContext,
+        feed: Feed,
+        jobs: Sequence[SheetToConform],
+        rows_before: int,
     ) -> None:
-        self.warehouse, self.pipeline, self.feed, self.jobs = warehouse, pipeline, feed, jobs
+        self.warehouse, self.context, self.feed, self.jobs = warehouse, context, feed, jobs
         self.sheets = {staged.sheet_id: staged for _, staged, _ in jobs}
-        self.tokens = {reference.name: Tokens(warehouse, feed, reference) for reference in feed.references}
-        self.series = series_of(feed, {name: tokens.synonyms for name, tokens in self.tokens.items()})
+        self.surrogate_keys = {
+            reference.name: SurrogateKeys(warehouse, feed, reference) for reference in feed.references
+        }
+        self.series = series_of(
+            feed, {name: surrogate_keys.synonyms for name, surrogate_keys in self.surrogate_keys.items()}
+        )
         self.repeated_hour = RepeatedHour(feed, self.series)
-        self.judge = Judge(pipeline, feed)
-        self.names_file = "source_name" in self.judge.records_sql()
+        self.validator = Validator(context, feed)
+        self.names_file = "source_name" in self.validator.records_sql()
         self._rows_searched = rows_before
 
     def run(self, progress: Progress) -> None:
         """Also notes in each staged sheet what its values say of its dialect."""
         total, done = sum(stored.records for stored, _, _ in self.jobs), 0
-        records_sql, flawed = self.judge.records_sql(), list[pl.DataFrame]()
+        records_sql, with_errors = self.validator.records_sql(), list[pl.DataFrame]()
         # DuckDB can't tell a batch's size, and would build its hash tables from the batch, not from the lookups.
         self.warehouse.execute("set disabled_optimizers = 'build_side_probe_side,join_order'")
-        for records, parsed, dialect in one_ahead(self._prepared()):
-            for tokens in self.tokens.values():
-                tokens.save(self.warehouse)
+        for records, parsed, source_format in one_ahead(self._prepared()):
+            for surrogate_keys in self.surrogate_keys.values():
+                surrogate_keys.save(self.warehouse)
             self._insert(records_table(self.feed), records_sql, parsed)
-            flawed += self._flawed(records, parsed, dialect)
+            with_errors += self._has_errors(records, parsed, source_format)
             done += len(records)
-            if sum(map(len, flawed)) > _FAULTS_IN_A_BATCH:
-                self._insert_faults(flawed)
+            if sum(map(len, with_errors)) > _ERRORS_IN_A_BATCH:
+                self._insert_errors(with_errors)
             progress(f"Staging {self.feed.folder}", done, total)
-        self._insert_faults(flawed)
+        self._insert_errors(with_errors)
         self.warehouse.execute("reset disabled_optimizers")
 
-    def _insert_faults(self, flawed: list[pl.DataFrame]) -> None:
-        if flawed:
-            self._insert(faults_table(self.feed), self.judge.faults_sql(), pl.concat(flawed, how="diagonal_relaxed"))
-            flawed.clear()
+    def _insert_errors(self, with_errors: list[pl.DataFrame]) -> None:
+        if with_errors:
+            self._insert(
+                errors_table(self.feed), self.validator.errors_sql(), pl.concat(with_errors, how="diagonal_relaxed")
+            )
+            with_errors.clear()
 
-    def _insert(self, table: str, judging_sql: str, batch: pl.DataFrame) -> None:
+    def _insert(self, table: str, validation_sql: str, batch: pl.DataFrame) -> None:
         """A flag that no record has goes in as a constant, so that DuckDB drops the work that depends on it."""
         unset = {c.name: "false" for c in batch if c.dtype == pl.Boolean and not c.any()}
         unset |= {"_problem": "null::varchar"} if not batch["_problem"].count() else {}
         constants = "".join(f", {value} as {name}" for name, value in unset.items())
         with self.warehouse.viewing("batch_values", batch.drop(unset)):
             self.warehouse.execute(
-                f"insert into {table} with batch as (select *{constants} from batch_values) from ({judging_sql})"
+                f"insert into {table} with batch as (select *{constants} from batch_values) from ({validation_sql})"
             )
 
     def _prepared(self) -> Iterator[Prepared]:
-        alike: dict[Dialect, list[StoredSheet]] = {}
-        for stored, _, dialect in self.jobs:
-            alike.setdefault(dialect, []).append(stored)
-        for dialect, sheets in alike.items():
-            if not (dialect.stamps_mark_end and (stamp := self.feed.stamp)):
-                yield from (self._prepare(records, dialect) for records in self._batches(sheets))
+        alike: dict[SourceFormat, list[StoredSheet]] = {}
+        for stored, _, source_format in self.jobs:
+            alike.setdefault(source_format, []).append(stored)
+        for source_format, sheets in alike.items():
+            if not (source_format.stamps_mark_end and (stamp := self.feed.stamp)):
+                yield from (self._prepare(records, source_format) for records in self._batches(sheets))
                 continue
             for sheet in sheets:
-                keys = (self._parse(records, dialect, self.feed.key)[0] for records in self._batches([sheet]))
+                keys = (self._parse(records, source_format, self.feed.key)[0] for records in self._batches([sheet]))
                 intervals = Intervals(stamp.name, self.series, keys)
                 self.sheets[sheet.sheet_id].own_interval = intervals.settled
-                yield from (self._prepare(records, dialect, intervals) for records in self._batches([sheet]))
+                yield from (self._prepare(records, source_format, intervals) for records in self._batches([sheet]))
 
     def _batches(self, sheets: Sequence[StoredSheet]) -> Iterator[RawBatch]:
-        return raw_batches(part_paths(self.pipeline, self.feed, sheets), len(sheets[0].header))
+        return raw_batches(part_paths(self.context, self.feed, sheets), len(sheets[0].header))
 
-    def _prepare(self, records: RawBatch, dialect: Dialect, intervals: Intervals | None = None) -> Prepared:
-        parsed, details = self._parse(records, dialect, [column.name for column in self.feed.read])
+    def _prepare(self, records: RawBatch, source_format: SourceFormat, intervals: Intervals | None = None) -> Prepared:
+        parsed, details = self._parse(records, source_format, [column.name for column in self.feed.read])
         problems = records.problems()
         self._count_needs(records.places["sheet_id"], problems, details)
 
@@ -115,19 +126,19 @@ class Conformer:
         )
         parsed = self.repeated_hour.settle(parsed, details)
         if intervals:
-            parsed = intervals.to_starts(parsed, dialect.usual_interval)
-        parsed = parsed.with_columns(pl.col(name).fill_null(NO_TOKEN) for name in self.tokens)
+            parsed = intervals.to_starts(parsed, source_format.usual_interval)
+        parsed = parsed.with_columns(pl.col(name).fill_null(NO_REFERENCE) for name in self.surrogate_keys)
         if self.names_file:
             names = {sheet_id: split_name(sheet.source_file)[0] for sheet_id, sheet in self.sheets.items()}
             parsed = parsed.with_columns(source_name=pl.col("sheet_id").replace_strict(names))
-        return records, parsed, dialect
+        return records, parsed, source_format
 
     def _parse(
-        self, records: RawBatch, dialect: Dialect, names: Sequence[str]
+        self, records: RawBatch, source_format: SourceFormat, names: Sequence[str]
     ) -> tuple[pl.DataFrame, dict[str, pl.DataFrame]]:
         """The values as the judge takes them, and all that was learnt of each column."""
         columns = [column for column in self.feed.read if column.name in names]
-        parser = Parser(self.feed, dialect, self.pipeline.settings.timezone, self.tokens)
+        parser = Caster(self.feed, source_format, self.context.settings.timezone, self.surrogate_keys)
         details = {column.name: parser.column(records, column) for column in columns}
         parsed = records.places.with_columns(
             *(detail["value"].alias(name) for name, detail in details.items()),
@@ -136,7 +147,9 @@ class Conformer:
         for column in columns:
             if isinstance(column, Time) and column.on in details:
                 time = pl.col(column.name)
-                on_its_day = pl.when(time.dt.date() == NO_DAY).then(pl.col(column.on).dt.combine(time.dt.time()))
+                on_its_day = pl.when(time.dt.date() == TIME_ONLY_DATE).then(
+                    pl.col(column.on).dt.combine(time.dt.time())
+                )
                 parsed = parsed.with_columns(on_its_day.otherwise(time).alias(column.name))
         return parsed, details
 
@@ -146,26 +159,28 @@ class Conformer:
             needs = details[column.name]["needs"]
             if problems is not None:
                 needs *= problems.is_null()  # A broken line's cells may be in the wrong columns, so they have no say.
-            for position, kind in enumerate((Needs.USUAL, Needs.OTHER, Needs.DOUBTFUL)):
+            for position, kind in enumerate((Evidence.USUAL, Evidence.OTHER, Evidence.DOUBTFUL)):
                 if (is_of_kind := needs == kind.value).any():
                     for sheet_id, length, start in runs.iter_rows():
                         sheet = self.sheets[sheet_id]
                         counts = sheet.date_needs if isinstance(column, Day) else sheet.number_needs
                         counts[position] += int(is_of_kind.slice(start, length).sum())
 
-    def _flawed(self, records: RawBatch, parsed: pl.DataFrame, dialect: Dialect) -> list[pl.DataFrame]:
+    def _has_errors(self, records: RawBatch, parsed: pl.DataFrame, source_format: SourceFormat) -> list[pl.DataFrame]:
         """The few records that need reasons, if any, with the text that the reasons quote."""
-        flawed = self.warehouse.frame(f"""
+        with_errors = self.warehouse.frame(f"""
             select rowid, _sheet as sheet_id, source_line from {records_table(self.feed)}
-            where _flawed and {appended_after(self._rows_searched)}
+            where _has_errors and {appended_after(self._rows_searched)}
                 and {is_among("_sheet", records.places["sheet_id"].rle().struct.field("value"))}""")
-        if flawed.is_empty():
+        if with_errors.is_empty():
             return []
-        self._rows_searched = max(flawed.drop_in_place("rowid")) + 1
-        nearby = records.places.with_row_index().filter(pl.col("source_line").is_in(flawed["source_line"].implode()))
-        positions = nearby.join(flawed, on=flawed.columns, how="semi", maintain_order="left")["index"]
+        self._rows_searched = max(with_errors.drop_in_place("rowid")) + 1
+        nearby = records.places.with_row_index().filter(
+            pl.col("source_line").is_in(with_errors["source_line"].implode())
+        )
+        positions = nearby.join(with_errors, on=with_errors.columns, how="semi", maintain_order="left")["index"]
         texts = records.rows(positions).with_columns(
-            *(cell_text(column, dialect).alias(f"{column.name}__text") for column in self.feed.read),
-            _source_text=source_text(dialect.header, dialect.form),
+            *(cell_text(column, source_format).alias(f"{column.name}__text") for column in self.feed.read),
+            _source_text=source_text(source_format.header, source_format.form),
         )
         return [parsed[positions].hstack(texts.select("^.*__text$", "_source_text"))]

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.storage.ledger import Source, StoredSheet
 from pipeline_assets.storage.staged_sheets import StagedSheet
@@ -14,7 +14,7 @@ _ORDERS = ("day-first", "month-first")
 _MARKS = (".", ",")
 
 
-class Dialect(NamedTuple):
+class SourceFormat(NamedTuple):
     """All that it takes to read a sheet's text as values. Sheets that share one are read together."""
 
     form: str
@@ -28,7 +28,7 @@ class Dialect(NamedTuple):
     usual_interval: int | None
     """Seconds between readings in the feed's other files."""
 
-    def as_it_matters_to(self, sheet: StagedSheet) -> "Dialect":
+    def as_it_matters_to(self, sheet: StagedSheet) -> "SourceFormat":
         """Without the choices that make no difference to a sheet, so that changing them doesn't read it again."""
         return self._replace(
             date_order=self.date_order if any(sheet.date_needs) else "",
@@ -37,32 +37,32 @@ class Dialect(NamedTuple):
         )
 
 
-class Dialects:
+class FormatInference:
     """What a feed's files say of themselves and of each other."""
 
-    def __init__(self, pipeline: Pipeline, feed: Feed, sheets: Iterable[StagedSheet]) -> None:
-        self.pipeline, self.feed = pipeline, feed
+    def __init__(self, context: BusinessContext, feed: Feed, sheets: Iterable[StagedSheet]) -> None:
+        self.context, self.feed = context, feed
         self.files: dict[tuple[str, int], list[StagedSheet]] = defaultdict(list)
         for sheet in sheets:
             self.files[sheet.source_file, sheet.version].append(sheet)
         self.orders = {file: _majority(_ORDERS, [s.date_needs for s in sheets]) for file, sheets in self.files.items()}
         self.marks = {file: _majority(_MARKS, [s.number_needs for s in sheets]) for file, sheets in self.files.items()}
-        layouts = {file: pipeline.layout_for(feed, file[0]) for file in self.files}
+        layouts = {file: context.layout_for(feed, file[0]) for file in self.files}
         self.agreed_order = _agreed(order for file, order in self.orders.items() if not layouts[file].date_order)
         self.agreed_mark = _agreed(mark for file, mark in self.marks.items() if not layouts[file].decimal)
         intervals = Counter(s.own_interval for sheets in self.files.values() for s in sheets if s.own_interval)
         self.usual_interval = min(intervals, key=lambda interval: (-intervals[interval], interval), default=None)
 
-    def of(self, source_file: str, version: int, sheet: StoredSheet) -> Dialect:
-        layout, file = self.pipeline.layout_for(self.feed, source_file), (source_file, version)
-        return Dialect(
+    def of(self, source_file: str, version: int, sheet: StoredSheet) -> SourceFormat:
+        layout, file = self.context.layout_for(self.feed, source_file), (source_file, version)
+        return SourceFormat(
             sheet.form,
             tuple(sheet.header),
             tuple(sheet.sources),
             date_order=layout.date_order or self.orders.get(file) or self.agreed_order or _ORDERS[0],
             decimal=layout.decimal or self.marks.get(file) or self.agreed_mark or _MARKS[sheet.form == ";"],
             date_format=layout.date_format or "",
-            timezone=layout.timezone or self.pipeline.settings.timezone,
+            timezone=layout.timezone or self.context.settings.timezone,
             stamps_mark_end=layout.stamps == "end",
             usual_interval=self.usual_interval if layout.stamps == "end" else None,
         )
@@ -71,7 +71,7 @@ class Dialects:
         """A warning for each way of reading that nothing settled."""
         guessed: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
         for file, sheets in self.files.items():
-            layout = self.pipeline.layout_for(self.feed, file[0])
+            layout = self.context.layout_for(self.feed, file[0])
             for sheet in sheets:
                 if any(sheet.date_needs) and not (layout.date_order or self.orders[file] or self.agreed_order):
                     guessed["date_order", sheet.date_order][file[0]] = None

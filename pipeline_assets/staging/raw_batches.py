@@ -51,12 +51,12 @@ class RawBatch:
 
     def parsed(self, position: int, parse: Parse) -> pl.DataFrame:
         column = self._table[f"c{position}"].unify_dictionaries().combine_chunks()
-        spellings, codes = _series(column.dictionary), _series(column.indices.view(pa.uint32()))
+        distinct, codes = _series(column.dictionary), _series(column.indices.view(pa.uint32()))
         if codes.has_nulls():  # One more spelling, an empty one, stands for a cell that a short line lacks.
-            spellings, codes = pl.concat([spellings, pl.Series([""])]), codes.fill_null(len(spellings))
+            distinct, codes = pl.concat([distinct, pl.Series([""])]), codes.fill_null(len(distinct))
         if f"n{position}" in self._table.column_names:
-            return parse(spellings.gather(codes), _series(self._table[f"n{position}"]))
-        return _spread(parse(spellings, None), codes)
+            return parse(distinct.gather(codes), _series(self._table[f"n{position}"]))
+        return _spread(parse(distinct, None), codes)
 
     def problems(self) -> pl.Series | None:
         """None if no line is broken."""

@@ -7,13 +7,13 @@ to the lookup all that follows from the token alone: text is slow to store, and 
 import re
 
 from pipeline_assets.declarations.columns import Column, Day, Reference, Text
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.pii.mask_key import MaskKey
 from pipeline_assets.sql import quoted
 from pipeline_assets.storage.connection import Warehouse
 
-NO_TOKEN = 0
+NO_REFERENCE = 0
 """The number of an empty cell."""
 
 
@@ -25,7 +25,7 @@ def lookup_table(feed: Feed, reference: Reference) -> str:
     return f"work.{feed.suffix}_{reference.name}_lookup"
 
 
-def number_column(reference: Reference) -> str:
+def surrogate_key_column(reference: Reference) -> str:
     return f"{reference.name}__number"
 
 
@@ -48,7 +48,7 @@ def meanings_sql(feed: Feed, reference: Reference) -> str:
         for column in copied_columns(feed, reference)
     )
     return (
-        f"select number as {number_column(reference)}, coalesce(key, token) as {quoted(reference.name)}{copies} "
+        f"select number as {surrogate_key_column(reference)}, coalesce(key, token) as {quoted(reference.name)}{copies} "
         f"from {lookup_table(feed, reference)}"
     )
 
@@ -59,19 +59,19 @@ def with_looked_up_columns(sql: str, feed: Feed) -> str:
     return sql
 
 
-def create_lookup(warehouse: Warehouse, pipeline: Pipeline, feed: Feed, reference: Reference) -> None:
-    table, named = lookup_table(feed, reference), _named_sql(pipeline, feed, reference)
+def create_lookup(warehouse: Warehouse, context: BusinessContext, feed: Feed, reference: Reference) -> None:
+    table, named = lookup_table(feed, reference), _named_sql(context, feed, reference)
     warehouse.execute(f"""
         create or replace table {table} as select null::integer as number, * from ({named}) limit 0;
-        insert into {table} (number) values ({NO_TOKEN})""")
+        insert into {table} (number) values ({NO_REFERENCE})""")
 
 
 def refresh_lookup(
-    warehouse: Warehouse, pipeline: Pipeline, feed: Feed, reference: Reference, mask_key: MaskKey | None
+    warehouse: Warehouse, context: BusinessContext, feed: Feed, reference: Reference, mask_key: MaskKey | None
 ) -> set[int]:
     """Brings a lookup up to date, and returns the numbers whose meaning has changed."""
     table = lookup_table(feed, reference)
-    warehouse.execute(f"create or replace temp table named as {_named_sql(pipeline, feed, reference)}")
+    warehouse.execute(f"create or replace temp table named as {_named_sql(context, feed, reference)}")
     if mask_key:
         sealed = {mask_key.seal(row["token"]): row for row in warehouse.rows("from named")}
         warehouse.insert("named", (row | {"token": token} for token, row in sealed.items()))
@@ -86,8 +86,8 @@ def refresh_lookup(
     return {number for number, *_ in before.difference(warehouse.tuples(f"from {table}"))}
 
 
-def _named_sql(pipeline: Pipeline, feed: Feed, reference: Reference) -> str:
-    key = quoted(pipeline.business.feed(reference.to).key[0])
+def _named_sql(context: BusinessContext, feed: Feed, reference: Reference) -> str:
+    key = quoted(context.business.feed(reference.to).key[0])
     mentions = [rule.must for rule in feed.rules]
     mentions += [f"{c.convert} {c.derive} {c.any_date_when if isinstance(c, Day) else ''}" for c in feed.stored]
     used = sorted(set(re.findall(rf"\b{reference.to}\.(\w+)", " ".join(mentions))))

@@ -6,43 +6,43 @@ from collections.abc import Iterable
 from datetime import date
 from functools import cache, partial
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.fingerprint import fingerprint
-from pipeline_assets.ingest.file_versions import Standing, standings
+from pipeline_assets.ingest.file_versions import RankedVersion, ranked_versions
 from pipeline_assets.ingest.pii.mask_key import verified_key
 from pipeline_assets.progress import Progress
 from pipeline_assets.sql import is_among, literal
-from pipeline_assets.staging.format_inference import Dialect, Dialects
-from pipeline_assets.staging.references import number_column, refresh_lookup
+from pipeline_assets.staging.format_inference import FormatInference, SourceFormat
+from pipeline_assets.staging.references import refresh_lookup, surrogate_key_column
 from pipeline_assets.staging.tables import (
     appended_after,
     day_of,
     delete_records,
-    fates_table,
-    faults_table,
+    dispositions_table,
+    errors_table,
     prepare_work_tables,
     records_table,
 )
 from pipeline_assets.staging.validation import staging_fingerprint
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import StoredSheet, read_ledger
-from pipeline_assets.storage.partition_state import Stretch, read_stretches, save_stretches
-from pipeline_assets.storage.staged_sheets import NO_DAY, StagedSheet, read_staged_sheets, save_staged_sheets
+from pipeline_assets.storage.partition_state import PartitionState, read_partitions, save_partitions
+from pipeline_assets.storage.staged_sheets import UNDATED, StagedSheet, read_staged_sheets, save_staged_sheets
 
 
-class Stager:
+class StagingRefresh:
     """To be run inside the transaction that publishes the staging table."""
 
-    def __init__(self, warehouse: Warehouse, pipeline: Pipeline, feed: Feed) -> None:
-        self.warehouse, self.pipeline, self.feed = warehouse, pipeline, feed
-        self._of_dialect = cache(partial(fingerprint, staging_fingerprint(pipeline, feed)))
-        prepare_work_tables(warehouse, pipeline, feed)
+    def __init__(self, warehouse: Warehouse, context: BusinessContext, feed: Feed) -> None:
+        self.warehouse, self.context, self.feed = warehouse, context, feed
+        self._of_format = cache(partial(fingerprint, staging_fingerprint(context, feed)))
+        prepare_work_tables(warehouse, context, feed)
         self.staged = read_staged_sheets(warehouse, feed)
-        self.counting: dict[int, tuple[int, Standing, StoredSheet]] = {
-            sheet.sheet_id: (rank, standing, sheet)
-            for rank, standing in enumerate(standings(read_ledger(warehouse, feed)))
-            for sheet in standing.version.sheets
+        self.counting: dict[int, tuple[int, RankedVersion, StoredSheet]] = {
+            sheet.sheet_id: (rank, ranked, sheet)
+            for rank, ranked in enumerate(ranked_versions(read_ledger(warehouse, feed)))
+            for sheet in ranked.version.sheets
         }
         self.changed: set[int] = set()
         self.changed_days: set[date] = set()
@@ -51,7 +51,7 @@ class Stager:
     def run(self, progress: Progress) -> None:
         warehouse, feed = self.warehouse, self.feed
         self._drop([sheet_id for sheet_id in self.staged if sheet_id not in self.counting])
-        naming, today = self._refresh_lookups(), self.pipeline.today
+        naming, today = self._refresh_lookups(), self.context.today
         for sheet in self.staged.values():
             if sheet.sheet_id in naming or (sheet.recheck_on and sheet.recheck_on <= today):
                 sheet.staged_with = ""
@@ -62,40 +62,42 @@ class Stager:
                 self._conform(stale, progress)
 
         if self.changed:
-            from pipeline_assets.staging.merge.settle import quote_conflicts, settle_fates
+            from pipeline_assets.staging.merge.settle import quote_conflicts, settle_dispositions
 
             moved = self._put_in_order()
             save_staged_sheets(warehouse, feed, self.staged, self.changed | moved)
             rows = self._rows_by_day()
             days = {day: rows[day] for day in self.changed_days}
-            self.unique_days = settle_fates(warehouse, feed, self.staged, self.changed, days)
-            quote_conflicts(warehouse, self.pipeline, feed, {key: found[2] for key, found in self.counting.items()})
+            self.unique_days = settle_dispositions(warehouse, feed, self.staged, self.changed, days)
+            quote_conflicts(warehouse, self.context, feed, {key: found[2] for key, found in self.counting.items()})
         self._save_days()
 
     def _refresh_lookups(self) -> set[int]:
         """The sheets that name a record of another feed that has changed."""
         warehouse, feed = self.warehouse, self.feed
-        key = verified_key(warehouse, self.pipeline) if feed.is_private else None
+        key = verified_key(warehouse, self.context) if feed.is_private else None
         naming: set[int] = set()
         for reference in feed.references:
-            if changed := refresh_lookup(warehouse, self.pipeline, feed, reference, key):
-                scope = is_among(number_column(reference), changed)
+            if changed := refresh_lookup(warehouse, self.context, feed, reference, key):
+                scope = is_among(surrogate_key_column(reference), changed)
                 naming.update(warehouse.column(f"select distinct _sheet from {records_table(feed)} where {scope}"))
         return naming
 
-    def _stale_sheets(self) -> dict[int, Dialect]:
-        dialects = Dialects(self.pipeline, self.feed, self.staged.values())
+    def _stale_sheets(self) -> dict[int, SourceFormat]:
+        formats = FormatInference(self.context, self.feed, self.staged.values())
         stale = {}
-        for sheet_id, (_, standing, sheet) in self.counting.items():
-            dialect = dialects.of(standing.version.source_file, standing.version.version, sheet)
+        for sheet_id, (_, ranked, sheet) in self.counting.items():
+            source_format = formats.of(ranked.version.source_file, ranked.version.version, sheet)
             staged = self.staged.get(sheet_id)
-            if staged is None or staged.staged_with != self._fingerprint(staged, dialect):
-                stale[sheet_id] = dialect
+            if staged is None or staged.staged_with != self._fingerprint(staged, source_format):
+                stale[sheet_id] = source_format
         return stale
 
-    def _fingerprint(self, sheet: StagedSheet, dialect: Dialect) -> str:
-        standing = self.counting[sheet.sheet_id][1]
-        return f"{self._of_dialect(dialect.as_it_matters_to(sheet))}/{standing.is_saved_again:d}/{standing.family}"
+    def _fingerprint(self, sheet: StagedSheet, source_format: SourceFormat) -> str:
+        ranked = self.counting[sheet.sheet_id][1]
+        return (
+            f"{self._of_format(source_format.as_it_matters_to(sheet))}/{ranked.is_saved_again:d}/{ranked.logical_file}"
+        )
 
     def _drop(self, sheet_ids: Iterable[int]) -> None:
         dropped = [self.staged.pop(sheet_id) for sheet_id in sheet_ids if sheet_id in self.staged]
@@ -106,33 +108,33 @@ class Stager:
         self.changed.update(sheet.sheet_id for sheet in sheets)
         self.changed_days.update(day for sheet in sheets for day in sheet.days)
 
-    def _conform(self, stale: dict[int, Dialect], progress: Progress) -> None:
+    def _conform(self, stale: dict[int, SourceFormat], progress: Progress) -> None:
         from pipeline_assets.staging.conform import Conformer  # Loads Polars.
 
         self._drop(stale)
         jobs = []
-        for sheet_id, dialect in stale.items():
-            _, standing, stored = self.counting[sheet_id]
+        for sheet_id, source_format in stale.items():
+            _, ranked, stored = self.counting[sheet_id]
             self.staged[sheet_id] = StagedSheet(
                 sheet_id,
-                standing.version.source_file,
-                standing.version.version,
+                ranked.version.source_file,
+                ranked.version.version,
                 name=stored.name,
-                family=standing.family,
-                is_corrected=standing.is_corrected,
-                is_saved_again=standing.is_saved_again,
-                modified_ns=standing.version.modified_ns,
+                logical_file=ranked.logical_file,
+                is_corrected=ranked.is_corrected,
+                is_saved_again=ranked.is_saved_again,
+                modified_ns=ranked.version.modified_ns,
                 records=stored.records,
-                date_order=dialect.date_order,
-                decimal=dialect.decimal,
+                date_order=source_format.date_order,
+                decimal=source_format.decimal,
                 stamp=secrets.randbits(60),
             )
-            jobs.append((stored, self.staged[sheet_id], dialect))
+            jobs.append((stored, self.staged[sheet_id], source_format))
         rows_before = self.warehouse.value(f"select count(*) from {records_table(self.feed)}")
-        Conformer(self.warehouse, self.pipeline, self.feed, jobs, rows_before).run(progress)
+        Conformer(self.warehouse, self.context, self.feed, jobs, rows_before).run(progress)
         self._survey(list(stale), rows_before)
-        for _, staged, dialect in jobs:
-            staged.staged_with = self._fingerprint(staged, dialect)
+        for _, staged, source_format in jobs:
+            staged.staged_with = self._fingerprint(staged, source_format)
         self._note_change([staged for _, staged, _ in jobs])
 
     def _survey(self, sheet_ids: list[int], rows_before: int) -> None:
@@ -140,9 +142,9 @@ class Stager:
         feed, tuples = self.feed, self.warehouse.tuples
         records = f"{records_table(feed)} where {appended_after(rows_before)} and {is_among('_sheet', sheet_ids)}"
         for sheet_id, day, rows in tuples(f"select _sheet, {day_of(feed)}, count(*) from {records} group by all"):
-            self.staged[sheet_id].days.append(day or NO_DAY)
+            self.staged[sheet_id].days.append(day or UNDATED)
             self.staged[sheet_id].day_rows.append(rows)
-        ahead = f"select sheet_id, min(good_from) from {faults_table(feed)} where {is_among('sheet_id', sheet_ids)}"
+        ahead = f"select sheet_id, min(good_from) from {errors_table(feed)} where {is_among('sheet_id', sheet_ids)}"
         for sheet_id, day in tuples(f"{ahead} group by all"):
             self.staged[sheet_id].recheck_on = day
 
@@ -162,13 +164,13 @@ class Stager:
         return rows
 
     def _save_days(self) -> None:
-        """A day of the work tables changes when one of its sheets is read anew, or one of its fates changes."""
-        fates = f"""
-            select coalesce(day, {literal(NO_DAY)}), sum(hash(sheet_id, source_line) >> 8)
-            from {fates_table(self.feed)} group by all"""
-        digests = Counter(dict(self.warehouse.tuples(fates)))
+        """A day of the work tables changes when one of its sheets is read anew, or one of its dispositions changes."""
+        dispositions = f"""
+            select coalesce(day, {literal(UNDATED)}), sum(hash(sheet_id, source_line) >> 8)
+            from {dispositions_table(self.feed)} group by all"""
+        digests = Counter(dict(self.warehouse.tuples(dispositions)))
         for sheet in self.staged.values():
             digests.update(dict.fromkeys(sheet.days, sheet.stamp))
-        stretches = {Stretch(day, day, digests[day] % 2**64, rows) for day, rows in self._rows_by_day().items()}
-        saved = set(read_stretches(self.warehouse, table := records_table(self.feed)))
-        save_stretches(self.warehouse, table, stretches - saved, (old.first_day for old in saved - stretches))
+        partitions = {PartitionState(day, day, digests[day] % 2**64, rows) for day, rows in self._rows_by_day().items()}
+        saved = set(read_partitions(self.warehouse, table := records_table(self.feed)))
+        save_partitions(self.warehouse, table, partitions - saved, (old.first_day for old in saved - partitions))

@@ -10,11 +10,11 @@ from datetime import date
 
 from pipeline_assets import __version__
 from pipeline_assets.declarations.columns import Column, Day, Reference
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed, Rule
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.sql import all_of, any_of, literal, quoted, quoted_list
-from pipeline_assets.staging.references import NO_TOKEN, lookup_table, number_column, with_looked_up_columns
+from pipeline_assets.staging.references import NO_REFERENCE, lookup_table, surrogate_key_column, with_looked_up_columns
 from pipeline_assets.staging.tables import day_of, own_columns
 from pipeline_assets.storage.ledger import WITHHELD
 
@@ -22,7 +22,7 @@ EARLIEST_DAY = date(2000, 1, 1)
 
 
 @dataclass(frozen=True)
-class _Fault:
+class _Test:
     flag: str
     column: Column
     expected: str
@@ -32,48 +32,48 @@ class _Fault:
         return self.column.required or self.column.strict or bool(self.column.derive)
 
 
-class Judge:
-    def __init__(self, pipeline: Pipeline, feed: Feed, tomorrow: str = "") -> None:
+class Validator:
+    def __init__(self, context: BusinessContext, feed: Feed, tomorrow: str = "") -> None:
         """`tomorrow` is SQL that stands in for the date, for showing the query without running it."""
-        self.pipeline, self.feed = pipeline, feed
-        self.tomorrow = tomorrow or literal(pipeline.tomorrow)
+        self.context, self.feed = context, feed
+        self.tomorrow = tomorrow or literal(context.tomorrow)
         self.rules = list(feed.rules)
         if feed.partitioned:
-            first_day = pipeline.settings.first_day
-            expected = f"{first_day} or later, which is [{pipeline.name}] first_day in pipeline.toml"
+            first_day = context.settings.first_day
+            expected = f"{first_day} or later, which is [{context.name}] first_day in pipeline.toml"
             self.rules.append(Rule(feed.day, f"{quoted(feed.day)} >= {literal(first_day)}", expected))
-        self.faults = [_Fault(f"{column.name}__fails", column, column.expected) for column in feed.read]
-        self.faults += [_Fault(f"_rule_{n}", feed.column(r.column), r.expected) for n, r in enumerate(self.rules)]
+        self.tests = [_Test(f"{column.name}__fails", column, column.expected) for column in feed.read]
+        self.tests += [_Test(f"_rule_{n}", feed.column(r.column), r.expected) for n, r in enumerate(self.rules)]
 
     def records_sql(self) -> str:
-        numbers = [self._staged(c, number_column(c), str(NO_TOKEN)) for c in self.feed.references]
+        numbers = [self._staged(c, surrogate_key_column(c), str(NO_REFERENCE)) for c in self.feed.references]
         columns = ",\n    ".join([*numbers, *(self._staged(c, quoted(c.name)) for c in own_columns(self.feed))])
-        return f"""{self._judged()}
+        return f"""{self._validated()}
 select sheet_id, source_line,
     {columns},
-    _rejected, _flawed, _in_repeated_hour
-from judged"""
+    _rejected, _has_errors, _in_repeated_hour
+from validated"""
 
-    def faults_sql(self) -> str:
-        reasons = ",\n        ".join(f"case when {fault.flag} then {self._reason(fault)} end" for fault in self.faults)
+    def errors_sql(self) -> str:
+        reasons = ",\n        ".join(f"case when {test.flag} then {self._reason(test)} end" for test in self.tests)
         too_late = [f"{column.name}__ahead" for column in self.feed.read if isinstance(column, Day)]
-        return f"""{self._judged()}
+        return f"""{self._validated()}
 select sheet_id, source_line, {day_of(self.feed)},
     coalesce(_problem, concat_ws('; ',
         {reasons}
     )),
     {"null" if self.feed.is_private else "_source_text"}, _rejected,
     {all_of(f"{quoted(name)} is not null" for name in self.feed.identity)},
-    {any_of(f"{c.name}__is_stranger" for c in self.feed.references)},
+    {any_of(f"{c.name}__is_orphan" for c in self.feed.references)},
     least(null::date, {", ".join(too_late) or "null"}) - 1
-from judged where _flawed"""
+from validated where _has_errors"""
 
-    def _judged(self) -> str:
+    def _validated(self) -> str:
         feed, read = self.feed, self.feed.read
         looked_up = "".join(
-            f",\n        {c.name}__lookup.* rename (number as {number_column(c)}, token as {quoted(c.name)},"
+            f",\n        {c.name}__lookup.* rename (number as {surrogate_key_column(c)}, token as {quoted(c.name)},"
             f" key as {c.name}__key),\n        {c.name}__lookup.token is not null and {c.name}__lookup.key is null"
-            f" as {c.name}__is_stranger"
+            f" as {c.name}__is_orphan"
             for c in feed.references
         )
         joins = "".join(
@@ -96,8 +96,8 @@ from judged where _flawed"""
             _whether(f"{quoted(rule.column)} is not null and not ({self._sql(rule.must)})") + f" as _rule_{number}"
             for number, rule in enumerate(self.rules)
         ]
-        rejects = any_of(["_problem is not null", *(fault.flag for fault in self.faults if fault.rejects)])
-        flawed = any_of(["_problem is not null", *(fault.flag for fault in self.faults)])
+        rejects = any_of(["_problem is not null", *(test.flag for test in self.tests if test.rejects)])
+        with_errors = any_of(["_problem is not null", *(test.flag for test in self.tests)])
         return f"""with matched as (
     select batch.*{numbered}{looked_up}
     from batch{joins}
@@ -116,15 +116,15 @@ cleaned as (
 ),
 derived as (select {_lines(["*", *derived])} from cleaned),
 ruled as (select {_lines(["*", *broken_rules])} from derived),
-judged as (
+validated as (
     select *,
         {rejects} as _rejected,
-        {flawed} as _flawed
+        {with_errors} as _has_errors
     from ruled
 )"""
 
     def _sql(self, text: str) -> str:
-        return with_looked_up_columns(self.pipeline.sql(text), self.feed)
+        return with_looked_up_columns(self.context.sql(text), self.feed)
 
     def _converted(self, column: Column) -> str:
         if isinstance(column, Reference):
@@ -137,7 +137,7 @@ judged as (
         if column.allowed:
             conditions.append(f"not ({column.allowed})")
         if isinstance(column, Reference):
-            conditions.append(f"{column.name}__is_stranger")
+            conditions.append(f"{column.name}__is_orphan")
         if isinstance(column, Day):
             is_odd = f"{name} < {literal(EARLIEST_DAY)} or {name} >= {self.tomorrow} + 1"
             conditions.append(f"({is_odd}) and ({self._sql(column.any_date_when) or 'false'}) is not true")
@@ -148,14 +148,14 @@ judged as (
 
     def _staged(self, column: Column, name: str, empty: str = "null") -> str:
         """A rejected record keeps the values that break a rule, since they tell which record it restates."""
-        broken = [f for f in self.faults[len(self.feed.read) :] if f.column is column]
-        flags = [fault.flag for fault in broken if self.feed.keeps_invalid or not fault.rejects]
+        broken = [f for f in self.tests[len(self.feed.read) :] if f.column is column]
+        flags = [test.flag for test in broken if self.feed.keeps_invalid or not test.rejects]
         if self.feed.keeps_invalid and column.name not in self.feed.identity and not (column.convert or column.derive):
             flags.append("_problem is not null")  # A broken line's cells may be in the wrong columns.
         return f"if({any_of(flags)}, {empty}, {name}) as {name}" if flags else name
 
-    def _reason(self, fault: _Fault) -> str:
-        column = fault.column
+    def _reason(self, test: _Test) -> str:
+        column = test.column
         text = f"{quoted(column.name)}::varchar" if column.derive else f"{column.name}__text"
         header = column.file_headers[0]
         label = literal(column.name if header == column.name else f"{column.name} ({header})")
@@ -170,8 +170,8 @@ judged as (
                 shown += " || ' before any conversion'"
         unless = f", unless {column.may_be_empty_with} is empty too" if column.may_be_empty_with else ""
         missing, wrong = (
-            literal(f" is empty: expected {fault.expected}{unless}"),
-            literal(f": expected {fault.expected}"),
+            literal(f" is empty: expected {test.expected}{unless}"),
+            literal(f": expected {test.expected}"),
         )
         return f"{label} || if({text} = '', {missing}, {shown} || {wrong})"
 
@@ -190,9 +190,9 @@ def _star(replacements: Iterable[str]) -> str:
     return f"* replace (\n        {listing}\n    )" if listing else "*"
 
 
-def staging_fingerprint(pipeline: Pipeline, feed: Feed) -> str:
+def staging_fingerprint(context: BusinessContext, feed: Feed) -> str:
     """Covers the declarations and the settings that every record of the feed is staged with."""
-    judge = Judge(pipeline, feed, "current_date + 1")
+    validator = Validator(context, feed, "current_date + 1")
     columns = [replace(column, description="") for column in feed.columns]
     corrections = feed.key, feed.day, feed.restated_by, feed.dates_get_fixed, feed.withdraws
-    return fingerprint(__version__, judge.faults_sql(), columns, corrections, pipeline.settings.timezone)
+    return fingerprint(__version__, validator.errors_sql(), columns, corrections, context.settings.timezone)

@@ -20,13 +20,13 @@ class CheckSpec:
     description: str
     level: Level = "blocking"
 
-    def found(self, table: str, messages: Sequence[str], examples: Sequence[Row] = (), count: int = 0) -> "Finding":
+    def found(self, table: str, messages: Sequence[str], examples: Sequence[Row] = (), count: int = 0) -> "CheckResult":
         kept = list(messages[:MAX_MESSAGES])
-        return Finding(table, self.name, self.level, kept, count or len(messages), list(examples[:MAX_EXAMPLES]))
+        return CheckResult(table, self.name, self.level, kept, count or len(messages), list(examples[:MAX_EXAMPLES]))
 
 
 @dataclass
-class Finding:
+class CheckResult:
     table: str
     name: str
     level: Level
@@ -41,11 +41,13 @@ class Finding:
         return not self.messages
 
 
-def read_findings(warehouse: Warehouse, table: str | None = None) -> list[Finding]:
+def read_check_results(warehouse: Warehouse, table: str | None = None) -> list[CheckResult]:
     rows = warehouse.rows('from work.checks where "table" = coalesce(?, "table") order by "table", name', table)
-    return [Finding(**row | {"examples": json.loads(row["examples"])}) for row in rows]
+    return [CheckResult(**row | {"examples": json.loads(row["examples"])}) for row in rows]
 
 
-def save_findings(warehouse: Warehouse, table: str, findings: Iterable[Finding]) -> None:
+def save_check_results(warehouse: Warehouse, table: str, check_results: Iterable[CheckResult]) -> None:
     warehouse.execute('delete from work.checks where "table" = ?', table)
-    warehouse.insert("work.checks", (vars(f) | {"examples": json.dumps(f.examples, default=str)} for f in findings))
+    warehouse.insert(
+        "work.checks", (vars(f) | {"examples": json.dumps(f.examples, default=str)} for f in check_results)
+    )

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.staged_sheets import NO_DAY
+from pipeline_assets.storage.staged_sheets import UNDATED
 
 BATCH_ROWS = 3_000_000
 
 
-class Stretch(NamedTuple):
+class PartitionState(NamedTuple):
     """A table's rows that bear on a run of days: usually one day, and all days for a table that has none."""
 
     first_day: date
@@ -25,26 +25,28 @@ class Stretch(NamedTuple):
     changed_at: datetime | None = None
 
 
-def read_stretches(warehouse: Warehouse, name: str) -> list[Stretch]:
-    query = f"select {', '.join(Stretch._fields)} from work.days where name = ? order by first_day, last_day"
-    return list(map(Stretch._make, warehouse.tuples(query, name)))
+def read_partitions(warehouse: Warehouse, name: str) -> list[PartitionState]:
+    query = f"select {', '.join(PartitionState._fields)} from work.days where name = ? order by first_day, last_day"
+    return list(map(PartitionState._make, warehouse.tuples(query, name)))
 
 
-def save_stretches(warehouse: Warehouse, name: str, stretches: Iterable[Stretch], days: Iterable[date] | None) -> None:
+def save_partitions(
+    warehouse: Warehouse, name: str, partitions: Iterable[PartitionState], days: Iterable[date] | None
+) -> None:
     """Replaces what is known of these days, or of all."""
     scope = "true" if days is None else is_among("first_day", days)
     warehouse.execute(f"delete from work.days where name = ? and {scope}", name)
-    warehouse.insert("work.days", ({"name": name, **stretch._asdict()} for stretch in stretches))
+    warehouse.insert("work.days", ({"name": name, **partition._asdict()} for partition in partitions))
 
 
-def digests_on(stretches: Iterable[Stretch], days: list[date]) -> list[int]:
+def digests_on(partitions: Iterable[PartitionState], days: list[date]) -> list[int]:
     """For each of the sorted days, the sum of the digests of the stretches that cover it."""
     steps = sorted(
         step
-        for stretch in stretches
+        for partition in partitions
         for step in (
-            (stretch.first_day.toordinal(), stretch.digest),
-            (stretch.last_day.toordinal() + 1, -stretch.digest),
+            (partition.first_day.toordinal(), partition.digest),
+            (partition.last_day.toordinal() + 1, -partition.digest),
         )
     )
     sums, total, taken = [], 0, 0
@@ -55,17 +57,17 @@ def digests_on(stretches: Iterable[Stretch], days: list[date]) -> list[int]:
     return sums
 
 
-def rows_by_day(stretches: Iterable[Stretch]) -> Counter[date]:
+def rows_by_day(partitions: Iterable[PartitionState]) -> Counter[date]:
     """The days that the stretches cover, each with the rows that are its alone. Open-ended stretches cover none."""
     rows: Counter[date] = Counter()
     covered_until = date.min
-    for stretch in sorted(stretches, key=lambda stretch: stretch.first_day):
-        if stretch.first_day == stretch.last_day and stretch.rows:
-            rows[stretch.first_day] += stretch.rows
-        elif stretch.rows and stretch.last_day < date.max:
-            first = max(stretch.first_day, covered_until)
-            rows.update({first + timedelta(offset): 0 for offset in range((stretch.last_day - first).days + 1)})
-            covered_until = max(covered_until, stretch.last_day)
+    for partition in sorted(partitions, key=lambda partition: partition.first_day):
+        if partition.first_day == partition.last_day and partition.rows:
+            rows[partition.first_day] += partition.rows
+        elif partition.rows and partition.last_day < date.max:
+            first = max(partition.first_day, covered_until)
+            rows.update({first + timedelta(offset): 0 for offset in range((partition.last_day - first).days + 1)})
+            covered_until = max(covered_until, partition.last_day)
     return rows
 
 
@@ -85,7 +87,7 @@ def in_batches(days: Mapping[date, int]) -> Iterator[list[date]]:
 
 def is_on_days(column: str, days: Iterable[date]) -> str:
     dated = sorted(set(days))
-    has_undated = bool(dated) and dated[0] == NO_DAY
+    has_undated = bool(dated) and dated[0] == UNDATED
     dated = dated[has_undated:]
     condition = f"{column} between {literal(dated[0])} and {literal(dated[-1])}" if dated else "false"
     if dated and len(dated) <= (dated[-1] - dated[0]).days:

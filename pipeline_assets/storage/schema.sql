@@ -76,7 +76,7 @@ create table work.sheets (
     name varchar,
     rank integer,
     position integer,
-    family varchar,
+    logical_file varchar,
     is_corrected boolean,
     is_saved_again boolean,
     modified_ns bigint,

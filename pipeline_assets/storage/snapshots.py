@@ -8,10 +8,10 @@ from pathlib import Path
 
 import duckdb
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.home import replacing
-from pipeline_assets.progress import Say
+from pipeline_assets.progress import Logger
 from pipeline_assets.storage.connection import OFFLINE, Warehouse
 
 FORMAT = 1
@@ -24,16 +24,16 @@ class WarehouseBusy(PipelineError):
 
 
 @contextmanager
-def turn(pipeline: Pipeline, say: Say) -> Iterator[None]:
+def write_lock(context: BusinessContext, log: Logger) -> Iterator[None]:
     """Waits for the business's earlier runs, however long they take. The system frees the lock if one is killed."""
     from filelock import FileLock, Timeout
 
-    pipeline.database.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(pipeline.database.with_suffix(".lock"))
+    context.database.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(context.database.with_suffix(".lock"))
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        say(f"Waiting for another run of {pipeline.name} to finish.")
+        log(f"Waiting for another run of {context.name} to finish.")
         lock.acquire()
     try:
         yield
@@ -41,32 +41,32 @@ def turn(pipeline: Pipeline, say: Say) -> Iterator[None]:
         lock.release()
 
 
-def is_being_built(pipeline: Pipeline) -> bool:
+def is_being_built(context: BusinessContext) -> bool:
     from filelock import FileLock, Timeout
 
     try:
-        with FileLock(pipeline.database.with_suffix(".lock"), timeout=0):
+        with FileLock(context.database.with_suffix(".lock"), timeout=0):
             return False
     except Timeout:
         return True
 
 
 @contextmanager
-def writing(pipeline: Pipeline, say: Say) -> Iterator[Warehouse]:
-    with turn(pipeline, say):
-        if not pipeline.database.exists():
-            with replacing(pipeline.database) as draft, empty_warehouse(draft):
+def open_for_writing(context: BusinessContext, log: Logger) -> Iterator[Warehouse]:
+    with write_lock(context, log):
+        if not context.database.exists():
+            with replacing(context.database) as draft, empty_warehouse(draft):
                 pass
-        with _open(pipeline, say, pipeline.running.wait_seconds, read_only=False) as warehouse:
+        with _open(context, log, context.running.wait_seconds, read_only=False) as warehouse:
             yield warehouse
 
 
 @contextmanager
-def reading(pipeline: Pipeline, say: Say, wait_seconds: float | None = None) -> Iterator[Warehouse]:
-    if not pipeline.database.exists():
-        raise PipelineError(f"{pipeline.name} has no warehouse yet. Run `pipeline run {pipeline.name}` first.")
-    patience = pipeline.running.wait_seconds if wait_seconds is None else wait_seconds
-    with _open(pipeline, say, patience, read_only=True) as warehouse:
+def open_read_only(context: BusinessContext, log: Logger, wait_seconds: float | None = None) -> Iterator[Warehouse]:
+    if not context.database.exists():
+        raise PipelineError(f"{context.name} has no warehouse yet. Run `pipeline run {context.name}` first.")
+    patience = context.running.wait_seconds if wait_seconds is None else wait_seconds
+    with _open(context, log, patience, read_only=True) as warehouse:
         yield warehouse
 
 
@@ -82,28 +82,28 @@ def empty_warehouse(path: Path | None = None) -> Iterator[Warehouse]:
 
 
 @contextmanager
-def _open(pipeline: Pipeline, say: Say, wait_seconds: float, read_only: bool) -> Iterator[Warehouse]:
-    with closing(_connect(pipeline, say, wait_seconds, read_only)) as connection:
+def _open(context: BusinessContext, log: Logger, wait_seconds: float, read_only: bool) -> Iterator[Warehouse]:
+    with closing(_connect(context, log, wait_seconds, read_only)) as connection:
         warehouse = Warehouse(connection)
-        _check_format(warehouse, pipeline.database)
+        _check_format(warehouse, context.database)
         yield warehouse
 
 
-def _connect(pipeline: Pipeline, say: Say, wait_seconds: float, read_only: bool) -> duckdb.DuckDBPyConnection:
-    config = OFFLINE if read_only else OFFLINE | {"memory_limit": f"{pipeline.running.memory_mb}MB"}
+def _connect(context: BusinessContext, log: Logger, wait_seconds: float, read_only: bool) -> duckdb.DuckDBPyConnection:
+    config = OFFLINE if read_only else OFFLINE | {"memory_limit": f"{context.running.memory_mb}MB"}
     deadline, told = time.monotonic() + wait_seconds, ""
     while True:
         try:
-            return duckdb.connect(pipeline.database, read_only=read_only, config=config)
+            return duckdb.connect(context.database, read_only=read_only, config=config)
         except (duckdb.IOException, duckdb.ConnectionException) as error:
             if not _HELD.search(str(error)):
-                raise PipelineError(f"{pipeline.database} can't be opened: {error}") from None
+                raise PipelineError(f"{context.database} can't be opened: {error}") from None
             named = re.search(r"(?:held|open) in\s+(.+?\(PID \d+\))", str(error), re.DOTALL)
             holder = named[1] if named else "another program"
         if time.monotonic() >= deadline:
-            raise WarehouseBusy(f"{pipeline.database.name} is still open in {holder}. Close it there and run again.")
+            raise WarehouseBusy(f"{context.database.name} is still open in {holder}. Close it there and run again.")
         if holder != told:
-            say(f"Waiting for {holder}, which has {pipeline.database.name} open.")
+            log(f"Waiting for {holder}, which has {context.database.name} open.")
             told = holder
         time.sleep(0.1)
 

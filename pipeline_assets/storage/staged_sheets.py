@@ -7,7 +7,7 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.storage.connection import Warehouse
 
-NO_DAY = date.min
+UNDATED = date.min
 """Stands for the day of a record that has none."""
 
 
@@ -21,7 +21,7 @@ class StagedSheet:
     """Its file's place among the feed's, earliest first."""
     position: int = 0
     """Its own place among the feed's sheets."""
-    family: str = ""
+    logical_file: str = ""
     is_corrected: bool = False
     is_saved_again: bool = False
     modified_ns: int = 0

@@ -43,7 +43,7 @@ def test_equal_records_count_once_unless_receipts_differ_and_keep_their_ids(site
 def test_raw_and_staging_agree_even_when_raw_is_built_alone(site):
     for lines in ("Ana,2024-03-05,4,A,9\nRui,soon,1,A,9\ncut\n", "Ana,2024-03-05,5,A,9\n"):
         site.drop("honey/harvest-data/a.csv", HONEY + lines)
-        list(build(site.pipeline("honey"), Request(["raw_harvests"])))
+        list(build(site.context("honey"), Request(["raw_harvests"])))
         assert (
             site.value("select count(*) from raw_harvests")
             == site.value("select count(*) from stg_harvests")

@@ -18,7 +18,7 @@ def test_the_committed_samples_are_what_the_generator_writes(samples):
 
 
 def test_the_committed_dictionary_is_current_and_describes_every_column(samples):
-    for name, text in dictionary_pages(Project(samples.home).pipelines()).items():
+    for name, text in dictionary_pages(Project(samples.home).contexts()).items():
         assert (COMMITTED / name).read_text(encoding="utf-8") == text, "Run `make docs`."
         assert [line for line in text.splitlines() if line.endswith("|  |")] == []
 

@@ -26,15 +26,15 @@ from pipeline_assets_tests.site import MILL, delivery
 def test_a_wrong_setting_is_named(site, settings, said):
     site.write("pipeline.toml", settings)
     with pytest.raises(UsageError, match=f"pipeline.toml.*({said})"):
-        site.pipeline("honey")
+        site.context("honey")
 
 
 def test_init_writes_settings_that_are_the_defaults_and_overwrites_nothing(site):
     site.ask("init")
-    defaults = Project(site.home).pipelines()
+    defaults = Project(site.home).contexts()
     lines = site.home.settings.read_text().split("# Files whose")[0].splitlines()[1:]
     site.write("pipeline.toml", uncommented := "\n".join(line.removeprefix("# ") for line in lines))
-    for given, default in zip(Project(site.home).pipelines(), defaults, strict=True):
+    for given, default in zip(Project(site.home).contexts(), defaults, strict=True):
         assert [dict(given.settings), dict(given.monitoring)] == [dict(default.settings), dict(default.monitoring)]
     site.ask("init")
     assert site.home.settings.read_text() == uncommented

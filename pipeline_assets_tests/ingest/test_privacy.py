@@ -115,4 +115,4 @@ def test_a_lost_or_changed_key_stops_the_run_until_it_is_restored_or_replaced(si
     site.ask("rekey", "wind")
     site.build()
     assert len({*site.column(IDS), first}) == 2
-    assert len(list(site.pipeline().records.glob("maintenance/*"))) == 1
+    assert len(list(site.context().raw_store.glob("maintenance/*"))) == 1

@@ -14,7 +14,7 @@ from pipeline_assets_tests.site import CHANGES, MILL, REGISTER, SCADA, deliverie
 
 
 def failed(outcome):
-    return {finding.name: finding for finding in outcome.findings if not finding.passed}
+    return {result.name: result for result in outcome.check_results if not result.passed}
 
 
 def edit(site, file, old, new):
@@ -102,7 +102,7 @@ def test_a_staging_view_is_held_back_too_if_keys_repeat(site, monkeypatch):
 def test_a_record_that_goes_missing_in_staging_fails_parity(site):
     site.load("mill/mill1", ("a.csv", MILL + deliveries([1, 2])))
     with site.connect(read_only=False) as connection:
-        connection.execute(f"delete from {tables.records_table(site.pipeline().business.feeds[0])} where record_id = 2")
+        connection.execute(f"delete from {tables.records_table(site.context().business.feeds[0])} where record_id = 2")
     site.drop("mill/mill1/b.csv", MILL + delivery(1, 2))
     assert failed(site.attempt()["stg_mill1_daily"])["row_parity"].examples[0]["read"] == 3
 
@@ -110,8 +110,8 @@ def test_a_record_that_goes_missing_in_staging_fails_parity(site):
 def test_a_record_that_goes_missing_in_the_raw_store_fails_parity(site, monkeypatch):
     write_parts = file_import.write_parts
 
-    def write_and_overcount(pipeline, feed, sheet, *rest):
-        write_parts(pipeline, feed, sheet, *rest)
+    def write_and_overcount(context, feed, sheet, *rest):
+        write_parts(context, feed, sheet, *rest)
         sheet.records += 1
 
     monkeypatch.setattr(file_import, "write_parts", write_and_overcount)

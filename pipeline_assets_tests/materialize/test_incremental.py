@@ -1,6 +1,6 @@
 from datetime import date, timedelta
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.readers import encoding
 from pipeline_assets.staging import raw_batches
 from pipeline_assets.storage import partition_state
@@ -59,10 +59,10 @@ def test_a_partition_narrows_the_days_and_the_rest_stay_stale(site):
 
 
 def test_a_date_that_was_too_far_ahead_loads_when_its_day_comes(site, monkeypatch):
-    monkeypatch.setattr(Pipeline, "today", date(2025, 3, 1))
+    monkeypatch.setattr(BusinessContext, "today", date(2025, 3, 1))
     site.load("mill/mill1", ("a.csv", MILL + delivery(1, 2) + delivery(1, 3)))
     assert "through tomorrow" in site.value("select reason from err_mill1_daily")
-    monkeypatch.setattr(Pipeline, "today", date(2025, 3, 1) + timedelta(1))
+    monkeypatch.setattr(BusinessContext, "today", date(2025, 3, 1) + timedelta(1))
     site.build()
     assert site.value("select count(*) from fct_daily_operations") == 2
 

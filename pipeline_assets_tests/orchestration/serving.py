@@ -20,11 +20,11 @@ def serving(site, stop_with=signal.SIGTERM):
         port = free.getsockname()[1]
     server = site.start("pipeline", "ui", "--port", str(port))
 
-    def family():
+    def logical_file():
         return psutil.Process(server.pid).children(recursive=True)
 
     def listening():
-        pids = {process.pid for process in family()}
+        pids = {process.pid for process in logical_file()}
         return {c.laddr for c in psutil.net_connections() if c.status == psutil.CONN_LISTEN and c.pid in pids}
 
     try:
@@ -32,7 +32,7 @@ def serving(site, stop_with=signal.SIGTERM):
         assert {address.ip for address in listening()} <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
         yield f"http://127.0.0.1:{port}"
     finally:
-        processes = family()
+        processes = logical_file()
         server.send_signal(stop_with)
         said = server.communicate(timeout=60)[0]
     assert server.returncode == 0, said

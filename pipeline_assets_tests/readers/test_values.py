@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline_assets.readers.values.cells import Needs
+from pipeline_assets.readers.values.cells import Evidence
 from pipeline_assets.readers.values.numbers import parse_numbers
 from pipeline_assets.readers.values.times import parse_times
 
@@ -19,20 +19,23 @@ def only(parsed):
 @pytest.mark.parametrize(
     ("text", "with_point", "with_comma", "needs"),
     [
-        ("12", 12, 12, Needs.NEITHER),
-        ("12.5", 12.5, BAD, Needs.USUAL),
-        ("0.350", 0.35, BAD, Needs.USUAL),
-        ("12,5", BAD, 12.5, Needs.OTHER),
-        ("1.350", 1.35, 1350, Needs.DOUBTFUL),
-        ("1,350", 1350, 1.35, Needs.DOUBTFUL),
-        ("1,350.50", 1350.5, BAD, Needs.USUAL),
-        ("1.350.000", BAD, 1_350_000, Needs.OTHER),
-        ("5,00,000", 500_000, BAD, Needs.USUAL),
-        (" 1\u00a0350,5 ", BAD, 1350.5, Needs.OTHER),
-        ("−4", -4, -4, Needs.NEITHER),
-        ("4 kg", 4, 4, Needs.NEITHER),
-        *((blank, None, None, Needs.NEITHER) for blank in ["", " ", "null", "NULL", "NA", "n/a", "NaN", "-"]),
-        *((bad, BAD, BAD, Needs.NEITHER) for bad in ["inf", "1e999", "#N/A", "4 lbs", "1_0", "0x1F", "1,23,4", "1 2"]),
+        ("12", 12, 12, Evidence.NEITHER),
+        ("12.5", 12.5, BAD, Evidence.USUAL),
+        ("0.350", 0.35, BAD, Evidence.USUAL),
+        ("12,5", BAD, 12.5, Evidence.OTHER),
+        ("1.350", 1.35, 1350, Evidence.DOUBTFUL),
+        ("1,350", 1350, 1.35, Evidence.DOUBTFUL),
+        ("1,350.50", 1350.5, BAD, Evidence.USUAL),
+        ("1.350.000", BAD, 1_350_000, Evidence.OTHER),
+        ("5,00,000", 500_000, BAD, Evidence.USUAL),
+        (" 1\u00a0350,5 ", BAD, 1350.5, Evidence.OTHER),
+        ("−4", -4, -4, Evidence.NEITHER),
+        ("4 kg", 4, 4, Evidence.NEITHER),
+        *((blank, None, None, Evidence.NEITHER) for blank in ["", " ", "null", "NULL", "NA", "n/a", "NaN", "-"]),
+        *(
+            (bad, BAD, BAD, Evidence.NEITHER)
+            for bad in ["inf", "1e999", "#N/A", "4 lbs", "1_0", "0x1F", "1,23,4", "1 2"]
+        ),
     ],
 )
 def test_numbers(text, with_point, with_comma, needs):
@@ -42,7 +45,7 @@ def test_numbers(text, with_point, with_comma, needs):
 
 def test_a_native_number_has_a_point_whatever_the_file_says():
     parsed = parse_numbers(pl.Series(["1.350", "1.350"]), ",", pl.Series([True, False]))
-    assert parsed.select("value", "needs").rows() == [(1.35, Needs.NEITHER), (1350, Needs.DOUBTFUL)]
+    assert parsed.select("value", "needs").rows() == [(1.35, Evidence.NEITHER), (1350, Evidence.DOUBTFUL)]
 
 
 @settings(max_examples=60)

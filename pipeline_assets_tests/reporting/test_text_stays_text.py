@@ -24,7 +24,7 @@ def test_names_stay_text_in_reports_the_terminal_markdown_and_exports(site):
         and "http" not in page.replace("http-equiv", "")
     )
     assert "[red]\\x1b[2J" in site.ask("query", "honey", QUERY)
-    markdown = markdown_table(outcomes["fct_harvests"].preview) + outcomes["raw_harvests"].exhibits["profile"]
+    markdown = markdown_table(outcomes["fct_harvests"].preview) + outcomes["raw_harvests"].metadata["profile"]
     assert "\\<b\\>Ana" in markdown and "<b>" not in markdown and "![x]" not in markdown
 
     for suffix in ("csv", "xlsx", "parquet"):

@@ -8,7 +8,7 @@ PLACE = re.compile(r"^(\S+\.csv):(\d+)  (.*)$", re.MULTILINE)
 
 def test_every_table_traces_to_the_very_lines_of_its_files(samples):
     for business in ("mill", "wind", "textile", "honey"):
-        for table in graph_of(samples.pipeline(business)).keys() - {"report", "raw_files"}:
+        for table in graph_of(samples.context(business)).keys() - {"report", "raw_files"}:
             said = samples.ask("trace", business, table, "--sample", "2", "--records", "2")
             assert re.search(r"\.(csv|json):\d+", said) or not samples.value(f"select count(*) from {table}"), table
             for file, line, text in PLACE.findall(said):

@@ -24,6 +24,6 @@ def test_an_alert_that_was_not_delivered_is_sent_again_and_so_is_a_problem_that_
     for status, problems in [(500, ["wet"]), (200, ["wet"]), (200, ["wet"]), (200, []), (200, ["wet"])]:
         with listening(status) as (address, alerts):
             site.write("pipeline.toml", f'[alerts]\nurls = ["{address}"]\n')
-            alert(site.pipeline("mill"), {"table": problems}, complaints.append)
+            alert(site.context("mill"), {"table": problems}, complaints.append)
         heard.append(bool(alerts))
     assert heard == [True, True, False, False, True] and len(complaints) == 1

@@ -11,7 +11,7 @@ ORDERS = "Order No;Group;Date;Day;Größe;Amount;Qty\n" + "".join(
 
 def start(site, content=ORDERS, name="orders-2025.csv"):
     site.ask("new", "shop", "--from", str(site.write(name, content)))
-    return site.pipeline("shop").business.feeds[0]
+    return site.context("shop").business.feeds[0]
 
 
 def edit(site, file, old, new):

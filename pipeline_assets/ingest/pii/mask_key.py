@@ -6,7 +6,7 @@ import secrets
 import unicodedata
 from dataclasses import dataclass, field
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import UsageError
 from pipeline_assets.home import Home, replacing
 from pipeline_assets.storage.connection import Warehouse
@@ -32,27 +32,27 @@ class MaskKey:
         return hmac.new(self.secret, b"\0check", "sha256").hexdigest()[:16]
 
 
-def verified_key(warehouse: Warehouse, pipeline: Pipeline) -> MaskKey | None:
+def verified_key(warehouse: Warehouse, context: BusinessContext) -> MaskKey | None:
     """The key that the warehouse's names are masked with, or None if it has none yet."""
     expected = read_fact(warehouse, _FACT)
     if expected is None:
         return None
-    key = _given_key(pipeline.home)
+    key = _given_key(context.home)
     if key is None or key.check != expected:
         raise UsageError(
-            f"The mask key is {'not the one' if key else 'missing, and it is the one'} that {pipeline.name}'s names "
-            f"were masked with. Restore {pipeline.home.mask_key} or PIPELINE_MASK_KEY. If it is gone for good, "
-            f"`pipeline rekey {pipeline.name}` masks the files that are still there with a new key."
+            f"The mask key is {'not the one' if key else 'missing, and it is the one'} that {context.name}'s names "
+            f"were masked with. Restore {context.home.mask_key} or PIPELINE_MASK_KEY. If it is gone for good, "
+            f"`pipeline rekey {context.name}` masks the files that are still there with a new key."
         )
     return key
 
 
-def adopt_key(warehouse: Warehouse, pipeline: Pipeline) -> MaskKey:
+def adopt_key(warehouse: Warehouse, context: BusinessContext) -> MaskKey:
     """Binds the warehouse to the key in force, making one if there is none."""
     from filelock import FileLock
 
-    home = pipeline.home
-    with FileLock(pipeline.database.with_name("masking.lock")):
+    home = context.home
+    with FileLock(context.database.with_name("masking.lock")):
         if (key := _given_key(home)) is None:
             key = MaskKey(secrets.token_hex(32).encode())
             with replacing(home.mask_key) as draft:

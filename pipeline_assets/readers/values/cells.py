@@ -12,7 +12,7 @@ _NO_MEASURE = ["", "null", "na", "n/a", "nan", "none", "-", "--", "–", "—"]
 SPREADSHEET_ERROR = r"^#(?:N/A|[A-Z/0_]+[!?]|#+)$"
 
 
-class Needs(IntEnum):
+class Evidence(IntEnum):
     """What a cell says about its file's way of writing: day or month first, decimal point or comma."""
 
     NEITHER = 0
@@ -37,19 +37,19 @@ def needs(usual: pl.Expr, other: pl.Expr) -> pl.Expr:
     """Compares a cell's two readings, either of which may be null."""
     return (
         pl.when(usual.eq_missing(other))
-        .then(Needs.NEITHER.value)
+        .then(Evidence.NEITHER.value)
         .when(other.is_null())
-        .then(Needs.USUAL.value)
+        .then(Evidence.USUAL.value)
         .when(usual.is_null())
-        .then(Needs.OTHER.value)
-        .otherwise(Needs.DOUBTFUL.value)
+        .then(Evidence.OTHER.value)
+        .otherwise(Evidence.DOUBTFUL.value)
         .cast(pl.UInt8)
     )
 
 
-def per_spelling(text: pl.Series, parse: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.DataFrame:
+def per_distinct_value(text: pl.Series, parse: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.DataFrame:
     """Applies `parse` to a frame of the distinct values, in column `text`, and spreads its rows out again."""
     text = text.fill_null("")
-    spellings = text.unique()
-    parsed = parse(spellings.to_frame("text").lazy()).collect(engine="in-memory")
-    return parsed[text.cast(pl.Enum(spellings)).to_physical()]
+    distinct = text.unique()
+    parsed = parse(distinct.to_frame("text").lazy()).collect(engine="in-memory")
+    return parsed[text.cast(pl.Enum(distinct)).to_physical()]

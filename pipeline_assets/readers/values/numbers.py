@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from pipeline_assets.readers.values.cells import Needs, needs, per_spelling, tidy_measure
+from pipeline_assets.readers.values.cells import Evidence, needs, per_distinct_value, tidy_measure
 
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _SPACED = r"[1-9]\d{0,2}(?:[ '’]\d{3})+"
@@ -18,10 +18,10 @@ def parse_numbers(text: pl.Series, mark: str, is_native: pl.Series | None = None
         text = text.str.strip_suffix(unit).zip_with(is_native, text)
     value, mark_at = pl.col("value"), pl.col("mark_at")
     if mark == ".":
-        plain, marked_needs = cell, Needs.USUAL
+        plain, marked_needs = cell, Evidence.USUAL
     else:
         plain = pl.when(native | ~cell.str.contains(".", literal=True)).then(cell.str.replace(",", ".", literal=True))
-        marked_needs = Needs.OTHER
+        marked_needs = Evidence.OTHER
 
     # A cast settles most cells. The rest, and those where the mark could also group thousands, get a closer look.
     may_be_thousands = (cell.str.len_bytes() - mark_at == 4).fill_null(False) & ~native
@@ -37,11 +37,11 @@ def parse_numbers(text: pl.Series, mark: str, is_native: pl.Series | None = None
     unsettled = quick["is_bad"].arg_true()
     if unsettled.is_empty():
         return quick
-    careful = per_spelling(text.gather(unsettled), lambda spellings: _parse_carefully(spellings, mark, unit))
+    careful = per_distinct_value(text.gather(unsettled), lambda distinct: _parse_carefully(distinct, mark, unit))
     return pl.DataFrame([column.scatter(unsettled, careful[column.name]) for column in quick])
 
 
-def _parse_carefully(spellings: pl.LazyFrame, mark: str, unit: str) -> pl.LazyFrame:
+def _parse_carefully(distinct: pl.LazyFrame, mark: str, unit: str) -> pl.LazyFrame:
     text = pl.col("text")
     bare = text.str.replace("−", "-", literal=True)
     if unit:
@@ -55,7 +55,7 @@ def _parse_carefully(spellings: pl.LazyFrame, mark: str, unit: str) -> pl.LazyFr
 
     value = pl.col("point" if mark == "." else "comma")
     return (
-        spellings.select(tidy_measure(text))
+        distinct.select(tidy_measure(text))
         .with_columns(bare=bare)
         .with_columns(point=read(_WITH_POINT, ","), comma=read(_WITH_COMMA, "."))
         .select(value=value, is_bad=text.is_not_null() & value.is_null(), needs=needs(pl.col("point"), pl.col("comma")))

@@ -5,7 +5,7 @@ from typing import Literal
 
 import polars as pl
 
-from pipeline_assets.readers.values.cells import needs, per_spelling, tidy_measure
+from pipeline_assets.readers.values.cells import needs, per_distinct_value, tidy_measure
 
 # English, Portuguese, Spanish, Danish and German.
 _MONTH_NAMES = [
@@ -39,7 +39,7 @@ _MOMENT = rf"^{_DATE}(?:(?:t|,? +){_CLOCK})?$"
 _DATE_WORD = rf"{MONTH}|{_WEEKDAY}|[hmstz]|[ap]m|utc|gmt|de|st|nd|rd|th|kl|uhr"
 ONLY_DATE_WORDS = rf"^\PL*(?:(?:{_DATE_WORD})(?:\PL+|$))*$"
 """Matches lower-case text that has no other letters."""
-NO_DAY = date(1899, 12, 31)
+TIME_ONLY_DATE = date(1899, 12, 31)
 """The day that a time given alone is put on, as spreadsheets do."""
 
 
@@ -51,14 +51,14 @@ def parse_times(
     Times with no offset are in `zone`. Values are on the clocks of `to_zone`.
     """
 
-    def parse(spellings: pl.LazyFrame) -> pl.LazyFrame:
-        written = _as_written(spellings.select(tidy_measure(pl.col("text"))), month_first)
+    def parse(distinct: pl.LazyFrame) -> pl.LazyFrame:
+        written = _as_written(distinct.select(tidy_measure(pl.col("text"))), month_first)
         return _in_zone(_by_format(written, date_format) if date_format else written, zone, to_zone)
 
-    return per_spelling(text, parse)
+    return per_distinct_value(text, parse)
 
 
-def _as_written(spellings: pl.LazyFrame, month_first: bool) -> pl.LazyFrame:
+def _as_written(distinct: pl.LazyFrame, month_first: bool) -> pl.LazyFrame:
     """Adds `written`, `offset` and `needs`."""
     a, b, c, hour, minute, second, half, zone = map(pl.col, ["a", "b", "c", "hour", "minute", "second", "half", "zone"])
     spelled_out = (
@@ -66,7 +66,7 @@ def _as_written(spellings: pl.LazyFrame, month_first: bool) -> pl.LazyFrame:
         .str.to_lowercase()
         .str.replace(r"^([0-9]{4})([0-9]{2})([0-9]{2})(t| |$)", "${1}-${2}-${3}${4}")
         .str.replace(r"t([0-9]{2})([0-9]{2})([0-9]{2})", "t${1}:${2}:${3}")
-        .str.replace(r"^([0-9]{1,2}:)", f"{NO_DAY} ${{1}}")
+        .str.replace(r"^([0-9]{1,2}:)", f"{TIME_ONLY_DATE} ${{1}}")
     )
     year_first = a.str.contains("^[0-9]{4}$")
     day_first = pl.when(year_first).then(_date(a, b, c)).otherwise(_date(c, b, a))
@@ -81,7 +81,7 @@ def _as_written(spellings: pl.LazyFrame, month_first: bool) -> pl.LazyFrame:
     since_midnight = pl.when(hour.is_null()).then(0).when(minutes < 60, seconds < 60, clock <= 86400).then(clock)
     day = pl.col("other_way" if month_first else "day_first")
     return (
-        spellings.with_columns(parts=spelled_out.str.extract_groups(_MOMENT))
+        distinct.with_columns(parts=spelled_out.str.extract_groups(_MOMENT))
         .unnest("parts")
         .with_columns(day_first=day_first, other_way=other_way)
         .with_columns(day_first=pl.coalesce(named, "day_first"), other_way=pl.coalesce(named, "other_way"))

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from pipeline_assets.readers.values.cells import Needs, per_spelling, tidy_text
+from pipeline_assets.readers.values.cells import Evidence, per_distinct_value, tidy_text
 from pipeline_assets.readers.values.numbers import parse_numbers
 from pipeline_assets.readers.values.times import ONLY_DATE_WORDS, parse_times
 
@@ -43,7 +43,7 @@ class Examined:
 
 
 def examine(name: str, cells: pl.Series, is_native: pl.Series | None, usual_mark: str) -> Examined:
-    text = per_spelling(cells, lambda spellings: spellings.select(tidy_text(pl.col("text"))))["text"]
+    text = per_distinct_value(cells, lambda distinct: distinct.select(tidy_text(pl.col("text"))))["text"]
     trial = text.drop_nulls().gather_every(max(1, text.count() // _TRIAL_ROWS))
     if trial.is_empty():
         return Examined(name, "empty", text, text)
@@ -87,7 +87,7 @@ def _are_times(trial: pl.Series) -> bool:
     if not _mostly(trial.str.contains("[0-9]") & trial.str.to_lowercase().str.contains(ONLY_DATE_WORDS)):
         return False
     tried = parse_times(trial)
-    return _mostly(tried["value"].is_not_null() | (tried["needs"] == Needs.OTHER.value))
+    return _mostly(tried["value"].is_not_null() | (tried["needs"] == Evidence.OTHER.value))
 
 
 def _mostly(fits: pl.Series) -> bool:
@@ -120,7 +120,7 @@ def _histogram(values: pl.Series) -> list[int]:
 
 
 def _votes(parsed: pl.DataFrame) -> tuple[int, int]:
-    return int((parsed["needs"] == Needs.USUAL.value).sum()), int((parsed["needs"] == Needs.OTHER.value).sum())
+    return int((parsed["needs"] == Evidence.USUAL.value).sum()), int((parsed["needs"] == Evidence.OTHER.value).sum())
 
 
 def _is_ambiguous(parsed: pl.DataFrame) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.raw_store import scan_sheet
 from pipeline_assets.reporting.formatting import as_text, markdown_table, markdown_text
@@ -30,10 +30,10 @@ def column_rows(profile: Profile) -> list[dict[str, Any]]:
     ]
 
 
-def stored_profile(pipeline: Pipeline, feed: Feed, version: Version) -> str:
+def stored_profile(context: BusinessContext, feed: Feed, version: Version) -> str:
     """Markdown, from the raw store, which holds no personal data."""
     sheet = max(version.sheets, key=lambda sheet: sheet.records)
-    records = scan_sheet(pipeline, feed, sheet).head(_ROWS_FOR_AN_ASSET).collect()
+    records = scan_sheet(context, feed, sheet).head(_ROWS_FOR_AN_ASSET).collect()
     profile = profile_of(ExaminedFile(examine_records(records, sheet.header, sheet.form), records.height, []))
     findings = "".join(f"\n- {markdown_text(finding['message'])}" for finding in profile["findings"])
     title = (

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.reporting.metrics import Question, metrics_sql
 from pipeline_assets.storage.connection import Row, Warehouse
 
@@ -40,8 +40,8 @@ class Section:
 class Page:
     """Text is always shown as text. The first chart also shows on the asset in Dagster."""
 
-    def __init__(self, warehouse: Warehouse, pipeline: Pipeline) -> None:
-        self.warehouse, self._pipeline = warehouse, pipeline
+    def __init__(self, warehouse: Warehouse, context: BusinessContext) -> None:
+        self.warehouse, self._pipeline = warehouse, context
         self.answer = "There is no data yet."
         self.figures: Mapping[str, str] = {}
         self.sections: list[Section] = []

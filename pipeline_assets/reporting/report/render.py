@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.reporting.formatting import as_text, markdown_text
 from pipeline_assets.reporting.report.charts import data_url
 from pipeline_assets.reporting.report.page import Page
@@ -19,14 +19,14 @@ from pipeline_assets.storage.connection import Warehouse
 _MOST_ERRORS = 100
 
 
-def render_report(warehouse: Warehouse, pipeline: Pipeline) -> tuple[str, dict[str, str]]:
+def render_report(warehouse: Warehouse, context: BusinessContext) -> tuple[str, dict[str, str]]:
     """The page, and its answer and main chart as Markdown."""
-    page, status = Page(warehouse, pipeline), status_of(warehouse, pipeline, with_files=False)
-    if module := pipeline.module("report"):
+    page, status = Page(warehouse, context), status_of(warehouse, context, with_files=False)
+    if module := context.module("report"):
         module.write(page)
     else:
-        write_plain(page, pipeline, status)
-    health = Page(warehouse, pipeline)
+        write_plain(page, context, status)
+    health = Page(warehouse, context)
     _write_health(health, status)
 
     templates = Environment(
@@ -38,18 +38,18 @@ def render_report(warehouse: Warehouse, pipeline: Pipeline) -> tuple[str, dict[s
     )
     templates.filters |= {"shown": shown, "data_url": data_url}
     templates.tests["figure"] = lambda value: isinstance(value, int | float | Decimal)
-    zone = ZoneInfo(pipeline.settings.schedule_timezone or pipeline.settings.timezone)
+    zone = ZoneInfo(context.settings.schedule_timezone or context.settings.timezone)
     html = templates.get_template("page.html").render(
-        title=pipeline.business.title,
+        title=context.business.title,
         page=page,
         health=health.sections[0],
         status=status,
         as_of=f"{datetime.now(zone):%Y-%m-%d %H:%M} ({zone})",
     )
-    exhibits = {"answer": markdown_text(page.answer)}
+    metadata = {"answer": markdown_text(page.answer)}
     if main := next((chart for section in page.sections for chart in section.charts), None):
-        exhibits["chart"] = f"{markdown_text(main.title)}\n\n![chart]({data_url(main, 'png')})"
-    return html, exhibits
+        metadata["chart"] = f"{markdown_text(main.title)}\n\n![chart]({data_url(main, 'png')})"
+    return html, metadata
 
 
 def shown(value: Any, heading: str) -> str:

@@ -7,19 +7,19 @@ from datetime import date
 from pathlib import Path
 
 from pipeline_assets.declarations.columns import Column
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.tables import Table
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.materialize.write import create_relation
-from pipeline_assets.progress import Progress, quietly
-from pipeline_assets.storage.check_results import CheckSpec, Finding
+from pipeline_assets.progress import Progress, no_op
+from pipeline_assets.storage.check_results import CheckResult, CheckSpec
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.table_state import TableState
 
 
 @dataclass(frozen=True)
-class Job:
+class StepContext:
     """What a step is given to work with."""
 
     warehouse: Warehouse
@@ -27,7 +27,7 @@ class Job:
     """Partitioned tables are built for these days alone."""
     quiet_seconds: float = 0
     """Younger files are left for the next run."""
-    progress: Progress = quietly
+    progress: Progress = no_op
 
 
 @dataclass
@@ -35,11 +35,11 @@ class Built:
     state: str
     """Changes when the table's rows do."""
     rows: int | None
-    findings: list[Finding]
+    check_results: list[CheckResult]
     rebuilt_days: list[date] = field(default_factory=list)
     is_complete: bool = True
     notes: list[str] = field(default_factory=list)
-    after_commit: Callable[[], object] = quietly
+    after_commit: Callable[[], object] = no_op
 
 
 class Step(ABC):
@@ -54,8 +54,8 @@ class Step(ABC):
     is_report = False
     """`--no-reports` leaves it out, with all that is built on it."""
 
-    def __init__(self, pipeline: Pipeline) -> None:
-        self.pipeline = pipeline
+    def __init__(self, context: BusinessContext) -> None:
+        self.context = context
 
     @property
     def name(self) -> str:
@@ -71,7 +71,7 @@ class Step(ABC):
         """The SELECT that gives its rows."""
 
     @abstractmethod
-    def build(self, job: Job) -> Built:
+    def build(self, run: StepContext) -> Built:
         """Writes and checks, inside the caller's transaction."""
 
     def shown_sql(self) -> str:
@@ -92,7 +92,7 @@ class Step(ABC):
         """Whether something outside the warehouse, such as a file or the date, has made it stale."""
         return False
 
-    def exhibits(self, warehouse: Warehouse) -> dict[str, str]:
+    def metadata(self, warehouse: Warehouse) -> dict[str, str]:
         """Markdown to show on the asset, by title."""
         return {}
 

@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from pipeline_assets import __version__
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.tables import Table
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.home import write_text
-from pipeline_assets.runner.steps.base import Built, Job, Step
-from pipeline_assets.storage.check_results import read_findings
+from pipeline_assets.runner.steps.base import Built, Step, StepContext
+from pipeline_assets.storage.check_results import read_check_results
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.table_state import read_states
 
@@ -18,19 +18,19 @@ class ReportStep(Step):
     checks = ()
     is_report = True
 
-    def __init__(self, pipeline: Pipeline, inputs: Sequence[str]) -> None:
-        super().__init__(pipeline)
+    def __init__(self, context: BusinessContext, inputs: Sequence[str]) -> None:
+        super().__init__(context)
         self.inputs = inputs
-        self.table = Table("report", f"The owner's page, reports/{pipeline.name}.html.")
-        self.path = pipeline.home.report(pipeline.name)
-        self.file = pipeline.folder / "report.py"
-        self._exhibits: dict[str, str] = {}
+        self.table = Table("report", f"The owner's page, reports/{context.name}.html.")
+        self.path = context.home.report(context.name)
+        self.file = context.folder / "report.py"
+        self._metadata: dict[str, str] = {}
 
     @cached_property
     def definition(self) -> str:
-        files = [self.pipeline.folder / name for name in ("report.py", "metrics.yml")]
+        files = [self.context.folder / name for name in ("report.py", "metrics.yml")]
         code = [file.read_bytes() for file in files if file.exists()]
-        return fingerprint(__version__, self.pipeline.business.title, code, dict(self.pipeline.settings))
+        return fingerprint(__version__, self.context.business.title, code, dict(self.context.settings))
 
     def sql(self) -> str:
         return ""
@@ -46,16 +46,16 @@ class ReportStep(Step):
         states = read_states(warehouse)
         return self.name not in states or states[self.name].state != self._state(warehouse)
 
-    def build(self, job: Job) -> Built:
+    def build(self, run: StepContext) -> Built:
         from pipeline_assets.reporting.report.render import render_report  # Loads the charting library.
 
-        html, self._exhibits = render_report(job.warehouse, self.pipeline)
+        html, self._metadata = render_report(run.warehouse, self.context)
         write_text(self.path, html)
-        return Built(self._state(job.warehouse), None, [])
+        return Built(self._state(run.warehouse), None, [])
 
-    def exhibits(self, warehouse: Warehouse) -> dict[str, str]:
-        return self._exhibits
+    def metadata(self, warehouse: Warehouse) -> dict[str, str]:
+        return self._metadata
 
     def _state(self, warehouse: Warehouse) -> str:
         tables = sorted((name, state.state) for name, state in read_states(warehouse).items() if name != self.name)
-        return fingerprint(tables, [finding.messages for finding in read_findings(warehouse)])
+        return fingerprint(tables, [result.messages for result in read_check_results(warehouse)])

@@ -5,23 +5,23 @@ from functools import cached_property
 
 from pipeline_assets.declarations.checks import Parity
 from pipeline_assets.declarations.columns import Column, Day
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.tables import Daily, Table
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.materialize.audits import ROW_PARITY, check_specs
 from pipeline_assets.materialize.model import Input, Model
-from pipeline_assets.materialize.write import publish
-from pipeline_assets.quality.anomalies import NO_MISSING_DAY, STEADY_DAYS, trend_findings
+from pipeline_assets.materialize.write import materialize
+from pipeline_assets.quality.anomalies import NO_MISSING_DAY, STEADY_DAYS, anomaly_checks
 from pipeline_assets.quality.freshness import WATERMARK_ADVANCES, stall
-from pipeline_assets.quality.reconciliation import account
-from pipeline_assets.runner.steps.base import SOURCE_COLUMNS, SOURCE_VERSION, Built, Job, Step
-from pipeline_assets.staging.format_inference import Dialects
+from pipeline_assets.quality.reconciliation import reconcile
+from pipeline_assets.runner.steps.base import SOURCE_COLUMNS, SOURCE_VERSION, Built, Step, StepContext
+from pipeline_assets.staging.format_inference import FormatInference
 from pipeline_assets.staging.merge.notices import correction_notices
-from pipeline_assets.staging.refresh import Stager
-from pipeline_assets.staging.tables import errors_sql, old_sql, prepare_work_tables, records_table, staged_sql
-from pipeline_assets.staging.validation import Judge, staging_fingerprint
-from pipeline_assets.storage.check_results import MAX_EXAMPLES, CheckSpec, Finding, read_findings
+from pipeline_assets.staging.refresh import StagingRefresh
+from pipeline_assets.staging.tables import err_sql, old_sql, prepare_work_tables, records_table, staged_sql
+from pipeline_assets.staging.validation import Validator, staging_fingerprint
+from pipeline_assets.storage.check_results import MAX_EXAMPLES, CheckResult, CheckSpec, read_check_results
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.table_state import content_state, read_states
 from pipeline_assets.wording import counted
@@ -36,9 +36,9 @@ PLAIN_CORRECTIONS = CheckSpec("plain_corrections", "No correction withdrew recor
 class StagingStep(Step):
     feed: Feed
 
-    def __init__(self, pipeline: Pipeline, feed: Feed) -> None:
-        super().__init__(pipeline)
-        self.feed, self.is_partitioned, self.file = feed, feed.partitioned, pipeline.folder / "business.py"
+    def __init__(self, context: BusinessContext, feed: Feed) -> None:
+        super().__init__(context)
+        self.feed, self.is_partitioned, self.file = feed, feed.partitioned, context.folder / "business.py"
         self.inputs = [f"raw_{feed.suffix}", *dict.fromkeys(f"stg_{reference.to}" for reference in feed.references)]
         columns = [replace(column, required=False) for column in feed.stored] if feed.keeps_invalid else feed.stored
         is_valid = Column("is_valid", "False for a record that another feed would reject.")
@@ -48,7 +48,7 @@ class StagingStep(Step):
             key=feed.key,
             day=feed.day,
             columns=[*columns, *([is_valid] if feed.keeps_invalid else []), *SOURCE_COLUMNS],
-            checks=[replace(check, sql=pipeline.sql(check.sql)) for check in feed.checks],
+            checks=[replace(check, sql=context.sql(check.sql)) for check in feed.checks],
             parity=([Parity([f"({staged_sql(feed)})"])] if feed.partitioned else []),
             # Only partitions need rows of their own: they are published a day at a time.
             view=not feed.partitioned,
@@ -59,69 +59,67 @@ class StagingStep(Step):
 
     @cached_property
     def definition(self) -> str:
-        pipeline = self.pipeline
-        layouts = [dict(layout) for layout in pipeline.layouts_of(self.feed)]
-        return fingerprint(staging_fingerprint(pipeline, self.feed), self.table, layouts, dict(pipeline.monitoring))
+        context = self.context
+        layouts = [dict(layout) for layout in context.layouts_of(self.feed)]
+        return fingerprint(staging_fingerprint(context, self.feed), self.table, layouts, dict(context.monitoring))
 
     def sql(self) -> str:
         return staged_sql(self.feed)
 
     def shown_sql(self) -> str:
-        judged = Judge(self.pipeline, self.feed, "current_date + 1").records_sql()
-        return (
-            f"-- Each batch of parsed records is converted and judged:\n{judged};\n\n-- These are staged:\n{self.sql()}"
-        )
+        validated = Validator(self.context, self.feed, "current_date + 1").records_sql()
+        return f"-- Each batch is converted and validated:\n{validated};\n\n-- These are staged:\n{self.sql()}"
 
     def create_empty(self, warehouse: Warehouse) -> None:
-        prepare_work_tables(warehouse, self.pipeline, self.feed)
+        prepare_work_tables(warehouse, self.context, self.feed)
         super().create_empty(warehouse)
 
     def is_due(self, warehouse: Warehouse) -> bool:
         is_time = "select min(recheck_on) <= ? from work.sheets where feed = ?"
         known = [
-            m for f in read_findings(warehouse, self.name) if f.name == WATERMARK_ADVANCES.name for m in f.messages
+            m for f in read_check_results(warehouse, self.name) if f.name == WATERMARK_ADVANCES.name for m in f.messages
         ]
-        is_news = known != stall(warehouse, self.pipeline, self.feed)
-        return is_news or bool(warehouse.value(is_time, self.pipeline.today, self.feed.suffix))
+        is_news = known != stall(warehouse, self.context, self.feed)
+        return is_news or bool(warehouse.value(is_time, self.context.today, self.feed.suffix))
 
-    def build(self, job: Job) -> Built:
-        warehouse, pipeline, feed = job.warehouse, self.pipeline, self.feed
-        stager = Stager(warehouse, pipeline, feed)
-        stager.run(job.progress)
+    def build(self, run: StepContext) -> Built:
+        warehouse, context, feed = run.warehouse, self.context, self.feed
+        refresh = StagingRefresh(warehouse, context, feed)
+        refresh.run(run.progress)
         is_daily = feed.arrives == "daily"
         watched = [c.name for c in feed.read if is_daily and c.name not in feed.key and not isinstance(c, Day)]
         source = Input(records_table(feed), is_dated=True, has_calendar=True)
-        model = Model(self.table, self.sql(), [source], feed.is_key_local_to_day, watched, stager.unique_days)
-        published = publish(warehouse, model, job.days if feed.partitioned else None, job.progress)
+        model = Model(self.table, self.sql(), [source], feed.is_key_local_to_day, watched, refresh.unique_days)
+        written = materialize(warehouse, model, run.days if feed.partitioned else None, run.progress)
 
-        findings = {finding.name: finding for finding in published.findings}
-        if not (counts := account(warehouse, feed)).balances:
+        check_results = {result.name: result for result in written.check_results}
+        if not (counts := reconcile(warehouse, feed)).balances:
             imbalance = f"{feed.suffix}: the records read are not the sum of those staged, rejected and replaced."
-            findings[ROW_PARITY.name] = ROW_PARITY.found(self.name, [imbalance], [vars(counts)])
-        findings.setdefault(ROW_PARITY.name, ROW_PARITY.found(self.name, []))
+            check_results[ROW_PARITY.name] = ROW_PARITY.found(self.name, [imbalance], [vars(counts)])
+        check_results.setdefault(ROW_PARITY.name, ROW_PARITY.found(self.name, []))
         others = [
-            self._spot_check(warehouse, stager),
-            FORMATS_SETTLED.found(self.name, Dialects(pipeline, feed, stager.staged.values()).guesses()),
+            self._spot_check(warehouse, refresh),
+            FORMATS_SETTLED.found(self.name, FormatInference(context, feed, refresh.staged.values()).guesses()),
         ]
         if is_daily:
-            others += trend_findings(warehouse, pipeline, feed)
+            others += anomaly_checks(warehouse, context, feed)
         if WATERMARK_ADVANCES in self.checks:
-            others.append(WATERMARK_ADVANCES.found(self.name, stall(warehouse, pipeline, feed)))
+            others.append(WATERMARK_ADVANCES.found(self.name, stall(warehouse, context, feed)))
         return Built(
             fingerprint(content_state(warehouse, self.name), content_state(warehouse, records_table(feed))),
             warehouse.value("select coalesce(sum(rows), 0) from work.days where name = ?", self.name),
-            [*findings.values(), *others],
-            published.rebuilt_days,
-            published.is_complete,
+            [*check_results.values(), *others],
+            written.rebuilt_days,
+            written.is_complete,
         )
 
-    def _spot_check(self, warehouse: Warehouse, stager: Stager) -> Finding:
-        newest = [sheet for sheet in stager.staged.values() if sheet.records][-2:]
+    def _spot_check(self, warehouse: Warehouse, refresh: StagingRefresh) -> CheckResult:
+        newest = [sheet for sheet in refresh.staged.values() if sheet.records][-2:]
         if not newest:
             return SPOT_CHECK.found(self.name, [])
         from pipeline_assets.quality.spot_check import spot_check  # Loads Polars.
 
-        checked = (spot_check(warehouse, self.pipeline, self.feed, s, stager.counting[s.sheet_id][2]) for s in newest)
+        checked = (spot_check(warehouse, self.context, self.feed, s, refresh.counting[s.sheet_id][2]) for s in newest)
         return SPOT_CHECK.found(self.name, [message for messages in checked for message in messages])
 
 
@@ -130,25 +128,25 @@ class _SideStep(Step):
 
     feed: Feed
 
-    def __init__(self, pipeline: Pipeline, feed: Feed) -> None:
-        super().__init__(pipeline)
+    def __init__(self, context: BusinessContext, feed: Feed) -> None:
+        super().__init__(context)
         self.feed, self.inputs = feed, [f"stg_{feed.suffix}"]
 
     @property
     def definition(self) -> str:
         return fingerprint(self.sql())
 
-    def _built(self, warehouse: Warehouse, finding: Finding) -> Built:
+    def _built(self, warehouse: Warehouse, result: CheckResult) -> Built:
         rows = warehouse.value(f"select count(*) from {self.name}")
         staging = read_states(warehouse).get(self.inputs[0])
-        return Built(staging.state if staging else "", rows, [finding])
+        return Built(staging.state if staging else "", rows, [result])
 
 
 class ErrorsStep(_SideStep):
     checks = (NO_OPEN_ERRORS,)
 
-    def __init__(self, pipeline: Pipeline, feed: Feed) -> None:
-        super().__init__(pipeline, feed)
+    def __init__(self, context: BusinessContext, feed: Feed) -> None:
+        super().__init__(context, feed)
         columns = [
             Column("source_text", "The record as its file has it. Empty in a feed with personal data."),
             Column("reason", "Every rule that it fails: the column, the value and what was expected."),
@@ -163,27 +161,27 @@ class ErrorsStep(_SideStep):
         )
 
     def sql(self) -> str:
-        return errors_sql(self.feed)
+        return err_sql(self.feed)
 
-    def build(self, job: Job) -> Built:
-        self.create_empty(job.warehouse)
-        counts = account(job.warehouse, self.feed)
+    def build(self, run: StepContext) -> Built:
+        self.create_empty(run.warehouse)
+        counts = reconcile(run.warehouse, self.feed)
         rejected, flagged = counted(counts.rejected, "record"), counted(counts.flagged, "record")
         parts = ([f"{rejected} rejected"] if counts.rejected else []) + (
             [f"{flagged} kept with a bad value"] if counts.flagged else []
         )
         messages = [f"{self.name} lists {' and '.join(parts)}."] if parts else []
-        examples = job.warehouse.rows(
+        examples = run.warehouse.rows(
             f"select source_file, source_line, reason from {self.name} order by kept, 1 desc, 2 limit {MAX_EXAMPLES}"
         )
-        return self._built(job.warehouse, NO_OPEN_ERRORS.found(self.name, messages, examples))
+        return self._built(run.warehouse, NO_OPEN_ERRORS.found(self.name, messages, examples))
 
 
 class OldStep(_SideStep):
     checks = (PLAIN_CORRECTIONS,)
 
-    def __init__(self, pipeline: Pipeline, feed: Feed) -> None:
-        super().__init__(pipeline, feed)
+    def __init__(self, context: BusinessContext, feed: Feed) -> None:
+        super().__init__(context, feed)
         columns = [
             *SOURCE_COLUMNS,
             Column("reason", "What took its place, and by which rule."),
@@ -196,8 +194,8 @@ class OldStep(_SideStep):
     def sql(self) -> str:
         return old_sql(self.feed)
 
-    def build(self, job: Job) -> Built:
-        self.create_empty(job.warehouse)
+    def build(self, run: StepContext) -> Built:
+        self.create_empty(run.warehouse)
         return self._built(
-            job.warehouse, PLAIN_CORRECTIONS.found(self.name, correction_notices(job.warehouse, self.feed))
+            run.warehouse, PLAIN_CORRECTIONS.found(self.name, correction_notices(run.warehouse, self.feed))
         )

@@ -8,7 +8,7 @@ from functools import cached_property
 import duckdb
 
 from pipeline_assets import __version__
-from pipeline_assets.declarations.context import Pipeline
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.tables import Computed, Daily, History, MetricTable, Table
 from pipeline_assets.errors import PipelineError, UsageError
 from pipeline_assets.fingerprint import fingerprint
@@ -16,10 +16,10 @@ from pipeline_assets.home import read_source
 from pipeline_assets.materialize.audits import check_specs
 from pipeline_assets.materialize.model import Input, Model
 from pipeline_assets.materialize.scd2 import completed, history_sql
-from pipeline_assets.materialize.write import publish
+from pipeline_assets.materialize.write import materialize
 from pipeline_assets.reporting.metrics import Question, metrics_sql
 from pipeline_assets.runner.error_messages import explained
-from pipeline_assets.runner.steps.base import Built, Job, Step
+from pipeline_assets.runner.steps.base import Built, Step, StepContext
 from pipeline_assets.sql import quoted, words_in
 from pipeline_assets.storage.table_state import content_state, read_states
 
@@ -27,13 +27,13 @@ from pipeline_assets.storage.table_state import content_state, read_states
 class TableStep(Step):
     """A table with a `<name>.sql`."""
 
-    def __init__(self, pipeline: Pipeline, table: Table, names: Collection[str]) -> None:
-        super().__init__(pipeline)
-        table = replace(table, checks=[replace(check, sql=pipeline.sql(check.sql)) for check in table.checks])
-        self.table = completed(table, pipeline.monitoring) if isinstance(table, History) else table
+    def __init__(self, context: BusinessContext, table: Table, names: Collection[str]) -> None:
+        super().__init__(context)
+        table = replace(table, checks=[replace(check, sql=context.sql(check.sql)) for check in table.checks])
+        self.table = completed(table, context.monitoring) if isinstance(table, History) else table
         self.is_partitioned = isinstance(table, Daily) and table.partitioned
         self.checks = check_specs(self.table)
-        self.file = pipeline.folder / self._file_name()
+        self.file = context.folder / self._file_name()
         if not self.file.exists():
             raise UsageError(f"{table.name} is declared, but {self.file} is missing. Write it, or remove the table.")
         self.source = read_source(self.file)
@@ -50,29 +50,29 @@ class TableStep(Step):
 
     @cached_property
     def definition(self) -> str:
-        return fingerprint(__version__, self.table, self.pipeline.sql(self.source))
+        return fingerprint(__version__, self.table, self.context.sql(self.source))
 
     def sql(self) -> str:
-        statements = duckdb.extract_statements(text := self.pipeline.sql(self.source))
+        statements = duckdb.extract_statements(text := self.context.sql(self.source))
         if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
             raise UsageError("It must hold exactly one SELECT.")
         ending = [at for at, _ in duckdb.tokenize(text) if text.encode()[at : at + 1] == b";"]
         select = (text.encode()[: ending[0]].decode() if ending else text).strip()
         return history_sql(self.table, select) if isinstance(self.table, History) else select
 
-    def build(self, job: Job) -> Built:
-        return self._publish(job, self.sql())
+    def build(self, run: StepContext) -> Built:
+        return self._publish(run, self.sql())
 
-    def _publish(self, job: Job, sql: str) -> Built:
-        table, warehouse = self.table, job.warehouse
+    def _publish(self, run: StepContext, sql: str) -> Built:
+        table, warehouse = self.table, run.warehouse
         is_key_local = bool(table.key) and not table.until and (not table.day or table.day in table.key)
         model = Model(table, sql, [self._input(self.upstream[name]) for name in self.inputs], is_key_local)
         warehouse.schema(f"from (\n{sql}\n)")  # Once the query binds, a wrong name can only be in the declaration.
-        with explained(self.pipeline.folder / "business.py", only=duckdb.BinderException):
-            published = publish(warehouse, model, job.days if self.is_partitioned else None, job.progress)
+        with explained(self.context.folder / "business.py", only=duckdb.BinderException):
+            written = materialize(warehouse, model, run.days if self.is_partitioned else None, run.progress)
         rows = warehouse.value("select coalesce(sum(rows), 0) from work.days where name = ?", self.name)
         state = content_state(warehouse, self.name)
-        return Built(state, rows, published.findings, published.rebuilt_days, published.is_complete)
+        return Built(state, rows, written.check_results, written.rebuilt_days, written.is_complete)
 
     def _input(self, other: Table) -> Input:
         """Days correspond only if the columns have one name, so grouping by another date is never taken for it."""
@@ -90,7 +90,7 @@ class MetricStep(TableStep):
         return " ".join(self.table.inputs)
 
     def sql(self) -> str:
-        return metrics_sql(self.pipeline, Question(self.table.metrics, self.table.key))
+        return metrics_sql(self.context, Question(self.table.metrics, self.table.key))
 
     def warm_up(self) -> None:
         with suppress(PipelineError), explained(self.file):  # A mistake is reported when the table's turn comes.
@@ -109,7 +109,7 @@ class ComputedStep(TableStep):
 
     @cached_property
     def definition(self) -> str:
-        code = [file.read_bytes() for file in sorted(self.pipeline.folder.glob("*.py"))]
+        code = [file.read_bytes() for file in sorted(self.context.folder.glob("*.py"))]
         return fingerprint(__version__, self.table, code)
 
     def sql(self) -> str:
@@ -118,8 +118,8 @@ class ComputedStep(TableStep):
     def shown_sql(self) -> str:
         return ""
 
-    def build(self, job: Job) -> Built:
-        warehouse, module = job.warehouse, self.pipeline.module(self.name)
+    def build(self, run: StepContext) -> Built:
+        warehouse, module = run.warehouse, self.context.module(self.name)
         # `compute` may reuse the rows that it gave last time, unless its code has changed since.
         before = read_states(warehouse).get(self.name)
         if before is None or before.definition != self.definition or self.name not in warehouse.relations():
@@ -128,9 +128,9 @@ class ComputedStep(TableStep):
             raise UsageError("It must have a function compute(warehouse) that returns the rows.")
         warehouse.execute(f"create or replace temp table computed as {self.sql()}")
         warehouse.insert("computed", module.compute(warehouse))  # type: ignore[union-attr]
-        return self._publish(job, "from computed")
+        return self._publish(run, "from computed")
 
 
-def table_step(pipeline: Pipeline, table: Table, names: Collection[str]) -> TableStep:
+def table_step(context: BusinessContext, table: Table, names: Collection[str]) -> TableStep:
     kind = MetricStep if isinstance(table, MetricTable) else ComputedStep if isinstance(table, Computed) else TableStep
-    return kind(pipeline, table, names)
+    return kind(context, table, names)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.sql import all_of, literal, quoted, quoted_list
-from pipeline_assets.staging.tables import day_of, fates_table, faults_table, records_of
+from pipeline_assets.staging.tables import day_of, dispositions_table, errors_table, records_of
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.staged_sheets import sheets_of
 
@@ -12,7 +12,7 @@ SAVED_AGAIN = "the file was saved again"
 
 
 def settle_keys(warehouse: Warehouse, feed: Feed, scope: str) -> bool:
-    """Gives a fate to the records in scope that are repeated, in conflict, replaced or mended by key.
+    """Gives a disposition to the records in scope that are repeated, in conflict, replaced or mended by key.
 
     False if no two of them share a key.
     """
@@ -30,7 +30,7 @@ def settle_keys(warehouse: Warehouse, feed: Feed, scope: str) -> bool:
         key_text=f"concat_ws(', ', {', '.join(shown)})",
         values=quoted_list(column.name for column in feed.stored),
     )
-    warehouse.execute(f"insert into {fates_table(feed)} by name {query}")
+    warehouse.execute(f"insert into {dispositions_table(feed)} by name {query}")
     return True
 
 
@@ -40,17 +40,17 @@ def close_unreadable_errors(warehouse: Warehouse, feed: Feed) -> None:
     One that names an unknown record may be the other feed's fault: it closes only if the new version
     has its day. Where nothing is ever a re-export, a corrected file that is as long serves as one.
     """
-    fates, sheets = fates_table(feed), sheets_of(feed)
+    dispositions, sheets = dispositions_table(feed), sheets_of(feed)
     warehouse.execute(f"""
-        insert into {fates} by name
-        select faults.sheet_id, source_line, day, 'closed' as fate, {literal(SAVED_AGAIN)} as way,
+        insert into {dispositions} by name
+        select errors.sheet_id, source_line, day, 'closed' as disposition, {literal(SAVED_AGAIN)} as way,
             arg_min(later.sheet_id, later.position) as by_sheet
-        from {faults_table(feed)} as faults
-        anti join {fates} using (sheet_id, source_line)
+        from {errors_table(feed)} as errors
+        anti join {dispositions} using (sheet_id, source_line)
         join {sheets} as earlier using (sheet_id)
-        join {sheets} as later on later.family = earlier.family and later.rank > earlier.rank
+        join {sheets} as later on later.logical_file = earlier.logical_file and later.rank > earlier.rank
         where is_rejected
-            and (not has_identity or (names_a_stranger and (day is null or list_contains(later.days, day))))
+            and (not has_identity or (is_orphan and (day is null or list_contains(later.days, day))))
             and (
                 later.source_file = earlier.source_file
                 or ({feed.withdraws == "never"} and later.is_corrected and later.records >= earlier.records)

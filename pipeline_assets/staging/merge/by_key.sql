@@ -1,4 +1,4 @@
--- The fate of each record that shares its key with another. A place orders records by file, sheet and line.
+-- The disposition of each record that shares its key with another. A place orders records by file, sheet and line.
 with keyed as not materialized (
     select _sheet, source_line, _rejected, _in_repeated_hour, {day} as day, row({key}) as key,
         hash({values}) as content, {key_text} as key_text
@@ -7,7 +7,7 @@ with keyed as not materialized (
 ),
 
 contested as (
-    select keyed.*, rank, family, (position::bigint << 32) + source_line as place,
+    select keyed.*, rank, logical_file, (position::bigint << 32) + source_line as place,
         if(_rejected, null, place) as good_place
     from keyed
     semi join (select key from keyed group by key having count(*) > 1) using (key)
@@ -32,18 +32,18 @@ succeeded as (
         min(place) over later_versions as next_version
     from within_file
     window later_files as (partition by key order by rank range between 1 following and unbounded following),
-        later_versions as (partition by key, family order by rank range between 1 following and unbounded following)
+        later_versions as (partition by key, logical_file order by rank range between 1 following and unbounded following)
 ),
 
-judged as (
+validated as (
     select *,
         case
             when place = standing_place then if(next_good is not null, 'replaced', null)
             when not _rejected and content = standing_content then 'repeated'
             when least(next_good, next_version) is not null then 'closed'
             when not _rejected then 'conflict'
-        end as fate,
-        case fate
+        end as disposition,
+        case disposition
             when 'replaced' then next_good
             when 'closed' then least(next_good, next_version)
             else standing_place
@@ -51,11 +51,11 @@ judged as (
     from succeeded
 )
 
-select _sheet as sheet_id, source_line, day, fate, 'same key' as way,
+select _sheet as sheet_id, source_line, day, disposition, 'same key' as way,
     later.sheet_id as by_sheet, by_place & 4294967295 as by_line,
-    fate = 'replaced' and content <> next_content as differs,
-    if(fate = 'replaced' and _in_repeated_hour, ['repeated hour'], null) as guesses,
-    if(fate = 'conflict', key_text, null) as key_text
-from judged
+    disposition = 'replaced' and content <> next_content as differs,
+    if(disposition = 'replaced' and _in_repeated_hour, ['repeated hour'], null) as guesses,
+    if(disposition = 'conflict', key_text, null) as key_text
+from validated
 join {sheets} as later on later.position = by_place >> 32
-where fate is not null
+where disposition is not null

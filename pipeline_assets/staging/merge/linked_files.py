@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.sql import all_of, is_among, quoted
 from pipeline_assets.staging.merge.ways import comparable, ways_of
-from pipeline_assets.staging.tables import faults_table, records_of
+from pipeline_assets.staging.tables import errors_table, records_of
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.staged_sheets import StagedSheet, sheets_of
 
@@ -30,15 +30,17 @@ def linked_groups(
 
 
 def _links(warehouse: Warehouse, feed: Feed, sheets: Collection[StagedSheet]) -> Iterator[tuple[int, int]]:
-    families: dict[str, dict[int, StagedSheet]] = defaultdict(dict)
+    logical_files: dict[str, dict[int, StagedSheet]] = defaultdict(dict)
     for sheet in sheets:
-        families[sheet.family][sheet.rank] = sheet
-    versions = [sheet.sheet_id for sheet in sheets if len(families[sheet.family]) > 1]
+        logical_files[sheet.logical_file][sheet.rank] = sheet
+    versions = [sheet.sheet_id for sheet in sheets if len(logical_files[sheet.logical_file]) > 1]
 
     for way in ways_of(feed):
         if way.versions_only and not versions:
             continue
-        compared = (["sheets.family"] if way.versions_only else []) + [comparable(feed, name) for name in way.columns]
+        compared = (["sheets.logical_file"] if way.versions_only else []) + [
+            comparable(feed, name) for name in way.columns
+        ]
         conditions = [f"records.{quoted(name)} is not null" for name in way.columns if not way.matches_nulls]
         yield from warehouse.tuples(f"""
             with signed as materialized (
@@ -52,10 +54,10 @@ def _links(warehouse: Warehouse, feed: Feed, sheets: Collection[StagedSheet]) ->
             join signed using (signature)""")
 
     # A record with no readable key has no signature, but may stand for one in a neighbouring version.
-    unreadable = set(warehouse.column(f"select distinct sheet_id from {faults_table(feed)} where not has_identity"))
+    unreadable = set(warehouse.column(f"select distinct sheet_id from {errors_table(feed)} where not has_identity"))
     for sheet in (sheet for sheet in sheets if sheet.sheet_id in unreadable):
-        family = families[sheet.family]
-        ranks = sorted(family)
+        logical_file = logical_files[sheet.logical_file]
+        ranks = sorted(logical_file)
         at = ranks.index(sheet.rank)
-        nearby = ranks[max(0, at - 1) : at + 2] + [rank for rank in ranks if family[rank].is_corrected]
+        nearby = ranks[max(0, at - 1) : at + 2] + [rank for rank in ranks if logical_file[rank].is_corrected]
         yield from ((sheet.rank, rank) for rank in nearby)

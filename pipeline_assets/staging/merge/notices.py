@@ -1,7 +1,7 @@
 """What the owner should know of the corrections that were applied: withdrawals, and every guess."""
 
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.staging.tables import fates_table, faults_table
+from pipeline_assets.staging.tables import dispositions_table, errors_table
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.staged_sheets import sheets_of
 from pipeline_assets.wording import counted
@@ -22,7 +22,7 @@ _WORDINGS = {
 
 def correction_notices(warehouse: Warehouse, feed: Feed) -> list[str]:
     """Those that concern the newest files come first."""
-    fates, sheets = fates_table(feed), sheets_of(feed)
+    dispositions, sheets = dispositions_table(feed), sheets_of(feed)
     found = warehouse.tuples(f"""
         with named as (
             select *, source_file || if(version > 1, ' (version ' || version || ')', '') as file from {sheets}
@@ -32,18 +32,18 @@ def correction_notices(warehouse: Warehouse, feed: Feed) -> list[str]:
                 greatest(earlier.modified_ns, later.modified_ns) as moment,
                 unnest(list_concat(
                     guesses,
-                    if(fate = 'withdrawn', ['withdrawn'], []),
-                    if(fate = 'replaced' and differs and earlier.modified_ns > later.modified_ns, ['outranked'], [])
+                    if(disposition = 'withdrawn', ['withdrawn'], []),
+                    if(disposition = 'replaced' and differs and earlier.modified_ns > later.modified_ns, ['outranked'], [])
                 )) as kind
-            from {fates}
+            from {dispositions}
             join named as earlier using (sheet_id)
             join named as later on later.sheet_id = by_sheet
         ),
         not_added as (
-            select by_sheet as sheet_id, by_line as source_line from {fates}
-            where fate in ('replaced', 'closed') and by_line is not null
-            union select sheet_id, source_line from {fates} where fate in ('repeated', 'conflict')
-            union select sheet_id, source_line from {faults_table(feed)} where is_rejected
+            select by_sheet as sheet_id, by_line as source_line from {dispositions}
+            where disposition in ('replaced', 'closed') and by_line is not null
+            union select sheet_id, source_line from {dispositions} where disposition in ('repeated', 'conflict')
+            union select sheet_id, source_line from {errors_table(feed)} where is_rejected
         ),
         added as (
             select file, modified_ns,

@@ -9,7 +9,7 @@ from typing import Any
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.sql import is_among, quoted
 from pipeline_assets.staging.merge.ways import comparable
-from pipeline_assets.staging.tables import fates_table, records_of
+from pipeline_assets.staging.tables import dispositions_table, records_of
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.staged_sheets import StagedSheet
 
@@ -56,11 +56,11 @@ def read_files(warehouse: Warehouse, feed: Feed, sheets: list[StagedSheet]) -> l
     by_sheet = {sheet.sheet_id: files.setdefault(sheet.rank, File(sheet)) for sheet in sheets}
     rows = warehouse.tuples(f"""
         select _sheet, records.source_line, {f"records.{quoted(feed.day)}" if feed.day else "null"}, not _rejected,
-            not _rejected and fates.fate in ('conflict', 'closed') and fates.way = 'same key',
+            not _rejected and dispositions.disposition in ('conflict', 'closed') and dispositions.way = 'same key',
             {", ".join(comparable(feed, column.name) for column in feed.stored)}
         from {records_of(feed)} as records
-        left join {fates_table(feed)} as fates on fates.sheet_id = _sheet and fates.source_line = records.source_line
-        where {is_among("_sheet", by_sheet)} and fates.fate is distinct from 'repeated'
+        left join {dispositions_table(feed)} as dispositions on dispositions.sheet_id = _sheet and dispositions.source_line = records.source_line
+        where {is_among("_sheet", by_sheet)} and dispositions.disposition is distinct from 'repeated'
         order by 1, 2""")
     by_id = {sheet_id: list(own) for sheet_id, own in groupby(rows, key=lambda row: row[0])}
     for sheet in sheets:

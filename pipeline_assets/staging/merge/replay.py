@@ -14,7 +14,7 @@ from pipeline_assets.staging.merge.ways import Way, ways_of
 from pipeline_assets.storage.connection import Row
 
 Part = tuple[File, date | None]
-"""What "half" is judged over: one day of a file, or the whole file with no day."""
+"""What "half" is validated over: one day of a file, or the whole file with no day."""
 
 
 @dataclass(slots=True)
@@ -31,8 +31,8 @@ class Replay:
         self.positions = {column.name: position for position, column in enumerate(feed.stored)}
         self.signers = {way: self._signer(way) for way in self.ways}
         self.live: dict[Way, dict[Hashable, list[Record]]] = {way: defaultdict(list) for way in self.ways}
-        self.families: dict[str, list[File]] = defaultdict(list)
-        self.fates: dict[Record, Row] = {}
+        self.logical_files: dict[str, list[File]] = defaultdict(list)
+        self.dispositions: dict[Record, Row] = {}
         self.revived: list[Record] = []
 
     def add(self, file: File) -> None:
@@ -58,7 +58,7 @@ class Replay:
             self._withdraw(earlier, file, re_exported, saved)
         self._close_dropped_errors(file, saved)
 
-        self.families[file.sheet.family].append(file)
+        self.logical_files[file.sheet.logical_file].append(file)
         for record in file.records:
             self._enter(record)
 
@@ -76,7 +76,7 @@ class Replay:
             values = pick(record.values)
             if None in values and not way.matches_nulls:
                 return None
-            return (record.file.sheet.family, values) if way.versions_only else tuple(values)
+            return (record.file.sheet.logical_file, values) if way.versions_only else tuple(values)
 
         return sign
 
@@ -128,7 +128,9 @@ class Replay:
 
         taken = {id(old.earlier.story) for old in restated.values()}
         later = [new for new in file.records if new not in restated] if file.is_revision else []
-        versions = [version for version in self.families[file.sheet.family] if version.live_count] if later else []
+        versions = (
+            [version for version in self.logical_files[file.sheet.logical_file] if version.live_count] if later else []
+        )
         earlier = [old for version in versions for old in version.records if old.is_live and id(old.story) not in taken]
         pairs: dict[Record, Record] = {}
         for news, olds in ((later, filter(is_unreadable, earlier)), (filter(is_unreadable, later), earlier)):
@@ -158,7 +160,7 @@ class Replay:
             if 2 * count >= (earlier.per_day[day] if day else len(earlier.records)) - beyond_telling[earlier, day]
         }
         # Errors with no day go when every day of their file does, or when it had nothing else.
-        for earlier in self.families[file.sheet.family]:
+        for earlier in self.logical_files[file.sheet.logical_file]:
             if earlier.per_day[None] and 2 * len(file.records) >= len(earlier.records) and self.feed.day:
                 days = [day for day in earlier.per_day if day]
                 if all((earlier, day) in parts for day in days):
@@ -170,14 +172,17 @@ class Replay:
         for old in [old for old in story if old.is_live]:
             if old.is_good and new.is_good:
                 self._replace(old, new, restatement)
-            elif not old.is_good and (new.is_good or old.file.sheet.family == new.file.sheet.family):
+            elif not old.is_good and (new.is_good or old.file.sheet.logical_file == new.file.sheet.logical_file):
                 self._end(old, "closed", restatement.way.wording, new)
         story[:] = [record for record in story if record.file.live_count]
 
     def _replace(self, old: Record, new: Record, restatement: _Restatement) -> None:
         guesses = self._guesses(new, old, restatement)
         self._end(old, "replaced", restatement.way.wording, new, guesses)
-        if any(guess.startswith("another") for guess in guesses) and old.file.sheet.family != new.file.sheet.family:
+        if (
+            any(guess.startswith("another") for guess in guesses)
+            and old.file.sheet.logical_file != new.file.sheet.logical_file
+        ):
             new.story, new.displaced = [], old
         elif new.day == old.day:
             new.displaced = old.displaced
@@ -186,13 +191,13 @@ class Replay:
             revived = replace(displaced, story=[], is_live=True)
             revived.file.records[revived.file.records.index(displaced)] = revived
             revived.file.live_count += 1
-            del self.fates[displaced]
+            del self.dispositions[displaced]
             self.revived.append(revived)
             self._enter(revived)
 
     def _close_dropped_errors(self, file: File, saved: set[Record]) -> None:
         """A file that is saved again with most of its good records has dealt with the bad lines that it drops."""
-        for earlier in self.families[file.sheet.family]:
+        for earlier in self.logical_files[file.sheet.logical_file]:
             if (
                 earlier.live_count
                 and earlier.sheet.source_file == file.sheet.source_file
@@ -231,12 +236,20 @@ class Replay:
             else:
                 self._end(old, "withdrawn" if old.is_good else "closed", "a re-export leaves it out", file)
 
-    def _end(self, old: Record, fate: str, way: str, by: Record | File, guesses: list[str] | None = None) -> None:
+    def _end(
+        self, old: Record, disposition: str, way: str, by: Record | File, guesses: list[str] | None = None
+    ) -> None:
         old.is_live = False
         old.file.live_count -= 1
-        row: Row = {"sheet_id": old.sheet_id, "source_line": old.line, "day": old.day, "fate": fate, "way": way}
+        row: Row = {
+            "sheet_id": old.sheet_id,
+            "source_line": old.line,
+            "day": old.day,
+            "disposition": disposition,
+            "way": way,
+        }
         if isinstance(by, File):
             row["by_sheet"] = by.sheet.sheet_id
         else:
             row |= {"by_sheet": by.sheet_id, "by_line": by.line, "differs": by.values != old.values, "guesses": guesses}
-        self.fates[old] = row
+        self.dispositions[old] = row
