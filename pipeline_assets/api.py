@@ -25,9 +25,10 @@ from pipeline_assets.declarations.settings import Settings, TimeZone
 from pipeline_assets.declarations.tables import Computed, Daily, History, MetricTable, Table
 from pipeline_assets.reporting.report.page import Page
 from pipeline_assets.storage.connection import Row, Warehouse
+from pipeline_assets.wording import counted
 
 __all__ = [
     "Business", "Check", "Choice", "Code", "Column", "Computed", "Daily", "Day", "Exact", "Feed", "History",
     "MetricTable", "Name", "Note", "Number", "Page", "Parity", "Person", "Reference", "Row", "Rule", "Same",
-    "Settings", "Table", "Text", "Time", "TimeZone", "Warehouse", "Whole",
+    "Settings", "Table", "Text", "Time", "TimeZone", "Warehouse", "Whole", "counted",
 ]  # fmt: skip

@@ -4,14 +4,14 @@ import time
 from collections.abc import Callable
 
 Logger = Callable[[str], object]
-"""Says why nothing is happening."""
+"""Takes a line of text for whoever is waiting."""
 
 Progress = Callable[[str, int, int], object]
 """Takes what is being done, how much of it is done, and how much there is."""
 
 
 def no_op(*_: object) -> None:
-    """For when nobody is."""
+    """A logger or progress callback that does nothing."""
 
 
 def every_few_seconds(log: Logger, seconds: float = 5) -> Progress:

@@ -40,7 +40,7 @@ def metrics(
 ) -> None:
     """Compute metrics at any grain."""
     from pipeline_assets.cli.terminal import print_table, say
-    from pipeline_assets.reporting.metrics import Question, metrics_sql, semantic_layer
+    from pipeline_assets.reporting.metrics import MetricQuery, metrics_sql, semantic_layer
 
     context = project().context(business)
     if not names:
@@ -56,7 +56,7 @@ def metrics(
             raise UsageError("--where takes DIMENSION=VALUE, such as farm_id=DK-01. Repeat it for more values.")
         filters.setdefault(dimension.strip(), []).append(value.strip().strip("'\""))
     days = (moment.date() if moment else None for moment in (first, last))
-    question = Question(list(dict.fromkeys(names)), list(dict.fromkeys(by or [])), filters, *days)
+    question = MetricQuery(list(dict.fromkeys(names)), list(dict.fromkeys(by or [])), filters, *days)
     _answer(context, metrics_sql(context, question), output_format, output)
 
 

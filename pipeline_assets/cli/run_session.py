@@ -8,7 +8,6 @@ from pipeline_assets.cli.terminal import complain, mention, say, showing_progres
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.ingest.discovery import stray_tables
-from pipeline_assets.quality.freshness import record_watermarks
 from pipeline_assets.reporting.status import Status, status_of
 from pipeline_assets.runner.alerts import alert
 from pipeline_assets.runner.error_messages import explained
@@ -19,6 +18,7 @@ from pipeline_assets.runner.project import Project
 from pipeline_assets.runner.worker import Worker
 from pipeline_assets.storage.snapshots import open_for_writing
 from pipeline_assets.storage.table_state import mark_everything_stale
+from pipeline_assets.storage.watermarks import record_watermarks
 from pipeline_assets.wording import counted, listed
 
 _MOST_WARNINGS = 10

@@ -215,6 +215,8 @@ class Time(Day):
     utc: bool = False
     on: str = ""
     """A `Day` column that supplies the date when a file gives only the time."""
+    interval_seconds: int | None = None
+    """The time stamps readings in a series, which are this far apart where the files don't show it."""
     type: str = "TIMESTAMP"
 
     noun = "a date and time"

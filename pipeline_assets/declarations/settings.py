@@ -1,14 +1,14 @@
 """What `pipeline.toml` may say."""
 
 import re
-from datetime import date
+from datetime import date, timedelta
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-DateOrder = Literal["day-first", "month-first"]
+DateOrder = Literal["day-first", "month-first", "year-first"]
 DecimalMark = Literal[".", ","]
 
 
@@ -83,6 +83,11 @@ class Monitoring(Section):
         default=48, gt=0, description="A daily feed whose newest day stands this long has stalled."
     )
     quarterly_stall_days: float = Field(default=120, gt=0, description="The same for a quarterly feed.")
+
+    def stall_limit(self, arrives: str) -> timedelta | None:
+        """How long a feed may go without a new day. One that arrives irregularly never stalls."""
+        limits = {"daily": timedelta(hours=self.stall_hours), "quarterly": timedelta(days=self.quarterly_stall_days)}
+        return limits.get(arrives)
 
 
 class Running(Section):

@@ -1,16 +1,14 @@
 """Matching a file's header to a feed's columns."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 from pipeline_assets import __version__
 from pipeline_assets.declarations.columns import Column, Note, Number
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.names import header_key
 from pipeline_assets.readers.limits import PERFECT_SCORE, RefusedFile
 from pipeline_assets.storage.ledger import Source
 from pipeline_assets.wording import listed
@@ -66,12 +64,12 @@ class HeaderMatcher:
         for column in (column for column in feed.columns if not column.derive):
             for order, (header, factor) in enumerate(aliases_of(column).items()):
                 alias = _Alias(column, 1 + bool(order), factor)
-                self.aliases[plain(header)] = alias
+                self.aliases[header_key(header)] = alias
                 if column.unit and not column.convert and factor == 1:
-                    self.aliases.setdefault(plain(f"{header} {column.unit}"), alias)
+                    self.aliases.setdefault(header_key(f"{header} {column.unit}"), alias)
         for name, header in layout.columns.items():
             if target := layout_target(feed, name):
-                self.aliases[plain(header)] = _Alias(target[0], 0, target[1])
+                self.aliases[header_key(header)] = _Alias(target[0], 0, target[1])
 
     def score(self, cells: Sequence[str]) -> int:
         found = {alias.column.name for cell in cells if (alias := self._alias(cell))}
@@ -97,7 +95,7 @@ class HeaderMatcher:
         return Match([s for s in sources if s.column not in notes], unknown, [c.file_headers[0] for c in absent])
 
     def _alias(self, cell: str) -> _Alias | None:
-        forms = (plain(cell.replace("%", word)) for word in (("pct", "percent", "") if "%" in cell else ("",)))
+        forms = (header_key(cell.replace("%", word)) for word in (("pct", "percent", "") if "%" in cell else ("",)))
         return next((self.aliases[form] for form in forms if form and form in self.aliases), None)
 
     def _choose(self, candidates: list[tuple[int, _Alias]], is_json: bool) -> list[Source]:
@@ -121,10 +119,3 @@ class HeaderMatcher:
             f"It has no header with the column{'s' * (len(missing) > 1)} {names}.{others} "
             "Mend the header, or map its names under [[layouts]] in pipeline.toml."
         )
-
-
-@lru_cache(maxsize=4096)
-def plain(header: str) -> str:
-    """A header without its case, spaces, punctuation and Latin accents."""
-    letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", header[:200].casefold()))
-    return "".join(letter for letter in letters if re.match("[LMN]|Sc", unicodedata.category(letter)))

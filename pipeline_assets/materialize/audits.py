@@ -10,11 +10,10 @@ from pipeline_assets.declarations.checks import Check, Parity
 from pipeline_assets.declarations.columns import Number
 from pipeline_assets.declarations.tables import Daily, Table
 from pipeline_assets.materialize.model import Input, Model
-from pipeline_assets.sql import any_of, is_among, literal, quoted, quoted_list
+from pipeline_assets.sql import any_of, literal, quoted, quoted_list
 from pipeline_assets.storage.check_results import MAX_EXAMPLES, MAX_MESSAGES, CheckResult, CheckSpec
 from pipeline_assets.storage.connection import Row, Warehouse
-from pipeline_assets.storage.partition_state import PartitionState, is_on_days
-from pipeline_assets.storage.staged_sheets import UNDATED
+from pipeline_assets.storage.partition_state import UNDATED, PartitionState, is_on_days, row_counts_on
 from pipeline_assets.wording import counted, listed
 
 UNIQUE_KEY = CheckSpec("unique_key", "The key is never null and never repeats.")
@@ -135,9 +134,7 @@ class Audit:
         """A daily input's rows were counted when they were written, and need no second scan."""
         if days is None or parity.theirs != "count(*)" or Input(name, True, True) not in self.model.inputs:
             return []
-        return self.warehouse.tuples(
-            f"select first_day, rows from work.days where name = ? and {is_among('first_day', days)}", name
-        )
+        return row_counts_on(self.warehouse, name, days)
 
     def _run(self, check: Check, days: list[date] | None) -> CheckResult:
         table, query = self.model.table, f"from (\n{check.sql.strip().rstrip(';')}\n)"

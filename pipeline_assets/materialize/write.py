@@ -15,6 +15,7 @@ from pipeline_assets.storage.check_results import CheckResult, read_check_result
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import now
 from pipeline_assets.storage.partition_state import (
+    UNDATED,
     PartitionState,
     digests_on,
     in_batches,
@@ -23,7 +24,6 @@ from pipeline_assets.storage.partition_state import (
     rows_by_day,
     save_partitions,
 )
-from pipeline_assets.storage.staged_sheets import UNDATED
 
 
 @dataclass

@@ -72,12 +72,8 @@ def sql_metadata(sql: str) -> dict[str, dg.MarkdownMetadataValue]:
 
 def _freshness(context: BusinessContext, graph: Graph, name: str) -> dg.FreshnessPolicy | None:
     """A table should change as often as the busiest feed behind it. A log may stay quiet for any time."""
-    rhythms = {feed.arrives for other in [name, *upstream_of(graph, [name])] if (feed := graph[other].feed)}
-    if "daily" in rhythms:
-        patience = timedelta(hours=context.monitoring.stall_hours)
-    elif "quarterly" in rhythms:
-        patience = timedelta(days=context.monitoring.quarterly_stall_days)
-    else:
+    feeds = [feed for other in [name, *upstream_of(graph, [name])] if (feed := graph[other].feed)]
+    if not (limits := [limit for feed in feeds if (limit := context.monitoring.stall_limit(feed.arrives))]):
         return None
-    patience = max(patience, timedelta(minutes=1))  # Dagster's least.
+    patience = max(min(limits), timedelta(minutes=1))  # Dagster's least.
     return dg.FreshnessPolicy.time_window(fail_window=2 * patience, warn_window=patience)

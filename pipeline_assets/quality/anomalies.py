@@ -12,8 +12,8 @@ from pipeline_assets.declarations.settings import Monitoring
 from pipeline_assets.staging.tables import dispositions_table, errors_table
 from pipeline_assets.storage.check_results import CheckResult, CheckSpec
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.partition_state import read_partitions
-from pipeline_assets.storage.staged_sheets import UNDATED, sheets_of
+from pipeline_assets.storage.partition_state import UNDATED, read_partitions
+from pipeline_assets.storage.staged_sheets import sheets_of
 
 STEADY_DAYS = CheckSpec("steady_days", "Row counts, empty values, rejects and means are near their usual.", "warning")
 NO_MISSING_DAY = CheckSpec("no_missing_day", "No day is missing between the first and the newest.", "warning")

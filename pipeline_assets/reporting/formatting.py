@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -37,7 +37,13 @@ def markdown_text(text: str) -> str:
 
 
 def markdown_table(rows: Sequence[Mapping[str, Any]]) -> str:
+    """Of users' values, which stay text."""
     names = list(dict.fromkeys(name for row in rows for name in row))
-    lines = [map(markdown_text, names), ["---"] * len(names)]
-    lines += [[markdown_text(as_text(row.get(name))) for name in names] for row in rows]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines) if names else ""
+    cells = ([markdown_text(as_text(row.get(name))) for name in names] for row in rows)
+    return markdown_grid([markdown_text(name) for name in names], cells) if names else ""
+
+
+def markdown_grid(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A table of cells that are Markdown already."""
+    lines = [headings, ["---"] * len(headings), *rows]
+    return "\n".join("| " + " | ".join(re.sub(r"(?<!\\)\|", r"\|", cell) for cell in line) + " |" for line in lines)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Question:
+class MetricQuery:
     metrics: Sequence[str]
     by: Sequence[str] = ()
     filters: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -29,7 +29,7 @@ class Question:
     last: date | None = None
 
 
-def metrics_sql(context: BusinessContext, question: Question) -> str:
+def metrics_sql(context: BusinessContext, question: MetricQuery) -> str:
     shape = list(question.metrics), list(question.by), list(question.filters), bool(question.first or question.last)
     cached = context.home.cache / "metrics" / f"{fingerprint(__version__, _file(context).read_bytes(), shape)}.sql"
     if cached.exists():

@@ -7,10 +7,11 @@ from datetime import date, datetime
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.discovery import unseen_files
-from pipeline_assets.quality.freshness import WATERMARK_ADVANCES, stall, watermarks
+from pipeline_assets.quality.freshness import WATERMARK_ADVANCES, stall
 from pipeline_assets.quality.reconciliation import Reconciliation, reconcile
 from pipeline_assets.storage.check_results import CheckResult, read_check_results
 from pipeline_assets.storage.connection import Row, Warehouse
+from pipeline_assets.storage.watermarks import watermarks
 
 # A format is named only where some value depends on it.
 _FILES = """

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime
 
@@ -9,7 +10,6 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.ingest.pii.mask_key import verified_key
 from pipeline_assets.progress import Logger, Progress, no_op
-from pipeline_assets.quality.freshness import record_watermarks
 from pipeline_assets.runner.error_messages import explained
 from pipeline_assets.runner.graph import Graph, graph_of, upstream_of
 from pipeline_assets.runner.outcomes import Outcome, Request
@@ -20,6 +20,7 @@ from pipeline_assets.storage.ledger import now
 from pipeline_assets.storage.partition_state import read_partitions
 from pipeline_assets.storage.snapshots import open_for_writing
 from pipeline_assets.storage.table_state import TableState, drop_table, read_states, save_state
+from pipeline_assets.storage.watermarks import record_watermarks
 
 _PREVIEW_ROWS = 5
 
@@ -52,7 +53,7 @@ def _attempt(graph: Graph, step: Step, run: StepContext, since: datetime) -> Out
     warehouse, started = run.warehouse, time.perf_counter()
     try:
         _create_missing_inputs(graph, step, warehouse)
-        with explained(step.file), warehouse.transaction():
+        with explained(step.file), nullcontext() if step.is_report else warehouse.transaction():
             built = _build_and_record(step, run)
     except _HeldBack as held:
         _record_failure(step, warehouse, held.check_results)

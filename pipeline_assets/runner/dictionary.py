@@ -1,11 +1,12 @@
 """The data dictionary, written from the declarations. `make docs` puts it in materials/."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from pipeline_assets.declarations.columns import Column, Day, Reference
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.header_matching import aliases_of
+from pipeline_assets.reporting.formatting import markdown_grid
 from pipeline_assets.runner.catalog import catalog_of, documented_columns
 from pipeline_assets.runner.graph import graph_of
 
@@ -37,7 +38,7 @@ def _schema(context: BusinessContext) -> Iterator[str]:
             is_checked = column in step.table.columns and not name.startswith("raw_")
             values = _values(step.feed, column) if is_checked else ""
             rows.append([f"`{column_name}`", kind, column.unit, values, column.privacy, column.description])
-        yield _table(["Column", "Type", "Unit", "Range", "Privacy", "Description"], rows)
+        yield markdown_grid(["Column", "Type", "Unit", "Range", "Privacy", "Description"], rows)
 
 
 def _mapping(context: BusinessContext, feed: Feed) -> Iterator[str]:
@@ -59,7 +60,7 @@ def _mapping(context: BusinessContext, feed: Feed) -> Iterator[str]:
         for column in feed.columns
         if not column.derive
     ]
-    yield _table(["Header", "Staged as", "Presence", "Values", "Recoded", "Privacy", "Description"], rows)
+    yield markdown_grid(["Header", "Staged as", "Presence", "Values", "Recoded", "Privacy", "Description"], rows)
 
 
 def _values(feed: Feed | None, column: Column) -> str:
@@ -69,8 +70,3 @@ def _values(feed: Feed | None, column: Column) -> str:
         else []
     )
     return "; ".join(own + [rule.expected for rule in (feed.rules if feed else ()) if rule.column == column.name])
-
-
-def _table(headings: list[str], rows: Iterable[list[str]]) -> str:
-    lines = [headings, ["---"] * len(headings), *rows]
-    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)

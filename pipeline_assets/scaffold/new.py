@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import unicodedata
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -16,7 +15,7 @@ from pipeline_assets.businesses import business_folders, check_business_name
 from pipeline_assets.declarations.feeds import RESERVED_COLUMNS
 from pipeline_assets.errors import UsageError
 from pipeline_assets.home import Home, write_text
-from pipeline_assets.ingest.header_matching import plain
+from pipeline_assets.names import header_key, without_accents
 from pipeline_assets.reporting.profile.columns import Examined
 from pipeline_assets.reporting.profile.table import examine_file
 from pipeline_assets.reporting.profile.traps import likely_key, traps
@@ -114,7 +113,7 @@ def _guess_columns(columns: list[Examined]) -> list[_Guess]:
         name = _identifier(column.name, f"column_{position}", taken)
         taken.add(name)
         guess = _Guess(name, _guess_kind(name, column), column)
-        if plain(name) != plain(column.name):
+        if header_key(name) != header_key(column.name):
             guess.options["headers"] = json.dumps([column.name], ensure_ascii=False)
             guess.options["description"] = json.dumps(column.name, ensure_ascii=False)
         if column.unit:
@@ -156,9 +155,7 @@ def _guess_key(guesses: list[_Guess], moment: _Guess | None) -> list[_Guess]:
 
 def _identifier(text: str, otherwise: str, taken: set[str]) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).replace("%", " pct")
-    words = re.findall(
-        r"[a-z0-9]+", unicodedata.normalize("NFKD", spaced.casefold()).encode("ascii", "ignore").decode().lower()
-    )
+    words = re.findall(r"[a-z0-9]+", without_accents(spaced).encode("ascii", "ignore").decode().lower())
     name = "_".join(words) or otherwise
     name = name if name[0].isalpha() else f"column_{name}"
     while name in taken:

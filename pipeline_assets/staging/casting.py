@@ -97,7 +97,7 @@ def _parse_days(text: pl.Series, column: Day, source_format: SourceFormat, timez
     is_utc = isinstance(column, Time) and column.utc
     times = parse_times(
         text,
-        month_first=source_format.date_order == "month-first",
+        order=source_format.date_order,
         date_format=source_format.date_format,
         zone=source_format.timezone,
         to_zone="UTC" if is_utc else timezone,

@@ -11,7 +11,8 @@ from pipeline_assets.ingest.file_versions import split_name
 from pipeline_assets.ingest.raw_store import part_paths
 from pipeline_assets.progress import Progress
 from pipeline_assets.readers.sheets import source_text
-from pipeline_assets.readers.values.cells import Evidence
+from pipeline_assets.readers.values.cells import votes_of
+from pipeline_assets.readers.values.evidence import Votes
 from pipeline_assets.readers.values.times import TIME_ONLY_DATE
 from pipeline_assets.sql import is_among
 from pipeline_assets.staging.casting import Caster, cell_text
@@ -103,7 +104,7 @@ class Conformer:
                 continue
             for sheet in sheets:
                 keys = (self._parse(records, source_format, self.feed.key)[0] for records in self._batches([sheet]))
-                intervals = Intervals(stamp.name, self.series, keys)
+                intervals = Intervals(stamp, self.series, keys)
                 self.sheets[sheet.sheet_id].own_interval = intervals.settled
                 yield from (self._prepare(records, source_format, intervals) for records in self._batches([sheet]))
 
@@ -159,12 +160,12 @@ class Conformer:
             needs = details[column.name]["needs"]
             if problems is not None:
                 needs *= problems.is_null()  # A broken line's cells may be in the wrong columns, so they have no say.
-            for position, kind in enumerate((Evidence.USUAL, Evidence.OTHER, Evidence.DOUBTFUL)):
-                if (is_of_kind := needs == kind.value).any():
-                    for sheet_id, length, start in runs.iter_rows():
-                        sheet = self.sheets[sheet_id]
-                        counts = sheet.date_needs if isinstance(column, Day) else sheet.number_needs
-                        counts[position] += int(is_of_kind.slice(start, length).sum())
+            if not needs.max():
+                continue
+            for sheet_id, length, start in runs.iter_rows():
+                sheet = self.sheets[sheet_id]
+                counts = sheet.date_needs if isinstance(column, Day) else sheet.number_needs
+                counts[:] = Votes.total([counts, votes_of(needs.slice(start, length))])
 
     def _has_errors(self, records: RawBatch, parsed: pl.DataFrame, source_format: SourceFormat) -> list[pl.DataFrame]:
         """The few records that need reasons, if any, with the text that the reasons quote."""

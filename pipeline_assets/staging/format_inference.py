@@ -1,11 +1,12 @@
 """Settling how each file writes its dates and numbers: by setting, by its own values, or by the feed's other files."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.readers.values.evidence import Votes
 from pipeline_assets.storage.ledger import Source, StoredSheet
 from pipeline_assets.storage.staged_sheets import StagedSheet
 from pipeline_assets.wording import listed
@@ -45,13 +46,20 @@ class FormatInference:
         self.files: dict[tuple[str, int], list[StagedSheet]] = defaultdict(list)
         for sheet in sheets:
             self.files[sheet.source_file, sheet.version].append(sheet)
-        self.orders = {file: _majority(_ORDERS, [s.date_needs for s in sheets]) for file, sheets in self.files.items()}
-        self.marks = {file: _majority(_MARKS, [s.number_needs for s in sheets]) for file, sheets in self.files.items()}
+        self.orders = {
+            file: Votes.total(s.date_needs for s in sheets).winner(*_ORDERS) for file, sheets in self.files.items()
+        }
+        self.marks = {
+            file: Votes.total(s.number_needs for s in sheets).winner(*_MARKS) for file, sheets in self.files.items()
+        }
         layouts = {file: context.layout_for(feed, file[0]) for file in self.files}
         self.agreed_order = _agreed(order for file, order in self.orders.items() if not layouts[file].date_order)
         self.agreed_mark = _agreed(mark for file, mark in self.marks.items() if not layouts[file].decimal)
-        intervals = Counter(s.own_interval for sheets in self.files.values() for s in sheets if s.own_interval)
-        self.usual_interval = min(intervals, key=lambda interval: (-intervals[interval], interval), default=None)
+        self.usual_interval = None
+        if intervals := [s.own_interval for sheets in self.files.values() for s in sheets if s.own_interval]:
+            from pipeline_assets.staging.timestamps import usual_interval  # Loads Polars.
+
+            self.usual_interval = usual_interval(intervals)
 
     def of(self, source_file: str, version: int, sheet: StoredSheet) -> SourceFormat:
         layout, file = self.context.layout_for(self.feed, source_file), (source_file, version)
@@ -83,11 +91,6 @@ class FormatInference:
             f"Set {setting} under [[layouts]] in pipeline.toml to be sure."
             for (setting, used), files in guessed.items()
         ]
-
-
-def _majority(choices: tuple[str, str], needs: Sequence[Sequence[int]]) -> str | None:
-    lead = sum(usual - other for usual, other, _ in needs)
-    return choices[lead < 0] if lead else None
 
 
 def _agreed(verdicts: Iterable[str | None]) -> str | None:

@@ -27,8 +27,8 @@ from pipeline_assets.staging.tables import (
 from pipeline_assets.staging.validation import staging_fingerprint
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import StoredSheet, read_ledger
-from pipeline_assets.storage.partition_state import PartitionState, read_partitions, save_partitions
-from pipeline_assets.storage.staged_sheets import UNDATED, StagedSheet, read_staged_sheets, save_staged_sheets
+from pipeline_assets.storage.partition_state import UNDATED, PartitionState, read_partitions, save_partitions
+from pipeline_assets.storage.staged_sheets import StagedSheet, read_staged_sheets, save_staged_sheets
 
 
 class StagingRefresh:

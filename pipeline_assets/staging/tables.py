@@ -119,11 +119,12 @@ def live_records(feed: Feed) -> str:
 )"""
 
 
-def staged_sql(feed: Feed) -> str:
+def staged_sql(feed: Feed, with_sheet_id: bool = False) -> str:
+    """`with_sheet_id` adds `_sheet`, which with `source_line` tells any record from all others."""
     columns = ", ".join(f"records.{quoted(column.name)}" for column in feed.stored)
     is_valid = " not _rejected as is_valid," if feed.keeps_invalid else ""
     return f"""select {columns},{is_valid}
-    sheets.source_file, records.source_line
+    sheets.source_file, records.source_line{", records._sheet" if with_sheet_id else ""}
 from {live_records(feed)} as records
 left join {sheets_of(feed)} as sheets on sheets.sheet_id = records._sheet"""
 

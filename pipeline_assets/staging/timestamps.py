@@ -8,7 +8,6 @@ import polars as pl
 from pipeline_assets.declarations.columns import Time
 from pipeline_assets.declarations.feeds import Feed
 
-DEFAULT_INTERVAL_SECONDS = 600
 _GAPS_THAT_SETTLE_AN_INTERVAL = 11
 
 
@@ -27,7 +26,8 @@ class RepeatedHour:
 
     def __init__(self, feed: Feed, series: pl.Expr) -> None:
         self._feed, self._series = feed, series
-        self._seen: set[tuple[object, ...]] = set()
+        self._seen: dict[tuple[object, ...], int] = {}
+        """The values, hashed, of the first record of each series at each time in that hour."""
 
     def settle(self, parsed: pl.DataFrame, details: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
         if not (stamp := self._feed.stamp):
@@ -38,18 +38,25 @@ class RepeatedHour:
             if column is not stamp:  # An end that would come before its start is in winter time.
                 is_winter = (pl.col(column.name) < pl.col(stamp.name)) & winter.is_not_null()
                 parsed = parsed.with_columns(pl.when(is_winter).then(winter).otherwise(column.name).alias(column.name))
-            elif self._feed.restates_by_key_alone:
-                parsed = self._with_second_readings_in_winter(parsed, stamp.name, winter)
+            else:
+                parsed = self._with_second_readings_in_winter(parsed, stamp, winter)
         return parsed
 
-    def _with_second_readings_in_winter(self, parsed: pl.DataFrame, name: str, winter: pl.Series) -> pl.DataFrame:
+    def _with_second_readings_in_winter(self, parsed: pl.DataFrame, stamp: Time, winter: pl.Series) -> pl.DataFrame:
+        """In a log, an equal record is only a repeat. In a series, two readings may well be equal."""
         positions, repeats = winter.is_not_null().arg_true(), []
-        for position, reading in zip(positions, parsed[positions].select(self._series, name).rows(), strict=True):
-            if reading in self._seen:
+        values = pl.struct(column.name for column in self._feed.read).hash().alias("_values")
+        records = parsed[positions].select(self._series, stamp.name, values).rows()
+        for position, (series, time, content) in zip(positions, records, strict=True):
+            if (series, time) not in self._seen:
+                self._seen[series, time] = content
+            elif stamp.interval_seconds or content != self._seen[series, time]:
                 repeats.append(position)
-            self._seen.add(reading)
-        settled = parsed[name].clone().scatter(repeats, winter.gather(repeats)) if repeats else parsed[name]
-        return parsed.with_columns(settled, _in_repeated_hour=winter.is_not_null())
+        return (
+            parsed.with_columns(parsed[stamp.name].clone().scatter(repeats, winter.gather(repeats)))
+            if repeats
+            else parsed
+        )
 
 
 class Intervals:
@@ -58,7 +65,8 @@ class Intervals:
     It is the commonest gap of the series that day, or else of the series, of the sheet, or of the feed's other files.
     """
 
-    def __init__(self, name: str, series: pl.Expr, batches: Iterable[pl.DataFrame]) -> None:
+    def __init__(self, stamp: Time, series: pl.Expr, batches: Iterable[pl.DataFrame]) -> None:
+        name, self._declared = stamp.name, stamp.interval_seconds
         self._time = pl.col(name)
         self._place = [series, (self._time - timedelta(seconds=1)).dt.date().alias("day")]
         gap = self._time.diff().over("series").dt.total_seconds()
@@ -78,17 +86,28 @@ class Intervals:
         self.settled: int | None = next(iter(self._commonest("sheet")["gap"]), None)
 
     def to_starts(self, parsed: pl.DataFrame, usual: int | None) -> pl.DataFrame:
-        fallback = (
-            self.settled or usual or next(iter(self._commonest("sheet", least=1)["gap"]), DEFAULT_INTERVAL_SECONDS)
-        )
+        """A stamp whose interval nothing tells is a bad value."""
+        fallback = self.settled or usual or next(iter(self._commonest("sheet", least=1)["gap"]), self._declared)
         seconds = (
             parsed.select(self._place)
             .join(self._by_day, on=["series", "day"], how="left", maintain_order="left")
             .join(self._by_series, on="series", how="left", maintain_order="left")
-            .select(pl.coalesce("gap", "gap_right", fallback))
+            .select(pl.coalesce("gap", "gap_right", pl.lit(fallback, pl.Int64)))
         )
         return parsed.with_columns(self._time - pl.duration(seconds=pl.lit(seconds.to_series())))
 
     def _commonest(self, *group: str, least: int = _GAPS_THAT_SETTLE_AN_INTERVAL) -> pl.DataFrame:
         counts = self._gaps.group_by(*group, "gap").agg(pl.sum("len")).filter(pl.sum("len").over(group) >= least)
-        return counts.sort("len", "gap", descending=[True, False]).unique(group, keep="first").drop("len")
+        return counts.group_by(group).agg(_commonest_gap())
+
+
+def usual_interval(intervals: Iterable[int]) -> int | None:
+    """The commonest of the intervals that a feed's sheets have."""
+    counts = pl.Series("gap", list(intervals), pl.Int64).value_counts(name="len")
+    seconds: int | None = counts.select(_commonest_gap()).item()
+    return seconds
+
+
+def _commonest_gap() -> pl.Expr:
+    """The shorter on a tie."""
+    return pl.col("gap").filter(pl.col("len") == pl.max("len")).min()

@@ -78,6 +78,14 @@ class Warehouse:
         stream.source = None  # An open transaction keeps whatever was registered in it alive.
 
     @contextmanager
+    def read_only(self) -> Iterator["Warehouse"]:
+        """A second connection, through which nothing can be changed. It sees what has been committed."""
+        with self.connection.cursor() as cursor:
+            reader = Warehouse(cursor)
+            reader.execute("begin transaction read only")
+            yield reader
+
+    @contextmanager
     def transaction(self) -> Iterator[None]:
         self.connection.begin()
         try:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.staged_sheets import UNDATED
 
 BATCH_ROWS = 3_000_000
+UNDATED = date.min
+"""Stands for the day of a row that has none."""
 
 
 class PartitionState(NamedTuple):
@@ -37,6 +38,18 @@ def save_partitions(
     scope = "true" if days is None else is_among("first_day", days)
     warehouse.execute(f"delete from work.days where name = ? and {scope}", name)
     warehouse.insert("work.days", ({"name": name, **partition._asdict()} for partition in partitions))
+
+
+def row_count(warehouse: Warehouse, name: str) -> int:
+    """How many rows the table had when it was last audited."""
+    return int(warehouse.value("select coalesce(sum(rows), 0) from work.days where name = ?", name))
+
+
+def row_counts_on(warehouse: Warehouse, name: str, days: Iterable[date]) -> list[tuple[date, int]]:
+    """The same for each of these days that it has."""
+    return warehouse.tuples(
+        f"select first_day, rows from work.days where name = ? and {is_among('first_day', days)}", name
+    )
 
 
 def digests_on(partitions: Iterable[PartitionState], days: list[date]) -> list[int]:

@@ -92,13 +92,3 @@ create table work.sheets (
     day_rows bigint[],
     recheck_on date
 );
-
-create macro name_key(name) as lower(regexp_replace(name, '[\s\pZ\x{200b}]+', '', 'g'));
-
--- Takes histogram(name). On a tie, mixed case wins over ALL CAPITALS and no capitals.
-create macro usual_spelling(counts) as regexp_replace(
-    list_min([
-        (-entry.value::bigint, entry.key in (upper(entry.key), lower(entry.key)), entry.key) for entry in map_entries(counts)
-    ])[3],
-    '\s+', ' ', 'g'
-);

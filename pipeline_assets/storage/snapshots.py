@@ -76,7 +76,8 @@ def empty_warehouse(path: Path | None = None) -> Iterator[Warehouse]:
     with closing(duckdb.connect(path or ":memory:", config=OFFLINE)) as connection:
         warehouse = Warehouse(connection)
         with warehouse.transaction():
-            warehouse.execute(Path(__file__).with_name("schema.sql").read_text(encoding="utf-8"))
+            for script in ("schema.sql", "macros.sql"):
+                warehouse.execute(Path(__file__).with_name(script).read_text(encoding="utf-8"))
         warehouse.execute("checkpoint")
         yield warehouse
 

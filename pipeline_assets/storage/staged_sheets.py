@@ -7,9 +7,6 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.storage.connection import Warehouse
 
-UNDATED = date.min
-"""Stands for the day of a record that has none."""
-
 
 @dataclass
 class StagedSheet:

@@ -43,8 +43,6 @@ def test_the_hour_that_autumn_repeats(site):
     assert site.rows("select start_time, end_time from stg_maintenance") == [
         (datetime(2024, 10, 27, 0, 40), datetime(2024, 10, 27, 1, 10))
     ]
-    site.load("wind/scada", ("b.csv", SCADA + "T2,2024-10-27 02:30,4,9\n"))
-    assert "autumn" in site.messages("plain_corrections")[0]
 
 
 def test_end_stamps_follow_each_day_s_interval(site):

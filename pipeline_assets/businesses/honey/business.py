@@ -94,7 +94,7 @@ NO_DUPLICATES = Check(
     "No record equals another in every value.",
     """
     select format('{}: {} counted once, being equal to another in every value; {:,.2f} MZN is at stake. ',
-            source_file, count(*) || if(count(*) = 1, ' duplicate record', ' duplicate records'),
+            source_file, counted(count(*), 'duplicate record'),
             coalesce(sum(price_paid_mzn), 0)::double)
         || 'If they are separate deliveries, give each its receipt_no.' as message
     from int_harvests

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import date
 from itertools import groupby
 
-from pipeline_assets.api import Page, Row
+from pipeline_assets.api import Page, Row, counted
 
 GRADES = ["A", "B+", "B", "C", None]
 DELIVERIES = """
@@ -92,9 +92,7 @@ def _deliveries(page: Page, group: str, order: str) -> Iterator[tuple[str, list[
 
 
 def _summed(rows: list[Row]) -> str:
-    return (
-        f"{sum(row['Honey, kg'] or 0 for row in rows):,.1f} kg in {len(rows)} deliver{'y' if len(rows) == 1 else 'ies'}"
-    )
+    return f"{sum(row['Honey, kg'] or 0 for row in rows):,.1f} kg in {counted(len(rows), 'delivery', 'deliveries')}"
 
 
 def _grade(row: Row) -> str:

@@ -98,7 +98,7 @@ NO_LIKELY_DOUBLES = Check(
     "No two files have a record with the same farmer and intake time.",
     """
     select format('{} and {} both have {} with the same farmer and intake time, so a delivery may count twice.',
-        first_file, last_file, count(*) || if(count(*) = 1, ' record', ' records')) as message
+        first_file, last_file, counted(count(*), 'record')) as message
     from (
         select min(source_file) as first_file, max(source_file) as last_file
         from int_daily_operations

@@ -1,6 +1,6 @@
 """What came in on the latest day, and how that compares."""
 
-from pipeline_assets.api import Page
+from pipeline_assets.api import Page, counted
 
 SIDE_BY_SIDE = """
 with day as (from fct_daily_operations where mill_date = $1)
@@ -50,7 +50,7 @@ def write(page: Page) -> None:
     )[0]
     page.lead(
         f"On {latest['day']:%d %B %Y} the mills took in {latest['paddy_weight_kg']:,.0f} kg of paddy "
-        f"from {farmers} farmer{'s' * (farmers != 1)}, and paid out {latest['paid_mmk']:,} kyat.",
+        f"from {counted(farmers, 'farmer')}, and paid out {latest['paid_mmk']:,} kyat.",
         {
             "Paddy that day": f"{latest['paddy_weight_kg']:,.0f} kg",
             "A usual day": f"{sorted(day['paddy_weight_kg'] for day in days[-15:])[len(days[-15:]) // 2]:,.0f} kg",

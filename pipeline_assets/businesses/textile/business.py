@@ -77,7 +77,7 @@ VERDICTS_AGREE = Check(
     "verdicts_agree",
     "The recorded pass_fail is what the score says.",
     """
-    select source_file || ': pass_fail contradicts the score in ' || count(*) || if(count(*) = 1, ' batch', ' batches')
+    select source_file || ': pass_fail contradicts the score in ' || counted(count(*), 'batch', plural := 'batches')
         || ', first on line ' || min(source_line) || '. The score decides.' as message
     from int_batch_quality
     where is_pass <> (pass_fail = 'pass')

@@ -50,7 +50,9 @@ SCADA = Feed(
     columns=[
         TURBINE,
         Code("farm_id", "The turbine's farm in the register.", may_be_absent=True, convert="turbines.farm_id"),
-        Time("timestamp", "The start of the reading's interval, in UTC.", required=True, utc=True),
+        Time(
+            "timestamp", "The start of the reading's interval, in UTC.", required=True, utc=True, interval_seconds=600
+        ),
         Number("power_output_kw", "Mean power.", unit="kW", required=True),
         Number(
             "wind_speed_ms",

@@ -11,7 +11,7 @@ gaps as (
 ),
 
 usual_gaps as (
-    select turbine_id, first(seconds order by occurrences desc, seconds) as seconds
+    select turbine_id, commonest(map(list(seconds), list(occurrences))) as seconds
     from gaps
     group by turbine_id
 )

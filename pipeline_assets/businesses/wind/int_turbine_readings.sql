@@ -24,7 +24,7 @@ gaps as (
     select
         reading_date,
         list_histogram(list_transform(in_order[2:], lambda moment, i: epoch(moment - in_order[i]))) as gap_counts,
-        list_min([(-gap.value::bigint, gap.key) for gap in map_entries(gap_counts)])[2] as commonest_gap_seconds,
+        commonest(gap_counts) as commonest_gap_seconds,
         turbines
     from timetables
 )

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from pipeline_assets.api import Page, Row
+from pipeline_assets.api import Page, Row, counted
 
 # The clearest gains and losses come first.
 UPGRADES = """
@@ -45,7 +45,7 @@ def _answer(upgrades: list[Row]) -> str:
     if not upgrades:
         return "No part or software has been changed, so there is no upgrade to judge."
     verdicts, best = Counter(upgrade["verdict"] for upgrade in upgrades), upgrades[0]
-    total = f"{len(upgrades)} change{'s' * (len(upgrades) > 1)}"
+    total = counted(len(upgrades), "change")
     harm = f" {verdicts['worse']} made things worse." if verdicts["worse"] else ""
     if not verdicts["improved"]:
         early = f" {verdicts['insufficient data']} can't be judged yet." if verdicts["insufficient data"] else ""

@@ -1,26 +1,16 @@
-"""What every kind of value shares: blanks, spreadsheet errors, and parsing each spelling once."""
+"""What every kind of value shares: blanks, spreadsheet errors, and parsing each distinct value once."""
 
 from collections.abc import Callable
-from enum import IntEnum
 
 import polars as pl
+
+from pipeline_assets.readers.values.evidence import Evidence, Votes
 
 _PADDING = r"^[\s\x{200b}\x{feff}]+|[\s\x{200b}\x{feff}]+$"
 _NO_VALUE = ["", "null", "NULL", "NA", "n/a", "N/A", "NaN", "-"]
 # "Nan" and "Na" are names, so these spellings count only where a name can't be meant.
 _NO_MEASURE = ["", "null", "na", "n/a", "nan", "none", "-", "--", "–", "—"]
 SPREADSHEET_ERROR = r"^#(?:N/A|[A-Z/0_]+[!?]|#+)$"
-
-
-class Evidence(IntEnum):
-    """What a cell says about its file's way of writing: day or month first, decimal point or comma."""
-
-    NEITHER = 0
-    USUAL = 1
-    """Day first, or a decimal point."""
-    OTHER = 2
-    DOUBTFUL = 3
-    """It reads both ways, with different results."""
 
 
 def tidy_text(text: pl.Expr) -> pl.Expr:
@@ -45,6 +35,11 @@ def needs(usual: pl.Expr, other: pl.Expr) -> pl.Expr:
         .otherwise(Evidence.DOUBTFUL.value)
         .cast(pl.UInt8)
     )
+
+
+def votes_of(evidence: pl.Series) -> Votes:
+    """Counts a column that `needs` gave."""
+    return Votes(*(int((evidence == kind.value).sum()) for kind in (Evidence.USUAL, Evidence.OTHER, Evidence.DOUBTFUL)))
 
 
 def per_distinct_value(text: pl.Series, parse: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.DataFrame:

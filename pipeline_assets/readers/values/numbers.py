@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from pipeline_assets.readers.values.cells import Evidence, needs, per_distinct_value, tidy_measure
+from pipeline_assets.readers.values.cells import needs, per_distinct_value, tidy_measure
+from pipeline_assets.readers.values.evidence import Evidence
 
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _SPACED = r"[1-9]\d{0,2}(?:[ '’]\d{3})+"

@@ -44,21 +44,22 @@ TIME_ONLY_DATE = date(1899, 12, 31)
 
 
 def parse_times(
-    text: pl.Series, *, month_first: bool = False, date_format: str = "", zone: str = "UTC", to_zone: str = "UTC"
+    text: pl.Series, *, order: str = "day-first", date_format: str = "", zone: str = "UTC", to_zone: str = "UTC"
 ) -> pl.DataFrame:
     """Columns `value`, `written_day`, `is_bad`, `needs`, and `winter_value` for a time in the hour that repeats.
 
+    `short_date` is 2514 for 25/03/14: the first and last part of a date that could start with a two-digit year.
     Times with no offset are in `zone`. Values are on the clocks of `to_zone`.
     """
 
     def parse(distinct: pl.LazyFrame) -> pl.LazyFrame:
-        written = _as_written(distinct.select(tidy_measure(pl.col("text"))), month_first)
+        written = _as_written(distinct.select(tidy_measure(pl.col("text"))), order)
         return _in_zone(_by_format(written, date_format) if date_format else written, zone, to_zone)
 
     return per_distinct_value(text, parse)
 
 
-def _as_written(distinct: pl.LazyFrame, month_first: bool) -> pl.LazyFrame:
+def _as_written(distinct: pl.LazyFrame, order: str) -> pl.LazyFrame:
     """Adds `written`, `offset` and `needs`."""
     a, b, c, hour, minute, second, half, zone = map(pl.col, ["a", "b", "c", "hour", "minute", "second", "half", "zone"])
     spelled_out = (
@@ -79,7 +80,14 @@ def _as_written(distinct: pl.LazyFrame, month_first: bool) -> pl.LazyFrame:
     hours = pl.when(half.is_null()).then(hours).when(hours <= 12).then(hours % 12 + 12 * (half == "p"))
     clock = hours * 3600 + minutes * 60 + seconds
     since_midnight = pl.when(hour.is_null()).then(0).when(minutes < 60, seconds < 60, clock <= 86400).then(clock)
-    day = pl.col("other_way" if month_first else "day_first")
+    day = pl.col("other_way" if order == "month-first" else "day_first")
+    short_year_first = pl.when(a.str.contains("^[0-9]{2}$"), ~has_month_name, c.str.len_bytes() <= 2).then(
+        _date(a, b, c)
+    )
+    if order == "year-first":
+        day = pl.coalesce(
+            short_year_first, pl.when(pl.col("day_first") == pl.col("other_way"), c.str.len_bytes() != 2).then(day)
+        )
     return (
         distinct.with_columns(parts=spelled_out.str.extract_groups(_MOMENT))
         .unnest("parts")
@@ -89,6 +97,7 @@ def _as_written(distinct: pl.LazyFrame, month_first: bool) -> pl.LazyFrame:
             "text",
             written=day.cast(pl.Datetime("us")) + pl.duration(microseconds=(since_midnight * 1e6).round().cast(int)),
             offset=_offset(zone),
+            short_date=pl.when(short_year_first.is_not_null(), c.str.len_bytes() == 2).then(a + c).cast(pl.Int16),
             needs=needs(pl.col("day_first"), pl.col("other_way")),
         )
     )
@@ -118,6 +127,7 @@ def _by_format(written: pl.LazyFrame, date_format: str) -> pl.LazyFrame:
         written=pl.coalesce("formatted", pl.when(pl.col("needs") == 0).then("written")),
         offset=pl.when(fits).then(offset).otherwise("offset"),
         needs=pl.col("needs") * 0,
+        short_date=pl.lit(None, pl.Int16),
     )
 
 
@@ -136,6 +146,7 @@ def _in_zone(times: pl.LazyFrame, zone: str, to_zone: str) -> pl.LazyFrame:
     return times.with_columns(value=pl.when(is_sane).then(value)).select(
         "value",
         "needs",
+        "short_date",
         written_day=pl.when(is_sane).then(written.dt.date()),
         is_bad=pl.col("text").is_not_null() & pl.col("value").is_null(),
         winter_value=pl.when(offset.is_null(), winter != summer).then(winter),

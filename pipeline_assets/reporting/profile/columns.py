@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 import polars as pl
 
-from pipeline_assets.readers.values.cells import Evidence, per_distinct_value, tidy_text
+from pipeline_assets.readers.values.cells import per_distinct_value, tidy_text, votes_of
+from pipeline_assets.readers.values.evidence import Evidence
 from pipeline_assets.readers.values.numbers import parse_numbers
 from pipeline_assets.readers.values.times import ONLY_DATE_WORDS, parse_times
 
@@ -51,8 +52,7 @@ def examine(name: str, cells: pl.Series, is_native: pl.Series | None, usual_mark
     unit = trial.str.extract(r"(^[A-Z]{0,2}\p{Sc}|\p{Sc}$|%$)").mode().sort()[0] or ""
     if _are_numbers(trial, usual_mark, unit):
         parsed = parse_numbers(text, usual_mark, is_native, unit)
-        usual, other = _votes(parsed)
-        if (mark := usual_mark if usual == other else ".,"[other > usual]) != usual_mark:
+        if (mark := votes_of(parsed["needs"]).winner(".", ",") or usual_mark) != usual_mark:
             parsed = parse_numbers(text, mark, is_native, unit)
         is_whole = (parsed["value"] % 1 == 0).all()
         return Examined(
@@ -61,8 +61,8 @@ def examine(name: str, cells: pl.Series, is_native: pl.Series | None, usual_mark
 
     if _are_times(trial):
         parsed = parse_times(text)
-        usual, other = _votes(parsed)
-        values = (parse_times(text, month_first=True) if other > usual else parsed)["value"]
+        is_month_first = votes_of(parsed["needs"]).winner("day-first", "month-first") == "month-first"
+        values = (parse_times(text, order="month-first") if is_month_first else parsed)["value"]
         has_times = (values != values.dt.truncate("1d")).any()
         return Examined(
             name,
@@ -119,10 +119,6 @@ def _histogram(values: pl.Series) -> list[int]:
     return [counts.get(position, 0) for position in range(_BINS)]
 
 
-def _votes(parsed: pl.DataFrame) -> tuple[int, int]:
-    return int((parsed["needs"] == Evidence.USUAL.value).sum()), int((parsed["needs"] == Evidence.OTHER.value).sum())
-
-
 def _is_ambiguous(parsed: pl.DataFrame) -> bool:
-    usual, other = _votes(parsed)
-    return usual == other and bool(parsed["needs"].max())
+    votes = votes_of(parsed["needs"])
+    return any(votes) and votes.usual == votes.other

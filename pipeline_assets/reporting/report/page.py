@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pipeline_assets.declarations.context import BusinessContext
-from pipeline_assets.reporting.metrics import Question, metrics_sql
+from pipeline_assets.reporting.metrics import MetricQuery, metrics_sql
 from pipeline_assets.storage.connection import Row, Warehouse
 
 MAX_TABLE_ROWS = 3_000
@@ -49,7 +49,7 @@ class Page:
 
     def metrics(self, *names: str, by: Sequence[str] = ()) -> list[Row]:
         """Metrics from `metrics.yml`, in the order of their dimensions."""
-        return self.warehouse.rows(metrics_sql(self._pipeline, Question(names, by)))
+        return self.warehouse.rows(metrics_sql(self._pipeline, MetricQuery(names, by)))
 
     def lead(self, answer: str, figures: Mapping[str, str] | None = None) -> None:
         """The answer in a plain sentence, and a few figures by their labels."""

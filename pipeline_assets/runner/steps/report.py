@@ -49,7 +49,8 @@ class ReportStep(Step):
     def build(self, run: StepContext) -> Built:
         from pipeline_assets.reporting.report.render import render_report  # Loads the charting library.
 
-        html, self._metadata = render_report(run.warehouse, self.context)
+        with run.warehouse.read_only() as reader:
+            html, self._metadata = render_report(reader, self.context)
         write_text(self.path, html)
         return Built(self._state(run.warehouse), None, [])
 

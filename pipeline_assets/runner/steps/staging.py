@@ -23,6 +23,7 @@ from pipeline_assets.staging.tables import err_sql, old_sql, prepare_work_tables
 from pipeline_assets.staging.validation import Validator, staging_fingerprint
 from pipeline_assets.storage.check_results import MAX_EXAMPLES, CheckResult, CheckSpec, read_check_results
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.partition_state import row_count
 from pipeline_assets.storage.table_state import content_state, read_states
 from pipeline_assets.wording import counted
 
@@ -107,7 +108,7 @@ class StagingStep(Step):
             others.append(WATERMARK_ADVANCES.found(self.name, stall(warehouse, context, feed)))
         return Built(
             fingerprint(content_state(warehouse, self.name), content_state(warehouse, records_table(feed))),
-            warehouse.value("select coalesce(sum(rows), 0) from work.days where name = ?", self.name),
+            row_count(warehouse, self.name),
             [*check_results.values(), *others],
             written.rebuilt_days,
             written.is_complete,

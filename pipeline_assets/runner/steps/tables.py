@@ -17,10 +17,11 @@ from pipeline_assets.materialize.audits import check_specs
 from pipeline_assets.materialize.model import Input, Model
 from pipeline_assets.materialize.scd2 import completed, history_sql
 from pipeline_assets.materialize.write import materialize
-from pipeline_assets.reporting.metrics import Question, metrics_sql
+from pipeline_assets.reporting.metrics import MetricQuery, metrics_sql
 from pipeline_assets.runner.error_messages import explained
 from pipeline_assets.runner.steps.base import Built, Step, StepContext
 from pipeline_assets.sql import quoted, words_in
+from pipeline_assets.storage.partition_state import row_count
 from pipeline_assets.storage.table_state import content_state, read_states
 
 
@@ -70,7 +71,7 @@ class TableStep(Step):
         warehouse.schema(f"from (\n{sql}\n)")  # Once the query binds, a wrong name can only be in the declaration.
         with explained(self.context.folder / "business.py", only=duckdb.BinderException):
             written = materialize(warehouse, model, run.days if self.is_partitioned else None, run.progress)
-        rows = warehouse.value("select coalesce(sum(rows), 0) from work.days where name = ?", self.name)
+        rows = row_count(warehouse, self.name)
         state = content_state(warehouse, self.name)
         return Built(state, rows, written.check_results, written.rebuilt_days, written.is_complete)
 
@@ -90,7 +91,7 @@ class MetricStep(TableStep):
         return " ".join(self.table.inputs)
 
     def sql(self) -> str:
-        return metrics_sql(self.context, Question(self.table.metrics, self.table.key))
+        return metrics_sql(self.context, MetricQuery(self.table.metrics, self.table.key))
 
     def warm_up(self) -> None:
         with suppress(PipelineError), explained(self.file):  # A mistake is reported when the table's turn comes.
@@ -127,7 +128,9 @@ class ComputedStep(TableStep):
         if not hasattr(module, "compute"):
             raise UsageError("It must have a function compute(warehouse) that returns the rows.")
         warehouse.execute(f"create or replace temp table computed as {self.sql()}")
-        warehouse.insert("computed", module.compute(warehouse))  # type: ignore[union-attr]
+        with warehouse.read_only() as reader:
+            rows = list(module.compute(reader))  # type: ignore[union-attr]
+        warehouse.insert("computed", rows)
         return self._publish(run, "from computed")
 
 

@@ -33,7 +33,8 @@ def correction_notices(warehouse: Warehouse, feed: Feed) -> list[str]:
                 unnest(list_concat(
                     guesses,
                     if(disposition = 'withdrawn', ['withdrawn'], []),
-                    if(disposition = 'replaced' and differs and earlier.modified_ns > later.modified_ns, ['outranked'], [])
+                    if(disposition = 'replaced' and differs and earlier.modified_ns > later.modified_ns,
+                        ['outranked'], [])
                 )) as kind
             from {dispositions}
             join named as earlier using (sheet_id)

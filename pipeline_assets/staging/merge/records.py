@@ -59,7 +59,8 @@ def read_files(warehouse: Warehouse, feed: Feed, sheets: list[StagedSheet]) -> l
             not _rejected and dispositions.disposition in ('conflict', 'closed') and dispositions.way = 'same key',
             {", ".join(comparable(feed, column.name) for column in feed.stored)}
         from {records_of(feed)} as records
-        left join {dispositions_table(feed)} as dispositions on dispositions.sheet_id = _sheet and dispositions.source_line = records.source_line
+        left join {dispositions_table(feed)} as dispositions
+            on dispositions.sheet_id = _sheet and dispositions.source_line = records.source_line
         where {is_among("_sheet", by_sheet)} and dispositions.disposition is distinct from 'repeated'
         order by 1, 2""")
     by_id = {sheet_id: list(own) for sheet_id, own in groupby(rows, key=lambda row: row[0])}

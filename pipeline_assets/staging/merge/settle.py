@@ -87,7 +87,9 @@ def quote_conflicts(
 ) -> None:
     """A conflict is an error, so it shows its source text."""
     dispositions = dispositions_table(feed)
-    unquoted = f"select sheet_id, list(source_line) from {dispositions} where disposition = 'conflict' and source_text is null group by 1"
+    unquoted = f"""
+        select sheet_id, list(source_line) from {dispositions}
+        where disposition = 'conflict' and source_text is null group by 1"""
     texts = [
         scan_sheet(context, feed, stored[sheet_id], lines)
         .select("sheet_id", "line", text=source_text(stored[sheet_id].header, stored[sheet_id].form))
