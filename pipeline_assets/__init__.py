@@ -1,3 +1,3 @@
 """Messy exports in, a DuckDB warehouse out, with every row accounted for."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -23,6 +23,10 @@ class Home:
         return self.root / "pipeline.toml"
 
     @property
+    def answers(self) -> Path:
+        return self.root / "answers.toml"
+
+    @property
     def materials(self) -> Path:
         return self.root / "materials"
 

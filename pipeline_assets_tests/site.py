@@ -4,19 +4,21 @@ import os
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
+import polars as pl
 from typer.testing import CliRunner
 
 from pipeline_assets.cli.main import app
 from pipeline_assets.home import Home
 from pipeline_assets.runner.build import build
 from pipeline_assets.runner.graph import graph_of
-from pipeline_assets.runner.outcomes import Request
+from pipeline_assets.runner.pending import pending_work
 from pipeline_assets.runner.plan import stale_steps
 from pipeline_assets.runner.project import Project
-from pipeline_assets.storage.snapshots import open_for_writing
+from pipeline_assets.storage.snapshots import published_state
 
 REPOSITORY = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -66,7 +68,7 @@ class Site:
     def __init__(self, root):
         root.mkdir(parents=True, exist_ok=True)
         self.root, self.home, self.business = root, Home(root), None
-        self._clock = time.time() - 100_000
+        self.clock = time.time() - 100_000
 
     @property
     def environment(self):
@@ -77,9 +79,9 @@ class Site:
 
     def drop(self, name, content, modified=None):
         """Saves a file in materials/, later than the last unless its time is given."""
-        self._clock += 10
+        self.clock += 100
         path = self.write(f"materials/{name}", content)
-        os.utime(path, (modified or self._clock,) * 2)
+        os.utime(path, (modified or self.clock,) * 2)
         return path
 
     def write(self, name, content):
@@ -94,17 +96,19 @@ class Site:
 
     def stale(self, business=None, reports=False):
         context = self.context(business)
-        with open_for_writing(context, print) as warehouse:
+        with published_state(context, print) as warehouse:
             return stale_steps(warehouse, context, graph_of(context), reports)
 
-    def attempt(self, business=None, reports=False, days=None):
+    def attempt(self, business=None, reports=False, days=None, rebuild=False):
         """Builds what is stale in this process, without Dagster. Gives each step's outcome."""
-        request = Request(self.stale(business, reports), days)
+        context = self.context(business)
+        with published_state(context, print) as warehouse:
+            request = replace(pending_work(warehouse, context, reports, rebuild).request, days=days)
         return {outcome.name: outcome for outcome in build(self.context(), request)}
 
-    def build(self, business=None, reports=False):
+    def build(self, business=None, reports=False, rebuild=False):
         """The same, for a run that must succeed with every row accounted for."""
-        outcomes = self.attempt(business, reports)
+        outcomes = self.attempt(business, reports, rebuild=rebuild)
         assert [outcome.failure for outcome in outcomes.values() if outcome.failure] == []
         assert self.messages("spot_check") == []
         for feed in (feed.suffix for feed in self.context().business.feeds):
@@ -120,9 +124,40 @@ class Site:
             outcomes = self.build(folder.split("/")[0])
         return outcomes
 
+    def held(self):
+        return self.column("select source_file from raw_files where status = 'held' order by source_file, version")
+
+    def answer(self, answer, *options):
+        """Gives this answer about the one file that is held, and builds."""
+        [file] = self.held()
+        self.ask("decide", file, answer, *options)
+        return self.build()
+
+    def holding(self, *texts):
+        """Our files that have any of the texts in their bytes or, being tables, in their rows."""
+        found = []
+        for path in (path for path in self.root.rglob("*") if path.is_file()):
+            content = b"" if path.is_relative_to(self.home.materials) else path.read_bytes()
+            if content.startswith(b"PAR1"):
+                content += pl.read_parquet(content).write_ndjson().encode()
+            elif content[8:12] == b"DUCK":
+                with duckdb.connect(path, read_only=True) as database:
+                    for table in database.execute("select schema_name, table_name from duckdb_tables()").fetchall():
+                        content += repr(database.execute('from "{}"."{}"'.format(*table)).fetchall()).encode()
+            if any(text.lower().encode() in content.lower() for text in texts):
+                found.append(str(path.relative_to(self.root)))
+        return found
+
+    def declare(self, feeds, tables="", **sql):
+        """Writes the business `shop`."""
+        self.business, business = "shop", f'business = Business("Shop", feeds=[{feeds}], tables=[{tables}])'
+        self.write("businesses/shop/business.py", f"from pipeline_assets.api import *\n\n{business}\n")
+        for table, select in sql.items():
+            self.write(f"businesses/shop/{table}.sql", select)
+
     def messages(self, check="%"):
         return self.column(
-            f"select unnest(messages) from work.checks where name like '{check}' order by \"table\", name"
+            f"select unnest(messages) from state.checks where name like '{check}' order by \"table\", name"
         )
 
     def ask(self, *arguments):

@@ -1,11 +1,12 @@
 """`pipeline run` and `pipeline ui`."""
 
-from contextlib import closing
+from contextlib import closing, nullcontext
 from typing import Annotated
 
 import typer
 
 from pipeline_assets.cli.options import project
+from pipeline_assets.errors import UsageError
 from pipeline_assets.home import Home
 
 
@@ -13,14 +14,21 @@ def run(
     businesses: Annotated[list[str] | None, typer.Argument(metavar="[BUSINESS]...", help="With none, all.")] = None,
     no_reports: Annotated[bool, typer.Option("--no-reports", help="Leave out reports and statistics.")] = False,
     rebuild: Annotated[bool, typer.Option("--rebuild", help="Build all again from the raw records.")] = False,
+    select: Annotated[
+        list[str] | None, typer.Option(metavar="TABLE", help="Only this table, and what it needs.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and publish nothing.")] = False,
 ) -> None:
     """Bring every stale table up to date."""
     from pipeline_assets.runner.worker import Worker
 
-    with closing(Worker(Home.from_environment())) as worker:
-        from pipeline_assets.cli.run_session import Run
+    if select and len(businesses or ()) != 1:
+        raise UsageError("--select goes with one business, as in `pipeline run mill --select dim_farmers`.")
+    with nullcontext() if dry_run else closing(Worker(Home.from_environment())) as worker:
+        from pipeline_assets.cli.run_session import RunOptions, RunSession
 
-        raise typer.Exit(Run(project(), worker, businesses or [], not no_reports, rebuild).finish())
+        options = RunOptions(businesses or [], not no_reports, rebuild, select or [])
+        raise typer.Exit(RunSession(project(), worker, options).finish())
 
 
 def ui(port: Annotated[int, typer.Option("--port", "-p", min=1, max=65535)] = 3000) -> None:

@@ -2,64 +2,78 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 
-from pipeline_assets.cli.status_display import print_accounts, print_failing_checks
+from pipeline_assets.cli.diff import print_changes
+from pipeline_assets.cli.status_display import print_accounts, print_failing_checks, print_questions
 from pipeline_assets.cli.terminal import complain, mention, say, showing_progress, warn
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import PipelineError
-from pipeline_assets.ingest.discovery import stray_tables
+from pipeline_assets.ingest.discovery import FeedFolder, stray_tables
 from pipeline_assets.reporting.status import Status, status_of
 from pipeline_assets.runner.alerts import alert
 from pipeline_assets.runner.error_messages import explained
 from pipeline_assets.runner.outcomes import Outcome
 from pipeline_assets.runner.pending import Pending, pending_work
-from pipeline_assets.runner.plan import has_data
+from pipeline_assets.runner.plan import has_data, note_touched_files
 from pipeline_assets.runner.project import Project
 from pipeline_assets.runner.worker import Worker
-from pipeline_assets.storage.snapshots import open_for_writing
-from pipeline_assets.storage.table_state import mark_everything_stale
-from pipeline_assets.storage.watermarks import record_watermarks
+from pipeline_assets.storage.snapshots import published_state
 from pipeline_assets.wording import counted, listed
 
 _MOST_WARNINGS = 10
 
 
-class Run:
-    """One business's failure doesn't stop the others."""
+@dataclass(frozen=True)
+class RunOptions:
+    businesses: list[str]
+    with_reports: bool
+    rebuild: bool
+    select: list[str]
 
-    def __init__(self, project: Project, worker: Worker, names: list[str], with_reports: bool, rebuild: bool) -> None:
-        self.project, self.worker, self.names = project, worker, names
-        self.with_reports, self.rebuild = with_reports, rebuild
+
+class RunSession:
+    """One business's failure doesn't stop the others. With no worker, it is a dry run."""
+
+    def __init__(self, project: Project, worker: Worker | None, options: RunOptions) -> None:
+        self.project, self.worker, self.options = project, worker, options
         self.exit_status = 0
 
     def finish(self) -> int:
-        contexts = self.project.contexts(self.names)
+        contexts = self.project.contexts(self.options.businesses)
         active = [context for context in contexts if has_data(context)]
         for context in contexts:
-            if context not in active and (self.names or not active):
+            if context not in active and (self.options.businesses or not active):
                 folders = listed((f"{feed.folder}/" for feed in context.business.feeds), last="or")
                 say(f"{context.name}: skipped, with no files in {context.materials}, under {folders}.")
         stale: list[Pending] = []
         for context in active:
             with self._reporting_failure(context):
                 stale += self._plan(context)
-        if stale:
-            self._build(stale)
+        if stale and self.worker:
+            self._build(stale, self.worker)
         for stray in stray_tables(self.project.home.materials, list(self.project.folders)):
             businesses = listed(self.project.folders, last="or")
             warn(f"{stray} is not loaded: it belongs in materials/<business>/<feed>/, for {businesses}.")
         return self.exit_status
 
     def _plan(self, context: BusinessContext) -> list[Pending]:
-        with open_for_writing(context, mention) as warehouse:
-            if self.rebuild:
-                mark_everything_stale(warehouse)
-            pending = pending_work(warehouse, context, self.with_reports)
-            if pending.request.steps:
-                pending.begin()
-                return [pending]
-            record_watermarks(warehouse)
-            status = status_of(warehouse, context, with_files=False)
+        options = self.options
+        with published_state(context, mention) as warehouse:
+            pending = pending_work(warehouse, context, options.with_reports, options.rebuild, options.select)
+            if not pending.request.steps:
+                status = status_of(warehouse, context, with_files=False)
+                has_touched_files = any(
+                    FeedFolder(warehouse, context, feed).unseen() for feed in context.business.feeds
+                )
+        if pending.request.steps and self.worker:
+            pending.begin()
+            return [pending]
+        if pending.request.steps:
+            self._try(pending)
+            return []
+        if has_touched_files and self.worker and not options.select:
+            note_touched_files(context, mention)
         self._sum_up(status, "nothing new")
         problems: dict[str, list[str]] = {"run": []}
         for result in status.failing_checks:
@@ -67,9 +81,19 @@ class Run:
         alert(context, problems, mention)  # An alert that could not be sent is tried again.
         return []
 
-    def _build(self, stale: list[Pending]) -> None:
+    def _try(self, pending: Pending) -> None:
+        from pipeline_assets.runner.compare import dry_run
+
         with showing_progress() as progress:
-            self.worker.build({pending.context.name: pending.request for pending in stale}, mention, progress)
+            tried = dry_run(pending.context, pending.request, mention, progress)
+        self._sum_up(tried.status, "a dry run, which publishes nothing")
+        self._report_failures(tried.failures)
+        if tried.changes:
+            print_changes(tried.changes)
+
+    def _build(self, stale: list[Pending], worker: Worker) -> None:
+        with showing_progress() as progress:
+            worker.build({pending.context.name: pending.request for pending in stale}, mention, progress)
             from pipeline_assets.orchestration.recording import Recorder  # Dagster loads while the worker works.
 
             for pending in stale:
@@ -78,28 +102,34 @@ class Run:
             with closing(Recorder(self.project.home)) as recorder:
                 for pending in stale:
                     with self._reporting_failure(pending.context):
-                        outcomes = self.worker.outcomes(pending.context.name)
+                        outcomes = worker.outcomes(pending.context.name)
                         self._sum_up_build(pending, recorder.follow(pending, outcomes))
 
     def _sum_up_build(self, pending: Pending, outcomes: list[Outcome]) -> None:
         context = pending.context
-        with open_for_writing(context, mention) as warehouse:
+        with published_state(context, mention) as warehouse:
             status = status_of(warehouse, context, with_files=False)
         built = [outcome.name for outcome in outcomes if not outcome.failure]
-        self._sum_up(status, f"{counted(len(set(built) - {'report'}), 'table')} brought up to date")
-        for outcome in outcomes:
-            for note in outcome.notes:
-                warn(note)
-            if outcome.failure:
-                complain(outcome.failure)
-                self.exit_status = max(self.exit_status, outcome.exit_status)
+        tables = counted(len(set(built) - {"report"}), "table")
+        self._sum_up(
+            status, f"{tables} brought up to date" if built else "nothing was published; the last good tables stay"
+        )
+        for note in (note for outcome in outcomes for note in outcome.notes):
+            warn(note)
+        self._report_failures(outcomes)
         if "report" in built:
             say(f"Report: {context.home.report(context.name)}")
+
+    def _report_failures(self, outcomes: list[Outcome]) -> None:
+        for outcome in (outcome for outcome in outcomes if outcome.failure):
+            complain(outcome.failure)
+            self.exit_status = max(self.exit_status, outcome.exit_status)
 
     def _sum_up(self, status: Status, headline: str) -> None:
         say(f"\n{status.business}: {headline}", "bold")
         print_accounts(status)
         print_failing_checks(status, _MOST_WARNINGS)
+        print_questions(status.questions)
         self.exit_status = max(self.exit_status, status.has_errors)
 
     @contextmanager

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pipeline_assets.cli.options import AsJson, opened, project
+from pipeline_assets.cli.options import AsJson, migrate, opened, project
 
 if TYPE_CHECKING:
     from pipeline_assets.declarations.context import BusinessContext
@@ -15,13 +15,20 @@ def status(business: Annotated[str | None, typer.Argument()] = None, as_json: As
     """Show files, row accounting, watermarks, open errors and failing checks."""
     from multiprocessing.pool import ThreadPool
 
-    from pipeline_assets.cli.status_display import print_accounts, print_failing_checks, print_files
+    from pipeline_assets.cli.status_display import (
+        print_accounts,
+        print_failing_checks,
+        print_failures,
+        print_files,
+        print_questions,
+    )
     from pipeline_assets.cli.terminal import say
     from pipeline_assets.reporting.exports import to_json
     from pipeline_assets.reporting.status import Status, status_of
 
     def status_in(context: "BusinessContext") -> Status:
-        with opened(context) as warehouse:
+        migrate(context)
+        with opened(context, confined=False) as warehouse:
             return status_of(warehouse, context)
 
     built = [one for one in project().contexts([business] if business else None) if one.database.exists()]
@@ -32,9 +39,11 @@ def status(business: Annotated[str | None, typer.Argument()] = None, as_json: As
         return
     for one in found:
         say(one.business + (f", last built {one.built_at:%Y-%m-%d %H:%M} UTC" if one.built_at else ""), "bold")
+        print_failures(one)
         print_accounts(one)
         print_files(one)
         print_failing_checks(one, most=30, with_examples=True)
+        print_questions(one.questions)
         say()
     if not found:
         say("Nothing is loaded yet. Put files in materials/ and run `pipeline run`.")

@@ -1,12 +1,13 @@
 """A business's status, laid out for the terminal."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pipeline_assets.cli.terminal import print_records, say, warn
 from pipeline_assets.reporting.formatting import as_text
 from pipeline_assets.reporting.status import Status
+from pipeline_assets.storage.questions import Question
 from pipeline_assets.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -32,8 +33,25 @@ def print_accounts(status: Status) -> None:
     )
 
 
+def print_failures(status: Status) -> None:
+    if status.failures:
+        moment = max(failure.failed_at for failure in status.failures)
+        say(f"The run of {moment:%Y-%m-%d %H:%M} UTC published nothing, so these are the last good tables.", "bold red")
+    for failure in status.failures:
+        say(failure.message, label="Error: ", label_style="bold red")
+
+
+def print_questions(questions: Sequence[Question]) -> None:
+    for question in questions:
+        say()
+        say(question.text, label="Question: ", label_style="bold magenta")
+    if questions:
+        say(f"\nUntil you answer, {'that file does' if len(questions) == 1 else 'those files do'} not count.", "dim")
+        say("Add --always to a command to settle later files that are named alike too.", "dim")
+
+
 def print_failing_checks(status: Status, most: int, with_examples: bool = False) -> None:
-    for result in status.failing_checks:
+    for result in (result for result in status.failing_checks if result.name != "no_open_questions"):
         shown = result.messages[:most] if result.level == "warning" else result.messages
         for message in shown:
             if result.level == "warning":

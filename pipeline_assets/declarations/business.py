@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Settings
-from pipeline_assets.declarations.tables import Table
+from pipeline_assets.declarations.tables import History, Table
 from pipeline_assets.errors import UsageError, suggest
 
 
@@ -26,6 +26,14 @@ class Business:
         for table in self.tables:
             if not table.name.startswith(("int_", "dim_", "fct_")):
                 raise UsageError(f"Start the name of table {table.name} with int_, dim_ or fct_.")
+            if isinstance(table, History) and table.snapshots_of:
+                snapshots = self.feed(table.snapshots_of.replace("-", "_"))
+                if snapshots.withdraws != "all":
+                    raise UsageError(
+                        f'{table.name} is made from snapshots, so feed {snapshots.folder} needs withdraws="all".'
+                    )
+                for name in (*table.entity, *table.tracked):
+                    snapshots.column(name)
         for feed in self.feeds:
             if feed.suffix == "files":
                 raise UsageError('The table raw_files is taken. Give the feed another suffix, with table="...".')

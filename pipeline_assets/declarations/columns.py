@@ -8,6 +8,9 @@ from pipeline_assets.errors import UsageError
 from pipeline_assets.sql import is_among, literal, quoted
 from pipeline_assets.wording import listed
 
+_ERASED = r".*\[ERASED \d+\].*"
+"""What `pipeline erase` leaves of a code, which must not cost its record."""
+
 
 def check_name(name: str, kind: str) -> None:
     if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
@@ -95,7 +98,7 @@ class Code(Text):
 
     @property
     def allowed(self) -> str:
-        return self.pattern and f"regexp_full_match({quoted(self.name)}, {literal(self.pattern)})"
+        return self.pattern and f"regexp_full_match({quoted(self.name)}, {literal(f'{self.pattern}|{_ERASED}')})"
 
 
 @dataclass(frozen=True, kw_only=True)

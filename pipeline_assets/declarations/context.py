@@ -43,6 +43,20 @@ class BusinessContext:
         return self.database.with_suffix(".raw")
 
     @property
+    def typed_store(self) -> Path:
+        """Where it keeps them typed. These can be made again from the raw store."""
+        return self.database.with_suffix(".typed")
+
+    @property
+    def earlier_runs(self) -> Path:
+        return self.database.with_suffix(".runs")
+
+    @property
+    def history_to_erase(self) -> Path:
+        """While this file exists, Dagster's storage may still hold text that was erased from the warehouse."""
+        return self.database.with_suffix(".erasing")
+
+    @property
     def today(self) -> date:
         return datetime.now(ZoneInfo(self.settings.timezone)).date()
 

@@ -1,25 +1,34 @@
 """A feed: one folder of files with the same columns, and the rules by which its records correct each other."""
 
+import json
+import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 from pipeline_assets.declarations.checks import Check
 from pipeline_assets.declarations.columns import (
     Column,
     Day,
+    Exact,
     Note,
+    Number,
     Person,
     Reference,
     Time,
+    Whole,
     check_lists,
     check_name,
 )
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.sql import words_in
+from pipeline_assets.wording import listed
+
+Withdraws = Literal["by file", "by day", "never", "by period", "all"]
 
 RESERVED_COLUMNS = {"source_file", "source_line", "source_name", "is_valid", "sheet_id"}
+_NEVER_SUMMED = re.compile(r"(^|_)(balance|rate|pct|percent|per|unit)(_|$)")
 
 
 @dataclass(frozen=True)
@@ -63,9 +72,13 @@ class Feed:
     checks: Sequence[Check] = ()
     restated_by: Sequence[Same] = ()
     dates_get_fixed: bool = False
-    """In a re-export, a record that is equal in all but its dates restates the earlier one."""
-    withdraws: Literal["by file", "by day", "never"] = "by file"
-    """Whether a re-export takes out the records that it leaves out, and over what it is judged to be one."""
+    """A new version that repeats the records under other dates has put their dates right."""
+    withdraws: Withdraws = "by file"
+    """What a later file removes, besides the records that it restates."""
+    within: Sequence[str] = ()
+    """With "by period": the columns, such as an account, for whose values a file speaks."""
+    closed_by: str = ""
+    """A column, such as an end time, that tells records with one key apart. One that has it closes one that doesn't."""
     keeps_invalid: bool = False
     """Stage bad records too, with `is_valid` false."""
     partitioned: bool = False
@@ -74,11 +87,11 @@ class Feed:
 
     def __post_init__(self) -> None:
         check_name(self.suffix, "feed's tables")
-        check_lists(self, "key")
+        check_lists(self, "key", "within")
         names = [column.name for column in self.columns]
         if taken := [name for name in names if names.count(name) > 1 or name in RESERVED_COLUMNS]:
             raise UsageError(f"Feed {self.folder} can't have the column name {taken[0]}: it is taken. Rename it.")
-        mentioned = [*self.key, self.day, *(rule.column for rule in self.rules)]
+        mentioned = [*self.key, *self.within, self.closed_by, self.day, *(rule.column for rule in self.rules)]
         mentioned += [name for same in self.restated_by for name in [*same.columns, same.unless_differs]]
         mentioned += [name for c in self.columns for name in (c.may_be_empty_with, c.on if isinstance(c, Time) else "")]
         for name in filter(None, mentioned):
@@ -87,10 +100,16 @@ class Feed:
             raise UsageError(f"{optional[0]} is in the key of feed {self.folder}, so it needs required=True.")
         if self.day and type(self.column(self.day)) is not Day:
             raise UsageError(f'day must name a Day column. Add one: Day("day", derive="{self.day}::date").')
-        if not self.day and (self.partitioned or self.withdraws == "by day" or self.arrives != "irregularly"):
+        if not self.day and (
+            self.partitioned or self.withdraws in ("by day", "by period") or self.arrives != "irregularly"
+        ):
             raise UsageError(f"Feed {self.folder} is handled by day, so it needs day=<a Day column>.")
-        if self.withdraws not in ("by file", "by day", "never"):
-            raise UsageError('withdraws takes "by file", "by day" or "never".')
+        if self.withdraws not in get_args(Withdraws):
+            raise UsageError(f"withdraws takes {listed(map(json.dumps, get_args(Withdraws)), last='or')}.")
+        if self.within and self.withdraws != "by period":
+            raise UsageError('within goes with withdraws="by period".')
+        if self.closed_by and not self.key:
+            raise UsageError(f"Feed {self.folder} needs a key for closed_by.")
         if self.arrives not in ("daily", "quarterly", "irregularly"):
             raise UsageError('arrives takes "daily", "quarterly" or "irregularly".')
         if self.keeps_invalid and (self.key or self.partitioned):
@@ -143,5 +162,9 @@ class Feed:
         return self.day in self.key or bool(sources and sources <= set(self.key))
 
     @property
-    def restates_by_key_alone(self) -> bool:
-        return bool(self.key) and self.withdraws == "never" and not self.restated_by and not self.dates_get_fixed
+    def totals(self) -> list[Number]:
+        """The one or two columns whose sums say most of what is at stake in a record: money and weights first."""
+        numbers = [c for c in self.stored if isinstance(c, Number) and c.name not in self.key and c.unit != "%"]
+        exact: list[Number] = [c for c in numbers if isinstance(c, Exact) or (isinstance(c, Whole) and c.unit)]
+        sums = exact or [c for c in numbers if c.max is None and not isinstance(c, Whole)]
+        return [c for c in sums if not _NEVER_SUMMED.search(c.name)][:2]

@@ -44,6 +44,8 @@ class Settings(Section):
     timezone: TimeZone = Field(default="UTC", description="The zone of times that carry no offset.")
     schedule_hour: int = Field(default=6, ge=0, le=23, description="The hour of the daily run.")
     schedule_timezone: TimeZone | None = Field(default=None, description="The zone of that hour, if not `timezone`.")
+    date_order: DateOrder | None = Field(default=None, description="How to read 03/04/24, where no layout says.")
+    decimal: DecimalMark | None = Field(default=None, description="The decimal mark, where no layout says.")
     first_day: date = Field(default=date(2024, 1, 1), description="The first partition. Earlier records are rejected.")
 
 

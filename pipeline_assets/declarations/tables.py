@@ -55,10 +55,16 @@ class History(Table):
     entity: Sequence[str]
     tracked: Sequence[str]
     version_key: str = "version_key"
+    may_clear: Sequence[str] = ()
+    """Tracked columns that a change can empty. For each, the SELECT also gives `<column>_is_cleared`."""
+    snapshots_of: str = ""
+    """In place of a SELECT: a feed with `withdraws="all"`, whose files are each the whole list."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_lists(self, "entity", "tracked")
+        check_lists(self, "entity", "tracked", "may_clear")
+        if untracked := [name for name in self.may_clear if name not in self.tracked]:
+            raise UsageError(f"{untracked[0]} is in may_clear of {self.name}, so it must be in tracked too.")
 
 
 @dataclass(frozen=True, kw_only=True)

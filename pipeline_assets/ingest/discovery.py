@@ -1,18 +1,21 @@
 """What is in the materials folder, and which of it the warehouse has not seen."""
 
-import hashlib
+import errno
 import os
 import time
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.errors import PipelineError
+from pipeline_assets.ingest.pii.redaction import erased_values
 from pipeline_assets.readers.limits import MAX_FILE_BYTES, TABLE_SUFFIXES
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.erasures import read_erasures
+from pipeline_assets.storage.seen_files import Seen, is_as_seen, read_seen, sha256_of, signature_of
 from pipeline_assets.wording import listed
 
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "icon\r")
@@ -31,80 +34,62 @@ class SourceFile:
 
     @property
     def signature(self) -> str:
-        """Changes whenever the bytes may have. Copying can keep the modification time, but not the change time."""
-        return _signature(self.stat)
+        return signature_of(self.stat)
 
     @property
     def age_seconds(self) -> float:
         now = time.time()
-        return now - max(
-            (moment for moment in (self.stat.st_mtime, self.stat.st_ctime) if moment <= now + 1), default=0
-        )
+        moments = (moment for moment in (self.stat.st_mtime, self.stat.st_ctime) if moment <= now + 1)
+        return now - max(moments, default=0)
 
     def is_unchanged(self) -> bool:
         try:
-            return _signature(self.path.stat()) == self.signature
+            return signature_of(self.path.stat()) == self.signature
         except FileNotFoundError:
             return False
 
-    def has_bytes_of(self, seen: "Seen") -> bool:
+    def has_bytes_of(self, seen: Seen) -> bool:
         is_same_size = seen.signature.startswith(f"{self.stat.st_size}/")
         return is_same_size and bool(seen.sha256) and self.sha256() == seen.sha256
 
     def sha256(self) -> str:
         """Empty for a file that can't be read, or is too large to try."""
-        try:
-            with self.path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest() if self.stat.st_size <= MAX_FILE_BYTES else ""
-        except OSError:
-            return ""
+        return sha256_of(self.path) if self.stat.st_size <= MAX_FILE_BYTES else ""
 
 
-@dataclass(frozen=True)
-class Seen:
-    signature: str
-    sha256: str
+class FeedFolder:
+    """A feed's files as they are now, beside what the last run saw. What was erased is left out."""
+
+    def __init__(self, warehouse: Warehouse, context: BusinessContext, feed: Feed) -> None:
+        self.erasures = erasures = read_erasures(warehouse)
+        files = discover_files(context, feed)
+        if erasures.entries:
+            values, prefix = erased_values(erasures), f"{context.name}/{feed.folder}/"
+            files = [replace(f, source_file=prefix + values(f.source_file.removeprefix(prefix))) for f in files]
+            files = [
+                f for f in files if not (erasures.has("name", f.source_file) and erasures.has("bytes", f.sha256()))
+            ]
+        self.files = files
+        self.seen = read_seen(warehouse, feed.suffix)
+
+    def unseen(self) -> list[SourceFile]:
+        """The files that are new, or have been touched."""
+        return [file for file in self.files if not is_as_seen(self.seen.get(file.source_file), file.stat)]
+
+    def has_changed(self) -> bool:
+        """Whether a file has come or gone, or has other bytes."""
+        if {file.source_file for file in self.files} != self.seen.keys():
+            return True
+        return not all(file.has_bytes_of(self.seen[file.source_file]) for file in self.unseen())
 
 
 def discover_files(context: BusinessContext, feed: Feed) -> list[SourceFile]:
-    return list(_walk(context.materials / feed.folder, f"{context.name}/{feed.folder}"))
-
-
-def seen_files(warehouse: Warehouse, feed: Feed) -> dict[str, Seen]:
-    rows = warehouse.tuples("select source_file, signature, sha256 from work.seen_files where feed = ?", feed.suffix)
-    return {source_file: Seen(signature, sha256) for source_file, signature, sha256 in rows}
-
-
-def unseen_files(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> list[SourceFile]:
-    """Files that are new, or have been touched, since the last run."""
-    return _unseen(discover_files(context, feed), seen_files(warehouse, feed))
-
-
-def folder_has_changed(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> bool:
-    """Whether a file has come or gone, or has other bytes, since the last run."""
-    present, seen = discover_files(context, feed), seen_files(warehouse, feed)
-    if {file.source_file for file in present} != seen.keys():
-        return True
-    return not all(file.has_bytes_of(seen[file.source_file]) for file in _unseen(present, seen))
-
-
-def save_seen_files(warehouse: Warehouse, feed: Feed, seen: dict[str, Seen]) -> None:
-    warehouse.execute("delete from work.seen_files where feed = ?", feed.suffix)
-    rows = ({"feed": feed.suffix, "source_file": source_file, **vars(file)} for source_file, file in seen.items())
-    warehouse.insert("work.seen_files", rows)
-
-
-def note_touched_files(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> None:
-    """Notes files that were saved or copied again with the same bytes, so that they are hashed only once more."""
-    seen = seen_files(warehouse, feed)
-    touched = {
-        file.source_file: Seen(file.signature, before.sha256)
-        for file in _unseen(discover_files(context, feed), seen)
-        if (before := seen.get(file.source_file)) and file.has_bytes_of(before)
-    }
-    if touched:
-        with warehouse.transaction():
-            save_seen_files(warehouse, feed, seen | touched)
+    """A name that is there in two Unicode forms is one file, and the one saved last is what it holds."""
+    found: dict[str, SourceFile] = {}
+    for file in _walk(context.materials / feed.folder, f"{context.name}/{feed.folder}"):
+        if file.source_file not in found or file.stat.st_mtime_ns > found[file.source_file].stat.st_mtime_ns:
+            found[file.source_file] = file
+    return list(found.values())
 
 
 def misplaced_files(context: BusinessContext) -> list[str]:
@@ -117,15 +102,7 @@ def misplaced_files(context: BusinessContext) -> list[str]:
 def stray_tables(folder: Path, claimed: list[str], depth: int = 0) -> list[str]:
     """The table files under a folder, outside its claimed subfolders."""
     found = _walk(folder, folder.name if depth else "", skip=tuple(claimed))
-    return [
-        file.source_file for file in found if file.path.suffix.lower() in TABLE_SUFFIXES and file.path.suffix != ".txt"
-    ]
-
-
-def _unseen(files: list[SourceFile], seen: dict[str, Seen]) -> list[SourceFile]:
-    return [
-        file for file in files if file.source_file not in seen or seen[file.source_file].signature != file.signature
-    ]
+    return [f.source_file for f in found if f.path.suffix.lower() in TABLE_SUFFIXES and f.path.suffix != ".txt"]
 
 
 def _walk(folder: Path, prefix: str, skip: tuple[str, ...] = (), above: tuple[Path, ...] = ()) -> Iterator[SourceFile]:
@@ -151,9 +128,6 @@ def _walk(folder: Path, prefix: str, skip: tuple[str, ...] = (), above: tuple[Pa
                 yield from _walk(Path(entry.path), name, above=(*above, real))
             elif entry.is_file():
                 yield SourceFile(entry.path, name, entry.stat())
-        except FileNotFoundError:
-            continue  # It was removed just now.
-
-
-def _signature(stat: os.stat_result) -> str:
-    return f"{stat.st_size}/{stat.st_mtime_ns}/{stat.st_ctime_ns}"
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ELOOP):  # It was removed just now, or is a link to itself.
+                raise

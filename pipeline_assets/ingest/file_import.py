@@ -13,8 +13,10 @@ from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.ingest.discovery import SourceFile
 from pipeline_assets.ingest.header_matching import HeaderMatcher, Match
 from pipeline_assets.ingest.pii.mask_key import MaskKey
-from pipeline_assets.ingest.pii.masking import mask_batch, mask_constants
-from pipeline_assets.ingest.raw_store import delete_sheets, write_parts
+from pipeline_assets.ingest.pii.masking import mask_batch, mask_constants, people_in
+from pipeline_assets.ingest.pii.redaction import Redactor, known_names
+from pipeline_assets.ingest.pii.scrubbing import erase_values
+from pipeline_assets.ingest.raw_store import write_parts
 from pipeline_assets.readers.files import read_sheets
 from pipeline_assets.readers.limits import PERFECT_SCORE, RefusedFile
 from pipeline_assets.readers.sheets import Sheet, cell_names
@@ -30,23 +32,23 @@ class FileImporter:
     feed: Feed
     key: MaskKey | None
     known_people: Collection[str]
+    erased: Redactor
     advance: Callable[[], object]
 
-    def store(self, arrival: SourceFile, version: Version, stored_before: list[int]) -> None:
-        """Fills in the version's sheets and warnings, or its refusal. Sheets that it had before are left intact."""
+    def store(self, file: SourceFile, version: Version, matcher: HeaderMatcher) -> None:
+        """Fills in the version's sheets and warnings, or its refusal."""
         try:
-            if not version.sha256 and arrival.stat.st_size < 1e9:
+            if not version.sha256 and file.stat.st_size < 1e9:
                 raise RefusedFile("It can't be opened. Check its permissions, and close it in other programs.")
-            self._store_sheets(arrival, version, stored_before)
+            self._store_sheets(file, version, matcher)
+            version.warnings = [self.erased(warning) for warning in version.warnings]
         except RefusedFile as refusal:
-            delete_sheets(self.context, self.feed, [sheet.sheet_id for sheet in version.sheets])
-            version.sheets, version.warnings, version.refusal = [], [], str(refusal)
+            version.sheets, version.warnings, version.refusal = [], [], self.erased(str(refusal))
 
-    def _store_sheets(self, arrival: SourceFile, version: Version, stored_before: list[int]) -> None:
-        matcher = HeaderMatcher(self.feed, self.context.layout_for(self.feed, version.source_file))
+    def _store_sheets(self, file: SourceFile, version: Version, matcher: HeaderMatcher) -> None:
         skipped: list[tuple[int, str, RefusedFile]] = []
         is_empty_array = False
-        for number, sheet in enumerate(read_sheets(arrival.path, matcher.score), 1):
+        for number, sheet in enumerate(read_sheets(file.path, matcher.score), 1):
             label = f"number {number}" if self.feed.is_private else sheet.name
             if sheet.form == "json" and not sheet.header:
                 is_empty_array = True
@@ -57,7 +59,7 @@ class FileImporter:
                 skipped.append((matcher.score(sheet.header), label, refusal))
                 continue
             sheet = replace(sheet, batches=self._with_one_header(sheet, matcher, match))
-            identity = fingerprint(version.source_file, version.version, version.sha256, stored_before, number)
+            identity = fingerprint(version.id, number)
             self._store_sheet(sheet, int(identity, 16), label if sheet.form == "xlsx" else "", match, version)
         if not version.sheets and not is_empty_array:
             nearest = max(skipped, key=lambda sheet: sheet[0], default=None)
@@ -83,13 +85,13 @@ class FileImporter:
             yield batch
 
     def _store_sheet(self, sheet: Sheet, sheet_id: int, name: str, match: Match, version: Version) -> None:
-        stored = StoredSheet(sheet_id, name, sheet.form, list(sheet.header), [], 0, match.sources, match.unknown)
+        header, unknown = [*map(self.erased, sheet.header)], [*map(self.erased, match.unknown)]
+        stored = StoredSheet(sheet_id, self.erased(name), sheet.form, header, [], 0, match.sources, unknown)
         batches = sheet.batches
+        if self.erased:
+            batches = (erase_values(batch, match.sources, self.feed, self.erased) for batch in batches)
         if key := self.key:
-            batches = (
-                mask_batch(pl.DataFrame(batch), match.sources, self.feed, key, self.known_people).to_arrow()
-                for batch in sheet.batches
-            )
+            batches = (self._masked(pl.DataFrame(batch), match, stored, key) for batch in batches)
             stored.sources = mask_constants(match.sources, self.feed, key)
             stored.header = [source.column for source in stored.sources if source.constant is None]
             stored.unknown_columns = [f"{counted(len(match.unknown), 'column')}, not stored"] if match.unknown else []
@@ -100,3 +102,8 @@ class FileImporter:
             )
         version.sheets.append(stored)
         write_parts(self.context, self.feed, stored, batches, self.advance)
+
+    def _masked(self, batch: pl.DataFrame, match: Match, stored: StoredSheet, key: MaskKey) -> pa.Table:
+        stored.people = sorted(people_in(batch, match.sources, self.feed, key).union(stored.people))
+        names = known_names(key, {*self.known_people, *stored.people})
+        return mask_batch(batch, match.sources, self.feed, key, names).to_arrow()

@@ -1,116 +1,126 @@
-"""Which versions of which files count, and which is later. It depends on names and times, never on arrival."""
+"""Which files are versions of one another, which only repeat another's bytes, and which of two is the later."""
 
-import re
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
 from itertools import pairwise
 
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.ingest.file_names import date_in_name, split_name
 from pipeline_assets.storage.ledger import Version
 
-_CORRECTED = re.compile(r"[-_ ]+corrected(?:[-_ ]*(\d{1,4}))?$", re.IGNORECASE)
+_TELLING_GAP = timedelta(minutes=1)
+"""Files that are copied or cloned together get times that are closer than this, in any order."""
 
 
-@dataclass(frozen=True)
-class RankedVersion:
-    version: Version
-    logical_file: str
-    """Shared by the versions of one name."""
-    is_corrected: bool
-    is_saved_again: bool
+def is_correction(version: Version) -> bool:
+    return split_name(version.source_file)[1] > 0
 
 
-@cache
-def split_name(source_file: str) -> tuple[str, int]:
-    """A file's name without folder, extension or `-corrected`, and how many times over it is corrected."""
-    name = source_file.rpartition("/")[2]
-    stem, corrections = name.rpartition(".")[0] or name, 0
-    while found := _CORRECTED.search(stem):
-        stem, corrections = stem[: found.start()], corrections + max(1, int(found[1] or 1))
-    return stem, corrections
+def logical_files(versions: Iterable[Version]) -> dict[str, str]:
+    """For each path, the path of the file that it is a version of: its own, unless it is a `-corrected` file."""
+    versions = sorted(versions, key=lambda version: version.source_file)
+    copies = {version.sha256 for version in versions if version.status == "duplicate"}
+    counting = {v.sha256: v.source_file for v in versions if v.sha256 in copies and v.status != "duplicate"}
+    originals: dict[str, dict[str, str]] = defaultdict(dict)
+    # A correction under a file's former name, or under the name of a copy of it, still corrects that file.
+    for version in versions:
+        original = counting.get(version.sha256, version.source_file)
+        for name in (name for name in (*version.former_names, version.source_file) if not split_name(name)[1]):
+            originals[_stem(name)].setdefault(_folder(name), original)
+    for version in (v for v in versions if not is_correction(v) and v.status != "duplicate"):
+        originals[_stem(version.source_file)][_folder(version.source_file)] = version.source_file
+
+    def original_of(path: str) -> str:
+        named = originals.get(_stem(path), {})
+        only = next(iter(named.values())) if len(set(named.values())) == 1 else f"{_folder(path)}/{_stem(path)}"
+        return named.get(_folder(path), only)
+
+    return {v.source_file: original_of(v.source_file) if is_correction(v) else v.source_file for v in versions}
 
 
-def set_statuses(versions: list[Version], in_folder: Mapping[str, Version | None]) -> None:
-    copies = _copies(_readable(versions))
+def set_statuses(feed: Feed, versions: list[Version], in_folder: Mapping[str, Version | None]) -> None:
+    """Whether a readable version is held is for staging to say."""
+    copies = _copies(feed, [version for version in versions if not version.is_forgotten and not version.refusal])
     for version in versions:
         if version.is_forgotten:
             version.status, version.message = "forgotten", "Taken out with `pipeline forget`."
         elif version.refusal:
             is_open = in_folder.get(version.source_file) is version
             version.status, version.message = "refused" if is_open else "discarded", version.refusal
-        elif original := copies.get(id(version)):
+        elif original := copies.get(version.id):
             version.status, version.message = "duplicate", f"It has the same bytes as {original.source_file}."
-        else:
+        elif version.status != "held":
             version.status, version.message = "loaded", " ".join(version.warnings)
+        if version.status != "loaded":
+            version.counted_in = None
 
 
-def ranked_versions(versions: list[Version]) -> list[RankedVersion]:
-    """The versions that count, earliest first."""
-    ordered = _readable(versions)
-    copies = _copies(ordered)
-    # The correction of a name that is only a copy, as after a rename, corrects the original.
-    names = {_logical_file(v) for v in ordered if id(v) not in copies and not split_name(v.source_file)[1]}
-    originals = {
-        _logical_file(v): _logical_file(copies[id(v)])
-        for v in ordered
-        if id(v) in copies and _logical_file(v) not in names
-    }
-    paths: set[str] = set()
-    found = []
-    for version in ordered:
-        if version.status == "loaded":
-            logical_file, is_corrected = (
-                originals.get(_logical_file(version), _logical_file(version)),
-                split_name(version.source_file)[1] > 0,
-            )
-            found.append(
-                RankedVersion(version, logical_file, is_corrected, is_saved_again=version.source_file in paths)
-            )
-        paths.add(version.source_file)
-    return found
+def later_of(one: Version, other: Version) -> Version | None:
+    """Of two unrelated files. None if nothing tells, or if their names and their times disagree."""
+    by_name = _later_by(
+        one, other, date_in_name(one.source_file), date_in_name(other.source_file), timedelta.resolution
+    )
+    by_time = _later_by(one, other, modified_at(one), modified_at(other), _TELLING_GAP)
+    if by_name and by_time and by_name is not by_time:
+        return None
+    by_arrival = max(one, other, key=lambda version: version.arrived_in) if one.arrived_in != other.arrived_in else None
+    return by_name or by_time or by_arrival
 
 
-def _logical_file(version: Version) -> str:
-    return split_name(version.source_file)[0].casefold()
+def modified_at(version: Version) -> datetime | None:
+    """In UTC. None for a time that lay in the future when the file was read."""
+    moment = datetime(1970, 1, 1) + timedelta(microseconds=version.modified_ns // 1000)
+    return moment if moment <= version.loaded_at + _TELLING_GAP else None
 
 
-def _readable(versions: list[Version]) -> list[Version]:
-    def order(version: Version) -> tuple[int, int, str, str, int]:
-        stem, corrections = split_name(version.source_file)
-        return corrections, version.modified_ns, stem, version.source_file, version.version
-
-    return sorted((version for version in versions if not version.is_forgotten and not version.refusal), key=order)
+def snapshot_time(version: Version) -> datetime:
+    return date_in_name(version.source_file) or modified_at(version) or version.loaded_at
 
 
-def _copies(ordered: list[Version]) -> dict[int, Version]:
-    """For each version that only repeats another's bytes, by its `id`, the one that counts in its place.
+def _later_by(
+    one: Version, other: Version, ours: datetime | None, theirs: datetime | None, gap: timedelta
+) -> Version | None:
+    return None if not (ours and theirs and abs(ours - theirs) >= gap) else one if ours > theirs else other
 
-    The earliest counts, so that a stray copy undoes nothing. But bytes that revise their own file, as when
+
+def _stem(path: str) -> str:
+    return split_name(path)[0].casefold()
+
+
+def _folder(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def _place(version: Version) -> tuple[str, str]:
+    return _folder(version.source_file), _stem(version.source_file)
+
+
+def _copies(feed: Feed, readable: list[Version]) -> dict[int, Version]:
+    """For each version that only repeats another's bytes, by its id, the one that counts in its place.
+
+    The first counts, so that a stray copy undoes nothing. But bytes that revise their own file, as when
     a correction is taken back, count there.
     """
-    logical_files, same_bytes = defaultdict(list), defaultdict(list)
-    for version in ordered:
-        logical_files[_logical_file(version)].append(version)
+    named, same_bytes = defaultdict(list), defaultdict(list)
+    for version in sorted(readable, key=lambda v: (v.arrived_in, split_name(v.source_file)[1], v.version)):
+        named[_place(version)].append(version)
         same_bytes[version.sha256].append(version)
     revisions = {
-        id(later)
-        for logical_file in logical_files.values()
-        for earlier, later in pairwise(logical_file)
-        if _revises(later, earlier)
+        later.id
+        for versions in named.values()
+        for earlier, later in pairwise(versions)
+        if later.sha256 != earlier.sha256 and (later.version > 1 or is_correction(later))
     }
     copies = {}
-    for group in same_bytes.values():
+    for group in (group for group in same_bytes.values() if len(group) > 1):
         # A file manager keeps the time, and gives the copy the longer name.
-        original = min(group, key=lambda v: (id(v) not in revisions, v.modified_ns, len(split_name(v.source_file)[0])))
-        logical_file = _logical_file(original)
-        first = next(version for version in group if _logical_file(version) == logical_file)
-        for version in group:
-            if version is not first and not (id(version) in revisions and _logical_file(version) == logical_file):
-                copies[id(version)] = first
+        first = min(group, key=lambda v: (v.id not in revisions, v.arrived_in, v.modified_ns, len(v.source_file)))
+        for version in (v for v in group if v is not first and v.id not in revisions):
+            is_earlier_version = first.id in revisions and _place(version) == _place(first)
+            is_new_snapshot = (
+                feed.withdraws == "all" and abs(snapshot_time(version) - snapshot_time(first)) >= _TELLING_GAP
+            )
+            if not is_earlier_version and not is_new_snapshot:
+                copies[version.id] = first
     return copies
-
-
-def _revises(later: Version, earlier: Version) -> bool:
-    corrections, before = split_name(later.source_file)[1], split_name(earlier.source_file)[1]
-    return corrections > before or (later.sha256 != earlier.sha256 and (later.version > 1 or corrections > 0))

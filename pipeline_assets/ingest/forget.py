@@ -2,20 +2,34 @@
 
 import unicodedata
 
+from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.ledger import Version, read_ledger, save_versions
+from pipeline_assets.storage.table_state import mark_stale
 
 
-def forget(warehouse: Warehouse, source_file: str) -> int:
-    """Marks every version of the file, and returns how many there are. The next run acts on the marks."""
+def versions_of(
+    warehouse: Warehouse, context: BusinessContext, source_file: str, number: int | None = None
+) -> tuple[Feed, list[Version]]:
+    """Those of a file that a user has named, or the one with this number."""
     source_file = unicodedata.normalize("NFC", source_file)
-    with warehouse.transaction():
-        feeds = warehouse.column(
-            "update ledger.files set is_forgotten = true where source_file = ? returning feed", source_file
-        )
-        if not feeds:
-            known = warehouse.column("select distinct source_file from ledger.files order by 1")
-            hint = suggest(source_file, known)
-            raise UsageError(f"{source_file} was never loaded. {hint if len(hint) < 300 else 'See `context status`.'}")
-        warehouse.execute("update work.tables set built_from = null where name = ?", f"raw_{feeds[0]}")
-    return len(feeds)
+    for feed in context.business.feeds:
+        if versions := read_ledger(warehouse, feed, source_file):
+            if not (chosen := [version for version in versions if number in (None, version.version)]):
+                raise UsageError(f"{source_file} has no version {number}. Its latest is {versions[-1].version}.")
+            return feed, chosen
+    known = {version.source_file for feed in context.business.feeds for version in read_ledger(warehouse, feed)}
+    hint = suggest(source_file, sorted(known))
+    raise UsageError(f"{source_file} was never loaded. {hint if len(hint) < 300 else 'See `pipeline status`.'}")
+
+
+def forget(warehouse: Warehouse, context: BusinessContext, source_file: str, number: int | None = None) -> int:
+    """Marks the file's versions, and returns how many there are. The next run acts on the marks."""
+    feed, versions = versions_of(warehouse, context, source_file, number)
+    for version in versions:
+        version.is_forgotten = True
+    save_versions(warehouse, feed, versions)
+    mark_stale(warehouse, [f"raw_{feed.suffix}"])
+    return len(versions)

@@ -1,6 +1,6 @@
 """Matching a file's header to a feed's columns."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from pipeline_assets import __version__
@@ -52,14 +52,15 @@ def header_fingerprint(feed: Feed, layout: Layout, mask_check: str) -> str:
 
 
 class HeaderMatcher:
-    def __init__(self, feed: Feed, layout: Layout) -> None:
+    def __init__(self, feed: Feed, layout: Layout, may_lack: Collection[str] = ()) -> None:
         self.feed = feed
+        self.expected = [c for c in feed.read if not c.may_be_absent and c.name not in may_lack]
         self.constants = [
             Source(target[0].name, None, target[1], str(value))
             for name, value in layout.constants.items()
             if (target := layout_target(feed, name))
         ]
-        self.needed = {c.name for c in feed.read if not c.may_be_absent} - {source.column for source in self.constants}
+        self.needed = {c.name for c in self.expected} - {source.column for source in self.constants}
         self.aliases: dict[str, _Alias] = {}
         for column in (column for column in feed.columns if not column.derive):
             for order, (header, factor) in enumerate(aliases_of(column).items()):
@@ -88,7 +89,7 @@ class HeaderMatcher:
         sources += [constant for constant in self.constants if constant.column not in found]
 
         given = {source.column for source in sources}
-        absent = [column for column in self.feed.read if column.name not in given and not column.may_be_absent]
+        absent = [column for column in self.expected if column.name not in given]
         if missing := [c for c in absent if not is_json or (c.required and not c.may_be_empty_with)]:
             raise RefusedFile(self._refusal(missing, unknown if len(found) > 1 else []))
         notes = {column.name for column in self.feed.columns if isinstance(column, Note)}

@@ -1,19 +1,22 @@
 """`raw_X`: a view that shows the raw store's cells under the feed's column names."""
 
-import glob
+from collections.abc import Collection
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.sql import literal, quoted
-from pipeline_assets.staging.tables import live_records
-from pipeline_assets.storage.ledger import Version
+from pipeline_assets.sql import quoted
+from pipeline_assets.storage.ledger import Version, counting_sheets
+from pipeline_assets.storage.parquet_files import ParquetFolder
+from pipeline_assets.storage.staged_sheets import sheets_of, staging_relation
 
 EMPTY = "''"
 
 
-def raw_sql(context: BusinessContext, feed: Feed, versions: list[Version]) -> str:
+def raw_sql(context: BusinessContext, feed: Feed, versions: list[Version], damaged: Collection[str] = ()) -> str:
+    versions = [version for version in versions if version.status in ("loaded", "held")]
+    files = [p.name for v in versions for sheet in v.sheets for p in sheet.parts if p.name not in damaged]
     mappings = {tuple(sheet.sources) for version in versions for sheet in version.sheets if sheet.records}
-    if not mappings:
+    if not files:
         nulls = "".join(f"null::varchar as {quoted(column.name)}, " for column in feed.read)
         return (
             f"select {nulls}null::varchar as source_file, null::integer as source_line, 1 as source_version where false"
@@ -39,28 +42,13 @@ def raw_sql(context: BusinessContext, feed: Feed, versions: list[Version]) -> st
     columns = "".join(f"{text(column.name)} as {quoted(column.name)},\n    " for column in feed.read)
     found = "".join(f",\n        [s for s in sources if s.column = '{c.name}'] as {c.name}__sources" for c in feed.read)
     # A feed that stages every record shows here exactly the records that are staged.
-    scope = (
-        f"semi join {live_records(feed)} as live on live._sheet = cells.sheet_id and live.source_line = cells.line"
-        if feed.keeps_invalid
-        else "where status = 'loaded'"
-    )
+    staged = f"""
+semi join (from {sheets_of(feed)} where merged_as <> '' and ended_by is null) using (sheet_id)
+anti join {staging_relation(feed, "dispositions")} as ended
+    on ended.sheet_id = cells.sheet_id and ended.source_line = line"""
     return f"""select {columns}source_file, line as source_line, version as source_version
-from read_parquet(
-    {_location(context)} || '/{feed.suffix}/*.parquet', schema = map {{{schema}}}, hive_partitioning = false
-) as cells
+from {ParquetFolder.raw(context, feed).scan_sql(files, f", schema = map {{{schema}}}")} as cells
 join (
-    select sheet_id, source_file, version, status{found}
-    from ledger.sheets join ledger.files using (feed, source_file, version)
-    where feed = {literal(feed.suffix)}
-) using (sheet_id)
-{scope}"""
-
-
-def _location(context: BusinessContext) -> str:
-    """The raw store's folder, found from wherever the database now is, so that a home can be moved.
-
-    A view can't ask for its database's path, but the default temporary folder is that path plus `.tmp`.
-    """
-    temporary, ending = "current_setting('temp_directory')", f"{context.database.name}.tmp"
-    beside = rf"regexp_replace({temporary}[:-{len(ending) + 1}], '([\[*?])', '[\1]', 'g') || '{context.raw_store.name}'"
-    return f"if(ends_with({temporary}, '{ending}'), {beside}, {literal(glob.escape(str(context.raw_store)))})"
+    select sheet_id, source_file, version{found}
+    from {counting_sheets(feed)}
+) using (sheet_id){staged if feed.keeps_invalid else ""}"""

@@ -1,100 +1,230 @@
 """Bringing the ledger and the raw store up to date with a feed's folder."""
 
 import os
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from dataclasses import replace
 
-from pipeline_assets.declarations.columns import Person
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.ingest.discovery import Seen, SourceFile, discover_files, seen_files
+from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.ingest.discovery import FeedFolder, SourceFile
 from pipeline_assets.ingest.file_import import FileImporter
-from pipeline_assets.ingest.file_versions import set_statuses
+from pipeline_assets.ingest.file_names import date_in_name
+from pipeline_assets.ingest.file_versions import modified_at, set_statuses
 from pipeline_assets.ingest.header_matching import HeaderMatcher, header_fingerprint
-from pipeline_assets.ingest.pii.mask_key import MaskKey, adopt_key, verified_key
-from pipeline_assets.ingest.raw_store import delete_drafts, delete_sheets
+from pipeline_assets.ingest.pii.mask_key import adopt_key, verified_key
+from pipeline_assets.ingest.pii.redaction import erased_values
 from pipeline_assets.progress import Progress
 from pipeline_assets.readers.limits import RefusedFile
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.ledger import Version, read_ledger
+from pipeline_assets.storage.ledger import (
+    Version,
+    delete_versions,
+    known_people,
+    raw_parts,
+    read_ledger,
+    run_number,
+    save_versions,
+)
+from pipeline_assets.storage.parquet_files import ParquetFolder
+from pipeline_assets.storage.seen_files import Seen, save_seen
 from pipeline_assets.threads import map_ahead
 
 
-@dataclass
-class Load:
-    """The ledger as it should now be saved."""
+class FolderSync:
+    def __init__(self, warehouse: Warehouse, context: BusinessContext, feed: Feed, progress: Progress) -> None:
+        self.warehouse, self.context, self.feed = warehouse, context, feed
+        self.folder, self.run_number = FeedFolder(warehouse, context, feed), run_number(warehouse)
+        self.key = verified_key(warehouse, context) if feed.is_private else None
+        if feed.is_private and self.folder.files and not self.key:
+            self.key = adopt_key(warehouse, context)
+        self.history: dict[str, list[Version]] = defaultdict(list)
+        for version in read_ledger(warehouse, feed):
+            self.history[version.source_file].append(version)
+        self.counted = {version.id for version in self.versions if version.counted_in is not None}
+        self.just_read: list[Version] = []
+        self.unfinished: list[str] = []
+        """Files that are still being written, and wait for the next run."""
+        self.damaged: set[str] = set()
+        """The stored parts that could not be read again from a source."""
+        self._saved = {version.id: _entry(version) for version in self.versions}
+        self._fingerprints: dict[str, str] = {}
+        self._done = self._waiting = 0
+        self._importer = FileImporter(
+            context,
+            feed,
+            self.key,
+            known_people(warehouse) if self.key else set(),
+            erased_values(self.folder.erasures),
+            lambda: progress(f"Reading {feed.folder}", self._done, self._waiting),
+        )
 
-    versions: list[Version]
-    seen: dict[str, Seen]
-    unfinished: list[str] = field(default_factory=list)
-    """Files that are still being written, and wait for the next run."""
-    changed: set[str] = field(default_factory=set)
-    """The files whose entries differ from the saved ones."""
-    just_read: list[Version] = field(default_factory=list)
-    obsolete_sheets: list[int] = field(default_factory=list)
-    """To be deleted from the raw store once the ledger is saved."""
+    @property
+    def versions(self) -> list[Version]:
+        return [version for source_file in sorted(self.history) for version in self.history[source_file]]
+
+    def run(self, quiet_seconds: float) -> None:
+        self._follow_moves()
+        self._read_new_files(quiet_seconds)
+        present = {file.source_file for file in self.folder.files}
+        seen = {name: entry for name, entry in self.folder.seen.items() if name in present}
+        in_folder = {name: _version_with(self.history.get(name, []), entry.sha256) for name, entry in seen.items()}
+        for version in (v for v in self.versions if v.sheets and in_folder.get(v.source_file) is not v):
+            if version.refusal or version.read_with != self._read_with(version.source_file):
+                self._match_again(version)
+        self._save(in_folder)
+        self._heal(in_folder)
+        save_seen(self.warehouse, self.feed.suffix, seen)
+
+    def _save(self, in_folder: dict[str, Version | None]) -> None:
+        versions, just_read = self.versions, {version.id for version in self.just_read}
+        set_statuses(self.feed, versions, in_folder)
+        delete_versions(self.warehouse, list(self._saved.keys() - {version.id for version in versions}))
+        changed = [v for v in versions if v.id in just_read or _entry(v) != self._saved.get(v.id)]
+        save_versions(self.warehouse, self.feed, changed)
+
+    def _follow_moves(self) -> None:
+        """A file that has gone from one path, and whose bytes are now at a new one, is the same file."""
+        present = {file.source_file for file in self.folder.files}
+        gone: dict[int, list[Version]] = defaultdict(list)
+        for source_file in sorted(self.history.keys() - present):
+            gone[self.history[source_file][-1].size_bytes].append(self.history[source_file][-1])
+        unseen = {file.source_file for file in self.folder.unseen()}
+        for file in (file for file in self.folder.files if gone.get(file.stat.st_size)):
+            own = self.history.get(file.source_file, [])
+            if [version.status for version in own] not in ([], ["duplicate"]):
+                continue
+            sha256 = file.sha256() if file.source_file in unseen else self.folder.seen[file.source_file].sha256
+            if moved := next(
+                (v for v in gone[file.stat.st_size] if v.sha256 == sha256 and self._may_move(v, file)), None
+            ):
+                gone[file.stat.st_size].remove(moved)
+                self.history[file.source_file] = self.history.pop(moved.source_file)
+                for version in self.history[file.source_file]:
+                    version.former_names = [*version.former_names, version.source_file]
+                    version.source_file = file.source_file
+
+    def _may_move(self, version: Version, file: SourceFile) -> bool:
+        """A list that has not changed since the last snapshot is a new snapshot all the same."""
+        return self.feed.withdraws != "all" or date_in_name(version.source_file) in (
+            None,
+            date_in_name(file.source_file),
+        )
+
+    def _read_new_files(self, quiet_seconds: float) -> None:
+        unseen = {file.source_file for file in self.folder.unseen()}
+        waiting = [file for file in self.folder.files if file.source_file in unseen or self._is_outdated(file)]
+        self._waiting = len(waiting)
+
+        def read(file: SourceFile) -> tuple[str, Version | None] | None:
+            return None if file.age_seconds < quiet_seconds else self._read(file)
+
+        for file, result in zip(waiting, map_ahead(read, waiting, min(6, (os.cpu_count() or 1) + 2)), strict=True):
+            self._done += 1
+            if result is None:
+                self.unfinished.append(file.source_file)
+                continue
+            self.folder.seen[file.source_file] = Seen(file.signature, result[0])
+            if result[1]:
+                self._enter(result[1])
+
+    def _is_outdated(self, file: SourceFile) -> bool:
+        """Whether it was read with other settings than today's."""
+        version = _version_with(self.history.get(file.source_file, []), self.folder.seen[file.source_file].sha256)
+        return version is None or not (version.is_forgotten or version.read_with == self._read_with(file.source_file))
+
+    def _read(self, file: SourceFile) -> tuple[str, Version | None] | None:
+        """The file's hash, and its version if that is new or was read anew. None if the file changed meanwhile."""
+        sha256, versions = file.sha256(), self.history.get(file.source_file, [])
+        known, read_with = _version_with(versions, sha256), self._read_with(file.source_file)
+        is_settled = known and (known.is_forgotten or (known.read_with == read_with and sha256))
+        if is_settled or self.folder.erasures.has("bytes", sha256):
+            return sha256, None
+        if not known:
+            # A file saved again is never older than its last version.
+            modified_ns = max([file.stat.st_mtime_ns, *(v.modified_ns for v in versions if modified_at(v))])
+            number = versions[-1].version + 1 if versions else 1
+            identity = int(fingerprint(file.source_file, number, sha256, self.run_number), 16)
+            known = Version(
+                identity, file.source_file, number, sha256, file.stat.st_size, modified_ns, "", self.run_number
+            )
+        version = self._import(file, known)
+        return (sha256, version) if version else None
+
+    def _import(self, file: SourceFile, known: Version) -> Version | None:
+        version = replace(known, read_with=self._read_with(known.source_file), refusal=None, warnings=[], sheets=[])
+        try:
+            self._importer.store(file, version, self._matcher(known))
+        except FileNotFoundError:
+            if file.is_unchanged():
+                raise
+        return version if file.is_unchanged() else None
+
+    def _enter(self, version: Version) -> None:
+        self.just_read.append(version)
+        versions = self.history[version.source_file]
+        if (at := next((at for at, known in enumerate(versions) if known.id == version.id), None)) is None:
+            versions.append(version)
+            return
+        if version.refusal:
+            self.just_read[-1] = replace(version)
+            version.sheets = versions[at].sheets  # Kept, in case the file goes before the settings are mended.
+        versions[at] = version
+
+    def _match_again(self, version: Version) -> None:
+        """Applies changed settings to a version whose file is gone. If they don't fit, it stays as it was read."""
+        matcher = self._matcher(version)
+        version.refusal, version.read_with, version.warnings = None, self._read_with(version.source_file), []
+        for sheet in [] if self.key else version.sheets:
+            try:
+                match = matcher.match(sheet.header, sheet.form == "json")
+                sheet.sources, sheet.unknown_columns = match.sources, match.unknown
+            except RefusedFile:
+                version.warnings = [
+                    "Its header doesn't fit today's settings, so it is read as it was when it was loaded."
+                ]
+
+    def _heal(self, in_folder: dict[str, Version | None]) -> None:
+        """Reads damaged records again, from any file that still has their bytes."""
+        store, files = ParquetFolder.raw(self.context, self.feed), self.folder.files
+
+        def damaged() -> set[str]:
+            written = {part.name for version in self.just_read for sheet in version.sheets for part in sheet.parts}
+            (survey := store.survey(self.warehouse, raw_parts(self.warehouse, self.feed), written)).save(self.warehouse)
+            return survey.damaged
+
+        self.damaged = damaged()
+        if not self.damaged:
+            return
+        sources = {seen.sha256: file for file in files if (seen := self.folder.seen.get(file.source_file))}
+        for version in self.lost():
+            file = sources.get(version.sha256)
+            healed = self._import(file, version) if file and file.sha256() == version.sha256 else None
+            if healed and not healed.refusal:
+                self._enter(healed)
+        self._save({name: v and _version_with(self.history[name], v.sha256) for name, v in in_folder.items()})
+        self.damaged = damaged()
+
+    def lost(self) -> list[Version]:
+        """The versions that have a damaged part."""
+        return [v for v in self.versions if any(p.name in self.damaged for sheet in v.sheets for p in sheet.parts)]
+
+    def _matcher(self, version: Version) -> HeaderMatcher:
+        """A file that was read before an optional column was declared need not have it."""
+        earlier = [v for v in self.history.get(version.source_file, []) if v.version <= version.version and v.sheets]
+        had = {source.column for sheet in earlier[-1].sheets for source in sheet.sources} if earlier else None
+        may_lack = [] if had is None else [c.name for c in self.feed.read if not c.required and c.name not in had]
+        return HeaderMatcher(self.feed, self.context.layout_for(self.feed, version.source_file), may_lack)
+
+    def _read_with(self, source_file: str) -> str:
+        layout = self.context.layout_for(self.feed, source_file)
+        if (naming := repr((layout.columns, layout.constants))) not in self._fingerprints:
+            self._fingerprints[naming] = header_fingerprint(self.feed, layout, self.key.check if self.key else "")
+        return self._fingerprints[naming]
 
 
-def load_files(
-    warehouse: Warehouse, context: BusinessContext, feed: Feed, quiet_seconds: float, progress: Progress
-) -> Load:
-    """Stores the records of new files. Until the ledger is saved, nothing refers to them."""
-    present = discover_files(context, feed)
-    load = Load(read_ledger(warehouse, feed), seen_files(warehouse, feed))
-    key = verified_key(warehouse, context) if feed.is_private else None
-    if feed.is_private and present and not key:
-        key = adopt_key(warehouse, context)
-    delete_drafts(context, feed)
-    before = set(map(_entry, load.versions))
-    history: dict[str, list[Version]] = {}
-    for version in load.versions:
-        history.setdefault(version.source_file, []).append(version)
-
-    fingerprints: dict[str, str] = {}
-
-    def read_with(source_file: str) -> str:
-        layout = context.layout_for(feed, source_file)
-        if (naming := repr((layout.columns, layout.constants))) not in fingerprints:
-            fingerprints[naming] = header_fingerprint(feed, layout, key.check if key else "")
-        return fingerprints[naming]
-
-    def is_known(arrival: SourceFile) -> bool:
-        seen, versions = load.seen.get(arrival.source_file), history.get(arrival.source_file, [])
-        current = _version_with(versions, seen.sha256) if seen and seen.signature == arrival.signature else None
-        return current is not None and (current.is_forgotten or current.read_with == read_with(arrival.source_file))
-
-    def read(arrival: SourceFile) -> tuple[str, Version | None] | None:
-        if arrival.age_seconds < quiet_seconds:
-            return None
-        return _read(arrival, history.get(arrival.source_file, []), read_with(arrival.source_file), importer)
-
-    waiting, done = [arrival for arrival in present if not is_known(arrival)], 0
-    people = _known_people(warehouse, context) if key else set()
-    importer = FileImporter(context, feed, key, people, lambda: progress(f"Reading {feed.folder}", done, len(waiting)))
-    for arrival, result in zip(waiting, map_ahead(read, waiting, min(6, (os.cpu_count() or 1) + 2)), strict=True):
-        done += 1
-        if result is None:
-            load.unfinished.append(arrival.source_file)
-            continue
-        load.seen[arrival.source_file] = Seen(arrival.signature, result[0])
-        if result[1]:
-            _enter(load, history.setdefault(arrival.source_file, []), result[1])
-
-    names = {arrival.source_file for arrival in present}
-    load.seen = {source_file: seen for source_file, seen in load.seen.items() if source_file in names}
-    load.versions = [version for source_file in sorted(history) for version in history[source_file]]
-    in_folder = {name: _version_with(history.get(name, []), seen.sha256) for name, seen in load.seen.items()}
-    for version in load.versions:
-        is_there = in_folder.get(version.source_file) is version
-        if version.sheets and not is_there and (version.refusal or version.read_with != read_with(version.source_file)):
-            _match_again(context, feed, version, key, read_with(version.source_file))
-    set_statuses(load.versions, in_folder)
-    load.changed = {entry[0] for entry in set(map(_entry, load.versions)) - before}
-    load.changed |= {version.source_file for version in load.just_read}
-    return load
-
-
-def _entry(version: Version) -> tuple[str, int, str, str, str]:
-    return version.source_file, version.version, version.read_with, version.status, version.message
+def _entry(version: Version) -> tuple[object, ...]:
+    return version.source_file, version.read_with, version.status, version.message
 
 
 def _version_with(versions: list[Version], sha256: str) -> Version | None:
@@ -105,68 +235,3 @@ def _version_with(versions: list[Version], sha256: str) -> Version | None:
         if version.sheets or not version.refusal:
             break
     return None
-
-
-def _read(
-    arrival: SourceFile, versions: list[Version], read_with: str, importer: FileImporter
-) -> tuple[str, Version | None] | None:
-    """The file's hash, and its version if that is new or was read anew. None if the file changed meanwhile."""
-    sha256 = arrival.sha256()
-    known = _version_with(versions, sha256)
-    if known and (known.is_forgotten or (known.read_with == read_with and sha256)):
-        return sha256, None
-    if known:
-        version = replace(known, read_with=read_with, refusal=None, warnings=[], sheets=[])
-    else:
-        # A file saved again is never older than its last version.
-        modified_ns = max([arrival.stat.st_mtime_ns, *(v.modified_ns for v in versions if not v.is_forgotten)])
-        number = versions[-1].version + 1 if versions else 1
-        version = Version(arrival.source_file, number, sha256, arrival.stat.st_size, modified_ns, read_with)
-    try:
-        importer.store(arrival, version, [sheet.sheet_id for sheet in known.sheets] if known else [])
-    except FileNotFoundError:
-        if arrival.is_unchanged():
-            raise
-    if arrival.is_unchanged():
-        return sha256, version
-    delete_sheets(importer.context, importer.feed, [sheet.sheet_id for sheet in version.sheets])
-    return None
-
-
-def _enter(load: Load, versions: list[Version], version: Version) -> None:
-    load.just_read.append(version)
-    earlier = next((known for known in versions if known.version == version.version), None)
-    if earlier is None:
-        versions.append(version)
-        return
-    if version.refusal:
-        version.sheets = earlier.sheets  # Kept, in case the file goes before the settings are mended.
-    kept = {sheet.sheet_id for sheet in version.sheets}
-    load.obsolete_sheets += [sheet.sheet_id for sheet in earlier.sheets if sheet.sheet_id not in kept]
-    versions[versions.index(earlier)] = version
-
-
-def _match_again(context: BusinessContext, feed: Feed, version: Version, key: MaskKey | None, read_with: str) -> None:
-    """Applies changed settings to a version whose file is gone. If they don't fit, it stays as it was read."""
-    matcher = HeaderMatcher(feed, context.layout_for(feed, version.source_file))
-    version.refusal, version.read_with, version.warnings = None, read_with, []
-    for sheet in [] if key else version.sheets:
-        try:
-            match = matcher.match(sheet.header, sheet.form == "json")
-            sheet.sources, sheet.unknown_columns = match.sources, match.unknown
-        except RefusedFile:
-            version.warnings = ["Its header doesn't fit today's settings, so it is read as it was when it was loaded."]
-
-
-def _known_people(warehouse: Warehouse, context: BusinessContext) -> set[str]:
-    """The masked names that are staged already, by which a name in the wrong column is recognised."""
-    staged = warehouse.relations()
-    return {
-        person
-        for feed in context.business.feeds
-        for column in feed.columns
-        if isinstance(column, Person)
-        and f"stg_{feed.suffix}" in staged
-        and column.name in warehouse.schema(f"stg_{feed.suffix}")
-        for person in warehouse.column(f'select distinct "{column.name}" from stg_{feed.suffix}')
-    }

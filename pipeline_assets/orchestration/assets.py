@@ -9,6 +9,7 @@ import dagster as dg
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.orchestration.events import evaluation, materializations
+from pipeline_assets.orchestration.history import erase_history
 from pipeline_assets.orchestration.resource import resource_key
 from pipeline_assets.orchestration.specs import asset_key, asset_specs, check_specs
 from pipeline_assets.progress import every_few_seconds
@@ -51,6 +52,8 @@ def business_assets(
         failures: list[str] = []
         try:
             for outcome in already_building() if already_building else _build(context, current):
+                if current.history_to_erase.exists():
+                    erase_history(context.instance, current, context.run.run_id)
                 outcomes.append(outcome)
                 for note in outcome.notes:
                     context.log.warning(note)

@@ -10,7 +10,8 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.home import Home
-from pipeline_assets.ingest.discovery import SourceFile, discover_files, unseen_files
+from pipeline_assets.ingest.answers import read_answers
+from pipeline_assets.ingest.discovery import FeedFolder, SourceFile, discover_files
 from pipeline_assets.orchestration.assets import UNATTENDED_TAG, logging_at
 from pipeline_assets.orchestration.specs import asset_key
 from pipeline_assets.progress import no_op
@@ -18,7 +19,8 @@ from pipeline_assets.runner.alerts import alert
 from pipeline_assets.runner.graph import graph_of
 from pipeline_assets.runner.plan import has_data, stale_steps
 from pipeline_assets.runner.project import Project
-from pipeline_assets.storage.snapshots import WarehouseBusy, is_being_built, open_read_only
+from pipeline_assets.storage.locking import WarehouseBusy, is_being_built
+from pipeline_assets.storage.snapshots import published_state
 
 SENSOR_SECONDS = 10
 _STARTING_SECONDS = 300
@@ -96,11 +98,11 @@ def _decide(loaded: BusinessContext, known: Collection[str], waits_for_files: bo
         graph = graph_of(business)
         files = [arrival for feed in business.business.feeds for arrival in discover_files(business, feed)]
         young = [file for file in files if file.age_seconds < business.running.quiet_seconds]
-        stale, unread = list(graph), files
-        if business.database.exists():
-            with open_read_only(business, no_op, wait_seconds=0 if waits_for_files else 20) as warehouse:
-                stale = stale_steps(warehouse, business, graph)
-                unread = [file for feed in business.business.feeds for file in unseen_files(warehouse, business, feed)]
+        with published_state(business, no_op, wait_seconds=0 if waits_for_files else 20) as warehouse:
+            stale = stale_steps(warehouse, business, graph)
+            unread = [
+                file for feed in business.business.feeds for file in FeedFolder(warehouse, business, feed).unseen()
+            ]
     except WarehouseBusy as busy:
         return dg.SkipReason(str(busy))
     except PipelineError as error:
@@ -114,7 +116,11 @@ def _decide(loaded: BusinessContext, known: Collection[str], waits_for_files: bo
         return dg.SkipReason(f"Waiting for {young[0].source_file}, which may still be being copied.")
     # The sensor tries the same work again only after an hour, so a failing check doesn't start a run on every tick.
     situation = [(file.source_file, file.signature) for file in files], [graph[name].definition for name in selected]
-    attempt = fingerprint(situation, len(young), int(time.time() // 3600)) if waits_for_files else None
+    attempt = (
+        fingerprint(situation, read_answers(business.home), len(young), int(time.time() // 3600))
+        if waits_for_files
+        else None
+    )
     return dg.RunRequest(
         attempt,
         logging_at("WARNING"),

@@ -8,21 +8,21 @@ from dagster import DagsterInstance
 from dagster._core.instance.ref import InstanceRef
 from filelock import FileLock
 
-from pipeline_assets.home import Home, write_text
+from pipeline_assets.home import write_text
 from pipeline_assets.orchestration.event_log import KeptOpenEventLog
 
 # `pipeline run` prints its own summary, and capturing its output would cost two more processes.
 _NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
 
 
-def open_instance(home: Home) -> DagsterInstance:
+def open_instance(folder: Path) -> DagsterInstance:
     """Creates the storage if need be, one process at a time: Dagster's own set-up is not safe against a race."""
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
-    home.dagster.mkdir(parents=True, exist_ok=True)
-    with FileLock(home.dagster / "setup.lock"):
-        if not (settings := home.dagster / "dagster.yaml").exists():
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "setup.lock"):
+        if not (settings := folder / "dagster.yaml").exists():
             write_text(settings, Path(__file__).with_name("dagster.yaml").read_text(encoding="utf-8"))
-        return DagsterInstance.from_ref(InstanceRef.from_dir(str(home.dagster), overrides=_overrides(home.dagster)))
+        return DagsterInstance.from_ref(InstanceRef.from_dir(str(folder), overrides=_overrides(folder)))
 
 
 def _overrides(folder: Path) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from pipeline_assets.runner.pending import Pending
 
 class Recorder:
     def __init__(self, home: Home) -> None:
-        self.instance = open_instance(home)
+        self.instance = open_instance(home.dagster)
 
     def close(self) -> None:
         self.instance.dispose()

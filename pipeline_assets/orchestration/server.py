@@ -28,7 +28,7 @@ def check_port(port: int) -> None:
 
 def serve(home: Home, port: int) -> int:
     """Runs until it is interrupted or terminated."""
-    open_instance(home).dispose()
+    open_instance(home.dagster).dispose()
     environment = os.environ | {
         "PIPELINE_HOME": str(home.root),
         "DAGSTER_HOME": str(home.dagster),

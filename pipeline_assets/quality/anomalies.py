@@ -100,7 +100,7 @@ def _figures(warehouse: Warehouse, feed: Feed, limits: Monitoring) -> dict[date,
             from {errors_table(feed)} as errors
             anti join {dispositions_table(feed)} using (sheet_id, source_line)
             join {sheets_of(feed)} as sheets using (sheet_id)
-            where is_rejected group by all""")
+            where is_rejected and merged_as <> '' and ended_by is null group by all""")
     )
     partitions = [s for s in read_partitions(warehouse, f"stg_{feed.suffix}") if s.rows and s.first_day != UNDATED]
     figures = {}

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.staging.tables import err_sql, live_records, old_sql
+from pipeline_assets.staging.tables import dispositions_in_force, err_sql, live_records
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.ledger import RAW_FILES
+from pipeline_assets.storage.ledger import rows_read
+from pipeline_assets.storage.partition_state import row_count
+from pipeline_assets.storage.staged_sheets import sheets_of
 
 
 @dataclass(frozen=True)
@@ -23,13 +25,20 @@ class Reconciliation:
 
 
 def reconcile(warehouse: Warehouse, feed: Feed) -> Reconciliation:
-    if f"{feed.suffix}_records" not in warehouse.relations("work"):
-        return Reconciliation()
     # The audit counted each day of a staging view when it last changed. A partitioned table may have days to come.
-    audited = f"select sum(rows) from work.days where name = 'stg_{feed.suffix}'"
-    staged = f"select count(*) from {live_records(feed)}" if feed.partitioned else audited
-    [counts] = warehouse.tuples(f"""
-        select (select sum(rows_read) from ({RAW_FILES}) where feed = '{feed.suffix}'), ({staged}),
-            countif(not kept), (select count(*) from ({old_sql(feed)})), countif(kept)
-        from ({err_sql(feed)})""")
-    return Reconciliation(*(count or 0 for count in counts))
+    staged = f"select {row_count(warehouse, f'stg_{feed.suffix}')}"
+    if live_records(feed).partition(".")[2] in warehouse.relations("staging"):
+        staged = f"select count(*) from {live_records(feed)}" if feed.partitioned else staged
+        errors = f"({err_sql(feed)})"
+        replaced = f"""
+            select (select count(*) from ({dispositions_in_force(feed)}) where disposition <> 'conflict')
+                + (select coalesce(sum(records), 0) from {sheets_of(feed)} where ended_by is not null)"""
+    elif {
+        f"err_{feed.suffix}",
+        f"old_{feed.suffix}",
+    } <= warehouse.relations().keys():  # As an earlier release left them.
+        errors, replaced = f"err_{feed.suffix}", f"select count(*) from old_{feed.suffix}"
+    else:
+        return Reconciliation()
+    [counts] = warehouse.tuples(f"select ({staged}), countif(not kept), ({replaced}), countif(kept) from {errors}")
+    return Reconciliation(rows_read(warehouse, feed), *(int(count or 0) for count in counts))

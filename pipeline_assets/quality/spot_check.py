@@ -25,12 +25,12 @@ def spot_check(
     warehouse: Warehouse, context: BusinessContext, feed: Feed, sheet: StagedSheet, stored: StoredSheet
 ) -> Iterator[str]:
     """A message for each value of a few of the sheet's records that its source text doesn't bear out."""
-    its_days = is_on_days(day_of(feed), sheet.days)  # Lets DuckDB skip the rest of the table.
+    its_days = is_on_days(day_of(feed), sheet.days)  # Lets DuckDB skip the other days.
     staged = {
         row["source_line"]: row
         for row in warehouse.rows(
             f"from {live_records(feed)} where _sheet = {sheet.sheet_id} and {its_days} and not _has_errors "
-            f"and source_line <= {stored.part_ends[0]} order by hash(source_line) limit 3"
+            f"and source_line <= {stored.parts[0].last_line} order by hash(source_line) limit 3"
         )
     }
     if not staged:

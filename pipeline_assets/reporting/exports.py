@@ -59,7 +59,7 @@ def write_json(answer: Answer, file: TextIO) -> None:
     def written(value: Any) -> str:
         if isinstance(value, Decimal):
             return as_text(value)
-        return "null" if isinstance(value, float) and not math.isfinite(value) else to_json(value)
+        return to_json(value)
 
     names, separator = [to_json(name) for name in answer.columns], "\n"
     file.write("[")
@@ -75,7 +75,20 @@ def to_json(value: Any, indent: int | None = None) -> str:
             other.isoformat() if isinstance(other, date) else float(other) if isinstance(other, Decimal) else str(other)
         )
 
-    return json.dumps(value, default=plain, ensure_ascii=False, indent=indent)
+    return json.dumps(_finite(value), default=plain, ensure_ascii=False, indent=indent)
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN and no infinity, at any depth."""
+    match value:
+        case float() if not math.isfinite(value):
+            return None
+        case list() | tuple():
+            return [_finite(item) for item in value]
+        case dict():
+            return {key: _finite(item) for key, item in value.items()}
+        case _:
+            return value
 
 
 def export(answer: Answer, path: Path) -> None:
@@ -84,12 +97,22 @@ def export(answer: Answer, path: Path) -> None:
         raise UsageError(f"-o writes .csv, .xlsx, .parquet or .json, not {path.name}.")
     with replacing(path) as draft:
         if kind == ".parquet":
-            answer.connection.sql(answer.sql).write_parquet(str(draft))
+            _write_parquet(answer, draft)
         elif kind == ".xlsx":
             _write_xlsx(answer, draft)
         else:
             with draft.open("w", encoding="utf-8", newline="") as file:
                 (write_csv if kind == ".csv" else write_json)(answer, file)
+
+
+def _write_parquet(answer: Answer, path: Path) -> None:
+    """Not through DuckDB, whose connection may touch no file but the warehouse's."""
+    from pyarrow.parquet import ParquetWriter
+
+    batches = answer.connection.sql(answer.sql).to_arrow_reader(122_880)
+    with ParquetWriter(path, batches.schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
 
 
 def _write_xlsx(answer: Answer, path: Path) -> None:

@@ -29,7 +29,7 @@ class Caster:
     source_format: SourceFormat
     timezone: str
     surrogate_keys: Mapping[str, SurrogateKeys]
-    """For each reference, whose value is its token's number."""
+    """For each reference, whose value is its surrogate key."""
 
     def column(self, records: RawBatch, column: Column) -> pl.DataFrame:
         """Columns `value` and `is_bad`, and more by kind: see `parse_numbers` and `parse_times`."""
@@ -64,7 +64,7 @@ class Caster:
             text, lambda distinct: _parse_text(distinct, column, column.name in self.feed.identity)
         )
         if surrogate_keys := self.surrogate_keys.get(column.name):
-            return parsed.with_columns(value=surrogate_keys.numbers(parsed["value"]))
+            return parsed.with_columns(value=surrogate_keys.of(parsed["value"]))
         return parsed
 
 

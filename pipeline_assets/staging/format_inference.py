@@ -1,18 +1,20 @@
-"""Settling how each file writes its dates and numbers: by setting, by its own values, or by the feed's other files."""
+"""Settling how each file writes its dates and numbers, or finding that nothing settles it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.ingest.answers import Answers
 from pipeline_assets.readers.values.evidence import Votes
-from pipeline_assets.storage.ledger import Source, StoredSheet
+from pipeline_assets.storage.ledger import Source, StoredSheet, Version
 from pipeline_assets.storage.staged_sheets import StagedSheet
-from pipeline_assets.wording import listed
 
-_ORDERS = ("day-first", "month-first")
-_MARKS = (".", ",")
+Setting = Literal["date_order", "decimal"]
+
+CHOICES: dict[Setting, tuple[str, str]] = {"date_order": ("day-first", "month-first"), "decimal": (".", ",")}
+MARK_ANSWERS = {"decimal-point": ".", "decimal-comma": ","}
 
 
 class SourceFormat(NamedTuple):
@@ -32,67 +34,118 @@ class SourceFormat(NamedTuple):
     def as_it_matters_to(self, sheet: StagedSheet) -> "SourceFormat":
         """Without the choices that make no difference to a sheet, so that changing them doesn't read it again."""
         return self._replace(
-            date_order=self.date_order if any(sheet.date_needs) else "",
-            decimal=self.decimal if any(sheet.number_needs) else "",
+            date_order=self.date_order if any(sheet.date_votes) or sheet.short_dates else "",
+            decimal=self.decimal if any(sheet.number_votes) else "",
             usual_interval=None if sheet.own_interval else self.usual_interval,
         )
 
 
 class FormatInference:
-    """What a feed's files say of themselves and of each other."""
+    """What a feed's settings, answers and files say of each file."""
 
-    def __init__(self, context: BusinessContext, feed: Feed, sheets: Iterable[StagedSheet]) -> None:
-        self.context, self.feed = context, feed
-        self.files: dict[tuple[str, int], list[StagedSheet]] = defaultdict(list)
+    def __init__(
+        self,
+        context: BusinessContext,
+        feed: Feed,
+        answers: Answers,
+        versions: Sequence[Version],
+        sheets: Iterable[StagedSheet],
+    ) -> None:
+        self.context, self.feed, self.answers = context, feed, answers
+        self.sheets: dict[int, list[StagedSheet]] = defaultdict(list)
         for sheet in sheets:
-            self.files[sheet.source_file, sheet.version].append(sheet)
-        self.orders = {
-            file: Votes.total(s.date_needs for s in sheets).winner(*_ORDERS) for file, sheets in self.files.items()
-        }
-        self.marks = {
-            file: Votes.total(s.number_needs for s in sheets).winner(*_MARKS) for file, sheets in self.files.items()
-        }
-        layouts = {file: context.layout_for(feed, file[0]) for file in self.files}
-        self.agreed_order = _agreed(order for file, order in self.orders.items() if not layouts[file].date_order)
-        self.agreed_mark = _agreed(mark for file, mark in self.marks.items() if not layouts[file].decimal)
+            self.sheets[sheet.file_id].append(sheet)
+        self.settled: dict[Setting, dict[int, str | None]] = {}
+        self.borrowed: dict[Setting, dict[int, str]] = {setting: {} for setting in CHOICES}
+        """The readings that came from other files. Once such a file counts, the ledger keeps its reading."""
+        self.maybe_year_first = self._maybe_year_first(versions)
+        for setting in CHOICES:
+            self._settle(setting, versions)
         self.usual_interval = None
-        if intervals := [s.own_interval for sheets in self.files.values() for s in sheets if s.own_interval]:
+        if intervals := [s.own_interval for of_file in self.sheets.values() for s in of_file if s.own_interval]:
             from pipeline_assets.staging.timestamps import usual_interval  # Loads Polars.
 
             self.usual_interval = usual_interval(intervals)
 
-    def of(self, source_file: str, version: int, sheet: StoredSheet) -> SourceFormat:
-        layout, file = self.context.layout_for(self.feed, source_file), (source_file, version)
+    def of(self, version: Version, sheet: StoredSheet) -> SourceFormat:
+        """Where nothing is settled yet, a sheet is read the likelier way, to see what its values say."""
+        layout = self.context.layout_for(self.feed, version.source_file)
         return SourceFormat(
             sheet.form,
             tuple(sheet.header),
             tuple(sheet.sources),
-            date_order=layout.date_order or self.orders.get(file) or self.agreed_order or _ORDERS[0],
-            decimal=layout.decimal or self.marks.get(file) or self.agreed_mark or _MARKS[sheet.form == ";"],
+            date_order=self.settled["date_order"][version.id] or "day-first",
+            decimal=self.settled["decimal"][version.id] or ".,"[sheet.form == ";"],
             date_format=layout.date_format or "",
             timezone=layout.timezone or self.context.settings.timezone,
             stamps_mark_end=layout.stamps == "end",
             usual_interval=self.usual_interval if layout.stamps == "end" else None,
         )
 
-    def guesses(self) -> list[str]:
-        """A warning for each way of reading that nothing settled."""
-        guessed: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-        for file, sheets in self.files.items():
-            layout = self.context.layout_for(self.feed, file[0])
-            for sheet in sheets:
-                if any(sheet.date_needs) and not (layout.date_order or self.orders[file] or self.agreed_order):
-                    guessed["date_order", sheet.date_order][file[0]] = None
-                if any(sheet.number_needs) and not (layout.decimal or self.marks[file] or self.agreed_mark):
-                    guessed["decimal", sheet.decimal][file[0]] = None
-        subjects = {"date_order": "Dates such as 03/04/2024", "decimal": "Numbers such as 1.350 or 1,350"}
-        return [
-            f'{subjects[setting]} read both ways in {listed(files)}; they were read with {setting} = "{used}". '
-            f"Set {setting} under [[layouts]] in pipeline.toml to be sure."
-            for (setting, used), files in guessed.items()
-        ]
+    def open_setting(self, version: Version) -> Setting | None:
+        """The first that nothing settles, though a value of the file depends on it."""
+        return next((s for s in CHOICES if self.settled[s][version.id] is None and self._matters(s, version)), None)
+
+    def votes(self, setting: Setting, version: Version) -> Votes:
+        return Votes.total(s.date_votes if setting == "date_order" else s.number_votes for s in self.sheets[version.id])
+
+    def _settle(self, setting: Setting, versions: Sequence[Version]) -> None:
+        declared = {version.id: self._declared(setting, version) for version in versions}
+        own = {version.id: self._shown_by_values(setting, version) for version in versions}
+        shown = {reading for file, reading in own.items() if reading and not declared[file]}
+        agreed = shown.pop() if len(shown) == 1 else None
+        settled = self.settled[setting] = {}
+        last_saving: dict[str, str] = {}
+        for version in versions:
+            is_year_open = setting == "date_order" and version.id in self.maybe_year_first
+            reading = declared[version.id] or (None if is_year_open else own[version.id])
+            if setting == "decimal" and any(sheet.form == "," for sheet in version.sheets):
+                reading = reading or "."
+            reading = reading or getattr(version, setting) or _meant(self.answers.choice(version, setting))
+            votes = self.votes(setting, version)
+            if not (reading or is_year_open or votes.usual or votes.other):
+                reading = last_saving.get(version.source_file, agreed)
+                if reading and votes.doubtful:
+                    self.borrowed[setting][version.id] = reading
+            settled[version.id] = reading
+            if reading and self._matters(setting, version):
+                last_saving[version.source_file] = reading
+
+    def _declared(self, setting: Setting, version: Version) -> str | None:
+        layout = self.context.layout_for(self.feed, version.source_file)
+        answer = next((_meant(given.answer) for given in self.answers.given(version, [setting])), None)
+        reading: str | None = getattr(layout, setting) or answer or getattr(self.context.settings, setting)
+        return reading
+
+    def _shown_by_values(self, setting: Setting, version: Version) -> str | None:
+        """Where both ways are in real use in one file, a value that reads both ways could be either."""
+        votes = self.votes(setting, version)
+        is_mixed = votes.doubtful and 10 * min(votes.usual, votes.other) > votes.usual + votes.other
+        return None if is_mixed else votes.winner(*CHOICES[setting])
+
+    def _matters(self, setting: Setting, version: Version) -> bool:
+        return any(self.votes(setting, version)) or (setting == "date_order" and version.id in self.maybe_year_first)
+
+    def _maybe_year_first(self, versions: Sequence[Version]) -> set[int]:
+        """25/03/01 and 25/03/02 are likelier two days of one year than one day of two years."""
+        dates = {
+            v.id: found for v in versions if (found := {d for sheet in self.sheets[v.id] for d in sheet.short_dates})
+        }
+        is_feed_open = _looks_year_first(set().union(*dates.values())) or any(
+            answer.answer == "year-first" for answer in self.answers.all
+        )
+        return {
+            version.id
+            for version in versions
+            if version.id in dates
+            and (_looks_year_first(dates[version.id]) or (is_feed_open and version.counted_in is None))
+        }
 
 
-def _agreed(verdicts: Iterable[str | None]) -> str | None:
-    given = set(filter(None, verdicts))
-    return given.pop() if len(given) == 1 else None
+def _meant(answer: str | None) -> str | None:
+    return answer and MARK_ANSWERS.get(answer, answer)
+
+
+def _looks_year_first(short_dates: set[int]) -> bool:
+    firsts, lasts = {date // 100 for date in short_dates}, {date % 100 for date in short_dates}
+    return len(lasts) > len(firsts) > 0 and max(firsts) - min(firsts) <= 1

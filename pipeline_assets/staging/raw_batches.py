@@ -1,17 +1,16 @@
 """Raw records, read back for staging. Parquet stores each distinct text once, so each is parsed once too."""
 
-from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import polars as pl
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from pipeline_assets.ingest.raw_store import check_present
+from pipeline_assets.ingest.raw_store import read_part
 from pipeline_assets.readers.sheets import cell_names
+from pipeline_assets.staging.typed_store import ROW_GROUP
+from pipeline_assets.storage.ledger import StoredSheet
+from pipeline_assets.storage.parquet_files import ParquetFolder
 
-ROW_GROUP = 122_880
-"""DuckDB stores rows in groups of this many. An insert of whole groups compresses them on all cores."""
 _GROUPS_IN_A_BATCH = 6
 _USUAL_WIDTH = 10
 _PLACE = ["sheet_id", "line"]
@@ -20,16 +19,16 @@ Parse = Callable[[pl.Series, pl.Series | None], pl.DataFrame]
 """Takes texts, and whether each was a native value in its file. Gives a row for each."""
 
 
-def raw_batches(paths: Iterable[Path], width: int) -> Iterator["RawBatch"]:
-    """The records of some parts, all with so many cells, in order."""
+def raw_batches(folder: ParquetFolder, sheets: Sequence[StoredSheet]) -> Iterator["RawBatch"]:
+    """The records of some sheets that have one header, in order."""
+    width = len(sheets[0].header)
     size = _GROUPS_IN_A_BATCH * ROW_GROUP * _USUAL_WIDTH // max(width, _USUAL_WIDTH)
     size = size - size % ROW_GROUP or size
     coded = [*cell_names(width), "text", "problem"]
     parts: list[pa.Table] = []
     rows = 0
-    for path in paths:
-        check_present([path])
-        parts.append(pq.ParquetFile(path, read_dictionary=coded).read(use_threads=False))
+    for part in (part for sheet in sheets for part in sheet.parts):
+        parts.append(read_part(folder, part, as_dictionaries=coded))
         rows += len(parts[-1])
         while rows >= size:
             *whole, last = parts
@@ -52,7 +51,7 @@ class RawBatch:
     def parsed(self, position: int, parse: Parse) -> pl.DataFrame:
         column = self._table[f"c{position}"].unify_dictionaries().combine_chunks()
         distinct, codes = _series(column.dictionary), _series(column.indices.view(pa.uint32()))
-        if codes.has_nulls():  # One more spelling, an empty one, stands for a cell that a short line lacks.
+        if codes.has_nulls():  # One more value, an empty one, stands for a cell that a short line lacks.
             distinct, codes = pl.concat([distinct, pl.Series([""])]), codes.fill_null(len(distinct))
         if f"n{position}" in self._table.column_names:
             return parse(distinct.gather(codes), _series(self._table[f"n{position}"]))

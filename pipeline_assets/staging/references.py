@@ -1,7 +1,7 @@
 """What a feed needs to know of the feeds that it refers to.
 
-A token is the text by which a file names a record. Typed records hold each token's number, and leave
-to the lookup all that follows from the token alone: text is slow to store, and would repeat on every row.
+A file names a record by a natural key. Typed records hold a surrogate key in its place, and leave to the lookup
+all that follows from the natural key alone: text is slow to store, and would repeat on every row.
 """
 
 import re
@@ -12,21 +12,22 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.pii.mask_key import MaskKey
 from pipeline_assets.sql import quoted
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.staged_sheets import staging_relation
 
 NO_REFERENCE = 0
-"""The number of an empty cell."""
+"""The surrogate key of an empty cell."""
 
 
 def lookup_table(feed: Feed, reference: Reference) -> str:
-    """A row for each `token`, with its lasting `number`.
+    """A row for each `natural_key`, with its lasting `surrogate_key`.
 
     If it names one record, the row has that record's `key` and the columns that the feed uses.
     """
-    return f"work.{feed.suffix}_{reference.name}_lookup"
+    return staging_relation(feed, f"{reference.name}_lookup")
 
 
 def surrogate_key_column(reference: Reference) -> str:
-    return f"{reference.name}__number"
+    return f"{reference.name}__surrogate"
 
 
 def copied_columns(feed: Feed, reference: Reference) -> list[Column]:
@@ -42,13 +43,14 @@ def copied_columns(feed: Feed, reference: Reference) -> list[Column]:
 
 
 def meanings_sql(feed: Feed, reference: Reference) -> str:
-    """What each number stands for. A token that names nothing stays as written, so that its error can be mended."""
+    """What each surrogate key stands for. An orphan stays as written, so that its error can be mended."""
     copies = "".join(
         f", try_cast({quoted(column.convert)} as {column.sql_type}) as {quoted(column.name)}"
         for column in copied_columns(feed, reference)
     )
     return (
-        f"select number as {surrogate_key_column(reference)}, coalesce(key, token) as {quoted(reference.name)}{copies} "
+        f"select surrogate_key as {surrogate_key_column(reference)}, "
+        f"coalesce(key, natural_key) as {quoted(reference.name)}{copies} "
         f"from {lookup_table(feed, reference)}"
     )
 
@@ -60,30 +62,39 @@ def with_looked_up_columns(sql: str, feed: Feed) -> str:
 
 
 def create_lookup(warehouse: Warehouse, context: BusinessContext, feed: Feed, reference: Reference) -> None:
-    table, named = lookup_table(feed, reference), _named_sql(context, feed, reference)
     warehouse.execute(f"""
-        create or replace table {table} as select null::integer as number, * from ({named}) limit 0;
-        insert into {table} (number) values ({NO_REFERENCE})""")
+        create table if not exists {lookup_table(feed, reference)} as
+        select {NO_REFERENCE} as surrogate_key
+        union all by name (from ({_named_sql(context, feed, reference)}) limit 0)""")
 
 
 def refresh_lookup(
-    warehouse: Warehouse, context: BusinessContext, feed: Feed, reference: Reference, mask_key: MaskKey | None
+    warehouse: Warehouse,
+    context: BusinessContext,
+    feed: Feed,
+    reference: Reference,
+    mask_key: MaskKey | None,
+    afresh: bool,
 ) -> set[int]:
-    """Brings a lookup up to date, and returns the numbers whose meaning has changed."""
+    """Brings a lookup up to date, and returns the surrogate keys whose meaning has changed."""
     table = lookup_table(feed, reference)
+    if afresh:  # No record holds a surrogate key, so the natural keys of files that are gone can go too.
+        warehouse.execute(f"delete from {table} where surrogate_key <> {NO_REFERENCE}")
     warehouse.execute(f"create or replace temp table named as {_named_sql(context, feed, reference)}")
     if mask_key:
-        sealed = {mask_key.seal(row["token"]): row for row in warehouse.rows("from named")}
-        warehouse.insert("named", (row | {"token": token} for token, row in sealed.items()))
+        sealed = {mask_key.seal(row["natural_key"]): row for row in warehouse.rows("from named")}
+        warehouse.insert("named", (row | {"natural_key": natural_key} for natural_key, row in sealed.items()))
     before = set(warehouse.tuples(f"from {table}"))
     warehouse.execute(f"""
         create or replace table {table} as
-        select coalesce(number, max(number) over () + row_number() over (order by number nulls first, token))::integer
-                as number,
-            * exclude (number)
-        from (select token, number from {table}) full join named using (token);
+        select coalesce(
+                surrogate_key,
+                max(surrogate_key) over () + row_number() over (order by surrogate_key nulls first, natural_key)
+            )::integer as surrogate_key,
+            * exclude (surrogate_key)
+        from (select natural_key, surrogate_key from {table}) full join named using (natural_key);
         drop table named""")
-    return {number for number, *_ in before.difference(warehouse.tuples(f"from {table}"))}
+    return {surrogate_key for surrogate_key, *_ in before.difference(warehouse.tuples(f"from {table}"))}
 
 
 def _named_sql(context: BusinessContext, feed: Feed, reference: Reference) -> str:
@@ -93,12 +104,12 @@ def _named_sql(context: BusinessContext, feed: Feed, reference: Reference) -> st
     used = sorted(set(re.findall(rf"\b{reference.to}\.(\w+)", " ".join(mentions))))
     columns = "".join(f', {quoted(name)} as "{reference.to}.{name}"' for name in used)
     names = " union all ".join(
-        f"select upper({name}::varchar) as token, {key}::varchar as key{columns}, {name == key} as is_key "
+        f"select upper({name}::varchar) as natural_key, {key}::varchar as key{columns}, {name == key} as is_key "
         f"from stg_{reference.to} where {name} is not null"
         for name in [key, *map(quoted, reference.also_by)]
     )
     # A key goes before any other name. Either must be one record's alone.
     return f"""
         select distinct * exclude (is_key) from ({names})
-        qualify is_key = bool_or(is_key) over (partition by token)
-            and count(distinct key) over (partition by token, is_key) = 1"""
+        qualify is_key = bool_or(is_key) over (partition by natural_key)
+            and count(distinct key) over (partition by natural_key, is_key) = 1"""

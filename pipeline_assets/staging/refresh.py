@@ -1,176 +1,182 @@
-"""Bringing a feed's work tables up to date with the ledger, the settings and the feeds that it refers to."""
+"""Bringing a feed's staging up to date with the ledger, the settings, the answers and the feeds that it refers to."""
 
 import secrets
 from collections import Counter
 from collections.abc import Iterable
+from copy import copy
 from datetime import date
 from functools import cache, partial
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.errors import PipelineError
 from pipeline_assets.fingerprint import fingerprint
-from pipeline_assets.ingest.file_versions import RankedVersion, ranked_versions
+from pipeline_assets.ingest.answers import Answers
 from pipeline_assets.ingest.pii.mask_key import verified_key
 from pipeline_assets.progress import Progress
 from pipeline_assets.sql import is_among, literal
-from pipeline_assets.staging.format_inference import FormatInference, SourceFormat
+from pipeline_assets.staging.format_inference import CHOICES, FormatInference, SourceFormat
+from pipeline_assets.staging.merge.merger import Merger
 from pipeline_assets.staging.references import refresh_lookup, surrogate_key_column
-from pipeline_assets.staging.tables import (
-    appended_after,
-    day_of,
-    delete_records,
-    dispositions_table,
-    errors_table,
-    prepare_work_tables,
-    records_table,
-)
+from pipeline_assets.staging.tables import delete_exceptions, dispositions_in_force, live_records
+from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.staging.validation import staging_fingerprint
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.ledger import StoredSheet, read_ledger
+from pipeline_assets.storage.ledger import StoredSheet, Version, read_ledger, run_number, save_versions
+from pipeline_assets.storage.parquet_files import ParquetFolder
 from pipeline_assets.storage.partition_state import UNDATED, PartitionState, read_partitions, save_partitions
+from pipeline_assets.storage.questions import Question, save_questions
 from pipeline_assets.storage.staged_sheets import StagedSheet, read_staged_sheets, save_staged_sheets
+from pipeline_assets.wording import listed
 
 
 class StagingRefresh:
-    """To be run inside the transaction that publishes the staging table."""
-
     def __init__(self, warehouse: Warehouse, context: BusinessContext, feed: Feed) -> None:
         self.warehouse, self.context, self.feed = warehouse, context, feed
-        self._of_format = cache(partial(fingerprint, staging_fingerprint(context, feed)))
-        prepare_work_tables(warehouse, context, feed)
-        self.staged = read_staged_sheets(warehouse, feed)
-        self.counting: dict[int, tuple[int, RankedVersion, StoredSheet]] = {
-            sheet.sheet_id: (rank, ranked, sheet)
-            for rank, ranked in enumerate(ranked_versions(read_ledger(warehouse, feed)))
-            for sheet in ranked.version.sheets
+        self.store = TypedStore(warehouse, context, feed)
+        self.answers = Answers(context.home, f"{context.name}/{feed.folder}")
+        self.ledger = read_ledger(warehouse, feed)
+        self.versions = [version for version in self.ledger if version.status in ("loaded", "held")]
+        self.stored: dict[int, tuple[Version, StoredSheet]] = {
+            s.sheet_id: (v, s) for v in self.versions for s in v.sheets
         }
-        self.changed: set[int] = set()
-        self.changed_days: set[date] = set()
+        self.staged = read_staged_sheets(warehouse, feed)
+        self.questions: dict[int, Question] = {}
+        """By the id of the version that is held."""
+        self.newly_held: list[Version] = []
+        """Those that counted until now."""
         self.unique_days: set[date] = set()
+        self._saved = {sheet_id: copy(sheet) for sheet_id, sheet in self.staged.items()}
+        self._of_format = cache(partial(fingerprint, staging_fingerprint(context, feed)))
 
     def run(self, progress: Progress) -> None:
-        warehouse, feed = self.warehouse, self.feed
-        self._drop([sheet_id for sheet_id in self.staged if sheet_id not in self.counting])
+        self.store.create_tables()
+        self._drop(self.store.discard_damaged() | (self.staged.keys() - self.stored.keys()))
         naming, today = self._refresh_lookups(), self.context.today
         for sheet in self.staged.values():
             if sheet.sheet_id in naming or (sheet.recheck_on and sheet.recheck_on <= today):
                 sheet.staged_with = ""
-
-        # A sheet is first read on a guess at its dialect. What its values show may send it, or others, round again.
+        # A sheet is first read on a guess at its format. What its values show may send it, or others, round again.
         for _ in range(2):
-            if stale := self._stale_sheets():
-                self._conform(stale, progress)
+            if not (stale := self._stale_sheets(formats := self._formats())):
+                break
+            self._conform(stale, progress)
+        self._ask_about_formats(formats)
+        readable = [version for version in self.versions if version.id not in self.questions]
+        merger = Merger(self.store, self.answers, self.ledger, readable, self.staged, self._saved)
+        self.questions |= merger.run(progress)
+        self.unique_days = merger.unique_days
+        self._save(formats)
 
-        if self.changed:
-            from pipeline_assets.staging.merge.settle import quote_conflicts, settle_dispositions
+    @property
+    def state(self) -> str:
+        """Changes with any of the feed's tables."""
+        sheets = sorted((s.sheet_id, s.stamp, s.merged_as, s.merged_with, s.ended_by) for s in self.staged.values())
+        return fingerprint(sheets, [question.text for question in self.questions.values()])
 
-            moved = self._put_in_order()
-            save_staged_sheets(warehouse, feed, self.staged, self.changed | moved)
-            rows = self._rows_by_day()
-            days = {day: rows[day] for day in self.changed_days}
-            self.unique_days = settle_dispositions(warehouse, feed, self.staged, self.changed, days)
-            quote_conflicts(warehouse, self.context, feed, {key: found[2] for key, found in self.counting.items()})
-        self._save_days()
+    def _formats(self) -> FormatInference:
+        return FormatInference(self.context, self.feed, self.answers, self.versions, self.staged.values())
 
     def _refresh_lookups(self) -> set[int]:
         """The sheets that name a record of another feed that has changed."""
         warehouse, feed = self.warehouse, self.feed
         key = verified_key(warehouse, self.context) if feed.is_private else None
-        naming: set[int] = set()
-        for reference in feed.references:
-            if changed := refresh_lookup(warehouse, self.context, feed, reference, key):
-                scope = is_among(surrogate_key_column(reference), changed)
-                naming.update(warehouse.column(f"select distinct _sheet from {records_table(feed)} where {scope}"))
-        return naming
+        # Records that were staged with other declarations are all read again, and may lack the column.
+        current = [sheet_id for sheet_id, s in self.staged.items() if s.staged_with.startswith(self._of_format())]
+        changed = {
+            surrogate_key_column(c): refresh_lookup(warehouse, self.context, feed, c, key, afresh=not current)
+            for c in feed.references
+        }
+        scope = " or ".join(is_among(column, keys) for column, keys in changed.items() if keys)
+        return set(
+            warehouse.column(f"select distinct _sheet from {self.store.records(current)} where {scope}")
+            if scope
+            else ()
+        )
 
-    def _stale_sheets(self) -> dict[int, SourceFormat]:
-        formats = FormatInference(self.context, self.feed, self.staged.values())
+    def _stale_sheets(self, formats: FormatInference) -> dict[int, SourceFormat]:
         stale = {}
-        for sheet_id, (_, ranked, sheet) in self.counting.items():
-            source_format = formats.of(ranked.version.source_file, ranked.version.version, sheet)
-            staged = self.staged.get(sheet_id)
+        for sheet_id, (version, sheet) in self.stored.items():
+            source_format, staged = formats.of(version, sheet), self.staged.get(sheet_id)
             if staged is None or staged.staged_with != self._fingerprint(staged, source_format):
                 stale[sheet_id] = source_format
         return stale
 
     def _fingerprint(self, sheet: StagedSheet, source_format: SourceFormat) -> str:
-        ranked = self.counting[sheet.sheet_id][1]
-        return (
-            f"{self._of_format(source_format.as_it_matters_to(sheet))}/{ranked.is_saved_again:d}/{ranked.logical_file}"
-        )
+        version, stored = self.stored[sheet.sheet_id]
+        contents = fingerprint(version.source_file, stored.name, stored.parts)
+        return f"{self._of_format()}/{self._of_format(source_format.as_it_matters_to(sheet))}/{contents}"
 
     def _drop(self, sheet_ids: Iterable[int]) -> None:
-        dropped = [self.staged.pop(sheet_id) for sheet_id in sheet_ids if sheet_id in self.staged]
-        delete_records(self.warehouse, self.feed, [sheet.sheet_id for sheet in dropped])
-        self._note_change(dropped)
-
-    def _note_change(self, sheets: list[StagedSheet]) -> None:
-        self.changed.update(sheet.sheet_id for sheet in sheets)
-        self.changed_days.update(day for sheet in sheets for day in sheet.days)
+        dropped = [sheet_id for sheet_id in sheet_ids if self.staged.pop(sheet_id, None)]
+        self.store.drop(dropped)
+        delete_exceptions(self.warehouse, self.feed, dropped)
 
     def _conform(self, stale: dict[int, SourceFormat], progress: Progress) -> None:
         from pipeline_assets.staging.conform import Conformer  # Loads Polars.
 
+        self._refuse_lost_records(stale)
         self._drop(stale)
         jobs = []
         for sheet_id, source_format in stale.items():
-            _, ranked, stored = self.counting[sheet_id]
-            self.staged[sheet_id] = StagedSheet(
-                sheet_id,
-                ranked.version.source_file,
-                ranked.version.version,
-                name=stored.name,
-                logical_file=ranked.logical_file,
-                is_corrected=ranked.is_corrected,
-                is_saved_again=ranked.is_saved_again,
-                modified_ns=ranked.version.modified_ns,
-                records=stored.records,
-                date_order=source_format.date_order,
-                decimal=source_format.decimal,
-                stamp=secrets.randbits(60),
+            version, stored = self.stored[sheet_id]
+            staged = StagedSheet(
+                sheet_id, version.id, version.source_file, version.version, stored.name, stored.records
             )
-            jobs.append((stored, self.staged[sheet_id], source_format))
-        rows_before = self.warehouse.value(f"select count(*) from {records_table(self.feed)}")
-        Conformer(self.warehouse, self.context, self.feed, jobs, rows_before).run(progress)
-        self._survey(list(stale), rows_before)
+            staged.date_order, staged.decimal = source_format.date_order, source_format.decimal
+            staged.stamp, self.staged[sheet_id] = secrets.randbits(60), staged
+            jobs.append((stored, staged, source_format))
+        Conformer(self.store, jobs).run(progress)
         for _, staged, source_format in jobs:
             staged.staged_with = self._fingerprint(staged, source_format)
-        self._note_change([staged for _, staged, _ in jobs])
 
-    def _survey(self, sheet_ids: list[int], rows_before: int) -> None:
-        """Notes which days and which future dates the sheets have."""
-        feed, tuples = self.feed, self.warehouse.tuples
-        records = f"{records_table(feed)} where {appended_after(rows_before)} and {is_among('_sheet', sheet_ids)}"
-        for sheet_id, day, rows in tuples(f"select _sheet, {day_of(feed)}, count(*) from {records} group by all"):
-            self.staged[sheet_id].days.append(day or UNDATED)
-            self.staged[sheet_id].day_rows.append(rows)
-        ahead = f"select sheet_id, min(good_from) from {errors_table(feed)} where {is_among('sheet_id', sheet_ids)}"
-        for sheet_id, day in tuples(f"{ahead} group by all"):
-            self.staged[sheet_id].recheck_on = day
+    def _refuse_lost_records(self, sheet_ids: Iterable[int]) -> None:
+        needed = [self.stored[sheet_id] for sheet_id in sheet_ids]
+        checksums = {part.name: part.checksum for _, sheet in needed for part in sheet.parts}
+        damaged = ParquetFolder.raw(self.context, self.feed).survey(self.warehouse, checksums).damaged
+        if lost := {version.label for version, sheet in needed if any(part.name in damaged for part in sheet.parts)}:
+            raise PipelineError(f"It needs the records of {listed(sorted(lost))}, which are lost.")
 
-    def _put_in_order(self) -> set[int]:
-        """Returns the sheets whose place has changed."""
-        self.staged, moved = {sheet_id: self.staged[sheet_id] for sheet_id in self.counting}, set()
-        for position, (sheet_id, sheet) in enumerate(self.staged.items()):
-            if (sheet.rank, sheet.position) != (place := (self.counting[sheet_id][0], position)):
-                sheet.rank, sheet.position = place
-                moved.add(sheet_id)
-        return moved
+    def _ask_about_formats(self, formats: FormatInference) -> None:
+        for version in self.versions:
+            if setting := formats.open_setting(version):
+                from pipeline_assets.staging.format_questions import format_question  # Loads Polars.
 
-    def _rows_by_day(self) -> Counter[date]:
-        rows: Counter[date] = Counter()
-        for sheet in self.staged.values():
-            rows.update(dict(zip(sheet.days, sheet.day_rows, strict=True)))
-        return rows
+                self.questions[version.id] = format_question(formats, version, setting)
 
-    def _save_days(self) -> None:
-        """A day of the work tables changes when one of its sheets is read anew, or one of its dispositions changes."""
-        dispositions = f"""
+    def _save(self, formats: FormatInference) -> None:
+        warehouse, feed, run = self.warehouse, self.feed, run_number(self.warehouse)
+        changed = [sheet for sheet_id, sheet in self.staged.items() if sheet != self._saved.get(sheet_id)]
+        save_staged_sheets(warehouse, feed, changed, self._saved.keys() - self.staged.keys())
+        self.store.save(self.staged.values())
+        self._save_partitions()
+        paths = Counter(question.source_file for question in self.questions.values())
+        for question in self.questions.values():
+            question.names_version = paths[question.source_file] > 1
+        save_questions(
+            warehouse, feed.suffix, sorted(self.questions.values(), key=lambda q: (q.source_file, q.version))
+        )
+        self.newly_held = [v for v in self.versions if v.id in self.questions and v.counted_in is not None]
+        before = [copy(version) for version in self.versions]
+        for version in self.versions:
+            if version.id in self.questions:
+                version.status, version.message, version.counted_in = "held", self.questions[version.id].situation, None
+                continue
+            version.status, version.message = "loaded", " ".join(version.warnings)
+            version.counted_in = run if version.counted_in is None else version.counted_in
+            for setting in CHOICES:
+                setattr(version, setting, getattr(version, setting) or formats.borrowed[setting].get(version.id))
+        save_versions(warehouse, feed, (now for now, then in zip(self.versions, before, strict=True) if now != then))
+
+    def _save_partitions(self) -> None:
+        """A day of staging changes when one of its sheets is read anew, or one of its records ends or returns."""
+        ended = f"""
             select coalesce(day, {literal(UNDATED)}), sum(hash(sheet_id, source_line) >> 8)
-            from {dispositions_table(self.feed)} group by all"""
-        digests = Counter(dict(self.warehouse.tuples(dispositions)))
-        for sheet in self.staged.values():
+            from ({dispositions_in_force(self.feed)}) group by all"""
+        digests, rows = Counter(dict(self.warehouse.tuples(ended))), Counter[date]()
+        for sheet in (sheet for sheet in self.staged.values() if sheet.is_in_force):
             digests.update(dict.fromkeys(sheet.days, sheet.stamp))
-        partitions = {PartitionState(day, day, digests[day] % 2**64, rows) for day, rows in self._rows_by_day().items()}
-        saved = set(read_partitions(self.warehouse, table := records_table(self.feed)))
-        save_partitions(self.warehouse, table, partitions - saved, (old.first_day for old in saved - partitions))
+            rows.update(dict(zip(sheet.days, sheet.day_rows, strict=True)))
+        partitions = {PartitionState(day, day, digests[day] % 2**64, count) for day, count in rows.items()}
+        saved = set(read_partitions(self.warehouse, name := live_records(self.feed)))
+        save_partitions(self.warehouse, name, partitions - saved, (old.first_day for old in saved - partitions))

@@ -1,4 +1,4 @@
-"""Numbering the texts by which a feed's files name the records of another."""
+"""Giving a surrogate key to each natural key by which a feed's files name the records of another."""
 
 from collections import deque
 
@@ -11,26 +11,28 @@ from pipeline_assets.storage.connection import Row, Warehouse
 
 
 class SurrogateKeys:
-    """One thread may number tokens while another, which has the warehouse, saves the new ones."""
+    """One thread may hand out keys while another, which has the warehouse, saves the new ones."""
 
     def __init__(self, warehouse: Warehouse, feed: Feed, reference: Reference) -> None:
         self._table = lookup_table(feed, reference)
-        rows = warehouse.tuples(f"select token, number, key from {self._table} where number <> {NO_REFERENCE}")
-        self._numbers: dict[str, int] = {token: number for token, number, _ in rows}
+        rows = warehouse.tuples(
+            f"select natural_key, surrogate_key, key from {self._table} where surrogate_key <> {NO_REFERENCE}"
+        )
+        self._known: dict[str, int] = {natural: surrogate for natural, surrogate, _ in rows}
         self._unsaved: deque[Row] = deque()
-        of_key = {key: number for _, number, key in rows}
-        self.synonyms: dict[int, int] = {number: of_key[key] for _, number, key in rows if key is not None}
-        """Gives the tokens that name one record one number."""
+        of_record = {key: surrogate for _, surrogate, key in rows}
+        self.synonyms: dict[int, int] = {surrogate: of_record[key] for _, surrogate, key in rows if key is not None}
+        """Maps all surrogate keys of one record, such as those of its id and its serial, to one of them."""
 
-    def numbers(self, surrogate_keys: pl.Series) -> pl.Series:
-        met = {token: self._number(token) for token in surrogate_keys.drop_nulls().unique(maintain_order=True)}
-        return surrogate_keys.replace_strict(met, default=None, return_dtype=pl.Int32)
+    def of(self, natural_keys: pl.Series) -> pl.Series:
+        met = {natural: self._surrogate(natural) for natural in natural_keys.drop_nulls().unique(maintain_order=True)}
+        return natural_keys.replace_strict(met, default=None, return_dtype=pl.Int32)
 
     def save(self, warehouse: Warehouse) -> None:
         warehouse.insert(self._table, [self._unsaved.popleft() for _ in range(len(self._unsaved))])
 
-    def _number(self, token: str) -> int:
-        if token not in self._numbers:
-            self._numbers[token] = len(self._numbers) + 1
-            self._unsaved.append({"number": self._numbers[token], "token": token})
-        return self._numbers[token]
+    def _surrogate(self, natural_key: str) -> int:
+        if natural_key not in self._known:
+            self._known[natural_key] = len(self._known) + 1
+            self._unsaved.append({"surrogate_key": self._known[natural_key], "natural_key": natural_key})
+        return self._known[natural_key]

@@ -1,47 +1,63 @@
 """The tables behind a feed's `stg_`, `err_` and `old_`.
 
-`records` has every record that counts, typed. `errors` and `dispositions` list only the exceptions, so a
-correction writes a few rows and moves none. Each record is in exactly one of the three public tables
-because they are three complementary filters over these.
+The typed records lie in Parquet files. `errors` and `dispositions` list only the exceptions, and a sheet
+that is replaced whole is marked once, so a correction moves no data. Each record of a file that counts is
+in exactly one of the three public tables, because they are three complementary filters over these.
 """
 
 from pipeline_assets.declarations.columns import Column
-from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.sql import is_among, quoted
-from pipeline_assets.staging.references import copied_columns, create_lookup, meanings_sql, surrogate_key_column
+from pipeline_assets.staging.references import copied_columns, surrogate_key_column
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.staged_sheets import sheets_of
+from pipeline_assets.storage.staged_sheets import sheets_of, staging_relation
 
-_ERRORS = {
-    "sheet_id": "BIGINT",
-    "source_line": "INTEGER",
-    "day": "DATE",
-    "reason": "VARCHAR",
-    "source_text": "VARCHAR",
-    "is_rejected": "BOOLEAN",
-    "has_identity": "BOOLEAN",
-    "is_orphan": "BOOLEAN",
-    "good_from": "DATE",
-}
-_DISPOSITIONS = {
-    "sheet_id": "BIGINT",
-    "source_line": "INTEGER",
-    "day": "DATE",
-    "disposition": "VARCHAR",
-    "way": "VARCHAR",
-    "by_sheet": "BIGINT",
-    "by_line": "INTEGER",
-    "differs": "BOOLEAN",
-    "guesses": "VARCHAR[]",
-    "key_text": "VARCHAR",
-    "source_text": "VARCHAR",
+_PLACE = "sheet_id bigint, source_line integer"
+_TABLES = {
+    "errors": f"{_PLACE}, day date, reason varchar, source_text varchar, is_rejected boolean, good_from date",
+    "dispositions": f"""{_PLACE}, day date, disposition varchar, scope varchar, match_rule varchar,
+        by_sheet bigint, by_line integer, differs boolean, source_text varchar""",
+    "unchanged": f"{_PLACE}, since bigint",
+    "news": _PLACE,
 }
 
 
-def records_table(feed: Feed) -> str:
-    """The typed records as they are stored. `records_of` reads them."""
-    return f"work.{feed.suffix}_records"
+def errors_table(feed: Feed) -> str:
+    return staging_relation(feed, "errors")
+
+
+def dispositions_table(feed: Feed) -> str:
+    """The records that have ended, each with the one that took its place.
+
+    A disposition is `repeated`, `conflict`, `replaced`, `withdrawn`, or for an error `closed`. Its scope says
+    what decided it: the same `file`, a later `version`, an `overlap` with another file, a `period`, or a `closure`.
+    """
+    return staging_relation(feed, "dispositions")
+
+
+def unchanged_table(feed: Feed) -> str:
+    """The records that a saving left as they were, each with the id of the version that first had it."""
+    return staging_relation(feed, "unchanged")
+
+
+def news_table(feed: Feed) -> str:
+    """The records of each snapshot that the one before didn't have."""
+    return staging_relation(feed, "news")
+
+
+def snapshot_changes(feed: Feed) -> str:
+    """The view of the records that each snapshot brought, and with `is_listed` false, of those that it ended."""
+    return staging_relation(feed, "changes")
+
+
+def live_records(feed: Feed) -> str:
+    """The view of the records that are staged."""
+    return staging_relation(feed, "live")
+
+
+def ended_records(feed: Feed) -> str:
+    """The view of the records of sheets that have none left."""
+    return staging_relation(feed, "ended")
 
 
 def own_columns(feed: Feed) -> list[Column]:
@@ -50,73 +66,31 @@ def own_columns(feed: Feed) -> list[Column]:
     return [column for column in feed.stored if column not in looked_up]
 
 
-def records_of(feed: Feed) -> str:
-    joins = "".join(f" join ({meanings_sql(feed, c)}) using ({surrogate_key_column(c)})" for c in feed.references)
-    return f"(select * from {records_table(feed)}{joins})" if joins else records_table(feed)
-
-
-def errors_table(feed: Feed) -> str:
-    return f"work.{feed.suffix}_errors"
-
-
-def dispositions_table(feed: Feed) -> str:
-    """A record's disposition is `repeated`, `conflict`, `replaced`, `withdrawn`, or for an error `closed`."""
-    return f"work.{feed.suffix}_dispositions"
-
-
-def day_of(feed: Feed) -> str:
-    return quoted(feed.day) if feed.day else "null::date"
-
-
-def prepare_work_tables(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> None:
-    """Creates them, or starts them afresh if the feed's columns have changed."""
-    records = {
+def typed_schema(feed: Feed) -> dict[str, str]:
+    return {
         "_sheet": "BIGINT",
         "source_line": "INTEGER",
         **dict.fromkeys(map(surrogate_key_column, feed.references), "INTEGER"),
         **{column.name: column.sql_type for column in own_columns(feed)},
-        **dict.fromkeys(["_rejected", "_has_errors", "_in_repeated_hour"], "BOOLEAN"),
+        **dict.fromkeys(["_rejected", "_has_errors"], "BOOLEAN"),
     }
-    schemas = {records_table(feed): records, errors_table(feed): _ERRORS, dispositions_table(feed): _DISPOSITIONS}
-    existing = {f"work.{name}" for name in warehouse.relations("work")}
-    if all(
-        name in existing and list(warehouse.schema(name).items()) == [*cols.items()] for name, cols in schemas.items()
-    ):
-        return
-    for name, columns in schemas.items():
-        declared = (f"{quoted(column)} {kind}{_compression(feed, column, kind)}" for column, kind in columns.items())
-        warehouse.execute(f"create or replace table {name} ({', '.join(declared)})")
-    for reference in feed.references:
-        create_lookup(warehouse, context, feed, reference)
-    warehouse.execute("delete from work.sheets where feed = ?", feed.suffix)
 
 
-def _compression(feed: Feed, column: str, kind: str) -> str:
-    """Where the best method is known, naming it spares DuckDB a trial of the others on every group of rows."""
-    comes_in_runs = kind == "BOOLEAN" or column in ("_sheet", feed.day)
-    method = "rle" if comes_in_runs else {"DOUBLE": "alp", "INTEGER": "bitpacking"}.get(kind)
-    return f" using compression {method}" if method else ""
+def day_of(feed: Feed, records: str = "") -> str:
+    return (records and f"{records}.") + quoted(feed.day) if feed.day else "null::date"
 
 
-def appended_after(rows: int) -> str:
-    """A condition that lets DuckDB skip rows that a table had when it had so many. Row ids rise as rows are added."""
-    return f"rowid >= {rows}"
+def create_tables(warehouse: Warehouse, feed: Feed) -> None:
+    warehouse.execute(
+        ";".join(
+            f"create table if not exists {staging_relation(feed, kind)} ({cols})" for kind, cols in _TABLES.items()
+        )
+    )
 
 
-def delete_records(warehouse: Warehouse, feed: Feed, sheet_ids: list[int]) -> None:
-    if sheet_ids:
-        warehouse.execute(f"delete from {records_table(feed)} where {is_among('_sheet', sheet_ids)}")
-        warehouse.execute(f"delete from {errors_table(feed)} where {is_among('sheet_id', sheet_ids)}")
-
-
-def live_records(feed: Feed) -> str:
-    """The records that are staged."""
-    return f"""(
-    select * from {records_of(feed)} as records
-    anti join {dispositions_table(feed)} as dispositions
-        on dispositions.sheet_id = records._sheet and dispositions.source_line = records.source_line
-    {"" if feed.keeps_invalid else "where not _rejected"}
-)"""
+def delete_exceptions(warehouse: Warehouse, feed: Feed, sheet_ids: list[int]) -> None:
+    for kind in _TABLES if sheet_ids else ():
+        warehouse.execute(f"delete from {staging_relation(feed, kind)} where {is_among('sheet_id', sheet_ids)}")
 
 
 def staged_sql(feed: Feed, with_sheet_id: bool = False) -> str:
@@ -133,7 +107,7 @@ def err_sql(feed: Feed) -> str:
     return f"""select source_file, source_line, coalesce(errors.source_text, dispositions.source_text) as source_text,
     concat_ws('; ',
         case when disposition = 'conflict' then
-            key_text || ' again on line ' || by_line || ', with other values: expected one record for each key'
+            match_rule || ' again on line ' || by_line || ', with other values: expected one record for each key'
         end,
         reason
     ) as reason,
@@ -141,25 +115,55 @@ def err_sql(feed: Feed) -> str:
     nullif(name, '') as source_sheet,
     version as source_version
 from {errors_table(feed)} as errors
-full join {dispositions_table(feed)} as dispositions using (sheet_id, source_line)
+full join ({dispositions_in_force(feed)}) as dispositions using (sheet_id, source_line)
 join {sheets_of(feed)} as sheets using (sheet_id)
-where disposition is null or disposition = 'conflict'"""
+where coalesce(disposition, 'conflict') = 'conflict' and merged_as <> '' and ended_by is null"""
 
 
 def old_sql(feed: Feed) -> str:
-    return f"""select sheets.source_file, source_line,
+    return f"""with listed as (
+    select sheet_id, source_line, disposition, match_rule, by_sheet, by_line from {dispositions_table(feed)}
+    where disposition <> 'conflict'
+),
+others as (
+    select _sheet as sheet_id, source_line, if(_rejected, 'closed', 'replaced') as disposition
+    from {ended_records(feed)} as records
+    anti join listed on listed.sheet_id = _sheet and listed.source_line = records.source_line
+),
+later_files as (
+    select sheet_id as later_sheet, source_file || if(version > 1, ' (version ' || version || ')', '') as later_file
+    from {sheets_of(feed)}
+)
+select source_file, source_line,
     case disposition
         when 'repeated' then 'repeats line ' || by_line
-        when 'withdrawn' then 'withdrawn: ' || later_file || ' is a re-export that leaves it out'
-        when 'replaced' then 'replaced by ' || later_file || ' line ' || by_line || ': ' || way
-        else 'error closed by ' || later_file || coalesce(' line ' || by_line, '') || ': ' || way
+        when 'withdrawn' then 'withdrawn: ' || later_file || ' leaves it out'
+        else if(disposition = 'closed', 'error closed by ', 'replaced by ') || later_file
+            || coalesce(' line ' || by_line, '') || ': ' || coalesce(match_rule, 'unchanged')
     end as reason,
     nullif(name, '') as source_sheet,
-    sheets.version as source_version
-from {dispositions_table(feed)}
+    version as source_version
+from (from listed union all by name from others)
 join {sheets_of(feed)} as sheets using (sheet_id)
-left join (
-    select sheet_id as by_sheet, source_file || if(version > 1, ' (version ' || version || ')', '') as later_file
-    from {sheets_of(feed)}
-) using (by_sheet)
-where disposition <> 'conflict'"""
+left join later_files on later_sheet = coalesce(by_sheet, ended_by)
+where merged_as <> ''"""
+
+
+def snapshot_changes_sql(feed: Feed, records: str) -> str:
+    return f"""with changes as (
+    select sheet_id, source_line, sheet_id as snapshot, true as is_listed from {news_table(feed)}
+    union all
+    select sheet_id, source_line, by_sheet, false from {dispositions_table(feed)} where scope = 'version' and differs
+)
+select records.*, own.source_file, snapshots.snapshot_at, snapshots.merge_position, is_listed
+from {records} as records
+join changes on changes.sheet_id = records._sheet and changes.source_line = records.source_line
+join {sheets_of(feed)} as own on own.sheet_id = changes.sheet_id and own.merged_as <> 'older'
+join {sheets_of(feed)} as snapshots on snapshots.sheet_id = changes.snapshot
+where not records._rejected"""
+
+
+def dispositions_in_force(feed: Feed) -> str:
+    """Those of the sheets that still have records."""
+    in_force = f"select sheet_id from {sheets_of(feed)} where merged_as <> '' and ended_by is null"
+    return f"select * from {dispositions_table(feed)} where sheet_id in ({in_force})"

@@ -1,6 +1,6 @@
-"""The SQL that converts a batch of parsed records and judges each value, written from the feed's declaration.
+"""The SQL that converts a batch of parsed records and validates each value, written from the feed's declaration.
 
-It reads `batch`, which has each column's value (a reference's is its token's number), `<column>__bad` where its text
+It reads `batch`, which has each column's value (a reference's is its surrogate key), `<column>__bad` where its text
 could not be read, and `_problem` for a broken line. The reasons need `<column>__text` and `_source_text` too.
 """
 
@@ -13,7 +13,7 @@ from pipeline_assets.declarations.columns import Column, Day, Reference
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed, Rule
 from pipeline_assets.fingerprint import fingerprint
-from pipeline_assets.sql import all_of, any_of, literal, quoted, quoted_list
+from pipeline_assets.sql import any_of, literal, quoted, quoted_list
 from pipeline_assets.staging.references import NO_REFERENCE, lookup_table, surrogate_key_column, with_looked_up_columns
 from pipeline_assets.staging.tables import day_of, own_columns
 from pipeline_assets.storage.ledger import WITHHELD
@@ -49,9 +49,9 @@ class Validator:
         numbers = [self._staged(c, surrogate_key_column(c), str(NO_REFERENCE)) for c in self.feed.references]
         columns = ",\n    ".join([*numbers, *(self._staged(c, quoted(c.name)) for c in own_columns(self.feed))])
         return f"""{self._validated()}
-select sheet_id, source_line,
+select sheet_id as _sheet, source_line,
     {columns},
-    _rejected, _has_errors, _in_repeated_hour
+    _rejected, _has_errors
 from validated"""
 
     def errors_sql(self) -> str:
@@ -63,22 +63,22 @@ select sheet_id, source_line, {day_of(self.feed)},
         {reasons}
     )),
     {"null" if self.feed.is_private else "_source_text"}, _rejected,
-    {all_of(f"{quoted(name)} is not null" for name in self.feed.identity)},
-    {any_of(f"{c.name}__is_orphan" for c in self.feed.references)},
     least(null::date, {", ".join(too_late) or "null"}) - 1
 from validated where _has_errors"""
 
     def _validated(self) -> str:
         feed, read = self.feed, self.feed.read
         looked_up = "".join(
-            f",\n        {c.name}__lookup.* rename (number as {surrogate_key_column(c)}, token as {quoted(c.name)},"
-            f" key as {c.name}__key),\n        {c.name}__lookup.token is not null and {c.name}__lookup.key is null"
-            f" as {c.name}__is_orphan"
+            f""",
+        {c.name}__lookup.* rename (
+            surrogate_key as {surrogate_key_column(c)}, natural_key as {quoted(c.name)}, key as {c.name}__key
+        ),
+        {c.name}__lookup.natural_key is not null and {c.name}__lookup.key is null as {c.name}__is_orphan"""
             for c in feed.references
         )
         joins = "".join(
             f"\n    join {lookup_table(feed, c)} as {c.name}__lookup"
-            f" on {c.name}__lookup.number = batch.{quoted(c.name)}"
+            f" on {c.name}__lookup.surrogate_key = batch.{quoted(c.name)}"
             for c in feed.references
         )
         numbered = f" exclude ({quoted_list(c.name for c in feed.references)})" if feed.references else ""
@@ -194,5 +194,5 @@ def staging_fingerprint(context: BusinessContext, feed: Feed) -> str:
     """Covers the declarations and the settings that every record of the feed is staged with."""
     validator = Validator(context, feed, "current_date + 1")
     columns = [replace(column, description="") for column in feed.columns]
-    corrections = feed.key, feed.day, feed.restated_by, feed.dates_get_fixed, feed.withdraws
-    return fingerprint(__version__, validator.errors_sql(), columns, corrections, context.settings.timezone)
+    merging = feed.key, feed.day, feed.restated_by, feed.dates_get_fixed, feed.withdraws, feed.within, feed.closed_by
+    return fingerprint(__version__, validator.errors_sql(), columns, merging, context.settings.timezone)

@@ -42,12 +42,12 @@ class CheckResult:
 
 
 def read_check_results(warehouse: Warehouse, table: str | None = None) -> list[CheckResult]:
-    rows = warehouse.rows('from work.checks where "table" = coalesce(?, "table") order by "table", name', table)
+    rows = warehouse.rows('from state.checks where "table" = coalesce(?, "table") order by "table", name', table)
     return [CheckResult(**row | {"examples": json.loads(row["examples"])}) for row in rows]
 
 
 def save_check_results(warehouse: Warehouse, table: str, check_results: Iterable[CheckResult]) -> None:
-    warehouse.execute('delete from work.checks where "table" = ?', table)
+    warehouse.execute('delete from state.checks where "table" = ?', table)
     warehouse.insert(
-        "work.checks", (vars(f) | {"examples": json.dumps(f.examples, default=str)} for f in check_results)
+        "state.checks", (vars(f) | {"examples": json.dumps(f.examples, default=str)} for f in check_results)
     )

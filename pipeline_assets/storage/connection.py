@@ -3,11 +3,12 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from pipeline_assets.sql import quoted, quoted_list
+from pipeline_assets.sql import literal, quoted, quoted_list
 
 if TYPE_CHECKING:
     import polars as pl
@@ -56,8 +57,11 @@ class Warehouse:
     def relations(self, schema: str = "main") -> dict[str, str]:
         """Each table's and view's name, with `table` or `view`."""
         listing = """
-            select table_name, 'table' from duckdb_tables() where schema_name = $1 and not temporary
-            union all select view_name, 'view' from duckdb_views() where schema_name = $1 and not temporary"""
+            select table_name, 'table' from duckdb_tables()
+            where database_name = current_database() and schema_name = $1
+            union all
+            select view_name, 'view' from duckdb_views()
+            where database_name = current_database() and schema_name = $1"""
         return dict(self.tuples(listing, schema))
 
     def insert(self, table: str, rows: Iterable[Mapping[str, object]]) -> None:
@@ -78,12 +82,21 @@ class Warehouse:
         stream.source = None  # An open transaction keeps whatever was registered in it alive.
 
     @contextmanager
-    def read_only(self) -> Iterator["Warehouse"]:
-        """A second connection, through which nothing can be changed. It sees what has been committed."""
+    def read_only(self, database: str = "") -> Iterator["Warehouse"]:
+        """A second connection, to this database or an attached one, through which nothing can be changed."""
+        database = database or self.value("select current_database()")
         with self.connection.cursor() as cursor:
             reader = Warehouse(cursor)
-            reader.execute("begin transaction read only")
+            reader.execute(f"use {quoted(database)}; begin transaction read only")
             yield reader
+
+    @contextmanager
+    def attached(self, path: Path | str, name: str, options: str = "read_only") -> Iterator[None]:
+        self.execute(f"attach {literal(str(path))} as {name} ({options})")
+        try:
+            yield
+        finally:
+            self.execute(f"detach {name}")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

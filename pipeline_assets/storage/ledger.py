@@ -1,18 +1,34 @@
 """The ledger: every version of every file that was ever seen, and where its records are kept."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.sql import is_among
+from pipeline_assets.sql import is_among, literal
 from pipeline_assets.storage.connection import Row, Warehouse
 
-Status = Literal["loaded", "refused", "duplicate", "forgotten", "discarded"]
+Status = Literal["loaded", "held", "waiting", "refused", "duplicate", "forgotten", "discarded"]
+
 WITHHELD = "#WITHHELD!"
 """Stored in place of a cell that may hold a name. Like a spreadsheet's error, it is a bad value of any type."""
+
+RAW_FILES = """
+select files.feed, source_file, version, status, message,
+    case when status = 'loaded' then coalesce(sum(sheets.records), 0) else 0 end::bigint as rows_read,
+    sha256, size_bytes, make_timestamp(modified_ns // 1000) as modified_at, loaded_at
+from ledger.files
+left join ledger.sheets on sheets.file_id = files.id
+group by files.feed, source_file, version, status, message, sha256, size_bytes, modified_ns, loaded_at
+"""
+
+UNKNOWN_COLUMNS = """
+select source_file, version, list_sort(list_distinct(flatten(list(unknown_columns)))) as unknown_columns
+from ledger.files join ledger.sheets on file_id = id group by all
+"""
 
 
 class Source(NamedTuple):
@@ -24,20 +40,34 @@ class Source(NamedTuple):
     constant: str | None = None
 
 
+class Part(NamedTuple):
+    """One Parquet file of the raw store."""
+
+    name: str
+    last_line: int
+    checksum: str
+
+
 @dataclass
 class StoredSheet:
     sheet_id: int
     name: str
     form: str
     header: list[str]
-    part_ends: list[int]
+    parts: list[Part]
     records: int
     sources: list[Source]
     unknown_columns: list[str]
+    people: list[str] = field(default_factory=list)
+    """The masked names in it, by which one that is typed into another cell is recognised."""
 
 
 @dataclass
 class Version:
+    """One saving of a file."""
+
+    id: int
+    """Stays the same when the file is renamed."""
     source_file: str
     version: int
     sha256: str
@@ -45,9 +75,17 @@ class Version:
     modified_ns: int
     read_with: str
     """A fingerprint of the declarations and layout that its header was matched with."""
+    arrived_in: int = 0
+    """The number of the run that first read it."""
+    counted_in: int | None = None
+    """The number of the run since which it has counted. None if it doesn't count."""
     loaded_at: datetime = field(default_factory=lambda: now())
     refusal: str | None = None
     is_forgotten: bool = False
+    former_names: list[str] = field(default_factory=list)
+    date_order: str | None = None
+    """How its dates were read when it came to count, so that no later file can move them."""
+    decimal: str | None = None
     warnings: list[str] = field(default_factory=list)
     status: Status = "loaded"
     message: str = ""
@@ -57,6 +95,10 @@ class Version:
     def records(self) -> int:
         return sum(sheet.records for sheet in self.sheets)
 
+    @property
+    def label(self) -> str:
+        return self.source_file + (f" (version {self.version})" if self.version > 1 else "")
+
 
 def now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
@@ -64,21 +106,14 @@ def now() -> datetime:
 
 def read_ledger(warehouse: Warehouse, feed: Feed, source_file: str | None = None) -> list[Version]:
     """The feed's versions, or one file's, in the order they were saved."""
-
-    def rows(table: str, order: str, changes: str = "") -> list[Row]:
-        scope = "feed = ? and source_file = coalesce(?, source_file)"
-        return warehouse.rows(
-            f"select * exclude (feed) {changes} from {table} where {scope} order by {order}", feed.suffix, source_file
-        )
-
-    versions = {
-        (row["source_file"], row["version"]): Version(**row) for row in rows("ledger.files", "source_file, version")
-    }
-    for row in rows("ledger.sheets", "position", "replace (to_json(sources) as sources)"):
-        del row["position"]
-        version = versions[row.pop("source_file"), row.pop("version")]
-        row["sources"] = list(_sources(row["sources"]))
-        version.sheets.append(StoredSheet(**row))
+    scope = f"feed = {literal(feed.suffix)}" + (f" and source_file = {literal(source_file)}" if source_file else "")
+    files = warehouse.rows(f"select * exclude (feed) from ledger.files where {scope} order by source_file, version")
+    versions = {row["id"]: Version(**row) for row in files}
+    for row in warehouse.rows(f"""
+        select * exclude (feed, position) replace (to_json(sources) as sources) from ledger.sheets
+        where file_id in (select id from ledger.files where {scope}) order by position"""):
+        row |= {"sources": list(_sources(row["sources"])), "parts": [Part(**part) for part in row["parts"]]}
+        versions[row.pop("file_id")].sheets.append(StoredSheet(**row))
     return list(versions.values())
 
 
@@ -88,24 +123,70 @@ def _sources(text: str) -> tuple[Source, ...]:
     return tuple(Source(**source) for source in json.loads(text))
 
 
-def save_ledger(warehouse: Warehouse, feed: Feed, versions: list[Version]) -> None:
-    """Takes all versions of each file that is to be saved."""
-    files, sheets = [], []
+def save_versions(warehouse: Warehouse, feed: Feed, versions: Iterable[Version]) -> None:
+    files: list[Row] = []
+    sheets: list[Row] = []
     for version in versions:
         files.append({"feed": feed.suffix} | {name: value for name, value in vars(version).items() if name != "sheets"})
-        owner = {"feed": feed.suffix, "source_file": version.source_file, "version": version.version}
         for position, sheet in enumerate(version.sheets):
-            sheets.append(owner | vars(sheet) | {"position": position, "sources": [s._asdict() for s in sheet.sources]})
-    for table, rows in (("ledger.files", files), ("ledger.sheets", sheets)):
-        warehouse.execute(f"delete from {table} where {is_among('source_file', {v.source_file for v in versions})}")
-        warehouse.insert(table, rows)
+            structs = {"sources": [s._asdict() for s in sheet.sources], "parts": [p._asdict() for p in sheet.parts]}
+            sheets.append({"feed": feed.suffix, "file_id": version.id, "position": position} | vars(sheet) | structs)
+    delete_versions(warehouse, [file["id"] for file in files])
+    warehouse.insert("ledger.files", files)
+    warehouse.insert("ledger.sheets", sheets)
+
+
+def delete_versions(warehouse: Warehouse, ids: list[int]) -> None:
+    if ids:
+        warehouse.execute(f"delete from ledger.files where {is_among('id', ids)}")
+        warehouse.execute(f"delete from ledger.sheets where {is_among('file_id', ids)}")
 
 
 def ledger_state(warehouse: Warehouse, feed: Feed) -> str:
+    """Changes with all that staging takes from the ledger. Whether a file is held is staging's own doing."""
     digest = """
-        select sum(hash(source_file, version, status, message, sheet_id, sources))
-        from ledger.files left join ledger.sheets using (feed, source_file, version) where feed = ?"""
+        select sum(hash(id, source_file, status in ('loaded', 'held'), sheet_id, sources, parts))
+        from ledger.files left join ledger.sheets on file_id = id where files.feed = ?"""
     return str(warehouse.value(digest, feed.suffix))
+
+
+def rows_read(warehouse: Warehouse, feed: Feed) -> int:
+    return int(warehouse.value(f"select coalesce(sum(rows_read), 0) from ({RAW_FILES}) where feed = ?", feed.suffix))
+
+
+def counting_sheets(feed: Feed) -> str:
+    """A subquery of the sheets whose records count, each with its file."""
+    return f"""(
+    select sheet_id, source_file, version, name, sources from ledger.sheets join ledger.files on id = file_id
+    where files.feed = {literal(feed.suffix)} and status = 'loaded'
+)"""
+
+
+def raw_parts(warehouse: Warehouse, feed: Feed) -> dict[str, str]:
+    """The checksum of each Parquet file that the feed's versions are kept in, unless they are forgotten."""
+    listing = """
+        select part.name, part.checksum from (
+            select unnest(parts) as part from ledger.sheets join ledger.files on id = file_id
+            where files.feed = ? and not is_forgotten
+        )"""
+    return dict(warehouse.tuples(listing, feed.suffix))
+
+
+def stored_feeds(warehouse: Warehouse) -> list[str]:
+    return warehouse.column("select distinct feed from ledger.files order by 1")
+
+
+def known_people(warehouse: Warehouse) -> set[str]:
+    return set(warehouse.column("select distinct unnest(people) from ledger.sheets"))
+
+
+def file_remarks(warehouse: Warehouse) -> list[str]:
+    """What was passed over in the latest version of each file, newest first."""
+    return warehouse.column("""
+        select source_file || ': ' || message from ledger.files
+        where status = 'loaded'
+        qualify version = max(version) over (partition by source_file) and message <> ''
+        order by modified_ns desc, source_file""")
 
 
 def read_fact(warehouse: Warehouse, name: str) -> str | None:
@@ -113,16 +194,11 @@ def read_fact(warehouse: Warehouse, name: str) -> str | None:
     return value
 
 
-def save_fact(warehouse: Warehouse, name: str, value: str) -> None:
+def save_fact(warehouse: Warehouse, name: str, value: object) -> None:
     warehouse.execute("delete from ledger.facts where name = ?", name)
-    warehouse.execute("insert into ledger.facts values (?, ?)", name, value)
+    warehouse.execute("insert into ledger.facts values (?, ?)", name, str(value))
 
 
-RAW_FILES = """
-select files.feed, source_file, version, status, message,
-    case when status = 'loaded' then coalesce(sum(sheets.records), 0) else 0 end::bigint as rows_read,
-    sha256, size_bytes, make_timestamp(modified_ns // 1000) as modified_at, loaded_at
-from ledger.files
-left join ledger.sheets using (feed, source_file, version)
-group by files.feed, source_file, version, status, message, sha256, size_bytes, modified_ns, loaded_at
-"""
+def run_number(warehouse: Warehouse) -> int:
+    """In a draft, that of the run under way."""
+    return int(read_fact(warehouse, "run") or 0)

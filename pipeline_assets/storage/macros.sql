@@ -16,3 +16,6 @@ create or replace macro commonest(counts) as list_min([(-entry.value::bigint, en
 -- "1 record", "1,200 records".
 create or replace macro counted(number, noun, plural := null) as
     format('{:,} {}', number::bigint, if(number = 1, noun, coalesce(plural, noun || 's')));
+
+-- The same as DuckDB 2's own. A view that calls it can then be read by DuckDB 1.5, which has no function of this name.
+create or replace macro "if"(condition, if_true, if_false) as case when condition then if_true else if_false end;

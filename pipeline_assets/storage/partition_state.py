@@ -27,7 +27,9 @@ class PartitionState(NamedTuple):
 
 
 def read_partitions(warehouse: Warehouse, name: str) -> list[PartitionState]:
-    query = f"select {', '.join(PartitionState._fields)} from work.days where name = ? order by first_day, last_day"
+    query = (
+        f"select {', '.join(PartitionState._fields)} from state.partitions where name = ? order by first_day, last_day"
+    )
     return list(map(PartitionState._make, warehouse.tuples(query, name)))
 
 
@@ -36,19 +38,19 @@ def save_partitions(
 ) -> None:
     """Replaces what is known of these days, or of all."""
     scope = "true" if days is None else is_among("first_day", days)
-    warehouse.execute(f"delete from work.days where name = ? and {scope}", name)
-    warehouse.insert("work.days", ({"name": name, **partition._asdict()} for partition in partitions))
+    warehouse.execute(f"delete from state.partitions where name = ? and {scope}", name)
+    warehouse.insert("state.partitions", ({"name": name, **partition._asdict()} for partition in partitions))
 
 
 def row_count(warehouse: Warehouse, name: str) -> int:
     """How many rows the table had when it was last audited."""
-    return int(warehouse.value("select coalesce(sum(rows), 0) from work.days where name = ?", name))
+    return int(warehouse.value("select coalesce(sum(rows), 0) from state.partitions where name = ?", name))
 
 
 def row_counts_on(warehouse: Warehouse, name: str, days: Iterable[date]) -> list[tuple[date, int]]:
     """The same for each of these days that it has."""
     return warehouse.tuples(
-        f"select first_day, rows from work.days where name = ? and {is_among('first_day', days)}", name
+        f"select first_day, rows from state.partitions where name = ? and {is_among('first_day', days)}", name
     )
 
 

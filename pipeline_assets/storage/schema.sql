@@ -1,23 +1,28 @@
--- Format 1 of a warehouse.
+-- Format 2 of a warehouse.
 -- Schema `ledger` and the Parquet files that it names are stored data: a change to them needs a migration.
--- Schemas `work` and `main` can be rebuilt from them.
+-- Schemas `state`, `staging` and `main` can be rebuilt from them.
 
 create schema ledger;
 
 create table ledger.facts (name varchar, value varchar);
-insert into ledger.facts values ('format', '1');
 
 create table ledger.files (
     feed varchar,
+    id bigint,
     source_file varchar,
     version integer,
     sha256 varchar,
     size_bytes bigint,
     modified_ns bigint,
     loaded_at timestamp,
+    arrived_in integer,
+    counted_in integer,
     read_with varchar,
     refusal varchar,
     is_forgotten boolean,
+    former_names varchar[],
+    date_order varchar,
+    decimal varchar,
     warnings varchar[],
     status varchar,
     message varchar
@@ -25,29 +30,32 @@ create table ledger.files (
 
 create table ledger.sheets (
     feed varchar,
-    source_file varchar,
-    version integer,
+    file_id bigint,
     position integer,
     sheet_id bigint,
     name varchar,
     form varchar,
     header varchar[],
-    -- The last line in each of the sheet's Parquet files, `<sheet_id>-<position from 0>.parquet`.
-    part_ends integer[],
+    parts struct(name varchar, last_line integer, checksum varchar)[],
     records bigint,
     sources struct("column" varchar, position integer, factor double, constant varchar)[],
-    unknown_columns varchar[]
+    unknown_columns varchar[],
+    people varchar[]
 );
 
 create table ledger.watermarks (feed varchar, recorded_at timestamp, watermark date);
 
-create schema work;
+create table ledger.erasures (kind varchar, digest varchar, length integer, letters integer, digits integer);
 
-create table work.seen_files (feed varchar, source_file varchar, signature varchar, sha256 varchar);
+create schema staging;
 
-create table work.tables (name varchar, definition varchar, built_from varchar, state varchar, built_at timestamp);
+create schema state;
 
-create table work.days (
+create table state.seen_files (folder varchar, name varchar, signature varchar, sha256 varchar);
+
+create table state.tables (name varchar, definition varchar, built_from varchar, state varchar, built_at timestamp);
+
+create table state.partitions (
     name varchar,
     first_day date,
     last_day date,
@@ -58,7 +66,7 @@ create table work.days (
     changed_at timestamp
 );
 
-create table work.checks (
+create table state.checks (
     "table" varchar,
     name varchar,
     level varchar,
@@ -68,27 +76,36 @@ create table work.checks (
     days date[]
 );
 
-create table work.sheets (
+create table state.failures ("table" varchar, message varchar, exit_status integer, failed_at timestamp);
+
+create table state.questions (feed varchar, question varchar);
+
+create table state.sources (name varchar, value varchar);
+
+create table state.typed_files (feed varchar, name varchar, checksum varchar, rows bigint, sheet_ids bigint[]);
+
+create table state.sheets (
     feed varchar,
     sheet_id bigint,
+    file_id bigint,
     source_file varchar,
     version integer,
     name varchar,
-    rank integer,
-    position integer,
-    logical_file varchar,
-    is_corrected boolean,
-    is_saved_again boolean,
-    modified_ns bigint,
     records bigint,
     staged_with varchar,
     date_order varchar,
     decimal varchar,
-    date_needs bigint[],
-    number_needs bigint[],
+    date_votes bigint[],
+    number_votes bigint[],
+    short_dates smallint[],
     own_interval bigint,
     stamp bigint,
     days date[],
     day_rows bigint[],
-    recheck_on date
+    recheck_on date,
+    merged_as varchar,
+    merge_position integer,
+    merged_with varchar[],
+    ended_by bigint,
+    snapshot_at timestamp
 );

@@ -1,7 +1,7 @@
-"""Opening a warehouse: queueing behind other runs, waiting for other programs, and checking its format."""
+"""Opening a published run. Nothing writes to one, so a reader never waits and never sees half a run."""
 
-import re
-import time
+import glob
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -10,111 +10,73 @@ import duckdb
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import PipelineError
-from pipeline_assets.home import replacing
 from pipeline_assets.progress import Logger
+from pipeline_assets.sql import literal
 from pipeline_assets.storage.connection import OFFLINE, Warehouse
+from pipeline_assets.storage.ledger import read_fact
+from pipeline_assets.storage.locking import once_free
+from pipeline_assets.storage.migrations import FORMAT, create_schema
 
-FORMAT = 1
-
-_HELD = re.compile(r"Could not set lock|already open in|used by another process|different configuration")
-
-
-class WarehouseBusy(PipelineError):
-    """Another program kept the warehouse open for longer than we would wait."""
-
-
-@contextmanager
-def write_lock(context: BusinessContext, log: Logger) -> Iterator[None]:
-    """Waits for the business's earlier runs, however long they take. The system frees the lock if one is killed."""
-    from filelock import FileLock, Timeout
-
-    context.database.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(context.database.with_suffix(".lock"))
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        log(f"Waiting for another run of {context.name} to finish.")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def is_being_built(context: BusinessContext) -> bool:
-    from filelock import FileLock, Timeout
-
-    try:
-        with FileLock(context.database.with_suffix(".lock"), timeout=0):
-            return False
-    except Timeout:
-        return True
-
-
-@contextmanager
-def open_for_writing(context: BusinessContext, log: Logger) -> Iterator[Warehouse]:
-    with write_lock(context, log):
-        if not context.database.exists():
-            with replacing(context.database) as draft, empty_warehouse(draft):
-                pass
-        with _open(context, log, context.running.wait_seconds, read_only=False) as warehouse:
-            yield warehouse
+PREVIOUS_RUN = "previous run"
+"""The fact that names the file of the run before, among the earlier runs."""
 
 
 @contextmanager
 def open_read_only(context: BusinessContext, log: Logger, wait_seconds: float | None = None) -> Iterator[Warehouse]:
-    if not context.database.exists():
+    """The published run, in whichever format it has."""
+    path = context.database
+    if not path.exists():
         raise PipelineError(f"{context.name} has no warehouse yet. Run `pipeline run {context.name}` first.")
     patience = context.running.wait_seconds if wait_seconds is None else wait_seconds
-    with _open(context, log, patience, read_only=True) as warehouse:
+    with closing(once_free(path, lambda: duckdb.connect(path, True, OFFLINE), log, patience)) as connection:
+        warehouse = Warehouse(connection)
+        if (found := format_of(warehouse, path)) > FORMAT:
+            raise PipelineError(
+                f"{path.name} has format {found}, from a newer release; this one reads {FORMAT}. Upgrade to open it."
+            )
         yield warehouse
 
 
 @contextmanager
-def empty_warehouse(path: Path | None = None) -> Iterator[Warehouse]:
-    """A new warehouse, in memory unless it is given a path."""
-    with closing(duckdb.connect(path or ":memory:", config=OFFLINE)) as connection:
-        warehouse = Warehouse(connection)
-        with warehouse.transaction():
-            for script in ("schema.sql", "macros.sql"):
-                warehouse.execute(Path(__file__).with_name(script).read_text(encoding="utf-8"))
-        warehouse.execute("checkpoint")
+def published_state(context: BusinessContext, log: Logger, wait_seconds: float | None = None) -> Iterator[Warehouse]:
+    """What to plan a run from. With no warehouse yet, or one that awaits its migration, nothing counts as built."""
+    if context.database.exists():
+        with open_read_only(context, log, wait_seconds) as warehouse:
+            if format_of(warehouse, context.database) == FORMAT:
+                yield warehouse
+                return
+    with empty_warehouse() as warehouse:
         yield warehouse
 
 
 @contextmanager
-def _open(context: BusinessContext, log: Logger, wait_seconds: float, read_only: bool) -> Iterator[Warehouse]:
-    with closing(_connect(context, log, wait_seconds, read_only)) as connection:
+def empty_warehouse() -> Iterator[Warehouse]:
+    """A new warehouse in memory."""
+    with closing(duckdb.connect(config=OFFLINE)) as connection:
         warehouse = Warehouse(connection)
-        _check_format(warehouse, context.database)
+        create_schema(warehouse)
         yield warehouse
 
 
-def _connect(context: BusinessContext, log: Logger, wait_seconds: float, read_only: bool) -> duckdb.DuckDBPyConnection:
-    config = OFFLINE if read_only else OFFLINE | {"memory_limit": f"{context.running.memory_mb}MB"}
-    deadline, told = time.monotonic() + wait_seconds, ""
-    while True:
-        try:
-            return duckdb.connect(context.database, read_only=read_only, config=config)
-        except (duckdb.IOException, duckdb.ConnectionException) as error:
-            if not _HELD.search(str(error)):
-                raise PipelineError(f"{context.database} can't be opened: {error}") from None
-            named = re.search(r"(?:held|open) in\s+(.+?\(PID \d+\))", str(error), re.DOTALL)
-            holder = named[1] if named else "another program"
-        if time.monotonic() >= deadline:
-            raise WarehouseBusy(f"{context.database.name} is still open in {holder}. Close it there and run again.")
-        if holder != told:
-            log(f"Waiting for {holder}, which has {context.database.name} open.")
-            told = holder
-        time.sleep(0.1)
-
-
-def _check_format(warehouse: Warehouse, path: Path) -> None:
+def format_of(warehouse: Warehouse, path: Path) -> int:
     try:
-        found = int(warehouse.value("select value from ledger.facts where name = 'format'"))
+        return int(read_fact(warehouse, "format") or 0)
     except duckdb.CatalogException:
         raise PipelineError(f"{path} was not made by this program. Move it out of the way.") from None
-    if found > FORMAT:
-        raise PipelineError(
-            f"{path.name} has format {found}, from a newer release; this one reads format {FORMAT}. Upgrade to open it."
-        )
+
+
+def previous_run(warehouse: Warehouse, context: BusinessContext) -> Path | None:
+    """The database as it was before the last run that changed a table, if that is still kept."""
+    name = read_fact(warehouse, PREVIOUS_RUN)
+    return path if name and (path := context.earlier_runs / name).exists() else None
+
+
+def confine(warehouse: Warehouse, context: BusinessContext) -> None:
+    """From here on, the connection can read the warehouse and no other file."""
+    stores = [str(store) for store in (context.raw_store, context.typed_store)]
+    # DuckDB checks a path both before and after it expands it as a pattern.
+    folders = [f"{path}{os.sep}" for store in stores for path in {store, glob.escape(store)}]
+    warehouse.execute(f"""
+        set allowed_directories = {literal(folders)};
+        set enable_external_access = false;
+        set lock_configuration = true""")

@@ -1,7 +1,8 @@
-"""What staging remembers of each sheet, so that it reads a sheet again only when the result could differ."""
+"""What staging remembers of each sheet, so that it reads and merges a sheet again only when the result could differ."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.sql import is_among, literal
@@ -11,25 +12,20 @@ from pipeline_assets.storage.connection import Warehouse
 @dataclass
 class StagedSheet:
     sheet_id: int
+    file_id: int
     source_file: str
     version: int
     name: str = ""
-    rank: int = 0
-    """Its file's place among the feed's, earliest first."""
-    position: int = 0
-    """Its own place among the feed's sheets."""
-    logical_file: str = ""
-    is_corrected: bool = False
-    is_saved_again: bool = False
-    modified_ns: int = 0
     records: int = 0
     staged_with: str = ""
     date_order: str = ""
     decimal: str = ""
-    date_needs: list[int] = field(default_factory=lambda: [0, 0, 0])
+    date_votes: list[int] = field(default_factory=lambda: [0, 0, 0])
     """How many of its dates need day first, need month first, and read both ways."""
-    number_needs: list[int] = field(default_factory=lambda: [0, 0, 0])
+    number_votes: list[int] = field(default_factory=lambda: [0, 0, 0])
     """The same for a decimal point and a decimal comma."""
+    short_dates: list[int] = field(default_factory=list)
+    """The first and last part of its dates that could start with a two-digit year: 2514 for 25/03/14."""
     own_interval: int | None = None
     """Seconds between its readings, where it has enough to tell and its stamps mark their ends."""
     stamp: int = 0
@@ -38,20 +34,40 @@ class StagedSheet:
     day_rows: list[int] = field(default_factory=list)
     recheck_on: date | None = None
     """When a date in it stops being too far ahead."""
+    merged_as: str = ""
+    """What its file did to the version before it. Empty while the file is held."""
+    merge_position: int = 0
+    merged_with: list[str] = field(default_factory=list)
+    """The answers that its merge relied on."""
+    ended_by: int | None = None
+    """Once none of its records is left, the sheet that took the place of the last."""
+    snapshot_at: datetime | None = None
+
+    @property
+    def is_in_force(self) -> bool:
+        return bool(self.merged_as) and self.ended_by is None
 
 
 def read_staged_sheets(warehouse: Warehouse, feed: Feed) -> dict[int, StagedSheet]:
-    rows = warehouse.rows("select * exclude (feed) from work.sheets where feed = ? order by position", feed.suffix)
+    rows = warehouse.rows(f"select * exclude (feed) from {sheets_of(feed)} order by merge_position, sheet_id")
     return {row["sheet_id"]: StagedSheet(**row) for row in rows}
 
 
-def save_staged_sheets(warehouse: Warehouse, feed: Feed, sheets: dict[int, StagedSheet], changed: set[int]) -> None:
-    """Saves the changed ones, and removes those of them that are gone."""
-    warehouse.execute(f"delete from work.sheets where feed = ? and {is_among('sheet_id', changed)}", feed.suffix)
-    rows = ({"feed": feed.suffix, **vars(sheet)} for sheet in sheets.values() if sheet.sheet_id in changed)
-    warehouse.insert("work.sheets", rows)
+def save_staged_sheets(warehouse: Warehouse, feed: Feed, sheets: list[StagedSheet], gone: Iterable[int]) -> None:
+    if replaced := [*gone, *(sheet.sheet_id for sheet in sheets)]:
+        warehouse.execute(f"delete from state.sheets where feed = ? and {is_among('sheet_id', replaced)}", feed.suffix)
+        warehouse.insert("state.sheets", ({"feed": feed.suffix, **vars(sheet)} for sheet in sheets))
+
+
+def is_recheck_due(warehouse: Warehouse, feed: Feed, today: date) -> bool:
+    return bool(warehouse.value(f"select min(recheck_on) <= ? from {sheets_of(feed)}", today))
 
 
 def sheets_of(feed: Feed) -> str:
-    """The same, as a subquery."""
-    return f"(select * from work.sheets where feed = {literal(feed.suffix)})"
+    """The feed's staged sheets, as a subquery."""
+    return f"(select * from state.sheets where feed = {literal(feed.suffix)})"
+
+
+def staging_relation(feed: Feed, kind: str) -> str:
+    """The name of one of the tables and views behind a feed's `stg_`, `err_` and `old_`."""
+    return f"staging.{feed.suffix}__{kind}"

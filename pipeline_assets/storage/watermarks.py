@@ -10,7 +10,7 @@ from pipeline_assets.storage.partition_state import UNDATED
 def watermarks(warehouse: Warehouse) -> dict[str, date]:
     """By feed. Days that are only planned don't count."""
     newest = """
-        select name[5:], max(first_day) from work.days
+        select name[5:], max(first_day) from state.partitions
         where starts_with(name, 'stg_') and rows > 0 and first_day <= ? group by name"""
     return {feed: day for feed, day in warehouse.tuples(newest, now().date() + timedelta(days=2)) if day != UNDATED}
 

@@ -15,7 +15,7 @@ POINTS = {
 
 def test_the_collection_point_is_the_file_s_name_up_to_its_period(site):
     for number, name in enumerate(POINTS, 1):
-        site.drop(f"honey/harvest-data/{name}", f"{HONEY}Ana,2024-03-05,{number},A,9\n")
+        site.drop(f"honey/harvest-data/{name}", f"{HONEY}Ana,2024-03-0{number},{number},A,9\n")
     site.build("honey")
     assert site.column("select collection_point from fct_harvests order by weight_kg") == list(POINTS.values())
 
@@ -36,16 +36,15 @@ def test_equal_records_count_once_unless_receipts_differ_and_keep_their_ids(site
     assert "900.50 MZN" in site.messages("no_duplicates")[0]
 
     site.load("honey/harvest-data", ("a.csv", f"{header}{record}\n{record}R1\n"))
+    site.answer("add")
     assert ids < set(site.column("select harvest_id from fct_harvests"))
-    assert "a.csv and honey/harvest-data/buzi.csv share 2" in site.messages("no_lookalike_files")[0]
 
 
 def test_raw_and_staging_agree_even_when_raw_is_built_alone(site):
-    for lines in ("Ana,2024-03-05,4,A,9\nRui,soon,1,A,9\ncut\n", "Ana,2024-03-05,5,A,9\n"):
-        site.drop("honey/harvest-data/a.csv", HONEY + lines)
-        list(build(site.context("honey"), Request(["raw_harvests"])))
-        assert (
-            site.value("select count(*) from raw_harvests")
-            == site.value("select count(*) from stg_harvests")
-            == lines.count("\n")
-        )
+    counts = "select (select count(*) from raw_harvests), count(*) from stg_harvests"
+    site.load("honey/harvest-data", ("a.csv", HONEY + "Ana,2024-03-05,4,A,9\nRui,soon,1,A,9\ncut\n"))
+    site.drop("honey/harvest-data/a.csv", HONEY + "Ana,2024-03-05,5,A,9\n")
+    build(site.context(), Request(["raw_harvests"]))
+    assert site.rows(counts) == [(3, 3)]
+    site.build()
+    assert site.rows(counts) == [(1, 1)]

@@ -11,23 +11,6 @@ LAYOUT = '[[layouts]]\nfeed = "honey/harvest-data"\n'
 VALUES = "select collection_date, weight_kg::double from stg_harvests order by source_file, source_line"
 
 
-def test_a_tie_is_guessed_with_a_warning_until_other_files_or_a_setting_settle_it(site):
-    site.load("honey/harvest-data", ("a.csv", HONEY + "Ana,03/04/2024,1.350,A,9\n"))
-    assert site.rows(VALUES) == [(date(2024, 4, 3), 1.35)]
-    assert [("date_order" in m, "decimal" in m) for m in site.messages("formats_settled")] == [
-        (True, False),
-        (False, True),
-    ]
-
-    site.load("honey/harvest-data", ("b.csv", HONEY + 'Rui,03/25/2024,"4,5",A,9\n'))
-    assert site.rows(VALUES)[0] == (date(2024, 3, 4), None)  # 1,350 kg is out of range.
-    assert site.messages("formats_settled") == []
-
-    site.write("pipeline.toml", LAYOUT + 'files = "a.*"\ndate_order = "day-first"\ndecimal = "."\n')
-    site.build()
-    assert site.rows(VALUES) == [(date(2024, 4, 3), 1.35), (date(2024, 3, 25), 4.5)]
-
-
 def test_a_changed_layout_reaches_a_file_that_is_gone(site):
     file = site.drop("honey/harvest-data/a.csv", HONEY[:-1] + ",net\nAna,2024-03-05,5,A,9,4\n")
     site.build("honey")
@@ -40,12 +23,12 @@ def test_a_changed_layout_reaches_a_file_that_is_gone(site):
 
 
 def test_a_refused_file_loads_once_a_layout_names_its_columns_and_stays_if_both_go(site):
-    file = site.drop("honey/harvest-data/a.csv", "who,date,kg,grade,price\nAna,03 05 2024,5,A,9\n")
+    file = site.drop("honey/harvest-data/a.csv", "who,date,kg,grade,price\nAna,03 25 2024,5,A,9\n")
     site.build("honey")
     assert "beekeeper_name" in site.messages("files_readable")[0]
     site.write("pipeline.toml", LAYOUT + 'columns = { beekeeper_name = "Who" }\ndate_format = "%m %d %Y"\n')
     site.build()
-    assert (site.rows(VALUES), site.messages("files_readable")) == ([(date(2024, 3, 5), 5)], [])
+    assert (site.rows(VALUES), site.messages("files_readable")) == ([(date(2024, 3, 25), 5)], [])
     file.unlink()
     site.write("pipeline.toml", "")
     site.build()

@@ -115,4 +115,17 @@ def test_a_lost_or_changed_key_stops_the_run_until_it_is_restored_or_replaced(si
     site.ask("rekey", "wind")
     site.build()
     assert len({*site.column(IDS), first}) == 2
-    assert len(list(site.context().raw_store.glob("maintenance/*"))) == 1
+    assert site.value("select count(*) from raw_maintenance") == 2
+
+
+@pytest.mark.parametrize("is_known_first", [True, False])
+def test_a_technician_is_masked_inside_other_cells_whenever_the_name_becomes_known(site, is_known_first):
+    site.drop("wind/turbines/t.csv", REGISTER)
+    changes = "T1,2024-01-02,blade,,LM 45 (fitted by eva  ZZYZX),Bo Quill\nT1,2024-01-03,gearbox,,Eva Zzyzx,Bo Quill\n"
+    files = [("component-changes", CHANGES + changes), ("maintenance", STOPS + "T1,2024-01-01,,scheduled,Eva Zzyzx,\n")]
+    for folder, content in reversed(files) if is_known_first else files:
+        site.drop(f"wind/{folder}/a.csv", content)
+        site.business = "wind"
+        site.call("pipeline", "run", "wind", "--no-reports")
+    assert site.holding(PLANTED) == []
+    assert site.column("select new_value from stg_component_changes") == ["LM 45 (fitted by [name withheld])"]

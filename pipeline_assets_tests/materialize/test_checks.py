@@ -7,9 +7,11 @@ import pytest
 
 from pipeline_assets.businesses import SHIPPED
 from pipeline_assets.ingest import file_import
+from pipeline_assets.runner.build import build
+from pipeline_assets.runner.outcomes import Request
 from pipeline_assets.runner.steps import tables as table_steps
-from pipeline_assets.staging import casting, tables
-from pipeline_assets.staging.merge import settle
+from pipeline_assets.staging import casting, typed_store
+from pipeline_assets.staging.merge.neighbours import Neighbours
 from pipeline_assets_tests.site import CHANGES, MILL, REGISTER, SCADA, deliveries, delivery, hourly
 
 
@@ -52,6 +54,7 @@ def test_a_blocking_check_keeps_the_last_good_table(site, old, new, check, shown
 def test_one_day_s_pass_does_not_hide_another_day_s_failure(site):
     site.drop("mill/mill1/a.csv", MILL + delivery(1, 1, kg=13) + delivery(1, 2))
     edit(site, "mill/int_daily_operations.sql", "from both_mills", "from both_mills where paddy_weight_kg <> 13")
+    build(site.context("mill"), Request(["raw_mill1_daily", "stg_mill1_daily"]))
     assert site.attempt("mill", days=[date(2025, 3, 1)])["int_daily_operations"].failure
     other_day = site.attempt(days=[date(2025, 3, 2)])["int_daily_operations"]
     assert not other_day.failure and failed(other_day)["row_parity"].examples[0]["day"] == "2025-03-01"
@@ -93,18 +96,18 @@ def test_a_reading_must_have_exactly_one_configuration(site, condition, check):
 def test_a_staging_view_is_held_back_too_if_keys_repeat(site, monkeypatch):
     site.drop("wind/turbines/t.csv", REGISTER)
     site.load("wind/scada", ("a.csv", SCADA + hourly("T1", "2024-01-01")))
-    monkeypatch.setattr(settle, "settle_keys", lambda *_: True)
+    monkeypatch.setattr(Neighbours, "of", lambda *_: [])
     site.drop("wind/scada/b.csv", SCADA + hourly("T1", "2024-01-01", 5))
     assert list(failed(site.attempt()["stg_scada"])) == ["unique_key"]
     assert site.rows("select count(*), min(power_output_kw) from stg_scada") == [(24, 1000)]
 
 
-def test_a_record_that_goes_missing_in_staging_fails_parity(site):
+def test_a_record_that_goes_missing_in_staging_fails_parity(site, monkeypatch):
     site.load("mill/mill1", ("a.csv", MILL + deliveries([1, 2])))
-    with site.connect(read_only=False) as connection:
-        connection.execute(f"delete from {tables.records_table(site.context().business.feeds[0])} where record_id = 2")
-    site.drop("mill/mill1/b.csv", MILL + delivery(1, 2))
-    assert failed(site.attempt()["stg_mill1_daily"])["row_parity"].examples[0]["read"] == 3
+    add = typed_store.TypedStore.add
+    monkeypatch.setattr(typed_store.TypedStore, "add", lambda store, records: add(store, records[1:]))
+    site.drop("mill/mill1/b.csv", MILL + deliveries([1, 2], day=2))
+    assert failed(site.attempt()["stg_mill1_daily"])["row_parity"].examples[0]["read"] == 4
 
 
 def test_a_record_that_goes_missing_in_the_raw_store_fails_parity(site, monkeypatch):

@@ -49,7 +49,7 @@ def test_pipeline_run_is_one_dagster_run_with_just_the_changed_days(site):
     site.drop("mill/mill1/a.csv", MILL + delivery(1, 1) + delivery(1, 30) + delivery(2, 30, "x"))
     said = site.call("pipeline", "run", "--no-reports") + site.call("pipeline", "run", "--no-reports")
     assert "nothing new" in said and "DEBUG" not in said
-    instance = open_instance(site.home)
+    instance = open_instance(site.home.dagster)
     [run] = instance.get_runs()
     assert run.is_success and instance.get_materialized_partitions(FACT) == {"2025-03-01", "2025-03-30"}
     metadata = instance.get_latest_materialization_event(FACT).asset_materialization.metadata

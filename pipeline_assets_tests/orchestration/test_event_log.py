@@ -12,7 +12,7 @@ def nothing():
 
 
 def test_dagster_s_own_storage_follows_a_run_as_it_is_written(site):
-    with open_instance(site.home) as ours:
+    with open_instance(site.home.dagster) as ours:
         theirs = dg.DagsterInstance.from_ref(InstanceRef.from_dir(str(site.home.dagster)))
         run, heard = ours.create_run_for_job(nothing), Event()
         ours.report_engine_event("first", run)
@@ -26,7 +26,7 @@ def test_dagster_s_own_storage_follows_a_run_as_it_is_written(site):
 def test_storage_that_the_user_chose_is_used(site):
     elsewhere = site.root / "elsewhere"
     site.write(".dagster/dagster.yaml", f"storage:\n  sqlite:\n    base_dir: {elsewhere}\n")
-    with open_instance(site.home) as instance:
+    with open_instance(site.home.dagster) as instance:
         run = instance.create_run_for_job(nothing)
         instance.report_engine_event("first", run)
     assert (elsewhere / "history" / "runs" / f"{run.run_id}.db").exists()

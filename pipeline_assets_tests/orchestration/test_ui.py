@@ -39,7 +39,7 @@ def is_idle_after(instance, runs):
 def test_one_mill_day_is_materialized_from_the_graph_and_its_checks_pass(site, page):
     site.write("pipeline.toml", NO_SENSOR_RUNS)
     site.drop("mill/mill1/a.csv", MILL + delivery(1, 1, 111) + delivery(1, 2, 222))
-    site.business, instance = "mill", open_instance(site.home)
+    site.business, instance = "mill", open_instance(site.home.dagster)
     with serving(site, stop_with=signal.SIGINT) as address:
         page.goto(f"{address}/locations/pipeline_assets.definitions/asset-groups/mill/lineage")
         expect(page.get_by_text("fct_daily_operations").first).to_be_visible()
@@ -67,7 +67,7 @@ def test_backfills_run_at_once(site):
     site.drop("mill/mill1/a-corrected.csv", MILL + "".join(delivery(1, day, day) for day in range(1, 6)))
     site.attempt(days=[])
     site.drop("mill/mill2/still-copying.json", "[]")  # The sensor waits for it, and leaves the days to us.
-    instance = open_instance(site.home)
+    instance = open_instance(site.home.dagster)
     assets = [{"path": ["mill", name]} for name in ("stg_mill1_daily", "int_daily_operations", "fct_daily_operations")]
     with serving(site) as address:
         for days in (["2025-03-01", "2025-03-02"], ["2025-03-04", "2025-03-05"]):
@@ -80,7 +80,7 @@ def test_backfills_run_at_once(site):
 
 def test_the_daemon_sees_a_file_and_then_its_correction(site):
     site.write("pipeline.toml", "[running]\nquiet_seconds = 2\n")
-    site.business, instance = "mill", open_instance(site.home)
+    site.business, instance = "mill", open_instance(site.home.dagster)
     with serving(site):
         for runs, name in enumerate(["a.csv", "a-corrected.csv"], 1):
             site.drop(f"mill/mill1/{name}", MILL + delivery(1, kg=runs))

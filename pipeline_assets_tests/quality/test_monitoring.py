@@ -61,4 +61,4 @@ def test_a_spike_of_versions_and_a_contradicted_old_value_warn(site):
 
 def test_the_samples_raise_no_false_alarm(samples):
     for samples.business in ("mill", "wind", "textile", "honey"):
-        assert [message for check in [*TRENDS, "formats_settled"] for message in samples.messages(check)] == []
+        assert [message for check in [*TRENDS, "no_open_questions"] for message in samples.messages(check)] == []

@@ -1,4 +1,4 @@
-"""After any fault, readers see whole tables, and the next run gives what an undisturbed one gives."""
+"""After any fault, readers see a whole run, and the next run gives what an undisturbed one gives."""
 
 import os
 import shutil
@@ -17,8 +17,8 @@ from pipeline_assets_tests.site import MILL, Site, deliveries
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="They use POSIX signals and limits.")
 
 RUN = ["pipeline", "run", "mill", "--no-reports"]
-KILLED_IN_A_WRITE = """
-import os, re, signal, sys
+KILLED_AT = """
+import os, pathlib, re, signal, sys
 from pipeline_assets.home import Home
 from pipeline_assets.runner.build import build
 from pipeline_assets.runner.graph import graph_of
@@ -26,33 +26,37 @@ from pipeline_assets.runner.outcomes import Request
 from pipeline_assets.runner.project import Project
 from pipeline_assets.storage.connection import Warehouse
 
-execute = Warehouse.execute
+def watch(owner, name, describe):
+    original = getattr(owner, name)
+    def watched(*arguments, **options):
+        die_at(f"before {describe(*arguments)}")
+        result = original(*arguments, **options)
+        die_at(f"after {describe(*arguments)}")
+        return result
+    setattr(owner, name, watched)
 
-def execute_then_die(warehouse, sql, *parameters):
-    execute(warehouse, sql, *parameters)
-    if re.search(sys.argv[1], sql):
-        first, second = (warehouse.value("select txid_current()") for _ in range(2))
-        print("uncommitted" if first == second else "committed", flush=True)
+def die_at(moment):
+    if re.search(sys.argv[1], moment):
         os.kill(os.getpid(), signal.SIGKILL)
 
-Warehouse.execute = execute_then_die
-pipeline = Project(Home.from_environment()).pipeline("mill")
-list(build(pipeline, Request([name for name in graph_of(pipeline) if name != "report"])))
+watch(Warehouse, "execute", lambda _, sql, *parameters: sql)
+watch(pathlib.Path, "replace", lambda _, to: "replace" if to.suffix == ".duckdb" else f"writing {to}")
+watch(os, "link", lambda *_: "link")
+watch(pathlib.Path, "unlink", lambda path: f"deleting {path}")
+context = Project(Home.from_environment()).context("mill")
+build(context, Request([name for name in graph_of(context) if name != "report"]))
 """
-WRITES = [
-    "delete from ledger.files",
-    "insert into ledger.sheets",
-    "view raw_mill1_daily",
-    "insert into work.mill1_daily_records",
-    "insert into work.sheets",
-    "insert into work.mill1_daily_fates by name",
-    "insert into replayed",
-    "insert into stg_mill1_daily",
-    "insert into work.checks",
-    "insert into int_daily_operations",
-    "insert into fct_daily_operations",
-    "insert into dim_farmers",
+BEFORE_PUBLISHING = [
+    r"before writing .*\.raw",
+    "after insert into ledger.sheets",
+    r"after writing .*\.typed",
+    "(?s)after .*insert into staging.mill1_daily__dispositions by name select",
+    "after .*insert into fct_daily_operations",
+    "after checkpoint",
+    "after link",
+    "before replace",
 ]
+AFTER_PUBLISHING = ["after replace", r"after deleting .*\.runs"]
 
 
 @pytest.fixture(scope="module")
@@ -63,9 +67,12 @@ def story(tmp_path_factory):
         waiting.drop(f"mill/mill1/{day}.csv", MILL + deliveries(range(1, 200), day))
     waiting.business = "mill"
     waiting.call(*RUN)
+    waiting.load("mill/mill1", ("6.csv", MILL + deliveries([1], 6)))
     before = waiting.tables()
     for day in range(1, 6):
-        waiting.drop(f"mill/mill1/{day}-corrected.csv", MILL + deliveries(range(1, 190), day, kg=900))
+        waiting.drop(
+            f"mill/mill1/{day}-corrected.csv", MILL + deliveries([1], day, kg=900) + deliveries(range(2, 199), day)
+        )
     undisturbed, began = copy_of(waiting, tmp_path_factory.mktemp("undisturbed")), time.monotonic()
     undisturbed.call(*RUN)
     return waiting, before, time.monotonic() - began, undisturbed.tables()
@@ -79,33 +86,35 @@ def copy_of(original, folder):
 
 def assert_whole_and_then_completed(site, story):
     _, before, _, after = story
-    assert [name for name, rows in site.tables().items() if rows not in (before[name], after[name])] == []
+    assert site.tables() in (before, after)
     site.build()
     assert site.tables() == after
 
 
-@pytest.mark.parametrize("write", WRITES)
-def test_killed_inside_a_write(story, tmp_path, write):
+@pytest.mark.parametrize("moment", BEFORE_PUBLISHING + AFTER_PUBLISHING)
+def test_killed_at_each_step_of_publishing(story, tmp_path, moment):
     site = copy_of(story[0], tmp_path)
-    assert site.call(sys.executable, "-c", KILLED_IN_A_WRITE, write, status=-signal.SIGKILL) == "uncommitted\n"
+    site.call(sys.executable, "-c", KILLED_AT, moment, status=-signal.SIGKILL)
+    assert site.tables() == story[1 if moment in BEFORE_PUBLISHING else 3]
     assert_whole_and_then_completed(site, story)
+    assert list(site.root.rglob("*.draft")) == []
 
 
-@pytest.mark.parametrize("tenths", range(1, 10))
+@pytest.mark.parametrize("tenths", [2, 4, 6, 8])
 def test_killed_at_any_moment(story, tmp_path, tenths):
     site = copy_of(story[0], tmp_path)
     run = site.start(*RUN)
-    time.sleep(story[2] * tenths / 12)
+    time.sleep(story[2] * tenths / 16)
     os.killpg(run.pid, signal.SIGKILL)
     run.communicate()
-    site.stale()  # Waits until the killed worker has let go.
+    assert run.returncode == -signal.SIGKILL
     assert_whole_and_then_completed(site, story)
 
 
 def test_what_a_killed_run_built_is_recorded_by_the_next(story, tmp_path):
     site = copy_of(story[0], tmp_path)
     run = site.start(*RUN)
-    instance = open_instance(site.home)
+    instance = open_instance(site.home.dagster)
     while not any(record.status == DagsterRunStatus.STARTED for record in instance.get_runs()):
         time.sleep(0.02)
     os.killpg(run.pid, signal.SIGKILL)
@@ -128,7 +137,7 @@ def test_killed_while_dagster_s_storage_is_first_made(story, site, sign):
     run.communicate()
     site.call(*RUN)
     site.business = "mill"
-    assert site.tables() == story[3] and open_instance(site.home).get_runs()[0].is_success
+    assert site.tables() == story[3] and open_instance(site.home.dagster).get_runs()[0].is_success
 
 
 def test_four_runs_at_once_on_a_new_home(story, site):
@@ -140,16 +149,27 @@ def test_four_runs_at_once_on_a_new_home(story, site):
     assert site.tables() == story[3]
 
 
-def test_a_run_names_the_program_that_it_waits_for_and_gives_up_in_time(story, tmp_path):
+def test_readers_open_and_close_throughout_a_run_and_see_one_run_at_a_time(story, tmp_path):
+    site, seen = copy_of(story[0], tmp_path), set()
+    weights = "select (select sum(paddy_weight_kg) from stg_mill1_daily), sum(paddy_weight_kg) from dim_farmers"
+    run = site.start(*RUN)
+    while run.poll() is None:
+        seen.update(site.rows(weights))
+    assert run.communicate() and run.returncode == 0
+    assert len(seen) == 2 and all(staged == summed for staged, summed in seen)
+
+
+def test_a_run_names_a_program_that_has_the_warehouse_open_for_writing_and_gives_up_in_time(story, tmp_path):
     site = copy_of(story[0], tmp_path)
-    with site.connect():
+    with site.connect(read_only=False) as writer:
+        writer.execute("create table my_notes as select 'kept' as note")
         site.write("pipeline.toml", "[running]\nwait_seconds = 0.2\n")
         assert "still open" in site.call(*RUN, status=1)
         site.write("pipeline.toml", "")
         run = site.start(*RUN)
         assert f"(PID {os.getpid()})" in run.stdout.readline()
     run.communicate(timeout=100)
-    assert run.returncode == 0 and site.tables() == story[3]
+    assert run.returncode == 0 and site.tables() == story[3] | {"my_notes": [("kept",)]}
 
 
 @pytest.fixture
@@ -160,7 +180,7 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", tmp_path], check=True)
 
 
-@pytest.mark.parametrize("free_kb", [0, 40, 400])
+@pytest.mark.parametrize("free_kb", [0, 400, 2500])
 def test_a_full_disk(story, small_disk, free_kb):
     site = copy_of(story[0], small_disk)
     ballast = site.write("ballast", b"x" * (shutil.disk_usage(small_disk).free - 1024 * free_kb))

@@ -1,10 +1,11 @@
-"""Files loaded one by one, in any order, give the same tables as the same files loaded together."""
+"""Whatever files come, merging each as it comes gives the tables that merging them all again gives."""
 
 from random import Random
 
 import pytest
 
-from pipeline_assets_tests.site import CHANGES, HONEY, MILL, REGISTER, SCADA, Site, delivery
+from pipeline_assets.runner.decide import answer_question, open_questions
+from pipeline_assets_tests.site import CHANGES, HONEY, MILL, REGISTER, SCADA, delivery
 
 NAMES = ["a.csv", "a-corrected.csv", "a-corrected-2.csv", "b.csv", "old/b.csv", "b-corrected.csv"]
 
@@ -39,23 +40,20 @@ OVERLAPS = """select count(*) from dim_turbine_configuration as one
     where one.effective_from < other.effective_from and other.effective_from < one.effective_to"""
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("business", FEEDS)
-def test_one_by_one_equals_together(tmp_path, monkeypatch, business, seed):
-    monkeypatch.setenv("PIPELINE_MASK_KEY", "the same for both")
+def test_one_by_one_equals_a_rebuild(site, business, seed):
     random, files = Random(seed), {"wind/turbines/t.csv": REGISTER} if business == "wind" else {}
     for folder, (header, line) in FEEDS[business].items():
         for name in random.sample(NAMES, 5 // len(FEEDS[business])):
             files[f"{business}/{folder}/{name}"] = header + "".join(line(random) for _ in range(random.randint(2, 7)))
-    times = {name: 1.7e9 + random.randint(0, 3) for name in files}
-    together, one_by_one = Site(tmp_path / "together"), Site(tmp_path / "one-by-one")
-
     for name in random.sample(list(files), len(files)):
-        together.drop(name, files[name], times[name])
-        one_by_one.drop(name, files[name], times[name])
-        one_by_one.build(business)
-        assert business != "wind" or one_by_one.value(OVERLAPS) == 0
-    together.build(business)
-
-    assert one_by_one.tables() == together.tables()
-    assert one_by_one.messages() == together.messages()
+        site.drop(name, files[name], 1.7e9 + 100 * random.randint(0, 3))
+        site.build(business)
+        assert business != "wind" or site.value(OVERLAPS) == 0
+        for question in open_questions(site.context()):
+            answer_question(site.context(), question, random.choice(question.options).answer, always=False)
+    site.build()
+    tables, messages = site.tables(), site.messages()
+    site.build(rebuild=True)
+    assert (site.tables(), site.messages()) == (tables, messages)

@@ -1,36 +1,73 @@
-"""A home written in format 1, with its source files gone. The fixture is never written again."""
+"""Homes as earlier formats wrote them, with their source files gone. A fixture is never written again."""
 
 import json
+import signal
+import sys
 import zipfile
 
 import pytest
 
+from pipeline_assets_tests.runner.test_faults import KILLED_AT
 from pipeline_assets_tests.site import MILL, REPOSITORY, Site, delivery
 
-FIXTURE = REPOSITORY / "pipeline_assets_tests" / "fixtures" / "format-1.zip"
+FIXTURES = REPOSITORY / "pipeline_assets_tests" / "fixtures"
+
+
+@pytest.fixture
+def old_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("PIPELINE_MASK_KEY", "format-1")
+    site = Site(tmp_path / "moved [here]")
+    with zipfile.ZipFile(FIXTURES / "format-1.zip") as archive:
+        archive.extractall(site.root)
+    return site
+
+
+def assert_as_it_was(site):
+    expected = json.loads((site.root / "expected.json").read_text(encoding="utf-8"))[site.business]
+    assert {query: json.loads(json.dumps(site.rows(query), default=str)) for query in expected} == expected
 
 
 @pytest.mark.parametrize("business", ["mill", "wind"])
-def test_format_1_opens_whole_anywhere_and_rebuilds_to_the_same_rows(tmp_path, monkeypatch, business):
-    monkeypatch.setenv("PIPELINE_MASK_KEY", "format-1")
-    site = Site(tmp_path / "moved [here]")
-    site.business = business
-    with zipfile.ZipFile(FIXTURE) as archive:
-        archive.extractall(site.root)
-    expected = json.loads((site.root / "expected.json").read_text(encoding="utf-8"))[business]
-
-    def found():
-        return {query: json.loads(json.dumps(site.rows(query), default=str)) for query in expected}
-
-    assert found() == expected
-    with site.connect(read_only=False) as connection:
-        connection.execute("update work.tables set built_from = null; update work.sheets set staged_with = ''")
-    site.build()
-    assert found() == expected
+def test_format_1_opens_whole_anywhere_and_migrates_to_the_same_rows(old_home, business):
+    old_home.business = business
+    assert_as_it_was(old_home)
+    assert "loaded" in old_home.ask("status", business)
+    assert_as_it_was(old_home)
+    old_home.build()
+    assert_as_it_was(old_home)
+    assert old_home.value("select tags['storage_version'] from duckdb_databases() where not internal") == "v1.2.0+"
+    assert old_home.column("select schema_name from duckdb_schemas() where schema_name = 'work'") == []
 
 
-def test_format_1_takes_a_correction(site):
-    with zipfile.ZipFile(FIXTURE) as archive:
-        archive.extractall(site.root)
-    site.load("mill/mill1", ("a-corrected-2.csv", MILL + delivery(1, kg=7)))
-    assert site.value("select paddy_weight_kg from stg_mill1_daily where record_id = 1") == 7
+def test_format_1_takes_a_correction(old_home):
+    old_home.load("mill/mill1", ("a-corrected-2.csv", MILL + delivery(1, kg=7)))
+    assert old_home.value("select paddy_weight_kg from stg_mill1_daily where record_id = 1") == 7
+
+
+@pytest.mark.parametrize(
+    "moment", ["drop schema ledger", "insert into state.sheets", "copy from database", "before replace"]
+)
+def test_format_1_survives_a_kill_during_its_migration(old_home, moment):
+    old_home.business = "mill"
+    old_home.call(sys.executable, "-c", KILLED_AT, moment, status=-signal.SIGKILL)
+    assert_as_it_was(old_home)
+    old_home.build()
+    assert_as_it_was(old_home)
+
+
+def test_format_1_keeps_its_tables_until_a_new_question_is_answered(old_home):
+    old_home.business = "mill"
+    with old_home.connect(read_only=False) as connection:
+        # The second saving of b.csv becomes another file, of the same moment, which disagrees with the first.
+        connection.execute("""
+            update ledger.files set modified_ns = 0, loaded_at = '2025-01-01' where source_file like '%b.csv';
+            update ledger.files set source_file = 'mill/mill1/c.csv', version = 1 where version = 2;
+            update ledger.sheets set source_file = 'mill/mill1/c.csv', version = 1 where version = 2""")
+    before = old_home.tables()
+    for _ in range(2):
+        assert "would stop counting" in old_home.attempt()["stg_mill1_daily"].failure
+        assert old_home.tables() == before
+    assert 'pipeline decide "mill/mill1/c.csv" merge' in old_home.ask("status", "mill")
+    old_home.ask("decide", "mill/mill1/c.csv", "merge")
+    old_home.build()
+    assert old_home.value("select paddy_weight_kg from int_daily_operations where record_id = 9") == 5

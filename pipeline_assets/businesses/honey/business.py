@@ -103,29 +103,6 @@ NO_DUPLICATES = Check(
     order by max(collection_date) desc, source_file""",
     blocking=False,
 )
-NO_LOOKALIKE_FILES = Check(
-    "no_lookalike_files",
-    "No two files share most of their records, collection point aside.",
-    """
-    with records as (
-        select *, count(*) over (partition by source_file) as file_size
-        from (
-            select distinct source_file, price_paid_mzn,
-                hash(beekeeper_key, collection_date, weight_kg, quality_grade, price_paid_mzn, receipt_no) as delivery
-            from int_harvests
-        )
-    )
-    select format('{} and {} share {} of their records, collection point aside; {:,.2f} MZN is at stake. ',
-            one.source_file, other.source_file, count(*), coalesce(sum(one.price_paid_mzn), 0)::double)
-        || 'If one is a copy, `pipeline forget` it.' as message
-    from records as one
-    join records as other on other.delivery = one.delivery and other.source_file > one.source_file
-    group by one.source_file, other.source_file
-    having 2 * count(*) > min(least(one.file_size, other.file_size))
-    order by message""",
-    blocking=False,
-)
-
 business = Business(
     "Honey cooperative",
     settings=HoneySettings,
@@ -141,7 +118,7 @@ business = Business(
                 Column("is_duplicate", "Whether an earlier record equals it in every value."),
             ],
             parity=[Parity(["stg_harvests"], theirs="countif(is_valid)")],
-            checks=[NO_DUPLICATES, NO_LOOKALIKE_FILES],
+            checks=[NO_DUPLICATES],
         ),
         Table(
             "fct_harvests",

@@ -41,7 +41,6 @@ TURBINES = Feed(
         ),
     ],
     key=["turbine_id"],
-    withdraws="never",
 )
 
 SCADA = Feed(
@@ -78,7 +77,6 @@ SCADA = Feed(
     ],
     key=["turbine_id", "timestamp"],
     day="reading_date",
-    withdraws="never",
     arrives="daily",
 )
 
@@ -122,5 +120,6 @@ MAINTENANCE = Feed(
         Rule("end_time", "end_time >= start_time", "a time no earlier than start_time"),
     ],
     key=["turbine_id", "start_time", "maintenance_type"],
+    closed_by="end_time",
     day="start_date",
 )

@@ -12,7 +12,7 @@ from pipeline_assets.names import name_key
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import read_fact, save_fact
 
-_FACT = "mask key check"
+KEY_CHECK = "mask key check"
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class MaskKey:
 
 def verified_key(warehouse: Warehouse, context: BusinessContext) -> MaskKey | None:
     """The key that the warehouse's names are masked with, or None if it has none yet."""
-    expected = read_fact(warehouse, _FACT)
+    expected = read_fact(warehouse, KEY_CHECK)
     if expected is None:
         return None
     key = _given_key(context.home)
@@ -57,7 +57,7 @@ def adopt_key(warehouse: Warehouse, context: BusinessContext) -> MaskKey:
             with replacing(home.mask_key) as draft:
                 draft.touch(mode=0o600)
                 draft.write_bytes(key.secret + b"\n")
-    save_fact(warehouse, _FACT, key.check)
+    save_fact(warehouse, KEY_CHECK, key.check)
     return key
 
 

@@ -3,13 +3,15 @@
 A name can land in any cell of a shifted or broken line, so a cell is kept only if it can't be one.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import polars as pl
 
 from pipeline_assets.declarations.columns import Choice, Column, Day, Number, Person, Reference
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.pii.mask_key import MaskKey
+from pipeline_assets.ingest.pii.redaction import NAME_WITHHELD, Redactor
 from pipeline_assets.readers.values.cells import tidy_text
 from pipeline_assets.readers.values.choices import choice_of
 from pipeline_assets.readers.values.times import ONLY_DATE_WORDS
@@ -32,17 +34,28 @@ def mask_constants(sources: Sequence[Source], feed: Feed, key: MaskKey) -> list[
     return masked
 
 
+def people_in(batch: pl.DataFrame, sources: Sequence[Source], feed: Feed, key: MaskKey) -> set[str]:
+    """The masked names in the cells where names belong."""
+    cells = (
+        batch[f"c{s.position}"] for s in sources if s.constant is None and isinstance(feed.column(s.column), Person)
+    )
+    return {key.mask(name) for cell in cells for name in cell.filter(cell.str.contains(_LIKE_A_NAME)).unique()}
+
+
+def is_free_text(column: Column) -> bool:
+    return not isinstance(column, Choice | Day | Number | Person | Reference)
+
+
+def without_names(names: Redactor, text: str) -> str:
+    """A cell that is only a name is a bad value. Otherwise the rest of it is kept."""
+    return WITHHELD if (masked := names(text)).strip() == NAME_WITHHELD else masked
+
+
 def mask_batch(
-    batch: pl.DataFrame, sources: Sequence[Source], feed: Feed, key: MaskKey, known_people: Collection[str]
+    batch: pl.DataFrame, sources: Sequence[Source], feed: Feed, key: MaskKey, names: Redactor
 ) -> pl.DataFrame:
     cells = [(f"c{source.position}", feed.column(source.column)) for source in sources if source.constant is None]
     batch = batch.with_columns(tidy_text(pl.col(cell)) for cell, _ in cells)
-    people = {
-        key.mask(name)
-        for c, column in cells
-        if isinstance(column, Person)
-        for name in batch[c].filter(batch[c].str.contains(_LIKE_A_NAME)).unique()
-    }
     is_suspect = pl.any_horizontal(
         pl.col("problem").is_not_null(),
         *(~_is_harmless(pl.col(cell), column).fill_null(False) for cell, column in cells if column.required),
@@ -53,9 +66,9 @@ def mask_batch(
         *(~pl.col(c).str.contains(_LIKE_A_NAME).fill_null(False) for c, column in cells if isinstance(column, Person)),
     )
 
-    def translated(cell: str, change: Callable[[str], object], kind: type[pl.DataType] = pl.String) -> pl.Expr:
+    def translated(cell: str, change: Callable[[str], str]) -> pl.Expr:
         changes = {text: change(text) for text in batch[cell].drop_nulls().unique()}
-        return pl.col(cell).replace_strict(changes, default=None, return_dtype=kind)
+        return pl.col(cell).replace_strict(changes, default=None, return_dtype=pl.String)
 
     def masked(cell: str, column: Column) -> pl.Expr:
         text = pl.col(cell)
@@ -64,9 +77,9 @@ def mask_batch(
         if isinstance(column, Reference):
             return pl.when(text.str.contains(_NOT_A_CODE)).then(translated(cell, key.seal)).otherwise(text)
         is_safe = _is_harmless(text, column)
-        if not isinstance(column, Choice | Day | Number):
-            is_person = translated(cell, lambda t: key.mask(t) in people or key.mask(t) in known_people, pl.Boolean)
-            is_safe &= ~is_suspect & ~is_person & ~(name_is_astray & text.str.contains(_TWO_WORDS_WITHOUT_DIGITS))
+        if is_free_text(column):
+            is_safe &= ~is_suspect & ~(name_is_astray & text.str.contains(_TWO_WORDS_WITHOUT_DIGITS))
+            text = translated(cell, partial(without_names, names))
         return pl.when(text.is_null() | is_safe).then(text).otherwise(pl.lit(WITHHELD))
 
     return batch.select(

@@ -28,6 +28,8 @@ class StepContext:
     quiet_seconds: float = 0
     """Younger files are left for the next run."""
     progress: Progress = no_op
+    previous_run: Path | None = None
+    """For the report: the database of the run before the last that changed a table, which may be this one."""
 
 
 @dataclass
@@ -39,7 +41,7 @@ class Built:
     rebuilt_days: list[date] = field(default_factory=list)
     is_complete: bool = True
     notes: list[str] = field(default_factory=list)
-    after_commit: Callable[[], object] = no_op
+    after_publishing: Callable[[], object] = no_op
 
 
 class Step(ABC):
@@ -72,7 +74,7 @@ class Step(ABC):
 
     @abstractmethod
     def build(self, run: StepContext) -> Built:
-        """Writes and checks, inside the caller's transaction."""
+        """Writes and checks, in a draft that the caller publishes or throws away."""
 
     def shown_sql(self) -> str:
         return self.sql()
@@ -91,6 +93,10 @@ class Step(ABC):
     def is_due(self, warehouse: Warehouse) -> bool:
         """Whether something outside the warehouse, such as a file or the date, has made it stale."""
         return False
+
+    def row_count(self, warehouse: Warehouse, built: Built) -> int | None:
+        """Once the whole run is built."""
+        return built.rows
 
     def metadata(self, warehouse: Warehouse) -> dict[str, str]:
         """Markdown to show on the asset, by title."""

@@ -1,5 +1,6 @@
 """The steps that load files: `raw_X` for each feed, and `raw_files`."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,30 +9,41 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.declarations.tables import Table
+from pipeline_assets.errors import PipelineError
 from pipeline_assets.fingerprint import fingerprint
-from pipeline_assets.ingest.discovery import folder_has_changed, misplaced_files, save_seen_files
+from pipeline_assets.ingest.discovery import FeedFolder, misplaced_files
 from pipeline_assets.ingest.header_matching import header_fingerprint
+from pipeline_assets.ingest.pii.redaction import erased_values
 from pipeline_assets.ingest.raw_view import raw_sql
 from pipeline_assets.materialize.audits import ROW_PARITY
 from pipeline_assets.materialize.write import create_relation
 from pipeline_assets.runner.steps.base import SOURCE_COLUMNS, SOURCE_VERSION, Built, Step, StepContext
-from pipeline_assets.runner.steps.staging import StagingStep
+from pipeline_assets.staging.tables import create_tables
 from pipeline_assets.storage.check_results import CheckSpec, read_check_results
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.ledger import RAW_FILES, ledger_state, read_ledger, save_ledger
+from pipeline_assets.storage.erasures import read_erasures
+from pipeline_assets.storage.ledger import RAW_FILES, file_remarks, ledger_state, raw_parts, read_ledger, rows_read
+from pipeline_assets.storage.parquet_files import DamagedFile, ParquetFolder
+from pipeline_assets.wording import counted
 
 FILES_READABLE = CheckSpec("files_readable", "No file in the folder was refused.", "error")
 NOTHING_PASSED_OVER = CheckSpec("nothing_passed_over", "No table file or sheet was left unread.", "warning")
 
 
+RECORDS_INTACT = CheckSpec("records_intact", "The stored records match their checksums.", "error")
+
+
 class RawStep(Step):
     feed: Feed
-    checks = (FILES_READABLE, replace(ROW_PARITY, description="The raw store holds every record that was read."))
+    checks = (
+        FILES_READABLE,
+        RECORDS_INTACT,
+        replace(ROW_PARITY, description="The raw store holds every record that was read."),
+    )
 
-    def __init__(self, context: BusinessContext, feed: Feed, staging: StagingStep) -> None:
+    def __init__(self, context: BusinessContext, feed: Feed, _staging: object = None) -> None:
         super().__init__(context)
-        self.feed, self.staging = feed, staging
-        self.inputs = staging.inputs[1:] if feed.keeps_invalid else []
+        self.feed, self.inputs = feed, []
         self.table = Table(
             f"raw_{feed.suffix}",
             f"The records in materials/{context.name}/{feed.folder}/, as text. They stay when a file is removed.",
@@ -42,9 +54,9 @@ class RawStep(Step):
     @cached_property
     def definition(self) -> str:
         layouts = [(layout.files, layout.columns, layout.constants) for layout in self.context.layouts_of(self.feed)]
-        staging = self.staging.definition if self.feed.keeps_invalid else ""
-        reading = header_fingerprint(self.feed, Layout.model_construct(feed=""), "")
-        return fingerprint(reading, layouts, staging, str(self.context.raw_store))
+        return fingerprint(
+            header_fingerprint(self.feed, Layout.model_construct(feed=""), ""), layouts, self.feed.withdraws
+        )
 
     def sql(self) -> str:
         return raw_sql(self.context, self.feed, [])
@@ -53,38 +65,49 @@ class RawStep(Step):
         return ""
 
     def is_due(self, warehouse: Warehouse) -> bool:
-        return folder_has_changed(warehouse, self.context, self.feed)
+        if FeedFolder(warehouse, self.context, self.feed).has_changed():
+            return True
+        store = ParquetFolder.raw(self.context, self.feed)
+        return store.survey(warehouse, raw_parts(warehouse, self.feed)).is_news
 
     def build(self, run: StepContext) -> Built:
-        from pipeline_assets.ingest.raw_store import delete_sheets, miscounted_files
-        from pipeline_assets.ingest.sync import load_files  # Loads Polars.
+        from pipeline_assets.ingest.raw_store import miscounted_files  # These load Polars.
+        from pipeline_assets.ingest.sync import FolderSync
 
         warehouse, feed = run.warehouse, self.feed
-        load = load_files(warehouse, self.context, feed, run.quiet_seconds, run.progress)
-        save_ledger(warehouse, feed, [version for version in load.versions if version.source_file in load.changed])
-        save_seen_files(warehouse, feed, load.seen)
-        refusals = [f"{v.source_file} is refused. {v.message}" for v in load.versions if v.status == "refused"]
-        check_results = [
-            FILES_READABLE.found(self.name, refusals),
-            ROW_PARITY.found(self.name, miscounted_files(self.context, feed, load.just_read)),
+        sync = FolderSync(warehouse, self.context, feed, run.progress)
+        sync.run(run.quiet_seconds)
+        refused = [version for version in sync.versions if version.status == "refused"]
+        if dropped := [f"{version.label}: {version.message}" for version in refused if version.id in sync.counted]:
+            raise PipelineError(
+                f"With today's release and settings, {counted(len(dropped), 'file')} that counted so far would be "
+                f"refused. Undo the change, or mend or `pipeline forget` each file. {' '.join(dropped[:3])}"
+            )
+        lost = [
+            f"The stored records of {version.label} are damaged or missing, and the file is gone. Restore warehouse/ "
+            f"or the file, or give them up with `pipeline forget {version.source_file} --version {version.version}`."
+            for version in sync.lost()
         ]
-        rows: int | None = sum(version.records for version in load.versions if version.status == "loaded")
         if feed.keeps_invalid:
-            # Its raw and staged rows must agree at every moment, so both change in this one transaction.
-            staged = self.staging.build(run)
-            check_results += [
-                result for result in staged.check_results if result.level == "blocking" and not result.passed
-            ]
-            rows = staged.rows
-        create_relation(warehouse, self.name, raw_sql(self.context, feed, load.versions), is_view=True)
+            create_tables(warehouse, feed)
+        create_relation(warehouse, self.name, raw_sql(self.context, feed, sync.versions, sync.damaged), is_view=True)
         return Built(
             ledger_state(warehouse, feed),
-            rows,
-            check_results,
-            is_complete=not load.unfinished,
-            notes=[f"{name} is still being written, and waits for the next run." for name in load.unfinished],
-            after_commit=lambda: delete_sheets(self.context, feed, load.obsolete_sheets),
+            rows_read(warehouse, feed),
+            [
+                FILES_READABLE.found(self.name, [f"{v.source_file} is refused. {v.message}" for v in refused]),
+                RECORDS_INTACT.found(self.name, lost),
+                ROW_PARITY.found(self.name, miscounted_files(self.context, feed, sync.just_read)),
+            ],
+            is_complete=not sync.unfinished and not lost,
+            notes=[f"{name} is still being written, and waits for the next run." for name in sync.unfinished],
         )
+
+    def row_count(self, warehouse: Warehouse, built: Built) -> int:
+        """Staging may have held a file since."""
+        if self.feed.keeps_invalid:
+            return int(warehouse.value(f"select count(*) from {self.name}"))
+        return rows_read(warehouse, self.feed)
 
     def metadata(self, warehouse: Warehouse) -> dict[str, str]:
         from pipeline_assets.reporting.profile.display import stored_profile
@@ -93,8 +116,9 @@ class RawStep(Step):
             select source_file, version from ({RAW_FILES}) where feed = ? and rows_read > 0
             order by modified_at desc, source_file desc, version desc limit 1"""
         for source_file, number in warehouse.tuples(newest, self.feed.suffix):
-            version = read_ledger(warehouse, self.feed, source_file)[number - 1]
-            return {"profile": stored_profile(self.context, self.feed, version)}
+            [version] = (v for v in read_ledger(warehouse, self.feed, source_file) if v.version == number)
+            with suppress(DamagedFile):
+                return {"profile": stored_profile(self.context, self.feed, version)}
         return {}
 
 
@@ -109,7 +133,11 @@ class FilesStep(Step):
             Column("feed", "The suffix of the feed's tables."),
             SOURCE_COLUMNS[0],
             replace(SOURCE_VERSION, name="version"),
-            Column("status", "loaded, refused, duplicate, forgotten, or discarded (refused, then mended or removed)."),
+            Column(
+                "status",
+                "loaded, held (until a question is answered), waiting (for a run that publishes), refused, duplicate, "
+                "forgotten, or discarded (refused, then mended or removed).",
+            ),
             Column("message", "Why it doesn't count, or what was passed over."),
             Column("rows_read", "How many of its records count."),
             Column("sha256", "The hash of its bytes."),
@@ -122,7 +150,7 @@ class FilesStep(Step):
 
     def __init__(self, context: BusinessContext) -> None:
         super().__init__(context)
-        self.inputs = [f"raw_{feed.suffix}" for feed in context.business.feeds]
+        self.inputs = [f"{layer}_{feed.suffix}" for feed in context.business.feeds for layer in ("raw", "stg")]
 
     def sql(self) -> str:
         return RAW_FILES.strip()
@@ -137,8 +165,5 @@ class FilesStep(Step):
         return Built(state or "", rows, [NOTHING_PASSED_OVER.found(self.name, self._passed_over(run.warehouse))])
 
     def _passed_over(self, warehouse: Warehouse) -> list[str]:
-        return misplaced_files(self.context) + warehouse.column("""
-            select source_file || ': ' || message from ledger.files
-            where status = 'loaded' and message <> ''
-            qualify version = max(version) over (partition by source_file)
-            order by modified_ns desc, source_file""")
+        erased = erased_values(read_erasures(warehouse))
+        return [*map(erased, misplaced_files(self.context)), *file_remarks(warehouse)]

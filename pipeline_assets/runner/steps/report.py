@@ -11,7 +11,7 @@ from pipeline_assets.home import write_text
 from pipeline_assets.runner.steps.base import Built, Step, StepContext
 from pipeline_assets.storage.check_results import read_check_results
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.table_state import read_states
+from pipeline_assets.storage.table_state import read_failures, read_states
 
 
 class ReportStep(Step):
@@ -42,21 +42,24 @@ class ReportStep(Step):
         return self.path.exists()
 
     def is_due(self, warehouse: Warehouse) -> bool:
-        """The page shows every table's warnings, so it is due when any was built after it."""
-        states = read_states(warehouse)
-        return self.name not in states or states[self.name].state != self._state(warehouse)
+        """The page is written after its run is published, so it says itself which state of the tables it shows."""
+        return not self.path.read_bytes().endswith(self._seal(warehouse).encode())
 
     def build(self, run: StepContext) -> Built:
         from pipeline_assets.reporting.report.render import render_report  # Loads the charting library.
 
         with run.warehouse.read_only() as reader:
             html, self._metadata = render_report(reader, self.context)
-        write_text(self.path, html)
-        return Built(self._state(run.warehouse), None, [])
+        seal = self._seal(run.warehouse)
+        return Built(seal, None, [], after_publishing=lambda: write_text(self.path, html + seal))
 
     def metadata(self, warehouse: Warehouse) -> dict[str, str]:
         return self._metadata
 
-    def _state(self, warehouse: Warehouse) -> str:
+    def _seal(self, warehouse: Warehouse) -> str:
         tables = sorted((name, state.state) for name, state in read_states(warehouse).items() if name != self.name)
-        return fingerprint(tables, [result.messages for result in read_check_results(warehouse)])
+        problems = (
+            [result.messages for result in read_check_results(warehouse)],
+            [f.message for f in read_failures(warehouse)],
+        )
+        return f"\n<!-- {fingerprint(self.definition, tables, problems)} -->\n"

@@ -1,14 +1,18 @@
 """The steps that sort a feed's records into `stg_X`, `err_X` and `old_X`."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from pipeline_assets.declarations.checks import Parity
+from pipeline_assets.declarations.checks import Check, Parity
 from pipeline_assets.declarations.columns import Column, Day
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.tables import Daily, Table
+from pipeline_assets.errors import PipelineError
 from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.ingest.answers import Answers
 from pipeline_assets.materialize.audits import ROW_PARITY, check_specs
 from pipeline_assets.materialize.model import Input, Model
 from pipeline_assets.materialize.write import materialize
@@ -16,22 +20,34 @@ from pipeline_assets.quality.anomalies import NO_MISSING_DAY, STEADY_DAYS, anoma
 from pipeline_assets.quality.freshness import WATERMARK_ADVANCES, stall
 from pipeline_assets.quality.reconciliation import reconcile
 from pipeline_assets.runner.steps.base import SOURCE_COLUMNS, SOURCE_VERSION, Built, Step, StepContext
-from pipeline_assets.staging.format_inference import FormatInference
+from pipeline_assets.sql import quoted_list
 from pipeline_assets.staging.merge.notices import correction_notices
 from pipeline_assets.staging.refresh import StagingRefresh
-from pipeline_assets.staging.tables import err_sql, old_sql, prepare_work_tables, records_table, staged_sql
+from pipeline_assets.staging.tables import err_sql, live_records, old_sql, staged_sql
+from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.staging.validation import Validator, staging_fingerprint
 from pipeline_assets.storage.check_results import MAX_EXAMPLES, CheckResult, CheckSpec, read_check_results
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.parquet_files import DamagedFile
 from pipeline_assets.storage.partition_state import row_count
-from pipeline_assets.storage.table_state import content_state, read_states
-from pipeline_assets.wording import counted
+from pipeline_assets.storage.staged_sheets import is_recheck_due, read_staged_sheets
+from pipeline_assets.storage.table_state import TableState, content_state, read_states
+from pipeline_assets.wording import counted, listed
 
 SOURCE_SHEET = Column("source_sheet", "The sheet, in a workbook.")
 SPOT_CHECK = CheckSpec("spot_check", "A few staged rows match their source text, by another route.", "error")
-FORMATS_SETTLED = CheckSpec("formats_settled", "No file's date order or decimal mark had to be guessed.", "warning")
+NO_OPEN_QUESTIONS = CheckSpec("no_open_questions", "No file is held until its owner says what it means.", "error")
 NO_OPEN_ERRORS = CheckSpec("no_open_errors", "No record has a problem that is still open.", "warning")
-PLAIN_CORRECTIONS = CheckSpec("plain_corrections", "No correction withdrew records or took a guess.", "warning")
+PLAIN_CORRECTIONS = CheckSpec("plain_corrections", "No correction withdrew records or moved their dates.", "warning")
+
+
+def _unique_with_end(feed: Feed) -> list[Check]:
+    """In place of the usual check, which allows no empty value in a key."""
+    key = quoted_list([*feed.key, feed.closed_by])
+    repeated = f"select {key}, count(*) as rows_with_it from stg_{feed.suffix} group by all having count(*) > 1"
+    return (
+        [Check("unique_key", f"The key never repeats with one {feed.closed_by}.", repeated)] if feed.closed_by else []
+    )
 
 
 class StagingStep(Step):
@@ -46,23 +62,30 @@ class StagingStep(Step):
         self.table = (Daily if feed.day else Table)(
             f"stg_{feed.suffix}",
             feed.description,
-            key=feed.key,
+            key=[] if feed.closed_by else feed.key,
             day=feed.day,
             columns=[*columns, *([is_valid] if feed.keeps_invalid else []), *SOURCE_COLUMNS],
-            checks=[replace(check, sql=context.sql(check.sql)) for check in feed.checks],
+            checks=[replace(check, sql=context.sql(check.sql)) for check in feed.checks] + _unique_with_end(feed),
             parity=([Parity([f"({staged_sql(feed)})"])] if feed.partitioned else []),
             # Only partitions need rows of their own: they are published a day at a time.
             view=not feed.partitioned,
         )
         watching = [STEADY_DAYS, NO_MISSING_DAY] if feed.arrives == "daily" else []
         watching += [WATERMARK_ADVANCES] if feed.arrives != "irregularly" else []
-        self.checks = [*dict.fromkeys([ROW_PARITY, *check_specs(self.table)]), SPOT_CHECK, FORMATS_SETTLED, *watching]
+        self.checks = [*dict.fromkeys([ROW_PARITY, *check_specs(self.table)]), SPOT_CHECK, NO_OPEN_QUESTIONS, *watching]
 
     @cached_property
     def definition(self) -> str:
         context = self.context
         layouts = [dict(layout) for layout in context.layouts_of(self.feed)]
-        return fingerprint(staging_fingerprint(context, self.feed), self.table, layouts, dict(context.monitoring))
+        return fingerprint(
+            staging_fingerprint(context, self.feed),
+            self.table,
+            layouts,
+            dict(context.monitoring),
+            context.settings.date_order,
+            context.settings.decimal,
+        )
 
     def sql(self) -> str:
         return staged_sql(self.feed)
@@ -72,24 +95,36 @@ class StagingStep(Step):
         return f"-- Each batch is converted and validated:\n{validated};\n\n-- These are staged:\n{self.sql()}"
 
     def create_empty(self, warehouse: Warehouse) -> None:
-        prepare_work_tables(warehouse, self.context, self.feed)
+        store = TypedStore(warehouse, self.context, self.feed)
+        store.create_tables()
+        store.save(read_staged_sheets(warehouse, self.feed).values())
         super().create_empty(warehouse)
 
     def is_due(self, warehouse: Warehouse) -> bool:
-        is_time = "select min(recheck_on) <= ? from work.sheets where feed = ?"
         known = [
             m for f in read_check_results(warehouse, self.name) if f.name == WATERMARK_ADVANCES.name for m in f.messages
         ]
         is_news = known != stall(warehouse, self.context, self.feed)
-        return is_news or bool(warehouse.value(is_time, self.context.today, self.feed.suffix))
+        is_time = is_recheck_due(warehouse, self.feed, self.context.today)
+        return is_news or is_time or TypedStore(warehouse, self.context, self.feed).survey().is_news
+
+    def built_from(self, states: Mapping[str, TableState]) -> str:
+        answers = Answers(self.context.home, f"{self.context.name}/{self.feed.folder}")
+        return fingerprint(super().built_from(states), answers.all)
 
     def build(self, run: StepContext) -> Built:
         warehouse, context, feed = run.warehouse, self.context, self.feed
         refresh = StagingRefresh(warehouse, context, feed)
         refresh.run(run.progress)
+        questions = [question.text for question in refresh.questions.values()]
+        if refresh.newly_held and read_states(warehouse).get(self.name, TableState("")).definition != self.definition:
+            raise PipelineError(
+                f"With today's release and settings, {listed(v.label for v in refresh.newly_held)} would stop "
+                "counting. Answer with `pipeline decide`, or undo the change."
+            )
         is_daily = feed.arrives == "daily"
         watched = [c.name for c in feed.read if is_daily and c.name not in feed.key and not isinstance(c, Day)]
-        source = Input(records_table(feed), is_dated=True, has_calendar=True)
+        source = Input(live_records(feed), is_dated=True, has_calendar=True)
         model = Model(self.table, self.sql(), [source], feed.is_key_local_to_day, watched, refresh.unique_days)
         written = materialize(warehouse, model, run.days if feed.partitioned else None, run.progress)
 
@@ -100,14 +135,16 @@ class StagingStep(Step):
         check_results.setdefault(ROW_PARITY.name, ROW_PARITY.found(self.name, []))
         others = [
             self._spot_check(warehouse, refresh),
-            FORMATS_SETTLED.found(self.name, FormatInference(context, feed, refresh.staged.values()).guesses()),
+            NO_OPEN_QUESTIONS.found(self.name, questions),
         ]
         if is_daily:
             others += anomaly_checks(warehouse, context, feed)
         if WATERMARK_ADVANCES in self.checks:
             others.append(WATERMARK_ADVANCES.found(self.name, stall(warehouse, context, feed)))
         return Built(
-            fingerprint(content_state(warehouse, self.name), content_state(warehouse, records_table(feed))),
+            fingerprint(
+                content_state(warehouse, self.name), content_state(warehouse, live_records(feed)), refresh.state
+            ),
             row_count(warehouse, self.name),
             [*check_results.values(), *others],
             written.rebuilt_days,
@@ -115,13 +152,15 @@ class StagingStep(Step):
         )
 
     def _spot_check(self, warehouse: Warehouse, refresh: StagingRefresh) -> CheckResult:
-        newest = [sheet for sheet in refresh.staged.values() if sheet.records][-2:]
+        newest = sorted((s for s in refresh.staged.values() if s.is_in_force), key=lambda s: s.merge_position)[-2:]
         if not newest:
             return SPOT_CHECK.found(self.name, [])
         from pipeline_assets.quality.spot_check import spot_check  # Loads Polars.
 
-        checked = (spot_check(warehouse, self.context, self.feed, s, refresh.counting[s.sheet_id][2]) for s in newest)
-        return SPOT_CHECK.found(self.name, [message for messages in checked for message in messages])
+        checked = (spot_check(warehouse, self.context, self.feed, s, refresh.stored[s.sheet_id][1]) for s in newest)
+        with suppress(DamagedFile):  # The raw table's own check names it.
+            return SPOT_CHECK.found(self.name, [message for messages in checked for message in messages])
+        return SPOT_CHECK.found(self.name, [])
 
 
 class _SideStep(Step):

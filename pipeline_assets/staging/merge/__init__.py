@@ -1,1 +1,1 @@
-"""Which records a later file replaces, repeats or withdraws."""
+"""Which records a later file replaces or withdraws. A short list of plain cases is applied, and all else asks."""

@@ -1,63 +1,36 @@
-"""What the owner should know of the corrections that were applied: withdrawals, and every guess."""
+"""What the owner should know of the merges that were applied without a question: what they deleted or moved."""
 
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.staging.tables import dispositions_table, errors_table
+from pipeline_assets.staging.merge.version_pair import REDATED
+from pipeline_assets.staging.tables import dispositions_table
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.staged_sheets import sheets_of
-from pipeline_assets.wording import counted
-
-_WORDINGS = {
-    "withdrawn": "{records} of {earlier} withdrawn: {later} is a re-export that leaves them out.",
-    "outranked": "{earlier} is newer than {later} but loses to it, with other values in {records}. "
-    "To let it win, give it a higher -corrected number.",
-    "date put right": "{records} of {earlier} taken to have had a date put right in {later}.",
-    "choice": "{records} of {later} could restate more than one of {earlier}; the most alike was replaced.",
-    "repeated hour": "{records} of {earlier} in the hour that autumn repeats replaced by {later}. "
-    "Check that summer and winter time were told apart.",
-    "namesake": "{records} of {earlier} replaced by {later}, which has the same name and so counts as a version of it.",
-    "renumbered": "{records} of {earlier} replaced by {later}, with another key and other values.",
-    "added": "{records} of {later} added, having restated nothing in an earlier file.",
-}
+from pipeline_assets.wording import counted, listed
 
 
 def correction_notices(warehouse: Warehouse, feed: Feed) -> list[str]:
-    """Those that concern the newest files come first."""
-    dispositions, sheets = dispositions_table(feed), sheets_of(feed)
+    """The newest come first. A list of snapshots loses entries as a matter of course, so only its last is told of."""
+    latest = (
+        f"and later.snapshot_at = (select max(snapshot_at) from {sheets_of(feed)})" if feed.withdraws == "all" else ""
+    )
     found = warehouse.tuples(f"""
         with named as (
-            select *, source_file || if(version > 1, ' (version ' || version || ')', '') as file from {sheets}
-        ),
-        kinds as (
-            select earlier.file as earlier, later.file as later,
-                greatest(earlier.modified_ns, later.modified_ns) as moment,
-                unnest(list_concat(
-                    guesses,
-                    if(disposition = 'withdrawn', ['withdrawn'], []),
-                    if(disposition = 'replaced' and differs and earlier.modified_ns > later.modified_ns,
-                        ['outranked'], [])
-                )) as kind
-            from {dispositions}
-            join named as earlier using (sheet_id)
-            join named as later on later.sheet_id = by_sheet
-        ),
-        not_added as (
-            select by_sheet as sheet_id, by_line as source_line from {dispositions}
-            where disposition in ('replaced', 'closed') and by_line is not null
-            union select sheet_id, source_line from {dispositions} where disposition in ('repeated', 'conflict')
-            union select sheet_id, source_line from {errors_table(feed)} where is_rejected
-        ),
-        added as (
-            select file, modified_ns,
-                records - (select count(*) from not_added where sheet_id = named.sheet_id) as records
-            from named where is_corrected
+            select *, source_file || if(version > 1, ' (version ' || version || ')', '') as file from {sheets_of(feed)}
         )
-        select kind, earlier, later, count(*), max(moment) from kinds group by all
-        union all
-        select 'added', '', file, sum(records), max(modified_ns) from added group by all having sum(records) > 0
-        order by 5 desc, 1, 2, 3""")
-    return [
-        _WORDINGS.get(kind, "{records} of {earlier} replaced in {later} by a record with {kind}.").format(
-            records=counted(records, "record"), earlier=earlier, later=later, kind=kind
+        select earlier.file, later.file, disposition = 'withdrawn', count(*), min(source_line, 9)
+        from {dispositions_table(feed)}
+        join named as earlier using (sheet_id)
+        join named as later on later.sheet_id = by_sheet
+        where (disposition = 'withdrawn' and match_rule is distinct from 'changed since'
+                or match_rule = '{REDATED}')
+            and earlier.merged_as <> 'older' {latest}
+        group by all order by max(later.merge_position) desc, 1, 3""")
+    notices = []
+    for earlier, later, is_withdrawn, count, lines in found:
+        shown = listed([*lines[:8], *([f"{count - 8:,} more"] if count > 8 else [])], most=9)
+        records = f"{counted(count, 'record')} of {earlier}, on {'line' if count == 1 else 'lines'} {shown},"
+        what = (
+            f"withdrawn: {later} leaves {'it' if count == 1 else 'them'} out" if is_withdrawn else f"redated by {later}"
         )
-        for kind, earlier, later, records, _ in found
-    ]
+        notices.append(f"{records} {what}.")
+    return notices

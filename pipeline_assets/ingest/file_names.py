@@ -1,0 +1,56 @@
+"""What a file's name says: that it corrects another, that it is a copy, and on which day it was made."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+from functools import cache
+
+_CORRECTED = re.compile(r"[-_ ]+corrected(?:[-_ ]*(\d{1,4}))?$", re.IGNORECASE)
+_COPY_WORD = r"(?:copy|kopie|cópia|copia|fix(?:ed)?|final|new|old|edit(?:ed)?|updated?|revised|backup|bak|v\d+)"
+_COPY_MARKS = re.compile(rf"^(?:copy of|kopie von|cópia de) |\s*\(\d+\)|[-_ ]+{_COPY_WORD}(?: \d+)?(?![^\W_])")
+_DATE = re.compile(
+    r"(?<!\d)((?:19|20)\d\d)(?:([-_. ])(\d\d?)(?:\2(\d\d?))?|(\d\d)(\d\d))"
+    r"(?:[-_ T]+(\d\d)[-_.:h]?(\d\d)(?:[-_.:]?(\d\d))?)?(?!\d)"
+)
+_YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-_.])(\d\d?)\2((?:19|20)\d\d)(?!\d)")
+
+
+@cache
+def split_name(source_file: str) -> tuple[str, int]:
+    """A file's name without folder, extension or `-corrected`, and how many times over it is corrected."""
+    name = source_file.rpartition("/")[2]
+    stem, corrections = name.rpartition(".")[0] or name, 0
+    while found := _CORRECTED.search(stem):
+        stem, corrections = stem[: found.start()], corrections + max(1, int(found[1] or 1))
+    return stem, corrections
+
+
+def are_named_as_copies(one: str, other: str) -> bool:
+    """Such as `sales.csv` and `sales (1).csv`. One name in two folders is not a sign of a copy."""
+    stems = [split_name(name)[0].casefold() for name in (one, other)]
+    is_one_folder = one.rpartition("/")[0] == other.rpartition("/")[0]
+    return (is_one_folder or stems[0] != stems[1]) and len({_COPY_MARKS.sub("", stem).strip() for stem in stems}) == 1
+
+
+def name_pattern(source_file: str) -> str:
+    """The same for files that are named alike, digits aside."""
+    return re.sub(r"\d+", "#", source_file.casefold())
+
+
+@cache
+def date_in_name(source_file: str) -> datetime | None:
+    """The last date in a name, as in `export-2025-02-10.csv`. One that reads two ways is no date."""
+    name, dates = split_name(source_file)[0], []
+    for year, _, month, day, compact_month, compact_day, hour, minute, second in _DATE.findall(name):
+        parts = [year, month or compact_month, day or compact_day or 1]
+        dates += _valid(*parts, hour or 0, minute or 0, second or 0) or _valid(*parts)
+    for first, _, middle, year in _YEAR_LAST.findall(name):
+        readings = {*_valid(year, middle, first), *_valid(year, first, middle)}
+        dates += readings if len(readings) == 1 else []
+    return max(dates, default=None)
+
+
+def _valid(*parts: str | int) -> list[datetime]:
+    with suppress(ValueError):
+        return [datetime(*map(int, parts))]  # type: ignore[arg-type]
+    return []

@@ -1,0 +1,114 @@
+"""Taking text out of records: as they are read, and out of those that are stored already."""
+
+import json
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+
+from pipeline_assets.declarations.columns import Day, Number, Person
+from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.ingest.pii.mask_key import MaskKey
+from pipeline_assets.ingest.pii.masking import is_free_text, without_names
+from pipeline_assets.ingest.pii.redaction import Redactor, known_names
+from pipeline_assets.ingest.raw_store import rewrite_parts
+from pipeline_assets.readers.files import read_sheets
+from pipeline_assets.readers.limits import RefusedFile
+from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.ledger import (
+    Source,
+    StoredSheet,
+    Version,
+    known_people,
+    read_fact,
+    read_ledger,
+    save_fact,
+    save_versions,
+)
+
+_SCRUBBED_OF = "people scrubbed of"
+
+
+def erase_values(batch: pa.Table, sources: Sequence[Source], feed: Feed, values: Redactor) -> pa.Table:
+    """From every cell and source text. Amounts and dates are kept, even if one equals an erased value."""
+    figures = {f"c{s.position}" for s in sources if _is_declared_as(feed, s.column, Number, Day)}
+    for name in (name for name in batch.column_names if name == "text" or name.startswith("c")):
+        letters = max(values.letters, name in figures)
+        batch = _with_changes(batch, name, values, letters, values.digits)
+    return batch
+
+
+def erase_stored_values(
+    context: BusinessContext, feed: Feed, sheet: StoredSheet, values: Redactor, masks: dict[str, str]
+) -> None:
+    """`masks` gives the masked form of each value, with that of its placeholder."""
+
+    def erased(batch: pa.Table) -> pa.Table:
+        for source in (s for s in sheet.sources if s.constant is None and _is_declared_as(feed, s.column, Person)):
+            batch = _with_changes(batch, f"c{source.position}", lambda mask: masks.get(mask, mask))
+        return erase_values(batch, sheet.sources, feed, values)
+
+    rewrite_parts(context, feed, sheet, erased)
+    sheet.name, sheet.people = values(sheet.name), [person for person in sheet.people if person not in masks]
+    sheet.header, sheet.unknown_columns = [*map(values, sheet.header)], [*map(values, sheet.unknown_columns)]
+
+
+def holds_value(path: Path, feed: Feed, values: Redactor) -> bool:
+    """Whether a user's own file has one of the values, as far as it can be read."""
+    with suppress(RefusedFile, OSError):
+        for sheet in read_sheets(path):
+            if any(values(cell) != cell for cell in sheet.header):
+                return True
+            if any(erase_values(batch, [], feed, values) is not batch for batch in sheet.batches):
+                return True
+    return False
+
+
+def scrub_new_names(warehouse: Warehouse, context: BusinessContext, key: MaskKey) -> list[tuple[Feed, Version]]:
+    """Masks, in all that is stored, the names that have become known since. Returns the versions that held one."""
+    people = known_people(warehouse)
+    # Each is noted by a hash of its mask, which can then be erased without a trace here.
+    done = set(json.loads(read_fact(warehouse, _SCRUBBED_OF) or "[]"))
+    if not (new := {person for person in people if key.mask(person) not in done}):
+        return []
+    names, changed = known_names(key, new), []
+    for feed in (feed for feed in context.business.feeds if feed.is_private):
+        versions = [v for v in read_ledger(warehouse, feed) if _scrubbed(context, feed, v.sheets, names)]
+        save_versions(warehouse, feed, versions)
+        changed += [(feed, version) for version in versions]
+    save_fact(warehouse, _SCRUBBED_OF, json.dumps(sorted(map(key.mask, people))))
+    return changed
+
+
+def _scrubbed(context: BusinessContext, feed: Feed, sheets: Iterable[StoredSheet], names: Redactor) -> bool:
+    free_text = {column.name for column in feed.read if is_free_text(column)}
+
+    def masked(cells: Collection[str], batch: pa.Table) -> pa.Table:
+        for cell in cells:
+            batch = _with_changes(batch, cell, partial(without_names, names), names.letters)
+        return batch
+
+    has_changed = False
+    for sheet in sheets:
+        if cells := [f"c{s.position}" for s in sheet.sources if s.constant is None and s.column in free_text]:
+            has_changed |= rewrite_parts(context, feed, sheet, partial(masked, cells))
+    return has_changed
+
+
+def _with_changes(
+    batch: pa.Table, name: str, change: Callable[[str], str], letters: int = 0, digits: int = 0
+) -> pa.Table:
+    """The same table, if no text changes. Only texts with so many letters and digits are tried."""
+    texts = pl.Series(batch[name].unique()).cast(pl.String).drop_nulls()
+    texts = texts.filter((texts.str.count_matches(r"\p{L}") >= letters) & (texts.str.count_matches(r"\d") >= digits))
+    if not (changes := {text: changed for text in texts if (changed := change(text)) != text}):
+        return batch
+    return batch.set_column(batch.column_names.index(name), name, pl.Series(batch[name]).replace(changes).to_arrow())
+
+
+def _is_declared_as(feed: Feed, name: str, *kinds: type) -> bool:
+    return any(column.name == name and isinstance(column, kinds) for column in feed.columns)

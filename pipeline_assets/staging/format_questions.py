@@ -1,0 +1,58 @@
+"""The question about a file whose dates or numbers read two ways."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from pipeline_assets.declarations.columns import Column, Day
+from pipeline_assets.staging.casting import Caster
+from pipeline_assets.staging.format_inference import CHOICES, MARK_ANSWERS, FormatInference, Setting
+from pipeline_assets.staging.merge.questions import outcome_text
+from pipeline_assets.staging.raw_batches import raw_batches
+from pipeline_assets.storage.ledger import Version
+from pipeline_assets.storage.parquet_files import ParquetFolder
+from pipeline_assets.storage.questions import Option, Question
+from pipeline_assets.wording import counted
+
+_MEANINGS = {
+    "day-first": "If the day comes first",
+    "month-first": "If the month comes first",
+    "year-first": "If the year comes first",
+    "decimal-point": "If 1.350 is a little over one",
+    "decimal-comma": "If 1,350 is a little over one",
+}
+
+
+def format_question(formats: FormatInference, version: Version, setting: Setting) -> Question:
+    feed = formats.feed
+    if setting == "decimal":
+        situation, answers = "numbers that can be read with a decimal point or a decimal comma", list(MARK_ANSWERS)
+    else:
+        situation = "dates that can be read in more than one order"
+        answers = [*CHOICES[setting], *(["year-first"] if version.id in formats.maybe_year_first else [])]
+    dated = sorted((c for c in feed.read if isinstance(c, Day)), key=lambda column: column.name != feed.day)[:1]
+    totals = [column for column in feed.totals if column in feed.read]
+    options = []
+    for answer in answers:
+        values = _read_as(formats, version, {setting: MARK_ANSWERS.get(answer, answer)}, [*dated, *totals])
+        outcome = outcome_text(totals, version.records, [values[column.name].sum() for column in totals])
+        if setting == "date_order":
+            days = values[dated[0].name].cast(pl.Date)
+            if ordered := days.drop_nulls().unique().sort().dt.strftime("%d %b %Y").to_list():
+                outcome += f", from {ordered[0]} to {ordered[-1]}"
+            outcome += f", {counted(days.null_count(), 'date')} bad or empty" if days.null_count() else ""
+        options.append(Option(answer, _MEANINGS[answer], outcome))
+    return Question(
+        version.source_file, version.version, version.sha256, setting, f"{version.label} has {situation}.", options
+    )
+
+
+def _read_as(
+    formats: FormatInference, version: Version, reading: dict[str, str], columns: Sequence[Column]
+) -> pl.DataFrame:
+    context, feed, frames = formats.context, formats.feed, []
+    for sheet in version.sheets:
+        caster = Caster(feed, formats.of(version, sheet)._replace(**reading), context.settings.timezone, {})  # type: ignore[arg-type]
+        for batch in raw_batches(ParquetFolder.raw(context, feed), [sheet]):
+            frames.append(pl.DataFrame({column.name: caster.column(batch, column)["value"] for column in columns}))
+    return pl.concat(frames)

@@ -1,0 +1,196 @@
+"""Writing: a run changes a private copy of the database, which one rename then publishes."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from uuid import uuid4
+
+import duckdb
+
+from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.home import write_text
+from pipeline_assets.progress import Logger
+from pipeline_assets.sql import literal, quoted
+from pipeline_assets.storage.connection import OFFLINE, Warehouse
+from pipeline_assets.storage.ledger import read_fact, run_number, save_fact
+from pipeline_assets.storage.locking import has_readers, once_free, write_lock
+from pipeline_assets.storage.migrations import FORMAT, create_schema, define_macros, migrate_from_format_1
+from pipeline_assets.storage.parquet_files import define_folder, referenced_files
+from pipeline_assets.storage.snapshots import PREVIOUS_RUN, format_of, open_read_only
+
+# DuckDB 1.5 can't open the default storage version. Small blocks keep a database of many small tables small.
+_NEW_FILE = "storage_version 'v1.2.0', block_size 65536"
+
+
+@contextmanager
+def drafting(context: BusinessContext, log: Logger) -> Iterator["Draft"]:
+    """Waits for the business's other runs. Whatever is not published by the end is thrown away."""
+    with write_lock(context, log), closing(Draft(context, log)) as draft:
+        draft.start()
+        yield draft
+
+
+@contextmanager
+def amending(context: BusinessContext, log: Logger) -> Iterator[Warehouse]:
+    """For a change that is no run, such as forgetting a file."""
+    with drafting(context, log) as draft:
+        yield draft.warehouse
+        draft.publish(is_new_run=False)
+
+
+class Draft:
+    warehouse: Warehouse
+
+    def __init__(self, context: BusinessContext, log: Logger) -> None:
+        self.context, self.log = context, log
+        self.path = context.database.with_name(f"{context.database.name}.draft")
+        self._spare = self.path.with_suffix(".spare")
+        self._open = ExitStack()
+        self._kept: set[Path] | None = None
+        """The Parquet files that the published run needs, if they are known."""
+        self._kept_runs: set[str | None] = set()
+
+    def start(self) -> None:
+        """Starts, or starts again, from what is published."""
+        self._discard()
+        if is_new := not self.context.database.exists():
+            self._kept = set()
+        else:
+            self._copy_published()
+        self.warehouse = warehouse = self._attach(_NEW_FILE if is_new else "")
+        if is_new:
+            create_schema(warehouse)
+        elif format_of(warehouse, self.path) < FORMAT:
+            migrate_from_format_1(warehouse, self.context)
+        define_macros(warehouse)
+        define_folder(warehouse, self.context.database)
+        save_fact(warehouse, "run", run_number(warehouse) + 1)
+        if not is_new:
+            self._kept, self._kept_runs = (
+                referenced_files(warehouse, self.context),
+                {read_fact(warehouse, PREVIOUS_RUN)},
+            )
+
+    def publish(self, is_new_run: bool, rewrite: bool = False, purge: bool = False) -> None:
+        """A new run keeps the one before it, for `diff`.
+
+        `rewrite` copies the rows to a fresh file, which has no free pages. `purge` also deletes all earlier runs.
+        """
+        context, warehouse, replaced = self.context, self.warehouse, f"{uuid4().hex}.duckdb"
+        if is_new_run or purge:
+            save_fact(warehouse, PREVIOUS_RUN, "gone" if purge else replaced if context.database.exists() else "")
+        kept, kept_runs = referenced_files(warehouse, context), {read_fact(warehouse, PREVIOUS_RUN), replaced}
+        finished = self._finish(rewrite or purge)
+        for path in (
+            finished,
+            *{file.parent for file in kept},
+            context.raw_store,
+            context.typed_store,
+            finished.parent,
+        ):
+            _sync(path)
+        if context.database.exists() and not purge:
+            _keep(context.database, context.earlier_runs / replaced)
+            _list_needs(context.earlier_runs / replaced, self._kept or ())
+        once_free(context.database, lambda: finished.replace(context.database), self.log, context.running.wait_seconds)
+        self._kept, self._kept_runs = kept, kept_runs
+        _sync(finished.parent)
+        if purge and context.earlier_runs.exists():
+            shutil.rmtree(context.earlier_runs)
+
+    def copy_aside(self) -> Path:
+        """The draft as it is now, to compare with later. The published file may be absent, or of an old format."""
+        self.warehouse.execute("checkpoint")
+        return Path(shutil.copyfile(self.path, self._spare))
+
+    def close(self) -> None:
+        self._discard()
+        if self._kept is not None:
+            collect_garbage(self.context, self._kept, self._kept_runs)
+
+    def _copy_published(self) -> None:
+        context, database = self.context, self.context.database
+        if database.with_name(f"{database.name}.wal").exists():
+            # A program that wrote to the file left its log, which must not be replayed on the file that replaces it.
+            once_free(database, lambda: duckdb.connect(database).close(), self.log, context.running.wait_seconds)
+        with open_read_only(context, self.log):
+            shutil.copyfile(database, self.path)
+        shutil.copymode(database, self.path)
+        # While we hold it, nobody can open it to write something that publishing would lose.
+        self._open.enter_context(open_read_only(context, self.log))
+
+    def _attach(self, options: str) -> Warehouse:
+        config = OFFLINE | {"memory_limit": f"{self.context.running.memory_mb}MB", "temp_directory": f"{self.path}.tmp"}
+        warehouse = Warehouse(self._open.enter_context(closing(duckdb.connect(config=config))))
+        name = quoted(self.context.name)
+        # A draft is never recovered, so it needs no log.
+        options = ", ".join(filter(None, [options, "recovery_mode no_wal_writes"]))
+        warehouse.execute(f"attach {literal(str(self.path))} as {name} ({options}); use {name}")
+        warehouse.execute("set parquet_metadata_cache = true")
+        return warehouse
+
+    def _finish(self, rewrite: bool) -> Path:
+        if rewrite:
+            with self.warehouse.attached(self._spare, "rewritten", _NEW_FILE):
+                self.warehouse.execute(f"copy from database {quoted(self.context.name)} to rewritten")
+                self.warehouse.execute("checkpoint rewritten")
+            shutil.copymode(self.path, self._spare)
+        else:
+            self.warehouse.execute("checkpoint")
+        self._open.close()
+        return self._spare if rewrite else self.path
+
+    def _discard(self) -> None:
+        with suppress(duckdb.Error):  # Closing writes, which a full disk refuses.
+            self._open.close()
+        for path in (self.path, self._spare):
+            path.unlink(missing_ok=True)
+            path.with_name(f"{path.name}.wal").unlink(missing_ok=True)
+        shutil.rmtree(f"{self.path}.tmp", ignore_errors=True)
+
+
+def collect_garbage(context: BusinessContext, needed: set[Path], kept_runs: set[str | None]) -> None:
+    """Deletes the earlier runs that neither `diff` nor a reader needs, and the Parquet files that no run needs."""
+    needed = set(needed)
+    for run in context.earlier_runs.glob("*.duckdb"):
+        # A run that was killed just before its rename leaves the published file under a second name.
+        is_earlier = (
+            run.with_suffix(".txt").exists() and context.database.exists() and not run.samefile(context.database)
+        )
+        if is_earlier and (run.name in kept_runs or has_readers(run)):
+            listing = run.with_suffix(".txt").read_text(encoding="utf-8")
+            needed.update(context.database.parent / name for name in listing.splitlines())
+        else:
+            run.unlink()
+            run.with_suffix(".txt").unlink(missing_ok=True)
+    for store in (context.raw_store, context.typed_store):
+        for file in store.glob("*/*"):
+            if file not in needed and file.suffix in (".parquet", ".draft"):
+                file.unlink()
+
+
+def _keep(database: Path, earlier: Path) -> None:
+    """A second name for the same file shows, by its locks, when its last reader has gone."""
+    earlier.parent.mkdir(exist_ok=True)
+    try:
+        os.link(database, earlier)
+    except OSError:  # Some file systems have no links.
+        shutil.copy(database, earlier)
+
+
+def _list_needs(run: Path, files: Iterable[Path]) -> None:
+    """Notes beside an earlier run which Parquet files it reads."""
+    write_text(run.with_suffix(".txt"), "".join(f"{'/'.join(file.parts[-3:])}\n" for file in files))
+
+
+def _sync(path: Path) -> None:
+    """Makes a file's bytes, or a folder's names, outlast a power cut. Windows can't open a folder, and needs not."""
+    if path.exists() and not (sys.platform == "win32" and path.is_dir()):
+        descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

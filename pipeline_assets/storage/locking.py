@@ -1,0 +1,86 @@
+"""Who has a warehouse: the one run that may write it, and the programs that have one of its files open."""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+import duckdb
+
+from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.errors import PipelineError
+from pipeline_assets.progress import Logger
+
+Result = TypeVar("Result")
+
+_HELD = re.compile(
+    r"Could not set lock|already open in|used by another process|different configuration|WinError (5|32)"
+)
+
+
+class WarehouseBusy(PipelineError):
+    """Another program kept the warehouse open for longer than we would wait."""
+
+
+@contextmanager
+def write_lock(context: BusinessContext, log: Logger) -> Iterator[None]:
+    """Waits for the business's earlier runs, however long they take. The system frees the lock if one is killed."""
+    from filelock import FileLock, Timeout
+
+    context.database.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(context.database.with_suffix(".lock"))
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        log(f"Waiting for another run of {context.name} to finish.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def is_being_built(context: BusinessContext) -> bool:
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(context.database.with_suffix(".lock"), timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+def once_free(database: Path, action: Callable[[], Result], log: Logger, wait_seconds: float) -> Result:
+    """Tries again while another program has the file open for writing or, on Windows, at all."""
+    deadline, told = time.monotonic() + wait_seconds, ""
+    while True:
+        try:
+            return action()
+        except (duckdb.IOException, duckdb.ConnectionException, PermissionError) as error:
+            if not _HELD.search(str(error)):
+                raise PipelineError(f"{database} can't be opened: {error}") from None
+            named = re.search(r"(?:held|open) in\s+(.+?\(PID \d+\))", str(error), re.DOTALL)
+            holder = named[1] if named else "another program"
+        if time.monotonic() >= deadline:
+            raise WarehouseBusy(f"{database.name} is still open in {holder}. Close it there and run again.")
+        if holder != told:
+            log(f"Waiting for {holder}, which has {database.name} open.")
+            told = holder
+        time.sleep(0.1)
+
+
+def has_readers(database: Path) -> bool:
+    """Whether another process has the file open, which DuckDB shows by a lock."""
+    if sys.platform == "win32":
+        return False  # There, no run is published while the one before has a reader.
+    import fcntl
+
+    with database.open("rb+") as file:
+        try:
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            return True
+    return False

@@ -1,0 +1,64 @@
+import pytest
+
+from pipeline_assets.errors import PipelineError, UsageError
+from pipeline_assets.ingest.pii.redaction import erased_values, erasure_of
+from pipeline_assets.storage.erasures import Erasures
+from pipeline_assets_tests.site import HONEY, MILL, REGISTER, STOPS, delivery
+
+SHEET = HONEY.strip() + ",account\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "erased"),
+    [
+        ("ana  SITOE", "[erased 1]"),
+        ("paid AnaSitoe, in cash", "paid [erased 1], in cash"),
+        ("Banana Sitoe", "Banana Sitoe"),
+        ("iban NL91 abna 0417.", "iban [erased 2]."),
+        ("ဦးဒေါ်မြသန်း", "ဦး[erased 3]သန်း"),
+    ],
+)
+def test_a_value_is_found_in_any_case_and_spacing_but_not_inside_a_word(text, erased):
+    erasures = Erasures("salt", [])
+    erasures.entries += [erasure_of(value, erasures) for value in ("Ana Sitoe", "NL91ABNA0417", "ဒေါ်မြ")]
+    assert erased_values(erasures)(text) == erased
+
+
+def test_a_file_and_a_person_leave_no_trace_anywhere(site):
+    site.business = "honey"
+    site.drop(
+        "honey/harvest-data/buzi.csv", SHEET + 'Ana,2025-09-01,10,A,1000,1\n"Zelda  Quorn",2025-09-02,5,A,500,2\n'
+    )
+    site.drop("honey/harvest-data/xylo.csv", SHEET + "Bo Vexing,2025-09-03,ten,A,1000,XQ77SECRET\n")
+    site.drop("honey/harvest-data/zelda quorn.csv", SHEET + "Rui,2025-09-04,1,A,100,paid to ZELDA QUORN\n")
+    site.call("pipeline", "run")
+    assert {path.split("/")[0] for path in site.holding("Quorn")} == {"warehouse", "reports", ".dagster"}
+    with pytest.raises(UsageError, match="Nothing was erased"):
+        site.ask("erase", "honey", "--value", "zelda quorn")
+    said = site.ask("erase", "honey", "--value", "zelda quorn", "--file", "honey/harvest-data/xylo.csv", "--yes")
+    assert all(f"{name}.csv still holds it" in said for name in ("buzi", "xylo", "zelda quorn"))
+    assert site.holding("Quorn", "Vexing", "XQ77", "xylo") == []
+    site.drop("honey/harvest-data/dondo.csv", SHEET + "zeldaquorn,2025-09-09,2,A,200,3\n")
+    site.call("pipeline", "run", "--rebuild")
+    assert site.holding("Quorn", "Vexing", "XQ77", "xylo") == []
+    weights = "select beekeeper_name, sum(weight_kg) from fct_harvests group by 1 order by 2"
+    assert site.rows(weights) == [("Rui", 1), ("[erased 1]", 7), ("Ana", 10)]
+
+
+def test_an_erased_technician_loses_the_hash_too(site):
+    site.drop("wind/turbines/t.csv", REGISTER)
+    site.load("wind/maintenance", ("a.csv", STOPS + "T1,2024-01-01,,scheduled,Eva Quorn,\n"))
+    masked = site.value("select technician_id from stg_maintenance")
+    site.ask("erase", "wind", "--value", "eva quorn", "--yes")
+    assert site.holding(masked) == [] and site.value("select count(technician_id) from stg_maintenance") == 1
+
+
+def test_amounts_stay_and_a_text_that_records_need_is_not_erased(site):
+    site.load("mill/mill1", ("a.csv", MILL + delivery(1, kg=1234)))
+    site.ask("erase", "mill", "--value", "1234", "--yes")
+    assert site.value("select paddy_weight_kg from fct_daily_operations") == 1234
+    site.declare('Feed("sales", "Sales.", columns=[Choice("kind", values=["cash"], required=True)])')
+    site.load("shop/sales", ("a.csv", "kind\ncash\n"))
+    with pytest.raises(PipelineError, match="would be lost"):
+        site.ask("erase", "shop", "--value", "cash", "--yes")
+    assert site.column("select kind from stg_sales") == ["cash"]
