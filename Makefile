@@ -4,7 +4,7 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: run ui test test-ui test-install lint docs bench pins
+.PHONY: run ui test test-ui test-install simulate lint docs bench pins
 
 run: .venv/ready  ## Build every business from materials/
 	$(BIN)/pipeline run
@@ -20,6 +20,9 @@ test-ui: .venv/ready  ## Needs chromium on PATH
 
 test-install: .venv/ready  ## Installs the wheel, and the git repository, into clean environments
 	$(BIN)/pytest -m install
+
+simulate: .venv/ready  ## Holds the merge to an owner's true books
+	$(BIN)/python -m pipeline_assets_tests.staging.owner 200
 
 lint: .venv/ready
 	$(BIN)/ruff check .

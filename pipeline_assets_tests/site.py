@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from pipeline_assets.home import Home
 from pipeline_assets.runner.build import build
 from pipeline_assets.runner.graph import graph_of
 from pipeline_assets.runner.pending import pending_work
-from pipeline_assets.runner.plan import stale_steps
+from pipeline_assets.runner.plan import has_data, stale_steps
 from pipeline_assets.runner.project import Project
 from pipeline_assets.storage.snapshots import published_state
 
@@ -173,6 +174,24 @@ class Site:
         assert done.returncode == status, done.stdout + done.stderr
         assert "Traceback" not in done.stdout + done.stderr, done.stderr
         return done.stdout + done.stderr
+
+    def call_here(self, *command, status=0):
+        """Like `call`, but `pipeline` runs in this process, and builds without Dagster, which takes seconds to start."""
+        if command[0] != "pipeline":
+            return self.call(*command, status=status)
+        arguments, said = list(command[1:]), ""
+        if arguments[0] == "run" and "--dry-run" not in arguments:
+            names = [name for name in arguments[1:] if not name.startswith("-")]
+            for context in filter(has_data, Project(self.home).contexts(names)):
+                outcomes = self.attempt(context.name, "--no-reports" not in arguments, rebuild="--rebuild" in arguments)
+                said += "".join(
+                    f"{text}\n" for outcome in outcomes.values() for text in (outcome.failure, *outcome.notes)
+                )
+            arguments = ["run", *names, "--no-reports", "--dry-run"]  # With nothing left to build, it only sums up.
+        with chdir(self.root):
+            result = CliRunner().invoke(app, arguments, env={"PIPELINE_HOME": str(self.root)}, catch_exceptions=False)
+        assert result.exit_code == status, said + result.output
+        return said + result.output
 
     def start(self, *command):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}

@@ -7,12 +7,18 @@ import pytest
 
 from pipeline_assets.cli.main import app
 from pipeline_assets.declarations.settings import Layout
+from pipeline_assets.reporting.formatting import as_text
 from pipeline_assets.runner.graph import graph_of
 from pipeline_assets.runner.project import SHARED_SECTIONS, Project
 from pipeline_assets_tests.site import REPOSITORY, Site
 
 PAGES = {path.name: path for path in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]}
-BLOCK = re.compile(r"(?:^`(?P<file>[^`\n]+)`:\n\n)?^```(?P<language>\w+)\n(?P<text>.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(
+    r"(?:^`(?P<file>[^`\n]+)`(?:, [^\n]*)?:\n\n)?^```(?P<language>\w+)\n(?P<text>.*?)^```"
+    r"|^`(?P<query>select [^`]+)` gives\s`(?P<result>[^`]+)`",
+    re.MULTILINE | re.DOTALL,
+)
+SITUATIONS = PAGES["corrections.md"].read_text(encoding="utf-8").split("\n## ")
 
 
 def text_of(page):
@@ -22,15 +28,43 @@ def text_of(page):
 @pytest.mark.parametrize("page", sorted(page for page in PAGES if "```console" in text_of(page)))
 def test_a_page_works_as_written(site, page):
     for block in BLOCK.finditer(text_of(page)):
-        if block["file"]:
-            site.write(block["file"], block["text"])
-        for example in block["text"].split("$ ")[1:] if block["language"] == "console" else ():
+        if (file := block["file"]) and file.startswith("materials/"):
+            site.drop(file.removeprefix("materials/"), block["text"])
+        elif file:
+            site.write(file, block["text"])
+        for example in (
+            re.split(r"^\$ ", block["text"], flags=re.MULTILINE)[1:] if block["language"] == "console" else ()
+        ):
             command, *expected = example.splitlines()
             if command.startswith("cd "):
                 site = Site(site.root / command[3:])
                 continue
-            said = site.call(*shlex.split(command))
+            status = int(any(line.startswith(("Question: ", "Error: ", "FAILED")) for line in expected))
+            said = (site.call if page == "README.md" else site.call_here)(*shlex.split(command), status=status)
             assert [line for line in expected if line not in said] == [], said
+
+
+@pytest.mark.parametrize(
+    "situation", [text for text in SITUATIONS[1:] if "```csv" in text], ids=lambda text: text.split("\n")[0]
+)
+def test_each_correction_gives_what_the_manual_says(site, situation):
+    [declaration] = BLOCK.finditer(SITUATIONS[0])
+    site.write(declaration["file"], declaration["text"])
+    for block in BLOCK.finditer(situation):
+        if block["file"]:
+            site.drop(f"shop/{block['file']}", block["text"])
+            site.attempt("shop")
+        elif block["query"]:
+            rows = (", ".join(map(as_text, row)) for row in site.rows(block["query"]))
+            assert ("; ".join(rows), site.held()) == (block["result"], [])
+        elif block["language"] == "sh":
+            site.ask(*shlex.split(block["text"])[1:])
+            site.attempt()
+        else:
+            question = " ".join(site.messages("no_open_questions")[0].split())
+            assert [line for line in block["text"].splitlines() if " ".join(line.split()) not in question] == [], (
+                question
+            )
 
 
 def test_the_settings_in_the_manual_are_valid(site):

@@ -43,7 +43,12 @@ def format_question(formats: FormatInference, version: Version, setting: Setting
             outcome += f", {counted(days.null_count(), 'date')} bad or empty" if days.null_count() else ""
         options.append(Option(answer, _MEANINGS[answer], outcome))
     return Question(
-        version.source_file, version.version, version.sha256, setting, f"{version.label} has {situation}.", options
+        version.source_file,
+        version.version,
+        version.sha256,
+        setting,
+        f"{version.label.split('/', 2)[2]} has {situation}.",
+        options,
     )
 
 
