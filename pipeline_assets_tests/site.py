@@ -176,7 +176,7 @@ class Site:
         return done.stdout + done.stderr
 
     def call_here(self, *command, status=0):
-        """Like `call`, but `pipeline` runs in this process, and builds without Dagster, which takes seconds to start."""
+        """Like `call`, but `pipeline` runs in this process, without Dagster, which takes seconds to start."""
         if command[0] != "pipeline":
             return self.call(*command, status=status)
         arguments, said = list(command[1:]), ""
@@ -187,7 +187,7 @@ class Site:
                 said += "".join(
                     f"{text}\n" for outcome in outcomes.values() for text in (outcome.failure, *outcome.notes)
                 )
-            arguments = ["run", *names, "--no-reports", "--dry-run"]  # With nothing left to build, it only sums up.
+            arguments = ["run", *names, "--no-reports", "--dry-run"]  # With nothing to build, it sums up.
         with chdir(self.root):
             result = CliRunner().invoke(app, arguments, env={"PIPELINE_HOME": str(self.root)}, catch_exceptions=False)
         assert result.exit_code == status, said + result.output
