@@ -1,11 +1,29 @@
-"""Putting names and values into SQL so that users' text stays text."""
+"""Writing SQL so that users' text stays text, and reading it with DuckDB's own parser."""
 
-import re
-from collections.abc import Iterable, Mapping
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, datetime
 from decimal import Decimal
+from functools import cache, lru_cache
+from itertools import pairwise
+from threading import Lock
+from typing import TYPE_CHECKING, Any
 
-_STRING_OR_COMMENT = r"'(?:[^']|'')*'|--[^\n]*|/\*.*?\*/"
+from pipeline_assets.errors import UsageError
+
+if TYPE_CHECKING:
+    import duckdb
+
+Node = dict[str, Any]
+"""Part of a syntax tree, as DuckDB's `json_serialize_sql` gives it. Trees are shared, so they are never changed."""
+ColumnName = tuple[str, ...]
+"""A column as it is written, in lower case: `("farm_id",)` or `("turbines", "farm_id")`."""
+
+_PARSER_LOCK = Lock()
+
+
+class UnparsableSql(UsageError):
+    """The text is not one SELECT that DuckDB can give a tree for."""
 
 
 def quoted(name: str) -> str:
@@ -46,11 +64,141 @@ def all_of(conditions: Iterable[str]) -> str:
     return " and ".join(f"({condition})" for condition in conditions) or "true"
 
 
+def tokens(sql: str) -> list[str]:
+    """The text cut at the start of each token. Each piece keeps the space after it, so they join up again."""
+    import duckdb
+
+    encoded = sql.encode()
+    cuts = sorted({0, len(encoded), *(start for start, _ in duckdb.tokenize(sql))})
+    return [encoded[start:end].decode() for start, end in pairwise(cuts)]
+
+
 def words_in(sql: str) -> set[str]:
-    """The names that a piece of SQL mentions."""
-    return set(re.findall(r"\w+", re.sub(_STRING_OR_COMMENT, " ", sql, flags=re.DOTALL).lower()))
+    """The names and keywords in a piece of SQL, which need not parse."""
+    words = (token.strip().lower() for token in tokens(sql))
+    return {word.strip('"') for word in words if word.isidentifier() or word.startswith('"')}
 
 
 def with_sql(sql: str, pieces: Mapping[str, str]) -> str:
-    """Puts each piece of SQL in the place of its `$name`, outside strings and comments."""
-    return re.sub(rf"{_STRING_OR_COMMENT}|\$(\w+)", lambda found: pieces.get(found[1], found[0]), sql, flags=re.DOTALL)
+    """Puts each piece of SQL in the place of its `$name`, outside strings, quoted names and comments."""
+    if "$" not in sql:
+        return sql
+    parts = tokens(sql)
+    for at, (sign, word) in enumerate(pairwise(list(parts))):
+        if sign.endswith("$") and not sign.startswith(("$$", "--")) and (name := word.rstrip()) in pieces:
+            parts[at], parts[at + 1] = sign[:-1], pieces[name] + word[len(name) :]
+    return "".join(parts)
+
+
+def ask_parser(sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+    """Runs SQL in an empty database of this process's own."""
+    with _PARSER_LOCK:
+        return _parser().execute(sql, parameters).fetchall()
+
+
+@cache
+def _parser() -> "duckdb.DuckDBPyConnection":
+    import duckdb
+
+    return duckdb.connect(config={"threads": 1, "enable_external_access": False})
+
+
+@lru_cache(maxsize=1024)
+def parse(select: str) -> Node:
+    [(text,)] = ask_parser("select json_serialize_sql(?)", select)
+    parsed = json.loads(text)
+    if parsed["error"] or len(parsed["statements"]) != 1:
+        raise UnparsableSql(parsed.get("error_message", "It must hold exactly one SELECT."))
+    node: Node = parsed["statements"][0]["node"]
+    return node
+
+
+def unparse(select: Node) -> str:
+    statement = json.dumps({"error": False, "statements": [{"node": select, "named_param_map": []}]})
+    return str(ask_parser("select json_deserialize_sql(?)", statement)[0][0])
+
+
+def parse_expression(expression: str) -> Node:
+    try:
+        items: list[Node] = parse(f"select (\n{expression}\n)")["select_list"]
+    except UnparsableSql as error:
+        raise UnparsableSql(f"{expression} is not a SQL expression: {error}.") from None
+    return items[0]
+
+
+def unparse_expression(expression: Node) -> str:
+    return unparse(parse("select 1") | {"select_list": [expression | {"alias": ""}]}).removeprefix("SELECT ")
+
+
+def column_node(*parts: str) -> Node:
+    return {"class": "COLUMN_REF", "type": "COLUMN_REF", "alias": "", "column_names": list(parts)}
+
+
+def rewritten(tree: Any, replacement: Callable[[Node], Any]) -> Any:
+    """A copy of a tree. From the top down, a node for which `replacement` gives anything but None is replaced."""
+    if isinstance(tree, list):
+        return [rewritten(item, replacement) for item in tree]
+    if not isinstance(tree, dict):
+        return tree
+    if (new := replacement(tree)) is not None:
+        return new
+    return {key: rewritten(value, replacement) for key, value in tree.items()}
+
+
+def nodes(tree: Any) -> Iterator[Node]:
+    if isinstance(tree, dict):
+        yield tree
+    for child in tree.values() if isinstance(tree, dict) else tree:
+        if isinstance(child, dict | list):
+            yield from nodes(child)
+
+
+def lambda_parameters(node: Node) -> set[str]:
+    """The names that a node gives a meaning of their own, if it is a lambda. `a -> b` reads JSON, and is none."""
+    if node.get("class") != "LAMBDA" or node["syntax_type"] != "LAMBDA_KEYWORD":
+        return set()
+    return {part["column_names"][0].lower() for part in nodes(node["lhs"]) if "column_names" in part}
+
+
+def without_method_call(node: Node) -> Node:
+    """`name.lower()` as `lower(name)`. The parser takes the column for the function's schema."""
+    *owner, function = node["qualified_name"]["path"] if node.get("class") == "FUNCTION" else [""]
+    if not owner or owner[-1].lower() in ("main", "pg_catalog"):
+        return node
+    arguments = [{"name": "", "expression": column_node(*owner)}, *node["arguments"]]
+    return node | {"catalog": "", "schema": "", "qualified_name": {"path": [function]}, "arguments": arguments}
+
+
+def columns_in(expression: str) -> set[ColumnName]:
+    """The columns that an expression reads."""
+    found: set[ColumnName] = set()
+    if expression.strip():
+        _map_columns(parse_expression(expression), found.add, set())
+    return found
+
+
+def as_column(expression: str) -> ColumnName | None:
+    """The column, if the expression is nothing more than one."""
+    node = parse_expression(expression) if expression.strip() else {}
+    return tuple(part.lower() for part in node.get("column_names", ())) or None
+
+
+def rename_columns(expression: str, names: Mapping[ColumnName, str]) -> str:
+    """The expression with these columns under new, unqualified names. Any `$setting` stays as it is."""
+    if columns_in(expression).isdisjoint(names):
+        return expression
+    return unparse_expression(_map_columns(parse_expression(expression), names.get, set()))
+
+
+def _map_columns(tree: Any, new_name: Callable[[ColumnName], str | None], shadowed: set[str]) -> Any:
+    def replacement(node: Node) -> Node | None:
+        if parameters := lambda_parameters(node):
+            return node | {"expr": _map_columns(node["expr"], new_name, shadowed | parameters)}
+        if (call := without_method_call(node)) is not node:
+            return dict(_map_columns(call, new_name, shadowed))
+        name = tuple(part.lower() for part in node.get("column_names", ()))
+        if name and name[0] not in shadowed and (new := new_name(name)):
+            return node | {"column_names": [new]}
+        return None
+
+    return rewritten(tree, replacement)

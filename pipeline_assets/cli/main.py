@@ -9,14 +9,14 @@ from typing import Annotated
 import typer
 
 from pipeline_assets import __version__
-from pipeline_assets.cli import diff, files, init, profile, query, run, status, trace
+from pipeline_assets.cli import diff, files, init, metrics, model_tests, profile, query, run, status, trace
 from pipeline_assets.errors import PipelineError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     *(init.init, init.new),
-    *(run.run, run.ui, status.status, diff.diff),
-    *(query.query, query.metrics, trace.trace, profile.profile, init.dictionary),
+    *(run.run, model_tests.test, run.ui, status.status, diff.diff),
+    *(query.query, metrics.metrics, trace.trace, profile.profile, init.dictionary),
     *(files.decide, files.forget, files.erase, files.rekey),
 ):
     app.command()(command)

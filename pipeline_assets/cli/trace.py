@@ -1,76 +1,129 @@
 """`pipeline trace`."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pipeline_assets.cli.options import BusinessName, opened, project
-from pipeline_assets.errors import UsageError, suggest
+from pipeline_assets.cli.metrics import By, FirstDay, LastDay, metric_query
+from pipeline_assets.cli.options import AsJson, BusinessName, opened, project
+from pipeline_assets.errors import UsageError
 from pipeline_assets.reporting.formatting import as_text
 from pipeline_assets.wording import counted, listed
 
 if TYPE_CHECKING:
-    from pipeline_assets.reporting.trace import Origin, Traced
+    from pipeline_assets.reporting.trace.records import SheetRecords
+    from pipeline_assets.reporting.trace.tracer import Trace, TracedRow
+
+_RECORDS_ON_SCREEN = 50
+_MOST_UNSHOWN_FILES = 3
 
 
 def trace(
     business: BusinessName,
-    table: Annotated[str, typer.Argument(help="A staging table or a mart.")],
-    where: Annotated[str, typer.Option(metavar="SQL", help="Which rows.")] = "true",
+    table: Annotated[str | None, typer.Argument(help="A staging table or a mart.")] = None,
+    where: Annotated[
+        list[str] | None, typer.Option(metavar="CONDITION", help="Which rows, in SQL. For a metric, DIMENSION=VALUE.")
+    ] = None,
+    column: Annotated[list[str] | None, typer.Option(help="Trace this figure, and not the whole row.")] = None,
+    metric: Annotated[list[str] | None, typer.Option(help="Trace a metric, and not a table.")] = None,
+    by: By = None,
+    first: FirstDay = None,
+    last: LastDay = None,
     sample: Annotated[int | None, typer.Option(min=1, help="So many rows at random, from different files.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="The most rows to show.")] = 10,
-    records: Annotated[int, typer.Option(min=1, help="The most records to show behind a total.")] = 50,
+    records: Annotated[
+        int | None, typer.Option(min=1, help="The most records of each feed to show for a row: 50, or in JSON all.")
+    ] = None,
+    with_context: Annotated[bool, typer.Option("--all", help="Also records that only chose or labelled it.")] = False,
+    as_json: AsJson = False,
 ) -> None:
-    """Show the source file, line and text behind rows."""
+    """Show the source lines that rows or metrics are made of."""
     from pipeline_assets.cli.terminal import say
-    from pipeline_assets.reporting.trace import Tracer
-    from pipeline_assets.runner.graph import graph_of
+    from pipeline_assets.reporting.trace.tracer import TraceRequest
+    from pipeline_assets.runner.tracing import trace_metric, trace_table
+    from pipeline_assets.sql import all_of
 
+    if bool(table) == bool(metric):
+        raise UsageError("Name either a table or a --metric to trace.")
+    if table and (by or first or last):
+        raise UsageError("--by, --from and --to go with --metric. Choose a table's rows with --where.")
     context = project().context(business)
-    graph = {name: step for name, step in graph_of(context).items() if name not in ("report", "raw_files")}
-    if table not in graph:
-        raise UsageError(f"{business} has no table {table} to trace. {suggest(table, graph)}")
-    tables, inputs = {n: step.table for n, step in graph.items()}, {n: step.inputs for n, step in graph.items()}
+    most_records = records or (None if as_json else _RECORDS_ON_SCREEN)
+    request = TraceRequest(table or "", "true", sample or limit, bool(sample), column or (), most_records, with_context)
     with opened(context) as warehouse:
-        if len(warehouse.connection.extract_statements(f"from {table} where (\n{where}\n)")) != 1:
-            raise UsageError("--where takes one SQL condition.")
-        tracer = Tracer(warehouse, context, tables, inputs)
-        found = list(tracer.trace(table, where, sample or limit, bool(sample), records))
-    for traced in found:
-        _print_traced(traced)
-    if not found:
+        if metric:
+            found = trace_metric(warehouse, context, metric_query(metric, by, where, first, last), request)
+        else:
+            found = trace_table(warehouse, context, replace(request, where=all_of(f"{c}\n" for c in where or [])))
+    if as_json:
+        _print_json(found)
+        return
+    for row in found.rows:
+        _print_row(row)
+    if not found.rows:
         say("No row matches.")
-    elif not sample and len(found) == limit:
-        say(f"These are the first {limit} rows. Narrow them with --where, or raise --limit.", "dim")
+    elif found.context_left_out:
+        feeds = listed(found.context_left_out)
+        say(f"Other records of {feeds} may have chosen or labelled rows. --all lists those too.", "dim")
+    if not sample and len(found.rows) == limit:
+        say("More rows may match. Narrow them with --where, or raise --limit.", "dim")
 
 
-def _print_traced(traced: "Traced") -> None:
+def _print_json(found: "Trace") -> None:
+    from pipeline_assets.reporting.exports import to_json
+
+    rows = [
+        {
+            "values": row.values,
+            "exact": not row.doubts,
+            "notes": row.doubts,
+            "record_count": sum(sheet.count for sheet in row.sheets),
+            "records": [
+                vars(record) | {"source_version": sheet.source_version, "source_sheet": sheet.source_sheet or None}
+                for sheet in row.sheets
+                for record in sheet.records
+            ],
+        }
+        for row in found.rows
+    ]
+    print(to_json(rows, indent=2))
+
+
+def _print_row(row: "TracedRow") -> None:
     from pipeline_assets.cli.terminal import say
+    from pipeline_assets.reporting.formatting import printable
 
-    if traced.origin:
-        _print_origin(traced.origin, with_header=True)
-    width = max(map(len, traced.values))
-    for name, value in traced.values.items():
-        if name not in ("source_file", "source_line"):
-            say(as_text(value), label=f"  {name:<{width}}  ", label_style="cyan")
-    for behind in traced.behind:
-        if behind.count:
-            matched = f" with the same {listed(behind.matched_on)}" if behind.matched_on else ""
-            shown = (
-                f"; the first {len(behind.origins)} (--records shows more)"
-                if behind.count > len(behind.origins)
-                else ""
-            )
-            say(f"Behind it: {counted(behind.count, 'record')} of {behind.table}{matched}{shown}", "bold")
-        for origin, before in zip(behind.origins, [None, *behind.origins], strict=False):
-            _print_origin(origin, with_header=before is None or before.header != origin.header)
+    width = max(map(len, row.values))
+    for name, value in row.values.items():
+        say(as_text(value), label=f"  {printable(name):<{width}}  ", label_style="cyan")
+    for doubt in row.doubts:
+        say(doubt, label="Not exact: ", label_style="yellow")
+    count, shown = sum(sheet.count for sheet in row.sheets), sum(len(sheet.records) for sheet in row.sheets)
+    files = counted(len({sheet.source_file for sheet in row.sheets}), "file")
+    more = f"; {shown:,} are shown, and --records shows more" if shown < count else ""
+    say(f"Behind it: {counted(count, 'record')} in {files}{more}" if count else "Behind it: no records", "bold")
+    unshown = [sheet for sheet in row.sheets if not sheet.records]
+    for sheet in row.sheets:
+        if sheet.records or len(unshown) <= _MOST_UNSHOWN_FILES:
+            _print_sheet(sheet)
+    if len(unshown) > _MOST_UNSHOWN_FILES:
+        files = counted(len({sheet.source_file for sheet in unshown}), "more file")
+        say(f"{counted(sum(sheet.count for sheet in unshown), 'record')} in {files}", "dim")
     say()
 
 
-def _print_origin(origin: "Origin", with_header: bool) -> None:
+def _print_sheet(sheet: "SheetRecords") -> None:
     from pipeline_assets.cli.terminal import say
+    from pipeline_assets.reporting.formatting import printable
 
-    place = f"{origin.source_file}:{origin.source_line}{f' ({origin.place})' * bool(origin.place)}  "
-    if with_header and origin.header:
-        say(origin.header, "dim", label=" " * len(place))
-    say(origin.text, label=place, label_style="green")
+    file, place = printable(sheet.source_file), printable(f" ({sheet.place})" if sheet.place else "")
+    # Each line names its file in full, so that it can be clicked, copied or searched for alone.
+    labels = [f"{file}:{record.source_line}{place}" for record in sheet.records]
+    heading = f"{counted(sheet.count, 'record')} in {file}{place}"
+    say(heading, "dim")
+    width = max(map(len, labels), default=0) + 2
+    if labels and sheet.header:
+        say(sheet.header, "dim", label=" " * width)
+    for label, record in zip(labels, sheet.records, strict=True):
+        say(record.text, label=label.ljust(width), label_style="green")

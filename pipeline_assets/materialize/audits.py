@@ -8,8 +8,8 @@ from typing import Any
 
 from pipeline_assets.declarations.checks import Check, Parity
 from pipeline_assets.declarations.columns import Number
-from pipeline_assets.declarations.tables import Daily, Table
-from pipeline_assets.materialize.model import Input, Model
+from pipeline_assets.declarations.tables import Daily, History, Table
+from pipeline_assets.materialize.model import Model
 from pipeline_assets.sql import any_of, literal, quoted, quoted_list
 from pipeline_assets.storage.check_results import MAX_EXAMPLES, MAX_MESSAGES, CheckResult, CheckSpec
 from pipeline_assets.storage.connection import Row, Warehouse
@@ -26,11 +26,23 @@ def check_specs(table: Table) -> list[CheckSpec]:
     return [spec for spec, applies in usual if applies] + [_spec(check) for check in table.checks]
 
 
+@dataclass(frozen=True)
+class Imbalance:
+    """A parity that failed."""
+
+    parity: Parity
+    days: list[date] | None = None
+    """The days on which it did, if it was checked by day."""
+    day_of: dict[str, str] = field(default_factory=dict)
+    """Then, for each table that it is compared with, SQL for a row's day."""
+
+
 @dataclass
 class Audit:
     warehouse: Warehouse
     model: Model
     partitions: list[PartitionState] = field(default_factory=list)
+    imbalances: list[Imbalance] = field(default_factory=list)
     _has_null_key: bool = False
     _problems: dict[CheckSpec, list[tuple[str, list[Row]]]] = field(default_factory=lambda: defaultdict(list))
 
@@ -55,13 +67,17 @@ class Audit:
                     f"from {table.name} where {scope} and ({condition}) limit {MAX_EXAMPLES}"
                 ):
                     self._problems[VALUES_IN_RANGE].append((f"{table.name} has {wording}.", bad))
-        for number in range(len(table.parity)):
-            self._compare_totals(number, rows, scope, days)
+        for number, parity in enumerate(table.parity):
+            if days is not None and self._is_by_day(parity):
+                self._compare_days(number, rows, days)
 
-    def check_results(self, days: list[date] | None) -> list[CheckResult]:
+    def check_results(self, days: list[date] | None, is_complete: bool = True) -> list[CheckResult]:
+        """A total over all days can be compared only once the table is complete."""
         table = self.model.table
         if table.key and not self.model.is_key_local_to_day:
             self._find_repeated_keys("true")
+        for parity in (parity for parity in table.parity if is_complete and not self._is_by_day(parity)):
+            self._compare_whole(parity)
         declared = {check.name: check for check in table.checks}
         return [
             self._run(declared[spec.name], days)
@@ -78,16 +94,17 @@ class Audit:
         table, watched = self.model.table, self.model.watched
         first = f"coalesce({quoted(table.day)}::date, {literal(UNDATED)})" if table.day else literal(date.min)
         last = f"coalesce({quoted(table.until)}::date, {literal(date.max)})" if table.until else first
-        # Where a stretch ends is kept beside its digest, so that moving the end leaves the days before it unchanged.
-        content = [
-            c for c in self.warehouse.schema(table.name) if not (table.until and c in (table.until, "is_current"))
-        ]
+        # The day that a span ends is kept beside its digest, so that moving it leaves the days before unchanged.
+        content = [quoted(name) for name in self.warehouse.schema(table.name) if name not in end_columns(table)]
+        if table.until and not isinstance(table, History):  # In a history, the next version's start says the time.
+            content.append(f"{quoted(table.until)}::timestamp::time")
+        digest = "0" if table.view and isinstance(table, Daily) else f"sum(hash({', '.join(content)}))"
         numbers = [column.name for column in table.columns if isinstance(column, Number) and column.name in watched]
         return [
             f"{first} as first",
             f"{last if table.day else literal(date.max)} as last",
             "count(*) as rows",
-            f"{0 if table.view and isinstance(table, Daily) else f'sum(hash({quoted_list(content)}))'} as digest",
+            f"{digest} as digest",
             f"bool_or({_has_null_key(table)}) as has_null_key",
             f"bool_or({any_of(_violations(table))}) as has_violation",
             *(f"{parity.ours} as total_{number}" for number, parity in enumerate(table.parity)),
@@ -108,33 +125,47 @@ class Audit:
             group by {key} having count(*) > 1 or {_has_null_key(table)} limit {MAX_EXAMPLES}"""):
             self._problems[UNIQUE_KEY].append((f"{table.name} has a repeated or empty {listed(table.key)}.", bad))
 
-    def _compare_totals(self, number: int, rows: list[Row], scope: str, days: list[date] | None) -> None:
-        table, by_day = self.model.table, days is not None
-        parity = table.parity[number]
-        ours: dict[date | None, Any] = defaultdict(int)
-        theirs: dict[date | None, Any] = defaultdict(int)
-        for row in rows:
-            ours[row["first"] if by_day else None] += row[f"total_{number}"] or 0
-        day = f"coalesce({quoted(table.day)}, {literal(UNDATED)})" if by_day else "null"
-        for name in parity.of:
+    def _days_of(self, name: str) -> str:
+        """The column of a parity's table that matches the model's day, or nothing if their days don't correspond."""
+        source = next((source for source in self.model.inputs if source.name == name), None)
+        if source is None:
+            return self.model.table.day
+        return (source.day or self.model.table.day) if source.is_dated and not source.has_spans else ""
+
+    def _is_by_day(self, parity: Parity) -> bool:
+        return isinstance(self.model.table, Daily) and all(map(self._days_of, parity.of))
+
+    def _compare_days(self, number: int, rows: list[Row], days: list[date]) -> None:
+        parity = self.model.table.parity[number]
+        ours = {row["first"]: row[f"total_{number}"] or 0 for row in rows}
+        theirs: dict[date, Any] = defaultdict(int)
+        columns = {name: f"{quoted(self._days_of(name))}::date" for name in parity.of}
+        for name, day in columns.items():
             for group, total in self._audited_counts(name, parity, days) or self.warehouse.tuples(
-                f"select {day}, {parity.theirs} from {name} where {scope} group by 1"
+                f"select coalesce({day}, {literal(UNDATED)}), {parity.theirs} from {name} "
+                f"where {is_on_days(day, days)} group by 1"
             ):
                 theirs[group] += total or 0
-        bad = [
-            ({"day": group} if group else {}) | {parity.ours: ours[group], f"{parity.theirs} before": theirs[group]}
-            for group in sorted({*ours, *theirs}, key=str)
-            if _differ(ours[group], theirs[group])
-        ]
-        if bad:
-            message = f"{parity.ours} of {table.name} is not {parity.theirs} of {listed(parity.of)}."
-            self._problems[ROW_PARITY].append((message, bad))
+        if bad := [day for day in sorted({*ours, *theirs}) if _differ(ours.get(day, 0), theirs[day])]:
+            totals = [{"day": day} | _totals(parity, ours.get(day, 0), theirs[day]) for day in bad]
+            self._report(Imbalance(parity, bad, columns), totals)
 
-    def _audited_counts(self, name: str, parity: Parity, days: list[date] | None) -> list[tuple[date, int]]:
+    def _compare_whole(self, parity: Parity) -> None:
+        ours = self.warehouse.value(f"select {parity.ours} from {self.model.name}") or 0
+        totals = [self.warehouse.value(f"select {parity.theirs} from {name}") or 0 for name in parity.of]
+        if _differ(ours, theirs := sum(totals)):
+            self._report(Imbalance(parity), [_totals(parity, ours, theirs)])
+
+    def _report(self, imbalance: Imbalance, totals: list[Row]) -> None:
+        parity = imbalance.parity
+        message = f"{parity.ours} of {self.model.name} is not {parity.theirs} of {listed(parity.of)}."
+        self._problems[ROW_PARITY].append((message, totals))
+        self.imbalances.append(imbalance)
+
+    def _audited_counts(self, name: str, parity: Parity, days: list[date]) -> list[tuple[date, int]]:
         """A daily input's rows were counted when they were written, and need no second scan."""
-        if days is None or parity.theirs != "count(*)" or Input(name, True, True) not in self.model.inputs:
-            return []
-        return row_counts_on(self.warehouse, name, days)
+        is_counted = parity.theirs == "count(*)" and any(source.name == name for source in self.model.inputs)
+        return row_counts_on(self.warehouse, name, days) if is_counted else []
 
     def _run(self, check: Check, days: list[date] | None) -> CheckResult:
         table, query = self.model.table, f"from (\n{check.sql.strip().rstrip(';')}\n)"
@@ -146,6 +177,15 @@ class Audit:
             summary = f"{table.name} fails {check.name} in {counted(count, 'row')}. Expected: {check.description}"
             return _spec(check).found(table.name, [summary], bad)
         return _spec(check).found(table.name, [str(row["message"]) for row in bad], bad, count)
+
+
+def end_columns(table: Table) -> frozenset[str]:
+    """The columns that change when the end of a row's span moves."""
+    return frozenset(filter(None, [table.until, "is_current" if isinstance(table, History) else ""]))
+
+
+def _totals(parity: Parity, ours: Any, theirs: Any) -> Row:
+    return {parity.ours: ours, f"{parity.theirs} before": theirs}
 
 
 def _has_null_key(table: Table) -> str:

@@ -14,6 +14,12 @@ class Input:
     """Its rows of one day bear on the model's rows of that day alone."""
     has_calendar: bool = False
     """The days that it covers are days that the model may have rows for."""
+    day: str = ""
+    """The column that says which day a row is of, if it is not named as the model's is."""
+    has_spans: bool = False
+    """Each row bears on a run of days."""
+    ends_matter: bool = False
+    """It matters to a day whether a span ends on that day or runs on."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,10 @@ class Model:
     """Columns whose nulls, and means if they are numbers, are measured by day."""
     unique_days: set[date] = field(default_factory=set)
     """Days whose keys this same transaction has probed for repeats, finding none."""
+    has_own_days: bool = False
+    """It may have rows for a day that no input has, so its SELECT must be asked for its days."""
+    as_of: str = ""
+    """Today, if it reads the clock."""
 
     @property
     def name(self) -> str:

@@ -1,4 +1,4 @@
-"""All writing of tables: whole, or for the days that are stale. The caller owns the transaction."""
+"""All writing of tables: whole, or for the days that are stale. The caller publishes the result, or discards it."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
@@ -7,7 +7,7 @@ from datetime import date
 from pipeline_assets.declarations.tables import Daily
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.fingerprint import fingerprint
-from pipeline_assets.materialize.audits import Audit
+from pipeline_assets.materialize.audits import Audit, Imbalance
 from pipeline_assets.materialize.model import Model
 from pipeline_assets.progress import Progress
 from pipeline_assets.sql import quoted
@@ -32,6 +32,7 @@ class Materialized:
     rebuilt_days: list[date] = field(default_factory=list)
     is_complete: bool = True
     """False if stale days were left for another run."""
+    imbalances: list[Imbalance] = field(default_factory=list)
 
 
 def materialize(
@@ -50,7 +51,7 @@ def materialize(
     audit = Audit(warehouse, model)
     audit.scan(None)
     save_partitions(warehouse, model.name, audit.partitions, None)
-    return Materialized(audit.check_results(None))
+    return Materialized(audit.check_results(None), imbalances=audit.imbalances)
 
 
 def create_relation(warehouse: Warehouse, name: str, sql: str, is_view: bool) -> bool:
@@ -104,8 +105,9 @@ def _publish_days(
         _stamped(found.get(d, PartitionState(d, d, 0, 0)), wanted[d], built.get(d), model.table.view) for d in days
     ]
     save_partitions(warehouse, name, partitions, days)
-    check_results = _with_open_failures(warehouse, audit.check_results(days), days, stale.difference(days))
-    return Materialized(check_results, days, is_complete=len(days) == len(stale))
+    left = stale.difference(days)
+    check_results = _with_open_failures(warehouse, audit.check_results(days, not left), days, left)
+    return Materialized(check_results, days, not left, audit.imbalances)
 
 
 def _wanted_states(
@@ -122,17 +124,19 @@ def _wanted_states(
         for source in model.inputs
         if not source.is_dated
     ]
-    common = fingerprint(model.sql, model.table, undated)
+    common = fingerprint(model.sql, model.table, model.as_of, undated)
     sizes = rows_by_day(partition for source in model.inputs if source.has_calendar for partition in partitions[source])
     days = {*sizes, *built}
-    is_known = any(partition.built_from.startswith(common) for partition in built.values())
-    if not any(source.has_calendar for source in model.inputs) or (undated and not is_known):
+    if model.has_own_days or not any(source.has_calendar for source in model.inputs):
         days |= {
             day or UNDATED
             for day in warehouse.column(f"select distinct {quoted(model.table.day)} from (\n{model.sql}\n)")
         }
     ordered = sorted(days)
     digests = [digests_on(partitions[source], ordered) for source in model.inputs if source.is_dated]
+    for source in (source for source in model.inputs if source.ends_matter):
+        ends = (partition._replace(first_day=partition.last_day) for partition in partitions[source])
+        digests.append(digests_on(ends, ordered))
     return {day: common + fingerprint([of_input[at] for of_input in digests]) for at, day in enumerate(ordered)}, sizes
 
 

@@ -1,22 +1,35 @@
 """Metrics, each defined once in `metrics.yml`. MetricFlow is loaded only for a question not seen before."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import asdict, dataclass, field
+from datetime import date, timedelta
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import duckdb
 
 from pipeline_assets import __version__
 from pipeline_assets.declarations.context import BusinessContext
-from pipeline_assets.errors import UsageError
+from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.home import write_text
 from pipeline_assets.sql import literal, quoted_list, with_sql
+from pipeline_assets.storage.connection import Warehouse
 
 if TYPE_CHECKING:
     from pipeline_assets.reporting.semantic_layer import SemanticLayer
+
+_STARTS_A: dict[str, Callable[[date], bool]] = {
+    "day": lambda day: True,
+    "week": lambda day: day.weekday() == 0,
+    "month": lambda day: day.day == 1,
+    "quarter": lambda day: day.day == 1 and day.month % 3 == 1,
+    "year": lambda day: day.day == day.month == 1,
+}
+TIME_GRAINS = tuple(_STARTS_A)
 
 
 @dataclass(frozen=True)
@@ -29,26 +42,78 @@ class MetricQuery:
     last: date | None = None
 
 
+@dataclass(frozen=True)
+class CompiledQuery:
+    sql: str
+    """Takes a list `$filter_<position>` for each filtered dimension, and the dates `$first` and `$last`, or nulls."""
+    grain: str = "day"
+    """The dates must enclose whole periods of this length."""
+
+
+@dataclass(frozen=True)
+class MetricCatalog:
+    metrics: dict[str, str]
+    """Each name, with its description."""
+    dimensions: list[str]
+    probes: list[list[str]]
+    """For each piece of SQL in the file: what it belongs to, the table that it reads if any, and a query with it."""
+
+
 def metrics_sql(context: BusinessContext, question: MetricQuery) -> str:
-    shape = list(question.metrics), list(question.by), list(question.filters), bool(question.first or question.last)
-    cached = context.home.cache / "metrics" / f"{fingerprint(__version__, _file(context).read_bytes(), shape)}.sql"
-    if cached.exists():
-        sql = cached.read_text(encoding="utf-8")
-    else:
-        sql = semantic_layer(context).sql(*shape)
-        with suppress(OSError):  # A read-only home can still be asked.
-            write_text(cached, sql)
-    if question.first and question.last and question.first > question.last:
-        raise UsageError(f"The first day, {question.first}, is after the last, {question.last}.")
-    values = {"first": literal(question.first or date.min), "last": literal(question.last or date.max)}
+    first, last = question.first, question.last
+    shape = list(question.metrics), list(question.by), list(question.filters), bool(first or last)
+    compiled = CompiledQuery(**_cached(context, shape, lambda layer: layer.compile(*shape)))
+    if first and last and first > last:
+        raise UsageError(f"The first day, {first}, is after the last, {last}.")
+    if not all(map(_STARTS_A[compiled.grain], filter(None, [first, last and last < date.max and last + timedelta(1)]))):
+        raise UsageError(
+            f"A metric that reads other periods is given for whole {compiled.grain}s. "
+            f"Let --from and --to be the first and last day of one, or ask --by day."
+        )
+    values = {"first": f"{literal(first)}::date", "last": f"{literal(last)}::date"}
     for position, kept in enumerate(question.filters.values()):
         values[f"filter_{position}"] = f"[name_key(given) for given in {literal(list(kept))}]"
-    return with_sql(sql, values) + (f"\norder by {quoted_list(question.by)}" if question.by else "")
+    return with_sql(compiled.sql, values) + (f"\norder by {quoted_list(question.by)}" if question.by else "")
+
+
+def metric_catalog(context: BusinessContext) -> MetricCatalog:
+    return MetricCatalog(**_cached(context, "catalog", lambda layer: layer.catalog()))
+
+
+def metric_names(context: BusinessContext) -> list[str]:
+    """Empty for a business with no `metrics.yml`."""
+    return list(metric_catalog(context).metrics) if (context.folder / "metrics.yml").exists() else []
+
+
+def check_metrics(warehouse: Warehouse, context: BusinessContext, tables: Collection[str]) -> None:
+    """Raises the first mistake in `metrics.yml`, if there is one. `tables` are all that the business declares."""
+    if not metric_names(context):
+        return
+    file, built = _file(context), warehouse.relations()
+    for owner, table, query in metric_catalog(context).probes:
+        if table and table not in tables:
+            raise UsageError(f"In {file}, {owner}: there is no table {table}. {suggest(table, tables)}")
+        try:
+            if not table or table in built:
+                warehouse.schema(query)
+        except duckdb.ProgrammingError as error:
+            raise UsageError(f"In {file}, {owner}: {' '.join(str(error).split('LINE 1')[0].split())}") from None
 
 
 def semantic_layer(context: BusinessContext) -> "SemanticLayer":
     file = _file(context)
     return _layer(file, file.read_bytes())
+
+
+def _cached(context: BusinessContext, question: object, answer: Callable[["SemanticLayer"], Any]) -> dict[str, Any]:
+    name = fingerprint(__version__, _file(context).read_bytes(), question)
+    cached = context.home.cache / "metrics" / f"{name}.json"
+    with suppress(OSError, ValueError):
+        return dict(json.loads(cached.read_text(encoding="utf-8")))
+    found = asdict(answer(semantic_layer(context)))
+    with suppress(OSError):  # A read-only home can still be asked.
+        write_text(cached, json.dumps(found))
+    return found
 
 
 @lru_cache(maxsize=8)

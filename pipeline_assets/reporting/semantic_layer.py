@@ -2,11 +2,13 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, cast
 
+import yaml
 from metricflow.engine.metricflow_engine import MetricFlowEngine, MetricFlowQueryRequest
 from metricflow.protocols.sql_client import SqlEngine
 from metricflow.sql.render.duckdb_renderer import DuckDbSqlPlanRenderer
@@ -15,86 +17,204 @@ from metricflow_semantic_interfaces.parsing.objects import YamlConfigFile
 from metricflow_semantics.model.semantic_manifest_lookup import SemanticManifestLookup
 
 from pipeline_assets.errors import UsageError, suggest
-from pipeline_assets.home import read_source
-from pipeline_assets.sql import quoted
+from pipeline_assets.reporting.metrics import TIME_GRAINS, CompiledQuery, MetricCatalog
+from pipeline_assets.reporting.metrics_file import read_documents
+from pipeline_assets.sql import all_of, quoted
 
-TIME_GRAINS = ("day", "week", "month", "quarter", "year")
-
-# MetricFlow insists on a calendar table, and reads it only for cumulative metrics and offsets.
+# MetricFlow insists on a calendar table. A subquery over the days that have data takes its place in the SQL.
 _CALENDAR = """
 project_configuration:
   time_spines:
     - node_relation: {schema_name: main, alias: metric_calendar}
       primary_column: {name: day, time_granularity: day}
 """
-_CALENDAR_SQL = "(select range::date as day from range(date '2000-01-01', current_date + 2, interval 1 day))"
+_METRIC_TIME = "metric_time__"
 
 
 class SemanticLayer:
     def __init__(self, file: Path) -> None:
         logging.getLogger("metricflow").setLevel(logging.CRITICAL)
         logging.getLogger("metricflow_semantics").setLevel(logging.CRITICAL)
-        self.file = file
-        texts = [(str(file), read_source(file)), ("calendar", _CALENDAR)]
+        self.file, documents = file, read_documents(file)
         client = SimpleNamespace(sql_engine_type=SqlEngine.DUCKDB, sql_plan_renderer=DuckDbSqlPlanRenderer())
-        try:
-            files = [YamlConfigFile(filepath=name, contents=text) for name, text in texts]
+        files = [YamlConfigFile(filepath=_title(d), contents=yaml.safe_dump(d, sort_keys=False)) for d in documents]
+        with self._explaining():
+            files.append(YamlConfigFile(filepath="calendar", contents=_CALENDAR))
             self.manifest = parse_yaml_files_to_validation_ready_semantic_manifest(files).semantic_manifest
+        self._metrics: dict[str, Any] = {metric.name: metric for metric in self.manifest.metrics}
+        self._models: dict[str, Any] = {model.name: model for model in self.manifest.semantic_models}
+        self._check_names()
+        with self._explaining():
             self.engine = MetricFlowEngine(SemanticManifestLookup(self.manifest), cast(Any, client))
-        except Exception as error:  # MetricFlow's errors share no base class.
-            raise _mistake(file, error) from None
 
     def metrics(self) -> dict[str, str]:
-        return {metric.name: metric.description or "" for metric in self.manifest.metrics}
+        return {name: m.description or "" for name, m in self._metrics.items() if not m.type_params.is_private}
+
+    def catalog(self) -> MetricCatalog:
+        for name in self.metrics():
+            if any(part.filter for metric in self._parts([name]) for part in [metric, *_inputs(metric)]):
+                self.compile([name], ["day"], [], is_dated=False)  # Only this resolves the names in a filter.
+        named = (name for metric in self.metrics() for name in self.dimensions([metric]) if "__" not in name)
+        return MetricCatalog(self.metrics(), [*sorted(set(named) - {*TIME_GRAINS}), *TIME_GRAINS], [*self._probes()])
 
     def dimensions(self, metrics: Sequence[str]) -> dict[str, str]:
         """What the metrics can be split by, each with MetricFlow's name for it."""
-        found = sorted(self.engine.simple_dimensions_for_metrics(list(metrics)), key=lambda d: len(d.dunder_name))
+        with self._explaining():
+            found = self.engine.simple_dimensions_for_metrics(list(metrics))
+        own_times = {dimension.name for _, dimension in self._times(metrics)}
         named: dict[str, str] = {}
-        for dimension in (dimension for dimension in found if dimension.name != "metric_time"):
-            named.setdefault(
-                dimension.name, dimension.dunder_name if dimension.type.value != "time" else "metric_time__day"
+        for dimension in sorted(found, key=lambda d: (len(d.entity_links), d.dunder_name)):
+            name, path = (
+                dimension.name,
+                "__".join([*(link.element_name for link in dimension.entity_links), dimension.name]),
             )
-        return named | {grain: f"metric_time__{grain}" for grain in TIME_GRAINS}
+            if name == "metric_time":
+                continue
+            if dimension.type.value != "time":
+                named.setdefault(name, path)
+                named[path] = path
+                continue
+            finest = cast(Any, dimension.type_params).time_granularity.value
+            grains = TIME_GRAINS[TIME_GRAINS.index(finest) :] if finest in TIME_GRAINS else TIME_GRAINS
+            stem = _METRIC_TIME if own_times == {name} and name not in named else f"{path}__"
+            for alias in (name, path):
+                named.setdefault(alias, stem + grains[0])
+                for grain in grains:
+                    named.setdefault(f"{alias}__{grain}", stem + grain)
+        return named | {grain: _METRIC_TIME + grain for grain in TIME_GRAINS}
 
-    def sql(self, metrics: Sequence[str], by: Sequence[str], filtered: Sequence[str], is_dated: bool) -> str:
-        """Takes a list `$filter_<position>` for each filtered dimension, and `$first` and `$last` if dated."""
-        for name in metrics:
-            if name not in self.metrics():
-                raise UsageError(f"There is no metric {name}. {suggest(name, self.metrics())}")
+    def compile(
+        self, metrics: Sequence[str], by: Sequence[str], filtered: Sequence[str], is_dated: bool
+    ) -> CompiledQuery:
+        for name in (name for name in metrics if name not in self.metrics()):
+            raise UsageError(f"There is no metric {name}. {suggest(name, self.metrics())}")
         dimensions = self.dimensions(metrics)
-        for name in [*by, *filtered]:
-            if name not in dimensions:
-                raise UsageError(f"There is no dimension {name}. {suggest(name, dimensions)}")
-        if dated := [name for name in filtered if dimensions[name].startswith("metric_time")]:
-            raise UsageError(f"--where can't take {dated[0]}. Choose days with --from and --to.")
-        conditions = [
+        for name in (name for name in [*by, *filtered] if name not in dimensions):
+            raise UsageError(f"There is no dimension {name}. {suggest(name, (d for d in dimensions if '__' not in d))}")
+        across = next((name for name in metrics if any(map(_reads_other_periods, self._parts([name])))), None)
+        for name in filtered:
+            if (grain := _grain(dimensions[name])) and (grain != "day" or across):
+                raise UsageError(f"--where can't take {name}. Choose days with --from and --to.")
+        before = [
             f"list_contains($filter_{position}, name_key({_reference(dimensions[name])}::varchar))"
             for position, name in enumerate(filtered)
         ]
-        conditions += [f"{_reference('metric_time__day')} between $first and $last"] if is_dated else []
+        after, grain = [], "day"
+        if across:  # It needs the days before the period, so the period is cut out of the finished answer.
+            grain = self._grain_across(across, [dimensions[name] for name in by], is_dated)
+            after = [_in_period(f"{_METRIC_TIME}{grain}")] * is_dated
+        elif is_dated:
+            before.append(_in_period(_reference(f"{_METRIC_TIME}day")))
         request = MetricFlowQueryRequest.create(
             metric_names=list(dict.fromkeys(metrics)),
             group_by_names=list(dict.fromkeys(dimensions[name] for name in by)),
-            where_constraints=conditions,
+            where_constraints=before,
         )
-        try:
+        with self._explaining():
             inner = self.engine.explain(request).sql_statement.without_descriptions.sql
-        except Exception as error:
-            raise _mistake(self.file, error) from None
-        columns = [f"{dimensions[n]}{'::date' * dimensions[n].startswith('metric_time')} as {quoted(n)}" for n in by]
-        columns += map(quoted, metrics)
-        return f"select {', '.join(columns)}\nfrom (\n{inner.replace('main.metric_calendar', _CALENDAR_SQL)}\n)"
+        columns = [f"{dimensions[name]}{'::date' * bool(_grain(dimensions[name]))} as {quoted(name)}" for name in by]
+        inner = inner.replace("main.metric_calendar", self._calendar(metrics))
+        where = f"\nwhere {all_of(after)}" if after else ""
+        return CompiledQuery(f"select {', '.join([*columns, *map(quoted, metrics)])}\nfrom (\n{inner}\n){where}", grain)
+
+    def _grain_across(self, metric: str, by: Sequence[str], is_dated: bool) -> str:
+        """The finest grain asked for. Without one, MetricFlow would add up running totals, or not accumulate them."""
+        grains = [grain for grain in TIME_GRAINS if _METRIC_TIME + grain in by]
+        if not grains and (is_dated or any(map(_grain, by))):
+            raise UsageError(f"{metric} reads other periods, so it has a value for each. Add --by day, or --by month.")
+        return grains[0] if grains else "day"
+
+    def _calendar(self, metrics: Sequence[str]) -> str:
+        """Every day from the first that has data to the last, and those that were asked for."""
+        days = [(d.expr or d.name, model.node_relation.relation_name) for model, d in self._times(metrics)]
+        first, last = (
+            ", ".join(f"(select {end}({day})::date from {table})" for day, table in dict.fromkeys(days))
+            for end in ("min", "max")
+        )
+        series = f"generate_series(least($first, {first}), greatest($last, {last}), interval 1 day)"
+        return f"(select generate_series::date as day from {series})"
+
+    def _parts(self, metrics: Sequence[str], path: Sequence[str] = ()) -> Iterator[Any]:
+        """These metrics, and all that they are computed from."""
+        for name in metrics:
+            if name in path:
+                raise UsageError(f"In {self.file}: metric {name} is defined in terms of itself.")
+            if name not in self._metrics:
+                raise UsageError(
+                    f"In {self.file}, {path[-1]}: there is no metric {name}. {suggest(name, self._metrics)}"
+                )
+            yield self._metrics[name]
+            yield from self._parts([source.name for source in _inputs(self._metrics[name])], [*path, name])
+
+    def _times(self, metrics: Sequence[str]) -> Iterator[tuple[Any, Any]]:
+        """The semantic models that the metrics sum up, each with the dimension that dates its rows."""
+        for metric in self._parts(metrics):
+            if summed := metric.type_params.metric_aggregation_params:
+                model = self._models[summed.semantic_model]
+                name = summed.agg_time_dimension or (model.defaults and model.defaults.agg_time_dimension)
+                times = {d.name: d for d in model.dimensions if d.type.value == "time"}
+                if name not in times:
+                    raise UsageError(
+                        f"In {self.file}, {model.name}: set defaults.agg_time_dimension to one of its time "
+                        f"dimensions. {suggest(name or '', times)}"
+                    )
+                yield model, times[name]
+
+    def _check_names(self) -> None:
+        measures = [measure.name for model in self.manifest.semantic_models for measure in model.measures]
+        for kind, names in (("measure", measures), ("metric", [metric.name for metric in self.manifest.metrics])):
+            for name in (name for name in names if names.count(name) > 1):
+                raise UsageError(f"In {self.file}: {kind} {name} is defined twice.")
+        list(self._times(list(self._metrics)))
+
+    def _probes(self) -> Iterator[list[str]]:
+        for model in self._models.values():
+            table, parts = model.node_relation.alias, [*model.entities, *model.dimensions, *model.measures]
+            yield [model.name, table, f"select {', '.join(p.expr or p.name for p in parts)} from {quoted(table)}"]
+        for name, metric in self._metrics.items():
+            if metric.type.value == "derived":
+                row = ", ".join(f"null::double as {source.alias or source.name}" for source in _inputs(metric))
+                yield [name, "", f"select {metric.type_params.expr} from (select {row})"]
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        """Without the stack traces that MetricFlow puts in its messages."""
+        try:
+            yield
+        except Exception as error:  # MetricFlow's errors share no base class.
+            text = re.sub(r'^ +File ".*\n(?: {4}.*\n?)*', "", str(error), flags=re.MULTILINE)
+            text = re.sub(r"(?s)\s*\w*=?Pydantic\w+\(.*", " (does each metric name a measure that exists?)", text)
+            text = re.sub(r"(?s)\n\nFailed validating.*| on line #\d+", "", text)
+            raise UsageError(f"In {self.file}: {text.strip()}") from None
 
 
-def _mistake(file: Path, error: Exception) -> UsageError:
-    """Without the stack traces that MetricFlow puts in its messages."""
-    text = re.sub(r'^ +File ".*\n(?: {4}.*\n?)*', "", str(error), flags=re.MULTILINE)
-    text = re.sub(r"(?s)\s*\w*=?Pydantic\w+\(.*", " (does each metric name a measure that exists?)", text)
-    return UsageError(f"In {file}: {text.strip()}")
+def _title(document: dict[str, Any]) -> str:
+    [(kind, entry)] = document.items()
+    return f"{kind} {entry.get('name', '')}"
+
+
+def _inputs(metric: Any) -> list[Any]:
+    given = metric.type_params
+    cumulative, conversion = given.cumulative_type_params, given.conversion_type_params
+    inputs = [given.numerator, given.denominator, *(given.metrics or []), cumulative and cumulative.metric]
+    inputs += [conversion.base_metric, conversion.conversion_metric] if conversion else []
+    return [source for source in inputs if source]
+
+
+def _reads_other_periods(metric: Any) -> bool:
+    return metric.type.value == "cumulative" or any(one.offset_window or one.offset_to_grain for one in _inputs(metric))
+
+
+def _grain(dimension: str) -> str:
+    last = dimension.rpartition("__")[2]
+    return last if last in TIME_GRAINS else ""
+
+
+def _in_period(day: str) -> str:
+    return f"{day} between coalesce($first, '-infinity') and coalesce($last, 'infinity')"
 
 
 def _reference(dimension: str) -> str:
-    if dimension.startswith("metric_time__"):
-        return f"{{{{ TimeDimension('metric_time', '{dimension.removeprefix('metric_time__')}') }}}}::date"
+    if grain := _grain(dimension):
+        return f"{{{{ TimeDimension('{dimension.removesuffix(f'__{grain}')}', '{grain}') }}}}::date"
     return f"{{{{ Dimension('{dimension}') }}}}"

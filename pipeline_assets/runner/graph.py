@@ -25,7 +25,7 @@ def graph_of(context: BusinessContext) -> Graph:
     # Tables go as early as they can, so that a dimension is there before the facts that a view joins to it.
     graph = _in_order([*tables, *loading], context)
     for step in tables:
-        step.upstream = {name: graph[name].table for name in step.inputs}
+        step.graph = graph
     read = {name for step in graph.values() for name in step.inputs}
     marts = [
         name for name in graph if name.startswith(("fct_", "dim_")) or (name not in read and graph[name] in tables)

@@ -5,29 +5,25 @@ with days as (
         count(*) as reading_count,
         round(sum(power_output_kw), 6) as power_sum_kw,
         round(avg(wind_speed_ms), 6) as avg_wind_speed_ms,
-        list(timestamp) as moments
+        list(epoch_us(timestamp)) as moments,
+        (moments[-1] - moments[1]) // nullif(reading_count - 1, 0) as mean_gap
     from stg_scada
     group by turbine_id, reading_date
-),
-
--- Most turbines report at the same moments, so each timetable's gaps are counted once.
-timetables as (
-    select
-        reading_date,
-        list_sort(moments) as in_order,
-        list(struct_pack(turbine_id, reading_count, power_sum_kw, avg_wind_speed_ms)) as turbines
-    from days
-    group by reading_date, moments
-),
-
-gaps as (
-    select
-        reading_date,
-        list_histogram(list_transform(in_order[2:], lambda moment, i: epoch(moment - in_order[i]))) as gap_counts,
-        commonest(gap_counts) as commonest_gap_seconds,
-        turbines
-    from timetables
 )
 
-select turbine_id, reading_date, reading_count, power_sum_kw, avg_wind_speed_ms, gap_counts, commonest_gap_seconds
-from (select *, unnest(turbines, max_depth := 2) from gaps)
+select
+    turbine_id,
+    reading_date,
+    reading_count,
+    power_sum_kw,
+    avg_wind_speed_ms,
+    case
+        -- Most days are evenly spaced, and seeing that is much quicker than measuring each gap.
+        when moments = generate_series(moments[1], moments[-1], greatest(mean_gap, 1)) and reading_count > 1
+            then map {mean_gap / 1e6: (reading_count - 1)::ubigint}
+        else list_histogram([
+            (pair[2] - pair[1]) / 1e6 for pair in list_zip(list_sort(moments), list_sort(moments)[2:], true)
+        ])
+    end as gap_counts,
+    commonest(gap_counts) as commonest_gap_seconds
+from days

@@ -3,7 +3,9 @@
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from datetime import date
 from functools import cached_property
+from itertools import dropwhile, takewhile
 
 import duckdb
 
@@ -13,16 +15,20 @@ from pipeline_assets.declarations.tables import Computed, Daily, History, Metric
 from pipeline_assets.errors import PipelineError, UsageError
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.home import read_source
-from pipeline_assets.materialize.audits import check_specs
-from pipeline_assets.materialize.model import Input, Model
+from pipeline_assets.materialize.analysis.inputs import Inputs, inputs_of
+from pipeline_assets.materialize.audits import ROW_PARITY, Imbalance, check_specs
+from pipeline_assets.materialize.planning import Upstream, plan_model
 from pipeline_assets.materialize.scd2 import completed, history_sql
 from pipeline_assets.materialize.write import materialize
 from pipeline_assets.reporting.metrics import MetricQuery, metrics_sql
 from pipeline_assets.runner.error_messages import explained
 from pipeline_assets.runner.steps.base import Built, Step, StepContext
-from pipeline_assets.sql import quoted, words_in
+from pipeline_assets.sql import quoted, tokens
+from pipeline_assets.storage.check_results import CheckResult
+from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.partition_state import row_count
-from pipeline_assets.storage.table_state import content_state, read_states
+from pipeline_assets.storage.table_state import TableState, content_state, read_states
+from pipeline_assets.wording import listed
 
 
 class TableStep(Step):
@@ -38,47 +44,70 @@ class TableStep(Step):
         if not self.file.exists():
             raise UsageError(f"{table.name} is declared, but {self.file} is missing. Write it, or remove the table.")
         self.source = read_source(self.file)
-        mentioned = words_in(" ".join([self._mentions(), *(f"{check.sql}\n" for check in table.checks)]))
-        mentioned.update(name for parity in table.parity for name in parity.of)
-        self.inputs = [name for name in names if name in mentioned and name != table.name]
-        self.upstream: Mapping[str, Table] = {}
+        reads = [self._reads(), *(inputs_of(check.sql) for check in table.checks)]
+        named = {name for read in reads for name in read.tables}.union(*(parity.of for parity in table.parity))
+        self.inputs = [name for name in names if name in named and name != table.name]
+        self.reads_clock = any(read.reads_clock for read in reads)
+        self.graph: Mapping[str, Step] = {}
+        """All steps of its business."""
 
     def _file_name(self) -> str:
         return f"{self.name}.sql"
 
-    def _mentions(self) -> str:
-        return self.source + "\n"
+    def _reads(self) -> Inputs:
+        return inputs_of(self.context.sql(self.source))
 
     @cached_property
     def definition(self) -> str:
         return fingerprint(__version__, self.table, self.context.sql(self.source))
 
+    def built_from(self, states: Mapping[str, TableState]) -> str:
+        return super().built_from(states) + self._as_of()
+
+    def _as_of(self) -> str:
+        """DuckDB's today is the machine's, which need not be the business's."""
+        return fingerprint(self.context.today, date.today()) if self.reads_clock else ""
+
     def sql(self) -> str:
-        statements = duckdb.extract_statements(text := self.context.sql(self.source))
-        if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+        text = self.context.sql(self.source)
+        duckdb.extract_statements(text)  # A syntax error is shown on the file's own line.
+        code = [token for token in tokens(text) if token.strip() and not token.startswith(("--", "/*"))]
+        select = "".join(takewhile(lambda token: not token.startswith(";"), tokens(text))).strip()
+        is_one = all(token.startswith(";") for token in dropwhile(lambda token: not token.startswith(";"), code))
+        if not (is_one and _is_query(select)):
             raise UsageError("It must hold exactly one SELECT.")
-        ending = [at for at, _ in duckdb.tokenize(text) if text.encode()[at : at + 1] == b";"]
-        select = (text.encode()[: ending[0]].decode() if ending else text).strip()
         return history_sql(self.table, select) if isinstance(self.table, History) else select
 
-    def build(self, run: StepContext) -> Built:
-        return self._publish(run, self.sql())
+    def rows_sql(self, warehouse: Warehouse) -> str:
+        """A SELECT for the table's rows, over its inputs as this warehouse has them."""
+        return self.sql()
 
-    def _publish(self, run: StepContext, sql: str) -> Built:
-        table, warehouse = self.table, run.warehouse
-        is_key_local = bool(table.key) and not table.until and (not table.day or table.day in table.key)
-        model = Model(table, sql, [self._input(self.upstream[name]) for name in self.inputs], is_key_local)
-        warehouse.schema(f"from (\n{sql}\n)")  # Once the query binds, a wrong name can only be in the declaration.
+    def build(self, run: StepContext) -> Built:
+        warehouse, sql = run.warehouse, self.rows_sql(run.warehouse)
+        upstream = {name: Upstream(self.graph[name].table, self.graph[name].feed) for name in self.inputs}
+        model, notes = plan_model(warehouse, self.table, sql, upstream, self._as_of())
+        # The query has bound by now, so a wrong name can only be in the declaration.
         with explained(self.context.folder / "business.py", only=duckdb.BinderException):
             written = materialize(warehouse, model, run.days if self.is_partitioned else None, run.progress)
-        rows = row_count(warehouse, self.name)
-        state = content_state(warehouse, self.name)
-        return Built(state, rows, written.check_results, written.rebuilt_days, written.is_complete)
+        is_news = notes and read_states(warehouse).get(self.name, TableState(self.name)).definition != self.definition
+        return Built(
+            content_state(warehouse, self.name),
+            row_count(warehouse, self.name),
+            [self._with_records(warehouse, result, written.imbalances) for result in written.check_results],
+            written.rebuilt_days,
+            written.is_complete,
+            notes if is_news else [],
+        )
 
-    def _input(self, other: Table) -> Input:
-        """Days correspond only if the columns have one name, so grouping by another date is never taken for it."""
-        is_dated = bool(other.until) or (bool(other.day) and other.day == self.table.day)
-        return Input(other.name, is_dated, has_calendar=is_dated and not isinstance(other, History))
+    def _with_records(self, warehouse: Warehouse, result: CheckResult, imbalances: list[Imbalance]) -> CheckResult:
+        if result.name != ROW_PARITY.name or not imbalances:
+            return result
+        from pipeline_assets.reporting.trace.parity import with_records_at_fault  # Most runs never need it.
+
+        try:
+            return with_records_at_fault(warehouse, self.context, self.graph, result, imbalances)
+        except duckdb.Error:  # The check has failed either way, and its totals still say where.
+            return result
 
 
 class MetricStep(TableStep):
@@ -87,11 +116,16 @@ class MetricStep(TableStep):
     def _file_name(self) -> str:
         return "metrics.yml"
 
-    def _mentions(self) -> str:
-        return " ".join(self.table.inputs)
+    def _reads(self) -> Inputs:
+        """Its SQL takes MetricFlow a second to write, so the declared inputs stand in, and are checked later."""
+        has_clock = any(call in self.source.lower() for call in ("current_date", "current_time", "now()", "today()"))
+        return Inputs(frozenset(self.table.inputs), has_clock)
 
     def sql(self) -> str:
-        return metrics_sql(self.context, MetricQuery(self.table.metrics, self.table.key))
+        sql = metrics_sql(self.context, MetricQuery(self.table.metrics, self.table.key))
+        if missing := sorted(inputs_of(sql).tables.intersection(self.graph).difference(self.inputs)):
+            raise UsageError(f"The metrics of {self.name} read {listed(missing)}. Add that to its inputs.")
+        return sql
 
     def warm_up(self) -> None:
         with suppress(PipelineError), explained(self.file):  # A mistake is reported when the table's turn comes.
@@ -105,8 +139,8 @@ class ComputedStep(TableStep):
     def _file_name(self) -> str:
         return f"{self.name}.py"
 
-    def _mentions(self) -> str:
-        return " ".join(self.table.inputs)
+    def _reads(self) -> Inputs:
+        return Inputs(frozenset(self.table.inputs), reads_clock=False)
 
     @cached_property
     def definition(self) -> str:
@@ -119,8 +153,8 @@ class ComputedStep(TableStep):
     def shown_sql(self) -> str:
         return ""
 
-    def build(self, run: StepContext) -> Built:
-        warehouse, module = run.warehouse, self.context.module(self.name)
+    def rows_sql(self, warehouse: Warehouse) -> str:
+        module = self.context.module(self.name)
         # `compute` may reuse the rows that it gave last time, unless its code has changed since.
         before = read_states(warehouse).get(self.name)
         if before is None or before.definition != self.definition or self.name not in warehouse.relations():
@@ -131,7 +165,15 @@ class ComputedStep(TableStep):
         with warehouse.read_only() as reader:
             rows = list(module.compute(reader))  # type: ignore[union-attr]
         warehouse.insert("computed", rows)
-        return self._publish(run, "from computed")
+        return "from computed"
+
+
+def _is_query(sql: str) -> bool:
+    """A PIVOT that finds its own columns counts as several statements, but can stand where a query can."""
+    try:
+        return len(duckdb.extract_statements(f"from (\n{sql}\n)")) == 1
+    except duckdb.ParserException:
+        return False
 
 
 def table_step(context: BusinessContext, table: Table, names: Collection[str]) -> TableStep:

@@ -1,0 +1,78 @@
+"""`pipeline metrics`."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pipeline_assets.cli.options import BusinessName, Format, OutputFormat, project
+from pipeline_assets.cli.query import Output, _answer
+from pipeline_assets.errors import UsageError
+
+if TYPE_CHECKING:
+    from pipeline_assets.reporting.metrics import MetricQuery
+
+By = Annotated[list[str] | None, typer.Option(metavar="DIMENSION", help="Split the metric by it.")]
+FirstDay = Annotated[datetime | None, typer.Option("--from", formats=["%Y-%m-%d"], help="The metric's first day.")]
+LastDay = Annotated[datetime | None, typer.Option("--to", formats=["%Y-%m-%d"], help="Its last day.")]
+
+
+def metrics(
+    business: BusinessName,
+    names: Annotated[list[str] | None, typer.Argument(metavar="[METRIC]...", help="With none, lists them.")] = None,
+    by: By = None,
+    where: Annotated[list[str] | None, typer.Option(metavar="DIMENSION=VALUE", help="Keep these values only.")] = None,
+    first: FirstDay = None,
+    last: LastDay = None,
+    output_format: OutputFormat = Format.TABLE,
+    output: Output = None,
+) -> None:
+    """Compute metrics at any grain."""
+    from pipeline_assets.cli.terminal import print_table, say
+    from pipeline_assets.reporting.metrics import metric_catalog, metrics_sql
+
+    context = project().context(business)
+    if names:
+        _answer(context, metrics_sql(context, metric_query(names, by, where, first, last)), output_format, output)
+        return
+    catalog = metric_catalog(context)
+    print_table(["metric", "meaning"], catalog.metrics.items())
+    say(f"\nDimensions: {', '.join(catalog.dimensions)}")
+
+
+def metric_query(
+    names: list[str], by: list[str] | None, where: list[str] | None, first: datetime | None, last: datetime | None
+) -> "MetricQuery":
+    from pipeline_assets.reporting.metrics import MetricQuery
+
+    filters: dict[str, list[str]] = {}
+    for dimension, value in (pair for condition in where or [] for pair in _equalities(condition)):
+        filters.setdefault(dimension, []).append(value)
+    days = (moment.date() if moment else None for moment in (first, last))
+    return MetricQuery(list(dict.fromkeys(names)), list(dict.fromkeys(by or [])), filters, *days)
+
+
+def _equalities(condition: str) -> list[tuple[str, str]]:
+    """Takes `grade=A`, and also SQL's `mill_id = 1 and grade = 'A'`, which must not pass for one long value."""
+    from pipeline_assets.materialize.analysis.relations import conjuncts, constant, get
+    from pipeline_assets.sql import UnparsableSql, nodes, parse_expression
+
+    mistake = UsageError("--where takes DIMENSION=VALUE, such as farm_id=DK-01. Repeat it for more values.")
+    try:
+        tree = parse_expression(condition)
+    except UnparsableSql:
+        tree = {}
+    if sum(node.get("class") in ("COMPARISON", "BETWEEN") for node in nodes(tree)) > 1:
+        pairs = [
+            (get(get(part, "left"), "column_names"), constant(get(part, "right")))
+            if get(part, "type") == "COMPARE_EQUAL"
+            else (None, None)
+            for part in conjuncts(tree)
+        ]
+        if not all(names and value is not None for names, value in pairs):
+            raise mistake
+        return [(names[-1], str(value)) for names, value in pairs if names]
+    dimension, equals, value = condition.partition("=")
+    if not (equals and dimension.strip().isidentifier()):
+        raise mistake
+    return [(dimension.strip(), value.strip().strip("'\""))]

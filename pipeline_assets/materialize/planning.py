@@ -1,0 +1,73 @@
+"""From a table's declaration and its SQL to a `Model`: which of its days a change to each input makes stale."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.declarations.tables import Daily, History, Table
+from pipeline_assets.materialize.analysis.binder import bind
+from pipeline_assets.materialize.analysis.day_columns import DayColumns, within_day
+from pipeline_assets.materialize.analysis.day_safety import DaySafety, day_safety
+from pipeline_assets.materialize.analysis.inputs import inputs_of
+from pipeline_assets.materialize.analysis.relations import Unsupported, get
+from pipeline_assets.materialize.audits import end_columns
+from pipeline_assets.materialize.model import Input, Model
+from pipeline_assets.sql import parse_expression
+from pipeline_assets.storage.connection import Warehouse
+
+
+class Upstream(NamedTuple):
+    table: Table
+    feed: Feed | None = None
+
+
+class Planned(NamedTuple):
+    model: Model
+    notes: list[str]
+    """Why a daily table is rebuilt whole, if it is."""
+
+
+def plan_model(warehouse: Warehouse, table: Table, sql: str, upstream: Mapping[str, Upstream], as_of: str) -> Planned:
+    columns = list(warehouse.schema(f"from (\n{sql}\n)"))
+    is_key_local = bool(table.key) and not table.until and (not table.day or table.day in table.key)
+    model = Model(table, sql, [Input(name) for name in upstream], is_key_local, as_of=as_of)
+    if not isinstance(table, Daily) or table.day not in columns:
+        return Planned(model, [])
+
+    read = inputs_of(sql).tables
+    dated = {name: _day_columns(warehouse, other) for name, other in upstream.items() if other.table.day}
+    try:
+        query = bind(sql, lambda name: list(warehouse.schema(name)), columns)
+        safety = day_safety(query, columns.index(table.day), dated)
+    except Unsupported as obstacle:
+        safety = DaySafety({name: f"has {obstacle}" for name in dated if name in read}, has_own_days=True)
+
+    inputs = []
+    for name, (other, _) in upstream.items():
+        if name in read:
+            is_dated = name in dated and name not in safety.read_whole
+        else:  # Only checks read it, so it decides no more than which days are checked again.
+            is_dated = bool(other.until) or other.day == table.day
+        has_calendar = is_dated and not isinstance(other, History)
+        inputs.append(Input(name, is_dated, has_calendar, other.day, bool(other.until), name in safety.ends_matter))
+    notes = [
+        f"{table.name} is rebuilt whole when {name} changes, and not by day: its SQL {why}."
+        for name, why in safety.read_whole.items()
+    ]
+    if inputs_of(sql).reads_clock:
+        notes.append(f"{table.name} is rebuilt whole each day: its SQL reads the clock.")
+    return Planned(replace(model, inputs=inputs, has_own_days=safety.has_own_days), notes)
+
+
+def _day_columns(warehouse: Warehouse, upstream: Upstream) -> DayColumns:
+    table, feed = upstream
+    if table.until:
+        types = warehouse.schema(table.name)
+        is_whole_days = types[table.day] == types[table.until] == "DATE"
+        return DayColumns(table.day, frozenset(), table.until, end_columns(table), is_whole_days)
+    on_day = {table.day}
+    if feed and (derive := feed.column(table.day).derive):
+        source = get(within_day(parse_expression(derive)), "column_names")
+        on_day |= {column.name for column in feed.read if [column.name] == source and not column.convert}
+    return DayColumns(table.day, frozenset(on_day))

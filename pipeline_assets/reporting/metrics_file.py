@@ -1,0 +1,63 @@
+"""Reading `metrics.yml`, in MetricFlow's own form or with dbt's short forms, as MetricFlow's documents."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from pipeline_assets.errors import UsageError
+from pipeline_assets.home import read_source
+
+Entry = dict[str, Any]
+_LISTS = {"semantic_models": "semantic_model", "metrics": "metric", "saved_queries": "saved_query"}
+_REF = re.compile(r"""(?:\{\{\s*)?ref\(\s*['"](\w+)['"]\s*\)(?:\s*\}\})?|(\w+)""")
+
+
+def read_documents(file: Path) -> list[Entry]:
+    try:
+        documents = [document for document in yaml.safe_load_all(read_source(file)) if document is not None]
+    except yaml.YAMLError as error:
+        raise UsageError(f"In {file}: {' '.join(str(error).replace('<unicode string>', file.name).split())}") from None
+    return [{kind: _in_full(file, kind, entry)} for document in documents for kind, entry in _entries(file, document)]
+
+
+def _entries(file: Path, document: object) -> Iterator[tuple[str, Entry]]:
+    shape = UsageError(f"In {file}: write a list under semantic_models: and a list under metrics:, and nothing else.")
+    if not isinstance(document, dict):
+        raise shape
+    for key, value in document.items():
+        entries = (value or []) if key in _LISTS else [value] if key in _LISTS.values() else None
+        if key == "version":
+            continue
+        if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
+            raise shape
+        yield from ((_LISTS.get(key, key), entry) for entry in entries)
+
+
+def _in_full(file: Path, kind: str, entry: Entry) -> Entry:
+    if kind == "semantic_model":
+        if "model" in entry:
+            if not (named := _REF.fullmatch(str(entry.pop("model")).strip())):
+                raise UsageError(f"In {file}, {entry.get('name')}: name its table as model: ref('fct_sales').")
+            entry["node_relation"] = {"schema_name": "main", "alias": named[1] or named[2]}
+        for measure in _dicts(entry.get("measures")):
+            if isinstance(measure.get("expr"), int | float):
+                measure["expr"] = str(measure["expr"])
+    elif isinstance(parameters := entry.get("type_params"), dict):
+        for side in ("numerator", "denominator"):
+            if isinstance(parameters.get(side), str):
+                parameters[side] = {"name": parameters[side]}
+        if isinstance(inputs := parameters.get("metrics"), list):
+            parameters["metrics"] = [{"name": one} if isinstance(one, str) else one for one in inputs]
+        if entry.get("type") == "cumulative":
+            # MetricFlow would give a month the total of its first day.
+            for cumulative in _dicts([parameters.setdefault("cumulative_type_params", {})]):
+                cumulative.setdefault("period_agg", "last")
+    return entry
+
+
+def _dicts(items: object) -> list[Entry]:
+    """Anything of another shape is left for MetricFlow to complain of."""
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []

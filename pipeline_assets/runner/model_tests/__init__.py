@@ -1,0 +1,1 @@
+"""Given/expect tests of a business's tables, from `tests/<table>.yml`."""
