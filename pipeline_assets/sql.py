@@ -120,9 +120,12 @@ def unparse(select: Node) -> str:
 
 def parse_expression(expression: str) -> Node:
     try:
-        items: list[Node] = parse(f"select (\n{expression}\n)")["select_list"]
+        select = parse(f"select (\n{expression}\n)")
     except UnparsableSql as error:
         raise UnparsableSql(f"{expression} is not a SQL expression: {error}.") from None
+    items: list[Node] = select.get("select_list", [])
+    if len(items) != 1 or select["from_table"]["type"] != "EMPTY" or select["where_clause"]:
+        raise UnparsableSql(f"{expression} is more than one SQL expression.")
     return items[0]
 
 
@@ -146,11 +149,15 @@ def rewritten(tree: Any, replacement: Callable[[Node], Any]) -> Any:
 
 
 def nodes(tree: Any) -> Iterator[Node]:
-    if isinstance(tree, dict):
-        yield tree
-    for child in tree.values() if isinstance(tree, dict) else tree:
-        if isinstance(child, dict | list):
-            yield from nodes(child)
+    """Every node once, even if the tree has it in several places."""
+    waiting, seen = [tree], set()
+    while waiting:
+        if isinstance(part := waiting.pop(), list):
+            waiting += part
+        elif isinstance(part, dict) and id(part) not in seen:
+            seen.add(id(part))
+            waiting += part.values()
+            yield part
 
 
 def lambda_parameters(node: Node) -> set[str]:

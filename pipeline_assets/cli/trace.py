@@ -1,7 +1,10 @@
 """`pipeline trace`."""
 
+import math
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from importlib import import_module
+from threading import Thread
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -49,6 +52,7 @@ def trace(
     if table and (by or first or last):
         raise UsageError("--by, --from and --to go with --metric. Choose a table's rows with --where.")
     context = project().context(business)
+    Thread(target=import_module, args=["polars"]).start()  # It reads the lines' text, and loads while DuckDB works.
     most_records = records or (None if as_json else _RECORDS_ON_SCREEN)
     request = TraceRequest(table or "", "true", sample or limit, bool(sample), column or (), most_records, with_context)
     with opened(context) as warehouse:
@@ -75,7 +79,7 @@ def _print_json(found: "Trace") -> None:
 
     rows = [
         {
-            "values": row.values,
+            "values": _plain(row.values),
             "exact": not row.doubts,
             "notes": row.doubts,
             "record_count": sum(sheet.count for sheet in row.sheets),
@@ -88,6 +92,15 @@ def _print_json(found: "Trace") -> None:
         for row in found.rows
     ]
     print(to_json(rows, indent=2))
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no NaN, and its keys are text."""
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _print_row(row: "TracedRow") -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from pipeline_assets.declarations.checks import Check, Parity
 from pipeline_assets.declarations.columns import Number
 from pipeline_assets.declarations.tables import Daily, History, Table
+from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.materialize.model import Model
 from pipeline_assets.sql import any_of, literal, quoted, quoted_list
 from pipeline_assets.storage.check_results import MAX_EXAMPLES, MAX_MESSAGES, CheckResult, CheckSpec
@@ -95,7 +96,8 @@ class Audit:
         first = f"coalesce({quoted(table.day)}::date, {literal(UNDATED)})" if table.day else literal(date.min)
         last = f"coalesce({quoted(table.until)}::date, {literal(date.max)})" if table.until else first
         # The day that a span ends is kept beside its digest, so that moving it leaves the days before unchanged.
-        content = [quoted(name) for name in self.warehouse.schema(table.name) if name not in end_columns(table)]
+        schema = self.warehouse.schema(table.name)
+        content = [literal(fingerprint(schema)), *(quoted(name) for name in schema if name not in end_columns(table))]
         if table.until and not isinstance(table, History):  # In a history, the next version's start says the time.
             content.append(f"{quoted(table.until)}::timestamp::time")
         digest = "0" if table.view and isinstance(table, Daily) else f"sum(hash({', '.join(content)}))"

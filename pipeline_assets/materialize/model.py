@@ -35,7 +35,7 @@ class Model:
     has_own_days: bool = False
     """It may have rows for a day that no input has, so its SELECT must be asked for its days."""
     as_of: str = ""
-    """Today, if it reads the clock."""
+    """A fingerprint of what else all its days depend on: the clock, and inputs that keep no state by day."""
 
     @property
     def name(self) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.tables import Daily, History, Table
+from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.materialize.analysis.binder import bind
 from pipeline_assets.materialize.analysis.day_columns import DayColumns, within_day
 from pipeline_assets.materialize.analysis.day_safety import DaySafety, day_safety
@@ -15,6 +16,7 @@ from pipeline_assets.materialize.audits import end_columns
 from pipeline_assets.materialize.model import Input, Model
 from pipeline_assets.sql import parse_expression
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.table_state import read_states
 
 
 class Upstream(NamedTuple):
@@ -31,7 +33,7 @@ class Planned(NamedTuple):
 def plan_model(warehouse: Warehouse, table: Table, sql: str, upstream: Mapping[str, Upstream], as_of: str) -> Planned:
     columns = list(warehouse.schema(f"from (\n{sql}\n)"))
     is_key_local = bool(table.key) and not table.until and (not table.day or table.day in table.key)
-    model = Model(table, sql, [Input(name) for name in upstream], is_key_local, as_of=as_of)
+    model = Model(table, sql, [Input(name) for name in upstream], is_key_local)
     if not isinstance(table, Daily) or table.day not in columns:
         return Planned(model, [])
 
@@ -57,7 +59,10 @@ def plan_model(warehouse: Warehouse, table: Table, sql: str, upstream: Mapping[s
     ]
     if inputs_of(sql).reads_clock:
         notes.append(f"{table.name} is rebuilt whole each day: its SQL reads the clock.")
-    return Planned(replace(model, inputs=inputs, has_own_days=safety.has_own_days), notes)
+    if stateless := [name for name in upstream if name.startswith(("raw_", "err_", "old_"))]:
+        states = read_states(warehouse)
+        as_of = fingerprint(as_of, [states[name].state for name in stateless if name in states])
+    return Planned(replace(model, inputs=inputs, has_own_days=safety.has_own_days, as_of=as_of), notes)
 
 
 def _day_columns(warehouse: Warehouse, upstream: Upstream) -> DayColumns:

@@ -65,7 +65,8 @@ def metrics_sql(context: BusinessContext, question: MetricQuery) -> str:
     compiled = CompiledQuery(**_cached(context, shape, lambda layer: layer.compile(*shape)))
     if first and last and first > last:
         raise UsageError(f"The first day, {first}, is after the last, {last}.")
-    if not all(map(_STARTS_A[compiled.grain], filter(None, [first, last and last < date.max and last + timedelta(1)]))):
+    after = last + timedelta(1) if last and last < date.max else None
+    if not all(_STARTS_A[compiled.grain](day) for day in (first, after) if day):
         raise UsageError(
             f"A metric that reads other periods is given for whole {compiled.grain}s. "
             f"Let --from and --to be the first and last day of one, or ask --by day."

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from pipeline_assets.errors import UsageError
+from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.home import read_source
 
 Entry = dict[str, Any]
@@ -20,7 +20,21 @@ def read_documents(file: Path) -> list[Entry]:
         documents = [document for document in yaml.safe_load_all(read_source(file)) if document is not None]
     except yaml.YAMLError as error:
         raise UsageError(f"In {file}: {' '.join(str(error).replace('<unicode string>', file.name).split())}") from None
-    return [{kind: _in_full(file, kind, entry)} for document in documents for kind, entry in _entries(file, document)]
+    entries = [(kind, _in_full(file, kind, entry)) for part in documents for kind, entry in _entries(file, part)]
+    _check_measures(file, [entry for _, entry in entries])
+    return [{kind: entry} for kind, entry in entries]
+
+
+def _check_measures(file: Path, entries: list[Entry]) -> None:
+    """MetricFlow notices these too, but can't say which name is wrong."""
+    known = [str(measure.get("name")) for entry in entries for measure in _dicts(entry.get("measures"))]
+    for entry in entries:
+        for parameters in _dicts([entry.get("type_params")]):
+            measure = parameters.get("measure")
+            name = measure.get("name") if isinstance(measure, dict) else measure
+            if name is not None and name not in known:
+                problem = f"there is no measure {name}. {suggest(str(name), known)}"
+                raise UsageError(f"In {file}, {entry.get('name')}: {problem}")
 
 
 def _entries(file: Path, document: object) -> Iterator[tuple[str, Entry]]:
@@ -33,7 +47,7 @@ def _entries(file: Path, document: object) -> Iterator[tuple[str, Entry]]:
             continue
         if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
             raise shape
-        yield from ((_LISTS.get(key, key), entry) for entry in entries)
+        yield from ((_LISTS.get(key, str(key)), entry) for entry in entries)
 
 
 def _in_full(file: Path, kind: str, entry: Entry) -> Entry:

@@ -33,8 +33,8 @@ _METRIC_TIME = "metric_time__"
 
 class SemanticLayer:
     def __init__(self, file: Path) -> None:
-        logging.getLogger("metricflow").setLevel(logging.CRITICAL)
-        logging.getLogger("metricflow_semantics").setLevel(logging.CRITICAL)
+        for package in ("metricflow", "metricflow_semantics", "metricflow_semantic_interfaces"):
+            logging.getLogger(package).setLevel(logging.CRITICAL)
         self.file, documents = file, read_documents(file)
         client = SimpleNamespace(sql_engine_type=SqlEngine.DUCKDB, sql_plan_renderer=DuckDbSqlPlanRenderer())
         files = [YamlConfigFile(filepath=_title(d), contents=yaml.safe_dump(d, sort_keys=False)) for d in documents]
@@ -120,7 +120,8 @@ class SemanticLayer:
     def _grain_across(self, metric: str, by: Sequence[str], is_dated: bool) -> str:
         """The finest grain asked for. Without one, MetricFlow would add up running totals, or not accumulate them."""
         grains = [grain for grain in TIME_GRAINS if _METRIC_TIME + grain in by]
-        if not grains and (is_dated or any(map(_grain, by))):
+        is_all_time = all(_is_running_total(part) for part in self._parts([metric]) if _reads_other_periods(part))
+        if not grains and (is_dated or any(map(_grain, by)) or not is_all_time):
             raise UsageError(f"{metric} reads other periods, so it has a value for each. Add --by day, or --by month.")
         return grains[0] if grains else "day"
 
@@ -183,9 +184,10 @@ class SemanticLayer:
             yield
         except Exception as error:  # MetricFlow's errors share no base class.
             text = re.sub(r'^ +File ".*\n(?: {4}.*\n?)*', "", str(error), flags=re.MULTILINE)
-            text = re.sub(r"(?s)\s*\w*=?Pydantic\w+\(.*", " (does each metric name a measure that exists?)", text)
-            text = re.sub(r"(?s)\n\nFailed validating.*| on line #\d+", "", text)
-            raise UsageError(f"In {self.file}: {text.strip()}") from None
+            text = re.sub(r"(?s)\s*(\w*=?Pydantic\w+\(|Failed validating|Issue Location:).*", "", text)
+            text = re.sub(r"(?s)(Common issues are:|Suggestions:).*(?=Query Input:)", "", text)
+            text = re.sub(r"(?s)^.*?Message:| on line #\d+", "", text)
+            raise UsageError(f"In {self.file}: {' '.join(text.split())}") from None
 
 
 def _title(document: dict[str, Any]) -> str:
@@ -203,6 +205,11 @@ def _inputs(metric: Any) -> list[Any]:
 
 def _reads_other_periods(metric: Any) -> bool:
     return metric.type.value == "cumulative" or any(one.offset_window or one.offset_to_grain for one in _inputs(metric))
+
+
+def _is_running_total(metric: Any) -> bool:
+    cumulative = metric.type_params.cumulative_type_params
+    return metric.type.value == "cumulative" and not (cumulative.window or cumulative.grain_to_date)
 
 
 def _grain(dimension: str) -> str:

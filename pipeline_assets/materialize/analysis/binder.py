@@ -22,6 +22,7 @@ from pipeline_assets.materialize.analysis.relations import (
     column_refs,
     constant,
     get,
+    giving_up_on_surprises,
     is_aggregate,
     is_window,
     own_parts,
@@ -41,14 +42,16 @@ from pipeline_assets.sql import (
 
 ColumnsOf = Callable[[str], Sequence[str]]
 """Gives the names of a table's columns."""
+_MOST_SOURCES = 1_000
 _SERIES = ("range", "generate_series", "unnest")
 
 
+@giving_up_on_surprises()
 def bind(sql: str, columns_of_table: ColumnsOf, columns: Sequence[str]) -> Query:
     """`columns` are those that DuckDB gives for the SELECT. They show whether it was understood."""
     try:
         tree = parse(sql)
-    except UnparsableSql:
+    except UnparsableSql:  # It runs, so it is a PIVOT that finds its own columns.
         raise Unsupported("a PIVOT") from None
     query = _Binder(columns_of_table).query(without_ctes(tree), None)
     if len(query.columns) != len(columns):
@@ -208,7 +211,9 @@ class _Binder:
         raise Unsupported("a PIVOT or an UNPIVOT" if node["type"] == "PIVOT" else "a SUMMARIZE or a DESCRIBE")
 
     def _source(self, node: Node, relation: Scan | Generated | Query) -> Source:
-        alias, renamed = f"_s{next(self._numbers)}", node.get("column_name_alias", [])
+        if (number := next(self._numbers)) > _MOST_SOURCES:  # Each use of a CTE is a copy, and uses multiply.
+            raise Unsupported("too many subqueries to follow")
+        alias, renamed = f"_s{number}", node.get("column_name_alias", [])
         return Source(node | {"alias": alias}, alias, renamed + relation.columns[len(renamed) :], relation)
 
     def _join(self, node: Node, outer: Scope | None) -> tuple[Node, Scope]:
@@ -224,7 +229,7 @@ class _Binder:
         condition = self._expression(node["condition"], scope)
         if shared:
             condition, scope.columns = _using(node, shared, on_left.columns, on_right.columns)
-        joined = node | {"left": left, "right": right, "condition": condition, "using_columns": []}
+        joined: Node = node | {"left": left, "right": right, "condition": condition, "using_columns": []}
         return joined, on_left if node["join_type"] in ("SEMI", "ANTI") else scope
 
 

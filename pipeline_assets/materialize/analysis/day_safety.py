@@ -22,6 +22,7 @@ from pipeline_assets.materialize.analysis.relations import (
     Subquery,
     column_refs,
     get,
+    giving_up_on_surprises,
     is_window,
     joins_in,
     own_parts,
@@ -41,6 +42,7 @@ class DaySafety:
     """The model may have rows for a day that none of its inputs has."""
 
 
+@giving_up_on_surprises()
 def day_safety(query: Query, day: int, inputs: Mapping[str, DayColumns]) -> DaySafety:
     """`day` is the position of the model's day column, and `inputs` are those that have days."""
     pushdown = _Pushdown(inputs)

@@ -23,7 +23,7 @@ class Inputs(NamedTuple):
 def inputs_of(sql: str) -> Inputs:
     try:
         tree = without_ctes(parse(sql))
-    except UnparsableSql:
+    except (UnparsableSql, RecursionError):
         # A PIVOT that finds its own columns has no tree, and a mistake is reported when the table is built.
         words = words_in(sql)
         return Inputs(frozenset(words), not words.isdisjoint(_CLOCK_FUNCTIONS))

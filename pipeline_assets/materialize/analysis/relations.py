@@ -1,9 +1,12 @@
 """A SELECT with every name resolved. Expressions stay DuckDB's syntax trees, with `Bound` parts in them."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
+
+import duckdb
 
 from pipeline_assets.sql import Node, ask_parser, parse_expression, rewritten, unparse, unparse_expression
 
@@ -16,6 +19,15 @@ _ROW_GENERATORS = {"unnest", "unlist", "generate_subscripts", "regexp_split_to_t
 
 class Unsupported(Exception):
     """Valid SQL that the analysis can't follow. The message completes "it has ..."."""
+
+
+@contextmanager
+def giving_up_on_surprises() -> Iterator[None]:
+    """DuckDB's grammar is large, and grows. A tree of a shape that we don't know must not stop a table being built."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, RecursionError, duckdb.ProgrammingError) as error:
+        raise Unsupported("syntax that can't be followed") from error
 
 
 @dataclass(eq=False)

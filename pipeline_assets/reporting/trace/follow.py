@@ -117,7 +117,7 @@ class Follower:
                 self._model(pointer, target, feeds)
             except Unsupported as obstacle:
                 self._approximate(pointer, target, feeds, f"has {obstacle}")
-            except (duckdb.BinderException, duckdb.NotImplementedException, duckdb.ParserException):
+            except (duckdb.ProgrammingError, duckdb.NotSupportedError, duckdb.DataError):
                 self._approximate(pointer, target, feeds, "has SQL that a trace can't follow")
 
     def _members(self, pointer: QueryPointer, target: str) -> str:

@@ -8,7 +8,7 @@ from typing import Protocol
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.tables import Table
 from pipeline_assets.materialize.analysis.binder import bind
-from pipeline_assets.materialize.analysis.relations import Query, Unsupported
+from pipeline_assets.materialize.analysis.relations import Query, Unsupported, giving_up_on_surprises
 from pipeline_assets.reporting.trace.pointers import ROWS, Pointer, Rewritten, Role, TablePointer
 from pipeline_assets.reporting.trace.rewrite import ROWS_AT, Rewriter
 from pipeline_assets.sql import parse, quoted, quoted_list
@@ -126,6 +126,7 @@ class Tables:
             raise Unsupported("no SQL, being computed in Python")
         return bind(sql, lambda table: list(self.schema(table)), list(self.schema(name)))
 
+    @giving_up_on_surprises()
     def _rewritten(self, name: str, wanted: frozenset[str]) -> Rewritten:
         positions = [at for at, column in enumerate(self.schema(name)) if column in wanted]
         positions += [ROWS_AT] * (ROWS in wanted)

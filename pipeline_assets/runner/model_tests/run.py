@@ -96,8 +96,13 @@ def _fill(warehouse: Warehouse, table: str, schema: Schema, rows: list[Row], pla
     for name in (name for row in rows for name in row if name not in schema):
         raise UsageError(f"{place}: there is no column {name}. {suggest(name, schema)}")
     warehouse.execute(f"create table {table} ({', '.join(f'{quoted(c)} {kind}' for c, kind in schema.items())})")
+    # Single values go in as text, so that they are read as SQL reads a literal.
+    nested = {name for row in rows for name, value in row.items() if isinstance(value, list | dict)}
+    as_written = ", ".join(f"{quoted(c)} {kind if c in nested else 'VARCHAR'}" for c, kind in schema.items())
+    warehouse.execute(f"create or replace table written ({as_written})")
     try:
-        warehouse.insert(table, rows)
+        warehouse.insert("written", rows)
+        warehouse.execute(f"insert into {table} from written")
     except duckdb.Error as error:
         raise UsageError(f"{place}: {str(error).splitlines()[0]}") from None
 
