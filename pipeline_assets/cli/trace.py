@@ -132,11 +132,9 @@ def _print_sheet(sheet: "SheetRecords") -> None:
 
     file, place = printable(sheet.source_file), printable(f" ({sheet.place})" if sheet.place else "")
     # Each line names its file in full, so that it can be clicked, copied or searched for alone.
-    labels = [f"{file}:{record.source_line}{place}" for record in sheet.records]
-    heading = f"{counted(sheet.count, 'record')} in {file}{place}"
-    say(heading, "dim")
-    width = max(map(len, labels), default=0) + 2
+    labels = [f"{file}:{record.source_line}{place}  " for record in sheet.records]
+    say(f"{counted(sheet.count, 'record')} in {file}{place}", "dim")
     if labels and sheet.header:
-        say(sheet.header, "dim", label=" " * width)
+        say(sheet.header, "dim", label=" " * len(labels[0]))
     for label, record in zip(labels, sheet.records, strict=True):
-        say(record.text, label=label.ljust(width), label_style="green")
+        say(record.text, label=label, label_style="green")

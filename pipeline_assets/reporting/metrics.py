@@ -1,8 +1,6 @@
 """Metrics, each defined once in `metrics.yml`. MetricFlow is loaded only for a question not seen before."""
 
-import json
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import date, timedelta
 from functools import lru_cache
@@ -11,11 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from pipeline_assets import __version__
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import UsageError, suggest
-from pipeline_assets.fingerprint import fingerprint
-from pipeline_assets.home import write_text
+from pipeline_assets.materialize.cache import cached
 from pipeline_assets.sql import literal, quoted_list, with_sql
 from pipeline_assets.storage.connection import Warehouse
 
@@ -107,14 +103,8 @@ def semantic_layer(context: BusinessContext) -> "SemanticLayer":
 
 
 def _cached(context: BusinessContext, question: object, answer: Callable[["SemanticLayer"], Any]) -> dict[str, Any]:
-    name = fingerprint(__version__, _file(context).read_bytes(), question)
-    cached = context.home.cache / "metrics" / f"{name}.json"
-    with suppress(OSError, ValueError):
-        return dict(json.loads(cached.read_text(encoding="utf-8")))
-    found = asdict(answer(semantic_layer(context)))
-    with suppress(OSError):  # A read-only home can still be asked.
-        write_text(cached, json.dumps(found))
-    return found
+    key = _file(context).read_bytes(), question
+    return dict(cached(context, "metrics", key, lambda: asdict(answer(semantic_layer(context)))))
 
 
 @lru_cache(maxsize=8)

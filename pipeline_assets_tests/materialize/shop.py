@@ -89,9 +89,9 @@ NEGATING_STEPS = [
 ]
 
 
-def random_select(rng: random.Random, steps, source="stg_sales"):
+def random_select(rng: random.Random, steps, source="stg_sales", first=None):
     """One to three steps, as CTEs, and then each day's sum."""
     ctes = [f"step0 as (select no, date, item, amount from {source})"]
-    for number in range(rng.randint(1, 3)):
-        ctes.append(f"step{number + 1} as ({rng.choice(steps).format(f'step{number}')})")
+    chosen = [rng.choice(first or steps), *rng.choices(steps, k=rng.randint(0, 2))]
+    ctes += [f"step{number + 1} as ({step.format(f'step{number}')})" for number, step in enumerate(chosen)]
     return f"with {', '.join(ctes)} select date, round(sum(amount), 6) as figure from step{len(ctes) - 1} group by date"

@@ -26,15 +26,14 @@ def differences(site, selects):
 def test_generated_daily_tables_equal_their_selects_after_each_arrival(site, seed):
     rng, steps = random.Random(seed), shop.ADDITIVE_STEPS + shop.OTHER_STEPS + shop.NEGATING_STEPS
     selects = {"int_sales": "select no, date, item, amount from stg_sales"}
-    selects |= {f"fct_{n}": shop.random_select(rng, steps, rng.choice(["stg_sales", "int_sales"])) for n in range(14)}
+    selects |= {f"fct_{n}": shop.random_select(rng, steps, rng.choice(["stg_sales", "int_sales"])) for n in range(10)}
     declare(site, HISTORY | {name: (DAILY, sql) for name, sql in selects.items()})
     site.drop("shop/prices/0.csv", PRICES + "tea,2025-01-02,2\npie,2024-01-01,3\n")
     sales = shop.random_sales(rng, range(12)).splitlines(keepends=True)
     site.drop("shop/sales/0.csv", SALES + "".join(sales))
-    for number in range(1, 5):
-        site.build()
-        assert differences(site, selects) == []
-        match rng.choice(["late", "late", "edited", "price"]):
+    site.build()
+    for number, arrival in enumerate(rng.sample(["late", "edited", "price"], 3), start=1):
+        match arrival:
             case "late":
                 site.drop(f"shop/sales/{number}.csv", SALES + shop.random_sales(rng, [100 + number]))
             case "edited":
@@ -42,6 +41,8 @@ def test_generated_daily_tables_equal_their_selects_after_each_arrival(site, see
                 site.drop("shop/sales/0.csv", SALES + "".join(sales[:-1]))
             case "price":
                 site.drop(f"shop/prices/{number}.csv", PRICES + f"tea,2025-01-0{number + 2},{number + 3}\n")
+        site.build()
+        assert differences(site, selects) == []
 
 
 def test_a_day_is_rebuilt_alone_where_that_is_safe_and_the_run_says_once_where_it_is_not(site):

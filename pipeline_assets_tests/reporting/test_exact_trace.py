@@ -110,7 +110,8 @@ def test_a_table_whose_sql_was_edited_since_the_run_is_not_traced_as_exact(site)
 def test_the_traced_lines_alone_give_the_figure_and_a_sum_needs_each_of_them(site, seed):
     rng = random.Random(seed)
     sums = {f"fct_sum_{n}": shop.random_select(rng, shop.ADDITIVE_STEPS, "int_sales") for n in range(5)}
-    others = {f"fct_{n}": shop.random_select(rng, shop.ADDITIVE_STEPS + shop.OTHER_STEPS) for n in range(5)}
+    # A later step that picks rows would choose from fewer once the rest were gone, so those steps come first.
+    others = {f"fct_{n}": shop.random_select(rng, shop.ADDITIVE_STEPS, first=shop.OTHER_STEPS) for n in range(5)}
     declare(site, HISTORY | {"int_sales": "select * exclude (source_file, source_line) from stg_sales"} | sums | others)
     site.drop("shop/prices/p.csv", PRICES + "tea,2024-01-01,2\npie,2024-01-01,3\ntea,2025-01-04,5\n")
     site.load("shop/sales", ("s.csv", SALES + shop.random_sales(rng, range(12))))

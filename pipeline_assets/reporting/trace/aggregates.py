@@ -7,6 +7,7 @@ from pipeline_assets.materialize.analysis.relations import (
     Select,
     Subquery,
     arguments,
+    column_refs,
     constant,
     function_name,
     get,
@@ -32,6 +33,19 @@ def member_filter(aggregates: Sequence[Expression]) -> Expression | None:
     if not aggregates or len(conditions) < len(aggregates):
         return None
     return template(" or ".join(f"${name}" for name in conditions), **conditions)
+
+
+def member_weight(select: Select, wanted: Sequence[Expression]) -> Expression:
+    """A number for each member, whose sum shows that a group was found again with the same members.
+
+    A count will do, unless rows are picked in an order that may have ties. Then another run may pick others.
+    """
+    picks = any(
+        is_window(part) or get(part, "distinct_on_targets") or str(get(part, "type")).startswith("LIMIT")
+        for part in walk(select.node["from_table"])
+    )
+    refs = {f"c{at}": ref for at, ref in enumerate(column_refs(list(wanted))) if ref.origin.source in select.sources}
+    return template(f"hash({', '.join(f'${name}' for name in refs)})", **refs) if picks and refs else template("1")
 
 
 def _counted_when(aggregate: Expression) -> Expression | None:

@@ -108,8 +108,10 @@ class Follower:
 
     def _follow(self, pointer: Pointer, target: str, feeds: _Feeds) -> None:
         if not isinstance(pointer, TablePointer):
-            sql = self._members(pointer, target) if isinstance(pointer, QueryPointer) else self._frames(pointer, target)
-            self._follow_all(pointer.query.pointers, self.scratch.table(sql), feeds)
+            rows = (
+                self._members(pointer, target) if isinstance(pointer, QueryPointer) else self._frames(pointer, target)
+            )
+            self._follow_all(pointer.query.pointers, rows, feeds)
         elif pointer.table in self.stop_at or not self.tables.is_model(pointer.table):
             self.reached.append((pointer, target))
         else:
@@ -122,10 +124,19 @@ class Follower:
 
     def _members(self, pointer: QueryPointer, target: str) -> str:
         keys = [f"k{at}" for at in range(pointer.keys)]
-        return f"""
-            select _root, _times{_columns(pointer.query.pointers)}
+        weight = "q._weight" if pointer.has_checksum else "1"
+        rows = self.scratch.table(f"""
+            select _root, _times, _target.rowid as _of, {weight} as _weight{_columns(pointer.query.pointers)}
             from {target} as _target, ({_correlated(pointer)}) as q{f"({', '.join(keys)})" if keys else ""}
-            where {_same(keys, keys)} and {self.scratch.bounds(target, [(f"q.{key}", key) for key in keys])}"""
+            where {_same(keys, keys)} and {self.scratch.bounds(target, [(f"q.{key}", key) for key in keys])}""")
+        if pointer.has_checksum or pointer.role is Role.ROW:
+            is_wrong = "_weight is distinct from checksum" if pointer.has_checksum else "_weight is null"
+            found = f"select _of, sum(_weight) as _weight from {rows} group by _of"
+            self._doubt(
+                f"{target} left join ({found}) on _of = {target}.rowid where {is_wrong}",
+                "A group came out with other members when it was computed again. Its SQL may pick among ties.",
+            )
+        return rows
 
     def _frames(self, pointer: WindowPointer, target: str) -> str:
         if pointer.outer:
@@ -133,9 +144,9 @@ class Follower:
         scope = self.scratch.bounds(target, [(f"w{at}", f"k{at}") for at in range(pointer.keys)])
         rows = f"from ({sql_of(pointer.query.node)}) where {scope}"
         framed = framed_rows(pointer.window, rows, pointer.keys, "q._id = _target.id")
-        return f"""
+        return self.scratch.table(f"""
             with _target as (from {target})
-            select _root, 0 as _times{_columns(pointer.query.pointers)} from ({framed}) as q"""
+            select _root, 0 as _times{_columns(pointer.query.pointers)} from ({framed}) as q""")
 
     def _model(self, pointer: TablePointer, target: str, feeds: _Feeds) -> None:
         """Computes the target's rows again, this time with their pointers."""

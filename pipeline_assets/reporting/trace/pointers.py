@@ -42,6 +42,8 @@ class QueryPointer:
     outer: list[ColumnRef]
     """What the query is correlated by. The fields `o0...` have the values."""
     role: Role
+    has_checksum: bool = False
+    """The query has a column `_weight`, whose sum over the right rows is the field `checksum`."""
 
 
 @dataclass(eq=False)

@@ -30,7 +30,7 @@ from pipeline_assets.materialize.analysis.relations import (
     template,
     walk,
 )
-from pipeline_assets.reporting.trace.aggregates import is_context, member_filter
+from pipeline_assets.reporting.trace.aggregates import is_context, member_filter, member_weight
 from pipeline_assets.reporting.trace.pointers import ROWS, Pointer, QueryPointer, Rewritten, Role, WindowPointer
 from pipeline_assets.reporting.trace.windows import operands_of
 from pipeline_assets.sql import Node, column_node, parse
@@ -120,7 +120,9 @@ class Rewriter:
         """The rows that pass HAVING. Each points to its group's members."""
         aggregates = [part for part in _outside_windows(expressions) if is_aggregate(part)]
         members = self._joined(select, expressions, wants_rows=True)
-        where = [select.node["where_clause"], member_filter(aggregates)]
+        counted, weight = member_filter(aggregates), member_weight(select, expressions)
+        checksum = template("sum($weight) filter ($counted)", weight=weight, counted=counted or template("true"))
+        where = [select.node["where_clause"], counted]
         members.node = members.node | _NO_GROUPS | _NO_FILTERS | {"where_clause": _all_of(where)}
         role = Role.CONTEXT if not wants_rows and is_context(select, expressions) else Role.ROW
 
@@ -128,7 +130,8 @@ class Rewriter:
         flags = [template("grouping($key)", key=key) for key in all_keys] if len(select.grouping_sets) > 1 else []
         rows = _Rows(select.node, _as_id([*all_keys, *flags]))
         for keys in select.grouping_sets:
-            pointer, value = self._pointer(members.select([Named(key, "key") for key in keys]), keys, role)
+            query = members.select([*(Named(key, "key") for key in keys), Named(weight, "_weight")])
+            pointer, value = self._pointer(query, keys, role, checksum=checksum)
             if flags:
                 of_set = [
                     template(f"$flag = {int(not any(key is other for other in keys))}", flag=flag)
@@ -196,9 +199,13 @@ class Rewriter:
         rows.pointers.append(self._pointer(members, keys, Role.ROW))
         return rows.select(keys)
 
-    def _pointer(self, query: Rewritten, keys: Sequence[Expression], role: Role) -> tuple[Pointer, Expression]:
+    def _pointer(
+        self, query: Rewritten, keys: Sequence[Expression], role: Role, **more: Expression
+    ) -> tuple[QueryPointer, Expression]:
         outer = column_refs(query.node)
-        return QueryPointer(next(self._names), query, len(keys), outer, role), _pack(keys, outer)
+        return QueryPointer(next(self._names), query, len(keys), outer, role, "checksum" in more), _pack(
+            keys, outer, **more
+        )
 
 
 def _outside_windows(tree: Any) -> Iterator[Expression]:

@@ -17,6 +17,7 @@ from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.home import read_source
 from pipeline_assets.materialize.analysis.inputs import Inputs, inputs_of
 from pipeline_assets.materialize.audits import ROW_PARITY, Imbalance, check_specs
+from pipeline_assets.materialize.cache import cached
 from pipeline_assets.materialize.planning import Upstream, plan_model
 from pipeline_assets.materialize.scd2 import completed, history_sql
 from pipeline_assets.materialize.write import materialize
@@ -44,7 +45,7 @@ class TableStep(Step):
         if not self.file.exists():
             raise UsageError(f"{table.name} is declared, but {self.file} is missing. Write it, or remove the table.")
         self.source = read_source(self.file)
-        reads = [self._reads(), *(inputs_of(check.sql) for check in table.checks)]
+        reads = [self._reads(), *(self._inputs_of(check.sql) for check in table.checks)]
         named = {name for read in reads for name in read.tables}.union(*(parity.of for parity in table.parity))
         self.inputs = [name for name in names if name in named and name != table.name]
         self.reads_clock = any(read.reads_clock for read in reads)
@@ -55,7 +56,13 @@ class TableStep(Step):
         return f"{self.name}.sql"
 
     def _reads(self) -> Inputs:
-        return inputs_of(self.context.sql(self.source))
+        return self._inputs_of(self.context.sql(self.source))
+
+    def _inputs_of(self, sql: str) -> Inputs:
+        tables, reads_clock = cached(
+            self.context, "inputs", sql, lambda: (sorted(inputs_of(sql).tables), inputs_of(sql).reads_clock)
+        )
+        return Inputs(frozenset(tables), reads_clock)
 
     @cached_property
     def definition(self) -> str:
