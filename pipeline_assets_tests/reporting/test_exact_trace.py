@@ -44,6 +44,8 @@ CASES = {
     "select distinct date from stg_sales where no > 1": "s3 s4",
     "select grouping(item) = 0, item, sum(amount) from stg_sales where no > 2 group by rollup (item)": "s4 s5 s6",
     "select sum(amount) from (from stg_sales order by amount desc limit 2)": "s4 s5",
+    "select count(*) _id from stg_sales where no = 1 having _id < (select max(price) from stg_prices)": "p2 p3 p4 s2",
+    "with recursive r(n) as (select 2 union from r) select n, amount from r join stg_sales on no = n": "s3",
     "select count(*) from err_sales": "s7",
 }
 

@@ -6,7 +6,13 @@ from functools import reduce
 from itertools import count
 from typing import Any
 
-from pipeline_assets.materialize.analysis.inputs import CLOCK_KEYWORDS, subquery_node, table_name, without_ctes
+from pipeline_assets.materialize.analysis.inputs import (
+    CLOCK_KEYWORDS,
+    SELF_CONTAINED,
+    subquery_node,
+    table_name,
+    without_ctes,
+)
 from pipeline_assets.materialize.analysis.relations import (
     ColumnRef,
     Expression,
@@ -33,6 +39,7 @@ from pipeline_assets.materialize.analysis.scope import Column, Scope, columns_of
 from pipeline_assets.sql import (
     Node,
     UnparsableSql,
+    ask_parser,
     lambda_parameters,
     parse,
     rewritten,
@@ -193,6 +200,10 @@ class _Binder:
         match node["type"]:
             case "BASE_TABLE":
                 return self._source(node, Scan(name := table_name(node), list(self._columns_of_table(name))))
+            case "SUBQUERY" if node["subquery"]["node"]["type"] == SELF_CONTAINED:
+                sql = node["subquery"]["node"]["sql"]
+                names = [name for name, *_ in ask_parser(f"describe {sql}")]
+                return self._source(node | {"subquery": node["subquery"] | {"node": parse(sql)}}, Generated(names))
             case "SUBQUERY":
                 query = self.query(node["subquery"]["node"], outer)
                 return self._source(node | {"subquery": node["subquery"] | {"node": query}}, query)

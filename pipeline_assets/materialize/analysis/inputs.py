@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from pipeline_assets.sql import Node, UnparsableSql, nodes, parse, rewritten, words_in
+from pipeline_assets.sql import Node, UnparsableSql, nodes, parse, quoted, rewritten, unparse, words_in
 
+SELF_CONTAINED = "SELF_CONTAINED"
 CLOCK_KEYWORDS = frozenset({"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"})
 _CLOCK_FUNCTIONS = CLOCK_KEYWORDS | {
     *("ago", "current_localtime", "current_localtimestamp", "get_current_time", "get_current_timestamp"),
@@ -34,6 +35,8 @@ def inputs_of(sql: str) -> Inputs:
             tables.add(table_name(node))
         elif node.get("type") == "TABLE_FUNCTION" and node["function"]["function_name"] in ("query", "query_table"):
             tables.update(word for part in nodes(node) if "text" in part for word in words_in(part["text"]))
+        elif node.get("type") == SELF_CONTAINED:
+            reads_clock = reads_clock or not words_in(node["sql"]).isdisjoint(_CLOCK_FUNCTIONS)
         elif "class" in node:
             reads_clock = reads_clock or _is_clock(node)
     return Inputs(frozenset(tables), reads_clock)
@@ -77,6 +80,10 @@ def without_ctes(tree: Any, ctes: Mapping[str, Node] | None = None) -> Any:
 
 def _inlined(name: str, cte: Node, earlier: Mapping[str, Node]) -> Node:
     if cte["query_node"]["type"] == "RECURSIVE_CTE_NODE":
+        if {table_name(node) for node in nodes(cte) if node.get("type") == "BASE_TABLE"} <= {name}:
+            # It reads only itself, as a calendar does. Kept as text, it is one more source of generated rows.
+            whole = parse(f"from {quoted(name)}") | {"cte_map": {"map": [{"key": name, "value": cte}]}}
+            return cte | {"query_node": {"type": SELF_CONTAINED, "sql": unparse(whole)}}
         # Where it names itself it reads no table. The binder goes no further than the recursion.
         earlier = {**earlier, name: cte | {"query_node": parse("select null")}}
     return cte | {"query_node": without_ctes(cte["query_node"], earlier)}

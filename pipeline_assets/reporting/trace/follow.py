@@ -143,7 +143,7 @@ class Follower:
             raise Unsupported("a window in a correlated subquery")
         scope = self.scratch.bounds(target, [(f"w{at}", f"k{at}") for at in range(pointer.keys)])
         rows = f"from ({sql_of(pointer.query.node)}) where {scope}"
-        framed = framed_rows(pointer.window, rows, pointer.keys, "q._id = _target.id")
+        framed = framed_rows(pointer.window, rows, pointer.keys, "q._row_id = _target.id")
         return self.scratch.table(f"""
             with _target as (from {target})
             select _root, 0 as _times{_columns(pointer.query.pointers)} from ({framed}) as q""")
@@ -153,7 +153,7 @@ class Follower:
         name, query = pointer.table, self.tables.rewritten(pointer.table, pointer.wanted)
         keys = [f"k{at}" for at in range(len(pointer.identity))]
         pairs = [(quoted(c), key) for c, key in zip(pointer.identity, keys, strict=True) if c != OCCURRENCE]
-        numbering = f", {self.tables.numbering(name, '_id')} as {OCCURRENCE}" * self.tables.is_numbered(name)
+        numbering = f", {self.tables.numbering(name, '_row_id')} as {OCCURRENCE}" * self.tables.is_numbered(name)
         agrees = _same(pointer.confirming, [f"v{at}" for at in range(len(pointer.confirming))])
         rows = self.scratch.table(f"""
             select _root, _times, _is_found and {agrees} as _agrees{_columns(query.pointers)}

@@ -65,7 +65,7 @@ Pointer = TablePointer | QueryPointer | WindowPointer
 
 @dataclass
 class Rewritten:
-    """A query with more columns after its own: `_id`, which tells its rows apart, and then the pointers."""
+    """A query with more columns after its own: `_row_id`, which tells its rows apart, and then the pointers."""
 
     node: Node
     pointers: list[Pointer]

@@ -51,7 +51,7 @@ class _Rows:
     pointers: list[tuple[Pointer, Expression]] = field(default_factory=list)
 
     def select(self, items: Sequence[Any]) -> Rewritten:
-        extra = [Named(self.id, "_id"), *(Named(value, pointer.name) for pointer, value in self.pointers)]
+        extra = [Named(self.id, "_row_id"), *(Named(value, pointer.name) for pointer, value in self.pointers)]
         return Rewritten(self.node | {"select_list": [*items, *extra]}, [pointer for pointer, _ in self.pointers])
 
 
@@ -101,7 +101,7 @@ class Rewriter:
             inner = self._source(source, source.relation, wanted[source])
             renamed = {"column_name_alias": source.columns}
             swapped[source] = replace(source, node=subquery_node(inner.node, source.alias) | renamed)
-            ids.append(column_node(source.alias, "_id"))
+            ids.append(column_node(source.alias, "_row_id"))
             rows.pointers += [(pointer, column_node(source.alias, pointer.name)) for pointer in inner.pointers]
         rows.node = select.node | {"from_table": _with_sources(select.node["from_table"], swapped)}
         rows.id = _as_id(ids)
@@ -157,6 +157,8 @@ class Rewriter:
             matches = parse("select 1") | {"from_table": join["right"], "where_clause": join["condition"]}
             yield self._pointer(self._select(Select(matches, ["1"], []), []), [], Role.OPERAND)
         conditions = [select.node["where_clause"], *(j["condition"] for j in joins if j["join_type"] == "INNER")]
+        for part in _subqueries_in([select.node["having"], select.node["qualify"]]):
+            yield self._pointer(self.query(part.query, range(ROWS_AT, len(part.query.columns))), [], Role.CONTEXT)
         for condition in (part for tree in conditions for part in conjuncts(tree)):
             for part in _subqueries_in(condition):
                 # IN and EXISTS are joins. A value that rows are compared with only chooses among them.
@@ -180,7 +182,7 @@ class Rewriter:
         pointers = [pointer for branch in branches for pointer in branch.pointers]
         children = []
         for number, branch in enumerate(branches):
-            row_id = _as_id([template(str(number)), column_node("_branch", "_id")])
+            row_id = _as_id([template(str(number)), column_node("_branch", "_row_id")])
             rows = _Rows(_select_from(branch.node, "_branch", union.columns), row_id)
             for pointer in pointers:
                 own = column_node("_branch", pointer.name)
@@ -212,7 +214,7 @@ def _outside_windows(tree: Any) -> Iterator[Expression]:
     return walk(list(tree), lambda part: is_window(part) or isinstance(part, ColumnRef | Subquery))
 
 
-def _subqueries_in(condition: Expression) -> Iterator[Subquery]:
+def _subqueries_in(condition: Any) -> Iterator[Subquery]:
     """Under NOT, a row is kept for what a subquery lacks, and no record is behind that."""
     stops = (part for part in walk(condition, lambda p: isinstance(p, Bound) or get(p, "type") == "OPERATOR_NOT"))
     return (part for part in stops if isinstance(part, Subquery))

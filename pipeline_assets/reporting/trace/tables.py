@@ -76,7 +76,7 @@ class Tables:
         return self.scan(name, frozenset([ROWS, *columns]), "_row")
 
     def scan(self, name: str, wanted: frozenset[str], pointer_name: str) -> tuple[str, TablePointer | None]:
-        """SQL for a table's columns, `_id` and a pointer to each row. There is none if no records are behind it."""
+        """SQL for a table's columns, `_row_id` and a pointer to each row. There is none if no records are behind it."""
         step, schema, rows = self.steps.get(name), self.schema(name), name
         identity, confirming = [column for column in RECORD_ID if "_sheet" in schema], []
         if step and step.feed and name.startswith("stg_"):
@@ -89,7 +89,7 @@ class Tables:
         elif step and self.is_model(name):
             identity = list(step.table.key)
             confirming = [c for c in self.repeatable_columns(name) if c in wanted and c not in identity]
-        columns = f"{quoted_list(schema)}, row({quoted_list(identity or schema)})::varchar as _id"
+        columns = f"{quoted_list(schema)}, row({quoted_list(identity or schema)})::varchar as _row_id"
         if not identity:
             return f"select {columns} from {rows}", None
         fields = [f"k{at} := {quoted(column)}" for at, column in enumerate(identity)]

@@ -92,7 +92,9 @@ class _Picker:
                 where {scope} and {self.where} order by {quoted_list(alike)} limit {self.request.rows}"""
         else:
             rows = self._chosen(scan)
-        return self.scratch.table(f"select * exclude (_id), row_number() over () as _root, 1 as _times from ({rows})")
+        return self.scratch.table(
+            f"select * exclude (_row_id), row_number() over () as _root, 1 as _times from ({rows})"
+        )
 
     def _chosen(self, scan: str) -> str:
         matching, most = f"from ({scan}) as {self.name} where {self.where}", self.request.rows
