@@ -43,8 +43,9 @@ def trace(
 ) -> None:
     """Show the source lines that rows or metrics are made of."""
     from pipeline_assets.cli.terminal import say
+    from pipeline_assets.reporting.trace.subjects import trace_metric, trace_table
     from pipeline_assets.reporting.trace.tracer import TraceRequest
-    from pipeline_assets.runner.tracing import trace_metric, trace_table
+    from pipeline_assets.runner.graph import graph_of
     from pipeline_assets.sql import all_of
 
     if bool(table) == bool(metric):
@@ -55,11 +56,14 @@ def trace(
     Thread(target=import_module, args=["polars"]).start()  # It reads the lines' text, and loads while DuckDB works.
     most_records = records or (None if as_json else _RECORDS_ON_SCREEN)
     request = TraceRequest(table or "", "true", sample or limit, bool(sample), column or (), most_records, with_context)
+    graph = graph_of(context)
     with opened(context) as warehouse:
         if metric:
-            found = trace_metric(warehouse, context, metric_query(metric, by, where, first, last), request)
+            found = trace_metric(warehouse, context, graph, metric_query(metric, by, where, first, last), request)
         else:
-            found = trace_table(warehouse, context, replace(request, where=all_of(f"{c}\n" for c in where or [])))
+            found = trace_table(
+                warehouse, context, graph, replace(request, where=all_of(f"{c}\n" for c in where or []))
+            )
     if as_json:
         _print_json(found)
         return

@@ -7,9 +7,9 @@ import random
 import duckdb
 import pytest
 
+from pipeline_assets.reporting.trace.subjects import trace_table
 from pipeline_assets.reporting.trace.tracer import TraceRequest
 from pipeline_assets.runner.graph import graph_of
-from pipeline_assets.runner.tracing import trace_table
 from pipeline_assets.storage.snapshots import open_read_only
 from pipeline_assets_tests.materialize import shop
 from pipeline_assets_tests.materialize.shop import HISTORY, PRICES, SALES, declare
@@ -118,11 +118,14 @@ def test_the_traced_lines_alone_give_the_figure_and_a_sum_needs_each_of_them(sit
     site.drop("shop/prices/p.csv", PRICES + "tea,2024-01-01,2\npie,2024-01-01,3\ntea,2025-01-04,5\n")
     site.load("shop/sales", ("s.csv", SALES + shop.random_sales(rng, range(12))))
     context = site.context()
+    graph = graph_of(context)
     with open_read_only(context, print) as warehouse:
-        traces = {name: trace_table(warehouse, context, TraceRequest(name, rows=3)).rows for name in sums | others}
+        traces = {
+            name: trace_table(warehouse, context, graph, TraceRequest(name, rows=3)).rows for name in sums | others
+        }
         staged = {name: warehouse.frame(f"from {name}").to_arrow() for name in ("stg_sales", "stg_prices")}
 
-    db, graph = duckdb.connect(), graph_of(context)
+    db = duckdb.connect()
     db.execute("set variable lines = []::varchar[]")
     for name, rows in staged.items():
         db.from_arrow(rows).create(f"all_{name}")

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from pipeline_assets.sql import Node, UnparsableSql, nodes, parse, quoted, rewritten, unparse, words_in
 
 SELF_CONTAINED = "SELF_CONTAINED"
+"""The type of a node that stands for a recursive CTE that reads no table."""
+_OTHER_SCHEMAS = ("information_schema", "ledger", "pg_catalog", "staging", "work")
 CLOCK_KEYWORDS = frozenset({"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"})
 _CLOCK_FUNCTIONS = CLOCK_KEYWORDS | {
     *("ago", "current_localtime", "current_localtimestamp", "get_current_time", "get_current_timestamp"),
@@ -43,10 +45,9 @@ def inputs_of(sql: str) -> Inputs:
 
 
 def table_name(node: Node) -> str:
-    """With its schema only if that is one of the engine's own. `shop.stg_sales` may name the database."""
-    name = f"{node['schema_name']}.{node['table_name']}".lower()
-    is_public = node["table_name"].lower().startswith(("raw_", "stg_", "err_", "old_", "int_", "dim_", "fct_"))
-    return name.rpartition(".")[2] if is_public or node["schema_name"].lower() in ("", "main") else name
+    """With its schema only if it is not one of the business's. In `shop.stg_sales`, shop is the database."""
+    schema, name = str(node["schema_name"]).lower(), str(node["table_name"]).lower()
+    return f"{schema}.{name}" if schema in _OTHER_SCHEMAS else name
 
 
 def _is_clock(node: Node) -> bool:

@@ -89,7 +89,7 @@ class Tables:
         elif step and self.is_model(name):
             identity = list(step.table.key)
             confirming = [c for c in self.repeatable_columns(name) if c in wanted and c not in identity]
-        columns = f"{quoted_list(schema)}, row({quoted_list(identity or schema)})::varchar as _row_id"
+        columns = f"{quoted_list(schema)}, row({quoted_list((step and identity) or schema)})::varchar as _row_id"
         if not identity:
             return f"select {columns} from {rows}", None
         fields = [f"k{at} := {quoted(column)}" for at, column in enumerate(identity)]
