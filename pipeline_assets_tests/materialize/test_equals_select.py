@@ -2,11 +2,14 @@
 
 import os
 import random
+from contextlib import nullcontext
 from datetime import date
 
 import pytest
 
 from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.errors import UsageError
+from pipeline_assets.runner.graph import graph_of
 from pipeline_assets_tests.materialize import shop
 from pipeline_assets_tests.materialize.shop import DAILY, HISTORY, PRICES, SALES, declare
 
@@ -98,6 +101,17 @@ def test_a_failed_parity_shows_the_records_that_were_lost_and_doubled(site):
     [result] = [result for result in outcome.check_results if not result.passed]
     assert [(row["problem"], row["source_line"]) for row in result.examples] == [("lost", 3), ("doubled", 4)]
     assert "shop/sales/s.csv:3 (2,2025-01-02,,pie,2)" in outcome.failure
+
+
+@pytest.mark.parametrize(
+    ("sql", "is_built"),
+    [("select ';' as a; -- Done.\n;", True), ("select 1; select 2", False), ("create table t as select 1", False)],
+)
+def test_a_model_is_one_select(site, sql, is_built):
+    declare(site, {"fct_one": sql})
+    step = graph_of(site.context())["fct_one"]
+    with nullcontext() if is_built else pytest.raises(UsageError, match="exactly one SELECT"):
+        assert step.sql() == "select ';' as a"
 
 
 def test_a_parity_holds_when_the_table_moves_its_rows_to_other_days(site):

@@ -12,11 +12,13 @@ from pipeline_assets.reporting.metrics import MetricQuery, metrics_sql
 from pipeline_assets.reporting.trace.tables import AdHoc, Traceable
 from pipeline_assets.reporting.trace.tracer import Trace, TraceRequest, trace_rows
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.table_state import TableState, read_states
+from pipeline_assets.storage.table_state import TableState, read_failures, read_states
 from pipeline_assets.wording import listed
 
 
 class Buildable(Traceable, Protocol):
+    @property
+    def definition(self) -> str: ...
     def built_from(self, states: Mapping[str, TableState]) -> str: ...
 
 
@@ -45,10 +47,14 @@ def trace_metric(
 def _with_staleness(warehouse: Warehouse, graph: Graph, names: Iterable[str], found: Trace) -> Trace:
     """A trace follows today's SQL over the tables as they stand, which is exact only if they were built so."""
     states, needed, stale = read_states(warehouse), set(names), []
+    failed = {failure.table for failure in read_failures(warehouse)}
     for name, step in reversed(list(graph.items())):
         if name in needed and name.startswith(("int_", "dim_", "fct_")):
             needed.update(step.inputs)
-            if name not in states or states[name].built_from != step.built_from(states):
+            state = states.get(name, TableState(name))
+            # A run that failed published nothing, so the table still agrees with its inputs.
+            is_behind = name not in failed and state.built_from != step.built_from(states)
+            if is_behind or state.definition != step.definition:
                 stale.append(name)
     if not stale:
         return found

@@ -79,6 +79,7 @@ class _Picker:
             self.where = unparse_expression(parse_expression(request.where))
         except UnparsableSql as error:
             raise UsageError(f"--where takes one SQL condition. {error}") from None
+        tables.schema(f"from {self.name} where {self.where}")  # A mistake in it is shown without our own SQL.
 
     def pick(self, scan: str) -> str:
         """A table of the chosen rows, numbered in `_root`."""

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
-from itertools import dropwhile, takewhile
 
 import duckdb
 
@@ -78,10 +77,10 @@ class TableStep(Step):
     def sql(self) -> str:
         text = self.context.sql(self.source)
         duckdb.extract_statements(text)  # A syntax error is shown on the file's own line.
-        code = [token for token in tokens(text) if token.strip() and not token.startswith(("--", "/*"))]
-        select = "".join(takewhile(lambda token: not token.startswith(";"), tokens(text))).strip()
-        is_one = all(token.startswith(";") for token in dropwhile(lambda token: not token.startswith(";"), code))
-        if not (is_one and _is_query(select)):
+        parts = tokens(text)
+        end = next((at for at, token in enumerate(parts) if token.startswith(";")), len(parts))
+        select = "".join(parts[:end]).strip()
+        if not (_is_query(select) and all(token.startswith((";", "--", "/*")) for token in parts[end:])):
             raise UsageError("It must hold exactly one SELECT.")
         return history_sql(self.table, select) if isinstance(self.table, History) else select
 
@@ -92,7 +91,7 @@ class TableStep(Step):
     def build(self, run: StepContext) -> Built:
         warehouse, sql = run.warehouse, self.rows_sql(run.warehouse)
         upstream = {name: Upstream(self.graph[name].table, self.graph[name].feed) for name in self.inputs}
-        model, notes = plan_model(warehouse, self.table, sql, upstream, self._as_of())
+        model, notes = plan_model(warehouse, self.context, self.table, sql, upstream, self._as_of())
         # The query has bound by now, so a wrong name can only be in the declaration.
         with explained(self.context.folder / "business.py", only=duckdb.BinderException):
             written = materialize(warehouse, model, run.days if self.is_partitioned else None, run.progress)
@@ -130,7 +129,7 @@ class MetricStep(TableStep):
 
     def sql(self) -> str:
         sql = metrics_sql(self.context, MetricQuery(self.table.metrics, self.table.key))
-        if missing := sorted(inputs_of(sql).tables.intersection(self.graph).difference(self.inputs)):
+        if missing := sorted(self._inputs_of(sql).tables.intersection(self.graph).difference(self.inputs)):
             raise UsageError(f"The metrics of {self.name} read {listed(missing)}. Add that to its inputs.")
         return sql
 
