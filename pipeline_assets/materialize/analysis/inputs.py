@@ -8,7 +8,7 @@ from pipeline_assets.sql import Node, UnparsableSql, nodes, parse, quoted, rewri
 
 SELF_CONTAINED = "SELF_CONTAINED"
 """The type of a node that stands for a recursive CTE that reads no table."""
-_OTHER_SCHEMAS = ("information_schema", "ledger", "pg_catalog", "staging", "work")
+_OTHER_SCHEMAS = ("information_schema", "ledger", "pg_catalog", "staging", "state", "work")
 CLOCK_KEYWORDS = frozenset({"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"})
 _CLOCK_FUNCTIONS = CLOCK_KEYWORDS | {
     *("ago", "current_localtime", "current_localtimestamp", "get_current_time", "get_current_timestamp"),
