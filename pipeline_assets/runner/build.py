@@ -39,6 +39,9 @@ from pipeline_assets.storage.watermarks import record_watermarks
 def build(context: BusinessContext, request: Request, log: Logger = no_op, progress: Progress = no_op) -> list[Outcome]:
     """The outcome of each step that was asked for, once they are published. If a table fails, only the failures."""
     with explained(), drafting(context, log) as draft:
+        if draft.was_migrated:  # The old tables are published in the new format first, so that `diff` can read them.
+            draft.publish(is_new_run=False)
+            draft.start()
         run = Run(draft, request, progress)
         run.build_tables()
         return run.publish_failure() if run.failures else run.publish()

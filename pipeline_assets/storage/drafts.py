@@ -43,6 +43,7 @@ def amending(context: BusinessContext, log: Logger) -> Iterator[Warehouse]:
 
 class Draft:
     warehouse: Warehouse
+    was_migrated: bool
 
     def __init__(self, context: BusinessContext, log: Logger) -> None:
         self.context, self.log = context, log
@@ -61,9 +62,10 @@ class Draft:
         else:
             self._copy_published()
         self.warehouse = warehouse = self._attach(_NEW_FILE if is_new else "")
+        self.was_migrated = not is_new and format_of(warehouse, self.path) < FORMAT
         if is_new:
             create_schema(warehouse)
-        elif format_of(warehouse, self.path) < FORMAT:
+        elif self.was_migrated:
             migrate_from_format_1(warehouse, self.context)
         define_macros(warehouse)
         define_folder(warehouse, self.context.database)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pipeline_assets_tests.site import HONEY, MILL, deliveries, delivery
+from pipeline_assets_tests.site import HONEY, MILL, REGISTER, SCADA, STOPS, deliveries, delivery, hourly
 
 STAGED = "select day(mill_date), record_id, farmer_name[8:]::int, paddy_weight_kg from stg_mill1_daily order by all"
 HARVESTS = "select beekeeper_name, day(collection_date), weight_kg from stg_harvests where is_valid order by all"
@@ -216,3 +216,19 @@ def test_with_never_every_version_merges(site):
     site.load("shop/log", ("a.csv", "item,amount\na,1\na,1\nb,2\n"), ("a.csv", "item,amount\na,1\nc,3\n"))
     site.load("shop/log", ("a.csv", "item,amount\nb,2\nd,4\n"))
     assert site.column("select item from stg_log order by 1") == ["a", "a", "b", "c", "d"]
+
+
+def test_stops_that_share_a_start_are_all_kept_and_one_with_an_end_closes_the_open_one(site):
+    def stop(day, end=""):
+        return f"T1,2024-01-0{day} 01:00,{end and f'2024-01-0{day} {end}:00'},unscheduled,,\n"
+
+    site.drop("wind/turbines/t.csv", REGISTER)
+    site.drop("wind/scada/a.csv", SCADA + hourly("T1", "2024-01-01"))
+    site.drop(
+        "wind/maintenance/a.csv", STOPS + stop(1, "02") + stop(1, "03") + stop(2) + stop(3) + stop(4) + stop(4, "07")
+    )
+    site.drop("wind/maintenance/b.csv", STOPS + stop(2, "05"))
+    site.load("wind/maintenance", ("a-corrected.csv", STOPS + stop(3, "06")), ("old.csv", STOPS + stop(2) + stop(5)))
+    ends = site.rows("select day(start_time), hour(end_time) from stg_maintenance order by all")
+    assert (ends, site.held()) == ([(1, 2), (1, 3), (2, 5), (3, 6), (4, 7), (5, None)], [])
+    assert site.value("select unscheduled_downtime_hours from fct_turbine_daily") == 2

@@ -42,6 +42,7 @@ def test_format_1_opens_whole_anywhere_and_migrates_to_the_same_rows(old_home, b
 def test_format_1_takes_a_correction(old_home):
     old_home.load("mill/mill1", ("a-corrected-2.csv", MILL + delivery(1, kg=7)))
     assert old_home.value("select paddy_weight_kg from stg_mill1_daily where record_id = 1") == 7
+    assert "paddy_weight_kg 12.5 → 7" in old_home.ask("diff", "mill")
 
 
 @pytest.mark.parametrize(

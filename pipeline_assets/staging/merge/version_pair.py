@@ -61,6 +61,9 @@ class VersionPair:
             self.window = f"coalesce({is_among('day', file.days)}, {all(f.days <= file.days for f in self.base)})"
         comparison.find_twins(may_be_twin)
         comparison.pair_as_declared(between_versions=True)
+        if feed.closed_by and file.corrections:  # It gives or mends the end of the only record with its key.
+            lone = "open_key in (select open_key from old_left group by 1 having count(*) = 1)"
+            comparison.pair_by("same key", "open_key", f"{self.scope} and {lone}", restates=True)
         if feed.dates_get_fixed:
             comparison.pair_by(
                 REDATED, "undated", f"{self.scope} and is_good", "is_good", restates=file.corrections > 0
