@@ -15,7 +15,22 @@ from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.home import Home
 
 SHIPPED = Path(__file__).parent
-_RESERVED = {"layouts", "monitoring", "running", "alerts", "main", "work", "ledger", "temp", "system", "memory"}
+_RESERVED = {
+    "layouts",
+    "monitoring",
+    "running",
+    "alerts",
+    "main",
+    "work",
+    "ledger",
+    "staging",
+    "state",
+    "earlier",
+    "rewritten",
+    "temp",
+    "system",
+    "memory",
+}
 
 
 def business_folders(home: Home) -> dict[str, Path]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pipeline_assets.cli.options import BusinessName, Format, OutputFormat, project
-from pipeline_assets.cli.query import Output, _answer
+from pipeline_assets.cli.query import Output, print_answer
 from pipeline_assets.errors import UsageError
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def metrics(
 
     context = project().context(business)
     if names:
-        _answer(context, metrics_sql(context, metric_query(names, by, where, first, last)), output_format, output)
+        print_answer(context, metrics_sql(context, metric_query(names, by, where, first, last)), output_format, output)
         return
     catalog = metric_catalog(context)
     print_table(["metric", "meaning"], catalog.metrics.items())

@@ -12,7 +12,7 @@ import duckdb
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.tables import Table
 from pipeline_assets.errors import PipelineError
-from pipeline_assets.reporting.metrics import MetricQuery, metrics_sql, semantic_layer
+from pipeline_assets.reporting.metrics import MetricQuery, metric_names, metrics_sql
 from pipeline_assets.sql import quoted
 from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.storage.partition_state import UNDATED, is_on_days, read_partitions
@@ -224,7 +224,7 @@ class _Differ:
     def _metrics(self) -> list[MetricChange]:
         found = []
         with suppress(PipelineError):  # It has no metrics, or every run names their mistake.
-            for name in semantic_layer(self.context).metrics():
+            for name in metric_names(self.context):
                 values: list[Any] = []
                 for warehouse in (self.before, self.after):
                     values.append(None)

@@ -1,7 +1,7 @@
 """The report of a business that has no `report.py`: its metrics over time, and its marts."""
 
 from pipeline_assets.declarations.context import BusinessContext
-from pipeline_assets.reporting.metrics import semantic_layer
+from pipeline_assets.reporting.metrics import metric_catalog
 from pipeline_assets.reporting.report.page import Page
 from pipeline_assets.reporting.status import Status
 from pipeline_assets.sql import quoted_list
@@ -18,7 +18,7 @@ def write_plain(page: Page, context: BusinessContext, status: Status) -> None:
     page.lead(f"The warehouse holds {counted(staged, 'record')}{through}; {rejected or 'none'} rejected.")
     if (context.folder / "metrics.yml").exists():
         page.section("Metrics by day")
-        for name, description in list(semantic_layer(context).metrics().items())[:_MOST_CHARTS]:
+        for name, description in list(metric_catalog(context).metrics.items())[:_MOST_CHARTS]:
             page.lines(
                 description or name, [(name, row["day"], row[name]) for row in page.metrics(name, by=["day"])], name
             )

@@ -10,6 +10,7 @@ import duckdb
 
 from pipeline_assets import __version__
 from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.tables import Computed, Daily, History, MetricTable, Table
 from pipeline_assets.errors import PipelineError, UsageError
 from pipeline_assets.fingerprint import fingerprint
@@ -18,7 +19,7 @@ from pipeline_assets.materialize.analysis.inputs import Inputs, inputs_of
 from pipeline_assets.materialize.audits import ROW_PARITY, Imbalance, check_specs
 from pipeline_assets.materialize.cache import cached
 from pipeline_assets.materialize.planning import Upstream, plan_model
-from pipeline_assets.materialize.scd2 import completed, history_sql
+from pipeline_assets.materialize.scd2 import completed, history_sql, snapshot_history_sql
 from pipeline_assets.materialize.write import materialize
 from pipeline_assets.reporting.metrics import MetricQuery, metric_catalog, metrics_sql
 from pipeline_assets.runner.error_messages import explained
@@ -116,6 +117,23 @@ class TableStep(Step):
             return result
 
 
+class SnapshotHistoryStep(TableStep):
+    table: History
+
+    def _file_name(self) -> str:
+        return "business.py"
+
+    def _reads(self) -> Inputs:
+        return Inputs(frozenset([f"stg_{self._snapshots.suffix}"]), reads_clock=False)
+
+    @property
+    def _snapshots(self) -> Feed:
+        return self.context.business.feed(self.table.snapshots_of.replace("-", "_"))
+
+    def sql(self) -> str:
+        return snapshot_history_sql(self.table, self._snapshots)
+
+
 class MetricStep(TableStep):
     table: MetricTable
 
@@ -184,5 +202,7 @@ def _is_query(sql: str) -> bool:
 
 
 def table_step(context: BusinessContext, table: Table, names: Collection[str]) -> TableStep:
+    if isinstance(table, History) and table.snapshots_of:
+        return SnapshotHistoryStep(context, table, names)
     kind = MetricStep if isinstance(table, MetricTable) else ComputedStep if isinstance(table, Computed) else TableStep
     return kind(context, table, names)
