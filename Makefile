@@ -4,7 +4,7 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: run ui test test-ui test-install simulate lint docs bench pins
+.PHONY: run ui test test-ui test-install simulate lint docs bench race pins
 
 run: .venv/ready  ## Build every business from materials/
 	$(BIN)/pipeline run
@@ -35,6 +35,9 @@ docs: .venv/ready  ## Write the data dictionary in materials/
 
 bench: .venv/ready
 	$(BIN)/python -m benchmarks
+
+race: .venv/ready  ## Against dbt and SQLMesh, which it installs in a cache of its own
+	$(BIN)/python -m benchmarks.race --repeat 3
 
 pins: .venv/ready
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate -o requirements.txt

@@ -1,6 +1,6 @@
 """Times each feature through the interfaces that users call, small and large. Needs Linux or macOS.
 
-python -m benchmarks [SCENARIO]... [--seed 7] [--years 10]
+python -m benchmarks [SCENARIO]... [--seed 7] [--years 10] [--scale 1]
 """
 
 import argparse
@@ -15,15 +15,17 @@ from concurrent.futures import ProcessPoolExecutor
 from datetime import date, timedelta
 from pathlib import Path
 
+from benchmarks import shops
 from benchmarks.data import FIRST_DAY, Writer, days
 
 TURBINES = 340
+LOAD_SHOP = "pipeline run shop --no-reports"
 LOAD_WIND = "pipeline run wind --no-reports"
 
 
 class Bench:
-    def __init__(self, home: Path, seed: int, years: int) -> None:
-        self.home, self.seed, self.years = home, seed, years
+    def __init__(self, home: Path, seed: int, years: int, scale: float) -> None:
+        self.home, self.seed, self.years, self.scale = home, seed, years, scale
 
     def write(self, files: Callable[..., None], *arguments: object) -> None:
         """In another process, since a command's peak memory starts at its parent's."""
@@ -83,6 +85,7 @@ def samples(bench: Bench) -> None:
     bench.time("samples: status", "pipeline status")
     bench.time("samples: query", "pipeline query wind 'from fct_farm_metrics'")
     bench.time("samples: metrics, a new question", "pipeline metrics wind availability --by turbine_id --by week")
+    bench.time("samples: model tests", "pipeline test wind")
     materialize = "dagster asset materialize -m pipeline_assets.definitions --select group:mill --partition 2025-01-08"
     bench.time("samples: dagster asset materialize, one mill day", materialize)
 
@@ -92,13 +95,16 @@ def wind(bench: Bench) -> None:
     bench.time("wind: a year of daily files", LOAD_WIND)
     bench.time("wind: its report and upgrade analysis", "pipeline run wind")
     bench.write(_fleet, days(1, FIRST_DAY + timedelta(365)))
+    bench.time("wind: one new day, as a dry run", f"{LOAD_WIND} --dry-run")
     bench.time("wind: one new day", LOAD_WIND)
+    bench.time("wind: diff", "pipeline diff wind")
     bench.time("wind: the report again", "pipeline run wind")
     bench.time("wind: status", "pipeline status wind")
     bench.time("wind: query", "pipeline query wind 'select count(*), avg(power_output_kw) from stg_scada'")
     bench.time("wind: metrics, a new question", "pipeline metrics wind capacity_factor --by turbine_id --by week")
     bench.time("wind: trace a sample", "pipeline trace wind fct_turbine_performance --sample 3")
-    bench.time("wind: trace a total", "pipeline trace wind fct_turbine_daily --sample 1")
+    one_day = "turbine_id = 'W100' and reading_date = '2024-06-01'"
+    bench.time("wind: trace a turbine's day", f'pipeline trace wind fct_turbine_daily --where "{one_day}"')
 
 
 def shapes(bench: Bench) -> None:
@@ -136,6 +142,48 @@ def honey(bench: Bench) -> None:
     bench.time("honey: a 100,000-row xlsx", "pipeline run honey --no-reports")
 
 
+def _shop(bench: Bench, kind: str, dates: list[date]) -> None:
+    rows = round(13_700 * bench.scale)
+    bench.write(shops.declare, kind)
+    bench.write(shops.sales, kind, dates[:-1], rows)
+    bench.time(f"shop, {kind}: a year, {365 * rows:,} sales", LOAD_SHOP)
+    bench.write(shops.sales, kind, dates[-1:], rows)
+    bench.time(f"shop, {kind}: one more file", LOAD_SHOP)
+
+
+def keyed(bench: Bench) -> None:
+    _shop(bench, "keyed", days(366))
+    bench.time("shop, keyed: its report", "pipeline run shop")
+    bench.time("shop, keyed: erase a value", "pipeline erase shop --value R240601-000007 --yes")
+
+
+def keyless(bench: Bench) -> None:
+    _shop(bench, "keyless", days(366))
+
+
+def periods(bench: Bench) -> None:
+    _shop(bench, "by period", days(372)[::7])
+
+
+def snapshots(bench: Bench) -> None:
+    rows = round(50_000 * bench.scale)
+    bench.write(shops.declare, "snapshots")
+    bench.write(shops.snapshots, days(365), rows)
+    bench.time(f"list: 365 snapshots of {rows:,} rows, with history", LOAD_SHOP)
+    bench.write(shops.snapshots, days(366)[-1:], rows)
+    bench.time("list: one more snapshot", LOAD_SHOP)
+
+
+def exports(bench: Bench) -> None:
+    orders, rows = round(100_000 * bench.scale), round(2_000 * bench.scale)
+    bench.write(shops.orders, orders)
+    bench.time(f"new: {orders:,} nested JSON orders", "pipeline new store --from orders.jsonl --key id")
+    bench.time("store: load them", "pipeline run store --no-reports")
+    bench.write(shops.wide, rows)
+    bench.time(f"new: {rows:,} rows of 2,000 columns", "pipeline new plant --from wide.csv")
+    bench.time("plant: load them", "pipeline run plant --no-reports")
+
+
 def decade(bench: Bench) -> None:
     count = 365 * bench.years
     bench.write(_fleet, days(count, FIRST_DAY - timedelta(count)))
@@ -145,7 +193,11 @@ def decade(bench: Bench) -> None:
 
 
 def main() -> None:
-    usual = {scenario.__name__: scenario for scenario in (samples, wind, shapes, european, mills, textile, honey)}
+    shipped, own = (
+        (samples, wind, shapes, european, mills, textile, honey),
+        (keyed, keyless, periods, snapshots, exports),
+    )
+    usual = {scenario.__name__: scenario for scenario in (*shipped, *own)}
     scenarios = usual | {"decade": decade}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -153,10 +205,11 @@ def main() -> None:
     )
     parser.add_argument("--seed", type=int, default=7)
     parser.add_argument("--years", type=int, default=10, help="for decade, which needs 1.5 GB of disk for each")
+    parser.add_argument("--scale", type=float, default=1, help="times the usual number of rows, for the shops")
     options = parser.parse_args()
     for name in options.names or usual:
         with tempfile.TemporaryDirectory() as home:
-            scenarios[name](Bench(Path(home), options.seed, options.years))
+            scenarios[name](Bench(Path(home), options.seed, options.years, options.scale))
 
 
 if __name__ == "__main__":

@@ -71,7 +71,7 @@ def changes_since(
     most_examples: int = 3,
 ) -> Changes:
     """Compares the tables with those in an earlier run's file. `upstream` has all that each is built on."""
-    with warehouse.attached(previous, "earlier"), warehouse.read_only("earlier") as before:
+    with warehouse.attached(previous, "_earlier"), warehouse.read_only("_earlier") as before:
         return _Differ(warehouse, before, context, most_examples).changes(tables, upstream)
 
 
@@ -105,7 +105,7 @@ class _Differ:
         if is_same or not shared:
             return changes
         scope, last_day = self._changed_days(table)
-        earlier = f"earlier.main.{name}" if name in self.earlier_tables else f"(from {name} limit 0)"
+        earlier = f"_earlier.main.{name}" if name in self.earlier_tables else f"(from {name} limit 0)"
         ignored = () if name.startswith("err_") else _PLACE
         compared = [_comparable(c, ours[c], theirs[c]) for c in shared if c not in (*ignored, "source_version")]
         key = [quoted(c) for c in table.key] if table.key and set(table.key) <= set(shared) else []
@@ -175,7 +175,7 @@ class _Differ:
         """A record that is on the same line of the same version as before changed for some other reason."""
         file, line = (columns.index(column) for column in _PLACE)
         loaded = "select source_file, version from {}raw_files where status = 'loaded'"
-        came = f"select source_file from ({loaded.format('')} except {loaded.format('earlier.main.')})"
+        came = f"select source_file from ({loaded.format('')} except {loaded.format('_earlier.main.')})"
         causes = [
             Cause(
                 day, f"{source}:{', '.join(map(str, lines))}" if count <= 3 else f"{counted(count, 'line')} of {source}"

@@ -136,9 +136,9 @@ class Draft:
 
     def _finish(self, rewrite: bool) -> Path:
         if rewrite:
-            with self.warehouse.attached(self._spare, "rewritten", _NEW_FILE):
-                self.warehouse.execute(f"copy from database {quoted(self.context.name)} to rewritten")
-                self.warehouse.execute("checkpoint rewritten")
+            with self.warehouse.attached(self._spare, "_rewritten", _NEW_FILE):
+                self.warehouse.execute(f"copy from database {quoted(self.context.name)} to _rewritten")
+                self.warehouse.execute("checkpoint _rewritten")
             shutil.copymode(self.path, self._spare)
         else:
             self.warehouse.execute("checkpoint")

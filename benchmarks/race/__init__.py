@@ -1,0 +1,1 @@
+"""The race against dbt and SQLMesh."""
