@@ -25,8 +25,6 @@ _RESERVED = {
     "ledger",
     "staging",
     "state",
-    "earlier",
-    "rewritten",
     "temp",
     "system",
     "memory",
