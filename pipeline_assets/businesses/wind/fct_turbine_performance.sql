@@ -8,6 +8,7 @@ select
     readings.wind_speed_ms,
     readings.rotor_rpm,
     readings.nacelle_temp_c,
+    readings.ambient_temp_c,
     readings.pitch_angle,
     readings.yaw_direction,
     readings.source_file,
