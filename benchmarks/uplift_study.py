@@ -3,52 +3,73 @@
 python -m benchmarks.uplift_study
 """
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from pipeline_assets.businesses.wind.uplift import Uplift, comparable, measure
+from benchmarks.simulated_farm import simulated_farm
+from pipeline_assets.businesses.wind.grid import Floats
+from pipeline_assets.businesses.wind.uplift import Uplift, measure
 
 FARMS = 300
+HEADINGS = f"{'':22}trials  judged  mean error   bias  half-width  holds the truth  a 2% gain is found"
 
 
-def _wandering(random: np.random.Generator, shape: tuple[int, int], memory: float) -> np.ndarray:
-    """Columns of unit variance that each remember their last value."""
-    values = random.normal(size=shape)
-    for step in range(1, shape[0]):
-        values[step] = memory * values[step - 1] + (1 - memory**2) ** 0.5 * values[step]
-    return values
+class Outcome(NamedTuple):
+    found: Uplift
+    truth_pct: float
 
 
-def simulated_result(seed: int, gain: float, days_after: int = 90) -> Uplift:
-    """Hourly, for 4 to 9 turbines on unequal sites. The wind picks up by 1 m/s at the change.
+def simulated_outcome(
+    seed: int,
+    upgrade: Callable[[Floats], Floats] = lambda power: power,
+    days_before: int = 90,
+    days_after: int = 90,
+    references: int = 5,
+    is_toggled: bool = False,
+    has_weather: bool = True,
+) -> Outcome:
+    """`upgrade` gives the first turbine's power with the change, from its power without."""
+    farm = simulated_farm(seed, days_before + days_after, days_before)
+    if not has_weather:
+        farm = replace(farm, yaw=np.zeros_like(farm.yaw), temperature=np.full_like(farm.temperature, np.nan))
+    day = np.arange(len(farm.seconds)) // 24
+    is_on = day % 2 == 1 if is_toggled else day >= days_before
+    own = farm.power[:, 0]
+    truth = 100 * (np.nansum(upgrade(own)) / np.nansum(own) - 1)
+    own[is_on] = upgrade(own[is_on])
+    return Outcome(measure(farm.take(day >= 0, farm.turbines[: references + 1]), is_on, 1 if is_toggled else 2), truth)
 
-    Each turbine also has its own gusts, a drift in output that lasts for weeks, gaps and unlogged stops.
-    """
-    random = np.random.default_rng(seed)
-    day = np.repeat(np.arange(-90, days_after + 1), 24)
-    shape = len(day), int(random.integers(4, 10))
-    weather = 7 + (day > 0)[:, None] + 2.3 * _wandering(random, (len(day), 1), 0.95)
-    wind = weather * random.uniform(0.97, 1.03, shape[1]) + random.normal(0, 0.15, shape)
-    drift = np.repeat(0.003 * _wandering(random, (len(day) // 24, shape[1]), 0.9), 24, axis=0)
-    power = np.clip((wind**3 - 27) / 1701, 0, 1) * (1 + drift)
-    power[:, 0] *= 1 + gain * (day > 0)
-    power[random.random(shape) < 0.01] = np.nan
-    power[np.repeat(random.random((len(day) // 12, shape[1])) < 0.005, 12, axis=0)] = 0
 
-    found = comparable(day, power[:, 0], power[:, 1:])
-    usable = power[found.instants]
-    return measure(day[found.instants], usable[:, 0], usable[:, 1:][:, found.references], hours_per_reading=1)
+def summary(name: str, placebos: Sequence[Outcome], gains: Sequence[Outcome]) -> str:
+    """A line under `HEADINGS`."""
+    judged = [(u.uplift_pct, u.ci_low_pct, u.ci_high_pct) for u, _ in placebos if u.uplift_pct is not None]
+    error, low, high = np.array(judged).T
+    is_found = [round(found.ci_low_pct or 0, 1) > 0 for found, _ in gains]
+    return (
+        f"{name:22}{len(placebos):>6}{len(judged) / len(placebos):>8.0%}{np.abs(error).mean():>12.2f}"
+        f"{error.mean():>+7.2f}{(high - low).mean() / 2:>12.2f}{((low <= 0) & (high >= 0)).mean():>17.0%}"
+        f"{np.mean(is_found):>20.0%}"
+    )
 
 
 def main() -> None:
-    print("true gain  mean error  mean bias  interval holds  improved  worse")
-    for number, gain in enumerate((0, 0.01, 0.04)):
-        results = [simulated_result(seed, gain) for seed in range(1000 + number * FARMS, 1000 + (number + 1) * FARMS)]
-        estimate, low, high = np.array([(r.uplift_pct, r.ci_low_pct, r.ci_high_pct) for r in results], float).T
-        error, holds = estimate - 100 * gain, (low <= 100 * gain) & (100 * gain <= high)
-        print(
-            f"{gain:>9.0%}{np.abs(error).mean():>12.2f}{error.mean():>+11.2f}{holds.mean():>16.0%}"
-            f"{(low > 0).mean():>10.0%}{(high < 0).mean():>7.0%}"
-        )
+    cases: dict[str, dict[str, Any]] = {
+        "90 days each way": {},
+        "A year each way": {"days_before": 365, "days_after": 365},
+        "21 days each way": {"days_before": 21, "days_after": 21},
+        "Two references": {"references": 2},
+        "Power alone": {"has_weather": False},
+        "Toggled for 60 days": {"days_before": 30, "days_after": 30, "is_toggled": True},
+    }
+    seeds = range(1000, 1000 + FARMS)
+    print(HEADINGS)
+    for name, case in cases.items():
+        placebos = [simulated_outcome(seed, **case) for seed in seeds]
+        gains = [simulated_outcome(seed, lambda power: 1.02 * power, **case) for seed in seeds]
+        print(summary(name, placebos, gains), flush=True)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,9 @@ from pydantic import Field, StringConstraints
 from pipeline_assets.api import Business, Settings, TimeZone
 
 from .feeds import COMPONENT_CHANGES, MAINTENANCE, SCADA, TURBINES
+from .loss_tables import LOSS_TABLES
 from .tables import TABLES
+from .upgrade_tables import UPGRADE_TABLES
 
 FarmId = Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True)]
 
@@ -20,5 +22,8 @@ class WindSettings(Settings):
 
 
 business = Business(
-    "Wind fleet", settings=WindSettings, feeds=[TURBINES, COMPONENT_CHANGES, MAINTENANCE, SCADA], tables=TABLES
+    "Wind fleet",
+    settings=WindSettings,
+    feeds=[TURBINES, COMPONENT_CHANGES, MAINTENANCE, SCADA],
+    tables=[*TABLES, *LOSS_TABLES, *UPGRADE_TABLES],
 )

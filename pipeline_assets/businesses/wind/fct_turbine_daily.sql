@@ -4,6 +4,7 @@ with calendar as (
         farm_id,
         rated_power_kw,
         usual_gap_seconds,
+        has_maintenance_log,
         first_date + unnest(range(last_date - first_date + 1))::integer as reading_date
     from int_turbine_periods
 ),
@@ -48,5 +49,7 @@ select
     avg_wind_speed_ms,
     coalesce(power_sum_kw, 0) * interval_seconds / 3600 as energy_kwh,
     coalesce(hours, 0) as unscheduled_downtime_hours,
-    least(coalesce(reading_count, 0) * interval_seconds / 86400, 1) as data_coverage
+    least(coalesce(reading_count, 0) * interval_seconds / 86400, 1) as data_coverage,
+    interval_seconds,
+    has_maintenance_log
 from days

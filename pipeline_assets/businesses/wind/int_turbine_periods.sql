@@ -14,6 +14,12 @@ usual_gaps as (
     select turbine_id, commonest(map(list(seconds), list(occurrences))) as seconds
     from gaps
     group by turbine_id
+),
+
+logged_farms as (
+    select distinct farm_id
+    from stg_maintenance
+    join dim_turbine using (turbine_id)
 )
 
 select
@@ -25,7 +31,8 @@ select
         when status = 'decommissioned' then own_last_date
         else max(own_last_date) over (partition by farm_id)
     end as last_date,
-    coalesce(usual_gaps.seconds, 600) as usual_gap_seconds
+    coalesce(usual_gaps.seconds, 600) as usual_gap_seconds,
+    farm_id in (select farm_id from logged_farms) as has_maintenance_log
 from reported
 join dim_turbine using (turbine_id)
 left join usual_gaps using (turbine_id)

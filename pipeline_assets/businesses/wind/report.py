@@ -6,11 +6,16 @@ from pipeline_assets.api import Page, Row, counted
 
 # The clearest gains and losses come first.
 UPGRADES = """
-select impact.*, power_curve
-from fct_upgrade_impact as impact
-join int_upgrade_measurements using (turbine_id, change_date)
-order by verdict = 'improved' desc, verdict = 'worse' desc, abs(impact.uplift_pct) desc nulls last,
-    turbine_id, change_date
+from fct_upgrade_impact
+where verdict <> 'part of a toggle test'
+order by verdict = 'improved' desc, verdict = 'worse' desc, abs(uplift_pct) desc nulls last, turbine_id, change_date
+"""
+LOSSES = """
+select turbine_id as "Turbine", lost_energy_kwh::double / 1000 as "Lost, MWh",
+    lost_scheduled_kwh::double / 1000 as "Scheduled", lost_unscheduled_kwh::double / 1000 as "Unscheduled",
+    lost_unlogged_kwh::double / 1000 as "Unlogged", 100 * energy_availability as "Energy availability, %",
+    100 * relative_output as "Output against neighbours, %"
+from fct_turbine_metrics order by lost_energy_kwh desc nulls last, turbine_id
 """
 VERSIONS = """
 select turbine_id as "Turbine", effective_from::date as "From, UTC",
@@ -19,20 +24,22 @@ select turbine_id as "Turbine", effective_from::date as "From, UTC",
 from dim_turbine_configuration order by turbine_id, effective_from
 """
 SHARES = {"availability": "Availability", "capacity_factor": "Capacity factor", "data_coverage": "Data coverage"}
-MOST_INTERVALS, MOST_CURVES, MOST_TIMELINES = 15, 3, 25
+MOST_INTERVALS, MOST_TIMELINES = 15, 25
 
 
 def write(page: Page) -> None:
     [fleet] = page.metrics(*SHARES, "energy_kwh")
     upgrades = page.warehouse.rows(UPGRADES)
     if fleet["energy_kwh"] is not None:
-        figures = {label: f"{fleet[name]:.1%}" for name, label in SHARES.items()}
+        figures = {label: "unknown" if fleet[name] is None else f"{fleet[name]:.1%}" for name, label in SHARES.items()}
         page.lead(_answer(upgrades), {"Energy": f"{fleet['energy_kwh'] / 1000:,.0f} MWh"} | figures)
     else:
         page.lead("There are no readings yet, so nothing can be judged.")
     if upgrades:
         _upgrades(page, upgrades)
     _farms(page)
+    page.section("Lost energy", "What each turbine would have made while it stood still or was derated.")
+    page.table(page.warehouse.rows(LOSSES), "Every turbine, the greatest loss first")
     page.section("Each turbine's configuration")
     newest = sorted(upgrades, key=lambda change: change["change_date"], reverse=True)
     shown = list(dict.fromkeys(change["turbine_id"] for change in newest))[:MOST_TIMELINES]
@@ -70,11 +77,6 @@ def _upgrades(page: Page, upgrades: list[Row]) -> None:
         "%",
         no_effect=0,
     )
-    for upgrade in measured[:MOST_CURVES]:
-        points = [
-            (side, p["wind_speed_ms"], p[f"{side}_kw"]) for side in ("before", "after") for p in upgrade["power_curve"]
-        ]
-        page.lines(f"Power curve: {_named(upgrade)}", points, "kW", x_label="the neighbours' wind speed, m/s")
     rows = [
         {
             "Turbine": u["turbine_id"],
@@ -82,6 +84,9 @@ def _upgrades(page: Page, upgrades: list[Row]) -> None:
             "Change": f"{u['component_type']}: {u['new_value']}",
             "Gain, %": u["uplift_pct"],
             "90% interval": f"{u['ci_low_pct']:.1f} to {u['ci_high_pct']:.1f}" if u["uplift_pct"] is not None else "",
+            "Smallest gain that would show, %": u["detectable_gain_pct"],
+            "MWh a year": u["gain_mwh_per_year"],
+            "Compared with": u["reference_turbines"],
             "Verdict": f"{u['verdict']}. {u['remark']}" if u["remark"] else u["verdict"],
         }
         for u in upgrades
@@ -93,18 +98,22 @@ def _farms(page: Page) -> None:
     page.section(
         "The farms",
         "Availability is the time not lost to unscheduled stops, capacity factor the energy as a share of "
-        "full power, and data coverage the time that readings cover.",
+        "full power, and data coverage the time that readings cover. With no log, availability is unknown.",
     )
     months = page.metrics(*SHARES, "energy_kwh", by=["farm_id", "month"])
     for name, label in SHARES.items():
-        page.lines(f"{label} by month", [(row["farm_id"], row["month"], 100 * row[name]) for row in months], "%")
+        page.lines(f"{label} by month", [(row["farm_id"], row["month"], _percent(row[name])) for row in months], "%")
     page.table([_farm_row(row) for row in page.metrics(*SHARES, "energy_kwh", by=["farm_id"])])
     page.table([{"Month": f"{row['month']:%Y-%m}"} | _farm_row(row) for row in months], "Each farm by month")
 
 
 def _farm_row(row: Row) -> Row:
-    shares = {f"{label}, %": 100 * row[name] for name, label in SHARES.items()}
+    shares = {f"{label}, %": _percent(row[name]) for name, label in SHARES.items()}
     return {"Farm": row["farm_id"], "Energy, MWh": row["energy_kwh"] / 1000} | shares
+
+
+def _percent(share: float | None) -> float | None:
+    return None if share is None else 100 * share
 
 
 def _named(upgrade: Row) -> str:

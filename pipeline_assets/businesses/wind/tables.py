@@ -1,6 +1,6 @@
-"""The fleet's tables."""
+"""The tables that every run builds: the fleet, its history, and what it produced."""
 
-from pipeline_assets.api import Check, Column, Computed, Daily, History, MetricTable, Number, Parity, Table, Whole
+from pipeline_assets.api import Check, Column, Daily, History, MetricTable, Number, Parity, Table, Whole
 
 OLD_VALUES_AGREE = Check(
     "old_values_agree",
@@ -20,18 +20,6 @@ OLD_VALUES_AGREE = Check(
     order by change_date desc, message""",
     blocking=False,
 )
-
-UPLIFT = [
-    Column("turbine_id"),
-    Column("change_date", type="TIMESTAMP"),
-    Number("uplift_pct", "The gain in energy, against unchanged turbines of the farm.", unit="%"),
-    Number("ci_low_pct", "The low end of its 90% interval.", unit="%"),
-    Number("ci_high_pct", "The high end.", unit="%"),
-    Whole("days_before", "Days before the change that could be compared."),
-    Whole("days_after", "Days after it."),
-    Whole("reference_count", "How many unchanged turbines it was compared with."),
-    Column("remark", "Why there is no estimate, if there is none."),
-]
 
 TABLES = [
     Table(
@@ -81,6 +69,7 @@ TABLES = [
             Column("first_date", "The day of its first reading."),
             Column("last_date", "The day of its farm's last, or of its own once it is decommissioned."),
             Number("usual_gap_seconds", "Its commonest gap over all days, or else ten minutes.", unit="s", above=0),
+            Column("has_maintenance_log", "Whether any turbine of its farm has a maintenance record."),
         ],
     ),
     Table(
@@ -104,6 +93,7 @@ TABLES = [
                 "unscheduled_downtime_hours", "Overlapping stops count once.", unit="h", required=True, min=0, max=24
             ),
             Number("data_coverage", "The share of the day that readings cover.", required=True, min=0, max=1),
+            Number("interval_seconds", "The time that each reading stands for.", unit="s", above=0),
         ],
         parity=[Parity(["int_turbine_readings"], ours="sum(reading_count)", theirs="sum(reading_count)")],
         traces_to=["int_unscheduled_stops", "stg_scada"],
@@ -115,41 +105,16 @@ TABLES = [
         metrics=["availability", "capacity_factor", "data_coverage", "energy_kwh"],
         inputs=["fct_turbine_daily"],
         columns=[
-            Number("availability", "One less the share of the period lost to unscheduled stops.", min=0, max=1),
+            Number(
+                "availability",
+                "The share of the period not lost to unscheduled stops, if there is a log.",
+                min=0,
+                max=1,
+            ),
             Number("capacity_factor", "Energy as a share of rated power over the period."),
             Number("data_coverage", "The share of the period that readings cover.", min=0, max=1),
         ],
         parity=[Parity(["fct_turbine_daily"], ours="sum(energy_kwh)", theirs="sum(energy_kwh)")],
         traces_to=["stg_scada"],
-    ),
-    Computed(
-        "int_upgrade_measurements",
-        "What each turbine gained at each moment that it was changed.",
-        key=["turbine_id", "change_date"],
-        inputs=[
-            "stg_component_changes",
-            "stg_maintenance",
-            "stg_scada",
-            "dim_turbine",
-            "dim_turbine_configuration",
-            "fct_turbine_daily",
-        ],
-        columns=[
-            *UPLIFT,
-            Column(
-                "power_curve",
-                "Its mean power before and after, by the references' wind speed.",
-                type="STRUCT(wind_speed_ms DOUBLE, before_kw DOUBLE, after_kw DOUBLE)[]",
-            ),
-            Column("evidence", "A fingerprint of the data measured, which spares measuring it again."),
-        ],
-        traces_to=["stg_component_changes"],
-    ),
-    Table(
-        "fct_upgrade_impact",
-        "Whether each change paid. Changes made at one moment share one result.",
-        key=["turbine_id", "change_date", "component_type"],
-        columns=[Column("verdict", "improved, worse, inconclusive, or insufficient data.", required=True)],
-        parity=[Parity(["stg_component_changes"])],
     ),
 ]

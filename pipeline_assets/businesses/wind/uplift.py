@@ -1,126 +1,122 @@
-"""What a turbine gained from a change, measured against unchanged neighbours at the same instants.
+"""What a turbine gained from a change, measured against unchanged neighbours at the same times.
 
-Power is always a share of rated power, and NaN where a turbine was silent or under maintenance.
 No anemometer is used, so neither a windier season nor a shifted instrument reads as a gain.
 """
 
 import math
 from dataclasses import dataclass, replace
-from statistics import NormalDist
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.special import stdtrit
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+from pipeline_assets.api import counted
 
-LEAST_DAYS = 14
-_LEAST_HOURS_IN_A_BIN = 3
-_MOST_REFERENCES = 8
-_BIN_EDGES = np.array([0.02, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97])
-_BLOCK_DAYS = 3
-_RESAMPLES = 400
-_LEAST_SPREAD = 1e-5
-_Z_90 = NormalDist().inv_cdf(0.95)
+from .drift import step_in
+from .grid import DAY, Flags, Floats, Grid, Integers, mean_of_known
+from .northing import northed_yaw
+from .references import best_references, in_shared_weather, running_normally
+from .trials import LEAST_DAYS
+from .wake_model import Observations, fit
+
+_CONFIDENCE, _POWER = 0.9, 0.8
+_LEAST_KNOWN = 0.8  # The share of each side's slots that must have a direction or a temperature, for it to be used.
+_LEAST_ERROR = 1e-4
+_TOO_FEW_DAYS = f"It needs {LEAST_DAYS} days of comparable readings on each side."
 
 
 @dataclass(frozen=True)
 class Uplift:
     days_before: int = 0
     days_after: int = 0
-    reference_count: int = 0
+    reference_ids: tuple[str, ...] = ()
     uplift_pct: float | None = None
     ci_low_pct: float | None = None
     ci_high_pct: float | None = None
+    detectable_gain_pct: float | None = None
     remark: str | None = None
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """Which instants can be compared, and with which of the candidates."""
+def measure(grid: Grid, is_on: Flags, least_references: int = 2) -> Uplift:
+    """The grid's first turbine was changed, and the others were not. `is_on` says in which slots the change held."""
+    is_normal = running_normally(grid.power)
+    alone = Uplift(*_days_on_each_side(grid.seconds[is_normal[:, 0]], is_on[is_normal[:, 0]]))
+    if min(alone.days_before, alone.days_after) < LEAST_DAYS:
+        return replace(alone, remark=_TOO_FEW_DAYS)
+    references = best_references(grid.power, is_normal, is_on)
+    names = tuple(grid.turbines[column] for column in references)
+    if len(names) < least_references:
+        needed = counted(least_references, "unchanged turbine")
+        return replace(alone, reference_ids=names, remark=f"It needs {needed} of its farm, and has {len(names)}.")
 
-    instants: NDArray[np.bool_]
-    references: Integers
-
-
-def comparable(day: Integers, changed: Floats, candidates: Floats) -> Comparison:
-    """`day` counts from the day of the change, which is left out. `candidates` has a column per unchanged turbine."""
-    everyone = np.column_stack([changed, candidates])
-    is_there = ~np.isnan(everyone)
-    level = np.nansum(everyone, axis=1, keepdims=True) / np.maximum(is_there.sum(axis=1, keepdims=True), 1)
-    # A turbine that stands still, or nearly, while the farm produces has a fault that nobody logged.
-    is_normal = is_there & ~((level > 0.1) & (everyone < 0.2 * level))
-    usable = is_normal[:, 0] & (day != 0)
-    sides = [usable & (day < 0), usable & (day > 0)]
-    presence = np.min([is_normal[side, 1:].sum(axis=0) / max(side.sum(), 1) for side in sides], axis=0)
-    best = np.argsort(-presence.round(2), kind="stable")[:_MOST_REFERENCES]
-    references = best[presence[best] >= 0.8 * presence.max(initial=0)]
-    return Comparison(usable & is_normal[:, 1:][:, references].all(axis=1), references)
-
-
-def measure(day: Integers, changed: Floats, references: Floats, hours_per_reading: float) -> Uplift:
-    """Takes comparable instants alone."""
-    count = references.shape[1]
-    evidence = Uplift(len(np.unique(day[day < 0])), len(np.unique(day[day > 0])), count)
+    usable = np.all(is_normal[:, [0, *references]], axis=1)
+    grid, is_on = grid.take(usable, [grid.turbines[0], *names]), is_on[usable]
+    evidence = Uplift(*_days_on_each_side(grid.seconds, is_on), names)
     if min(evidence.days_before, evidence.days_after) < LEAST_DAYS:
-        return replace(evidence, remark=f"It needs {LEAST_DAYS} days of comparable readings on each side.")
+        return replace(evidence, remark=_TOO_FEW_DAYS)
 
-    def against(turbine: Floats, reference: Floats) -> float:
-        before, after = _block_sums(day, turbine, reference)
-        return float(_uplift(before.sum(axis=0), after.sum(axis=0), _LEAST_HOURS_IN_A_BIN / hours_per_reading))
-
-    total = references.sum(axis=1)
-    uplift = against(changed, total / count)
-    if math.isnan(uplift):
+    seen = _observations(grid, is_on)
+    shared = in_shared_weather(seen.level, seen.direction, is_on)
+    kept = Observations(**{name: values[shared] for name, values in vars(seen).items()})
+    days_kept = min(_days_on_each_side(kept.seconds, kept.is_on))
+    if 2 * kept.level.sum() < seen.level.sum() or 2 * days_kept <= LEAST_DAYS:
         return replace(evidence, remark="The weather before and after had too little in common.")
 
-    spread = _bootstrap_spread(*_block_sums(day, changed, total / count))
-    # References differ among themselves for reasons that outlast a block. So may the changed turbine.
-    placebos = [against(one, (total - one) / (count - 1)) for one in references.T] if count > 1 else []
-    if squares := [placebo**2 for placebo in placebos if not math.isnan(placebo)]:
-        # Few placebos tell their own spread only roughly: this is the first-order step from normal to Student's t.
-        widening = 1 + (_Z_90**2 + 1) / (4 * len(squares))
-        spread = max(spread, widening * math.sqrt(sum(squares) / len(squares)))
-    margin = _Z_90 * max(spread, _LEAST_SPREAD)
-    estimate, low, high = (round(100 * share, 4) for share in (uplift, uplift - margin, uplift + margin))
-    return replace(evidence, uplift_pct=estimate, ci_low_pct=low, ci_high_pct=high)
-
-
-def _bootstrap_spread(before: Floats, after: Floats) -> float:
-    """The uplift's standard deviation when whole blocks of days are drawn again."""
-    random = np.random.default_rng(0)
-
-    def resampled(blocks: Floats) -> Floats:
-        draws = random.multinomial(len(blocks), np.full(len(blocks), 1 / len(blocks)), _RESAMPLES)
-        return np.tensordot(draws, blocks, 1).astype(np.float64)
-
-    fewest = min(len(before), len(after))
-    return float(np.nanstd(_uplift(resampled(before), resampled(after), 1))) * math.sqrt(fewest / max(fewest - 1, 1))
-
-
-def _block_sums(day: Integers, turbine: Floats, reference: Floats) -> list[Floats]:
-    """Before and after: for each block of days and bin of the references' power, readings and both powers' sums."""
-    bins, sides = len(_BIN_EDGES), []
-    for side in (day < 0, day > 0):
-        side = side & (reference >= _BIN_EDGES[0])
-        block = (np.abs(day[side]) - 1) // _BLOCK_DAYS
-        cell = block * bins + np.searchsorted(_BIN_EDGES, reference[side], side="right") - 1
-        size = (block.max(initial=0) + 1) * bins
-        sums = np.stack([np.bincount(cell, weights, size) for weights in (None, turbine[side], reference[side])])
-        by_block = sums.reshape(3, -1, bins).swapaxes(0, 1).astype(float)
-        sides.append(by_block[by_block[:, 0].any(axis=1) | (size == bins)])
-    return sides
-
-
-def _uplift(before: Floats, after: Floats, least_readings: float) -> Floats:
-    """Weights each bin alike on both sides, by its energy. NaN if the shared bins hold under half of that."""
-    (count_before, own_before, reference_before), (count_after, own_after, reference_after) = (
-        np.moveaxis(side, -2, 0) for side in (before, after)
+    gain, error, freedom = _estimate(kept)
+    margin, further = error * stdtrit(freedom, [(1 + _CONFIDENCE) / 2, _POWER])
+    return replace(
+        evidence,
+        uplift_pct=_percent(gain),
+        ci_low_pct=_percent(gain - margin),
+        ci_high_pct=_percent(gain + margin),
+        detectable_gain_pct=_percent(margin + further),
     )
-    is_shared = (count_before >= least_readings) & (count_after >= least_readings)
-    energy = reference_before + reference_after
-    with np.errstate(divide="ignore", invalid="ignore"):
-        was = np.where(is_shared, energy * own_before / reference_before, 0).sum(axis=-1)
-        now = np.where(is_shared, energy * own_after / reference_after, 0).sum(axis=-1)
-        is_enough = (was > 0) & (2 * (energy * is_shared).sum(axis=-1) >= energy.sum(axis=-1))
-        return np.where(is_enough, now / was - 1, np.nan)
+
+
+def _observations(grid: Grid, is_on: Flags) -> Observations:
+    """The weather is read from the references alone, since the change may have touched the turbine's own sensors."""
+
+    def if_known(values: Floats) -> Floats:
+        is_known = min(np.isfinite(values[side]).mean() for side in (is_on, ~is_on)) >= _LEAST_KNOWN
+        return values if is_known else np.full_like(values, np.nan)
+
+    heading = northed_yaw(grid)[:, 1:].sum(axis=1)
+    direction = np.where(heading != 0, np.angle(heading, deg=True), np.nan)
+    temperature = mean_of_known(grid.temperature[:, 1:])
+    return Observations(
+        grid.seconds, is_on, grid.power[:, 0], grid.power[:, 1:], if_known(direction), if_known(temperature)
+    )
+
+
+def _estimate(seen: Observations) -> tuple[float, float, int]:
+    """The gain as a share of energy, its standard error, and that one's degrees of freedom."""
+    model = fit(seen)
+    # Weeks count from the first slot with the change. A week of a toggle test gives two blocks, one of each state.
+    week = (seen.seconds // DAY - seen.seconds[seen.is_on][0] // DAY) // 7
+    blocks, block = np.unique(2 * week + seen.is_on, return_inverse=True)
+    is_on = blocks % 2 == 1
+    energy = np.bincount(block, seen.level).astype(float)
+    residual = np.column_stack([np.bincount(block, column) for column in model.residual.T])
+    baseline = model.baseline.sum(axis=0)
+    series = residual / np.outer(energy / energy.sum(), baseline) + np.outer(is_on, model.effect.sum(axis=0) / baseline)
+    steps, variances = step_in(series, blocks // 2, is_on, energy)
+    variances *= max(model.inflation, 1)
+    error = math.sqrt(variances[0] * _excess_variance(steps[1:] ** 2 / variances[1:]))
+    return float(steps[0]), max(error, _LEAST_ERROR), len(blocks) - 2
+
+
+def _excess_variance(placebo_scores: Floats) -> float:
+    """The references were not changed, so their squared steps, over their variances, should average 1.
+
+    Where they come out larger, the variances are too small on this farm. A few placebos tell that only roughly, so
+    one of them is counted as 1: they add up to zero, and the last has nothing of its own to say.
+    """
+    count = len(placebo_scores)
+    return max(1, (1 + (count - 1) * placebo_scores.mean()) / count) if count else 1
+
+
+def _days_on_each_side(seconds: Integers, is_on: Flags) -> tuple[int, int]:
+    return len(np.unique(seconds[~is_on] // DAY)), len(np.unique(seconds[is_on] // DAY))
+
+
+def _percent(share: float) -> float:
+    return round(100 * float(share), 3)
