@@ -33,10 +33,8 @@ class Turbine:
 
     def unchanged_around(self, first: datetime, last: datetime) -> tuple[date, date]:
         """The day after its last change before these moments, and the day before its next change after them."""
-        earlier, later = (
-            self.changes[: bisect_left(self.changes, first)],
-            self.changes[bisect_right(self.changes, last) :],
-        )
+        earlier = self.changes[: bisect_left(self.changes, first)]
+        later = self.changes[bisect_right(self.changes, last) :]
         return earlier[-1].date() + _ONE_DAY if earlier else date.min, later[0].date() - _ONE_DAY if later else date.max
 
     def was_changed(self, first: datetime, last: datetime) -> bool:

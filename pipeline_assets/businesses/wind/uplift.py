@@ -97,6 +97,7 @@ def _estimate(seen: Observations) -> tuple[float, float, int]:
     energy = np.bincount(block, seen.level).astype(float)
     residual = np.column_stack([np.bincount(block, column) for column in model.residual.T])
     baseline = model.baseline.sum(axis=0)
+    # Each block's output over what was expected without the change, had the change the same effect in every block.
     series = residual / np.outer(energy / energy.sum(), baseline) + np.outer(is_on, model.effect.sum(axis=0) / baseline)
     steps, variances = step_in(series, blocks // 2, is_on, energy)
     variances *= max(model.inflation, 1)

@@ -53,9 +53,9 @@ def fit(seen: Observations) -> Fit:
     """The first column is the changed turbine. The others are placebos: each reference against the rest."""
     level, count = seen.level, seen.references.shape[1]
     curve = _FREE * _hats(level, _LEVEL_KNOTS)
-    is_on = seen.is_on[:, None] - seen.is_on.mean()
+    step = seen.is_on[:, None] - seen.is_on.mean()
     contrasts = seen.references - level[:, None]
-    shared = [curve * is_on, curve, *_conditions(seen)]
+    shared = [curve * step, curve, *_conditions(seen)]
     # These weigh the references by how well each predicts. A placebo can't have them, as they hold its own power.
     private = 3 * np.column_stack([contrasts, contrasts.std(axis=1), np.median(contrasts, axis=1)])
 
@@ -68,17 +68,15 @@ def fit(seen: Observations) -> Fit:
     def fitted(excess: Floats, terms: int) -> tuple[Floats, Floats, Floats]:
         weights, residual = _huber(design[:, :terms], gram[:terms, :terms], excess / noise)
         effect = curve @ weights[: len(_LEVEL_KNOTS)]
-        return (
-            level[:, None] + design[:, :terms] @ weights * noise - effect * seen.is_on[:, None],
-            effect,
-            residual * noise,
-        )
+        predicted = level[:, None] + design[:, :terms] @ weights * noise
+        return predicted - effect * seen.is_on[:, None], effect, residual * noise
 
     fits = [fitted((seen.own - level)[:, None], len(gram))]
     if count > 1:
         fits.append(fitted(contrasts * count / (count - 1), len(gram) - private.shape[1]))
     baseline, effect, residual = (np.hstack(parts) for parts in zip(*fits, strict=True))
 
+    # The gain is a sum of the first weights, so the Gram matrix gives its variance.
     to_gain = np.pad(curve.sum(axis=0), (0, len(gram) - len(_LEVEL_KNOTS)))
     if_balanced = (noise**2).sum() / seen.is_on.var()
     return Fit(baseline, effect, residual, float(to_gain @ np.linalg.solve(gram, to_gain) / if_balanced))
@@ -102,7 +100,7 @@ def _conditions(seen: Observations) -> list[Floats]:
 
 
 def _huber(design: Floats, gram: Floats, targets: Floats) -> tuple[Floats, Floats]:
-    """Weights and residuals. Outliers, such as hours of icing, are pulled in to the fit, which spares a new Gram."""
+    """Weights and residuals. Outliers, such as hours of icing, are clipped, so one Gram matrix serves each round."""
     weights = np.linalg.solve(gram, design.T @ targets).astype(float)
     predicted = design @ weights
     limit = _OUTLIER_DEVIATIONS * _MAD_TO_DEVIATION * np.median(np.abs(targets - predicted), axis=0)
