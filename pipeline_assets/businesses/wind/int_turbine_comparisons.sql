@@ -1,19 +1,29 @@
--- Power is a share of rated power here. Readings are not materialized, so that a day's build reads that day alone.
-with by_wind as (
+-- Power is a share of rated power here. "Not materialized" lets a day's build read that day alone.
+with curves as not materialized (
+    select days.turbine_id, reading_date, share_by_wind, ratio_by_level
+    from fct_turbine_daily as days
+    join int_expected_power as learnt
+        on learnt.turbine_id = days.turbine_id and reading_date between valid_from and valid_until
+),
+
+by_wind as (
     select
         turbine_id,
-        valid_from,
-        valid_until,
-        wind_bin,
-        share_by_wind[wind_bin + 1] as own_curve,
+        reading_date,
+        generate_subscripts(share_by_wind, 1) - 1 as wind_bin,
+        unnest(share_by_wind) as own_curve,
         -- What it makes in 1.5 m/s less wind, less a margin: loose on the curve's slope, and tight at rated power.
-        share_by_wind[greatest(wind_bin - 2, 1)] - 0.05 as derated_below
-    from int_expected_power, range(51) as bins(wind_bin)
+        unnest([0, 0, 0] || share_by_wind[:-4]) - 0.05 as derated_below
+    from curves
 ),
 
 by_level as (
-    select turbine_id, valid_from, valid_until, level_bin, ratio_by_level[level_bin + 1] as site_ratio
-    from int_expected_power, range(11) as bins(level_bin)
+    select
+        turbine_id,
+        reading_date,
+        generate_subscripts(ratio_by_level, 1) - 1 as level_bin,
+        unnest(ratio_by_level) as site_ratio
+    from curves
 ),
 
 reported as not materialized (
@@ -33,7 +43,7 @@ reported as not materialized (
 ),
 
 -- A turbine that is switched off often sends nothing. Silence counts as standing still only during a logged stop.
-switched_off as not materialized (
+switched_off as (
     select
         turbine_id,
         reading_date,
@@ -48,7 +58,7 @@ switched_off as not materialized (
     where reported.share is null
 ),
 
-readings as not materialized (
+readings as (
     select
         readings.*,
         second - second % greatest(interval_seconds::bigint, 600) as slot,  -- Turbines' clocks need not agree.
@@ -58,9 +68,8 @@ readings as not materialized (
     from (from reported union all by name from switched_off) as readings
     left join by_wind
         on by_wind.turbine_id = readings.turbine_id
+        and by_wind.reading_date = readings.reading_date
         and wind_bin = round(2 * wind_speed_ms)::bigint
-        and valid_from = date_trunc('quarter', reading_date)::date
-        and reading_date between valid_from and valid_until
 ),
 
 farms as (
@@ -93,9 +102,8 @@ judged as (
     from beside_neighbours as readings
     left join by_level
         on by_level.turbine_id = readings.turbine_id
+        and by_level.reading_date = readings.reading_date
         and level_bin = least(round(10 * level), 10)::bigint
-        and valid_from = date_trunc('quarter', reading_date)::date
-        and reading_date between valid_from and valid_until
 ),
 
 losses as (
