@@ -5,19 +5,26 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
-from pipeline_assets.readers.limits import MAX_LINE_BYTES, RefusedFile, check_size
+from pipeline_assets.readers.limits import MAX_LINE_BYTES, RefusedFile, UnknownEncoding, check_size
 
 BLOCK_BYTES = 8 << 20
-_UTF8_LETTER = re.compile(rb"\xc3[\x80-\x9f\xa1-\xbf]|[\xe1\xef][\x80-\xbf]{2}")
+_DETECTED = ("cp1252", "cp1250", "cp1251", "cp1254", "cp850", "cp932", "gb18030")
+"""With more to choose from, the detector takes Western names for other scripts. Those still raise the question."""
+CODE_PAGES = (*_DETECTED, "cp1253", "cp1255", "cp1256", "cp874", "cp949", "big5", "mac-roman")
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
+_WITHOUT_BOM = ("utf-16-le", "utf-16-be")
+_SAMPLE_BYTES = 150_000
+_NOT_ASCII = re.compile(rb"[\x80-\xff]")
+_IN_A_WORD = re.compile(rb"[A-Za-z\x80-\xff][\x80-\xff]|[\x80-\xff][A-Za-z]")
 _ADVICE = "Save it again as CSV in UTF-8."
 
 
-def read_blocks(path: Path, longest_line: int = MAX_LINE_BYTES) -> Iterator[bytes]:
+def read_blocks(path: Path, encoding: str | None = None, longest_line: int = MAX_LINE_BYTES) -> Iterator[bytes]:
     """Each block ends with a line feed, whatever line ends the file has."""
     rest = b""
-    for data in _as_utf8(path):
+    for data in _as_utf8(path, encoding):
+        if b"\0" in data:
+            raise RefusedFile(f"It holds NUL bytes, so it is damaged or is not text. {_ADVICE}")
         text = rest + data
         # A last carriage return may be half of a Windows line end, so it waits for the next block.
         last_feed = text.rfind(b"\n")
@@ -31,34 +38,69 @@ def read_blocks(path: Path, longest_line: int = MAX_LINE_BYTES) -> Iterator[byte
         yield _with_line_feeds(rest + b"\n")
 
 
-def _as_utf8(path: Path) -> Iterator[bytes]:
+def _as_utf8(path: Path, declared: str | None) -> Iterator[bytes]:
     """ASCII is the same in every encoding that it could be in, so the first other block decides."""
-    decoder = None
+    decoder, encoding, data = None, "", b""
     with path.open("rb") as file:
         try:
             while data := file.read(BLOCK_BYTES):
-                if decoder is None and not data.isascii():
-                    while not data[-2:].isascii() and len(data) < 2 * BLOCK_BYTES and (more := file.read(1024)):
-                        data += more  # A character that is cut in two would mislead.
-                    decoder = codecs.getincrementaldecoder(_encoding_of(data))()
-                    data = decoder.decode(data).lstrip("\ufeff").encode()
-                elif decoder:
-                    data = decoder.decode(data).encode()
-                if b"\0" in data:
-                    raise RefusedFile(f"It holds NUL bytes, so it is damaged, or is UTF-16 with no BOM. {_ADVICE}")
-                yield data
+                if decoder is None and data.isascii() and b"\0" not in data:
+                    yield data
+                    continue
+                if decoder is None:
+                    data += file.read(_SAMPLE_BYTES)
+                    encoding = _encoding_of(_sample(data), declared)
+                    decoder = codecs.getincrementaldecoder(encoding)()
+                    yield decoder.decode(data).lstrip("\ufeff").encode()
+                else:
+                    yield decoder.decode(data).encode()
             yield decoder.decode(b"", final=True).encode() if decoder else b""
-        except UnicodeError:
-            raise RefusedFile(f"Its encoding changes partway, or its end is cut off. {_ADVICE}") from None
+        except UnicodeError as error:
+            if not data or encoding.startswith("utf") or not isinstance(error, UnicodeDecodeError):
+                raise RefusedFile(f"Its encoding changes partway, or its end is cut off. {_ADVICE}") from None
+            if declared:
+                raise RefusedFile(f"It is not in {declared}, the encoding that is set for it. {_ADVICE}") from None
+            raise UnknownEncoding(_readings(error.object[max(0, error.start - 20) :][:200], CODE_PAGES)) from None
 
 
-def _encoding_of(data: bytes) -> str:
-    best = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if best is None:
-        raise RefusedFile(f"It is not text in UTF-8, UTF-16 or Windows-1252. {_ADVICE}")
-    if best.encoding == "cp1252" and _UTF8_LETTER.search(data):
+def _sample(data: bytes) -> bytes:
+    """The first cells with words that are not ASCII. Figures, and signs such as £, would only mislead the detector."""
+    if b"\0" in data:  # UTF-16 can't be split before it is decoded.
+        return data[:_SAMPLE_BYTES]
+    first = found.start() if (found := _NOT_ASCII.search(data)) else 0
+    cells = re.split(rb"[,;\t\r\n]", data[max(0, first - 100) : first + _SAMPLE_BYTES])
+    return b"\n".join(cell for cell in dict.fromkeys(cells) if _IN_A_WORD.search(cell))
+
+
+def _encoding_of(sample: bytes, declared: str | None) -> str:
+    """Unicode shows itself, so a declared code page never garbles a file that was saved again as UTF-8."""
+    import chardet  # Most files are ASCII, and never need it.
+
+    candidates = (*_UNICODE, *_WITHOUT_BOM, *_DETECTED)
+    verdict = chardet.detect(sample, include_encodings=candidates, empty_input_encoding="cp1252", compat_names=False)
+    found = verdict["encoding"] or "utf-8"
+    if found in _UNICODE:
+        return found
+    if declared:
+        return declared
+    if sample.decode(found, "replace") != sample.decode("cp1252", "replace"):
+        raise UnknownEncoding(_readings(sample, (found, *CODE_PAGES)))
+    if any(not line.isascii() and "\ufffd" not in line.decode(errors="replace") for line in sample.splitlines()):
         raise RefusedFile(f"It mixes UTF-8 with another encoding, which would garble its names. {_ADVICE}")
-    return best.encoding
+    return "cp1252"
+
+
+def _readings(sample: bytes, encodings: tuple[str, ...]) -> dict[str, str]:
+    """A few words as each encoding would read them. Of those that read alike, the first stands for all."""
+    words: dict[str, str] = {}
+    for encoding in dict.fromkeys(encodings):
+        text = sample.decode(encoding, "replace")
+        odd = dict.fromkeys(word for word in re.split(r'[\s,;|"]+', text, flags=re.ASCII) if not word.isascii())
+        if "\ufffd" not in text[:-1] and "\0" not in text:
+            words.setdefault(" ".join(list(odd or text.split())[:3])[:60], encoding)
+    if not words:
+        raise RefusedFile(f"It is not text in any common encoding. {_ADVICE}")
+    return {encoding: shown for shown, encoding in words.items()}
 
 
 def _with_line_feeds(text: bytes) -> bytes:

@@ -1,5 +1,7 @@
 """What is refused, and the sizes past which it is."""
 
+from collections.abc import Mapping
+
 from pipeline_assets.errors import PipelineError
 
 MEGABYTE = 1_000_000
@@ -20,6 +22,18 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", "
 
 class RefusedFile(PipelineError):
     """A file can't be understood. The message names the cause and the way out, and quotes no cell."""
+
+
+class UnknownEncoding(RefusedFile):
+    """A file is in an encoding that only its owner can confirm."""
+
+    def __init__(self, readings: Mapping[str, str]) -> None:
+        self.readings = readings
+        """A few of its words as each encoding reads them, the likeliest first."""
+        super().__init__(
+            f"Its encoding is not UTF-8 or Windows-1252, and may be {next(iter(readings))}. "
+            "Set encoding under [[layouts]] in pipeline.toml, or save it again as UTF-8."
+        )
 
 
 def check_size(size: int, limit: int, subject: str, advice: str) -> None:
