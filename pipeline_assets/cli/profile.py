@@ -1,27 +1,41 @@
 """`pipeline profile`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from pipeline_assets.cli.options import AsJson
 from pipeline_assets.wording import counted
 
-if TYPE_CHECKING:
-    pass
+
+def _known_encoding(name: str | None) -> str | None:
+    try:
+        "".encode(name or "utf-8")
+    except LookupError:
+        raise typer.BadParameter(f"{name} is not an encoding. Write it like cp1250.") from None
+    return name
+
+
+Encoding = Annotated[str | None, typer.Option(callback=_known_encoding, help="Such as cp1250, if it is not Unicode.")]
+HeaderRows = Annotated[int | None, typer.Option(min=0, max=10, help="How many rows name the columns. 0 for none.")]
+Sheets = Annotated[str | None, typer.Option(metavar="PATTERN", help="The sheets to read, such as '2024-*'.")]
 
 
 def profile(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="CSV, TSV, xlsx, JSON or JSON Lines.")],
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="Any file that a feed can read.")],
     by: Annotated[str | None, typer.Option(metavar="COLUMN", help="Also profile each of its groups.")] = None,
+    encoding: Encoding = None,
+    header_rows: HeaderRows = None,
+    sheets: Sheets = None,
     as_json: AsJson = False,
 ) -> None:
     """Describe any table file, and find its traps."""
+    from pipeline_assets.readers.sheets import ReadOptions
     from pipeline_assets.reporting.exports import to_json
     from pipeline_assets.reporting.profile.table import examine_file, profile_of
 
-    found = profile_of(examine_file(file), by)
+    found = profile_of(examine_file(file, ReadOptions(encoding, sheets, header_rows)), by)
     if as_json:
         print(to_json(found, indent=1))
     else:

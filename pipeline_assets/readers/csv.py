@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -12,23 +13,17 @@ import polars as pl
 import pyarrow as pa
 from pyarrow import compute, csv
 
-from pipeline_assets.readers.csv_quoting import Shape, odd_records, record_at, split_loosely
+from pipeline_assets.readers.csv_quoting import Shape, odd_records, record_at
 from pipeline_assets.readers.encoding import read_blocks
-from pipeline_assets.readers.limits import MAX_LINE_BYTES, RefusedFile, check_width
-from pipeline_assets.readers.sheets import (
-    HEADER_SEARCH_ROWS,
-    HeaderScore,
-    Sheet,
-    cell_names,
-    find_header,
-)
+from pipeline_assets.readers.headers import HEADER_SEARCH_ROWS, Header, find_header
+from pipeline_assets.readers.limits import MAX_LINE_BYTES, PERFECT_SCORE, RefusedFile, check_width
+from pipeline_assets.readers.sheets import HeaderScore, ReadOptions, Sheet, cell_names
 
 DELIMITERS = ",;\t|"
-_MOST_LINES_IN_A_HEADER = 10
 
 
-def read_delimited(path: Path, score: HeaderScore | None) -> Sheet:
-    blocks = read_blocks(path)
+def read_delimited(path: Path, score: HeaderScore | None, options: ReadOptions) -> Sheet:
+    blocks = read_blocks(path, options.encoding)
     first = next(blocks, b"")
     while len(top := _top_lines(first)) < HEADER_SEARCH_ROWS and len(first) < MAX_LINE_BYTES:
         if not (more := next(blocks, b"")):
@@ -37,45 +32,73 @@ def read_delimited(path: Path, score: HeaderScore | None) -> Sheet:
     if not any(line.strip() for line in top):
         raise RefusedFile("It is empty, or starts with nothing but blank lines. Export it again, or remove it.")
 
-    delimiter, header, lines_above = _header(top, score)
-    check_width(len(header))
-    shape = _shape(delimiter, header, top[lines_above:])
+    shape, header = _header(top, score, options)
+    check_width(len(header.cells))
+    rows = list(_rows(top, shape))
+    shape = _with_widths(shape, header.cells, [cells for _, cells in rows[header.end :]], options.short_lines)
+    lines_above = rows[header.end][0] if header.end < len(rows) else len(top)
     body = first[sum(len(line.encode()) + 1 for line in top[:lines_above]) :]
-    names = (header + [""] * shape.width)[: shape.width]
-    return Sheet(tuple(names), _batches(chain([body], blocks), lines_above + 1, shape), delimiter)
+    return Sheet(
+        tuple((header.cells + [""] * shape.width)[: shape.width]),
+        _batches(chain([body], blocks), lines_above + 1, shape),
+        shape.delimiter,
+        has_header=header.start < header.end,
+        rows_above=sum(any(cells) for _, cells in rows[: header.start]),
+    )
 
 
 def _top_lines(block: bytes) -> list[str]:
     return [line.decode() for line in block[: MAX_LINE_BYTES + 1].split(b"\n", HEADER_SEARCH_ROWS)[:-1]]
 
 
-def _header(top: list[str], score: HeaderScore | None) -> tuple[str, list[str], int]:
-    """The delimiter, the header's cells, and how many lines come before the first record."""
-    declared = re.fullmatch(r'"?sep=([,;\t|])"?[,;\t\s]*', top[0], re.IGNORECASE)
-    above = 1 if declared else 0
+def _declared_delimiter(top: Sequence[str]) -> str:
+    found = re.fullmatch(r'"?sep=([,;\t|])"?[,;\t\s]*', top[0], re.IGNORECASE)
+    return found[1] if found else ""
 
-    def row(index: int, delimiter: str) -> tuple[list[str], int]:
-        cells, span = record_at(top, index, delimiter, most=_MOST_LINES_IN_A_HEADER)
-        return cells or top[index].split(delimiter), index + span
 
-    def search(delimiter: str) -> tuple[int, int]:
-        return find_header((row(index, delimiter)[0] for index in range(above, len(top))), score)
+def _rows(top: Sequence[str], shape: Shape) -> Iterator[tuple[int, list[str]]]:
+    """The cells of each row, with the line that it starts at."""
+    index = 1 if _declared_delimiter(top) else 0
+    while index < len(top):
+        cells, span, _ = record_at(top, index, shape)
+        yield index, cells or top[index].split(shape.delimiter)
+        index += span
 
+
+def _header(top: list[str], score: HeaderScore | None, options: ReadOptions) -> tuple[Shape, Header]:
+    """The delimiter is the one that gives the best header, or else the most even rows."""
     text = "".join(top)
-    delimiters = declared[1] if declared else [d for d in DELIMITERS if d in text] or ","
-    found = {delimiter: search(delimiter) for delimiter in delimiters}
-    delimiter = max(found, key=lambda delimiter: found[delimiter][0])
-    return delimiter, *row(min(above + found[delimiter][1], len(top) - 1), delimiter)
+    found: dict[Shape, Header] = {}
+    for delimiter in _declared_delimiter(top) or [d for d in DELIMITERS if d in text] or ",":
+        shape = Shape(delimiter, options.escape)
+        found[shape] = find_header((cells for _, cells in _rows(top, shape)), score, options.header_rows)
+        if found[shape].points >= PERFECT_SCORE:
+            return shape, found[shape]
+
+    def merit(shape: Shape) -> tuple[int, int, int, int]:
+        header = found[shape]
+        widths = Counter(len(cells) for _, cells in _rows(top, shape) if len(cells) > 1)
+        count, width = max(((count, width) for width, count in widths.items()), default=(0, 0))
+        points = header.points if score or len(header.cells) > 1 else 0
+        return points, count, width, DELIMITERS.index(shape.delimiter)  # Commas are in values far more often.
+
+    best = max(found, key=merit)
+    return best, found[best]
 
 
-def _shape(delimiter: str, header: list[str], below: Sequence[str]) -> Shape:
+def _with_widths(shape: Shape, header: list[str], below: Sequence[list[str]], short_lines: bool | None) -> Shape:
     """Blank columns on the right may be in the header alone, or in every line but the header."""
-    rows = [row for line in below if any(row := split_loosely(line, delimiter))]
-    usual, count = Counter(map(len, rows)).most_common(1)[0] if rows else (len(header), 0)
+    rows = list(filter(any, below))
+    widths = Counter(map(len, rows))
+    usual, count = widths.most_common(1)[0] if rows else (len(header), 0)
     lines_are_padded = count == len(rows) > 1 and not any(any(row[len(header) :]) for row in rows)
     width = usual if (not any(header[usual:]) if usual < len(header) else lines_are_padded) else len(header)
     check_width(width)
-    return Shape(delimiter, width, len(header))
+    if short_lines is None:
+        # A few short lines are cut off. Most of them, with no line that ends in an empty field, are a habit.
+        short = sum(count for length, count in widths.items() if 1 < length < width)
+        short_lines = short > 1 and 2 * short >= len(rows) and all(row[-1] for row in rows if len(row) == width)
+    return replace(shape, width=width, header_width=len(header), has_short_lines=short_lines)
 
 
 def _batches(blocks: Iterator[bytes], next_line: int, shape: Shape) -> Iterator[pa.Table]:
@@ -95,7 +118,8 @@ def _batches(blocks: Iterator[bytes], next_line: int, shape: Shape) -> Iterator[
 
 def _records(block: bytes, numbers: pl.Series, shape: Shape, is_last: bool) -> tuple[pa.Table, int]:
     """The block's records, and how many of its lines they use."""
-    if b'"' not in block:
+    has_escapes = shape.escape is not None and shape.escape.encode() in block
+    if b'"' not in block and not has_escapes:
         with suppress(pa.ArrowInvalid):  # Some line has the wrong number of fields.
             return _split(block, numbers, shape), len(numbers)
 
@@ -108,6 +132,8 @@ def _records(block: bytes, numbers: pl.Series, shape: Shape, is_last: bool) -> t
         is_regular=text.str.contains(rf"^{cell}(?:[{shape.delimiter}]{cell})*$") & (delimiters == shape.width - 1),
         is_blank=text.str.contains(rf'^(?:[\s{shape.delimiter}]|"")*$'),
     )
+    if has_escapes:
+        lines = lines.with_columns(pl.col("is_regular") & ~text.str.contains(shape.escape or "", literal=True))
     odd = odd_records(lines, lines.filter(~pl.col("is_regular"), ~pl.col("is_blank"))["line"], shape, is_last)
     regular = lines[: odd.lines_used].filter("is_regular", ~pl.col("line").is_in(odd.inner_lines))
     records = odd.records

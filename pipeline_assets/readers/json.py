@@ -1,4 +1,4 @@
-"""JSON and JSON Lines. Numbers keep the digits that the file gave them."""
+"""JSON and JSON Lines. Numbers keep the digits that the file gave them, and nested objects become columns."""
 
 import json
 import re
@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from pipeline_assets.readers.encoding import read_blocks
 from pipeline_assets.readers.limits import MAX_JSON_BYTES, MAX_JSON_DEPTH, RefusedFile, check_size, check_width
-from pipeline_assets.readers.sheets import Sheet
+from pipeline_assets.readers.sheets import ReadOptions, Sheet
+from pipeline_assets.wording import listed
 
 _BATCH_RECORDS = 100_000
 _TOO_DEEP = f"Its JSON is nested more than {MAX_JSON_DEPTH} deep, which is the limit. Export flat records."
@@ -28,25 +29,39 @@ class _Broken:
     problem: str
 
 
-def read_json(path: Path) -> Sheet:
+def read_json(path: Path, options: ReadOptions) -> Sheet:
     check_size(path.stat().st_size, MAX_JSON_BYTES, "This JSON file", "Export JSON Lines or CSV instead.")
-    text = b"".join(read_blocks(path, longest_line=4 * MAX_JSON_BYTES)).decode()
+    text = b"".join(read_blocks(path, options.encoding, longest_line=4 * MAX_JSON_BYTES)).decode()
     try:
         document = _decode(text)
     except json.JSONDecodeError as error:
         if error.msg == "Extra data" and text.lstrip().startswith("{") and "\n" not in text[: error.pos].strip():
-            return read_json_lines(path)
+            return read_json_lines(path, options)
         raise RefusedFile(
             f"Its JSON is cut off or malformed at line {error.lineno}, column {error.colno}. Export it again."
         ) from None
-    records = _records_in(document)
-    return _sheet(lambda: (records[at : at + _BATCH_RECORDS] for at in range(0, len(records), _BATCH_RECORDS)))
+    return _sheet_of(_records_in(document, options))
 
 
-def read_json_lines(path: Path) -> Sheet:
-    return _sheet(
-        lambda: ([_line(line) for line in block.decode().split("\n") if line.strip()] for block in read_blocks(path))
-    )
+def read_json_lines(path: Path, options: ReadOptions) -> Sheet:
+    def batches() -> Iterator[list[Any]]:
+        for block in read_blocks(path, options.encoding):
+            yield [_flat(_line(line)) for line in block.decode().split("\n") if line.strip()]
+
+    return _sheet(batches)
+
+
+def read_lists(cells: Iterable[str | None]) -> tuple[Sheet, list[int]]:
+    """The objects in a column of JSON lists as one sheet, and how many of its records each cell gave."""
+    lists: list[Any] = [[] if cell is None else _line(cell) for cell in cells]
+    lists = [items if isinstance(items, list) else [items] for items in lists]
+    return _sheet_of([item for items in lists for item in items], may_lack_keys=True), list(map(len, lists))
+
+
+def _sheet_of(items: list[Any], may_lack_keys: bool = False) -> Sheet:
+    records = list(map(_flat, items))
+    starts = range(0, len(records), _BATCH_RECORDS)
+    return _sheet(lambda: (records[at : at + _BATCH_RECORDS] for at in starts), may_lack_keys)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | _Broken:
@@ -74,19 +89,43 @@ def _line(line: str) -> Any:
         return _Broken(line, "the line is cut off or malformed: expected one JSON object")
 
 
-def _records_in(document: Any) -> list[Any]:
+def _records_in(document: Any, options: ReadOptions) -> list[Any]:
     if isinstance(document, list):
         return document
-    arrays = [value for value in document.values() if isinstance(value, list)] if isinstance(document, dict) else []
-    tables = [array for array in arrays if any(isinstance(item, dict | _Broken) for item in array)] or arrays
-    if len(tables) == 1 or (tables and not any(tables)):
-        return tables[0]
-    raise RefusedFile(
-        f"Its JSON holds {len(tables) or 'no'} arrays of records. Export an array, or an object that holds one array."
-    )
+    pairs = _pairs(document) if isinstance(document, dict) else ()
+    arrays = {path: value for path, value in pairs if isinstance(value, list)}
+    tables = {path: items for path, items in arrays.items() if any(isinstance(i, dict | _Broken) for i in items)}
+    if len(tables := tables or arrays) > 1:
+        outermost = {path: items for path, items in tables.items() if path in document and options.sheets is None}
+        tables = outermost or {path: items for path, items in arrays.items() if options.wants(path)}
+    if len(tables) == 1 or (tables and not any(tables.values())):
+        return next(iter(tables.values()))
+    if tables:
+        raise RefusedFile(
+            f"Its JSON holds {len(tables)} arrays of records: {listed(tables)}. "
+            "Name one with sheets under [[layouts]] in pipeline.toml."
+        )
+    raise RefusedFile("Its JSON holds no arrays of records. Export an array, or an object that holds one array.")
 
 
-def _sheet(batches: Callable[[], Iterable[list[Any]]]) -> Sheet:
+def _flat(record: Any) -> Any:
+    """`{"total": {"amount": 5}}` is `{"total.amount": 5}`."""
+    if not isinstance(record, dict) or dict not in map(type, record.values()):
+        return record
+    return _object(list(_pairs(record)))
+
+
+def _pairs(record: dict[str, Any], prefix: str = "", depth: int = 1) -> Iterator[tuple[str, Any]]:
+    if depth > MAX_JSON_DEPTH:
+        raise RefusedFile(_TOO_DEEP)
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _pairs(value, f"{prefix}{key}.", depth + 1)
+        else:
+            yield prefix + key, value
+
+
+def _sheet(batches: Callable[[], Iterable[list[Any]]], may_lack_keys: bool = False) -> Sheet:
     """Reads the records twice, since the last may bring a new key."""
     keys: dict[str, Any] = {}
     count = 0
@@ -96,7 +135,7 @@ def _sheet(batches: Callable[[], Iterable[list[Any]]]) -> Sheet:
             if isinstance(record, dict):
                 keys |= record
         check_width(len(keys))
-    if count and not keys:
+    if count and not keys and not may_lack_keys:
         raise RefusedFile("Its JSON has no records. Export each one as an object with the columns as keys.")
     return Sheet(tuple(map(_encodable, keys)), _frames(batches(), list(keys)), "json")
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from pipeline_assets.errors import PipelineError
+from pipeline_assets.wording import listed
 
 MEGABYTE = 1_000_000
 
@@ -13,11 +14,17 @@ MAX_JSON_BYTES = 250 * MEGABYTE
 MAX_JSON_DEPTH = 32
 MAX_XLSX_UNPACKED_BYTES = 1_000 * MEGABYTE
 MAX_XLSX_CELLS = 30_000_000
+MAX_XLS_BYTES = 250 * MEGABYTE
+MAX_PARQUET_CELLS = 2_000_000_000
+MAX_MEMBERS = 1_000
+MAX_PACKING_RATIO = 200
+RATIO_APPLIES_FROM_BYTES = 50 * MEGABYTE
 
 PERFECT_SCORE = 1_000_000
 """A row that scores this as a header ends the search for one."""
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES, ".json", ".jsonl", ".ndjson", ".parquet", ".gz", ".zip")
 
 
 class RefusedFile(PipelineError):
@@ -35,6 +42,12 @@ class UnknownEncoding(RefusedFile):
             "Set encoding under [[layouts]] in pipeline.toml, or save it again as UTF-8."
         )
 
+    @property
+    def shown(self) -> str:
+        """The question, with the file's words in it."""
+        words = (f'"{text}" in {encoding}' for encoding, text in list(self.readings.items())[:4])
+        return f"Its encoding is not UTF-8 or Windows-1252. It reads {listed(words, last='or')}."
+
 
 def check_size(size: int, limit: int, subject: str, advice: str) -> None:
     if size > limit:
@@ -44,3 +57,13 @@ def check_size(size: int, limit: int, subject: str, advice: str) -> None:
 def check_width(columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise RefusedFile(f"It has {columns:,} columns, over the limit of {MAX_COLUMNS:,}. Export fewer columns.")
+
+
+def check_extent(rows: int, columns: int) -> None:
+    """Memory is set aside for a sheet's whole grid, so one far-off cell in a tiny file could take it all."""
+    check_width(columns)
+    if rows * columns > MAX_XLSX_CELLS:
+        raise RefusedFile(
+            f"A sheet spans {rows:,} rows by {columns:,} columns, over the limit of {MAX_XLSX_CELLS:,} cells. "
+            "Clear any stray cell far from the table, or save it as CSV."
+        )

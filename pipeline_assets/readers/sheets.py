@@ -1,20 +1,36 @@
 """The one shape that every format is read into."""
 
-import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 import polars as pl
 import pyarrow as pa
 
-from pipeline_assets.readers.limits import PERFECT_SCORE
-
-HEADER_SEARCH_ROWS = 200
-_FIGURE = re.compile(r"[\W\d]*\d[\W\d]*")
+GRID = "xlsx"
+"""The form of every table of typed cells: workbooks of any kind, and Parquet."""
+SET_ASIDE = "set aside: "
+"""Starts the `problem` of a row that is no record and no error either, such as a totals row."""
 
 HeaderScore = Callable[[Sequence[str]], int]
 """How well a row would serve as the header."""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The layout settings that decide how a file is split into records. What is left out is told from the file."""
+
+    encoding: str | None = None
+    sheets: str | None = None
+    header_rows: int | None = None
+    escape: str | None = None
+    short_lines: bool | None = None
+    not_totals: Sequence[str] = ()
+
+    def wants(self, sheet_name: str) -> bool:
+        if self.sheets is None or self.sheets == sheet_name:
+            return True
+        return fnmatchcase(sheet_name.casefold(), self.sheets.casefold())
 
 
 @dataclass(frozen=True)
@@ -25,14 +41,22 @@ class Sheet:
     - `c0`, `c1`...: the cells as text, in the header's order.
     - `n0`, `n1`...: only from formats with types; true where the cell was not text there.
     - `text`: the source text, unless joining the cells gives it back.
-    - `problem`: why the cells can't be trusted, if so.
+    - `problem`: why the cells can't be trusted, or why the row is set aside.
     """
 
     header: tuple[str, ...]
     batches: Iterator[pa.Table]
     form: str
-    """The delimiter, or `json` or `xlsx`."""
+    """The delimiter, or `json`, or `GRID`."""
     name: str = ""
+    has_header: bool = True
+    """Without one, the columns are called `column 1`, `column 2` and so on."""
+    rows_above: int = 0
+    """How many filled rows come before the header."""
+    is_hidden: bool = False
+    """A hidden sheet has no header and no batches."""
+    merged_numbers: frozenset[int] = frozenset()
+    """The columns in which a merged cell repeats one number over several records."""
 
 
 def cell_names(width: int) -> list[str]:
@@ -43,8 +67,12 @@ def record_schema(width: int) -> dict[str, type[pl.DataType]]:
     return {"line": pl.Int32, **dict.fromkeys([*cell_names(width), "text", "problem"], pl.String)}
 
 
+def is_set_aside(problem: pl.Expr) -> pl.Expr:
+    return problem.str.starts_with(SET_ASIDE).fill_null(False)
+
+
 def source_text(header: Sequence[str], form: str) -> pl.Expr:
-    """A record as its file had it. JSON and xlsx have no lines, so theirs is written out from the cells."""
+    """A record as its file had it. JSON and workbooks have no lines, so theirs is written out from the cells."""
     cells = [pl.col(name) for name in cell_names(len(header))]
     if form == "json":
         pairs = [
@@ -52,30 +80,5 @@ def source_text(header: Sequence[str], form: str) -> pl.Expr:
             for position, (key, cell) in enumerate(zip(header, cells, strict=True))
         ]
         return pl.coalesce("text", "{" + pl.concat_str(pairs, separator=", ", ignore_nulls=True) + "}")
-    separator = " | " if form == "xlsx" else form
+    separator = " | " if form == GRID else form
     return pl.coalesce("text", pl.concat_str([cell.fill_null("") for cell in cells], separator=separator))
-
-
-def find_header(rows: Iterable[Sequence[str]], score: HeaderScore | None) -> tuple[int, int]:
-    """The best score among the rows, and the position of the first row that has it."""
-    best = (0, 0)
-    for position, points in enumerate(map(score, rows) if score else _scores_by_shape(list(rows))):
-        if points > best[0]:
-            best = (points, position)
-        if points >= PERFECT_SCORE:
-            break
-    return best
-
-
-def _scores_by_shape(rows: Sequence[Sequence[str]]) -> list[int]:
-    """With no names to look for, a header is about as full as the usual row, where titles are not."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    counts = Counter(count for count in filled if count)
-    usual = max(counts, key=lambda count: (counts[count] * count, count), default=0)
-    points = usual * counts[usual] + 1 if usual > 1 else 1
-
-    def fits(row: Sequence[str], count: int) -> bool:
-        has_unnamed_column = count == usual - 1 > 1 and len(row) >= usual and not any(map(_FIGURE.fullmatch, row))
-        return count >= max(usual, 1) or has_unnamed_column
-
-    return [points if fits(row, count) else 0 for row, count in zip(rows, filled, strict=True)]

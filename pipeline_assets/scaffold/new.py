@@ -16,9 +16,11 @@ from pipeline_assets.declarations.feeds import RESERVED_COLUMNS
 from pipeline_assets.errors import UsageError
 from pipeline_assets.home import Home, write_text
 from pipeline_assets.names import header_key, without_accents
+from pipeline_assets.readers.sheets import ReadOptions
 from pipeline_assets.reporting.profile.columns import Examined
+from pipeline_assets.reporting.profile.roles import likely_key
 from pipeline_assets.reporting.profile.table import examine_file
-from pipeline_assets.reporting.profile.traps import likely_key, traps
+from pipeline_assets.reporting.profile.traps import traps
 
 _LABEL = re.compile(r"(^|_)(id|no|nr|num|number|code|zip|postcode|phone|year|month|sku|ean)$")
 _ID = re.compile(r"(^|_)(id|no|nr|num|number|key|ref)$")
@@ -50,7 +52,7 @@ def start_business(home: Home, name: str, sample: Path) -> Started:
     check_business_name(name)
     if name in business_folders(home) or (home.businesses / name).exists():
         raise UsageError(f"There is a business {name} already. Choose another name.")
-    file = examine_file(sample)
+    file = examine_file(sample, ReadOptions())
     if not file.rows:
         raise UsageError(f"{sample.name} has no rows to learn from. Give a file with some.")
     guesses = _guess_columns(file.columns)

@@ -41,8 +41,8 @@ def test_lines_keep_the_numbers_that_an_editor_shows(tmp_path):
         ("1,2\n1,2,3,4\n1,2,3\n", [2, 3]),
         ("1,2,3,\n1,2,3\n1,2,3\n", [2]),
         ('"1,2,3\n1,2,3\n1,2,3\n', [2]),
-        ('"1,2,3\n1,2,3\n1",2,3\n', [2]),
-        ('1,2,"3\n1,2,3"\n1,2,3\n', [2]),
+        ('"1,2,3\n1,2,3\n1",2\n', [2, 4]),
+        ('1,2,"3\n1,2,3"\n"1,2,3\n', [2, 4]),
         ('1,2,"3\n1,"2,5",3\n1,2,3"\n', [2]),
         ('1,5" pipe,3\n1, "2,5" ,3\n1,2,3\n', []),
     ],
@@ -61,8 +61,34 @@ def test_blank_columns_on_the_right_are_no_fault(tmp_path, content):
     ]
 
 
-# A line break between commas can make a record look like two, which is then how it is read.
-cells = (st.text('x1é ,;"', max_size=5) | st.text('x1é ;"\n', max_size=5)).map("x{}x".format)
+def test_a_quoted_value_may_span_hundreds_of_lines_that_look_like_records(tmp_path):
+    letter = "x,y,z\n" * 500
+    assert read(tmp_path, f'a,b,c\n1,2,"{letter}"\n4,5,6\n') == [
+        (2, ["1", "2", letter], None),
+        (503, list("456"), None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "broken"),
+    [
+        ("1,2\n1,2\n1,2,3\n", {}, []),
+        ("1,2\n1,2\n1,2,\n", {}, [2, 3]),
+        ("1,2,3\n1,2,3\n1,2\n", {}, [4]),
+        ("1,2,3\n1,2,3\n1,2\n", {"short_lines": True}, []),
+    ],
+)
+def test_short_lines_are_ordinary_where_they_are_the_file_s_habit(tmp_path, lines, options, broken):
+    assert [line for line, _, problem in read(tmp_path, "a,b,c\n" + lines, **options) if problem] == broken
+
+
+def test_quotes_escaped_by_a_backslash_need_the_setting(tmp_path):
+    content = 'a,b,c\n1,"a \\"big\\", red one",C:\\temp\n'
+    assert "escape" in read(tmp_path, content)[0][2]
+    assert read(tmp_path, content, escape="\\") == [(2, ["1", 'a "big", red one', "C:\\temp"], None)]
+
+
+cells = st.text('x1é ,;"\n', max_size=6).map("x{}x".format)
 
 
 @settings(max_examples=120)
@@ -92,9 +118,9 @@ def test_every_line_is_a_record_or_continues_one(tmp_path, lines):
 
 @settings(max_examples=400)
 @given(
-    st.sampled_from([b"", b"a,b,c\n", b"\xff\xfe", b'[{"a":', b"PK\x03\x04", b"a,b,c\nx\x9c"]),
+    st.sampled_from([b"", b"a,b,c\n", b"\xff\xfe", b'[{"a":', b"PK\x03\x04", b"a,b,c\nx\x9c", b"PAR1", b"\x1f\x8b"]),
     st.binary(max_size=40) | st.text(st.sampled_from('a1,;"\n\r{}[]:\\ '), max_size=30).map(str.encode),
-    st.sampled_from(["csv", "json", "jsonl", "xlsx"]),
+    st.sampled_from(["csv", "json", "jsonl", "xlsx", "xls", "ods", "parquet", "csv.gz", "zip"]),
 )
 def test_any_bytes_are_read_in_order_or_refused(tmp_path, start, rest, suffix):
     try:

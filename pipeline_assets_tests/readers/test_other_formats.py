@@ -1,11 +1,19 @@
+import gzip
 import io
-from datetime import date
+import json
+from datetime import date, datetime
+from decimal import Decimal
+from zoneinfo import ZoneInfo
 
+import polars as pl
 import pytest
 import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from pipeline_assets.readers.json import read_lists
 from pipeline_assets.readers.limits import RefusedFile
-from pipeline_assets_tests.readers.support import read
+from pipeline_assets_tests.readers.support import page, read, tables, workbook
 
 
 @pytest.mark.parametrize(
@@ -45,7 +53,7 @@ def test_a_workbook_gives_row_numbers_dates_and_error_cells(tmp_path):
         sheet.write_formula(4, 3, "=1/0", None, "#DIV/0!")
         sheet.write(6, 1, "last")
     assert read(tmp_path, file.getvalue(), "file.xlsx") == [
-        (5, ["0.3", "2024-03-05 00:00:00", "#DIV/0!"], None),
+        (5, ["0.3", "2024-03-05", "#DIV/0!"], None),
         (7, ["last", None, None], None),
     ]
 
@@ -73,3 +81,43 @@ def test_a_cell_that_shows_a_percentage_reads_as_one(tmp_path, shown_as, text):
         sheet.write(3, 4, "0.5", style)
         sheet.write_blank(9, 9, None, style)
     assert read(tmp_path, file.getvalue(), "file.xlsx") == [(4, ["0.145", text, "0.5"], None)]
+
+
+def test_nested_objects_are_columns_and_lists_are_tables_of_their_own(tmp_path):
+    orders = [{"id": 1, "total": {"net": 1.50, "tax": {"rate": 7}}, "lines": [{"sku": "A"}, {"sku": "B"}]}, {"id": 2}]
+    [(sheet, records)] = tables(tmp_path, json.dumps({"page": 1, "data": {"orders": orders}}), "file.json")
+    assert (sheet.header, records[0][1][:3]) == (("id", "total.net", "total.tax.rate", "lines"), ["1", "1.5", "7"])
+    lines, counts = read_lists(cells[3] for _, cells, _ in records)
+    assert (lines.header, counts, next(lines.batches)["c0"].to_pylist()) == (("sku",), [2, 0], ["A", "B"])
+
+
+def test_sheets_chooses_among_the_arrays_of_a_json_object(tmp_path):
+    assert read(tmp_path, '{"x": [{"a": 1}], "y": [{"a": 2}]}', "file.json", sheets="y") == [(1, ["2"], None)]
+
+
+def test_parquet_values_keep_their_digits_and_their_zones(tmp_path):
+    record = {
+        "at": datetime(2025, 3, 13, 20, 30, tzinfo=ZoneInfo("America/New_York")),
+        "total": {"amount": Decimal("12345678901234567.89")},
+        "lines": [{"sku": "A"}],
+        "paid": True,
+    }
+    pl.DataFrame([record]).write_parquet(file := io.BytesIO())
+    [(sheet, [(line, cells, _)])] = tables(tmp_path, file.getvalue(), "file.parquet")
+    assert (sheet.header, line) == (("at", "total.amount", "lines", "paid"), 1)
+    assert cells == ["2025-03-13 20:30:00.000000-04:00", "12345678901234567.89", '[{"sku":"A"}]', "true"]
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(*[st.text('x1é ,"<&', max_size=4).map("x{}x".format)] * 3), min_size=1, max_size=5))
+def test_every_format_gives_the_same_cells(tmp_path, rows):
+    frame = pl.DataFrame(rows, schema=list("abc"), orient="row")
+    frame.write_parquet(parquet := io.BytesIO())
+    files = {
+        "file.csv.gz": gzip.compress(frame.write_csv().encode()),
+        "file.jsonl.gz": gzip.compress(frame.write_ndjson().encode()),
+        "file.parquet": parquet.getvalue(),
+        "file.xlsx": workbook(lambda book: page(book, ["abc", *rows])),
+    }
+    for name, content in files.items():
+        assert [tuple(cells) for _, cells, _ in read(tmp_path, content, name)] == rows

@@ -1,26 +1,39 @@
 """What every kind of value shares: blanks, spreadsheet errors, and parsing each distinct value once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import polars as pl
 
 from pipeline_assets.readers.values.evidence import Evidence, Votes
 
-_PADDING = r"^[\s\x{200b}\x{feff}]+|[\s\x{200b}\x{feff}]+$"
-_NO_VALUE = ["", "null", "NULL", "NA", "n/a", "N/A", "NaN", "-"]
+_PADDING = r"^[\s\x{200b}\x{200e}\x{200f}\x{feff}]+|[\s\x{200b}\x{200e}\x{200f}\x{feff}]+$"
+_NO_VALUE = ["", "null", "NULL", "n/a", "N/A", "NaN"]
+PLACEHOLDERS = ("NA", "-")
+"""No value in most columns. In text they may be North America, or a minus."""
 # "Nan" and "Na" are names, so these spellings count only where a name can't be meant.
 _NO_MEASURE = ["", "null", "na", "n/a", "nan", "none", "-", "--", "–", "—"]
 SPREADSHEET_ERROR = r"^#(?:N/A|[A-Z/0_]+[!?]|#+)$"
+NO_RESULT = "#FORMULA_WITH_NO_RESULT!"
+"""Stands for a formula that no spreadsheet has worked out yet. Like an error, it is a bad value of any type."""
+_FULL_WIDTH = {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)} | {"￥": "¥", "￡": "£"}
+# Arabic, Persian, Devanagari, Bengali, Thai and Burmese.
+_DIGITS = {chr(zero + n): str(n) for zero in (0x660, 0x6F0, 0x966, 0x9E6, 0xE50, 0x1040) for n in range(10)}
 
 
-def tidy_text(text: pl.Expr) -> pl.Expr:
-    trimmed = text.str.replace_all(_PADDING, "").str.replace_all("[\u00a0\u202f]", " ").str.normalize("NFC")
-    return pl.when(~trimmed.is_in(_NO_VALUE)).then(trimmed)
+def tidy_text(text: pl.Expr, keeps: Collection[str] = ()) -> pl.Expr:
+    """`keeps` are the spellings of no value that are values here."""
+    trimmed = _unwrapped(text).str.replace_all("[\u00a0\u202f]", " ").str.normalize("NFC")
+    return pl.when(~trimmed.is_in([word for word in (*_NO_VALUE, *PLACEHOLDERS) if word not in keeps])).then(trimmed)
 
 
 def tidy_measure(text: pl.Expr) -> pl.Expr:
-    trimmed = text.str.replace_all(_PADDING, "").str.replace_all(r"\s", " ")
+    trimmed = _unwrapped(text).str.replace_all(r"\s", " ").str.replace_many(_FULL_WIDTH | _DIGITS)
     return pl.when(~trimmed.str.to_lowercase().is_in(_NO_MEASURE)).then(trimmed)
+
+
+def _unwrapped(text: pl.Expr) -> pl.Expr:
+    """Exports write `="0123"` to keep a spreadsheet from dropping the zero."""
+    return text.str.replace_all(_PADDING, "").str.replace(r'^="([^"]*)"$', "${1}")
 
 
 def needs(usual: pl.Expr, other: pl.Expr) -> pl.Expr:

@@ -4,12 +4,42 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from pipeline_assets.readers.values.cells import per_distinct_value, tidy_measure
+
+YES = (
+    "true",
+    "yes",
+    "y",
+    "t",
+    "1",
+    "x",
+    "✓",
+    "ja",
+    "wahr",
+    "sim",
+    "sí",
+    "si",
+    "oui",
+    "vrai",
+    "verdadeiro",
+    "verdadero",
+)
+NO = ("false", "no", "n", "f", "0", "nein", "falsch", "nej", "não", "nao", "non", "faux", "falso")
+
 
 def choice_of(text: pl.Expr, meanings: Mapping[str, str]) -> pl.Expr:
     """What each text means, or null. `meanings` gives the value for each way of writing it."""
-    written = pl.select(_loosely(pl.lit(pl.Series(list(meanings)))).str.normalize("NFC")).to_series()
+    written = pl.select(_loosely(pl.lit(pl.Series(list(meanings))))).to_series()
     return _loosely(text).replace_strict(dict(zip(written, meanings.values(), strict=True)), default=None)
 
 
+def parse_booleans(text: pl.Series) -> pl.DataFrame:
+    """Columns `value` and `is_bad`."""
+    cell, meanings = pl.col("text"), dict.fromkeys(YES, True) | dict.fromkeys(NO, False)
+    value = cell.str.to_lowercase().replace_strict(meanings, default=None, return_dtype=pl.Boolean)
+    columns = {"value": value, "is_bad": cell.is_not_null() & value.is_null()}
+    return per_distinct_value(text, lambda distinct: distinct.select(tidy_measure(cell)).select(**columns))
+
+
 def _loosely(text: pl.Expr) -> pl.Expr:
-    return text.str.to_lowercase().str.replace_all(r"\b[-_]\b|[\s_]", "")
+    return text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\b[-_]\b|[\s_]", "")

@@ -1,23 +1,47 @@
-"""Numbers with either decimal mark and any thousands mark."""
+"""Numbers with either decimal mark and any thousands mark, and money as accountants write it."""
+
+from decimal import Decimal
 
 import polars as pl
 
 from pipeline_assets.readers.values.cells import needs, per_distinct_value, tidy_measure
+from pipeline_assets.readers.values.currencies import CURRENCY, spellings_of
 from pipeline_assets.readers.values.evidence import Evidence
+
+EXACT = pl.Decimal(38, 18)
+"""Holds any amount as it is written, until `rounded` gives it its column's places."""
 
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _SPACED = r"[1-9]\d{0,2}(?:[ '’]\d{3})+"
-_WITH_POINT = rf"^[+-]?(?:\d*|{_SPACED}|[1-9]\d{{0,2}}(?:,\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})(?:\.\d*)?{_EXPONENT}$"
-_WITH_COMMA = rf"^[+-]?(?:\d*|{_SPACED}|[1-9]\d{{0,2}}(?:\.\d{{3}})+)(?:,\d*)?{_EXPONENT}$"
+_WITH_POINT = rf"^(?:\d*|{_SPACED}|[1-9]\d{{0,2}}(?:,\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})(?:\.\d*)?{_EXPONENT}$"
+_WITH_COMMA = rf"^(?:\d*|{_SPACED}|[1-9]\d{{0,2}}(?:\.\d{{3}})+)(?:,\d*)?{_EXPONENT}$"
+_FIGURES = rf"[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?[.,]?{_EXPONENT}"
+# What is left of a cell once its unit is gone, with 0 for its figures. Two signs, as in `(-5)`, are a bad value.
+_SIGNS = {"0": "", "+0": "", "0+": "", "-0": "-", "0-": "-", "(0)": "-"}
+_SIDES = {"0dr": "DR", "dr0": "DR", "0cr": "CR", "cr0": "CR"}
+_SOLL_AND_HABEN = {r"(,\d\d) ?S$": "${1} DR", r"(,\d\d) ?H$": "${1} CR"}
 
 
-def parse_numbers(text: pl.Series, mark: str, is_native: pl.Series | None = None, unit: str = "") -> pl.DataFrame:
-    """Columns `value`, `is_bad` and `needs`. Native numbers, from JSON or xlsx, have a point whatever the `mark`."""
+def parse_numbers(
+    text: pl.Series,
+    mark: str,
+    is_native: pl.Series | None = None,
+    unit: str = "",
+    *,
+    is_exact: bool = False,
+    negative: str = "",
+) -> pl.DataFrame:
+    """Columns `value`, `is_bad` and `needs`. Native numbers, from JSON or a sheet, have a point whatever the `mark`.
+
+    An exact value is a decimal that has never been a float. Where there is no `unit`, any currency may stand beside
+    a number, and is given in `currency`. `has_side` marks DR and CR, which are bad until `negative` names one.
+    """
     cell = pl.col("text")
     native = pl.lit(False if is_native is None else is_native)
     if is_native is not None and unit == "%":
         text = text.str.strip_suffix(unit).zip_with(is_native, text)
-    value, mark_at = pl.col("value"), pl.col("mark_at")
+    kind = EXACT if is_exact else pl.Float64()
+    mark_at = pl.col("mark_at")
     if mark == ".":
         plain, marked_needs = cell, Evidence.USUAL
     else:
@@ -28,36 +52,72 @@ def parse_numbers(text: pl.Series, mark: str, is_native: pl.Series | None = None
     may_be_thousands = (cell.str.len_bytes() - mark_at == 4).fill_null(False) & ~native
     quick = (
         text.to_frame("text")
-        .with_columns(value=plain.cast(pl.Float64, strict=False), mark_at=cell.str.find(mark, literal=True))
+        .with_columns(value=_cast(plain, kind), mark_at=cell.str.find(mark, literal=True))
         .select(
             "value",
-            is_bad=((~value.is_finite()).fill_null(cell != "") | may_be_thousands).fill_null(False),
+            is_bad=((pl.col("value").is_null() & (cell != "")) | may_be_thousands).fill_null(False),
             needs=(mark_at.is_not_null() & ~native).cast(pl.UInt8) * marked_needs.value,
+            has_side=False,
+            currency=pl.lit(None, pl.String),
         )
     )
     unsettled = quick["is_bad"].arg_true()
     if unsettled.is_empty():
         return quick
-    careful = per_distinct_value(text.gather(unsettled), lambda distinct: _parse_carefully(distinct, mark, unit))
+    careful = per_distinct_value(text.gather(unsettled), lambda cells: _carefully(cells, mark, unit, kind, negative))
     return pl.DataFrame([column.scatter(unsettled, careful[column.name]) for column in quick])
 
 
-def _parse_carefully(distinct: pl.LazyFrame, mark: str, unit: str) -> pl.LazyFrame:
-    text = pl.col("text")
-    bare = text.str.replace("−", "-", literal=True)
-    if unit:
-        symbol = pl.escape_regex(unit)
-        bare = bare.str.replace(rf"(?i)^(-?){symbol} ?| ?{symbol}$", "${1}")
+def rounded(value: pl.Expr, places: int) -> pl.Expr:
+    return value.round(places, mode="half_away_from_zero").cast(pl.Decimal(38, places))
+
+
+def exactly(number: float) -> pl.Expr:
+    """A factor as it was written, such as 0.45359237, for multiplying exact values by."""
+    return pl.lit(format(Decimal(repr(number)), "f")).cast(EXACT)
+
+
+def _cast(digits: pl.Expr, kind: pl.DataType) -> pl.Expr:
+    number = digits.cast(kind, strict=False)
+    return number if kind == EXACT else pl.when(number.is_finite()).then(number)
+
+
+def _carefully(distinct: pl.LazyFrame, mark: str, unit: str, kind: pl.DataType, negative: str) -> pl.LazyFrame:
+    text, bare, figures, shape = map(pl.col, ["text", "bare", "figures", "shape"])
+    spellings = sorted(spellings_of(unit), key=len, reverse=True)
+    symbol = f"(?i:{'|'.join(map(pl.escape_regex, spellings))})" if unit else CURRENCY
+    before, after = rf"^([-+( ]*)({symbol})", rf"({symbol})([-+) ]*(?i:[cd]r\.?)?)$"
+    # An apostrophe in front keeps a spreadsheet from taking a minus for the start of a formula.
+    plain = text.str.replace_all("[−–]", "-").str.strip_prefix("'").str.replace(r"(\d)[.,]--?( |$)", "${1}${2}")
+    for german, english in _SOLL_AND_HABEN.items():
+        plain = plain.str.replace(german, english)
+    stripped = plain.str.replace(before, "${1}")
+    without_unit = pl.when(stripped != plain).then(stripped).otherwise(plain.str.replace(after, "${2}"))
+    sides = {written: "-" * (side == negative) for written, side in _SIDES.items() if negative}
+    sign = shape.replace_strict(_SIGNS | sides, default=None, return_dtype=pl.String)
 
     def read(pattern: str, thousands: str) -> pl.Expr:
-        digits = pl.col("bare").str.replace_all(f"[{thousands} '’]", "").str.replace(",", ".", literal=True)
-        number = digits.cast(pl.Float64, strict=False)
-        return pl.when(pl.col("bare").str.contains(pattern) & number.is_finite()).then(number)
+        digits = figures.str.replace_all(f"[{thousands} '’]", "").str.replace(",", ".", literal=True)
+        return pl.when(figures.str.contains(pattern)).then(digits)
 
-    value = pl.col("point" if mark == "." else "comma")
+    point, comma = pl.col("point"), pl.col("comma")
+    is_blank = text.is_null() | bare.str.contains("^ *-+ *$")  # The accounting format shows nothing as `$ -`.
+    is_number = shape.is_in([*_SIGNS, *_SIDES])
+    currency = pl.coalesce(plain.str.extract(before, 2), plain.str.extract(after, 1))
     return (
         distinct.select(tidy_measure(text))
-        .with_columns(bare=bare)
+        .with_columns(bare=without_unit, currency=pl.lit(None, pl.String) if unit else currency)
+        .with_columns(
+            figures=bare.str.extract(_FIGURES, 0),
+            shape=bare.str.to_lowercase().str.replace(_FIGURES, "0").str.replace_all(r" |\.$", ""),
+        )
         .with_columns(point=read(_WITH_POINT, ","), comma=read(_WITH_COMMA, "."))
-        .select(value=value, is_bad=text.is_not_null() & value.is_null(), needs=needs(pl.col("point"), pl.col("comma")))
+        .with_columns(value=_cast(sign + (point if mark == "." else comma), kind))
+        .select(
+            "value",
+            is_bad=~is_blank & pl.col("value").is_null(),
+            needs=needs(*(pl.when(is_number).then(_cast(digits, pl.Float64())) for digits in (point, comma))),
+            has_side=(shape.is_in(list(_SIDES)) & pl.coalesce(point, comma).is_not_null()).fill_null(False),
+            currency=pl.when(pl.col("value").is_not_null()).then("currency"),
+        )
     )

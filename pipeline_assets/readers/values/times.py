@@ -1,26 +1,27 @@
 """Dates and times in the spellings that people and spreadsheets use."""
 
+import re
 from datetime import date
-from typing import Literal
 
 import polars as pl
 
 from pipeline_assets.readers.values.cells import needs, per_distinct_value, tidy_measure
+from pipeline_assets.readers.values.zones import from_utc, to_utc
 
-# English, Portuguese, Spanish, Danish and German.
+# English, Portuguese, Spanish, Danish, German and French.
 _MONTH_NAMES = [
-    "jan january janeiro ene enero januar",
-    "feb february fev fevereiro febrero februar",
-    "mar march março marco marzo marts mär mrz märz",
-    "apr april abr abril",
+    "jan january janeiro ene enero januar janv janvier",
+    "feb february fev fevereiro febrero februar févr février",
+    "mar march março marco marzo marts mär mrz märz mars",
+    "apr april abr abril avr avril",
     "may mai maio mayo maj",
-    "jun june junho junio juni",
-    "jul july julho julio juli",
-    "aug august ago agosto",
-    "sep sept september set setembro septiembre",
-    "oct october out outubro octubre okt oktober",
-    "nov november novembro noviembre",
-    "dec december dez dezembro dic diciembre dezember",
+    "jun june junho junio juni juin",
+    "jul july julho julio juli juil juillet",
+    "aug august ago agosto août",
+    "sep sept september set setembro septiembre septembre",
+    "oct october out outubro octubre okt oktober octobre",
+    "nov november novembro noviembre novembre",
+    "dec december dez dezembro dic diciembre dezember déc décembre",
 ]
 _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 MONTH = "|".join(_MONTHS)
@@ -30,12 +31,17 @@ _DATE = (
     rf"(?<a>[0-9]{{1,4}}|{MONTH})(?:st|nd|rd|th)?(?: de |[-/. ]+)"
     rf"(?<b>[0-9]{{1,2}}|{MONTH})(?:st|nd|rd|th)?(?: de |[-/., ]+)(?<c>[0-9]{{1,4}})"
 )
+# Hours ahead of UTC. CST, IST and BST each name several zones, so they tell only that the clock is a local one.
+_ZONE_NAMES = {"pst": -8, "pdt": -7, "mst": -7, "mdt": -6, "cdt": -5, "est": -5, "edt": -4, "cet": 1, "cest": 2}
+_ZONE_NAMES |= {"mez": 1, "mesz": 2, "eet": 2, "eest": 3, "jst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
+_LOCAL_NAMES = ["cst", "ist", "bst"]
+_ZONE = "|".join([*_ZONE_NAMES, *_LOCAL_NAMES])
 _CLOCK = (
     r"(?<hour>[0-9]{1,2})[:.](?<minute>[0-9]{2})(?:[:.](?<second>[0-9]{2}(?:[.,][0-9]+)?))? ?"
     r"(?:(?<half>[ap])\.?m\.?)? ?"
-    r"(?<zone>z|(?:utc|gmt)?[+-][0-9]{1,2}(?::?[0-9]{2})?|utc|gmt)?"
+    r"(?<zone>z|(?:utc|gmt)?[+-][0-9]{1,2}(?::?[0-9]{2})?|utc|gmt|" + _ZONE + ")?"
 )
-_MOMENT = rf"^{_DATE}(?:(?:t|,? +){_CLOCK})?$"
+_MOMENT = rf"^{_DATE}(?:(?:t|,? +(?:at )?){_CLOCK})?$"
 _DATE_WORD = rf"{MONTH}|{_WEEKDAY}|[hmstz]|[ap]m|utc|gmt|de|st|nd|rd|th|kl|uhr"
 ONLY_DATE_WORDS = rf"^\PL*(?:(?:{_DATE_WORD})(?:\PL+|$))*$"
 """Matches lower-case text that has no other letters."""
@@ -43,28 +49,63 @@ TIME_ONLY_DATE = date(1899, 12, 31)
 """The day that a time given alone is put on, as spreadsheets do."""
 
 
+_LAST_SHORT_YEAR = date(2068, 12, 31)
+_SERIAL_ZERO = date(1899, 12, 30)
+_SERIAL = r"^[1-7][0-9]{4}(?:[.,][0-9]+)?$"
+"""The days from 1927 to 2118, as spreadsheets count them."""
+
+
 def parse_times(
-    text: pl.Series, *, order: str = "day-first", date_format: str = "", zone: str = "UTC", to_zone: str = "UTC"
+    text: pl.Series,
+    *,
+    order: str = "day-first",
+    date_format: str = "",
+    zone: str = "UTC",
+    to_zone: str = "UTC",
+    keeps_clock: bool = False,
+    latest: date | None = None,
 ) -> pl.DataFrame:
     """Columns `value`, `written_day`, `is_bad`, `needs`, and `winter_value` for a time in the hour that repeats.
 
     `short_date` is 2514 for 25/03/14: the first and last part of a date that could start with a two-digit year.
-    Times with no offset are in `zone`. Values are on the clocks of `to_zone`.
+    Times with no offset are in `zone`. Values are on the clocks of `to_zone`, but with `keeps_clock` a time with an
+    offset stays on its own. `day` is the day as it is written, or for a time with an offset its value's.
+    A two-digit year is the last one that puts the date on or before `latest`, which is in 2068 unless given.
     """
 
     def parse(distinct: pl.LazyFrame) -> pl.LazyFrame:
         written = _as_written(distinct.select(tidy_measure(pl.col("text"))), order)
-        return _in_zone(_by_format(written, date_format) if date_format else written, zone, to_zone)
+        written = _by_format(written, date_format) if date_format else written
+        return _in_zone(_in_century(written, latest or _LAST_SHORT_YEAR), zone, to_zone, keeps_clock)
 
     return per_distinct_value(text, parse)
 
 
+def month_start(text: str, year: int | None = None) -> date | None:
+    """The first day of the month in `Mar 2025`, `Mar-25` or `2025-03`; or in `March`, if the year is given."""
+    words = re.findall(r"[^\W\d_]+|\d+", text.lower())
+    named, figures = [_MONTHS[word] for word in words if word in _MONTHS], [w for w in words if w.isdecimal()]
+    if len(named) + len(figures) != len(words):
+        return None
+    match named, sorted(figures, key=len):
+        case [month], [] if year:
+            return date(year, month, 1)
+        case [month], [written] if re.fullmatch(r"(19|20)?\d\d", written):
+            return date(int(f"20{written}"[-4:]), month, 1)
+        case [], [number, written] if re.fullmatch(r"(19|20)\d\d", written) and 1 <= int(number) <= 12:
+            return date(int(written), int(number), 1)
+    return None
+
+
 def _as_written(distinct: pl.LazyFrame, order: str) -> pl.LazyFrame:
-    """Adds `written`, `offset` and `needs`."""
+    """Adds `written`, `offset`, `is_local`, `has_short_year`, `short_date` and `needs`."""
     a, b, c, hour, minute, second, half, zone = map(pl.col, ["a", "b", "c", "hour", "minute", "second", "half", "zone"])
     spelled_out = (
         pl.col("text")
         .str.to_lowercase()
+        .str.replace(r"^([0-9]{8})([0-9]{6})$", "${1}t${2}")
+        .str.replace(rf"^([0-9]{{1,2}})({MONTH})([0-9]{{2}})", "${1} ${2} ${3}")
+        .str.replace(r"^([0-9]{4})年 ?([0-9]{1,2})月 ?([0-9]{1,2})日", "${1}-${2}-${3}")
         .str.replace(r"^([0-9]{4})([0-9]{2})([0-9]{2})(t| |$)", "${1}-${2}-${3}${4}")
         .str.replace(r"t([0-9]{2})([0-9]{2})([0-9]{2})", "t${1}:${2}:${3}")
         .str.replace(r"^([0-9]{1,2}:)", f"{TIME_ONLY_DATE} ${{1}}")
@@ -88,6 +129,9 @@ def _as_written(distinct: pl.LazyFrame, order: str) -> pl.LazyFrame:
         day = pl.coalesce(
             short_year_first, pl.when(pl.col("day_first") == pl.col("other_way"), c.str.len_bytes() != 2).then(day)
         )
+    written = day.cast(pl.Datetime("us")) + pl.duration(microseconds=(since_midnight * 1e6).round().cast(int))
+    serial = pl.col("text").str.extract(_SERIAL, 0).str.replace(",", ".", literal=True).cast(pl.Float64)
+    from_serial = pl.lit(_SERIAL_ZERO, pl.Datetime("us")) + pl.duration(seconds=(serial * 86400).round().cast(int))
     return (
         distinct.with_columns(parts=spelled_out.str.extract_groups(_MOMENT))
         .unnest("parts")
@@ -95,8 +139,10 @@ def _as_written(distinct: pl.LazyFrame, order: str) -> pl.LazyFrame:
         .with_columns(day_first=pl.coalesce(named, "day_first"), other_way=pl.coalesce(named, "other_way"))
         .select(
             "text",
-            written=day.cast(pl.Datetime("us")) + pl.duration(microseconds=(since_midnight * 1e6).round().cast(int)),
+            written=pl.coalesce(written, from_serial),
             offset=_offset(zone),
+            is_local=zone.is_in(_LOCAL_NAMES).fill_null(False),
+            has_short_year=(~year_first & (c.str.len_bytes() < 4)).fill_null(False),
             short_date=pl.when(short_year_first.is_not_null(), c.str.len_bytes() == 2).then(a + c).cast(pl.Int16),
             needs=needs(pl.col("day_first"), pl.col("other_way")),
         )
@@ -104,8 +150,7 @@ def _as_written(distinct: pl.LazyFrame, order: str) -> pl.LazyFrame:
 
 
 def _date(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
-    century = pl.when(year.str.len_bytes() == 4).then(pl.lit("")).when(year.str.len_bytes() == 2)
-    full_year = century.then(pl.when(year < "69").then(pl.lit("20")).otherwise(pl.lit("19"))) + year
+    full_year = pl.when(year.str.len_bytes() == 4).then(year).when(year.str.len_bytes() == 2).then("20" + year)
     month = month.replace({name: str(number) for name, number in _MONTHS.items()})
     return pl.concat_str(full_year, month, day, separator="-").str.to_date("%Y-%m-%d", strict=False)
 
@@ -114,40 +159,53 @@ def _offset(zone: pl.Expr) -> pl.Expr:
     parts = zone.str.extract_groups(r"([+-])([0-9]{1,2}?):?([0-9]{2})?$").struct
     sign = pl.when(parts[0] == "-").then(-1).otherwise(1)
     minutes = parts[1].cast(pl.Int64).fill_null(0) * 60 + parts[2].cast(pl.Int64).fill_null(0)
-    return pl.when(zone.is_not_null()).then(pl.duration(minutes=sign * minutes))
+    named = zone.replace_strict(_ZONE_NAMES, default=0, return_dtype=pl.Int64) * 60
+    return pl.when(zone.is_not_null()).then(pl.duration(minutes=sign * minutes + named))
 
 
 def _by_format(written: pl.LazyFrame, date_format: str) -> pl.LazyFrame:
     """The user's format goes first. Cells that it doesn't fit still read, if only one way is possible."""
-    formatted = pl.col("text").str.to_datetime(date_format.replace(".%f", "%.f"), strict=False, time_unit="us")
-    offset = pl.duration(minutes=0) if "%z" in date_format or "%s" in date_format else None
-    fits = pl.col("formatted").is_not_null()
-    return written.with_columns(formatted=formatted.dt.replace_time_zone(None)).select(
+    text, fits = pl.col("text"), pl.col("formatted").is_not_null()
+    formatted = text.str.to_datetime(date_format.replace(".%f", "%.f"), strict=False, time_unit="us")
+    formatted = formatted.dt.replace_time_zone(None)
+    offset = pl.lit(None, pl.Duration("us"))
+    if re.search("%:?z|%s", date_format):
+        # Polars has taken the offset off already. It goes back on, to give the clock as it is written.
+        offset = _offset(text.str.extract(r"[:\d ]([+-]\d\d:?\d\d)(?:\D*)$").fill_null("z"))
+        formatted += offset
+    return written.with_columns(formatted=formatted).select(
         "text",
         written=pl.coalesce("formatted", pl.when(pl.col("needs") == 0).then("written")),
         offset=pl.when(fits).then(offset).otherwise("offset"),
+        is_local=~fits & pl.col("is_local"),
+        has_short_year=pl.when(fits).then("%y" in date_format).otherwise("has_short_year"),
         needs=pl.col("needs") * 0,
         short_date=pl.lit(None, pl.Int16),
     )
 
 
-def _in_zone(times: pl.LazyFrame, zone: str, to_zone: str) -> pl.LazyFrame:
+def _in_century(times: pl.LazyFrame, latest: date) -> pl.LazyFrame:
+    written = pl.col("written")
+    is_ahead = pl.col("has_short_year") & (written.dt.date() > latest)
+    return times.with_columns(pl.when(is_ahead).then(written.dt.offset_by("-100y")).otherwise(written))
+
+
+def _in_zone(times: pl.LazyFrame, zone: str, to_zone: str, keeps_clock: bool) -> pl.LazyFrame:
     written, offset = pl.col("written"), pl.col("offset")
-
-    def moved(moment: pl.Expr, source: str, ambiguous: Literal["earliest", "latest"] = "earliest") -> pl.Expr:
-        if source == to_zone:
-            return moment
-        placed = moment.dt.replace_time_zone(source, ambiguous=ambiguous, non_existent="null")
-        return placed.dt.convert_time_zone(to_zone).dt.replace_time_zone(None)
-
-    summer, winter = moved(written, zone), moved(written, zone, "latest")
-    value = pl.when(offset.is_null()).then(summer).otherwise(moved(written - offset, "UTC"))
     is_sane = written.dt.year().is_between(1000, 9998) & (offset.dt.total_hours().abs().fill_null(0) <= 14)
-    return times.with_columns(value=pl.when(is_sane).then(value)).select(
-        "value",
-        "needs",
-        "short_date",
-        written_day=pl.when(is_sane).then(written.dt.date()),
-        is_bad=pl.col("text").is_not_null() & pl.col("value").is_null(),
-        winter_value=pl.when(offset.is_null(), winter != summer).then(winter),
+    plain = pl.when(offset.is_null()).then(written)
+    summer, winter = (plain if zone == to_zone else from_utc(to_utc(plain, zone, fold), to_zone) for fold in (0, 1))
+    placed = written if keeps_clock else from_utc(pl.when(~pl.col("is_local")).then(written - offset), to_zone)
+    return (
+        times.with_columns(pl.when(is_sane).then(written))
+        .with_columns(value=pl.when(offset.is_null()).then(summer).otherwise(placed), winter=winter)
+        .select(
+            "value",
+            "needs",
+            "short_date",
+            written_day=written.dt.date(),
+            day=pl.when(offset.is_null()).then(written).otherwise("value").dt.date(),
+            is_bad=pl.col("text").is_not_null() & pl.col("value").is_null(),
+            winter_value=pl.when(pl.col("winter") != pl.col("value")).then("winter"),
+        )
     )

@@ -34,7 +34,7 @@ def stored_profile(context: BusinessContext, feed: Feed, version: Version) -> st
     """Markdown, from the raw store, which holds no personal data."""
     sheet = max(version.sheets, key=lambda sheet: sheet.records)
     records = scan_sheet(context, feed, sheet).head(_ROWS_FOR_AN_ASSET).collect()
-    profile = profile_of(ExaminedFile(examine_records(records, sheet.header, sheet.form), records.height, []))
+    profile = profile_of(ExaminedFile(examine_records(records, sheet.header, sheet.form), records.height))
     findings = "".join(f"\n- {markdown_text(finding['message'])}" for finding in profile["findings"])
     title = (
         f"The newest file, {markdown_text(version.source_file)}: {records.height:,} of its {version.records:,} rows."

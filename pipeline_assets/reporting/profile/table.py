@@ -1,15 +1,19 @@
 """The profile of a whole file."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from pipeline_assets.errors import UsageError, suggest
+from pipeline_assets.readers.archives import members
 from pipeline_assets.readers.files import read_sheets
-from pipeline_assets.readers.limits import RefusedFile
+from pipeline_assets.readers.headers import distinct_names
+from pipeline_assets.readers.limits import RefusedFile, UnknownEncoding
+from pipeline_assets.readers.sheets import ReadOptions, Sheet, is_set_aside, record_schema
+from pipeline_assets.readers.totals import DOUBTFUL_TOTAL
 from pipeline_assets.reporting.profile.columns import Examined, examine, summary
 from pipeline_assets.reporting.profile.traps import traps
 from pipeline_assets.threads import map_ahead
@@ -25,44 +29,91 @@ Profile = dict[str, Any]
 class ExaminedFile:
     columns: list[Examined]
     rows: int
-    remarks: list[str]
+    remarks: list[str] = field(default_factory=list)
     """What concerns the file, not a column."""
 
 
-def examine_file(path: Path) -> ExaminedFile:
-    """In a workbook, the first sheet with rows, and every other with its header."""
-    header: tuple[str, ...] = ()
-    form, remarks, batches, rows = "", [], [], 0
+@dataclass(frozen=True)
+class Table:
+    """A sheet with its records in memory, or the first of them if it is large."""
+
+    sheet: Sheet
+    records: pl.DataFrame
+    rows: int
+    place: str
+    """Its file and sheet, in words."""
+
+    @property
+    def remarks(self) -> Iterator[str]:
+        if self.sheet.is_hidden:
+            yield f"{self.place} is hidden, and is not read."
+            return
+        if not self.sheet.has_header and self.rows:
+            yield f"{self.place} has no header, so its columns are numbered."
+        if above := self.sheet.rows_above:
+            yield f"{self.place} has {counted(above, 'row')} above its table, not read."
+        if self.records.height < self.rows:
+            yield f"Only the first {self.records.height:,} rows of {self.place} were looked at."
+        problem = pl.col("problem")
+        for rows, what in [
+            (is_set_aside(problem), "set aside as a total or a heading"),
+            (problem == DOUBTFUL_TOTAL, "that may be a total or a record"),
+            (~is_set_aside(problem) & (problem != DOUBTFUL_TOTAL), "that can't be split into the header's columns"),
+        ]:
+            if lines := self.records.filter(rows)["line"].to_list():
+                yield f"{self.place} has {counted(len(lines), 'line')} {what}: {listed(lines, 5)}."
+
+
+def read_tables(path: Path, options: ReadOptions) -> list[Table]:
     try:
-        for sheet in read_sheets(path):
-            if rows and sheet.header != header:
-                remarks.append(f"Sheet {sheet.name} has another header, and is not profiled.")
-                continue
-            header, form = sheet.header, sheet.form
-            for batch in sheet.batches:
-                if len(batch) and rows * len(header) < MAX_CELLS:
-                    batches.append(pl.DataFrame(batch))
-                rows += len(batch)
+        names = [m.filename for m in members(path)] if path.suffix.lower() == ".zip" else []
+        return [
+            _in_memory(sheet, name or path.name)
+            for name in names or [""]
+            for sheet in read_sheets(path, options=options, member=name)
+        ]
+    except UnknownEncoding:
+        raise
     except RefusedFile as refusal:
         raise RefusedFile(f"{path.name} can't be read. {refusal}") from None
-    if not batches:
-        empty = pl.Series(dtype=pl.String)
-        return ExaminedFile([Examined(name, "empty", empty, empty) for name in header if name], 0, remarks)
-    records = pl.concat(batches)
-    if records.height < rows:
-        remarks.append(f"Its columns are profiled over the first {records.height:,} rows.")
-    if broken := records.filter(pl.col("problem").is_not_null())["line"].to_list():
-        remarks.append(f"{counted(len(broken), 'line')} can't be split into the header's columns: {listed(broken, 5)}.")
-    return ExaminedFile(examine_records(records, header, form), rows, remarks)
+
+
+def _in_memory(sheet: Sheet, file: str) -> Table:
+    batches, rows = [], 0
+    for batch in sheet.batches:
+        if len(batch) and rows * len(sheet.header) < MAX_CELLS:
+            batches.append(pl.DataFrame(batch))
+        rows += len(batch)
+    records = pl.concat(batches) if batches else pl.DataFrame(schema=record_schema(len(sheet.header)))
+    return Table(sheet, records, rows, f"Sheet {sheet.name}" if sheet.name else file)
+
+
+def examine_file(path: Path, options: ReadOptions) -> ExaminedFile:
+    """In a workbook or an archive, the first table with rows, and every other with its header."""
+    try:
+        tables, remarks = read_tables(path, options), []
+    except UnknownEncoding as question:
+        tables = read_tables(path, replace(options, encoding=next(iter(question.readings))))
+        remarks = [f"{question.shown} It is profiled as the first. Give --encoding for another."]
+    first = max(tables, key=lambda table: table.rows > 0, default=None)
+    if first is None:
+        return ExaminedFile([], 0)
+    alike = [table for table in tables if table.sheet.header == first.sheet.header]
+    for table in tables:
+        is_shown = table.sheet.header == first.sheet.header or table.sheet.is_hidden
+        remarks += table.remarks if is_shown else [f"{table.place} has another header, and is not profiled."]
+    records = pl.concat([table.records for table in alike], how="diagonal")
+    rows = sum(table.rows for table in alike) - records.filter(is_set_aside(pl.col("problem"))).height
+    return ExaminedFile(examine_records(records, first.sheet.header, first.sheet.form), rows, remarks)
 
 
 def examine_records(records: pl.DataFrame, header: Sequence[str], form: str) -> list[Examined]:
     whole = records.filter(pl.col("problem").is_null()).rechunk()
-    names = [" ".join(name.split()) or f"column {position + 1}" for position, name in enumerate(header)]
-    names = [name if name not in names[:at] else f"{name} (column {at + 1})" for at, name in enumerate(names)]
+    names = distinct_names(header)
 
     def one(at: int) -> Examined:
-        return examine(names[at], whole[f"c{at}"], whole.get_column(f"n{at}", default=None), ".,"[form == ";"])
+        is_native = whole[f"n{at}"].fill_null(False) if f"n{at}" in whole else None
+        return examine(names[at], whole[f"c{at}"], is_native, ".,"[form == ";"])
 
     columns = map_ahead(one, range(len(header)), ahead=2)
     return [column for column, name in zip(columns, header, strict=True) if name.strip() or column.kind != "empty"]
@@ -90,6 +141,6 @@ def _groups(file: ExaminedFile, by: str) -> dict[str, Profile]:
             f"{by} has {groups.height:,} values, and --by takes at most {MAX_GROUPS}. Choose another column."
         )
     return {
-        name: profile_of(ExaminedFile([column.rows(rows) for column in file.columns], len(rows), []))
+        name: profile_of(ExaminedFile([column.rows(rows) for column in file.columns], len(rows)))
         for name, rows in zip(groups["group"], groups["index"], strict=True)
     }

@@ -1,11 +1,14 @@
 """Finding what would mislead someone who took a file at face value."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, pairwise
+from itertools import pairwise
 
 import polars as pl
 
+from pipeline_assets.readers.values.evidence import Votes
 from pipeline_assets.reporting.profile.columns import Examined
+from pipeline_assets.reporting.profile.roles import likely_key, splitting_column, unsettled_column, why_not_summed
+from pipeline_assets.reporting.profile.vocabulary import Topic, is_about
 from pipeline_assets.wording import counted, listed
 
 Trap = tuple[str, str]
@@ -14,7 +17,10 @@ Trap = tuple[str, str]
 _SAMPLE_ROWS = 30_000
 _MOST_GROUPS = 30
 _LEAST_IN_A_GROUP = 5
-_UNIT_FACTORS = {"knots and m/s": 1.944, "pounds and kilograms": 2.205, "km/h and m/s": 3.6}
+_UNIT_FACTORS = {
+    Topic.SPEED: {"knots and m/s": 1.944, "km/h and m/s": 3.6},
+    Topic.WEIGHT: {"pounds and kilograms": 2.205},
+}
 
 
 def traps(columns: Sequence[Examined]) -> Iterator[Trap]:
@@ -27,47 +33,33 @@ def traps(columns: Sequence[Examined]) -> Iterator[Trap]:
         if 1 < column.text.drop_nulls().n_unique() <= min(_MOST_GROUPS, rows / _LEAST_IN_A_GROUP)
     ]
     for column, part in zip(columns, sample, strict=True):
-        others = sorted(
-            (group for group in groups if group.name != column.name), key=lambda group: group.text.n_unique()
-        )
-        messages = [_two_scales(part, others), _clustered_nulls(part, others), _mixed_dates(part), *_unreadable(column)]
+        messages = [_mixed_dates(part), *bad_values(column), _two_readings(column, columns)]
+        if _is_a_measurement(column):
+            others = sorted((g for g in groups if g.name != column.name), key=lambda group: group.text.n_unique())
+            messages = [_two_scales(part, others), _clustered_nulls(part, others), *messages]
         yield from ((column.name, message) for message in messages if message)
+    yield from misleading_sums(columns)
     if key := likely_key(columns):
-        yield from _repeats(key, columns)
+        yield from _repeats(key)
 
 
-def likely_key(columns: Sequence[Examined]) -> list[Examined]:
-    """An id, or a pair such as an id and a time, that is nearly always filled and nearly never repeats."""
-    rows = len(columns[0].text) if columns else 0
-    filled = [column for column in columns if rows and column.text.count() >= 0.95 * rows]
-    ids = [column for column in filled if _is_like_an_id(column)]
-    labels = [column for column in filled if column.kind == "text" or column in ids]
-    pairs = [[label, day] for day in filled if day.is_dated for label in labels[:4]]
-    pairs += [list(pair) for pair in combinations(ids[:3], 2)]
-    for candidate in [*([column] for column in ids), *pairs]:
-        sizes = [column.text.n_unique() for column in candidate]
-        distinct = pl.DataFrame([column.text.alias(column.name) for column in candidate]).n_unique()
-        # A key's pairs fill most of their grid. Other pairs are unique only by chance.
-        if distinct >= 0.8 * rows and (len(candidate) == 1 or (min(sizes) > 1 and 2 * distinct >= sizes[0] * sizes[1])):
-            return candidate
-    return []
+def misleading_sums(columns: Sequence[Examined]) -> Iterator[Trap]:
+    """What a plain sum of the file's amounts would get wrong."""
+    amounts = [column for column in columns if column.is_number and not why_not_summed(column, columns)]
+    if amounts and (split := splitting_column(columns)) and split.text.drop_nulls().n_unique() > 1:
+        values = listed(split.text.drop_nulls().unique().sort())
+        yield split.name, f"{split.name} has {values}, whose amounts can't be added together."
+    if amounts and (found := unsettled_column(columns)):
+        status, values = found[0].name, listed(found[1])
+        yield status, f"{status} has rows that are {values}. Their amounts may not belong in a total."
 
 
-def _is_like_an_id(column: Examined) -> bool:
-    """Codes with digits in them, or whole numbers that count up."""
-    if column.kind == "whole number":
-        steps = column.values.drop_nulls().unique().sort().diff().drop_nulls()
-        rises = column.values.drop_nulls().diff().drop_nulls()
-        return (
-            len(steps) > 0
-            and 2 * (steps == 1).sum() >= len(steps)
-            and 2 * (rises.is_between(-1, 1)).sum() >= len(rises)
-        )
-    top = column.text.drop_nulls().head(200)
-    return column.kind == "text" and top.str.contains(r"^\S*\d\S*$").sum() >= 0.9 * len(top)
+def _is_a_measurement(column: Examined) -> bool:
+    """Money and counts differ from one product or shop to the next, and are empty where they don't apply."""
+    return column.is_number and not (column.currencies or is_about(column.name, Topic.MONEY, Topic.COUNT, Topic.CODE))
 
 
-def _repeats(key: list[Examined], columns: Sequence[Examined]) -> Iterator[Trap]:
+def _repeats(key: list[Examined]) -> Iterator[Trap]:
     keys = pl.DataFrame([column.text.alias(column.name) for column in key]).drop_nulls()
     if repeats := keys.height - keys.n_unique():
         example = ", ".join(keys.filter(keys.is_duplicated()).row(0))
@@ -92,7 +84,7 @@ def _two_scales(column: Examined, groups: Sequence[Examined]) -> str:
             low, high = spreads[:cut], spreads[cut:]
             (low_from, low_to), (high_from, high_to) = ((min(side["q5"]), max(side["q95"])) for side in (low, high))
             is_apart = high_from - low_to > 0.2 * (low_to - low_from) and above["q50"] >= 1.5 * below["q50"]
-            if is_apart or (units := _unit_between(below, above)):
+            if is_apart or (units := _unit_between(column.name, below, above)):
                 such_as = "" if is_apart else f", such as {units}"
                 return (
                     f"{column.name} looks to be on two scales{such_as}, split by {group.name}: "
@@ -102,11 +94,12 @@ def _two_scales(column: Examined, groups: Sequence[Examined]) -> str:
     return ""
 
 
-def _unit_between(below: dict[str, float], above: dict[str, float]) -> str:
+def _unit_between(name: str, below: dict[str, float], above: dict[str, float]) -> str:
     if min(below["len"], above["len"]) < 40 or below["q25"] <= 0:
         return ""
     ratios = [above[quartile] / below[quartile] for quartile in ("q25", "q50", "q75")]
-    misfit = {units: max(abs(ratio / factor - 1) for ratio in ratios) for units, factor in _UNIT_FACTORS.items()}
+    factors = next((factors for topic, factors in _UNIT_FACTORS.items() if is_about(name, topic)), {})
+    misfit = {units: max(abs(ratio / factor - 1) for ratio in ratios) for units, factor in factors.items()}
     return min((units for units in misfit if misfit[units] < 0.15), key=misfit.__getitem__, default="")
 
 
@@ -135,13 +128,25 @@ def _mixed_dates(column: Examined) -> str:
     return f"{column.name} has mixed date spellings: {listed(examples)}." if len(examples) > 1 else ""
 
 
-def _unreadable(column: Examined) -> Iterator[str]:
+def bad_values(column: Examined) -> Iterator[str]:
     odd = column.text.filter(column.values.is_null()).drop_nulls()
     if len(odd):
         examples = listed(f'"{text[:40]}"' for text in odd.unique(maintain_order=True).head(3))
         yield f"{column.name} has {counted(len(odd), 'value')} that can't be a {column.kind}, such as {examples}."
-    if column.is_ambiguous:
-        choice = (
-            "day first or month first: set date_order" if column.is_dated else "with either decimal mark: set decimal"
-        )
-        yield f"{column.name} can be read {choice} under [[layouts]], unless the rest of the file settles it."
+    if len(column.currencies) > 1:
+        yield f"{column.name} has amounts in {listed(column.currencies)}, which can't be added together."
+
+
+def reads_two_ways(column: Examined, columns: Sequence[Examined]) -> bool:
+    """Whether nothing in the file settles the column's date order or decimal mark, and that matters."""
+    votes = Votes.total(other.votes for other in columns if other.is_dated == column.is_dated)
+    return column.may_be_year_first or (any(column.votes) and votes.usual == votes.other)
+
+
+def _two_readings(column: Examined, columns: Sequence[Examined]) -> str:
+    if not reads_two_ways(column, columns):
+        return ""
+    if column.is_dated:
+        other = "year" if column.may_be_year_first else "month"
+        return f"{column.name} can be read day first or {other} first: set date_order under [[layouts]]."
+    return f"{column.name} can be read with either decimal mark: set decimal under [[layouts]]."

@@ -1,0 +1,79 @@
+"""Units as headers write them, and the conversions between them."""
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pipeline_assets.readers.values.currencies import is_currency, spellings_of
+
+if TYPE_CHECKING:
+    from pint import Unit, UnitRegistry
+
+_IN_BRACKETS = re.compile(r"(.*\S)\s*[(\[]\s*([^()\[\]]+?)\s*[)\]]\s*", re.DOTALL)
+_UNIT = re.compile(r"%|°|°? ?[A-Za-zµ]{1,12}[²³23]?(?:/[A-Za-z]{1,8}[²³23]?)?")
+# What exports mean by these, where physics means a coulomb, a farad or nothing.
+_AS_MEANT = {
+    **dict.fromkeys(["c", "°c", "degc"], "degC"),
+    **dict.fromkeys(["f", "°f", "degf"], "degF"),
+    **dict.fromkeys(["kn", "kt", "kts"], "knot"),
+    **{unit.lower(): unit for unit in ("kW", "kWh", "kVA", "kg", "lb", "lbs", "rpm", "m/s", "km/h", "mph")},
+    "°": "degree",
+    "kmh": "km/h",
+    "kgs": "kg",
+    "pct": "percent",
+    "mw": "MW",
+    "mwh": "MWh",
+}
+
+
+class Conversion(NamedTuple):
+    factor: float = 1.0
+    offset: float = 0.0
+
+
+def split_unit(header: str) -> tuple[str, str]:
+    """`Power (MW)` is `Power` and `MW`. What is in the brackets may turn out to be no unit."""
+    found = _IN_BRACKETS.fullmatch(header[:200])
+    return (found[1], found[2]) if found else (header, "")
+
+
+def is_unit(text: str) -> bool:
+    return is_currency(text) or _parsed(text) is not None
+
+
+def conversion(written: str, declared: str) -> Conversion | None:
+    """From one unit to the other, or None if they measure different things. No currency converts to another."""
+    if written == declared or written in spellings_of(declared):
+        return Conversion()
+    source, target = _parsed(written), _parsed(declared)
+    if source is None or target is None:
+        return Conversion() if written.casefold() == declared.casefold() else None
+    if _quantity(source) != _quantity(target):
+        return None
+    zero, one = (_registry().Quantity(value, source).to(target).magnitude for value in (0.0, 1.0))
+    return Conversion(float(f"{one - zero:.13g}"), float(f"{zero:.13g}"))
+
+
+def _quantity(unit: "Unit") -> tuple[object, bool]:
+    """By dimension alone, an angle would pass for a percentage, and apparent power for real power."""
+    return _registry().get_root_units(unit)[1], "volt_ampere" in str(unit)
+
+
+@cache
+def _parsed(text: str) -> "Unit | None":
+    if is_currency(text) or not _UNIT.fullmatch(text):
+        return None
+    from pint import PintError
+
+    meant = text if text in ("mW", "mWh", "kN") else _AS_MEANT.get(text.lower().replace(" ", ""), text)
+    try:
+        return _registry().parse_units(re.sub(r"(?<=[a-z])([23])", r"**\1", meant))
+    except (PintError, ValueError):
+        return None
+
+
+@cache
+def _registry() -> "UnitRegistry[Any]":
+    from pint import UnitRegistry  # Slow to load, and needed only by a header in another unit than its column.
+
+    return UnitRegistry()

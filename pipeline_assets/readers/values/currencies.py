@@ -1,0 +1,26 @@
+"""The signs and codes that are written beside money."""
+
+import re
+
+_SIGNS = {
+    "USD": "$ US$", "CAD": "$ C$ CA$", "AUD": "$ A$ AU$", "NZD": "$ NZ$", "SGD": "$ S$", "HKD": "$ HK$",
+    "MXN": "$ MX$", "BRL": "R$", "ARS": "$", "CLP": "$", "COP": "$", "EUR": "€", "GBP": "£", "CHF": "Fr.",
+    "DKK": "kr kr.", "NOK": "kr", "SEK": "kr", "PLN": "zł", "CZK": "Kč", "HUF": "Ft", "RON": "lei",
+    "TRY": "₺", "UAH": "₴", "RUB": "₽", "ILS": "₪", "AED": "", "SAR": "", "EGP": "", "JPY": "¥", "CNY": "¥",
+    "KRW": "₩", "INR": "₹ Rs Rs.", "PKR": "Rs Rs.", "BDT": "৳", "THB": "฿", "VND": "₫", "PHP": "₱",
+    "IDR": "Rp", "MYR": "RM", "MMK": "Ks", "ZAR": "", "NGN": "₦", "GHS": "₵", "KES": "KSh", "TZS": "TSh",
+    "UGX": "USh", "MZN": "MTn",
+}  # fmt: skip
+_WRITTEN = {*_SIGNS, *" ".join(_SIGNS.values()).split()}
+CURRENCY = "|".join(map(re.escape, sorted(_WRITTEN, key=lambda sign: (-len(sign), sign))))
+"""A pattern for any one of them."""
+
+
+def is_currency(text: str) -> bool:
+    return text in _WRITTEN
+
+
+def spellings_of(unit: str) -> set[str]:
+    """`EUR` may be written `€`, and `€` `EUR`. A sign that several currencies share stands for no code."""
+    codes = [code for code, signs in _SIGNS.items() if unit in signs.split()]
+    return {unit, *_SIGNS.get(unit, "").split(), *(codes if len(codes) == 1 else ())}

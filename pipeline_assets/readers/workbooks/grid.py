@@ -1,0 +1,101 @@
+"""A sheet's cells as text, as its user sees them."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
+from typing import Any
+
+from python_calamine import CalamineSheet, CellError
+
+from pipeline_assets.readers.values.cells import NO_RESULT
+from pipeline_assets.readers.workbooks.markup import Markup, Place, sums_own_column
+
+
+@dataclass
+class Grid:
+    """Its rows are the sheet's own, from the first. Its columns start at the first that is filled."""
+
+    rows: list[list[Any]]
+    """Numbers, dates and so on as Python's; None for an empty cell."""
+    sums: set[Place]
+    """The cells whose formula sums up their own column."""
+    formulas: set[Place]
+    merges: list[tuple[Place, Place]]
+
+
+class Shown(str):
+    """A number as its format shows it."""
+
+    __slots__ = ()
+
+
+def read_grid(sheet: CalamineSheet, markup: Markup) -> Grid:
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+    _mark_uncalculated(rows, markup)
+    for (row, column), shown in markup.formats.items():
+        if row < len(rows) and column < len(rows[row]) and type(value := rows[row][column]) in (int, float):
+            rows[row][column] = _formatted(value, shown)
+    merges = [merge for merge in markup.merges if merge[0][0] < len(rows) and merge[0][1] < len(rows[0])]
+    for (top, left), (bottom, right) in merges:
+        value, right = rows[top][left], min(right + 1, len(rows[top]))
+        for cells in rows[top : bottom + 1]:
+            cells[left:right] = [value] * (right - left)
+
+    margin = sheet.start[1] if sheet.start else 0
+
+    def moved(place: Place) -> Place:
+        return place[0], place[1] - margin
+
+    return Grid(
+        [cells[margin:] for cells in rows] if margin else rows,
+        {moved(place) for place, formula in markup.formulas.items() if sums_own_column(formula, place)},
+        set(map(moved, markup.formulas)),
+        [(moved(first), moved(last)) for first, last in merges if first[1] >= margin],
+    )
+
+
+def as_text(value: Any) -> str | None:
+    match value:
+        case None | str():
+            return value
+        case bool():
+            return str(value).upper()
+        case float():
+            # Spreadsheets keep 15 digits, and the rest is the noise of binary fractions.
+            return format(Decimal(digits), "f") if "e" in (digits := f"{value:.15g}") else digits
+        case timedelta():
+            minutes, seconds = divmod(abs(round(value.total_seconds())), 60)
+            return f"{'-' * (value < timedelta())}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        case CellError():
+            return value.value
+        case _:
+            return str(value)
+
+
+def _mark_uncalculated(rows: list[list[Any]], markup: Markup) -> None:
+    """A program that can't work formulas out leaves their results empty, or writes 0 for them all."""
+    if not markup.formulas:
+        return
+    height, width = (max(place[axis] for place in markup.formulas) + 1 for axis in (0, 1))
+    width = max(width, len(rows[0]) if rows else 0)
+    rows += [[] for _ in range(height - len(rows))]
+    for cells in rows:
+        cells += [None] * (width - len(cells))
+    results = defaultdict(list)
+    for row, column in markup.formulas:
+        value = rows[row][column]
+        results["none" if value is None else "zero" if value == 0 else "other"].append((row, column))
+    zeros_are_blanks = markup.may_be_uncalculated and not results["other"]
+    for row, column in results["none"] + results["zero"] * zeros_are_blanks:
+        rows[row][column] = NO_RESULT
+
+
+def _formatted(value: float, shown: str) -> Any:
+    if shown == "%":
+        return Shown(f"{as_text(value * 100.0)}%")
+    if value < 0 or value % 1 or len(digits := str(int(value))) > shown.count("0"):
+        return value
+    padded = iter(digits.zfill(shown.count("0")))
+    return Shown(re.sub("0", lambda _: next(padded), shown))

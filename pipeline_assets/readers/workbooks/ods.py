@@ -1,0 +1,54 @@
+"""The formats, formulas and merged cells of an OpenDocument spreadsheet, which calamine leaves out."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from itertools import product
+from xml.etree.ElementTree import Element, iterparse
+from zipfile import ZipFile
+
+from pipeline_assets.readers.limits import check_extent
+from pipeline_assets.readers.workbooks.markup import Markup
+
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
+
+
+def inspect_ods(archive: ZipFile) -> Callable[[str], Markup]:
+    """Refuses a sheet that is too large: a few bytes can repeat a cell a billion times."""
+    sheets: dict[str, Markup] = defaultdict(Markup)
+    name, row, width = "", 0, 0
+    with archive.open("content.xml") as content:
+        for event, element in iterparse(content, events=("start", "end")):
+            if (event, element.tag) == ("start", f"{_TABLE}table"):
+                name, row, width = element.get(f"{_TABLE}name", ""), 0, 0
+            elif (event, element.tag) == ("end", f"{_TABLE}table-row"):
+                rows, column = range(row, row + _count(element, "rows-repeated")), 0
+                for cell in element:
+                    columns = range(column, column + _count(cell, "columns-repeated"))
+                    if len(cell) or _VALUE_TYPE in cell.attrib or f"{_TABLE}formula" in cell.attrib:
+                        check_extent(rows.stop, width := max(width, columns.stop))
+                        _note(sheets[name], cell, rows, columns)
+                    column = columns.stop
+                row = rows.stop
+                element.clear()
+    return sheets.__getitem__
+
+
+def _count(element: Element, what: str) -> int:
+    return int(element.get(f"{_TABLE}number-{what}", 1))
+
+
+def _note(markup: Markup, cell: Element, rows: range, columns: range) -> None:
+    kind, shown = cell.get(_VALUE_TYPE), "".join(cell.itertext()).strip()
+    if kind == "percentage":
+        markup.formats |= dict.fromkeys(product(rows, columns), "%")
+    elif kind == "float" and re.fullmatch(r"0\d+", shown):
+        markup.formats |= dict.fromkeys(product(rows, columns), "0" * len(shown))
+    # A formula whose result is empty text has an empty paragraph and no type.
+    if (formula := cell.get(f"{_TABLE}formula")) and (kind or not len(cell)):
+        as_in_excel = re.sub(r"^\w+:|\[\.|\]|(?<=:)\.", "", formula).replace(";", ",")
+        markup.formulas |= dict.fromkeys(product(rows, columns), as_in_excel)
+    down, across = _count(cell, "rows-spanned"), _count(cell, "columns-spanned")
+    if down * across > 1:
+        markup.merges.append(((rows[0], columns[0]), (rows[0] + down - 1, columns[0] + across - 1)))

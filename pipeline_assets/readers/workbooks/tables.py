@@ -1,0 +1,106 @@
+"""The tables on a sheet: usually one, but blocks that stand side by side are a table each."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import polars as pl
+import pyarrow as pa
+
+from pipeline_assets.names import header_key
+from pipeline_assets.readers.headers import HEADER_SEARCH_ROWS, Header, find_header, joined, kind_of
+from pipeline_assets.readers.sheets import GRID, SET_ASIDE, HeaderScore, ReadOptions, Sheet
+from pipeline_assets.readers.totals import TOTALS_ROW
+from pipeline_assets.readers.values.times import month_start
+from pipeline_assets.readers.workbooks.grid import Grid, as_text
+
+_HEADING = f"{SET_ASIDE}it is a heading across the table"
+
+
+def tables_of(grid: Grid, name: str, score: HeaderScore | None, options: ReadOptions) -> Iterator[Sheet]:
+    top = [[as_text(value) or "" for value in row] for row in grid.rows[:HEADER_SEARCH_ROWS]]
+    if not any(value not in (None, "") for row in grid.rows for value in row):
+        return
+    header = find_header(top, score, options.header_rows)
+    blocks = _blocks(top, header)
+    tops = [[row[block.start : block.stop] for row in top] for block in blocks]
+    headers = [find_header(rows, score, options.header_rows) for rows in tops]
+    if not blocks or (score and max(found.points for found in headers) < header.points):
+        yield _table(grid, range(len(top[0])), header, name)
+        return
+    are_alike = len({tuple(map(header_key, found.cells)) for found in headers}) < len(headers)
+    for number, (block, rows, found) in enumerate(zip(blocks, tops, headers, strict=True), 1):
+        above = [at for at in range(max(found.start - 2, 0), found.start) if any(rows[at])]
+        title = next(filter(None, rows[above[-1]])) if above else ""
+        # Income and Expenses under the same names must not be added up, where January and February may be.
+        if are_alike and title and not score and not month_start(title, year=2000):
+            found = found._replace(cells=joined(rows[above[-1] : found.end]), start=above[-1])
+        yield _table(grid, block, found, f"{name} ({title or f'block {number}'})")
+
+
+def _blocks(top: Sequence[Sequence[str]], header: Header) -> list[range]:
+    """The columns of each block, if there are several. An empty column alone may be a spacer within one table."""
+    body = top[header.end :]
+    used = [at for at in range(len(top[0])) if any(row[at] for row in top[max(header.end - 1, 0) :])]
+    runs = [[at for _, at in run] for _, run in groupby(enumerate(used), lambda pair: pair[1] - pair[0])]
+    blocks: list[range] = []
+    for run in runs:
+        kinds = {kind_of(row[at]) for row in body for at in run}
+        is_a_table = (
+            len(run) > 1 and "number" in kinds and any(kind_of(row[run[0]]) in ("word", "date") for row in body)
+        )
+        start = run[0] if is_a_table or not blocks else blocks.pop().start
+        blocks.append(range(start, run[-1] + 1))
+    if len(blocks) < 2 or header.start == header.end:
+        return []
+    names = [{header_key(top[header.end - 1][at]) for at in block} - {""} for block in blocks]
+    filled = {tuple(any(row[block.start : block.stop]) for row in body) for block in blocks}
+    return blocks if len(filled) > 1 or len(names[0] & names[1]) > 1 else []
+
+
+def _table(grid: Grid, columns: range, header: Header, name: str) -> Sheet:
+    merged_numbers = frozenset(
+        left - columns.start
+        for (row, left), (bottom, _) in grid.merges
+        if header.end <= row < bottom and left in columns and type(grid.rows[row][left]) in (int, float)
+    )
+    return Sheet(
+        tuple(header.cells),
+        iter([_records(grid, columns, header.end)]),
+        GRID,
+        name,
+        has_header=header.start < header.end,
+        rows_above=sum(any(row[columns.start : columns.stop]) for row in grid.rows[: header.start]),
+        merged_numbers=merged_numbers,
+    )
+
+
+def _records(grid: Grid, columns: range, start: int) -> pa.Table:
+    rows = grid.rows[start:]
+    series = [pl.Series("line", range(start + 1, start + len(rows) + 1), pl.Int32)]
+    for position, at in enumerate(columns):
+        values = [row[at] for row in rows]
+        series.append(pl.Series(f"c{position}", list(map(as_text, values)), pl.String))
+        series.append(pl.Series(f"n{position}", [v is not None and type(v) is not str for v in values], pl.Boolean))
+    problem = pl.col("line").replace_strict(_set_aside(grid, columns), default=None, return_dtype=pl.String)
+    return (
+        pl.DataFrame(series)
+        .filter(pl.any_horizontal(pl.col(r"^c\d+$").str.strip_chars() != ""))
+        .with_columns(text=pl.lit(None, pl.String), problem=problem)
+        .to_arrow()
+    )
+
+
+def _set_aside(grid: Grid, columns: range) -> dict[int, str]:
+    """By line, the rows that their formulas show to be totals, and headings that are merged across the table."""
+    found = {}
+    for row in {row for row, column in grid.sums if column in columns}:
+        typed_in = [at for at in columns if type(grid.rows[row][at]) in (int, float) and (row, at) not in grid.formulas]
+        summed = [at for at in columns if (row, at) in grid.sums]
+        if len(summed) > len(typed_in):
+            found[row + 1] = TOTALS_ROW
+    for (row, left), (bottom, right) in grid.merges:
+        others = [grid.rows[row][at] for at in columns if not left <= at <= right]
+        is_across = row == bottom and left == columns.start < right and 2 * len(others) < len(columns)
+        if is_across and type(grid.rows[row][left]) is str and all(value is None for value in others):
+            found[row + 1] = _HEADING
+    return found

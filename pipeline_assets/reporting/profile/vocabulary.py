@@ -1,0 +1,51 @@
+"""What the words of a header say of its column, in English, German, Portuguese, Spanish and French."""
+
+import re
+from enum import Enum
+
+from pipeline_assets.names import without_accents
+
+
+class Topic(Enum):
+    """Each is a pattern for whole words. German joins its words, so some take any start or end."""
+
+    CODE = (
+        r"id|ids|uuid|key|code|codigo|sku|ean|upc|gtin|isbn|barcode|zip|zipcode|postcode|postal|plz|cep|iban|bic|blz"
+        r"|\w*phone|tel|telefon\w*|mobile|fax|ref|reference|\w*referenz|\w*nummer|numero|badge|serial|last ?4"
+        r"|(?:no|nr|num|number)(?! of)|(?:account|konto|card|check|cheque|invoice|order|receipt|slip)$"
+    )
+    MONEY = (
+        r"amounts?|amt|\w*total|totals|sales|revenue|takings|income|costs?|expenses?|fees?|tax|taxes|vat|gross|net"
+        r"|paid|payments?|debits?|credits?|deposits?|withdrawals?|discounts?|refunds?|refunded|shipping|tips?|price"
+        r"|balance|budget|profit|spent|money|\w*betrag|umsatz|soll|haben|saldo|\w*preis|valor|importe|montant|preco"
+    )
+    COUNT = r"qty|quantity|count|units|pieces|items|stock|(?:no|number) of|menge|anzahl|quantidade|cantidad|quantite"
+    RATE = (
+        r"\w*price|prices|\w*preis|preco|precio|prix|unit|each|per|rate|ratio|pct|percent|percentage|share|margin"
+        r"|avg|average|mean|median|min|max|fx|\w*kurs|\w*satz|taxa|tasa|taux|msrp|rrp"
+    )
+    BALANCE = r"balance|bal|\w*saldo|solde|kontostand|running|cumulative|ytd|on hand|in stock|level|odometer|reading"
+    LEVEL = (
+        r"temp|temperature|humidity|moisture|pressure|speed|score|rating|rank|age|lat|latitude|lon|lng|longitude"
+        r"|angle|direction|version|size"
+    )
+    PERIOD = r"(?:^|fiscal |calendar )(?:year|month|quarter|week|day|weekday|hour|jahr|monat|kw|ano|mes)$"
+    DURATION = r"duration|worked|hours|hrs|elapsed|spent|length|overtime|break|total|dauer|stunden|horas"
+    SPEED = r"speed|wind|ws|velocity|gust"
+    WEIGHT = r"weight|mass|kg|lbs?|peso|gewicht"
+    CURRENCY = r"currency|ccy|curr|wahrung|waehrung|moeda|moneda|devise"
+    STATUS = r"status|state|estado"
+    AHEAD = r"due|expir\w+|until|deadline|renew\w*|next|valid to|planned|scheduled|expected|maturity|fallig\w*"
+    BIRTH = r"born|birth\w*|dob|geburt\w*|nascimento|nacimiento|naissance"
+    BOOKING = r"created|(?:transaction|order|sale|booking|invoice) date|^date$|^datum$|buchung\w*"
+
+
+def words_of(header: str) -> list[str]:
+    """`unitPrice (€)` is `unit` and `price`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).replace("%", " pct ").replace("#", " no ")
+    return re.findall(r"[^\W_]+", without_accents(spaced))
+
+
+def is_about(header: str, *topics: Topic) -> bool:
+    text = " ".join(words_of(header))
+    return any(re.search(rf"\b(?:{topic.value})\b", text) for topic in topics)

@@ -1,0 +1,52 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pipeline_assets.readers.totals import DOUBTFUL_TOTAL, REPEATED_HEADER, TOTALS_ROW
+from pipeline_assets_tests.readers.support import tables
+
+MARKS = {None: "", TOTALS_ROW: "*", REPEATED_HEADER: "*", DOUBTFUL_TOTAL: "?"}
+# A line that ends in * is set aside, and one that ends in ? is an error.
+TABLES = [
+    "Item,Shop,Amount|Rye,N,20|Bun,N,30|Total Gym towel,N,50|Subtotal,,100*|Tea,S,1|Grand Total,,101*",
+    "Item,Amount|Rye,20|Total Gym towel,20|Colgate,5|Colgate Total,5|TOTAL:,999*",
+    "Item,Jan|Housing,|Rent,20|Total Housing,21*|Food,3|Fuel,4|Total living,7*|Total expenses,28*|Net income,9*",
+    "Region,Item,Amount|North,Rye,1|North,Bun,2|North Total,,3*|South,Rye,4|South,Total South,4*",
+    "Date,Payee,Amount|2025-03-13,Shop,-9|2025-03-14,TOTAL,-45|2025-03-15,Total sales,3|2025-03-16,Shop,-1",
+    "Date,Payee,Amount|2025-03-13,Shop,-9|2025-03-14,Shop,-1|2025-03-14,Total,-10*|2025-03-15,A,2|2025-03-15,Total,3*",
+    "Date,Payee,Amount|2025-03-13,Shop,-9|2025-03-14,Shop,-1|2025-03-15,TOTAL,-45?",
+    "Date,Item,Qty,Amount|2025-03-13,Rye,1,4|2025-03-14,Bun,2,6|,,3,10*|,,,77",
+    "Datum;Text;Betrag|13.03.2025;A;1.000,50|14.03.2025;B;2,00|;Summe März;1.002,50*|Kontostand;5,00*",
+    "Name,Date,Kg|Sum,2025-03-13,4|Soma,2025-03-13,5|Name,Date,Kg*|Nan,2025-03-14,1|March total,2025-03-31,1*",
+    "Id,Name,Kg|1,Ana,4|2,Rui,5|Total for week one,,*",
+    "Item,Amount|Rye,20|Bun,30|Total Gym towel,50?|Tea,1",
+]
+
+
+def marked(folder, table, **options):
+    lines = [line.rstrip("*?") for line in table.split("|")]
+    [(_, records)] = tables(folder, "\n".join(lines), **options)
+    return "|".join([lines[0], *(lines[line - 1] + MARKS[problem] for line, _, problem in records)])
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_totals_are_told_from_records(tmp_path, table):
+    assert marked(tmp_path, table) == table
+
+
+def test_a_label_can_be_declared_no_total(tmp_path):
+    table = "Item,Amount|Rye,20|Total,5"
+    assert marked(tmp_path, table, not_totals=["total"]) == table
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.lists(st.integers(1, 99_999), min_size=2, max_size=4), min_size=1, max_size=4),
+    st.sampled_from(["Total {},", "{} total,", "Subtotal,", ",", ",Total", "Summe {},"]),
+)
+def test_only_the_items_of_a_grouped_report_are_records(tmp_path, groups, label):
+    lines = ["Group,Item,Amount"]
+    for name, cents in zip(["Rent", "Food", "Fuel", "Wages"], groups, strict=False):
+        lines += [*(f"{name},Item,{cent / 100}" for cent in cents), f"{label.format(name)},{sum(cents) / 100}*"]
+    table = "|".join([*lines, f"{label.format('year')},{sum(map(sum, groups)) / 100}*"])
+    assert marked(tmp_path, table) == table

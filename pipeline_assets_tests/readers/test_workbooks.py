@@ -1,0 +1,146 @@
+import io
+import zipfile
+from datetime import date
+from pathlib import Path
+
+import pytest
+
+from pipeline_assets.readers.limits import RefusedFile
+from pipeline_assets.readers.totals import TOTALS_ROW
+from pipeline_assets.readers.values.cells import NO_RESULT
+from pipeline_assets_tests.readers.support import page, tables, workbook
+
+HEADER = ("Region", "Badge", "Day", "Share")
+CELLS = [["North", "00042", "2025-03-13", "14.5%"], ["North", "00043", "2025-03-14", "14.5%"]]
+
+
+def cells_of(folder, content, name="file.xlsx", **options):
+    return [[cells for _, cells, _ in records] for _, records in tables(folder, content, name, **options)]
+
+
+def with_replaced(content, old, new):
+    with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(file := io.BytesIO(), "w") as target:
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(old, new))
+    return file.getvalue()
+
+
+def ods(rows):
+    names = " ".join(
+        f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text", "style")
+    )
+    hidden = (
+        '<style:style style:name="h" style:family="table"><style:table-properties table:display="false"/></style:style>'
+    )
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {names}><office:automatic-styles>{hidden}</office:automatic-styles>"
+            f'<office:body><office:spreadsheet><table:table table:name="Synthetic">{body}</table:table>'
+            f'<table:table table:name="Draft" table:style-name="h">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    return file.getvalue()
+
+
+def ods_cell(shown, kind="string", more=""):
+    return f'<table:table-cell office:value-type="{kind}" {more}><text:p>{shown}</text:p></table:table-cell>'
+
+
+def the_same_book(suffix):
+    def fill(book):
+        sheet = page(book, [HEADER], "Synthetic")
+        sheet.merge_range("A2:A3", "North", book.add_format())
+        for row in (1, 2):
+            sheet.write(row, 1, 41 + row, book.add_format({"num_format": "00000"}))
+            sheet.write(row, 2, date(2025, 3, 12 + row))
+            sheet.write(row, 3, 0.145, book.add_format({"num_format": "0.0%"}))
+        page(book, [["x"]], "Draft").hide()
+
+    def figures(row):
+        badge = ods_cell(f"0004{row + 1}", "float", f'office:value="4{row + 1}"')
+        day = ods_cell("", "date", f'office:date-value="2025-03-1{row + 2}"')
+        return badge + day + ods_cell("14,5 %", "percentage", 'office:value="0.145"')
+
+    if suffix == "ods":
+        north = ods_cell("North", more='table:number-rows-spanned="2"')
+        return ods(["".join(map(ods_cell, HEADER)), north + figures(1), "<table:covered-table-cell/>" + figures(2)])
+    return workbook(fill) if suffix == "xlsx" else (Path(__file__).parents[1] / "fixtures/synthetic.xls").read_bytes()
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
+def test_every_kind_of_workbook_reads_as_it_shows(tmp_path, suffix):
+    (sheet, records), (draft, unread) = tables(tmp_path, the_same_book(suffix), f"file.{suffix}")
+    assert (sheet.header, [cells for _, cells, _ in records]) == (HEADER, CELLS)
+    assert (draft.name, draft.is_hidden, unread) == ("Draft", True, [])
+
+
+def test_sheets_chooses_by_name(tmp_path):
+    content = workbook(lambda book: [page(book, [["a"], [name]], name) for name in ("2024-x", "Notes")])
+    assert cells_of(tmp_path, content, sheets="2024-*") == [[["2024-x"]]]
+    with pytest.raises(RefusedFile, match="2024-x and Notes"):
+        cells_of(tmp_path, content, sheets="2025-*")
+
+
+@pytest.mark.parametrize("counts_from_1904", [False, True])
+def test_times_durations_flags_and_new_errors(tmp_path, counts_from_1904):
+    def fill(book):
+        sheet = page(book, [list("abcde"), [date(2025, 3, 13), None, None, True]])
+        sheet.write(1, 1, 8.5 / 24, book.add_format({"num_format": "hh:mm"}))
+        sheet.write(1, 2, 37.25 / 24, book.add_format({"num_format": "[h]:mm"}))
+        sheet.write_formula(1, 4, "=A1:A9", None, "#REF!")
+
+    content = with_replaced(workbook(fill, date_1904=counts_from_1904), b"#REF!", b"#SPILL!")
+    assert cells_of(tmp_path, content) == [[["2025-03-13", "08:30:00", "37:15:00", "TRUE", "#SPILL!"]]]
+
+
+@pytest.mark.parametrize(
+    ("results", "read"), [(("", 8), [NO_RESULT, "8"]), ((0, 0), [NO_RESULT] * 2), ((0, 8), ["0", "8"])]
+)
+def test_a_formula_that_was_never_worked_out_is_not_zero(tmp_path, results, read):
+    def fill(book):
+        sheet = page(book, [["a", "b"], [0], [4]])
+        for row, result in enumerate(results, 1):
+            sheet.write_formula(row, 1, f"=A{row + 1}*2", None, result)
+
+    assert [cells[1] for cells in cells_of(tmp_path, workbook(fill))[0]] == read
+
+
+def test_a_row_that_sums_its_columns_is_a_total_under_any_label(tmp_path):
+    def fill(book):
+        sheet = page(book, [["Item", "Jan", "Year"], ["Housing"], ["Rent", 20], ["Power", 5], ["Same again"], ["Left"]])
+        formulas = {
+            "B2": "=SUM(B3:B4)",
+            "B5": "=B4",
+            "B6": "=B2-B5",
+            **{f"C{n}": f"=SUM(B{n}:B{n})" for n in range(2, 7)},
+        }
+        for place, formula in formulas.items():
+            sheet.write_formula(place, formula, None, 25)
+
+    [(_, records)] = tables(tmp_path, workbook(fill), "file.xlsx")
+    assert [cells[0] for _, cells, problem in records if problem == TOTALS_ROW] == ["Housing", "Left"]
+
+
+def test_blocks_side_by_side_are_a_table_each(tmp_path):
+    rows = [
+        ["Household book"],
+        ["Income", None, None, "Expenses"],
+        ["Item", "Amount", None, "Item", "Amount"],
+        ["Wages", 900, None, "Rent", 500],
+        ["Total", 900, None, "Food", 200],
+    ]
+    found = tables(tmp_path, workbook(lambda book: page(book, rows)), "file.xlsx")
+    assert [(sheet.header, [cells[1] for _, cells, problem in records if not problem]) for sheet, records in found] == [
+        (("Income Item", "Income Amount"), ["900"]),
+        (("Expenses Item", "Expenses Amount"), ["500", "200"]),
+    ]
+
+
+def test_what_only_bears_the_name_xls(tmp_path):
+    assert cells_of(tmp_path, "Item\tAmount\nRye\t4\n", "file.xls") == [[["Rye", "4"]]]
+    with pytest.raises(RefusedFile, match="web page"):
+        cells_of(tmp_path, "<html><table></table></html>", "file.xls")
