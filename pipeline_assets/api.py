@@ -6,10 +6,13 @@
 from pipeline_assets.declarations.business import Business
 from pipeline_assets.declarations.checks import Check, Parity
 from pipeline_assets.declarations.columns import (
+    Boolean,
+    Children,
     Choice,
     Code,
     Column,
     Day,
+    Duration,
     Exact,
     Name,
     Note,
@@ -18,6 +21,7 @@ from pipeline_assets.declarations.columns import (
     Reference,
     Text,
     Time,
+    TimeOfDay,
     Whole,
 )
 from pipeline_assets.declarations.feeds import Feed, Rule, Same
@@ -28,7 +32,8 @@ from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.wording import counted
 
 __all__ = [
-    "Business", "Check", "Choice", "Code", "Column", "Computed", "Daily", "Day", "Exact", "Feed", "History",
-    "MetricTable", "Name", "Note", "Number", "Page", "Parity", "Person", "Reference", "Row", "Rule", "Same",
-    "Settings", "Table", "Text", "Time", "TimeZone", "Warehouse", "Whole", "counted",
+    "Boolean", "Business", "Check", "Children", "Choice", "Code", "Column", "Computed", "Daily", "Day", "Duration",
+    "Exact", "Feed", "History", "MetricTable", "Name", "Note", "Number", "Page", "Parity", "Person", "Reference",
+    "Row", "Rule", "Same", "Settings", "Table", "Text", "Time", "TimeOfDay", "TimeZone", "Warehouse", "Whole",
+    "counted",
 ]  # fmt: skip

@@ -1,12 +1,19 @@
 """Commands that write a home's first files: `init`, `new` and `dictionary`."""
 
+import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
 from pipeline_assets.cli.options import project
+from pipeline_assets.cli.profile import Encoding, HeaderRows, Sheets
 from pipeline_assets.home import Home, write_text
+
+
+def _columns(meaning: str, *names: str) -> Any:
+    return typer.Option(*names, metavar="COLUMN", help=meaning)
 
 
 def init(
@@ -24,24 +31,63 @@ def init(
     say(f"Made a home in {home.root}" + (", with synthetic samples" if sample else "") + ".")
     steps = [] if home == Home.from_environment() else [f"cd {folder}"]
     steps += [] if sample else ["put files in materials/<business>/<feed>/"]
-    say(f"Next: {', then '.join([*steps, '`context run` or `context ui`'])}.")
+    say(f"Next: {', then '.join([*steps, '`pipeline run` or `pipeline ui`'])}.")
 
 
 def new(
-    name: Annotated[str, typer.Argument(help="The new business's name, such as bakery.")],
-    sample: Annotated[Path, typer.Option("--from", exists=True, dir_okay=False, help="One of its exports.")],
+    name: Annotated[str, typer.Argument(help="The business's name, such as bakery. If it exists, a feed is added.")],
+    first: Annotated[
+        list[Path], typer.Option("--from", metavar="FILE...", exists=True, help="Its exports, or a folder of them.")
+    ],
+    more: Annotated[list[Path] | None, typer.Argument(exists=True, hidden=True)] = None,
+    feed: Annotated[str | None, typer.Option(metavar="NAME", help="The feed's name, if not the file's.")] = None,
+    key: Annotated[list[str] | None, _columns("What tells a record from all others, in later files too.")] = None,
+    kind: Annotated[
+        Literal["exports", "periods", "snapshots", "additions"] | None, typer.Option(help="What each file is.")
+    ] = None,
+    day: Annotated[str | None, _columns("The date that totals go by.")] = None,
+    sums: Annotated[list[str] | None, _columns("An amount that adds up. Others are then not summed.", "--sum")] = None,
+    keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="Count only such rows.")] = None,
+    fill_down: Annotated[list[str] | None, _columns("Where an empty cell means the value above it.")] = None,
+    date_order: Annotated[
+        Literal["day-first", "month-first", "year-first"] | None, typer.Option(help="How to read 03/04/24.")
+    ] = None,
+    decimal: Annotated[Literal["point", "comma"] | None, typer.Option(help="The decimal mark.")] = None,
+    negative: Annotated[Literal["DR", "CR"] | None, typer.Option(help="Which of the two is below zero.")] = None,
+    timezone: Annotated[str | None, typer.Option(metavar="ZONE", help="Where the business's days begin.")] = None,
+    encoding: Encoding = None,
+    header_rows: HeaderRows = None,
+    sheets: Sheets = None,
 ) -> None:
-    """Start a business of your own from a sample file."""
+    """Start a business of your own from its files, or add a feed to one. In a terminal it asks what it can't know."""
     from pipeline_assets.cli.terminal import say, warn
+    from pipeline_assets.readers.sheets import ReadOptions
+    from pipeline_assets.scaffold.interview import Flags, Interview
     from pipeline_assets.scaffold.new import start_business
 
-    home = project().home
-    started = start_business(home, name, sample)
-    for path in started.files:
+    home, mark = project().home, decimal and {"point": ".", "comma": ","}[decimal]
+    flags = Flags(
+        feed, key or (), kind, day, sums or (), keep or (), fill_down or (), date_order, mark, negative, timezone
+    )
+    interview = Interview(flags, _prompt if sys.stdin.isatty() and sys.stdout.isatty() else None)
+    options = ReadOptions(encoding, sheets or (), header_rows)
+    for path in start_business(home, name, [*first, *(more or [])], options, interview):
         say(f"Wrote {path.relative_to(home.root)}")
-    for remark in started.remarks:
+    for remark in interview.remarks:
         warn(remark)
     say(f"Read business.py over, then `pipeline run {name}` or `pipeline ui`.")
+
+
+def _prompt(question: str, answers: Sequence[str]) -> str:
+    from rich.prompt import Prompt
+    from rich.text import Text
+
+    from pipeline_assets.reporting.formatting import printable
+
+    default = answers[0] if answers else ""
+    return Prompt.ask(
+        Text(printable(question)), choices=list(answers) or None, default=default, show_default=bool(default)
+    )
 
 
 def dictionary() -> None:

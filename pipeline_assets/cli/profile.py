@@ -19,7 +19,7 @@ def _known_encoding(name: str | None) -> str | None:
 
 Encoding = Annotated[str | None, typer.Option(callback=_known_encoding, help="Such as cp1250, if it is not Unicode.")]
 HeaderRows = Annotated[int | None, typer.Option(min=0, max=10, help="How many rows name the columns. 0 for none.")]
-Sheets = Annotated[str | None, typer.Option(metavar="PATTERN", help="The sheets to read, such as '2024-*'.")]
+Sheets = Annotated[list[str] | None, typer.Option(metavar="PATTERN", help="The sheets to read, such as '2024-*'.")]
 
 
 def profile(
@@ -35,7 +35,7 @@ def profile(
     from pipeline_assets.reporting.exports import to_json
     from pipeline_assets.reporting.profile.table import examine_file, profile_of
 
-    found = profile_of(examine_file(file, ReadOptions(encoding, sheets, header_rows)), by)
+    found = profile_of(examine_file(file, ReadOptions(encoding, sheets or (), header_rows)), by)
     if as_json:
         print(to_json(found, indent=1))
     else:

@@ -1,6 +1,6 @@
 """A business: its feeds, its tables and its settings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 
 from pipeline_assets.declarations.feeds import Feed
@@ -20,6 +20,7 @@ class Business:
     settings: type[Settings] = Settings
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "feeds", list(_with_children(feed for feed in self.feeds if not feed.parent)))
         for names in ([f.suffix for f in self.feeds], [f.folder for f in self.feeds], [t.name for t in self.tables]):
             if repeated := [name for name in names if names.count(name) > 1]:
                 raise UsageError(f"{repeated[0]} is declared twice. Rename or remove one.")
@@ -49,3 +50,9 @@ class Business:
         if found is None:
             raise UsageError(f"There is no feed {suffix}. {suggest(suffix, (feed.suffix for feed in self.feeds))}")
         return found
+
+
+def _with_children(feeds: Iterable[Feed]) -> Iterator[Feed]:
+    for feed in feeds:
+        yield feed
+        yield from _with_children(feed.children)

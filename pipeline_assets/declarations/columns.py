@@ -191,9 +191,15 @@ class Exact(Number):
 
     places: int = 4
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.places not in range(19):
+            raise UsageError(f"The places of {self.name} must be a whole number from 0 to 18.")
+
     @property
     def sql_type(self) -> str:
-        return f"DECIMAL(18,{self.places})"
+        """The widest, since DuckDB keeps a product of narrower ones to 18 digits, and overflows."""
+        return f"DECIMAL(38,{self.places})"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -202,13 +208,21 @@ class Day(Column):
 
     any_date_when: str = ""
     """A SQL condition under which earlier and later dates are good too."""
+    ahead: bool = False
+    """It may lie in the future, as a due date does. A two-digit year is then read as up to 2068."""
     type: str = "DATE"
 
     noun = "a date"
 
     @property
     def expected(self) -> str:
-        return self.noun if self.any_date_when == "true" else f"{self.noun} from 2000 through tomorrow"
+        span = "from 2000 on" if self.ahead else "from 2000 through tomorrow"
+        return self.noun if self.any_date_when == "true" else f"{self.noun} {span}"
+
+    @property
+    def lies_behind(self) -> bool:
+        """Whether a two-digit year that would be in the future is in the last century, as for a birth."""
+        return self.any_date_when == "true" and not self.ahead
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -229,6 +243,50 @@ class Time(Day):
         return super().expected + (", outside the hour that clocks skip" if self.utc else "")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Boolean(Column):
+    """Yes or no."""
+
+    type: str = "BOOLEAN"
+
+    @property
+    def expected(self) -> str:
+        return "true, false, yes or no"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimeOfDay(Column):
+    """A time with no date."""
+
+    type: str = "TIME"
+
+    @property
+    def expected(self) -> str:
+        return "a time of day such as 08:30"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Duration(Column):
+    """A length of time."""
+
+    type: str = "INTERVAL"
+
+    @property
+    def expected(self) -> str:
+        return "hours and minutes such as 37:15"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Children(Column):
+    """A JSON list of objects, which become the records of a child feed. The list itself is staged as text."""
+
+    columns: Sequence[Column]
+
+    @property
+    def expected(self) -> str:
+        return "a list of objects"
+
+
 @dataclass(frozen=True)
 class Person(Column):
     """A name that is replaced by a keyed hash before anything is stored. It makes its whole feed private."""
@@ -241,3 +299,7 @@ class Note(Column):
     """Free text that may hold personal data. It is never stored, and makes its whole feed private."""
 
     privacy = "not stored"
+
+
+def is_free_text(column: Column) -> bool:
+    return not isinstance(column, Boolean | Choice | Day | Duration | TimeOfDay | Number | Person | Reference)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from importlib import import_module
+from inspect import get_annotations
 from pathlib import Path
 from types import ModuleType
 from zoneinfo import ZoneInfo
@@ -64,8 +65,20 @@ class BusinessContext:
     def tomorrow(self) -> date:
         return self.today + timedelta(days=1)
 
+    @property
+    def has_timezone(self) -> bool:
+        """Whether the business sets one, in pipeline.toml or in its own settings' defaults."""
+        own = (kind for kind in type(self.settings).__mro__ if issubclass(kind, Settings) and kind is not Settings)
+        return "timezone" in self.settings.model_fields_set or any("timezone" in get_annotations(kind) for kind in own)
+
     def layouts_of(self, feed: Feed) -> list[Layout]:
-        return [layout for layout in self.layouts if layout.feed == f"{self.name}/{feed.folder}"]
+        """A child feed writes its values as its parent does."""
+        inherited = [
+            Layout.model_construct(None, **layout.model_dump(include=_INHERITED & layout.model_fields_set))
+            for layout in (self.layouts_of(feed.parent) if feed.parent else [])
+        ]
+        own = [layout for layout in self.layouts if layout.feed == f"{self.name}/{feed.folder}"]
+        return [*own, *feed.own_layouts, *inherited]
 
     def layout_for(self, feed: Feed, source_file: str) -> Layout:
         """Every layout that covers the file, as one. Where they disagree, the earlier wins."""
@@ -84,4 +97,5 @@ class BusinessContext:
         return import_module(f"{self.package}.{name}") if (self.folder / f"{name}.py").exists() else None
 
 
+_INHERITED = {"feed", "files", "nulls", "negative", "date_format", "date_order", "decimal", "timezone"}
 _USUAL_LAYOUT = Layout.model_construct(feed="")

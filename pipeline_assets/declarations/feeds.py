@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from pipeline_assets.declarations.checks import Check
 from pipeline_assets.declarations.columns import (
+    Children,
     Column,
     Day,
     Exact,
@@ -21,13 +22,16 @@ from pipeline_assets.declarations.columns import (
     check_lists,
     check_name,
 )
+from pipeline_assets.declarations.settings import Layout, validated
 from pipeline_assets.errors import UsageError, suggest
+from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.sql import words_in
 from pipeline_assets.wording import listed
 
 Withdraws = Literal["by file", "by day", "never", "by period", "all"]
 
-RESERVED_COLUMNS = {"source_file", "source_line", "source_name", "is_valid", "sheet_id"}
+RESERVED_COLUMNS = {"source_file", "source_line", "source_name", "source_sheet", "is_valid", "sheet_id"}
+PARENT_LINE = "parent_line"
 _NEVER_SUMMED = re.compile(r"(^|_)(balance|rate|pct|percent|per|unit)(_|$)")
 
 
@@ -84,6 +88,12 @@ class Feed:
     partitioned: bool = False
     """Staging has a Dagster partition per day."""
     arrives: Literal["daily", "quarterly", "irregularly"] = "irregularly"
+    layout: Mapping[str, Any] = field(default_factory=dict)
+    """Layout settings for all of its files. Those in pipeline.toml go first."""
+    parent: "Feed | None" = field(default=None, repr=False)
+    """For a child feed, which a `Children` column makes: the feed that has the column."""
+    listed_in: str = ""
+    """The name of that column."""
 
     def __post_init__(self) -> None:
         check_name(self.suffix, "feed's tables")
@@ -114,6 +124,49 @@ class Feed:
             raise UsageError('arrives takes "daily", "quarterly" or "irregularly".')
         if self.keeps_invalid and (self.key or self.partitioned):
             raise UsageError(f"Feed {self.folder} keeps invalid records, so it can have no key and no partitions.")
+        if self.children and (self.is_private or any(child.is_private for child in self.children)):
+            raise UsageError(f"Feed {self.folder} can't have both Children and personal data: a list is stored whole.")
+        if clash := [column.name for column in self.carried if column.name in names]:
+            raise UsageError(
+                f"{self.listed_in} carries its parent's key {clash[0]}, so its own column needs another name, "
+                f'with headers=["{clash[0]}"].'
+            )
+        _ = self.own_layouts
+
+    @cached_property
+    def own_layouts(self) -> list[Layout]:
+        given = {**self.layout, "feed": self.folder}
+        return [validated(Layout, given, f"The layout of feed {self.folder}")] if self.layout else []
+
+    @cached_property
+    def children(self) -> list["Feed"]:
+        link = Whole(PARENT_LINE, "The source_line of its parent record.", required=True)
+        return [
+            Feed(
+                f"{self.suffix}_{column.name}",
+                column.description or f"The {column.name} of each record of {self.suffix}.",
+                columns=[*column.columns, link],
+                parent=self,
+                listed_in=column.name,
+            )
+            for column in self.columns
+            if isinstance(column, Children)
+        ]
+
+    @property
+    def carried(self) -> list[Column]:
+        """In a child feed, the key that its records have from their parent."""
+        return self.parent.carried or list(map(self.parent.column, self.parent.key)) if self.parent else []
+
+    @property
+    def source_folder(self) -> str:
+        """The folder that its files are in. A child feed has none of its own."""
+        return self.parent.source_folder if self.parent else self.folder
+
+    @property
+    def id_mask(self) -> int:
+        """The ids of a child feed's versions and sheets differ from those of its parent's in these bits."""
+        return int(fingerprint(self.suffix), 16)
 
     def column(self, name: str) -> Column:
         found = next((column for column in self.stored if column.name == name), None)

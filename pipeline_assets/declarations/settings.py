@@ -3,10 +3,12 @@
 import re
 from datetime import date, timedelta
 from fnmatch import fnmatchcase
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, TypeVar
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from pipeline_assets.errors import UsageError, suggest
 
 DateOrder = Literal["day-first", "month-first", "year-first"]
 DecimalMark = Literal[".", ","]
@@ -30,6 +32,27 @@ def _usable_format(pattern: str) -> str:
     return pattern
 
 
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"{name!r} is not an encoding; write it like cp1250") from None
+    return name
+
+
+def _pattern_with_groups(pattern: str) -> str:
+    try:
+        groups = re.compile(pattern).groupindex
+    except re.error as error:
+        raise ValueError(f"it is not a regular expression: {error}") from None
+    if not groups:
+        raise ValueError("it needs a group that is named after a column, such as (?P<turbine_id>T[0-9]+)")
+    return pattern
+
+
+Model = TypeVar("Model", bound=BaseModel)
+Pattern = Annotated[str, AfterValidator(_pattern_with_groups)]
+Texts = Annotated[list[Annotated[str, Field(coerce_numbers_to_str=True)]], Field(min_length=1)]
 TimeZone = Annotated[str, AfterValidator(_known_zone)]
 Share = Annotated[float, Field(gt=0, le=1)]
 
@@ -54,8 +77,23 @@ class Layout(Section):
 
     feed: str
     files: str = "*"
-    columns: dict[str, str] = {}
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    escape: Literal["\\"] | None = None
+    short_lines: bool | None = None
+    sheets: str | list[str] = []
+    header_rows: Annotated[int, Field(ge=0, le=10)] | None = None
+    not_totals: list[str] = []
+    fill_down: list[str] = []
+    keep: dict[str, Texts] = {}
+    unpivot: dict[str, Pattern] = {}
+    columns: dict[str, str | Texts] = {}
+    units: dict[str, str] = {}
+    from_name: Pattern | None = None
+    from_sheet: Pattern | None = None
     constants: dict[str, str | int | float | date] = {}
+    nulls: Texts = []
+    values: dict[str, dict[str, Annotated[str, Field(coerce_numbers_to_str=True)]]] = {}
+    negative: Literal["DR", "CR"] | None = None
     date_format: Annotated[str, AfterValidator(_usable_format)] | None = None
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
@@ -65,6 +103,19 @@ class Layout(Section):
     def covers(self, path_in_feed: str) -> bool:
         path, pattern = path_in_feed.casefold(), self.files.casefold()
         return fnmatchcase(path if "/" in pattern else path.rpartition("/")[2], pattern)
+
+    def in_name(self, source_file: str) -> dict[str, str]:
+        """The values that `from_name` finds. With a `/` in it, it is looked for in the path in the feed's folder."""
+        path = source_file.split("/", 2)[-1]
+        return _groups(self.from_name, path if "/" in (self.from_name or "") else path.rpartition("/")[2])
+
+    def in_sheet_name(self, name: str) -> dict[str, str]:
+        return _groups(self.from_sheet, name)
+
+
+def _groups(pattern: str | None, text: str) -> dict[str, str]:
+    found = re.search(pattern, text, re.IGNORECASE) if pattern else None
+    return found.groupdict("") if found else {}
 
 
 class Monitoring(Section):
@@ -102,3 +153,17 @@ class Running(Section):
 
 class Alerts(Section):
     urls: list[str] = Field(default=[], description="Apprise addresses that are told of failed runs and new warnings.")
+
+
+def validated(model: type[Model], given: Any, place: str) -> Model:
+    try:
+        return model.model_validate(given)
+    except ValidationError as invalid:
+        problems = []
+        for error in invalid.errors():
+            setting = ".".join(map(str, error["loc"][:2]))
+            if error["type"] == "extra_forbidden":
+                problems.append(f"{place} has no setting {setting}. {suggest(setting, model.model_fields)}")
+            else:
+                problems.append(f"{place} {setting}: {error['msg'].removeprefix('Value error, ')}.")
+        raise UsageError(" ".join(problems)) from None

@@ -6,13 +6,15 @@ import time
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.ingest.pii.redaction import erased_values
-from pipeline_assets.readers.limits import MAX_FILE_BYTES, TABLE_SUFFIXES
+from pipeline_assets.readers.archives import members, sha256_of_member
+from pipeline_assets.readers.limits import MAX_FILE_BYTES, TABLE_SUFFIXES, RefusedFile
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.erasures import read_erasures
 from pipeline_assets.storage.seen_files import Seen, is_as_seen, read_seen, sha256_of, signature_of
@@ -27,6 +29,13 @@ class SourceFile:
     location: str
     source_file: str
     stat: os.stat_result
+    member: str = ""
+    """Its name in the zip archive at `location`, if it is in one."""
+    member_size: int = 0
+
+    @property
+    def size(self) -> int:
+        return self.member_size if self.member else self.stat.st_size
 
     @property
     def path(self) -> Path:
@@ -49,11 +58,13 @@ class SourceFile:
             return False
 
     def has_bytes_of(self, seen: Seen) -> bool:
-        is_same_size = seen.signature.startswith(f"{self.stat.st_size}/")
+        is_same_size = bool(self.member) or seen.signature.startswith(f"{self.stat.st_size}/")
         return is_same_size and bool(seen.sha256) and self.sha256() == seen.sha256
 
     def sha256(self) -> str:
         """Empty for a file that can't be read, or is too large to try."""
+        if self.member:
+            return sha256_of_member(self.path, self.member)
         return sha256_of(self.path) if self.stat.st_size <= MAX_FILE_BYTES else ""
 
 
@@ -86,7 +97,8 @@ class FeedFolder:
 def discover_files(context: BusinessContext, feed: Feed) -> list[SourceFile]:
     """A name that is there in two Unicode forms is one file, and the one saved last is what it holds."""
     found: dict[str, SourceFile] = {}
-    for file in _walk(context.materials / feed.folder, f"{context.name}/{feed.folder}"):
+    files = () if feed.parent else _walk(context.materials / feed.folder, f"{context.name}/{feed.folder}")
+    for file in chain.from_iterable(map(_members, files)):
         if file.source_file not in found or file.stat.st_mtime_ns > found[file.source_file].stat.st_mtime_ns:
             found[file.source_file] = file
     return list(found.values())
@@ -94,7 +106,7 @@ def discover_files(context: BusinessContext, feed: Feed) -> list[SourceFile]:
 
 def misplaced_files(context: BusinessContext) -> list[str]:
     """A warning for each table file in the business's folder that is in no feed's."""
-    folders = [feed.folder for feed in context.business.feeds]
+    folders = [feed.folder for feed in context.business.feeds if not feed.parent]
     homes = listed((f"materials/{context.name}/{folder}/" for folder in folders), last="or")
     return [f"{name} is not loaded: it belongs in {homes}." for name in stray_tables(context.materials, folders, 1)]
 
@@ -105,6 +117,29 @@ def stray_tables(folder: Path, claimed: list[str], depth: int = 0) -> list[str]:
     return [f.source_file for f in found if f.path.suffix.lower() in TABLE_SUFFIXES and f.path.suffix != ".txt"]
 
 
+def files_under(folder: Path) -> list[SourceFile]:
+    return list(_walk(folder, ""))
+
+
+def is_clutter(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in _CLUTTER or name.lower().endswith(_UNFINISHED)
+
+
+def _members(file: SourceFile) -> list[SourceFile]:
+    """A zip archive stands for the files in it. One that has none to give stands for itself, and is refused."""
+    if not file.source_file.lower().endswith(".zip"):
+        return [file]
+    try:
+        inside = [member for member in members(file.path) if not any(map(is_clutter, member.filename.split("/")))]
+    except (RefusedFile, OSError):
+        return [file]
+    names = (unicodedata.normalize("NFC", f"{file.source_file}/{member.filename}") for member in inside)
+    return [
+        replace(file, source_file=name, member=member.filename, member_size=member.file_size)
+        for name, member in zip(names, inside, strict=True)
+    ] or [file]
+
+
 def _walk(folder: Path, prefix: str, skip: tuple[str, ...] = (), above: tuple[Path, ...] = ()) -> Iterator[SourceFile]:
     if not folder.is_dir() or (real := folder.resolve()) in above:
         return
@@ -113,13 +148,7 @@ def _walk(folder: Path, prefix: str, skip: tuple[str, ...] = (), above: tuple[Pa
     except OSError as error:
         raise PipelineError(f"The folder {folder} can't be listed: {error.strerror}.") from None
     for entry in entries:
-        lowered = entry.name.lower()
-        if (
-            lowered.startswith((".", "~$"))
-            or lowered in _CLUTTER
-            or lowered.endswith(_UNFINISHED)
-            or entry.name in skip
-        ):
+        if is_clutter(entry.name) or entry.name in skip:
             continue
         name = unicodedata.normalize("NFC", os.fsencode(entry.name).decode("utf-8", "backslashreplace"))
         name = f"{prefix}/{name}" if prefix else name

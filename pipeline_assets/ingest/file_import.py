@@ -9,6 +9,7 @@ import pyarrow as pa
 from pipeline_assets.declarations.columns import Day
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.ingest.discovery import SourceFile
 from pipeline_assets.ingest.header_matching import HeaderMatcher, Match
@@ -16,14 +17,24 @@ from pipeline_assets.ingest.pii.mask_key import MaskKey
 from pipeline_assets.ingest.pii.masking import mask_batch, mask_constants, people_in
 from pipeline_assets.ingest.pii.redaction import Redactor, known_names
 from pipeline_assets.ingest.pii.scrubbing import erase_values
-from pipeline_assets.ingest.raw_store import write_parts
+from pipeline_assets.ingest.raw_store import rewrite_parts, rows_set_aside, write_parts
+from pipeline_assets.ingest.reshaping import Slice, reshaped, with_rows_left_out
 from pipeline_assets.readers.files import read_sheets
 from pipeline_assets.readers.limits import PERFECT_SCORE, RefusedFile
-from pipeline_assets.readers.sheets import Sheet, cell_names
-from pipeline_assets.storage.ledger import StoredSheet, Version
+from pipeline_assets.readers.sheets import GRID, ReadOptions, Sheet, cell_names
+from pipeline_assets.readers.totals import with_totals_set_aside
+from pipeline_assets.readers.values.choices import translated
+from pipeline_assets.storage.ledger import Source, StoredSheet, Version
 from pipeline_assets.wording import counted, listed
 
 _WORDS = r"^\D*\p{L}\D*$"
+
+
+def read_options(layout: Layout) -> ReadOptions:
+    sheets = [layout.sheets] if isinstance(layout.sheets, str) else layout.sheets
+    return ReadOptions(
+        layout.encoding, sheets, layout.header_rows, layout.escape, layout.short_lines, layout.not_totals
+    )
 
 
 @dataclass(frozen=True)
@@ -38,72 +49,130 @@ class FileImporter:
     def store(self, file: SourceFile, version: Version, matcher: HeaderMatcher) -> None:
         """Fills in the version's sheets and warnings, or its refusal."""
         try:
-            if not version.sha256 and file.stat.st_size < 1e9:
+            if not version.sha256 and file.size < 1e9:
                 raise RefusedFile("It can't be opened. Check its permissions, and close it in other programs.")
             self._store_sheets(file, version, matcher)
             version.warnings = [self.erased(warning) for warning in version.warnings]
         except RefusedFile as refusal:
             version.sheets, version.warnings, version.refusal = [], [], self.erased(str(refusal))
 
+    def match_again(self, sheet: StoredSheet, matcher: HeaderMatcher) -> None:
+        """Applies today's settings to a sheet whose file is gone. Raises `RefusedFile` if they need the file."""
+        layout = matcher.layout
+        if sheet.is_reshaped or matcher.joins(sheet.header) or layout.unpivot or layout.fill_down:
+            raise RefusedFile("Its rows were stored in another shape.")
+        [match] = matcher.match(sheet.header, sheet.form == "json", sheet.name)
+        shape = Sheet(tuple(sheet.header), iter(()), sheet.form)
+
+        def marked(batch: pa.Table) -> pa.Table:
+            records = pl.DataFrame(with_totals_set_aside(batch, shape, layout.not_totals))
+            records = with_rows_left_out(records, sheet.header, matcher, match)
+            return batch if records["problem"].equals(pl.Series(batch["problem"])) else records.to_arrow()
+
+        if rewrite_parts(self.context, self.feed, sheet, marked):
+            rows, sheet.set_aside = (
+                sheet.records + sheet.set_aside,
+                rows_set_aside(self.context, self.feed, sheet).height,
+            )
+            sheet.records = rows - sheet.set_aside
+        sheet.sources, sheet.unknown_columns = match.sources, match.unknown
+
     def _store_sheets(self, file: SourceFile, version: Version, matcher: HeaderMatcher) -> None:
         skipped: list[tuple[int, str, RefusedFile]] = []
+        hidden: list[str] = []
         is_empty_array = False
-        for number, sheet in enumerate(read_sheets(file.path, matcher.score), 1):
-            label = f"number {number}" if self.feed.is_private else sheet.name
-            if sheet.form == "json" and not sheet.header:
-                is_empty_array = True
+        sheets = read_sheets(file.path, matcher.score, read_options(matcher.layout), file.member)
+        for number, sheet in enumerate(sheets, 1):
+            label = f"number {number}" if self.feed.is_private and sheet.name else sheet.name
+            if sheet.is_hidden or (sheet.form == "json" and not sheet.header):
+                hidden += [label] * sheet.is_hidden
+                is_empty_array = not sheet.is_hidden
                 continue
             try:
-                match = matcher.match(sheet.header, sheet.form == "json")
+                matches = matcher.match(sheet.header, sheet.form == "json", sheet.name)
             except RefusedFile as refusal:
-                skipped.append((matcher.score(sheet.header), label, refusal))
+                # A sheet that has the feed's columns and still can't be read must not be passed over.
+                if (points := matcher.score(sheet.header)) == PERFECT_SCORE and not matcher.layout.from_sheet:
+                    raise
+                skipped.append((points, label, refusal))
                 continue
-            sheet = replace(sheet, batches=self._with_one_header(sheet, matcher, match))
-            identity = fingerprint(version.id, number)
-            self._store_sheet(sheet, int(identity, 16), label if sheet.form == "xlsx" else "", match, version)
+            sheet = replace(sheet, batches=self._with_one_header(sheet, matcher, matches), name=label)
+            self._store_sheet(sheet, number, matcher, matches, version)
         if not version.sheets and not is_empty_array:
             nearest = max(skipped, key=lambda sheet: sheet[0], default=None)
-            raise nearest[2] if nearest else RefusedFile("Its sheets are all empty. Export it again, or remove it.")
+            emptiness = f"Its sheets are all empty{' or hidden' * bool(hidden)}. Export it again, or remove it."
+            raise nearest[2] if nearest else RefusedFile(emptiness)
         if skipped:
             names = listed(label for _, label, _ in skipped)
             version.warnings.append(f"{counted(len(skipped), 'sheet')} without the feed's header not read: {names}.")
+        if hidden:
+            version.warnings.append(f"{counted(len(hidden), 'hidden sheet')} not read: {listed(hidden)}.")
 
-    def _with_one_header(self, sheet: Sheet, matcher: HeaderMatcher, match: Match) -> Iterator[pa.Table]:
+    def _with_one_header(self, sheet: Sheet, matcher: HeaderMatcher, matches: list[Match]) -> Iterator[pa.Table]:
         """Records below a second header with its columns in another order would be misread."""
-        dated = [
-            s.position for s in match.sources if s.position is not None and isinstance(self.feed.column(s.column), Day)
-        ]
+        cells = cell_names(len(sheet.header))
+        positions = (s.position for s in matches[0].sources if isinstance(self.feed.column(s.column), Day))
+        dated = next((cells[at] for at in positions if at is not None and at < len(cells)), None)
         for batch in sheet.batches:
-            if dated and pl.Series(batch[f"c{dated[0]}"].unique()).str.contains(_WORDS).any():
-                records = pl.DataFrame(batch).filter(pl.col(f"c{dated[0]}").str.contains(_WORDS))
-                cells = cell_names(len(sheet.header))
-                for line, *row in (
-                    records.unique(cells, maintain_order=True).head(100).select("line", *cells).fill_null("").rows()
-                ):
-                    if matcher.score(row) == PERFECT_SCORE and matcher.match(row, False).sources != match.sources:
+            if dated and sheet.has_header and pl.Series(batch[dated].unique()).str.contains(_WORDS).any():
+                worded = (
+                    pl.DataFrame(batch).filter(pl.col(dated).str.contains(_WORDS)).unique(cells, maintain_order=True)
+                )
+                for line, *row in worded.head(100).select("line", *cells).fill_null("").rows():
+                    is_header = matcher.score(row) == PERFECT_SCORE
+                    if is_header and matcher.match(row, False, sheet.name)[0].sources != matches[0].sources:
                         raise RefusedFile(f"Line {line} is a second header, with other columns. Split the file there.")
             yield batch
 
-    def _store_sheet(self, sheet: Sheet, sheet_id: int, name: str, match: Match, version: Version) -> None:
-        header, unknown = [*map(self.erased, sheet.header)], [*map(self.erased, match.unknown)]
-        stored = StoredSheet(sheet_id, self.erased(name), sheet.form, header, [], 0, match.sources, unknown)
-        batches = sheet.batches
-        if self.erased:
-            batches = (erase_values(batch, match.sources, self.feed, self.erased) for batch in batches)
-        if key := self.key:
-            batches = (self._masked(pl.DataFrame(batch), match, stored, key) for batch in batches)
-            stored.sources = mask_constants(match.sources, self.feed, key)
-            stored.header = [source.column for source in stored.sources if source.constant is None]
-            stored.unknown_columns = [f"{counted(len(match.unknown), 'column')}, not stored"] if match.unknown else []
+    def _store_sheet(
+        self, sheet: Sheet, number: int, matcher: HeaderMatcher, matches: list[Match], version: Version
+    ) -> None:
+        layout, width, match = matcher.layout, len(sheet.header), matches[0]
+        sheet = reshaped(sheet, matcher, match)
+        slices = [Slice(sheet.header, match) for match in matches]
+        targets = [
+            self._stored(sheet, int(fingerprint(version.id, number, *[at] * bool(at)), 16), part, match)
+            for at, part in enumerate(slices)
+        ]
+        for stored in targets:
+            stored.is_reshaped = bool(match.unpivoted or layout.fill_down) or len(sheet.header) > width
         if match.absent and match.unknown:
             version.warnings.append(
-                f"No record has the key {listed(match.absent)}. Other keys: {listed(stored.unknown_columns)}. "
+                f"No record has the key {listed(match.absent)}. Other keys: {listed(targets[0].unknown_columns)}. "
                 "If one is the same thing, map it under [[layouts]] in pipeline.toml."
             )
-        version.sheets.append(stored)
-        write_parts(self.context, self.feed, stored, batches, self.advance)
+        version.sheets += targets
+        batches = (
+            (stored, self._fit_to_store(part.of(batch), part.sources, stored, layout))
+            for batch in sheet.batches
+            for part, stored in zip(slices, targets, strict=True)
+        )
+        write_parts(self.context, self.feed, batches, self.advance)
 
-    def _masked(self, batch: pl.DataFrame, match: Match, stored: StoredSheet, key: MaskKey) -> pa.Table:
-        stored.people = sorted(people_in(batch, match.sources, self.feed, key).union(stored.people))
+    def _stored(self, sheet: Sheet, sheet_id: int, part: Slice, match: Match) -> StoredSheet:
+        header, unknown = [*map(self.erased, part.header)], [*map(self.erased, match.unknown)]
+        sources = [
+            source._replace(constant=source.constant and self.erased(source.constant)) for source in part.sources
+        ]
+        if self.key:
+            sources = mask_constants(sources, self.feed, self.key)
+            header = [source.column for source in sources if source.constant is None]
+            unknown = [f"{counted(len(unknown), 'column')}, not stored"] if unknown else []
+        name = self.erased(sheet.name) if sheet.form == GRID else ""
+        return StoredSheet(sheet_id, name, sheet.form, header, [], 0, sources, unknown)
+
+    def _fit_to_store(self, batch: pa.Table, sources: list[Source], stored: StoredSheet, layout: Layout) -> pa.Table:
+        """Without what was erased, and in a private feed without personal data."""
+        if self.erased:
+            batch = erase_values(batch, sources, self.feed, self.erased)
+        if not (key := self.key):
+            return batch
+        # Masking withholds a word that is none of a column's values, so the layout's own words go first.
+        records = pl.DataFrame(batch).with_columns(
+            translated(pl.col(f"c{source.position}"), layout.nulls, layout.values.get(source.column, {}))
+            for source in sources
+            if source.constant is None
+        )
+        stored.people = sorted(people_in(records, sources, self.feed, key).union(stored.people))
         names = known_names(key, {*self.known_people, *stored.people})
-        return mask_batch(batch, match.sources, self.feed, key, names).to_arrow()
+        return mask_batch(records, sources, self.feed, key, names).to_arrow()

@@ -18,7 +18,7 @@ _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-_.])(\d\d?)\2((?:19|20)\d\d)(?!\d)")
 @cache
 def split_name(source_file: str) -> tuple[str, int]:
     """A file's name without folder, extension or `-corrected`, and how many times over it is corrected."""
-    name = source_file.rpartition("/")[2]
+    name = re.sub(r"(?i)(?<=\w)\.gz$", "", source_file.rpartition("/")[2])
     stem, corrections = name.rpartition(".")[0] or name, 0
     while found := _CORRECTED.search(stem):
         stem, corrections = stem[: found.start()], corrections + max(1, int(found[1] or 1))

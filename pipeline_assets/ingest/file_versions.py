@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.file_names import date_in_name, split_name
-from pipeline_assets.storage.ledger import Version
+from pipeline_assets.storage.ledger import Status, Version
 
 _TELLING_GAP = timedelta(minutes=1)
 """Files that are copied or cloned together get times that are closer than this, in any order."""
@@ -47,7 +47,8 @@ def set_statuses(feed: Feed, versions: list[Version], in_folder: Mapping[str, Ve
             version.status, version.message = "forgotten", "Taken out with `pipeline forget`."
         elif version.refusal:
             is_open = in_folder.get(version.source_file) is version
-            version.status, version.message = "refused" if is_open else "discarded", version.refusal
+            status: Status = "held" if version.needs_encoding else "refused"
+            version.status, version.message = status if is_open else "discarded", version.refusal
         elif original := copies.get(version.id):
             version.status, version.message = "duplicate", f"It has the same bytes as {original.source_file}."
         elif version.status != "held":
@@ -105,7 +106,9 @@ def _copies(feed: Feed, readable: list[Version]) -> dict[int, Version]:
     named, same_bytes = defaultdict(list), defaultdict(list)
     for version in sorted(readable, key=lambda v: (v.arrived_in, split_name(v.source_file)[1], v.version)):
         named[_place(version)].append(version)
-        same_bytes[version.sha256].append(version)
+        # Two turbines can have the same log, told apart by the files' names alone.
+        constants = frozenset((s.column, s.constant) for sheet in version.sheets for s in sheet.sources if s.constant)
+        same_bytes[version.sha256, constants].append(version)
     revisions = {
         later.id
         for versions in named.values()

@@ -9,24 +9,31 @@ import pyarrow.parquet as pq
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.readers.sheets import SET_ASIDE, is_set_aside
 from pipeline_assets.storage.ledger import Part, StoredSheet, Version
 from pipeline_assets.storage.parquet_files import DamagedFile, ParquetFolder
 from pipeline_assets.threads import map_ahead
 
 
 def write_parts(
-    context: BusinessContext, feed: Feed, sheet: StoredSheet, batches: Iterable[pa.Table], advance: Callable[[], object]
+    context: BusinessContext,
+    feed: Feed,
+    batches: Iterable[tuple[StoredSheet, pa.Table]],
+    advance: Callable[[], object],
 ) -> None:
-    """Stores the batches, and notes in `sheet` what was stored."""
+    """Stores each batch, and notes in its sheet what was stored."""
     folder = ParquetFolder.raw(context, feed)
 
-    def write(batch: pa.Table) -> tuple[Part, int]:
+    def write(job: tuple[StoredSheet, pa.Table]) -> tuple[StoredSheet, pa.Table, Part]:
+        sheet, batch = job
         ids = pl.Series([sheet.sheet_id]).new_from_index(0, len(batch)).to_arrow()
-        return _write_part(folder, sheet, batch.append_column("sheet_id", ids)), len(batch)
+        return sheet, batch, _write_part(folder, sheet, batch.append_column("sheet_id", ids))
 
-    for part, records in map_ahead(write, filter(len, batches)):
+    for sheet, batch, part in map_ahead(write, (job for job in batches if len(job[1]))):
+        set_aside = sum(problem.startswith(SET_ASIDE) for problem in batch["problem"].drop_null().to_pylist())
         sheet.parts.append(part)
-        sheet.records += records
+        sheet.records += len(batch) - set_aside
+        sheet.set_aside += set_aside
         advance()
 
 
@@ -59,11 +66,17 @@ def scan_sheet(
     return records if wanted is None else records.filter(pl.col("line").is_in(wanted))
 
 
+def rows_set_aside(context: BusinessContext, feed: Feed, sheet: StoredSheet) -> pl.DataFrame:
+    """Columns `sheet_id`, `line` and `problem`."""
+    rows = scan_sheet(context, feed, sheet).select("sheet_id", "line", "problem")
+    return rows.filter(is_set_aside(pl.col("problem"))).collect()
+
+
 def miscounted_files(context: BusinessContext, feed: Feed, versions: Iterable[Version]) -> list[str]:
     """A message if the store doesn't hold as many records of these versions as were read."""
     sheets, folder = [sheet for version in versions for sheet in version.sheets], ParquetFolder.raw(context, feed)
     stored = sum(pq.read_metadata(folder.path / part.name).num_rows for sheet in sheets for part in sheet.parts)
-    read = sum(sheet.records for sheet in sheets)
+    read = sum(sheet.records + sheet.set_aside for sheet in sheets)
     return [f"{read:,} records were read from {feed.folder}, but {stored:,} are stored."] if stored != read else []
 
 

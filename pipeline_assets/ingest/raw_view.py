@@ -15,11 +15,12 @@ EMPTY = "''"
 def raw_sql(context: BusinessContext, feed: Feed, versions: list[Version], damaged: Collection[str] = ()) -> str:
     versions = [version for version in versions if version.status in ("loaded", "held")]
     files = [p.name for v in versions for sheet in v.sheets for p in sheet.parts if p.name not in damaged]
-    mappings = {tuple(sheet.sources) for version in versions for sheet in version.sheets if sheet.records}
+    mappings = {tuple(sheet.sources) for version in versions for sheet in version.sheets if sheet.parts}
     if not files:
         nulls = "".join(f"null::varchar as {quoted(column.name)}, " for column in feed.read)
         return (
-            f"select {nulls}null::varchar as source_file, null::integer as source_line, 1 as source_version where false"
+            f"select {nulls}null::varchar as source_file, null::integer as source_line, 1 as source_version, "
+            "null::varchar as source_sheet where false"
         )
 
     sources = {source for mapping in mappings for source in mapping}
@@ -45,10 +46,12 @@ def raw_sql(context: BusinessContext, feed: Feed, versions: list[Version], damag
     staged = f"""
 semi join (from {sheets_of(feed)} where merged_as <> '' and ended_by is null) using (sheet_id)
 anti join {staging_relation(feed, "dispositions")} as ended
-    on ended.sheet_id = cells.sheet_id and ended.source_line = line"""
-    return f"""select {columns}source_file, line as source_line, version as source_version
+    on ended.sheet_id = cells.sheet_id and ended.source_line = line
+anti join {staging_relation(feed, "set_aside")} as aside on aside.sheet_id = cells.sheet_id and aside.source_line = line"""
+    return f"""select {columns}source_file, line as source_line, version as source_version,
+    nullif(name, '') as source_sheet
 from {ParquetFolder.raw(context, feed).scan_sql(files, f", schema = map {{{schema}}}")} as cells
 join (
-    select sheet_id, source_file, version{found}
+    select sheet_id, source_file, version, name{found}
     from {counting_sheets(feed)}
 ) using (sheet_id){staged if feed.keeps_invalid else ""}"""

@@ -6,12 +6,15 @@ from dataclasses import replace
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.ingest.answers import Answers
 from pipeline_assets.ingest.discovery import FeedFolder, SourceFile
 from pipeline_assets.ingest.file_import import FileImporter
 from pipeline_assets.ingest.file_names import date_in_name
 from pipeline_assets.ingest.file_versions import modified_at, set_statuses
-from pipeline_assets.ingest.header_matching import HeaderMatcher, header_fingerprint
+from pipeline_assets.ingest.header_matching import HeaderMatcher
+from pipeline_assets.ingest.layouts import header_fingerprint, reading_settings
 from pipeline_assets.ingest.pii.mask_key import adopt_key, verified_key
 from pipeline_assets.ingest.pii.redaction import erased_values
 from pipeline_assets.progress import Progress
@@ -48,6 +51,7 @@ class FolderSync:
         self.damaged: set[str] = set()
         """The stored parts that could not be read again from a source."""
         self._saved = {version.id: _entry(version) for version in self.versions}
+        self._answers = Answers(context.home, f"{context.name}/{feed.folder}")
         self._fingerprints: dict[str, str] = {}
         self._done = self._waiting = 0
         self._importer = FileImporter(
@@ -70,7 +74,7 @@ class FolderSync:
         seen = {name: entry for name, entry in self.folder.seen.items() if name in present}
         in_folder = {name: _version_with(self.history.get(name, []), entry.sha256) for name, entry in seen.items()}
         for version in (v for v in self.versions if v.sheets and in_folder.get(v.source_file) is not v):
-            if version.refusal or version.read_with != self._read_with(version.source_file):
+            if version.refusal or version.read_with != self._read_with(version):
                 self._match_again(version)
         self._save(in_folder)
         self._heal(in_folder)
@@ -90,22 +94,24 @@ class FolderSync:
         for source_file in sorted(self.history.keys() - present):
             gone[self.history[source_file][-1].size_bytes].append(self.history[source_file][-1])
         unseen = {file.source_file for file in self.folder.unseen()}
-        for file in (file for file in self.folder.files if gone.get(file.stat.st_size)):
+        for file in (file for file in self.folder.files if gone.get(file.size)):
             own = self.history.get(file.source_file, [])
             if [version.status for version in own] not in ([], ["duplicate"]):
                 continue
             sha256 = file.sha256() if file.source_file in unseen else self.folder.seen[file.source_file].sha256
-            if moved := next(
-                (v for v in gone[file.stat.st_size] if v.sha256 == sha256 and self._may_move(v, file)), None
-            ):
-                gone[file.stat.st_size].remove(moved)
+            if moved := next((v for v in gone[file.size] if v.sha256 == sha256 and self._may_move(v, file)), None):
+                gone[file.size].remove(moved)
                 self.history[file.source_file] = self.history.pop(moved.source_file)
                 for version in self.history[file.source_file]:
                     version.former_names = [*version.former_names, version.source_file]
                     version.source_file = file.source_file
 
     def _may_move(self, version: Version, file: SourceFile) -> bool:
-        """A list that has not changed since the last snapshot is a new snapshot all the same."""
+        """An unchanged list is a new snapshot all the same, and equal bytes may be another turbine's by their name."""
+        names = (version.source_file, file.source_file)
+        old, new = (self.context.layout_for(self.feed, name).in_name(name) for name in names)
+        if old != new:
+            return False
         return self.feed.withdraws != "all" or date_in_name(version.source_file) in (
             None,
             date_in_name(file.source_file),
@@ -131,13 +137,13 @@ class FolderSync:
     def _is_outdated(self, file: SourceFile) -> bool:
         """Whether it was read with other settings than today's."""
         version = _version_with(self.history.get(file.source_file, []), self.folder.seen[file.source_file].sha256)
-        return version is None or not (version.is_forgotten or version.read_with == self._read_with(file.source_file))
+        return version is None or not (version.is_forgotten or version.read_with == self._read_with(version))
 
     def _read(self, file: SourceFile) -> tuple[str, Version | None] | None:
         """The file's hash, and its version if that is new or was read anew. None if the file changed meanwhile."""
         sha256, versions = file.sha256(), self.history.get(file.source_file, [])
-        known, read_with = _version_with(versions, sha256), self._read_with(file.source_file)
-        is_settled = known and (known.is_forgotten or (known.read_with == read_with and sha256))
+        known = _version_with(versions, sha256)
+        is_settled = known and (known.is_forgotten or (known.read_with == self._read_with(known) and sha256))
         if is_settled or self.folder.erasures.has("bytes", sha256):
             return sha256, None
         if not known:
@@ -145,14 +151,12 @@ class FolderSync:
             modified_ns = max([file.stat.st_mtime_ns, *(v.modified_ns for v in versions if modified_at(v))])
             number = versions[-1].version + 1 if versions else 1
             identity = int(fingerprint(file.source_file, number, sha256, self.run_number), 16)
-            known = Version(
-                identity, file.source_file, number, sha256, file.stat.st_size, modified_ns, "", self.run_number
-            )
+            known = Version(identity, file.source_file, number, sha256, file.size, modified_ns, "", self.run_number)
         version = self._import(file, known)
         return (sha256, version) if version else None
 
     def _import(self, file: SourceFile, known: Version) -> Version | None:
-        version = replace(known, read_with=self._read_with(known.source_file), refusal=None, warnings=[], sheets=[])
+        version = replace(known, read_with=self._read_with(known), refusal=None, warnings=[], sheets=[])
         try:
             self._importer.store(file, version, self._matcher(known))
         except FileNotFoundError:
@@ -174,14 +178,13 @@ class FolderSync:
     def _match_again(self, version: Version) -> None:
         """Applies changed settings to a version whose file is gone. If they don't fit, it stays as it was read."""
         matcher = self._matcher(version)
-        version.refusal, version.read_with, version.warnings = None, self._read_with(version.source_file), []
+        version.refusal, version.read_with, version.warnings = None, self._read_with(version), []
         for sheet in [] if self.key else version.sheets:
             try:
-                match = matcher.match(sheet.header, sheet.form == "json")
-                sheet.sources, sheet.unknown_columns = match.sources, match.unknown
+                self._importer.match_again(sheet, matcher)
             except RefusedFile:
                 version.warnings = [
-                    "Its header doesn't fit today's settings, so it is read as it was when it was loaded."
+                    "It is gone, and today's settings don't fit what was stored, so it is read as it was."
                 ]
 
     def _heal(self, in_folder: dict[str, Version | None]) -> None:
@@ -214,12 +217,19 @@ class FolderSync:
         earlier = [v for v in self.history.get(version.source_file, []) if v.version <= version.version and v.sheets]
         had = {source.column for sheet in earlier[-1].sheets for source in sheet.sources} if earlier else None
         may_lack = [] if had is None else [c.name for c in self.feed.read if not c.required and c.name not in had]
-        return HeaderMatcher(self.feed, self.context.layout_for(self.feed, version.source_file), may_lack)
+        return HeaderMatcher(self.feed, self._layout(version), version.source_file, may_lack)
 
-    def _read_with(self, source_file: str) -> str:
-        layout = self.context.layout_for(self.feed, source_file)
-        if (naming := repr((layout.columns, layout.constants))) not in self._fingerprints:
-            self._fingerprints[naming] = header_fingerprint(self.feed, layout, self.key.check if self.key else "")
+    def _layout(self, version: Version) -> Layout:
+        layout = self.context.layout_for(self.feed, version.source_file)
+        answer = None if layout.encoding else self._answers.choice(version, "encoding")
+        return layout.model_copy(update={"encoding": answer}) if answer else layout
+
+    def _read_with(self, version: Version) -> str:
+        layout = self._layout(version)
+        if (
+            naming := repr((reading_settings(self.feed, layout), layout.in_name(version.source_file)))
+        ) not in self._fingerprints:
+            self._fingerprints[naming] = header_fingerprint(self.feed, naming, self.key.check if self.key else "")
         return self._fingerprints[naming]
 
 

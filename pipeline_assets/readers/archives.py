@@ -1,14 +1,17 @@
 """Unpacking `.gz` and `.zip` files, within limits that refuse a bomb before it has cost much."""
 
 import gzip
+import hashlib
 import lzma
 import shutil
 import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedIOBase
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
+from typing import cast
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from pipeline_assets.readers.limits import (
@@ -55,6 +58,15 @@ def unpacked(path: Path, member: str = "") -> Iterator[Path]:
         except _DAMAGE:
             raise RefusedFile(_UNREADABLE) from None
         yield copy
+
+
+def sha256_of_member(path: Path, member: str) -> str:
+    """Empty if it can't be unpacked."""
+    try:
+        with ZipFile(path) as archive, archive.open(member) as source:
+            return hashlib.file_digest(cast(BufferedIOBase, source), "sha256").hexdigest()
+    except (*_DAMAGE, OSError, KeyError):
+        return ""
 
 
 def _unzip(path: Path, member: str, copy: Path) -> None:

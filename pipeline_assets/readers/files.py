@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from pipeline_assets.readers.archives import unpacked
+from pipeline_assets.readers.archives import members, unpacked
 from pipeline_assets.readers.csv import read_delimited
 from pipeline_assets.readers.json import read_json, read_json_lines
 from pipeline_assets.readers.limits import MAX_FILE_BYTES, TABLE_SUFFIXES, WORKBOOK_SUFFIXES, RefusedFile, check_size
@@ -59,6 +59,7 @@ def _sheets(path: Path, score: HeaderScore | None, options: ReadOptions) -> Iter
     elif suffix == ".parquet":
         yield read_parquet(path)
     elif suffix == ".zip":
+        members(path)
         raise RefusedFile("It holds no files to read. Export it again, or remove it.")
     else:
         yield read_delimited(path, score, options)

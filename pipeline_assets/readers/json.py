@@ -96,7 +96,7 @@ def _records_in(document: Any, options: ReadOptions) -> list[Any]:
     arrays = {path: value for path, value in pairs if isinstance(value, list)}
     tables = {path: items for path, items in arrays.items() if any(isinstance(i, dict | _Broken) for i in items)}
     if len(tables := tables or arrays) > 1:
-        outermost = {path: items for path, items in tables.items() if path in document and options.sheets is None}
+        outermost = {path: items for path, items in tables.items() if path in document and not options.sheets}
         tables = outermost or {path: items for path, items in arrays.items() if options.wants(path)}
     if len(tables) == 1 or (tables and not any(tables.values())):
         return next(iter(tables.values()))

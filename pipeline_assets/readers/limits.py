@@ -26,6 +26,10 @@ PERFECT_SCORE = 1_000_000
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES, ".json", ".jsonl", ".ndjson", ".parquet", ".gz", ".zip")
 
+NO_RESULT = "#FORMULA_WITH_NO_RESULT!"
+"""Stands for a formula that no spreadsheet has worked out yet. Like an error, it is a bad value of any type."""
+UNKNOWN_ENCODING = "Its encoding is not UTF-8 or Windows-1252"
+
 
 class RefusedFile(PipelineError):
     """A file can't be understood. The message names the cause and the way out, and quotes no cell."""
@@ -38,7 +42,7 @@ class UnknownEncoding(RefusedFile):
         self.readings = readings
         """A few of its words as each encoding reads them, the likeliest first."""
         super().__init__(
-            f"Its encoding is not UTF-8 or Windows-1252, and may be {next(iter(readings))}. "
+            f"{UNKNOWN_ENCODING}, and may be {next(iter(readings))}. "
             "Set encoding under [[layouts]] in pipeline.toml, or save it again as UTF-8."
         )
 
@@ -46,7 +50,7 @@ class UnknownEncoding(RefusedFile):
     def shown(self) -> str:
         """The question, with the file's words in it."""
         words = (f'"{text}" in {encoding}' for encoding, text in list(self.readings.items())[:4])
-        return f"Its encoding is not UTF-8 or Windows-1252. It reads {listed(words, last='or')}."
+        return f"{UNKNOWN_ENCODING}. It reads {listed(words, last='or')}."
 
 
 def check_size(size: int, limit: int, subject: str, advice: str) -> None:

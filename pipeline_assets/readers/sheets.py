@@ -21,16 +21,20 @@ class ReadOptions:
     """The layout settings that decide how a file is split into records. What is left out is told from the file."""
 
     encoding: str | None = None
-    sheets: str | None = None
+    sheets: Sequence[str] = ()
+    """Names or patterns. One that starts with `!` leaves sheets out."""
     header_rows: int | None = None
     escape: str | None = None
     short_lines: bool | None = None
     not_totals: Sequence[str] = ()
 
     def wants(self, sheet_name: str) -> bool:
-        if self.sheets is None or self.sheets == sheet_name:
-            return True
-        return fnmatchcase(sheet_name.casefold(), self.sheets.casefold())
+        def fits(pattern: str) -> bool:
+            return pattern == sheet_name or fnmatchcase(sheet_name.casefold(), pattern.casefold())
+
+        wanted = [pattern for pattern in self.sheets if not pattern.startswith("!")]
+        is_left_out = any(fits(pattern[1:]) for pattern in self.sheets if pattern.startswith("!"))
+        return (not wanted or any(map(fits, wanted))) and not is_left_out
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,8 @@ class Sheet:
     form: str
     """The delimiter, or `json`, or `GRID`."""
     name: str = ""
+    tab: str = ""
+    """The sheet's name in its workbook. The `name` of a block on it adds the block's title."""
     has_header: bool = True
     """Without one, the columns are called `column 1`, `column 2` and so on."""
     rows_above: int = 0

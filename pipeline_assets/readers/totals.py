@@ -160,7 +160,11 @@ class _Table:
         sums = np.vstack([np.zeros(figures.shape[1] + 1), np.c_[np.nan_to_num(figures), self.has_figures].cumsum(0)])
         lines = self.records["line"].to_numpy()
         breaks = {int(row) for row in np.flatnonzero(~self.has_figures | np.r_[False, np.diff(lines) > 1])}
-        headings = {header_key(cell) for row in self.text.filter(np.asarray(~self.has_figures)).head(1000).rows() for cell in row}
+        headings = {
+            header_key(cell)
+            for row in self.text.filter(np.asarray(~self.has_figures)).head(1000).rows()
+            for cell in row
+        }
         found: dict[int, str] = {}
         left_out, starts = sums[0].copy(), [sums[0]]
         for row in sorted(breaks | known | candidates.keys()):

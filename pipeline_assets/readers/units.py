@@ -33,12 +33,20 @@ class Conversion(NamedTuple):
 
 def split_unit(header: str) -> tuple[str, str]:
     """`Power (MW)` is `Power` and `MW`. What is in the brackets may turn out to be no unit."""
-    found = _IN_BRACKETS.fullmatch(header[:200])
-    return (found[1], found[2]) if found else (header, "")
+    if found := _IN_BRACKETS.fullmatch(header[:200]):
+        return found[1], found[2]
+    # Without brackets a last word is seldom a unit, so only the plainest count.
+    name, _, last = header.strip().replace("_", " ").rpartition(" ")
+    return (name, last) if name and len(last) > 1 and last.lower() in _AS_MEANT else (header, "")
 
 
 def is_unit(text: str) -> bool:
     return is_currency(text) or _parsed(text) is not None
+
+
+def are_comparable(one: str, other: str) -> bool:
+    """Whether both are currencies, or both physical units, so that a failure to convert means something."""
+    return (is_currency(one) and is_currency(other)) or (_parsed(one) is not None and _parsed(other) is not None)
 
 
 def conversion(written: str, declared: str) -> Conversion | None:

@@ -7,7 +7,8 @@ from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.ingest.answers import Answer, read_answers, record_answer
 from pipeline_assets.ingest.forget import versions_of
 from pipeline_assets.progress import no_op
-from pipeline_assets.staging.format_inference import MARK_ANSWERS
+from pipeline_assets.readers.encoding import CODE_PAGES
+from pipeline_assets.staging.format_inference import MARK_ANSWERS, SIDE_ANSWERS
 from pipeline_assets.staging.merge import overlaps
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.questions import Question, read_questions
@@ -16,6 +17,8 @@ from pipeline_assets.storage.snapshots import published_state
 _UNASKED = {
     "date_order": ["day-first", "month-first", "year-first"],
     "decimal": list(MARK_ANSWERS),
+    "negative": list(SIDE_ANSWERS),
+    "encoding": list(CODE_PAGES),
     "version": ["replace", "merge", "add", "older"],
 }
 """What can be said of a file that raised no question."""
@@ -43,7 +46,7 @@ def question_about(
     kinds = dict(_UNASKED)
     question = Question(source_file, version.version, version.sha256, "", "", [], accepted=[answer])
     for earlier in reversed(read_answers(context.home)):
-        is_about_others = earlier.question not in ("date_order", "decimal") and answer in (
+        is_about_others = earlier.question not in ("date_order", "decimal", "negative", "encoding") and answer in (
             *kinds["version"],
             "replace-days",
         )

@@ -2,19 +2,18 @@
 
 import tomllib
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from pipeline_assets.businesses import business_folders, load_business
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.declarations.settings import Alerts, Layout, Monitoring, Running
+from pipeline_assets.declarations.settings import Alerts, Layout, Monitoring, Running, validated
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.home import Home, read_source
-from pipeline_assets.ingest.header_matching import layout_target
+from pipeline_assets.ingest.layouts import columns_named_by, layout_target
 
-Model = TypeVar("Model", bound=BaseModel)
 SHARED_SECTIONS: dict[str, type[BaseModel]] = {"monitoring": Monitoring, "running": Running, "alerts": Alerts}
 
 
@@ -31,6 +30,9 @@ class Project:
         if name not in self.folders:
             raise UsageError(f"There is no business {name}. {suggest(name, self.folders)}")
         package, business = load_business(self.folders[name])
+        for feed in business.feeds:
+            for layout in feed.own_layouts:
+                _check_layout(layout, feed, f"The layout of feed {feed.folder}")
         sections = self._sections
         shared: dict[str, Any] = {
             section: sections.get(section) or model.model_construct() for section, model in SHARED_SECTIONS.items()
@@ -53,20 +55,14 @@ class Project:
                 raise UsageError("each layout starts with [[layouts]], in double brackets.")
             return [self._layout(entry, f"[[layouts]] number {number}") for number, entry in enumerate(given, 1)]
         if name in SHARED_SECTIONS:
-            return _validated(SHARED_SECTIONS[name], given, f"[{name}]")
+            return validated(SHARED_SECTIONS[name], given, f"[{name}]")
         if name in self.folders:
-            return _validated(load_business(self.folders[name])[1].settings, given, f"[{name}]")
+            return validated(load_business(self.folders[name])[1].settings, given, f"[{name}]")
         raise UsageError(f"{name} is not a section. {suggest(name, [*self.folders, 'layouts', *SHARED_SECTIONS])}")
 
     def _layout(self, given: Any, place: str) -> Layout:
-        layout = _validated(Layout, given, place)
-        feed = self._feed(layout.feed, place)
-        for name in [*layout.columns, *layout.constants]:
-            if not layout_target(feed, name):
-                known = (column.file_headers[0] for column in feed.columns if not column.derive)
-                raise UsageError(f"{place}: {layout.feed} has no column {name}. {suggest(name, known)}")
-        if layout.stamps == "end" and not feed.stamp:
-            raise UsageError(f"{place}: stamps applies to a feed with a time in its key, and {layout.feed} has none.")
+        layout = validated(Layout, given, place)
+        _check_layout(layout, self._feed(layout.feed, place), place)
         return layout
 
     def _feed(self, path: str, place: str) -> Feed:
@@ -81,15 +77,11 @@ class Project:
         return feeds[path]
 
 
-def _validated(model: type[Model], given: Any, place: str) -> Model:
-    try:
-        return model.model_validate(given)
-    except ValidationError as invalid:
-        problems = []
-        for error in invalid.errors():
-            setting = ".".join(map(str, error["loc"][:2]))
-            if error["type"] == "extra_forbidden":
-                problems.append(f"{place} has no setting {setting}. {suggest(setting, model.model_fields)}")
-            else:
-                problems.append(f"{place} {setting}: {error['msg'].removeprefix('Value error, ')}.")
-        raise UsageError(" ".join(problems)) from None
+def _check_layout(layout: Layout, feed: Feed, place: str) -> None:
+    for name in columns_named_by(layout):
+        target = layout_target(feed, name)
+        if not target or (target[0].name != name and name in (*layout.values, *layout.units)):
+            known = (column.name for column in feed.columns if not column.derive)
+            raise UsageError(f"{place}: {layout.feed} has no column {name}. {suggest(name, known)}")
+    if layout.stamps == "end" and not feed.stamp:
+        raise UsageError(f"{place}: stamps applies to a feed with a time in its key, and {layout.feed} has none.")

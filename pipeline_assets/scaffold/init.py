@@ -37,7 +37,7 @@ def make_home(home: Home, with_samples: bool) -> None:
     files = {home.settings: commented_settings(contexts), home.root / ".gitignore": _PRIVATE}
     for context in contexts:
         for feed in context.business.feeds:
-            (context.materials / feed.folder).mkdir(parents=True, exist_ok=True)
+            (context.materials / feed.source_folder).mkdir(parents=True, exist_ok=True)
         if with_samples and (sample := context.module("sample")):
             files |= {context.materials / name: text for name, text in sample.files()}
             files[home.materials / "README.md"] = SAMPLE_NOTICE

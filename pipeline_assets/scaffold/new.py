@@ -1,165 +1,148 @@
-"""A new business, guessed from one of its files."""
+"""A new business, or a new feed of one, learnt from its files."""
 
-import json
+import filecmp
 import re
 import shutil
-from dataclasses import dataclass, field
-from datetime import date
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-import duckdb
-import polars as pl
+import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from pydantic import TypeAdapter, ValidationError
 
-from pipeline_assets.businesses import business_folders, check_business_name
-from pipeline_assets.declarations.feeds import RESERVED_COLUMNS
+from pipeline_assets.businesses import business_folders, check_business_name, load_business
+from pipeline_assets.declarations.settings import TimeZone
 from pipeline_assets.errors import UsageError
-from pipeline_assets.home import Home, write_text
-from pipeline_assets.names import header_key, without_accents
+from pipeline_assets.home import Home, read_source, write_text
 from pipeline_assets.readers.sheets import ReadOptions
-from pipeline_assets.reporting.profile.columns import Examined
-from pipeline_assets.reporting.profile.roles import likely_key
-from pipeline_assets.reporting.profile.table import examine_file
-from pipeline_assets.reporting.profile.traps import traps
+from pipeline_assets.readers.values.times import MONTH
+from pipeline_assets.scaffold.columns import identifier
+from pipeline_assets.scaffold.feeds import FeedDraft, check_flags, draft_feed
+from pipeline_assets.scaffold.interview import Interview
+from pipeline_assets.scaffold.marts import categories_of, known_values_check, marts_of, metrics_of
+from pipeline_assets.scaffold.samples import Group, grouped, read_samples
+from pipeline_assets.scaffold.source import names_in, python, with_additions
+from pipeline_assets.wording import listed
 
-_LABEL = re.compile(r"(^|_)(id|no|nr|num|number|code|zip|postcode|phone|year|month|sku|ean)$")
-_ID = re.compile(r"(^|_)(id|no|nr|num|number|key|ref)$")
-_RATE = re.compile(r"(^|_)(unit|per|pct|percent|rate|ratio|avg|mean|temp|temperature|score)(_|$)")
-_TAKEN = RESERVED_COLUMNS | {"record_count", "day", "week", "month", "quarter", "year"}
-_MOST_CATEGORIES = 50
-
-
-@dataclass
-class Started:
-    files: list[Path]
-    remarks: list[str]
-
-
-@dataclass
-class _Guess:
-    name: str
-    kind: str
-    examined: Examined
-    options: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def declaration(self) -> str:
-        options = "".join(f", {name}={value}" for name, value in self.options.items())
-        return f'{self.kind}("{self.name}"{options})'
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    keep_trailing_newline=True,
+)
+_TEMPLATES.filters["python"] = python
 
 
-def start_business(home: Home, name: str, sample: Path) -> Started:
+def start_business(
+    home: Home, name: str, paths: Sequence[Path], options: ReadOptions, interview: Interview
+) -> list[Path]:
+    """Writes nothing until every question is settled. Returns the files that it wrote."""
     check_business_name(name)
-    if name in business_folders(home) or (home.businesses / name).exists():
-        raise UsageError(f"There is a business {name} already. Choose another name.")
-    file = examine_file(sample, ReadOptions())
-    if not file.rows:
-        raise UsageError(f"{sample.name} has no rows to learn from. Give a file with some.")
-    guesses = _guess_columns(file.columns)
-    dated = [guess for guess in guesses if guess.examined.is_dated and "any_date_when" not in guess.options]
-    dated = [guess for guess in dated if guess.examined.values.count() >= 0.9 * file.rows]
-    moment = min(dated, key=lambda guess: guess.kind != "Day", default=None)
-    key = _guess_key(guesses, moment)
-    for guess in guesses:
-        if guess in key or guess is moment:
-            guess.options = {"required": "True"} | guess.options
-        elif guess.examined.is_dated:
-            guess.options["any_date_when"] = '"true"'
+    folder = home.businesses / name
+    exists = (folder / "business.py").exists()
+    if not exists and name in business_folders(home):
+        raise UsageError(f"{name} is one of the businesses that come with the product. Choose another name.")
+    known = load_business(folder)[1].feeds if exists else []
+    feeds = _draft_feeds(paths, options, interview, {n for feed in known for n in (feed.folder, feed.suffix)})
+    texts = dict(_texts(folder, feeds, _timezone(feeds, name, exists, interview)))
+    copies = {home.materials / name / f.name / sample.name: sample.path for f in feeds for sample in f.group.samples}
+    for path in (path for path in texts if path.exists() and path.name not in ("business.py", "metrics.yml")):
+        raise UsageError(f"{path} is there already. Give the feed another name with --feed.")
+    for copy in (copy for copy, path in copies.items() if copy.exists() and not filecmp.cmp(copy, path, False)):
+        raise UsageError(f"{copy} is there already, with other contents. Move it, or give another name with --feed.")
+    for path, text in texts.items():
+        write_text(path, text)
+    for copy, path in copies.items():
+        if not copy.exists():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(path, copy)
+    return [*texts, *copies]
 
-    feed = _identifier(re.sub(r"[-_ ]*(\d|corrected).*", "", sample.stem.lower()), "records", {"files"})
-    day = moment and (
-        moment.name if moment.kind == "Day" else _identifier(f"{moment.name}_day", "", {g.name for g in guesses})
-    )
-    facts = {
-        "name": name,
-        "feed": feed,
-        "mart": f"fct_daily_{feed}" if day else f"fct_{feed}_totals",
-        "guesses": guesses,
-        "key": [guess.name for guess in key],
-        "moment": moment,
-        "day": day,
-        "sums": [g.name for g in guesses if g.kind in ("Exact", "Number") and not _RATE.search(g.name)],
-        "categories": [
-            g.name for g in guesses if g.kind in ("Text", "Code") and g.examined.text.n_unique() <= _MOST_CATEGORIES
-        ],
+
+def _draft_feeds(paths: Sequence[Path], options: ReadOptions, interview: Interview, known: set[str]) -> list[FeedDraft]:
+    samples = read_samples(paths, options, interview)
+    if not (groups := grouped(samples)):
+        raise UsageError(f"{listed(path.name for path in paths)} has no rows to learn from. Give a file with some.")
+    for remark in (remark for sample in samples for table in sample.tables for remark in table.remarks):
+        interview.remark(remark)
+    feeds: list[FeedDraft] = []
+    for group in groups:
+        name = _feed_name(group, feeds, paths, interview.flags.feed)
+        if name in known:
+            raise UsageError(
+                f"There is a feed {name} already. Put further files for it in its folder, or give a name with --feed."
+            )
+        feeds.append(draft_feed(name, group, _layout(group, groups, options), interview))
+    check_flags(feeds, interview)
+    for sample in samples:
+        if len(sharing := [feed.name for feed in feeds if sample in feed.group.samples]) > 1:
+            interview.remark(f"{sample.name} holds the tables of {listed(sharing)}. Put later ones in each's folder.")
+    return feeds
+
+
+def _feed_name(group: Group, before: Sequence[FeedDraft], paths: Sequence[Path], given: str | None) -> str:
+    """After its first file, or after its sheet where another feed has that file."""
+    sample, table = group.members[0]
+    stem = re.sub(rf"(?i)(?:[-_ ]*(?:\d|corrected)|(?:^|[-_ ]+)(?:{MONTH})(?![a-z])|\.).*", "", sample.path.name)
+    if given and not before:
+        stem = given
+    elif any(sample in feed.group.samples for feed in before):
+        stem = re.sub(r".*\((?!block)(.*)\)$", r"\1", table.sheet.name) or Path(table.file).stem
+    elif paths[0].is_dir() and not before and not stem:
+        stem = paths[0].resolve().name
+    name, taken = identifier(stem, "records", {"files"}), {feed.name for feed in before}
+    return identifier(f"{name}_{len(before) + 1}", "", taken) if name in taken else name
+
+
+def _layout(group: Group, groups: Sequence[Group], options: ReadOptions) -> dict[str, Any]:
+    layout: dict[str, Any] = {
+        "encoding": options.encoding,
+        "sheets": group.sheets_setting(groups) or list(options.sheets) or None,
+        "header_rows": 0 if group.is_bare else options.header_rows,
     }
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
+    for sample in group.samples:
+        layout |= sample.layout
+    return layout
+
+
+def _timezone(feeds: Sequence[FeedDraft], name: str, exists: bool, interview: Interview) -> str | None:
+    zone = next((feed.timezone for feed in feeds if feed.timezone), None)
+    try:
+        TypeAdapter(TimeZone).validate_python(zone or "UTC")
+    except ValidationError:
+        raise UsageError(f"{zone} is not a time zone. Write it like Europe/Copenhagen.") from None
+    if zone and exists:
+        raise UsageError(f"A zone is the whole business's. Set timezone under [{name}] in pipeline.toml instead.")
+    return zone
+
+
+def _texts(folder: Path, feeds: Sequence[FeedDraft], timezone: str | None) -> Iterator[tuple[Path, str]]:
+    def rendered(template: str, **facts: object) -> str:
+        return _TEMPLATES.get_template(f"{template}.jinja").render(business=folder.name, **facts)
+
+    file = folder / "business.py"
+    source = read_source(file) if file.exists() else rendered("business.py", timezone=timezone)
+    variables = [identifier(feed.name, "", {name.lower() for name in names_in(source)}).upper() for feed in feeds]
+    declarations = "\n".join(
+        rendered("feed.py", feed=feed, variable=variable, known_values=known_values_check(feed))
+        for feed, variable in zip(feeds, variables, strict=True)
     )
-    written = {"business.py": "business.py", f"{facts['mart']}.sql": "mart.sql"} | (
-        {"metrics.yml": "metrics.yml"} if day else {}
-    )
-    files = [home.businesses / name / file_name for file_name in written]
-    for path, template in zip(files, written.values(), strict=True):
-        write_text(path, templates.get_template(f"{template}.jinja").render(facts))
+    marts = [mart for feed in feeds for mart in marts_of(feed)]
+    tables = [rendered("table.py", mart=mart).strip() for mart in marts]
+    yield file, with_additions(source, declarations, variables, tables)
+    for mart in marts:
+        yield folder / f"{mart.name}.sql", rendered("mart.sql", mart=mart)
+        yield (
+            folder / "tests" / f"{mart.name}.yml",
+            yaml.safe_dump(mart.example, sort_keys=False, default_flow_style=None),
+        )
 
-    copy = home.materials / name / feed / sample.name
-    copy.parent.mkdir(parents=True, exist_ok=True)
-    if not copy.exists():
-        shutil.copy2(sample, copy)
-    return Started([*files, copy], file.remarks + [message for _, message in traps(file.columns)])
-
-
-def _guess_columns(columns: list[Examined]) -> list[_Guess]:
-    keywords = duckdb.execute("select keyword_name from duckdb_keywords() where keyword_category <> 'unreserved'")
-    taken = _TAKEN | {word for (word,) in keywords.fetchall()}
-    guesses = []
-    for position, column in enumerate(columns, 1):
-        if re.search(r" \(column \d+\)$", column.name):
-            raise UsageError(f"Two columns have the header of {column.name}. Rename one.")
-        if column.name == f"column {position}" or column.text.str.contains(r'^[\[{].*"').any():
-            continue  # It has no header to be found by, or it holds nested JSON.
-        name = _identifier(column.name, f"column_{position}", taken)
-        taken.add(name)
-        guess = _Guess(name, _guess_kind(name, column), column)
-        if header_key(name) != header_key(column.name):
-            guess.options["headers"] = json.dumps([column.name], ensure_ascii=False)
-            guess.options["description"] = json.dumps(column.name, ensure_ascii=False)
-        if column.unit:
-            guess.options["unit"] = json.dumps(column.unit, ensure_ascii=False)
-        if (
-            column.is_dated
-            and column.values.cast(pl.Date).is_between(date(2000, 1, 1), date.today()).sum()
-            < 0.9 * column.values.count()
-        ):
-            guess.options["any_date_when"] = '"true"'
-        guesses.append(guess)
-    return guesses
-
-
-def _guess_kind(name: str, column: Examined) -> str:
-    if column.is_dated:
-        return "Day" if column.kind == "date" else "Time"
-    if not column.is_number or _LABEL.search(name):
-        return "Whole" if column.kind == "whole number" and column.values.count() == column.text.count() else "Text"
-    is_like_money = ((column.values.round(2) == column.values) & (column.values.abs() < 1e9)).all()
-    return "Exact" if is_like_money else "Number"
-
-
-def _guess_key(guesses: list[_Guess], moment: _Guess | None) -> list[_Guess]:
-    """A wrong key would let one record replace another, so any doubt means no key, or a longer one."""
-    found = likely_key([guess.examined for guess in guesses])
-    key = [guess for guess in guesses if guess.examined in found]
-    records = pl.DataFrame({guess.name: guess.examined.text for guess in guesses}).unique()
-    # A column of quantities can count up too, so a key must also stand first, or be headed or spelt like an id.
-    are_ids = all(g.examined.is_dated or g.kind == "Text" or g is guesses[0] or _ID.search(g.name) for g in key)
-    if not key or not are_ids or records.select(guess.name for guess in key).n_unique() < 0.99 * records.height:
-        return []
-    for guess in key:
-        guess.kind = "Whole" if guess.examined.is_number else guess.kind
-    # From one day's file there is no telling whether its ids restart the next day.
-    is_one_day = moment is not None and moment.examined.values.cast(pl.Date).drop_nulls().n_unique() == 1
-    return [moment, *key] if moment and is_one_day and moment not in key else key
-
-
-def _identifier(text: str, otherwise: str, taken: set[str]) -> str:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).replace("%", " pct")
-    words = re.findall(r"[a-z0-9]+", without_accents(spaced).encode("ascii", "ignore").decode().lower())
-    name = "_".join(words) or otherwise
-    name = name if name[0].isalpha() else f"column_{name}"
-    while name in taken:
-        name += "_value"
-    return name
+    file = folder / "metrics.yml"
+    documents = [read_source(file).rstrip() + "\n"] if file.exists() else []
+    taken = set(re.findall(r"\bname:\s*\"?(\w+)", "".join(documents)))
+    if dated := [feed for feed in feeds if feed.day]:
+        for feed in dated:
+            facts = {"feed": feed, "metrics": metrics_of(feed, taken), "categories": categories_of(feed)}
+            documents.append(rendered("metrics.yml", **facts))
+        yield file, "---\n".join(documents)

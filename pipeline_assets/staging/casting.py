@@ -1,33 +1,57 @@
 """Reading a batch of raw records as the types that the feed declares."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 import polars as pl
 
-from pipeline_assets.declarations.columns import Choice, Code, Column, Day, Exact, Number, Time, Whole
-from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.readers.values.cells import SPREADSHEET_ERROR, per_distinct_value, tidy_measure, tidy_text
-from pipeline_assets.readers.values.choices import choice_of
-from pipeline_assets.readers.values.numbers import parse_numbers
-from pipeline_assets.readers.values.times import MONTH, TIME_ONLY_DATE, parse_times
+from pipeline_assets.declarations.columns import (
+    Boolean,
+    Children,
+    Choice,
+    Code,
+    Column,
+    Day,
+    Duration,
+    Exact,
+    Name,
+    Number,
+    Person,
+    Reference,
+    Time,
+    TimeOfDay,
+    Whole,
+)
+from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.readers.values.cells import (
+    PLACEHOLDERS,
+    SPREADSHEET_ERROR,
+    per_distinct_value,
+    tidy_measure,
+    tidy_text,
+)
+from pipeline_assets.readers.values.choices import choice_of, parse_booleans, translated
+from pipeline_assets.readers.values.clocks import parse_durations, parse_times_of_day
+from pipeline_assets.readers.values.numbers import exactly, parse_numbers, rounded
+from pipeline_assets.readers.values.times import TIME_ONLY_DATE, parse_times
+from pipeline_assets.readers.values.zawgyi import in_unicode
 from pipeline_assets.sql import words_in
 from pipeline_assets.staging.format_inference import SourceFormat
 from pipeline_assets.staging.raw_batches import RawBatch
 from pipeline_assets.staging.surrogate_keys import SurrogateKeys
 from pipeline_assets.storage.ledger import Source
 
-_PERIOD = rf"(?:{MONTH}|q[1-4]|\d+|grand|sub|geral|general|daily|day|week|month|quarter|year|for|of|d[aeo])"
-_TOTALS = rf"(?i)^\W*(?:{_PERIOD}\W*)*(?:totals?|totais|i alt|စုစုပေါင်း)(?:\W+{_PERIOD})*\W*$"
 _EXACT_IN_A_FLOAT = 1e15
+_PLACES_BEFORE_A_CONVERSION = 12
 
 
 @dataclass(frozen=True)
 class Caster:
-    feed: Feed
+    context: BusinessContext
     source_format: SourceFormat
-    timezone: str
     surrogate_keys: Mapping[str, SurrogateKeys]
     """For each reference, whose value is its surrogate key."""
 
@@ -49,78 +73,111 @@ class Caster:
         return pl.DataFrame([result.new_from_index(0, len(records)) for result in once])
 
     def _cells(self, column: Column, source: Source, text: pl.Series, is_native: pl.Series | None) -> pl.DataFrame:
-        if isinstance(column, Number):
-            unit = column.unit if source.factor == 1 and not column.convert else ""
-            numbers = parse_numbers(
-                text, self.source_format.decimal if source.constant is None else ".", is_native, unit
-            )
-            return _fit_numbers(numbers, column, source)
-        if isinstance(column, Day):
-            return _parse_days(text, column, self.source_format, self.timezone)
-        if is_native is not None and self.source_format.form == "json":
-            # An array or an object is not text.
-            text = text.set((is_native & text.str.contains(r"^[\[{]")).fill_null(False), "#VALUE!")
-        parsed = per_distinct_value(
-            text, lambda distinct: _parse_text(distinct, column, column.name in self.feed.identity)
-        )
+        nulls, meanings = self.source_format.nulls, self.source_format.meanings_in(column.name)
+        if nulls or meanings:
+            text = text.to_frame("text").select(translated(pl.col("text"), nulls, meanings)).to_series()
+        match column:
+            case Number():
+                return self._numbers(column, source, text, is_native)
+            case Day():
+                return self._days(column, text)
+            case Boolean():
+                return parse_booleans(text)
+            case TimeOfDay():
+                return parse_times_of_day(text)
+            case Duration():
+                return parse_durations(text)
+        if is_native is not None and not isinstance(column, Children):
+            # Objects are not text. A list of words, such as tags, is.
+            text = text.set((is_native & text.str.contains(r"^(?:\[\s*)*\{")).fill_null(False), "#VALUE!")
+        parsed = per_distinct_value(text, lambda distinct: _parse_text(distinct, column))
         if surrogate_keys := self.surrogate_keys.get(column.name):
             return parsed.with_columns(value=surrogate_keys.of(parsed["value"]))
         return parsed
+
+    def _numbers(self, column: Number, source: Source, text: pl.Series, is_native: pl.Series | None) -> pl.DataFrame:
+        given, value, is_exact = self.source_format, pl.col("value"), isinstance(column, Exact)
+        unit = source.unit or (column.unit if source.factor == 1 and not column.convert else "")
+        mark = given.decimal if source.constant is None else "."
+        numbers = parse_numbers(text, mark, is_native, unit, is_exact=is_exact, negative=given.negative)
+        if source.constant is not None:
+            numbers = numbers.with_columns(pl.col("needs") * 0)
+        if given.nulls:  # -99.9 is the same sentinel as -99.90.
+            sentinels = parse_numbers(pl.Series(given.nulls), ".", is_exact=is_exact)["value"].drop_nulls()
+            numbers = numbers.with_columns(pl.when(~value.is_in(sentinels.implode())).then(value))
+        if source.factor != 1 or source.offset:
+            number = exactly if is_exact else pl.lit
+            numbers = numbers.with_columns(value * number(source.factor) + number(source.offset or 0.0))
+        if isinstance(column, Exact):
+            places = max(column.places, _PLACES_BEFORE_A_CONVERSION) if column.convert else column.places
+            return numbers.with_columns(rounded(value, places))
+        if not isinstance(column, Whole):
+            return numbers
+        fits = (value == value.floor()) & (value.abs() < _EXACT_IN_A_FLOAT)
+        return numbers.with_columns(pl.when(fits).then(value), is_bad=pl.col("is_bad") | ~fits.fill_null(True))
+
+    def _days(self, column: Day, text: pl.Series) -> pl.DataFrame:
+        is_utc = isinstance(column, Time) and column.utc
+        times = parse_times(
+            text,
+            order=self.source_format.date_order,
+            date_format=self.source_format.date_format,
+            zone=self.source_format.timezone,
+            to_zone="UTC" if is_utc else self.context.settings.timezone,
+            keeps_clock=not is_utc and not self.context.has_timezone,
+            latest=self.context.tomorrow if column.lies_behind else None,
+        )
+        if not isinstance(column, Time):
+            times = times.with_columns(value="day", is_bad=pl.col("is_bad") & pl.col("day").is_null())
+        if isinstance(column, Time) and column.on:
+            return times
+        has_no_day = (pl.col("written_day") == TIME_ONLY_DATE).fill_null(False)
+        return times.with_columns(pl.when(~has_no_day).then("value"), is_bad=pl.col("is_bad") | has_no_day)
 
 
 def cell_text(column: Column, source_format: SourceFormat) -> pl.Expr:
     """The text that a column's value is read from."""
     cells = [_cell(source) for source in source_format.sources if source.column == column.name]
-    return pl.coalesce(*(pl.when(tidy_text(cell).is_not_null()).then(cell) for cell in cells), pl.lit(""))
+    return pl.coalesce(
+        *(pl.when(tidy_text(cell, _kept_words(column)).is_not_null()).then(cell) for cell in cells), pl.lit("")
+    )
 
 
 def _cell(source: Source) -> pl.Expr:
     return pl.lit(source.constant, pl.String) if source.position is None else pl.col(f"c{source.position}")
 
 
-def _fit_numbers(numbers: pl.DataFrame, column: Number, source: Source) -> pl.DataFrame:
-    value = pl.col("value")
-    if source.constant is not None:
-        numbers = numbers.with_columns(pl.col("needs") * 0)
-    if source.factor != 1:
-        numbers = numbers.with_columns(value * source.factor)
-    if isinstance(column, Whole):
-        fits = (value == value.floor()) & (value.abs() < _EXACT_IN_A_FLOAT)
-    elif isinstance(column, Exact):
-        fits = value.abs() < _EXACT_IN_A_FLOAT / 10**column.places
-    else:
-        return numbers
-    return numbers.with_columns(pl.when(fits).then(value), is_bad=pl.col("is_bad") | ~fits.fill_null(True))
+def _kept_words(column: Column) -> list[str]:
+    """The spellings of no value that are values in this column. Nobody is called NA, and no record is called -."""
+    match column:
+        case Choice():
+            return list(column.meanings)
+        case Name() | Person() | Children():
+            return []
+        case Reference():
+            return ["NA"]
+        case Code():
+            return [word for word in PLACEHOLDERS if not column.pattern or _fits(word, column.pattern)]
+        case _:
+            return list(PLACEHOLDERS) if column.sql_type == "VARCHAR" else []
 
 
-def _parse_days(text: pl.Series, column: Day, source_format: SourceFormat, timezone: str) -> pl.DataFrame:
-    is_utc = isinstance(column, Time) and column.utc
-    times = parse_times(
-        text,
-        order=source_format.date_order,
-        date_format=source_format.date_format,
-        zone=source_format.timezone,
-        to_zone="UTC" if is_utc else timezone,
-    )
-    if not isinstance(column, Time):
-        times = times.with_columns(value="written_day", is_bad=pl.col("is_bad") & pl.col("written_day").is_null())
-    if isinstance(column, Time) and column.on:
-        return times
-    has_no_day = (pl.col("written_day") == TIME_ONLY_DATE).fill_null(False)
-    return times.with_columns(pl.when(~has_no_day).then("value"), is_bad=pl.col("is_bad") | has_no_day)
+def _fits(word: str, pattern: str) -> bool:
+    """The pattern is DuckDB's, which may go beyond Python's."""
+    with suppress(re.error):
+        return bool(re.fullmatch(pattern, word))
+    return False
 
 
-def _parse_text(distinct: pl.LazyFrame, column: Column, names_the_record: bool) -> pl.LazyFrame:
+def _parse_text(distinct: pl.LazyFrame, column: Column) -> pl.LazyFrame:
     text = pl.col("text")
+    is_empty = text.is_null()
     if isinstance(column, Choice):
-        value = choice_of(text, column.meanings)
-        is_empty = tidy_measure(text).is_null()
+        value, is_empty = choice_of(text, column.meanings), tidy_measure(text).is_null()
+    elif isinstance(column, Children):
+        value = pl.when(text.str.contains(r"^\[")).then(text)
     else:
         value = pl.when(~text.str.contains(SPREADSHEET_ERROR)).then(text)
         value = value.str.to_uppercase() if isinstance(column, Code) else value
-        is_empty = text.is_null()
-    return distinct.select(tidy_text(text)).select(
-        value=value,
-        is_bad=value.is_null() & ~is_empty,
-        is_total=text.str.contains(_TOTALS).fill_null(False) & names_the_record,
-    )
+    tidied = tidy_text(text.map_batches(in_unicode, pl.String), _kept_words(column))
+    return distinct.select(tidied).select(value=value, is_bad=value.is_null() & ~is_empty)

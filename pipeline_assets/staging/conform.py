@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from pipeline_assets.declarations.columns import Day, Number, Time
 from pipeline_assets.ingest.file_names import split_name
+from pipeline_assets.ingest.raw_store import rows_set_aside
 from pipeline_assets.progress import Progress
 from pipeline_assets.readers.sheets import source_text
 from pipeline_assets.readers.values.cells import votes_of
@@ -20,7 +21,7 @@ from pipeline_assets.staging.format_inference import SourceFormat
 from pipeline_assets.staging.raw_batches import RawBatch, raw_batches
 from pipeline_assets.staging.references import NO_REFERENCE
 from pipeline_assets.staging.surrogate_keys import SurrogateKeys
-from pipeline_assets.staging.tables import errors_table
+from pipeline_assets.staging.tables import errors_table, set_aside_table
 from pipeline_assets.staging.timestamps import Intervals, RepeatedHour, series_of
 from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.staging.validation import Validator
@@ -31,7 +32,6 @@ from pipeline_assets.storage.staged_sheets import StagedSheet
 from pipeline_assets.threads import map_ahead, one_ahead
 
 _ERRORS_IN_A_BATCH = 120_000
-_TOTALS_ROW = "the line is a totals row: expected a record"
 
 SheetToConform = tuple[StoredSheet, StagedSheet, SourceFormat]
 Prepared = tuple[RawBatch, pl.DataFrame, SourceFormat]
@@ -49,12 +49,16 @@ class Conformer:
         self.repeated_hour = RepeatedHour(feed, self.series)
         self.validator = Validator(context, feed)
         self.records_sql = self.validator.records_sql()
+        self._currencies: dict[str, dict[int, str]] = {}
         self._day_rows: Counter[tuple[int, date]] = Counter()
 
     def run(self, progress: Progress) -> None:
         """Also notes in each staged sheet its days, and what its values say of its format."""
         for _ in map_ahead(self.store.add, self._validated(progress)):
             pass
+        if aside := [rows_set_aside(self.context, self.feed, stored) for stored, _, _ in self.jobs if stored.set_aside]:
+            with self.warehouse.viewing("rows_set_aside", pl.concat(aside)):
+                self.warehouse.execute(f"insert into {set_aside_table(self.feed)} from rows_set_aside")
         for (sheet_id, day), rows in sorted(self._day_rows.items()):
             self.sheets[sheet_id].days.append(day)
             self.sheets[sheet_id].day_rows.append(rows)
@@ -123,14 +127,11 @@ class Conformer:
         parsed, details = self._parse(records, source_format, [column.name for column in self.feed.read])
         problems = records.problems()
         self._count_votes(records.places["sheet_id"], problems, details)
-
-        totals = [
-            pl.lit(detail["is_total"])
-            for detail in details.values()
-            if "is_total" in detail and detail["is_total"].any()
-        ]
-        totals_row = pl.when(pl.any_horizontal(False, *totals)).then(pl.lit(_TOTALS_ROW))
-        parsed = parsed.with_columns(_problem=pl.coalesce(pl.lit(problems, pl.String), totals_row))
+        parsed = parsed.with_columns(_problem=pl.lit(problems, pl.String))
+        parsed = self._with_money_checked(parsed, details)
+        in_own_unit = {source.column for source in source_format.sources if source.unit}
+        converted = (column.name for column in self.feed.read if column.convert and column.unit)
+        parsed = parsed.with_columns(pl.lit(name in in_own_unit).alias(f"{name}__is_converted") for name in converted)
         parsed = self.repeated_hour.settle(parsed, details)
         if intervals:
             parsed = intervals.to_starts(parsed, source_format.usual_interval)
@@ -145,7 +146,7 @@ class Conformer:
     ) -> tuple[pl.DataFrame, dict[str, pl.DataFrame]]:
         """The values as the validator takes them, and all that was learnt of each column."""
         columns = [column for column in self.feed.read if column.name in names]
-        caster = Caster(self.feed, source_format, self.context.settings.timezone, self.surrogate_keys)
+        caster = Caster(self.context, source_format, self.surrogate_keys)
         details = {column.name: caster.column(records, column) for column in columns}
         parsed = records.places.with_columns(
             *(detail["value"].alias(name) for name, detail in details.items()),
@@ -159,6 +160,20 @@ class Conformer:
                 )
                 parsed = parsed.with_columns(on_its_day.otherwise(time).alias(column.name))
         return parsed, details
+
+    def _with_money_checked(self, parsed: pl.DataFrame, details: dict[str, pl.DataFrame]) -> pl.DataFrame:
+        """Notes DR and CR. In a column with no unit, an amount in another currency than its sheet's first is bad."""
+        for name, detail in ((name, detail) for name, detail in details.items() if "has_side" in detail):
+            if detail["has_side"].any():
+                for sheet_id in parsed["sheet_id"].filter(detail["has_side"] & parsed["_problem"].is_null()).unique():
+                    self.sheets[sheet_id].has_sides = True
+            if detail["currency"].count():
+                written = parsed.select("sheet_id", currency=detail["currency"]).drop_nulls()
+                firsts = dict(written.unique("sheet_id", keep="first").iter_rows()) | self._currencies.get(name, {})
+                self._currencies[name] = firsts
+                is_other = pl.col("sheet_id").replace_strict(firsts, default=None) != detail["currency"]
+                parsed = parsed.with_columns(pl.col(f"{name}__bad") | is_other.fill_null(False))
+        return parsed
 
     def _count_votes(self, sheet_ids: pl.Series, problems: pl.Series | None, details: dict[str, pl.DataFrame]) -> None:
         runs = sheet_ids.rle().struct.unnest().select("value", "len", start=pl.col("len").cum_sum() - pl.col("len"))

@@ -15,6 +15,7 @@ Setting = Literal["date_order", "decimal"]
 
 CHOICES: dict[Setting, tuple[str, str]] = {"date_order": ("day-first", "month-first"), "decimal": (".", ",")}
 MARK_ANSWERS = {"decimal-point": ".", "decimal-comma": ","}
+SIDE_ANSWERS = {"dr-negative": "DR", "cr-negative": "CR"}
 
 
 class SourceFormat(NamedTuple):
@@ -30,12 +31,21 @@ class SourceFormat(NamedTuple):
     stamps_mark_end: bool
     usual_interval: int | None
     """Seconds between readings in the feed's other files."""
+    negative: str
+    """DR or CR, if anything says which."""
+    nulls: tuple[str, ...]
+    meanings: tuple[tuple[str, str, str], ...]
+    """A column, a word of the file's own, and what it means."""
+
+    def meanings_in(self, column: str) -> dict[str, str]:
+        return {word: meaning for name, word, meaning in self.meanings if name == column}
 
     def as_it_matters_to(self, sheet: StagedSheet) -> "SourceFormat":
         """Without the choices that make no difference to a sheet, so that changing them doesn't read it again."""
         return self._replace(
             date_order=self.date_order if any(sheet.date_votes) or sheet.short_dates else "",
             decimal=self.decimal if any(sheet.number_votes) else "",
+            negative=self.negative if sheet.has_sides else "",
             usual_interval=None if sheet.own_interval else self.usual_interval,
         )
 
@@ -80,11 +90,27 @@ class FormatInference:
             timezone=layout.timezone or self.context.settings.timezone,
             stamps_mark_end=layout.stamps == "end",
             usual_interval=self.usual_interval if layout.stamps == "end" else None,
+            negative=self._negative(version),
+            nulls=tuple(layout.nulls),
+            # A private feed's words were translated as they were stored.
+            meanings=()
+            if self.feed.is_private
+            else tuple((n, *pair) for n, own in layout.values.items() for pair in own.items()),
         )
 
-    def open_setting(self, version: Version) -> Setting | None:
+    def open_setting(self, version: Version) -> Setting | Literal["negative"] | None:
         """The first that nothing settles, though a value of the file depends on it."""
-        return next((s for s in CHOICES if self.settled[s][version.id] is None and self._matters(s, version)), None)
+        for setting in CHOICES:
+            if self.settled[setting][version.id] is None and self._matters(setting, version):
+                return setting
+        has_sides = any(sheet.has_sides for sheet in self.sheets[version.id])
+        return "negative" if has_sides and not self._negative(version) else None
+
+    def _negative(self, version: Version) -> str:
+        """It is asked once: the feed's first answer stands for every file that has none of its own."""
+        first = (answer.answer for answer in self.answers.all if answer.question == "negative")
+        answer = _meant(self.answers.choice(version, "negative") or next(first, None))
+        return self.context.layout_for(self.feed, version.source_file).negative or answer or ""
 
     def votes(self, setting: Setting, version: Version) -> Votes:
         return Votes.total(s.date_votes if setting == "date_order" else s.number_votes for s in self.sheets[version.id])
@@ -143,7 +169,7 @@ class FormatInference:
 
 
 def _meant(answer: str | None) -> str | None:
-    return answer and MARK_ANSWERS.get(answer, answer)
+    return answer and (MARK_ANSWERS | SIDE_ANSWERS).get(answer, answer)
 
 
 def _looks_year_first(short_dates: set[int]) -> bool:

@@ -6,7 +6,7 @@ import polars as pl
 
 from pipeline_assets.declarations.columns import Column, Day
 from pipeline_assets.staging.casting import Caster
-from pipeline_assets.staging.format_inference import CHOICES, MARK_ANSWERS, FormatInference, Setting
+from pipeline_assets.staging.format_inference import CHOICES, MARK_ANSWERS, SIDE_ANSWERS, FormatInference
 from pipeline_assets.staging.merge.questions import outcome_text
 from pipeline_assets.staging.raw_batches import raw_batches
 from pipeline_assets.storage.ledger import Version
@@ -20,21 +20,27 @@ _MEANINGS = {
     "year-first": "If the year comes first",
     "decimal-point": "If 1.350 is a little over one",
     "decimal-comma": "If 1,350 is a little over one",
+    "dr-negative": "If DR is below zero, as on a bank statement",
+    "cr-negative": "If CR is below zero, as on a card bill",
 }
 
 
-def format_question(formats: FormatInference, version: Version, setting: Setting) -> Question:
+def format_question(formats: FormatInference, version: Version, setting: str) -> Question:
     feed = formats.feed
     if setting == "decimal":
         situation, answers = "numbers that can be read with a decimal point or a decimal comma", list(MARK_ANSWERS)
+    elif setting == "negative":
+        situation, answers = "amounts marked DR or CR. Those with no mark stay as they are written", list(SIDE_ANSWERS)
     else:
         situation = "dates that can be read in more than one order"
-        answers = [*CHOICES[setting], *(["year-first"] if version.id in formats.maybe_year_first else [])]
+        answers = [*CHOICES["date_order"], *(["year-first"] if version.id in formats.maybe_year_first else [])]
     dated = sorted((c for c in feed.read if isinstance(c, Day)), key=lambda column: column.name != feed.day)[:1]
     totals = [column for column in feed.totals if column in feed.read]
     options = []
     for answer in answers:
-        values = _read_as(formats, version, {setting: MARK_ANSWERS.get(answer, answer)}, [*dated, *totals])
+        values = _read_as(
+            formats, version, {setting: (MARK_ANSWERS | SIDE_ANSWERS).get(answer, answer)}, [*dated, *totals]
+        )
         outcome = outcome_text(totals, version.records, [values[column.name].sum() for column in totals])
         if setting == "date_order":
             days = values[dated[0].name].cast(pl.Date)
@@ -57,7 +63,7 @@ def _read_as(
 ) -> pl.DataFrame:
     context, feed, frames = formats.context, formats.feed, []
     for sheet in version.sheets:
-        caster = Caster(feed, formats.of(version, sheet)._replace(**reading), context.settings.timezone, {})  # type: ignore[arg-type]
+        caster = Caster(context, formats.of(version, sheet)._replace(**reading), {})  # type: ignore[arg-type]
         for batch in raw_batches(ParquetFolder.raw(context, feed), [sheet]):
             frames.append(pl.DataFrame({column.name: caster.column(batch, column)["value"] for column in columns}))
     return pl.concat(frames)

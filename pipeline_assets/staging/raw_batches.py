@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import polars as pl
 import pyarrow as pa
+from pyarrow import compute
 
 from pipeline_assets.ingest.raw_store import read_part
-from pipeline_assets.readers.sheets import cell_names
+from pipeline_assets.readers.sheets import SET_ASIDE, cell_names
 from pipeline_assets.staging.typed_store import ROW_GROUP
 from pipeline_assets.storage.ledger import StoredSheet
 from pipeline_assets.storage.parquet_files import ParquetFolder
@@ -27,8 +28,9 @@ def raw_batches(folder: ParquetFolder, sheets: Sequence[StoredSheet]) -> Iterato
     coded = [*cell_names(width), "text", "problem"]
     parts: list[pa.Table] = []
     rows = 0
-    for part in (part for sheet in sheets for part in sheet.parts):
+    for part, set_aside in ((part, sheet.set_aside) for sheet in sheets for part in sheet.parts):
         parts.append(read_part(folder, part, as_dictionaries=coded))
+        parts[-1] = _records_alone(parts[-1], coded) if set_aside else parts[-1]
         rows += len(parts[-1])
         while rows >= size:
             *whole, last = parts
@@ -37,6 +39,14 @@ def raw_batches(folder: ParquetFolder, sheets: Sequence[StoredSheet]) -> Iterato
             parts = [last[len(last) - rows :]]
     if rows:
         yield RawBatch(parts)
+
+
+def _records_alone(part: pa.Table, coded: list[str]) -> pa.Table:
+    """Without the rows that are set aside, whose texts leave the dictionaries too."""
+    is_aside = compute.starts_with(part["problem"].cast(pa.string()), SET_ASIDE).fill_null(False)
+    records = part.filter(compute.invert(is_aside))
+    columns = {name: records[name] for name in records.column_names}
+    return pa.table(columns | {name: columns[name].cast(pa.string()).dictionary_encode() for name in coded})
 
 
 class RawBatch:

@@ -16,6 +16,7 @@ from pipeline_assets.ingest.pii.mask_key import verified_key
 from pipeline_assets.progress import Progress
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.staging.format_inference import CHOICES, FormatInference, SourceFormat
+from pipeline_assets.staging.merge.children import follow_parent
 from pipeline_assets.staging.merge.merger import Merger
 from pipeline_assets.staging.references import refresh_lookup, surrogate_key_column
 from pipeline_assets.staging.tables import delete_exceptions, dispositions_in_force, live_records
@@ -34,9 +35,11 @@ class StagingRefresh:
     def __init__(self, warehouse: Warehouse, context: BusinessContext, feed: Feed) -> None:
         self.warehouse, self.context, self.feed = warehouse, context, feed
         self.store = TypedStore(warehouse, context, feed)
-        self.answers = Answers(context.home, f"{context.name}/{feed.folder}")
+        self.answers = Answers(context.home, f"{context.name}/{feed.source_folder}")
         self.ledger = read_ledger(warehouse, feed)
-        self.versions = [version for version in self.ledger if version.status in ("loaded", "held")]
+        self.versions = [
+            version for version in self.ledger if version.status in ("loaded", "held") and not version.refusal
+        ]
         self.stored: dict[int, tuple[Version, StoredSheet]] = {
             s.sheet_id: (v, s) for v in self.versions for s in v.sheets
         }
@@ -63,9 +66,12 @@ class StagingRefresh:
             self._conform(stale, progress)
         self._ask_about_formats(formats)
         readable = [version for version in self.versions if version.id not in self.questions]
-        merger = Merger(self.store, self.answers, self.ledger, readable, self.staged, self._saved)
-        self.questions |= merger.run(progress)
-        self.unique_days = merger.unique_days
+        if self.feed.parent:
+            follow_parent(self.store, self.feed.parent, readable, self.staged)
+        else:
+            merger = Merger(self.store, self.answers, self.ledger, readable, self.staged, self._saved)
+            self.questions |= merger.run(progress)
+            self.unique_days = merger.unique_days
         self._save(formats)
 
     @property
@@ -143,6 +149,10 @@ class StagingRefresh:
                 from pipeline_assets.staging.format_questions import format_question  # Loads Polars.
 
                 self.questions[version.id] = format_question(formats, version, setting)
+        for version in (version for version in self.ledger if version.status == "held" and version.needs_encoding):
+            from pipeline_assets.staging.encoding_questions import encoding_question
+
+            self.questions[version.id] = encoding_question(self.warehouse, self.context, self.feed, version)
 
     def _save(self, formats: FormatInference) -> None:
         warehouse, feed, run = self.warehouse, self.feed, run_number(self.warehouse)

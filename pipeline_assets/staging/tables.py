@@ -6,10 +6,11 @@ in exactly one of the three public tables, because they are three complementary 
 """
 
 from pipeline_assets.declarations.columns import Column
-from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.declarations.feeds import PARENT_LINE, Feed
 from pipeline_assets.sql import is_among, quoted
 from pipeline_assets.staging.references import copied_columns, surrogate_key_column
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.ledger import counting_sheets
 from pipeline_assets.storage.staged_sheets import sheets_of, staging_relation
 
 _PLACE = "sheet_id bigint, source_line integer"
@@ -19,6 +20,7 @@ _TABLES = {
         by_sheet bigint, by_line integer, differs boolean, source_text varchar""",
     "unchanged": f"{_PLACE}, since bigint",
     "news": _PLACE,
+    "set_aside": f"{_PLACE}, reason varchar",
 }
 
 
@@ -33,6 +35,11 @@ def dispositions_table(feed: Feed) -> str:
     what decided it: the same `file`, a later `version`, an `overlap` with another file, a `period`, or a `closure`.
     """
     return staging_relation(feed, "dispositions")
+
+
+def set_aside_table(feed: Feed) -> str:
+    """The rows that are no records, such as totals. They are never typed or merged."""
+    return staging_relation(feed, "set_aside")
 
 
 def unchanged_table(feed: Feed) -> str:
@@ -97,10 +104,16 @@ def staged_sql(feed: Feed, with_sheet_id: bool = False) -> str:
     """`with_sheet_id` adds `_sheet`, which with `source_line` tells any record from all others."""
     columns = ", ".join(f"records.{quoted(column.name)}" for column in feed.stored)
     is_valid = " not _rejected as is_valid," if feed.keeps_invalid else ""
-    return f"""select {columns},{is_valid}
-    sheets.source_file, records.source_line{", records._sheet" if with_sheet_id else ""}
+    carried = "".join(f"parents.{quoted(column.name)}, " for column in feed.carried)
+    parents = ""
+    if feed.parent and carried:
+        parents = f"""
+left join ({staged_sql(feed.parent, with_sheet_id=True)}) as parents
+    on parents._sheet = xor(records._sheet, {feed.id_mask}) and parents.source_line = records.{PARENT_LINE}"""
+    return f"""select {carried}{columns},{is_valid}
+    sheets.source_file, records.source_line, nullif(sheets.name, '') as source_sheet{", records._sheet" * with_sheet_id}
 from {live_records(feed)} as records
-left join {sheets_of(feed)} as sheets on sheets.sheet_id = records._sheet"""
+left join {sheets_of(feed)} as sheets on sheets.sheet_id = records._sheet{parents}"""
 
 
 def err_sql(feed: Feed) -> str:
@@ -137,6 +150,7 @@ later_files as (
 select source_file, source_line,
     case disposition
         when 'repeated' then 'repeats line ' || by_line
+        when 'with parent' then match_rule
         when 'withdrawn' then 'withdrawn: ' || later_file || ' leaves it out'
         else if(disposition = 'closed', 'error closed by ', 'replaced by ') || later_file
             || coalesce(' line ' || by_line, '') || ': ' || coalesce(match_rule, 'unchanged')
@@ -146,7 +160,10 @@ select source_file, source_line,
 from (from listed union all by name from others)
 join {sheets_of(feed)} as sheets using (sheet_id)
 left join later_files on later_sheet = coalesce(by_sheet, ended_by)
-where merged_as <> ''"""
+where merged_as <> ''
+union all
+select source_file, source_line, reason, nullif(name, ''), version
+from {set_aside_table(feed)} join {counting_sheets(feed)} using (sheet_id)"""
 
 
 def snapshot_changes_sql(feed: Feed, records: str) -> str:
@@ -164,6 +181,9 @@ where not records._rejected"""
 
 
 def dispositions_in_force(feed: Feed) -> str:
-    """Those of the sheets that still have records."""
+    """Those of the sheets that still have records, and one for each row that a counting file has set aside."""
     in_force = f"select sheet_id from {sheets_of(feed)} where merged_as <> '' and ended_by is null"
-    return f"select * from {dispositions_table(feed)} where sheet_id in ({in_force})"
+    return f"""select * from {dispositions_table(feed)} where sheet_id in ({in_force})
+union all by name
+select sheet_id, source_line, 'set aside' as disposition
+from {set_aside_table(feed)} semi join {counting_sheets(feed)} using (sheet_id)"""

@@ -90,7 +90,10 @@ class TypedStore:
             held = {sheet_id for file in files for sheet_id in file.sheet_ids}
             kept, others = sorted(held & wanted), sorted(held - wanted)
             scope = is_among("_sheet", kept) if len(kept) < len(others) else f"not {is_among('_sheet', others)}"
-            typed = f"select * from {self.folder.scan_sql(file.name for file in files)} where {scope}"
+            lengths = [quoted(name) for name, kind in typed_schema(feed).items() if kind == "INTERVAL"]
+            restored = ", ".join(f"to_microseconds({name}) as {name}" for name in lengths)
+            columns = f"* replace ({restored})" if restored else "*"
+            typed = f"select {columns} from {self.folder.scan_sql(file.name for file in files)} where {scope}"
         else:
             typed = (
                 f"select {', '.join(f'null::{t} as {quoted(name)}' for name, t in typed_schema(feed).items())} limit 0"

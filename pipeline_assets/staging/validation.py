@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from pipeline_assets import __version__
-from pipeline_assets.declarations.columns import Column, Day, Reference
+from pipeline_assets.declarations.columns import Column, Day, Reference, is_free_text
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed, Rule
 from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.readers.limits import NO_RESULT
 from pipeline_assets.sql import any_of, literal, quoted, quoted_list
 from pipeline_assets.staging.references import NO_REFERENCE, lookup_table, surrogate_key_column, with_looked_up_columns
 from pipeline_assets.staging.tables import day_of, own_columns
@@ -55,7 +56,9 @@ select sheet_id as _sheet, source_line,
 from validated"""
 
     def errors_sql(self) -> str:
-        reasons = ",\n        ".join(f"case when {test.flag} then {self._reason(test)} end" for test in self.tests)
+        reasons = ",\n        ".join(
+            f"case when {self._is_told(test)} then {self._reason(test)} end" for test in self.tests
+        )
         too_late = [f"{column.name}__ahead" for column in self.feed.read if isinstance(column, Day)]
         return f"""{self._validated()}
 select sheet_id, source_line, {day_of(self.feed)},
@@ -129,7 +132,12 @@ validated as (
     def _converted(self, column: Column) -> str:
         if isinstance(column, Reference):
             return f"coalesce({column.name}__key, {quoted(column.name)})"
-        return f"try_cast({self._sql(column.convert) or quoted(column.name)} as {column.sql_type})"
+        converted, as_read = (
+            f"try_cast({sql} as {column.sql_type})" for sql in (self._sql(column.convert), quoted(column.name))
+        )
+        if column.convert and column.unit:  # A header that gives its unit has said what the conversion would guess.
+            return f"if({column.name}__is_converted, {as_read}, {converted})"
+        return converted if column.convert else as_read
 
     def _fails(self, column: Column) -> str:
         name = quoted(column.name)
@@ -139,7 +147,9 @@ validated as (
         if isinstance(column, Reference):
             conditions.append(f"{column.name}__is_orphan")
         if isinstance(column, Day):
-            is_odd = f"{name} < {literal(EARLIEST_DAY)} or {name} >= {self.tomorrow} + 1"
+            is_odd = f"{name} < {literal(EARLIEST_DAY)}" + (
+                "" if column.ahead else f" or {name} >= {self.tomorrow} + 1"
+            )
             conditions.append(f"({is_odd}) and ({self._sql(column.any_date_when) or 'false'}) is not true")
         if column.required:
             other = column.may_be_empty_with
@@ -152,7 +162,17 @@ validated as (
         flags = [test.flag for test in broken if self.feed.keeps_invalid or not test.rejects]
         if self.feed.keeps_invalid and column.name not in self.feed.identity and not (column.convert or column.derive):
             flags.append("_problem is not null")  # A broken line's cells may be in the wrong columns.
-        return f"if({any_of(flags)}, {empty}, {name}) as {name}" if flags else name
+        value = f"if({any_of(flags)}, {empty}, {name})" if flags else name
+        # Parquet has no interval that is exact to the microsecond.
+        value = f"epoch_us({value})" if column.sql_type == "INTERVAL" else value
+        return name if value == name else f"{value} as {name}"
+
+    def _is_told(self, test: _Test) -> str:
+        """Text that is withheld only because another value is wrong has no fault of its own to tell."""
+        if not (self.feed.is_private and is_free_text(test.column)) or test.column.derive:
+            return test.flag
+        causes = (t.flag for t in self.tests if t.column.required and not is_free_text(t.column))
+        return f"{test.flag} and not ({test.column.name}__text = {literal(WITHHELD)} and ({any_of(causes)}))"
 
     def _reason(self, test: _Test) -> str:
         column = test.column
@@ -164,10 +184,13 @@ validated as (
                 " is not stored, as it may be a name out of place (check the columns' order, and fill in the name)"
             )
             shown = f"if({text} = {literal(WITHHELD)}, {literal(withheld)}, ' is not valid')"
+            shown = shown if is_free_text(column) else "' is not valid'"
         else:
             shown = f"' is \"' || left({text}, 80) || '\"'"
             if column.convert and column.unit:
                 shown += " || ' before any conversion'"
+            no_result = " is a formula with no worked-out result (open the workbook, and save it again)"
+            shown = f"if({text} = {literal(NO_RESULT)}, {literal(no_result)}, {shown})"
         unless = f", unless {column.may_be_empty_with} is empty too" if column.may_be_empty_with else ""
         missing, wrong = (
             literal(f" is empty: expected {test.expected}{unless}"),
@@ -195,4 +218,6 @@ def staging_fingerprint(context: BusinessContext, feed: Feed) -> str:
     validator = Validator(context, feed, "current_date + 1")
     columns = [replace(column, description="") for column in feed.columns]
     merging = feed.key, feed.day, feed.restated_by, feed.dates_get_fixed, feed.withdraws, feed.within, feed.closed_by
-    return fingerprint(__version__, validator.errors_sql(), columns, merging, context.settings.timezone)
+    return fingerprint(
+        __version__, validator.errors_sql(), columns, merging, context.settings.timezone, context.has_timezone
+    )

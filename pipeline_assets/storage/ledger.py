@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.readers.limits import UNKNOWN_ENCODING
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.storage.connection import Row, Warehouse
 
@@ -18,7 +19,7 @@ WITHHELD = "#WITHHELD!"
 
 RAW_FILES = """
 select files.feed, source_file, version, status, message,
-    case when status = 'loaded' then coalesce(sum(sheets.records), 0) else 0 end::bigint as rows_read,
+    case when status = 'loaded' then coalesce(sum(records + set_aside), 0) else 0 end::bigint as rows_read,
     sha256, size_bytes, make_timestamp(modified_ns // 1000) as modified_at, loaded_at
 from ledger.files
 left join ledger.sheets on sheets.file_id = files.id
@@ -38,6 +39,10 @@ class Source(NamedTuple):
     position: int | None = None
     factor: float = 1.0
     constant: str | None = None
+    offset: float | None = None
+    """Added after the factor, as for degrees Fahrenheit."""
+    unit: str | None = None
+    """The unit that its header gives, if that is not the column's."""
 
 
 class Part(NamedTuple):
@@ -60,6 +65,10 @@ class StoredSheet:
     unknown_columns: list[str]
     people: list[str] = field(default_factory=list)
     """The masked names in it, by which one that is typed into another cell is recognised."""
+    set_aside: int = 0
+    """How many of its rows are no records, such as totals. They are stored too, and are not among `records`."""
+    is_reshaped: bool = False
+    """A layout has joined, filled or unpivoted its cells, so they are not those of its source text."""
 
 
 @dataclass
@@ -94,6 +103,10 @@ class Version:
     @property
     def records(self) -> int:
         return sum(sheet.records for sheet in self.sheets)
+
+    @property
+    def needs_encoding(self) -> bool:
+        return (self.refusal or "").startswith(UNKNOWN_ENCODING)
 
     @property
     def label(self) -> str:
@@ -145,7 +158,7 @@ def delete_versions(warehouse: Warehouse, ids: list[int]) -> None:
 def ledger_state(warehouse: Warehouse, feed: Feed) -> str:
     """Changes with all that staging takes from the ledger. Whether a file is held is staging's own doing."""
     digest = """
-        select sum(hash(id, source_file, status in ('loaded', 'held'), sheet_id, sources, parts))
+        select sum(hash(id, source_file, status in ('loaded', 'held'), refusal, sheet_id, sources, parts))
         from ledger.files left join ledger.sheets on file_id = id where files.feed = ?"""
     return str(warehouse.value(digest, feed.suffix))
 

@@ -38,7 +38,9 @@ create table ledger.sheets (
     header varchar[],
     parts struct(name varchar, last_line integer, checksum varchar)[],
     records bigint,
-    sources struct("column" varchar, position integer, factor double, constant varchar)[],
+    set_aside bigint default 0,
+    is_reshaped boolean default false,
+    sources struct("column" varchar, position integer, factor double, constant varchar, "offset" double, unit varchar)[],
     unknown_columns varchar[],
     people varchar[]
 );
@@ -98,6 +100,7 @@ create table state.sheets (
     date_votes bigint[],
     number_votes bigint[],
     short_dates smallint[],
+    has_sides boolean,
     own_interval bigint,
     stamp bigint,
     days date[],

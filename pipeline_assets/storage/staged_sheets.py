@@ -26,6 +26,8 @@ class StagedSheet:
     """The same for a decimal point and a decimal comma."""
     short_dates: list[int] = field(default_factory=list)
     """The first and last part of its dates that could start with a two-digit year: 2514 for 25/03/14."""
+    has_sides: bool = False
+    """Some of its numbers are marked DR or CR."""
     own_interval: int | None = None
     """Seconds between its readings, where it has enough to tell and its stamps mark their ends."""
     stamp: int = 0

@@ -92,7 +92,7 @@ def test_nested_objects_are_columns_and_lists_are_tables_of_their_own(tmp_path):
 
 
 def test_sheets_chooses_among_the_arrays_of_a_json_object(tmp_path):
-    assert read(tmp_path, '{"x": [{"a": 1}], "y": [{"a": 2}]}', "file.json", sheets="y") == [(1, ["2"], None)]
+    assert read(tmp_path, '{"x": [{"a": 1}], "y": [{"a": 2}]}', "file.json", sheets=["y"]) == [(1, ["2"], None)]
 
 
 def test_parquet_values_keep_their_digits_and_their_zones(tmp_path):

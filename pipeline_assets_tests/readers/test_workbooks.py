@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from pipeline_assets.readers.limits import RefusedFile
+from pipeline_assets.readers.limits import NO_RESULT, RefusedFile
 from pipeline_assets.readers.totals import TOTALS_ROW
-from pipeline_assets.readers.values.cells import NO_RESULT
 from pipeline_assets_tests.readers.support import page, tables, workbook
 
 HEADER = ("Region", "Badge", "Day", "Share")
@@ -80,9 +79,13 @@ def test_every_kind_of_workbook_reads_as_it_shows(tmp_path, suffix):
 
 def test_sheets_chooses_by_name(tmp_path):
     content = workbook(lambda book: [page(book, [["a"], [name]], name) for name in ("2024-x", "Notes")])
-    assert cells_of(tmp_path, content, sheets="2024-*") == [[["2024-x"]]]
+    assert (
+        cells_of(tmp_path, content, sheets=["2024-*"])
+        == cells_of(tmp_path, content, sheets=["!notes"])
+        == [[["2024-x"]]]
+    )
     with pytest.raises(RefusedFile, match="2024-x and Notes"):
-        cells_of(tmp_path, content, sheets="2025-*")
+        cells_of(tmp_path, content, sheets=["2025-*"])
 
 
 @pytest.mark.parametrize("counts_from_1904", [False, True])

@@ -9,8 +9,8 @@ ORDERS = "Order No;Group;Date;Day;Größe;Amount;Qty\n" + "".join(
 )
 
 
-def start(site, content=ORDERS, name="orders-2025.csv"):
-    site.ask("new", "shop", "--from", str(site.write(name, content)))
+def start(site):
+    site.ask("new", "shop", "--from", str(site.write("orders-2025.csv", ORDERS)), "--key", "Order No")
     return site.context("shop").business.feeds[0]
 
 
@@ -32,21 +32,6 @@ def test_a_sample_file_becomes_checked_tables_metrics_and_a_report(site):
         for name in ("business.py", "fct_daily_orders.sql")
     ]
     assert sum(lines) < 45
-
-
-@pytest.mark.parametrize(
-    ("content", "key"),
-    [
-        ("item,count,price\n" + "".join(f"tea,{n},${n}.50\n" for n in range(1, 30)), []),
-        ("id,at,kg\n" + "".join(f"{n},2025-02-13 10:{n:02},1\n" for n in range(1, 30)), ["at_value", "id"]),
-        ("rank,position,fate,status,key\n" + "".join(f"a,b,c,d,K{n}\n" for n in range(30)), ["key"]),
-    ],
-)
-def test_a_key_is_guessed_only_where_it_is_safe(site, content, key):
-    assert list(start(site, content).key) == key
-    site.build(reports=True)
-    site.load("shop/orders", ("orders-2025-corrected.csv", content + content.splitlines()[-1]))
-    assert site.value("select count(*) from old_orders") >= 29
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,23 @@ from functools import partial
 
 import polars as pl
 
-from pipeline_assets.declarations.columns import Choice, Column, Day, Number, Person, Reference
+from pipeline_assets.declarations.columns import (
+    Boolean,
+    Choice,
+    Column,
+    Day,
+    Duration,
+    Number,
+    Person,
+    Reference,
+    TimeOfDay,
+)
+from pipeline_assets.declarations.columns import is_free_text as is_free_text
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.pii.mask_key import MaskKey
 from pipeline_assets.ingest.pii.redaction import NAME_WITHHELD, Redactor
 from pipeline_assets.readers.values.cells import tidy_text
-from pipeline_assets.readers.values.choices import choice_of
+from pipeline_assets.readers.values.choices import NO, YES, choice_of
 from pipeline_assets.readers.values.times import ONLY_DATE_WORDS
 from pipeline_assets.storage.ledger import WITHHELD, Source
 
@@ -40,10 +51,6 @@ def people_in(batch: pl.DataFrame, sources: Sequence[Source], feed: Feed, key: M
         batch[f"c{s.position}"] for s in sources if s.constant is None and isinstance(feed.column(s.column), Person)
     )
     return {key.mask(name) for cell in cells for name in cell.filter(cell.str.contains(_LIKE_A_NAME)).unique()}
-
-
-def is_free_text(column: Column) -> bool:
-    return not isinstance(column, Choice | Day | Number | Person | Reference)
 
 
 def without_names(names: Redactor, text: str) -> str:
@@ -97,10 +104,12 @@ def _is_harmless(text: pl.Expr, column: Column) -> pl.Expr:
     match column:
         case Choice():
             return pl.when(text.is_not_null()).then(choice_of(text, column.meanings).is_not_null())
-        case Day():
+        case Boolean():
+            return text.str.to_lowercase().is_in([*YES, *NO])
+        case Day() | Duration() | TimeOfDay():
             return text.str.to_lowercase().str.contains(ONLY_DATE_WORDS) & text.str.contains(r"\d|^\W*$")
         case Number():
-            return has_no_letter | text.str.contains(r"^[-+0-9.,]+[eE][-+0-9]+$")
+            return has_no_letter | text.str.contains(r"^[-+0-9.,]+(?:[eE][-+0-9]+| ?[CD]R)$")
         case _:
             # A line break or a JSON object inside a cell may have swallowed other cells.
             return ~text.str.contains(r'\n|^[\[{].*"')

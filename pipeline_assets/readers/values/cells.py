@@ -13,8 +13,6 @@ PLACEHOLDERS = ("NA", "-")
 # "Nan" and "Na" are names, so these spellings count only where a name can't be meant.
 _NO_MEASURE = ["", "null", "na", "n/a", "nan", "none", "-", "--", "–", "—"]
 SPREADSHEET_ERROR = r"^#(?:N/A|[A-Z/0_]+[!?]|#+)$"
-NO_RESULT = "#FORMULA_WITH_NO_RESULT!"
-"""Stands for a formula that no spreadsheet has worked out yet. Like an error, it is a bad value of any type."""
 _FULL_WIDTH = {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)} | {"￥": "¥", "￡": "£"}
 # Arabic, Persian, Devanagari, Bengali, Thai and Burmese.
 _DIGITS = {chr(zero + n): str(n) for zero in (0x660, 0x6F0, 0x966, 0x9E6, 0xE50, 0x1040) for n in range(10)}

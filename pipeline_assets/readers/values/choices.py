@@ -1,6 +1,6 @@
 """One of a few values, whatever its case and spacing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
@@ -31,6 +31,12 @@ def choice_of(text: pl.Expr, meanings: Mapping[str, str]) -> pl.Expr:
     """What each text means, or null. `meanings` gives the value for each way of writing it."""
     written = pl.select(_loosely(pl.lit(pl.Series(list(meanings))))).to_series()
     return _loosely(text).replace_strict(dict(zip(written, meanings.values(), strict=True)), default=None)
+
+
+def translated(text: pl.Expr, nulls: Sequence[str], meanings: Mapping[str, str]) -> pl.Expr:
+    """A file's own words as the feed's, and its sentinels as empty cells. Any other text stays."""
+    meant = pl.coalesce(choice_of(text.fill_null(""), meanings), text) if meanings else text
+    return pl.when(text.str.strip_chars().is_in(nulls)).then(pl.lit("")).otherwise(meant).name.keep()
 
 
 def parse_booleans(text: pl.Series) -> pl.DataFrame:

@@ -69,7 +69,8 @@ def parse_times(
 
     `short_date` is 2514 for 25/03/14: the first and last part of a date that could start with a two-digit year.
     Times with no offset are in `zone`. Values are on the clocks of `to_zone`, but with `keeps_clock` a time with an
-    offset stays on its own. `day` is the day as it is written, or for a time with an offset its value's.
+    offset stays on its own. `day` is the day as it is written, or its value's for a time other than midnight
+    that has an offset.
     A two-digit year is the last one that puts the date on or before `latest`, which is in 2068 unless given.
     """
 
@@ -204,7 +205,10 @@ def _in_zone(times: pl.LazyFrame, zone: str, to_zone: str, keeps_clock: bool) ->
             "needs",
             "short_date",
             written_day=written.dt.date(),
-            day=pl.when(offset.is_null()).then(written).otherwise("value").dt.date(),
+            day=pl.when(offset.is_null() | (written == written.dt.truncate("1d")))
+            .then(written)
+            .otherwise("value")
+            .dt.date(),
             is_bad=pl.col("text").is_not_null() & pl.col("value").is_null(),
             winter_value=pl.when(pl.col("winter") != pl.col("value")).then("winter"),
         )

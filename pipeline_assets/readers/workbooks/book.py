@@ -32,7 +32,7 @@ _DAMAGE = (
 def read_workbook(path: Path, score: HeaderScore | None, options: ReadOptions) -> Iterator[Sheet]:
     for name, grid in _grids(path, options):
         if grid is None:
-            yield Sheet((), iter(()), GRID, name, is_hidden=True)
+            yield Sheet((), iter(()), GRID, name, name, is_hidden=True)
         else:
             yield from tables_of(grid, name, score, options)
 
@@ -49,7 +49,7 @@ def _grids(path: Path, options: ReadOptions) -> Iterator[tuple[str, Grid | None]
             names = listed(sheet.name for sheet in sheets)
             raise RefusedFile(f"None of its sheets ({names}) is among those that sheets names under [[layouts]].")
         for name, visibility in ((sheet.name, sheet.visible) for sheet in sheets if options.wants(sheet.name)):
-            if visibility != SheetVisibleEnum.Visible and name != options.sheets:
+            if visibility != SheetVisibleEnum.Visible and name not in options.sheets:
                 yield name, None
                 continue
             sheet, markup = book.get_sheet_by_name(name, load_merged_cells=has_merges), markup_of(name)

@@ -9,7 +9,7 @@ from typing import Any
 
 from python_calamine import CalamineSheet, CellError
 
-from pipeline_assets.readers.values.cells import NO_RESULT
+from pipeline_assets.readers.limits import NO_RESULT
 from pipeline_assets.readers.workbooks.markup import Markup, Place, sums_own_column
 
 

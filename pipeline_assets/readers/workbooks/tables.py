@@ -1,7 +1,7 @@
 """The tables on a sheet: usually one, but blocks that stand side by side are a table each."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, permutations
 
 import polars as pl
 import pyarrow as pa
@@ -25,16 +25,22 @@ def tables_of(grid: Grid, name: str, score: HeaderScore | None, options: ReadOpt
     tops = [[row[block.start : block.stop] for row in top] for block in blocks]
     headers = [find_header(rows, score, options.header_rows) for rows in tops]
     if not blocks or (score and max(found.points for found in headers) < header.points):
-        yield _table(grid, range(len(top[0])), header, name)
+        yield _table(grid, range(len(top[0])), header, name, name)
         return
-    are_alike = len({tuple(map(header_key, found.cells)) for found in headers}) < len(headers)
-    for number, (block, rows, found) in enumerate(zip(blocks, tops, headers, strict=True), 1):
-        above = [at for at in range(max(found.start - 2, 0), found.start) if any(rows[at])]
-        title = next(filter(None, rows[above[-1]])) if above else ""
-        # Income and Expenses under the same names must not be added up, where January and February may be.
-        if are_alike and title and not score and not month_start(title, year=2000):
-            found = found._replace(cells=joined(rows[above[-1] : found.end]), start=above[-1])
-        yield _table(grid, block, found, f"{name} ({title or f'block {number}'})")
+    names = [set(map(header_key, found.cells)) for found in headers]
+    above = [_title_row(rows, found) for rows, found in zip(tops, headers, strict=True)]
+    titles = ["" if at is None else next(filter(None, rows[at])) for rows, at in zip(tops, above, strict=True)]
+    # Income and Expenses under the same names must not be added up, where January and February may be.
+    are_alike = any(one <= other for one, other in permutations(names, 2))
+    needs_titles = are_alike and not score and not all(month_start(title, year=2000) for title in titles)
+    for number, (block, found, at) in enumerate(zip(blocks, headers, above, strict=True)):
+        if needs_titles and at is not None:
+            found = found._replace(cells=joined(tops[number][at : found.end]), start=at)
+        yield _table(grid, block, found, f"{name} ({titles[number] or f'block {number + 1}'})", name)
+
+
+def _title_row(rows: Sequence[Sequence[str]], header: Header) -> int | None:
+    return max((at for at in range(max(header.start - 2, 0), header.start) if any(rows[at])), default=None)
 
 
 def _blocks(top: Sequence[Sequence[str]], header: Header) -> list[range]:
@@ -57,7 +63,7 @@ def _blocks(top: Sequence[Sequence[str]], header: Header) -> list[range]:
     return blocks if len(filled) > 1 or len(names[0] & names[1]) > 1 else []
 
 
-def _table(grid: Grid, columns: range, header: Header, name: str) -> Sheet:
+def _table(grid: Grid, columns: range, header: Header, name: str, tab: str) -> Sheet:
     merged_numbers = frozenset(
         left - columns.start
         for (row, left), (bottom, _) in grid.merges
@@ -68,6 +74,7 @@ def _table(grid: Grid, columns: range, header: Header, name: str) -> Sheet:
         iter([_records(grid, columns, header.end)]),
         GRID,
         name,
+        tab,
         has_header=header.start < header.end,
         rows_above=sum(any(row[columns.start : columns.stop]) for row in grid.rows[: header.start]),
         merged_numbers=merged_numbers,

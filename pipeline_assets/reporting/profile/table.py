@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from pipeline_assets.errors import UsageError, suggest
+from pipeline_assets.ingest.discovery import is_clutter
 from pipeline_assets.readers.archives import members
 from pipeline_assets.readers.files import read_sheets
 from pipeline_assets.readers.headers import distinct_names
@@ -33,15 +34,18 @@ class ExaminedFile:
     """What concerns the file, not a column."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     """A sheet with its records in memory, or the first of them if it is large."""
 
     sheet: Sheet
     records: pl.DataFrame
     rows: int
-    place: str
-    """Its file and sheet, in words."""
+    file: str
+
+    @property
+    def place(self) -> str:
+        return f"Sheet {self.sheet.name} of {self.file}" if self.sheet.name else self.file
 
     @property
     def remarks(self) -> Iterator[str]:
@@ -67,6 +71,7 @@ class Table:
 def read_tables(path: Path, options: ReadOptions) -> list[Table]:
     try:
         names = [m.filename for m in members(path)] if path.suffix.lower() == ".zip" else []
+        names = [name for name in names if not any(map(is_clutter, name.split("/")))]
         return [
             _in_memory(sheet, name or path.name)
             for name in names or [""]
@@ -85,7 +90,7 @@ def _in_memory(sheet: Sheet, file: str) -> Table:
             batches.append(pl.DataFrame(batch))
         rows += len(batch)
     records = pl.concat(batches) if batches else pl.DataFrame(schema=record_schema(len(sheet.header)))
-    return Table(sheet, records, rows, f"Sheet {sheet.name}" if sheet.name else file)
+    return Table(sheet, records, rows, file)
 
 
 def examine_file(path: Path, options: ReadOptions) -> ExaminedFile:

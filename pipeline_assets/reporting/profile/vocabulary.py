@@ -17,12 +17,12 @@ class Topic(Enum):
     MONEY = (
         r"amounts?|amt|\w*total|totals|sales|revenue|takings|income|costs?|expenses?|fees?|tax|taxes|vat|gross|net"
         r"|paid|payments?|debits?|credits?|deposits?|withdrawals?|discounts?|refunds?|refunded|shipping|tips?|price"
-        r"|balance|budget|profit|spent|money|\w*betrag|umsatz|soll|haben|saldo|\w*preis|valor|importe|montant|preco"
+        r"|balance|budget|profit|spent|money|\w*betrag|\w*umsatz|soll|haben|saldo|\w*preis|valor|importe|montant|preco"
     )
     COUNT = r"qty|quantity|count|units|pieces|items|stock|(?:no|number) of|menge|anzahl|quantidade|cantidad|quantite"
     RATE = (
         r"\w*price|prices|\w*preis|preco|precio|prix|unit|each|per|rate|ratio|pct|percent|percentage|share|margin"
-        r"|avg|average|mean|median|min|max|fx|\w*kurs|\w*satz|taxa|tasa|taux|msrp|rrp"
+        r"|avg|average|mean|median|min|max|fx|\w*kurs|(?!\w*umsatz|absatz)\w*satz|taxa|tasa|taux|msrp|rrp"
     )
     BALANCE = r"balance|bal|\w*saldo|solde|kontostand|running|cumulative|ytd|on hand|in stock|level|odometer|reading"
     LEVEL = (
@@ -34,6 +34,7 @@ class Topic(Enum):
     SPEED = r"speed|wind|ws|velocity|gust"
     WEIGHT = r"weight|mass|kg|lbs?|peso|gewicht"
     CURRENCY = r"currency|ccy|curr|wahrung|waehrung|moeda|moneda|devise"
+    ACCOUNT = r"account|iban|auftragskonto|konto|card|store|shop|location"
     STATUS = r"status|state|estado"
     AHEAD = r"due|expir\w+|until|deadline|renew\w*|next|valid to|planned|scheduled|expected|maturity|fallig\w*"
     BIRTH = r"born|birth\w*|dob|geburt\w*|nascimento|nacimiento|naissance"

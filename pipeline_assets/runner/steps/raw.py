@@ -1,5 +1,6 @@
 """The steps that load files: `raw_X` for each feed, and `raw_files`."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -7,23 +8,25 @@ from functools import cached_property
 from pipeline_assets.declarations.columns import Column
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.declarations.tables import Table
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.ingest.answers import Answers
 from pipeline_assets.ingest.discovery import FeedFolder, misplaced_files
-from pipeline_assets.ingest.header_matching import header_fingerprint
+from pipeline_assets.ingest.layouts import header_fingerprint, reading_settings
 from pipeline_assets.ingest.pii.redaction import erased_values
 from pipeline_assets.ingest.raw_view import raw_sql
 from pipeline_assets.materialize.audits import ROW_PARITY
 from pipeline_assets.materialize.write import create_relation
 from pipeline_assets.runner.steps.base import SOURCE_COLUMNS, SOURCE_VERSION, Built, Step, StepContext
+from pipeline_assets.runner.steps.staging import SOURCE_SHEET
 from pipeline_assets.staging.tables import create_tables
 from pipeline_assets.storage.check_results import CheckSpec, read_check_results
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.erasures import read_erasures
 from pipeline_assets.storage.ledger import RAW_FILES, file_remarks, ledger_state, raw_parts, read_ledger, rows_read
 from pipeline_assets.storage.parquet_files import DamagedFile, ParquetFolder
+from pipeline_assets.storage.table_state import TableState
 from pipeline_assets.wording import counted
 
 FILES_READABLE = CheckSpec("files_readable", "No file in the folder was refused.", "error")
@@ -43,20 +46,27 @@ class RawStep(Step):
 
     def __init__(self, context: BusinessContext, feed: Feed, _staging: object = None) -> None:
         super().__init__(context)
-        self.feed, self.inputs = feed, []
+        self.feed, self.inputs = feed, [f"stg_{feed.parent.suffix}"] if feed.parent else []
         self.table = Table(
             f"raw_{feed.suffix}",
-            f"The records in materials/{context.name}/{feed.folder}/, as text. They stay when a file is removed.",
-            columns=[*(replace(column, unit="") for column in feed.read), *SOURCE_COLUMNS, SOURCE_VERSION],
+            f"The records in materials/{context.name}/{feed.source_folder}/, as text. They outlast their file.",
+            columns=[
+                *(replace(column, unit="") for column in feed.read),
+                *SOURCE_COLUMNS,
+                SOURCE_VERSION,
+                SOURCE_SHEET,
+            ],
             view=True,
         )
 
     @cached_property
     def definition(self) -> str:
-        layouts = [(layout.files, layout.columns, layout.constants) for layout in self.context.layouts_of(self.feed)]
-        return fingerprint(
-            header_fingerprint(self.feed, Layout.model_construct(feed=""), ""), layouts, self.feed.withdraws
-        )
+        layouts = [(layout.files, reading_settings(self.feed, layout)) for layout in self.context.layouts_of(self.feed)]
+        return fingerprint(header_fingerprint(self.feed, layouts, ""), self.feed.withdraws)
+
+    def built_from(self, states: Mapping[str, TableState]) -> str:
+        answers = Answers(self.context.home, f"{self.context.name}/{self.feed.folder}").all
+        return fingerprint(super().built_from(states), [answer for answer in answers if answer.question == "encoding"])
 
     def sql(self) -> str:
         return raw_sql(self.context, self.feed, [])
@@ -75,10 +85,13 @@ class RawStep(Step):
         from pipeline_assets.ingest.sync import FolderSync
 
         warehouse, feed = run.warehouse, self.feed
+        if feed.parent:
+            return self._build_children(warehouse, feed.parent)
         sync = FolderSync(warehouse, self.context, feed, run.progress)
         sync.run(run.quiet_seconds)
         refused = [version for version in sync.versions if version.status == "refused"]
-        if dropped := [f"{version.label}: {version.message}" for version in refused if version.id in sync.counted]:
+        unread = [*refused, *(v for v in sync.versions if v.status == "held" and v.refusal)]
+        if dropped := [f"{version.label}: {version.message}" for version in unread if version.id in sync.counted]:
             raise PipelineError(
                 f"With today's release and settings, {counted(len(dropped), 'file')} that counted so far would be "
                 f"refused. Undo the change, or mend or `pipeline forget` each file. {' '.join(dropped[:3])}"
@@ -102,6 +115,17 @@ class RawStep(Step):
             is_complete=not sync.unfinished and not lost,
             notes=[f"{name} is still being written, and waits for the next run." for name in sync.unfinished],
         )
+
+    def _build_children(self, warehouse: Warehouse, parent: Feed) -> Built:
+        from pipeline_assets.ingest.children import sync_children  # These load Polars.
+        from pipeline_assets.ingest.raw_store import miscounted_files
+
+        context, feed = self.context, self.feed
+        miscounted = miscounted_files(context, feed, sync_children(warehouse, context, feed, parent))
+        create_relation(warehouse, self.name, raw_sql(context, feed, read_ledger(warehouse, feed)), is_view=True)
+        results = [check.found(self.name, []) for check in (FILES_READABLE, RECORDS_INTACT)]
+        results.append(ROW_PARITY.found(self.name, miscounted))
+        return Built(ledger_state(warehouse, feed), rows_read(warehouse, feed), results)
 
     def row_count(self, warehouse: Warehouse, built: Built) -> int:
         """Staging may have held a file since."""
@@ -128,7 +152,7 @@ class FilesStep(Step):
     table = Table(
         "raw_files",
         "Every version of every file that was seen, and what became of it.",
-        key=["source_file", "version"],
+        key=["feed", "source_file", "version"],
         columns=[
             Column("feed", "The suffix of the feed's tables."),
             SOURCE_COLUMNS[0],
@@ -139,7 +163,7 @@ class FilesStep(Step):
                 "forgotten, or discarded (refused, then mended or removed).",
             ),
             Column("message", "Why it doesn't count, or what was passed over."),
-            Column("rows_read", "How many of its records count."),
+            Column("rows_read", "How many of its rows are accounted for in stg_, err_ and old_."),
             Column("sha256", "The hash of its bytes."),
             Column("size_bytes", "Its size.", unit="bytes"),
             Column("modified_at", "Its modification time, in UTC."),

@@ -57,6 +57,7 @@ class StagingStep(Step):
         super().__init__(context)
         self.feed, self.is_partitioned, self.file = feed, feed.partitioned, context.folder / "business.py"
         self.inputs = [f"raw_{feed.suffix}", *dict.fromkeys(f"stg_{reference.to}" for reference in feed.references)]
+        self.inputs += [f"stg_{feed.parent.suffix}"] if feed.parent else []
         columns = [replace(column, required=False) for column in feed.stored] if feed.keeps_invalid else feed.stored
         is_valid = Column("is_valid", "False for a record that another feed would reject.")
         self.table = (Daily if feed.day else Table)(
@@ -64,7 +65,13 @@ class StagingStep(Step):
             feed.description,
             key=[] if feed.closed_by else feed.key,
             day=feed.day,
-            columns=[*columns, *([is_valid] if feed.keeps_invalid else []), *SOURCE_COLUMNS],
+            columns=[
+                *feed.carried,
+                *columns,
+                *([is_valid] if feed.keeps_invalid else []),
+                *SOURCE_COLUMNS,
+                SOURCE_SHEET,
+            ],
             checks=[replace(check, sql=context.sql(check.sql)) for check in feed.checks] + _unique_with_end(feed),
             parity=([Parity([f"({staged_sql(feed)})"])] if feed.partitioned else []),
             # Only partitions need rows of their own: they are published a day at a time.
@@ -109,7 +116,7 @@ class StagingStep(Step):
         return is_news or is_time or TypedStore(warehouse, self.context, self.feed).survey().is_news
 
     def built_from(self, states: Mapping[str, TableState]) -> str:
-        answers = Answers(self.context.home, f"{self.context.name}/{self.feed.folder}")
+        answers = Answers(self.context.home, f"{self.context.name}/{self.feed.source_folder}")
         return fingerprint(super().built_from(states), answers.all)
 
     def build(self, run: StepContext) -> Built:
@@ -228,7 +235,7 @@ class OldStep(_SideStep):
             SOURCE_SHEET,
             SOURCE_VERSION,
         ]
-        description = "The records that were replaced, repeated or withdrawn."
+        description = "The records that were replaced, repeated or withdrawn, and the rows that are no records."
         self.table = Table(f"old_{feed.suffix}", description, columns=columns, view=True)
 
     def sql(self) -> str:

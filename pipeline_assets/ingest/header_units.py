@@ -1,0 +1,39 @@
+"""A unit in a header converts to its column's unit where it can, and refuses the file where it can't."""
+
+from collections.abc import Container
+
+from pipeline_assets.declarations.columns import Column, Number
+from pipeline_assets.declarations.settings import Layout
+from pipeline_assets.names import header_key
+from pipeline_assets.readers.limits import RefusedFile
+from pipeline_assets.readers.units import are_comparable, conversion, is_unit, split_unit
+from pipeline_assets.storage.ledger import Source
+
+
+def without_unit(header: str, column: Column) -> str:
+    """The key of a declared header, less the unit at its end: `power_output_kw` is `poweroutput`."""
+    key, unit = header_key(header), header_key(column.unit)
+    return key.removesuffix(unit) if header_key(header.rpartition("_")[2]) == unit else key
+
+
+def unit_in(header: str, among: Container[str]) -> tuple[str, str]:
+    """The key of a header without its unit, and the unit, if that key is among those given."""
+    name, unit = split_unit(header)
+    key = header_key(name)
+    return (key, unit) if key and unit and key in among and is_unit(unit) else ("", "")
+
+
+def in_column_s_unit(source: Source, column: Column, header: str, layout: Layout) -> Source:
+    written = layout.units.get(column.name) or split_unit(header)[1]
+    if not (isinstance(column, Number) and column.unit and written) or source.factor != 1:
+        return source
+    if (change := conversion(written, column.unit)) is not None:
+        return source if change == (1, 0) else source._replace(factor=change.factor, offset=change.offset, unit=written)
+    # In a header, (min) is far more often a minimum than minutes.
+    if column.name in layout.units or (written != "min" and are_comparable(written, column.unit)):
+        raise RefusedFile(
+            f"Its {column.name} is in {written}, which doesn't convert to {column.unit}. Map another column under "
+            f"[[layouts]] in pipeline.toml, or if it is in {column.unit} after all, set units = {{ {column.name} = "
+            f'"{column.unit}" }}.'
+        )
+    return source

@@ -1,0 +1,98 @@
+"""What a layout does to a sheet's rows before they are stored: filling down, joining, keeping and unpivoting."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import polars as pl
+import pyarrow as pa
+
+from pipeline_assets.declarations.columns import Day
+from pipeline_assets.ingest.header_matching import HeaderMatcher, Match
+from pipeline_assets.readers.sheets import SET_ASIDE, Sheet, source_text
+from pipeline_assets.readers.values.cells import tidy_text
+from pipeline_assets.readers.values.choices import choice_of
+
+_NOT_KEPT = f"{SET_ASIDE}keep leaves out its "
+_NO_VALUE = f"{SET_ASIDE}it has no value in this column"
+
+
+def reshaped(sheet: Sheet, matcher: HeaderMatcher, match: Match) -> Sheet:
+    """A joined value is one more cell, at the end of the row."""
+    layout, joins = matcher.layout, matcher.joins(sheet.header)
+    if not (joins or layout.fill_down or layout.keep):
+        return sheet
+    filled = [matcher.position_of(name, sheet.header, match) for name in layout.fill_down]
+    dated = {source.position for source in match.sources if isinstance(matcher.feed.column(source.column), Day)}
+
+    def batches() -> Iterator[pa.Table]:
+        above: dict[int, pl.DataFrame] = {}
+        for records in map(pl.DataFrame, sheet.batches):
+            if joins or filled:
+                records = records.with_columns(text=source_text(sheet.header, sheet.form))
+            for position in filled:
+                records, above[position] = _filled_down(records, position, above.get(position))
+            for position, parts in enumerate(joins.values(), len(sheet.header)):
+                records = records.with_columns(_joined(parts, position in dated).alias(f"c{position}"))
+            yield with_rows_left_out(records, sheet.header, matcher, match).to_arrow()
+
+    return replace(sheet, header=(*sheet.header, *joins), batches=batches())
+
+
+def with_rows_left_out(
+    records: pl.DataFrame, header: Sequence[str], matcher: HeaderMatcher, match: Match
+) -> pl.DataFrame:
+    """By today's `keep`, whatever an earlier one left out. A broken line stays an error."""
+    problem, reasons = pl.col("problem"), []
+    for name, values in matcher.layout.keep.items():
+        cell = pl.col(f"c{matcher.position_of(name, header, match)}").fill_null("")
+        reasons.append(pl.when(choice_of(cell, dict.fromkeys(values, "")).is_null()).then(pl.lit(_NOT_KEPT + name)))
+    return records.with_columns(pl.coalesce(pl.when(~problem.str.starts_with(_NOT_KEPT)).then(problem), *reasons))
+
+
+class Slice:
+    """The cells that one of a row's records is made of. Each is stored as a sheet of its own."""
+
+    def __init__(self, header: Sequence[str], match: Match) -> None:
+        self._own = match.unpivoted
+        used = sorted({source.position for source in match.sources if source.position is not None})
+        self._positions = used if self._own else list(range(len(header)))
+        self.header = [header[position] for position in self._positions]
+        self.sources = [
+            source if source.position is None else source._replace(position=self._positions.index(source.position))
+            for source in match.sources
+        ]
+
+    def of(self, batch: pa.Table) -> pa.Table:
+        if not self._own:
+            return batch
+        names = {f"{kind}{old}": f"{kind}{new}" for new, old in enumerate(self._positions) for kind in "cn"}
+        cells = [name for name in names if name in batch.column_names]
+        is_empty = pl.all_horizontal(tidy_text(pl.col(f"c{position}")).is_null() for position in self._own)
+        return (
+            pl.DataFrame(batch.select(["line", *cells, "text", "problem"]))
+            .with_columns(pl.coalesce("problem", pl.when(is_empty).then(pl.lit(_NO_VALUE))))
+            .rename({name: names[name] for name in cells})
+            .to_arrow()
+        )
+
+
+def _filled_down(records: pl.DataFrame, position: int, above: pl.DataFrame | None) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The records, and the last value for the next batch to go on with. Totals and broken lines take no part."""
+    names = [name for name in (f"c{position}", f"n{position}") if name in records]
+    is_record = pl.col("problem").is_null()
+    given = records.select(pl.when(is_record, pl.col(names[0]).str.strip_chars() != "").then(pl.col(names)))
+    before = given.clear(1) if above is None else above
+    values = pl.concat([before, given]).fill_null(strategy="forward")
+    changes = (
+        pl.when(is_record).then(pl.coalesce(column[1:], column.name)).otherwise(column.name) for column in values
+    )
+    return records.with_columns(change.alias(name) for change, name in zip(changes, names, strict=True)), values[-1:]
+
+
+def _joined(parts: Sequence[int], is_dated: bool) -> pl.Expr:
+    """A date whose time is missing is a bad value, not midnight."""
+    cells = [tidy_text(pl.col(f"c{position}")) for position in parts]
+    whole = pl.concat_str(
+        [cell.fill_null("?") if is_dated else cell for cell in cells], separator=" ", ignore_nulls=True
+    )
+    return pl.when(pl.any_horizontal(cell.is_not_null() for cell in cells)).then(whole)

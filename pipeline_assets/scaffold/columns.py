@@ -1,0 +1,135 @@
+"""A column's declaration, from its header and its values."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from functools import cache
+from typing import Any
+
+import duckdb
+import polars as pl
+from anyascii import anyascii
+
+from pipeline_assets.declarations.feeds import PARENT_LINE, RESERVED_COLUMNS
+from pipeline_assets.names import header_key
+from pipeline_assets.readers.json import read_lists
+from pipeline_assets.readers.values.times import month_start
+from pipeline_assets.reporting.profile.columns import Examined
+from pipeline_assets.reporting.profile.roles import is_code, why_not_summed
+from pipeline_assets.reporting.profile.table import examine_records
+from pipeline_assets.reporting.profile.vocabulary import Topic, is_about, words_of
+from pipeline_assets.staging.validation import EARLIEST_DAY
+
+# The last are MetricFlow's own.
+_TAKEN = {
+    *RESERVED_COLUMNS,
+    PARENT_LINE,
+    "record_count",
+    "metric_time",
+    "hour",
+    "day",
+    "week",
+    "month",
+    "quarter",
+    "year",
+}
+_KINDS = {"date": "Day", "time": "Time", "time of day": "TimeOfDay", "duration": "Duration", "flag": "Boolean"}
+_USUAL_PLACES = 8
+_MOST_PLACES = 12
+_LONGEST_NAME = 60
+
+
+@dataclass(eq=False)
+class ColumnDraft:
+    name: str
+    kind: str
+    examined: Examined
+    options: dict[str, Any] = field(default_factory=dict)
+    not_summed: str = "no number"
+    """Why its sum would mean nothing. Empty for an amount."""
+    children: list["ColumnDraft"] = field(default_factory=list)
+
+    def goes_by(self, name: str) -> bool:
+        return name in (self.name, self.examined.name) or header_key(name) == header_key(self.examined.name)
+
+
+def draft_columns(columns: Sequence[Examined], taken: Sequence[str] = (), prefix: str = "") -> list[ColumnDraft]:
+    """`taken` are names that a list's records get from their parent. Their own of that name get the `prefix`."""
+    drafts: list[ColumnDraft] = []
+    for position, column in enumerate(columns, 1):
+        name = identifier(_spelled_out(column.name), f"column_{position}", set())
+        name = identifier(
+            f"{prefix}_{name}" if name in taken else name, "", {*_keywords(), *taken, *(d.name for d in drafts)}
+        )
+        draft = ColumnDraft(name, _KINDS.get(column.kind, "Text"), column)
+        if header_key(name) != header_key(column.name.replace("%", "pct")):
+            draft.options = {"description": column.name, "headers": [column.name]}
+        if column.is_number and not is_code(column) and len(column.currencies) < 2:
+            _as_number(draft, columns)
+        elif column.is_dated:
+            _allow_its_dates(draft)
+        elif column.kind == "list":
+            draft.kind = "Children"
+        drafts.append(draft)
+    return drafts
+
+
+def draft_children(parent: ColumnDraft, carried: Sequence[str]) -> None:
+    sheet, _ = read_lists(parent.examined.text)
+    records = pl.concat(pl.DataFrame(batch) for batch in sheet.batches)
+    parent.children = draft_columns(examine_records(records, sheet.header, sheet.form), carried, parent.name)
+    for child in (child for child in parent.children if child.kind == "Children"):
+        draft_children(child, carried)
+
+
+def identifier(text: str, otherwise: str, taken: set[str]) -> str:
+    """A name for SQL and Python. Other scripts are spelt in Latin letters."""
+    spelled = anyascii(re.sub(r"[^\w\s%#\u0300-\u036f\u0900-\u109f]", " ", text))
+    name = "_".join(words_of(spelled))[:_LONGEST_NAME].rstrip("_") or otherwise
+    name = name if name[0].isalpha() else f"column_{name}"
+    while name in taken:
+        name += "_value"
+    return name
+
+
+@cache
+def _keywords() -> set[str]:
+    found = duckdb.execute("select keyword_name from duckdb_keywords() where keyword_category <> 'unreserved'")
+    return _TAKEN | {word for (word,) in found.fetchall()}
+
+
+def _spelled_out(header: str) -> str:
+    """A sheet with months across may have dates for headers."""
+    month = month_start(found[1]) if (found := re.fullmatch(r"(\d{4}-\d\d)(?:-01)?", header)) else None
+    return f"{month:%b %Y}" if month else header
+
+
+def _as_number(draft: ColumnDraft, columns: Sequence[Examined]) -> None:
+    column = draft.examined
+    draft.not_summed = why_not_summed(column, columns)
+    if unit := column.unit or "".join(column.currencies):
+        draft.options["unit"] = unit
+    places = column.text.str.extract(r"[.,](\d+)\D*$").str.len_bytes().cast(pl.Int64).max()
+    is_measured = not isinstance(places, int) or places <= _MOST_PLACES
+    if column.kind == "whole number" and is_about(column.name, Topic.PERIOD):
+        draft.kind = "Whole"
+    elif is_about(column.name, Topic.LEVEL) or (column.values.abs() >= 1e15).any():
+        draft.kind = "Number"
+    elif is_measured or is_about(column.name, Topic.MONEY):
+        # Today's whole amounts say nothing of next month's.
+        spare = places + 2 if isinstance(places, int) else 0
+        draft.kind, draft.options["places"] = "Exact", min(max(_USUAL_PLACES, spare), _MOST_PLACES)
+    else:
+        draft.kind = "Number"
+
+
+def _allow_its_dates(draft: ColumnDraft) -> None:
+    """Its two-digit years have been read up to 2068. Those beyond today are births, or else lie ahead."""
+    column, today = draft.examined, date.today()
+    days = column.values.cast(pl.Date)
+    future = days.filter(days > today + timedelta(days=1))
+    are_near = len(future) > 0 and (future < today + timedelta(days=3_653)).all() and not (days < EARLIEST_DAY).any()
+    if is_about(column.name, Topic.AHEAD) or (are_near and not is_about(column.name, Topic.BIRTH)):
+        draft.options["ahead"] = True
+    draft.options["any_date_when"] = "true"

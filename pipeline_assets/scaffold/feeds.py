@@ -1,0 +1,245 @@
+"""A feed's declaration. What the files show is taken from them, and what could change a total is asked."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from typing import Any
+
+import polars as pl
+
+from pipeline_assets.errors import UsageError, suggest
+from pipeline_assets.reporting.profile.roles import key_candidates, splitting_column, unsettled_column
+from pipeline_assets.reporting.profile.traps import bad_values, reads_two_ways
+from pipeline_assets.reporting.profile.vocabulary import Topic, is_about
+from pipeline_assets.scaffold.columns import ColumnDraft, draft_children, draft_columns, identifier
+from pipeline_assets.scaffold.interview import Interview
+from pipeline_assets.scaffold.samples import Group
+from pipeline_assets.staging.validation import EARLIEST_DAY
+from pipeline_assets.wording import listed
+
+KINDS = {"exports": "by file", "periods": "by period", "snapshots": "all", "additions": "never"}
+_KIND_QUESTION = (
+    "What is each file? exports: records of its own. periods: a download of everything between two dates, which may "
+    "overlap the last. snapshots: the whole list as of one day. additions: new and changed records only."
+)
+_MOST_CANDIDATES = 3
+
+
+@dataclass
+class FeedDraft:
+    name: str
+    group: Group
+    columns: list[ColumnDraft]
+    layout: dict[str, Any] = field(default_factory=dict)
+    key: list[ColumnDraft] = field(default_factory=list)
+    moment: ColumnDraft | None = None
+    """The date or time that its records are counted under."""
+    day: str = ""
+    withdraws: str = "by file"
+    within: list[str] = field(default_factory=list)
+    split: ColumnDraft | None = None
+    """Amounts are added up only within each of its values, such as a currency."""
+    timezone: str | None = None
+
+    @property
+    def is_daily(self) -> bool:
+        return bool(self.moment and self.moment.options.get("required"))
+
+    def column(self, name: str) -> ColumnDraft | None:
+        exact = (column for column in self.columns if name in (column.name, column.examined.name))
+        return next(exact, None) or next((column for column in self.columns if column.goes_by(name)), None)
+
+    def named(self, names: Sequence[str]) -> list[ColumnDraft]:
+        """Those that a flag names, as often as it is given or with commas between."""
+        parts = [part for name in names for part in ([name] if self.column(name) else name.split(","))]
+        return [column for part in parts if (column := self.column(part.strip()))]
+
+
+def draft_feed(name: str, group: Group, layout: dict[str, Any], interview: Interview) -> FeedDraft:
+    feed = FeedDraft(name, group, draft_columns(group.columns()), layout)
+    for column in feed.columns:
+        if not group.is_in_all(column.examined):
+            column.options["may_be_absent"] = True
+        for message in bad_values(column.examined):
+            interview.remark(message)
+    for settle in (_formats, _day, _key, _kind, _sums, _rows):
+        settle(feed, interview)
+    for column in (column for column in feed.columns if column.kind == "Children"):
+        draft_children(column, [part.name for part in feed.key])
+    return feed
+
+
+def check_flags(feeds: Sequence[FeedDraft], interview: Interview) -> None:
+    flags = interview.flags
+    kept = [rule.partition("=")[0] for rule in flags.keep]
+    for name in [*flags.key, *flags.sums, *flags.fill_down, *kept, *filter(None, [flags.day])]:
+        if name != "none" and not any(f.column(name) or len(f.named([name])) == name.count(",") + 1 for f in feeds):
+            known = (column.name for feed in feeds for column in feed.columns)
+            raise UsageError(f"The files have no column {name}. {suggest(identifier(name, 'x', set()), known)}")
+
+
+def _formats(feed: FeedDraft, interview: Interview) -> None:
+    flags, columns = interview.flags, [column.examined for column in feed.columns]
+    given = {"date_order": flags.date_order, "decimal": flags.decimal, "negative": flags.negative}
+    for column in columns:
+        example = f'{column.name} has values such as "{next(iter(column.text.drop_nulls()), "")}".'
+        if column.is_dated and reads_two_ways(column, columns) and "date_order" in given and not given["date_order"]:
+            orders = ["day-first", "month-first", *["year-first"] * column.may_be_year_first]
+            feed.layout["date_order"] = interview.ask(f"{example} Which comes first?", orders, "--date-order")
+            del given["date_order"]
+        is_open = column.is_number and reads_two_ways(column, columns) and feed.group.tables[0].sheet.form != ","
+        if is_open and "decimal" in given and not given["decimal"]:
+            mark = interview.ask(f"{example} Which is the decimal mark?", ["point", "comma"], "--decimal")
+            feed.layout["decimal"] = mark and {"point": ".", "comma": ","}[mark]
+            del given["decimal"]
+        if column.has_sides and "negative" in given and not given["negative"]:
+            feed.layout["negative"] = interview.ask(f"{example} Which is negative?", ["DR", "CR"], "--negative")
+            del given["negative"]
+    feed.layout = {setting: value for setting, value in (feed.layout | given).items() if value is not None}
+
+
+def _day(feed: FeedDraft, interview: Interview) -> None:
+    flags = interview.flags
+    dated = [column for column in feed.columns if column.examined.is_dated]
+    likely = [c for c in dated if not is_about(c.examined.name, Topic.BIRTH) and "ahead" not in c.options]
+    likely = likely or [c for c in dated if not is_about(c.examined.name, Topic.BIRTH, Topic.AHEAD)]
+    likely.sort(key=lambda c: (not is_about(c.examined.name, Topic.BOOKING), c.examined.values.null_count()))
+    if chosen := feed.named([flags.day] if flags.day else []):
+        if chosen[0] not in dated:
+            raise UsageError(f"--day takes a column of dates, and {flags.day} is not one.")
+        likely = chosen
+    elif len(likely) > 1:
+        names = [column.name for column in likely]
+        said = f"Totals go by {names[0]}. For {listed(names[1:], last='or')}, give --day."
+        likely = feed.named([interview.offer("Which date do totals go by?", names, said)])
+    filled = feed.named(flags.fill_down)
+    if likely and flags.day != "none":
+        feed.moment = moment = likely[0]
+        gaps = moment.examined.text.null_count()
+        if gaps and moment not in filled and moment.examined.text[0] is not None:
+            situation = f"{moment.examined.name} is empty in {gaps:,} of the rows."
+            said = f"{situation} They count under no day. If they have the date above them, give --fill-down."
+            if interview.offer(f"{situation} Do they have the date above them?", ["no", "yes"], said) == "yes":
+                filled.append(moment)
+        _count_by(feed, moment, is_filled=moment in filled)
+        _zone(feed, moment, interview)
+    if filled:
+        feed.layout["fill_down"] = [column.examined.name for column in filled]
+
+
+def _count_by(feed: FeedDraft, moment: ColumnDraft, is_filled: bool) -> None:
+    column, taken = moment.examined, {column.name for column in feed.columns}
+    feed.day = moment.name if moment.kind == "Day" else identifier(f"{moment.name}_day", "", taken)
+    if column.values.count() == (column.text.count() if is_filled else len(column.text)):
+        moment.options = {"required": True} | moment.options
+    days = column.values.cast(pl.Date)
+    if days.is_between(EARLIEST_DAY, date.today() + timedelta(days=1)).all() and "ahead" not in moment.options:
+        del moment.options["any_date_when"]  # A slip in the year is then caught.
+
+
+def _zone(feed: FeedDraft, moment: ColumnDraft, interview: Interview) -> None:
+    feed.timezone = interview.flags.timezone
+    is_named_utc = bool(re.search(r"(?i)(?<![a-z])(?:utc|gmt)(?![a-z+-])", moment.examined.name))
+    if moment.kind != "Time" or not (is_named_utc or moment.examined.text.str.contains(r"(?:Z|UTC|\+00:?00)$").all()):
+        return
+    if is_named_utc:
+        feed.layout["timezone"] = "UTC"
+    situation = f"{moment.examined.name} is in UTC."
+    said = f"{situation} So are its days, unless you give --timezone, such as America/New_York."
+    question = f"{situation} In which zone do your days begin, such as America/New_York? Leave it empty for UTC"
+    feed.timezone = feed.timezone or interview.offer(question, [], said) or None
+
+
+def _key(feed: FeedDraft, interview: Interview) -> None:
+    """A wrong key lets one record replace another, and no sample can show that a key is right."""
+    feed.key = feed.named(interview.flags.key)
+    if sum(name.count(",") + 1 for name in interview.flags.key if not feed.column(name)) > len(feed.key):
+        feed.key = []  # It is meant for another of the feeds.
+    if not feed.key and list(interview.flags.key) != ["none"]:
+        drafts = {column.examined: column for column in feed.columns}
+        found = [",".join(drafts[column].name for column in key) for key in key_candidates(list(drafts))]
+        if found := ([name for name in found if "," not in name] or found)[:_MOST_CANDIDATES]:
+            question = "Is one of these never used for another record, even in later files? It would be the key."
+            said = (
+                f"{feed.name} has no key. If {listed(found, last='or')} is never used for another record, even in "
+                "later files, make it the key with --key. A later record with the same key then replaces the earlier."
+            )
+            answer = interview.offer(question, ["none", *found], said)
+            feed.key = [] if answer == "none" else feed.named([answer])
+    if feed.key:
+        _check_key(feed)
+    for column in feed.key:
+        column.options = {"required": True} | column.options
+        column.options.pop("may_be_absent", None)
+        column.not_summed = "an id"
+        if column.kind == "Exact" and column.examined.kind == "whole number":
+            column.kind = "Text"
+            column.options.pop("places")
+
+
+def _check_key(feed: FeedDraft) -> None:
+    names = [column.name for column in feed.key]
+    cells = {column.name: column.examined.text for column in feed.columns}
+    records = pl.DataFrame(cells | {"source_file": feed.group.file_of_each_record()})
+    if empty := records.height - records.drop_nulls(names).height:
+        raise UsageError(f"{listed(names)} can't be the key: it is empty in {empty:,} of the rows.")
+    keys = records.unique(maintain_order=True).select("source_file", *names)
+    if keys.is_duplicated().any():
+        file, *values = keys.filter(keys.is_duplicated()).row(0)
+        raise UsageError(
+            f'{listed(names)} can\'t be the key: {file} has different rows for "{", ".join(values)}". '
+            "Add a column to --key, or leave it out."
+        )
+
+
+def _kind(feed: FeedDraft, interview: Interview) -> None:
+    kinds = [kind for kind in KINDS if kind != "periods" or feed.is_daily]
+    kind = interview.flags.kind or interview.offer(_KIND_QUESTION, kinds)
+    if kind not in kinds:
+        raise UsageError(f"--kind periods needs a date in every row, and {feed.name} has none.")
+    feed.withdraws = KINDS[kind]
+    if kind == "periods":
+        # A download for one account must not remove another's records.
+        own = (c for c in feed.columns if c.kind == "Text" and c.examined.text.n_unique() <= len(feed.group.tables))
+        feed.within = [c.name for c in own if is_about(c.examined.name, Topic.ACCOUNT) and c.examined.text.count()][:1]
+
+
+def _sums(feed: FeedDraft, interview: Interview) -> None:
+    chosen = feed.named(interview.flags.sums)
+    if others := [column.name for column in chosen if column.kind not in ("Exact", "Number", "Whole")]:
+        raise UsageError(f"--sum takes columns of numbers, and {others[0]} is not one.")
+    for column in feed.columns:
+        if chosen or list(interview.flags.sums) == ["none"]:
+            column.not_summed = "" if column in chosen else "left out"
+        elif not column.not_summed and feed.group.is_merged(column.examined):
+            column.not_summed = "merged over several rows"
+        elif not column.not_summed and not is_about(column.examined.name, Topic.MONEY, Topic.COUNT, Topic.WEIGHT):
+            question = f"Is {column.examined.name} an amount that adds up, unlike a price, a rate, a balance or an id?"
+            column.not_summed = "" if interview.offer(question, ["yes", "no"]) == "yes" else "left out"
+    numbers = [column for column in feed.columns if column.not_summed not in ("no number", "left out")]
+    if left := [f"{column.name} ({column.not_summed})" for column in numbers if column.not_summed]:
+        interview.remark(f"Not added up: {listed(left)}. Choose what is with --sum.")
+    if any(not column.not_summed for column in feed.columns):
+        split = splitting_column([column.examined for column in feed.columns])
+        feed.split = next((column for column in feed.columns if column.examined is split), None)
+
+
+def _rows(feed: FeedDraft, interview: Interview) -> None:
+    keep: dict[str, list[str]] = {}
+    for name, has_value, value in (rule.partition("=") for rule in interview.flags.keep):
+        if not has_value:
+            raise UsageError("Write --keep like Status=Paid.")
+        if column := feed.column(name):
+            keep.setdefault(column.examined.name, []).append(value)
+    if not keep and (found := unsettled_column([column.examined for column in feed.columns])):
+        status, unsettled = found
+        others = sorted(set(status.text.fill_null("")) - set(unsettled))
+        situation = f"{status.name} has rows that are {listed(unsettled)}."
+        said = (
+            f'{situation} They are in the totals. To leave them out, give --keep "{status.name}=VALUE" for each other.'
+        )
+        if others and interview.offer(f"{situation} Do they count in the totals?", ["yes", "no"], said) == "no":
+            keep[status.name] = others
+    if keep:
+        feed.layout["keep"] = keep

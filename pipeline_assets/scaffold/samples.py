@@ -1,0 +1,174 @@
+"""The tables in the files that `pipeline new` learns from, sorted into those that belong to one feed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from pipeline_assets.errors import UsageError
+from pipeline_assets.ingest.discovery import files_under
+from pipeline_assets.names import header_key
+from pipeline_assets.readers.headers import distinct_names
+from pipeline_assets.readers.limits import TABLE_SUFFIXES, UnknownEncoding
+from pipeline_assets.readers.sheets import ReadOptions, is_set_aside
+from pipeline_assets.readers.totals import DOUBTFUL_TOTAL
+from pipeline_assets.reporting.profile.columns import Examined
+from pipeline_assets.reporting.profile.table import Table, examine_records, read_tables
+from pipeline_assets.scaffold.interview import Interview
+
+_SUMMARY = re.compile(r"(?i)\b(?:summary|totals?|overview|ytd|annual|year|gesamt|übersicht|resumo|resumen)\b")
+_SHARED_COLUMNS = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    path: Path
+    name: str
+    """What its copy is called in the feed's folder."""
+    tables: list[Table]
+    layout: dict[str, Any]
+    """The settings that it took to read it."""
+
+
+@dataclass
+class Group:
+    """Tables with the same columns, or nearly."""
+
+    members: list[tuple[Sample, Table]] = field(default_factory=list)
+
+    @property
+    def tables(self) -> list[Table]:
+        return [table for _, table in self.members]
+
+    @property
+    def samples(self) -> list[Sample]:
+        return list({sample.path: sample for sample, _ in self.members}.values())
+
+    def columns(self) -> list[Examined]:
+        """Each over the records of all the tables, and empty in those that lack it."""
+        named: dict[str, str] = {}
+        for table in self.tables:
+            named = _names(table) | named
+        first = _names(self.tables[0])
+        keys = [*first, *(key for key in named if key not in first)]
+        records = pl.concat([_aligned(table, keys) for table in self.tables], how="diagonal_relaxed")
+        columns = examine_records(records, [named[key] for key in keys], self.tables[0].sheet.form)
+        # A column with no name and no value is only padding.
+        return [c for c in columns if c.kind != "empty" or not re.fullmatch(r"column \d+", c.name) or self.is_bare]
+
+    @property
+    def is_bare(self) -> bool:
+        return not self.tables[0].sheet.has_header
+
+    def is_in_all(self, column: Examined) -> bool:
+        return all(_key(column.name) in _names(table) for table in self.tables)
+
+    def is_merged(self, column: Examined) -> bool:
+        return any(list(_names(t))[at] == _key(column.name) for t in self.tables for at in t.sheet.merged_numbers)
+
+    def file_of_each_record(self) -> pl.Series:
+        counts = ((table.file, table.records["problem"].null_count()) for table in self.tables)
+        return pl.concat([pl.repeat(file, count, dtype=pl.String, eager=True) for file, count in counts])
+
+    def sheets_setting(self, groups: Sequence["Group"]) -> list[str]:
+        """What keeps the feed from the other feeds' sheets. The largest leaves room for sheets to come."""
+        paths = {sample.path for sample in self.samples}
+        own = {table.sheet.tab for table in self.tables}
+        others = {t.sheet.tab for group in groups for s, t in group.members if s.path in paths} - own
+        is_largest = next(g for g in groups if paths & {sample.path for sample in g.samples}) is self
+        if "" in own | others or not others:
+            return []
+        return [f"!{name}" for name in sorted(others)] if is_largest and not self.is_bare else sorted(own)
+
+
+def read_samples(paths: Sequence[Path], options: ReadOptions, interview: Interview) -> list[Sample]:
+    samples = [_read(path, name, options, interview) for path, name in _files(paths, interview)]
+    if len({sample.name for sample in samples}) < len(samples):
+        raise UsageError("Two of the files have the same name. Give the folder that holds them both instead.")
+    return samples
+
+
+def grouped(samples: Sequence[Sample]) -> list[Group]:
+    """The group with the most rows comes first."""
+    groups: list[Group] = []
+    for sample in samples:
+        for table in (table for table in sample.tables if table.records["problem"].null_count()):
+            group = next((group for group in groups if _belongs(table, group.tables[0])), None)
+            if group is None:
+                groups.append(group := Group())
+            group.members.append((sample, table))
+    return sorted(groups, key=lambda group: -sum(table.rows for table in group.tables))
+
+
+def _files(paths: Sequence[Path], interview: Interview) -> Iterator[tuple[Path, str]]:
+    for path in dict.fromkeys(paths):
+        if not path.is_dir():
+            yield path, path.name
+            continue
+        for file in files_under(path):
+            if file.path.suffix.lower() in TABLE_SUFFIXES:
+                yield file.path, file.source_file
+            else:
+                interview.remark(f"{file.source_file} is not a table, and is left out.")
+
+
+def _read(path: Path, name: str, options: ReadOptions, interview: Interview) -> Sample:
+    layout: dict[str, Any] = {}
+    try:
+        tables = read_tables(path, options)
+    except UnknownEncoding as question:
+        if answer := interview.ask(f"{name}: {question.shown} Which is right?", list(question.readings), "--encoding"):
+            layout["encoding"] = answer
+        options = replace(options, encoding=answer or next(iter(question.readings)))
+        tables = read_tables(path, options)
+    mends: list[dict[str, Any]] = [{"escape": "\\"}, {"short_lines": True}]
+    for mend in mends:
+        if _broken(tables) and _mends(tables, mended := read_tables(path, replace(options, **mend))):
+            tables, options, layout = mended, replace(options, **mend), layout | mend
+    return Sample(path, name, tables, layout)
+
+
+def _broken(tables: Sequence[Table]) -> int:
+    problem = pl.col("problem")
+    return sum(table.records.filter(~is_set_aside(problem), problem != DOUBTFUL_TOTAL).height for table in tables)
+
+
+def _mends(before: Sequence[Table], after: Sequence[Table]) -> bool:
+    """Whether a setting leaves no line broken, and no gap in a column of figures: a line that is cut off has some."""
+
+    def figures(tables: Sequence[Table], with_gaps: bool) -> set[str]:
+        columns = (c for t in tables for c in examine_records(t.records, t.sheet.header, t.sheet.form))
+        return {c.name for c in columns if (c.is_number or c.is_dated) and c.values.has_nulls() == with_gaps}
+
+    return not _broken(after) and figures(before, with_gaps=False).isdisjoint(figures(after, with_gaps=True))
+
+
+def _belongs(table: Table, first: Table) -> bool:
+    ours, theirs = _names(table).keys(), _names(first).keys()
+    # A sheet that sums up the others may well have their header.
+    if bool(_SUMMARY.search(table.sheet.tab)) != bool(_SUMMARY.search(first.sheet.tab)) and table.file == first.file:
+        return False
+    if table.file == first.file and table.sheet.tab == first.sheet.tab:
+        return ours <= theirs or theirs <= ours  # They are blocks on one sheet, and no setting can tell those apart.
+    if not (table.sheet.has_header and first.sheet.has_header):
+        return ours == theirs
+    # An export may gain or lose columns over time.
+    is_other_export = table.file != first.file and len(ours & theirs) > 2 and (ours <= theirs or theirs <= ours)
+    return is_other_export or len(ours & theirs) >= _SHARED_COLUMNS * len(ours | theirs)
+
+
+def _key(name: str) -> str:
+    return header_key(name.replace("%", "pct"))
+
+
+def _names(table: Table) -> dict[str, str]:
+    return {_key(name): name for name in distinct_names(table.sheet.header)}
+
+
+def _aligned(table: Table, keys: list[str]) -> pl.DataFrame:
+    """Its cells in the places that the group gives their columns."""
+    places = {f"{kind}{at}": f"{kind}{keys.index(key)}" for at, key in enumerate(_names(table)) for kind in "cn"}
+    return table.records.rename(places, strict=False)
