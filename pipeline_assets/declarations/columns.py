@@ -299,7 +299,3 @@ class Note(Column):
     """Free text that may hold personal data. It is never stored, and makes its whole feed private."""
 
     privacy = "not stored"
-
-
-def is_free_text(column: Column) -> bool:
-    return not isinstance(column, Boolean | Choice | Day | Duration | TimeOfDay | Number | Person | Reference)

@@ -61,6 +61,8 @@ class HeaderMatcher:
         for name, headers in layout.columns.items():
             if target := layout_target(feed, name):
                 self.aliases[_key(_joined_name(headers))] = _Alias(target[0], _IN_LAYOUT, target[1])
+                if target[0].unit and target[1] == 1:
+                    self._without_unit[header_key(_joined_name(headers))] = target[0]
 
     def score(self, cells: Sequence[str]) -> int:
         found = set(self._candidates([*cells, *self.joins(cells)]))

@@ -13,7 +13,7 @@ from pipeline_assets.storage.ledger import Source
 def without_unit(header: str, column: Column) -> str:
     """The key of a declared header, less the unit at its end: `power_output_kw` is `poweroutput`."""
     key, unit = header_key(header), header_key(column.unit)
-    return key.removesuffix(unit) if header_key(header.rpartition("_")[2]) == unit else key
+    return (key.removesuffix(unit) or key) if header_key(header.rpartition("_")[2]) == unit else key
 
 
 def unit_in(header: str, among: Container[str]) -> tuple[str, str]:

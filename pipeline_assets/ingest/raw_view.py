@@ -47,7 +47,8 @@ def raw_sql(context: BusinessContext, feed: Feed, versions: list[Version], damag
 semi join (from {sheets_of(feed)} where merged_as <> '' and ended_by is null) using (sheet_id)
 anti join {staging_relation(feed, "dispositions")} as ended
     on ended.sheet_id = cells.sheet_id and ended.source_line = line
-anti join {staging_relation(feed, "set_aside")} as aside on aside.sheet_id = cells.sheet_id and aside.source_line = line"""
+anti join {staging_relation(feed, "set_aside")} as aside
+    on aside.sheet_id = cells.sheet_id and aside.source_line = line"""
     return f"""select {columns}source_file, line as source_line, version as source_version,
     nullif(name, '') as source_sheet
 from {ParquetFolder.raw(context, feed).scan_sql(files, f", schema = map {{{schema}}}")} as cells

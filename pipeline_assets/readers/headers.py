@@ -46,7 +46,7 @@ def find_header(rows: Iterable[Row], score: HeaderScore | None, header_rows: int
         header = _by_shape(top, header_rows) if header_rows != 0 else _no_header(top)
     if header_rows is not None or header.start == header.end:
         return header
-    return _with_units(header, list(islice(chain(top[header.end :], rows), 2)))
+    return _with_units(header, list(islice(chain(top[header.end :], rows), 2)), score)
 
 
 def joined(rows: Sequence[Row]) -> list[str]:
@@ -191,11 +191,14 @@ def _groups(upper: Row, lower: Sequence[Row]) -> bool:
     return is_merged or has_repeats or (fills_a_gap and _fill(cells) > 1 and "date" not in map(kind_of, cells))
 
 
-def _with_units(header: Header, below: Sequence[Row]) -> Header:
-    """A row of units under the names belongs to the header, where a unit converts."""
+def _with_units(header: Header, below: Sequence[Row], score: HeaderScore | None) -> Header:
+    """A row of units under the names belongs to the header. A column that takes no unit keeps its bare name."""
     if not (units := _units(below)):
         return header
-    cells = [f"{name} ({units[at]})" if at in units else name for at, name in enumerate(header.cells)]
+    cells = list(header.cells)
+    for at in (at for at in units if at < len(cells)):
+        with_unit = [*cells[:at], f"{cells[at]} ({units[at]})", *cells[at + 1 :]]
+        cells = with_unit if score is None or score(with_unit) >= score(cells) else cells
     return header._replace(cells=cells, end=header.end + 1)
 
 

@@ -18,6 +18,7 @@ from pipeline_assets.readers.values.times import MONTH
 
 TOTALS_ROW = f"{SET_ASIDE}it is a totals row"
 REPEATED_HEADER = f"{SET_ASIDE}it repeats the header"
+NOTE = f"{SET_ASIDE}it is a heading or a note"
 DOUBTFUL_TOTAL = (
     "the line may be a totals row or a record: remove it, or list its label in not_totals under [[layouts]]"
 )
@@ -27,7 +28,7 @@ _TOTAL = (
     r"|gesamtbetrag|sum|soma|suma|i alt|итого|всего|合計|合计|小計|小计|总计|စုစုပေါင်း"
 )
 _PERIOD = (
-    rf"{MONTH}|q[1-4]|\d+|grand|geral|general|général|overall|all|daily|weekly|monthly|yearly|annual|ytd|day|week"
+    rf"{MONTH}|q[1-4]|(?:19|20)?\d\d?|grand|geral|general|général|overall|all|daily|weekly|monthly|yearly|annual|ytd|day|week"
     r"|month|quarter|year|page|for|of|the|d[aeo]"
 )
 _SUBJECT = (
@@ -41,10 +42,12 @@ _RESULT = (
 )
 _CLOSING = r"(?:closing|ending) balance|balance carried forward|endsaldo|(?:neuer )?kontostand"
 
-Label = Literal["certain", "bare", "result", "named", "none"]
+Label = Literal["closing", "certain", "bare", "result", "named", "none"]
+"""Such as `Closing balance`, `March total`, `Total`, `Net income`, `Total for Ana`, and no label at all."""
 _LABELS: dict[Label, str] = {
+    "closing": _CLOSING,
     "certain": rf"(?:(?:{_PERIOD})\W*)+(?:{_TOTAL})(?:\W+(?:{_PERIOD}))*|(?:{_TOTAL})(?:\W+(?:{_PERIOD}))+"
-    rf"|sub[- ]?totals?|zwischensumme|{_CLOSING}",
+    rf"|sub[- ]?totals?|zwischensumme",
     "bare": rf"(?:(?:{_PERIOD}|{_SUBJECT})\W+)*(?:{_TOTAL})(?:\W+(?:{_PERIOD}|{_SUBJECT}))*",
     "result": _RESULT,
     "named": rf"(?:{_TOTAL})\W.{{1,80}}|.{{1,80}}\W(?:{_TOTAL})",
@@ -57,23 +60,23 @@ _ROUNDING = 0.011
 
 
 def with_totals_set_aside(batch: pa.Table, sheet: Sheet, not_totals: Sequence[str] = ()) -> pa.Table:
-    """Gives each totals row, and each repeat of the header, the `problem` that sets it aside."""
+    """Gives each totals row, note and repeat of the header the `problem` that sets it aside."""
     cells = cell_names(len(sheet.header))
+    if not len(batch) or not cells:
+        return batch
     worded = [cell for cell in cells if _may_hold_a_label(batch[cell])]
-    if not len(batch) or not cells or not (worded or _may_lack_labels(batch, cells, sheet)):
+    has_gaps = sheet.form != "json" and _has_gaps(batch, cells, is_worded=bool(worded))
+    if not (worded or has_gaps):
         return batch
     records = pl.DataFrame(batch)
     texts = pl.concat([pl.Series("", [""]), *(records[cell].unique().alias("") for cell in worded)])
     exempt = set(map(header_key, not_totals))
     labels = [text for text in texts.filter(texts.str.contains(_ANY_LABEL)) if header_key(text) not in exempt]
-    problems: dict[int, str] = {}
-    if sheet.form != "json" and sheet.header[0] in texts and len(cells) > 1:
-        repeats = pl.all_horizontal(
-            pl.col(c).fill_null("") == name for c, name in zip(cells, sheet.header, strict=True)
-        )
-        problems = dict.fromkeys(records.select(repeats).to_series().arg_true(), REPEATED_HEADER)
-    if labels or _may_lack_labels(batch, cells, sheet):
-        problems = _Table(records, cells, labels).totals() | problems
+    has_header = sheet.form != "json" and texts.is_in(list(filter(None, sheet.header))).any()
+    if not (labels or has_gaps or has_header):
+        return batch
+    table = _Table(records, cells, labels)
+    problems = table.totals() if sheet.form == "json" else table.notes() | table.totals() | table.repeats(sheet.header)
     if not problems:
         return batch
     return records.with_columns(records["problem"].scatter(list(problems), list(problems.values()))).to_arrow()
@@ -85,12 +88,11 @@ def _may_hold_a_label(column: pa.ChunkedArray) -> bool:
     return any(not text.isascii() or any(letter in text for letter in b"aAuU") for text in texts)
 
 
-def _may_lack_labels(batch: pa.Table, cells: Sequence[str], sheet: Sheet) -> bool:
-    """Whether some row is empty in the first column that doesn't hold numbers."""
+def _has_gaps(batch: pa.Table, cells: Sequence[str], is_worded: bool) -> bool:
+    """Whether a row lacks its first label, as a bare total does; or may hold nothing but words, as a note does."""
     first = next((cell for cell in cells if kind_of(batch[cell][0].as_py() or "") in ("word", "date")), None)
-    if first is None or sheet.form == "json":
-        return False
-    return bool(batch[first].null_count) or compute.min(compute.binary_length(batch[first])).as_py() == 0
+    columns = (batch[cell] for cell in (first, cells[-1] if is_worded else None) if cell)
+    return any(column.null_count or compute.min(compute.binary_length(column)).as_py() == 0 for column in columns)
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ class _Candidate:
     label: Label
     text: str = ""
     is_sparse: bool = True
-    """It lacks a cell that records have, or has its label where they have a figure."""
+    """It lacks a cell that records usually have."""
     has_more: bool = False
     """It has a date or a word besides its label, as a record would."""
     is_dated: bool = False
@@ -118,6 +120,7 @@ class _Table:
         self.is_wording = np.isin(self.kinds, ["word", "date"])
         self.has_figures = self.is_filled[:, self.kinds == "number"].any(axis=1)
         ordinary = self.is_filled[self.has_figures & ~self.is_label.any(axis=1)]
+        self.has_records = len(ordinary) > 0
         usual = ordinary.mean(axis=0) >= 0.6 if len(ordinary) else np.ones(len(cells), bool)
         self.is_usual = usual & (self.kinds != "number")
 
@@ -131,25 +134,57 @@ class _Table:
         known = set(self.records["problem"].eq(TOTALS_ROW).arg_true())
         found = self._walk(candidates, known)
         # A label that totals one group totals the others too, even where a later edit has left the sum behind.
-        proven = {candidates[row].text for row in found.keys() & candidates.keys() if found[row] == TOTALS_ROW}
-        for row, candidate in candidates.items():
-            is_result = candidate.label == "result" and not candidate.has_more and bool(proven or known)
-            if is_result or (candidate.label == "bare" and candidate.text in proven):
+        proven = {self._look(candidates[row]) for row in found.keys() & candidates.keys() if found[row] == TOTALS_ROW}
+        for row, candidate in sorted(candidates.items()):
+            follows_a_total = (
+                candidate.label == "result" and not candidate.has_more and found.get(row - 1) == TOTALS_ROW
+            )
+            if follows_a_total or (candidate.label in ("certain", "bare") and self._look(candidate) in proven):
                 found[row] = TOTALS_ROW
         return found
+
+    def notes(self) -> dict[int, str]:
+        """Words alone on a row: where records have a figure, or as a sentence after a gap below them."""
+        if not self.has_figures.any():
+            return {}
+        last, lines = int(np.flatnonzero(self.has_figures)[-1]), self.records["line"].to_numpy()
+        found = {}
+        for row in map(int, np.flatnonzero(self.is_filled.sum(axis=1) == 1)):
+            column = int(self.is_filled[row].argmax())
+            text = self.text[row, column]
+            is_footer = row > last and lines[row] - lines[last] > row - last and len(text.split()) > 3
+            is_misplaced = column == 0 and self.kinds[0] in ("number", "date") and self.text.width > 1
+            if (is_footer or is_misplaced) and kind_of(text) == "word" and re.search(r"[^\W\d_]{3}", text):
+                found[row] = NOTE
+        return found
+
+    def repeats(self, header: Sequence[str]) -> dict[int, str]:
+        """Under each category of a budget, the names of the figures may come again beside another first word."""
+        same = self.text.select(
+            pl.col(cell) == name.strip() for cell, name in zip(self.text.columns, header, strict=True)
+        )
+        compared = np.isin(self.kinds, ["number", "date"]) & np.array([kind_of(name) != "number" for name in header])
+        compared = compared & np.array(list(map(bool, header))) if compared.any() else np.ones(len(header), bool)
+        is_repeat = same.to_numpy()[:, compared].all(axis=1) & (len(header) > 1 and compared.any())
+        return dict.fromkeys(map(int, np.flatnonzero(is_repeat)), REPEATED_HEADER)
+
+    def _look(self, candidate: _Candidate) -> tuple[str, bytes]:
+        return candidate.text, self.is_filled[candidate.row].tobytes()
 
     def _labelled(self, row: int) -> _Candidate:
         column = int(self.is_label[row].argmax())
         text = self.text[row, column]
-        label = next(kind for kind, pattern in _LABELS.items() if re.fullmatch(rf"(?i)\W*(?:{pattern})\W*", text))
+        label = next(
+            (kind for kind, words in _LABELS.items() if re.fullmatch(rf"(?i)\W*(?:{words})\W*", text)), "named"
+        )
         others = self.is_filled[row] & ~self.is_label[row]
-        is_misplaced = self.kinds[column] in ("number", "date") or self.records["problem"][row] is not None
         has_more = bool((others & self.is_wording).any())
+        is_misplaced = self.kinds[column] in ("number", "date") and (label != "named" or not has_more)
         return _Candidate(
             row,
-            "certain" if is_misplaced and not has_more else label,
+            "closing" if is_misplaced else label,
             text,
-            is_sparse=is_misplaced or bool((self.is_usual & ~self.is_filled[row]).any()),
+            is_sparse=bool((self.is_usual & ~self.is_filled[row]).any()),
             has_more=has_more,
             is_dated=bool((others & (self.kinds == "date")).any()),
         )
@@ -198,32 +233,41 @@ class _Table:
         agree = ((np.abs(runs[:, :-1] - figures) < _ROUNDING) & (figures != 0)).sum(axis=1)
         fitting = runs[(agree > 0) & (2 * agree >= given), -1]
         longest = int(fitting.max(initial=0))  # How many records it adds up.
+        adds_up = longest > 1 or (longest == 1 and row.is_sparse)
         match row.label:
-            case "certain":
-                is_total = True
+            case "closing":
+                is_total, is_doubtful = True, False
             case "none":
-                is_total = longest > 1
+                is_total, is_doubtful = longest > 1, False
             case "result":
-                is_total = row.is_sparse
+                is_total, is_doubtful = row.is_sparse and not row.has_more, False
+            case "certain":
+                # A list may be nothing but monthly totals, and a payee may be TOTAL 24.
+                is_doubtful = self.has_records
+                is_total = adds_up or not row.is_dated or (self.has_records and not re.search(r"\b\d\d?$", row.text))
             case "bare":
-                # A filling station is called Total, and a till's daily line may be called Total sales.
-                is_total = row.is_sparse or not row.has_more or longest > 1
-                if not is_total and is_last and re.fullmatch(r"(?i)\W*totals?\W*", row.text):
-                    return DOUBTFUL_TOTAL
+                # A filling station is called Total, a till's daily line Total sales, and a farmer Sum.
+                is_a_name = row.text.lower() in ("sum", "soma", "suma") and not row.is_sparse
+                is_total = adds_up or not (row.has_more or is_a_name)
+                is_plain = bool(re.fullmatch(r"(?i)\W*totals?\W*", row.text))
+                is_doubtful = (is_plain and is_last) or (row.is_sparse and not row.is_dated)
             case "named":
                 name = header_key(_AROUND_A_NAME.sub("", row.text))
-                if row.is_dated and not row.is_sparse:
-                    return None
-                is_total = name in headings or (longest > 0 and (row.is_sparse or self._is_group(row.row, name)))
-                if not is_total and longest > 1 and not row.has_more:
-                    return TOTALS_ROW if is_last or agree.max() > 1 or self._has_siblings else DOUBTFUL_TOTAL
-                is_total = is_total or (row.is_sparse and not row.has_more and self._is_group(row.row, name, True))
-        return TOTALS_ROW if is_total else None
+                is_alone = not row.has_more
+                is_total = (name in headings and (is_alone or longest > 0)) or (
+                    longest > 0 and self._is_group(row, name)
+                )
+                is_total |= (
+                    row.is_sparse and not row.is_dated and (longest > 1 or (is_alone and self._is_group(row, name)))
+                )
+                is_doubtful = is_alone and longest > 1
+                is_total |= is_doubtful and (is_last or agree.max() > 1 or self._has_siblings)
+        return TOTALS_ROW if is_total else DOUBTFUL_TOTAL if is_doubtful else None
 
-    def _is_group(self, row: int, name: str, in_any_column: bool = False) -> bool:
+    def _is_group(self, row: _Candidate, name: str) -> bool:
         """Whether the row above has the name that this one totals. `Colgate Total` under `Colgate` is a product."""
-        above = zip(self.text.row(max(row - 1, 0)), self.is_label[row], strict=True)
-        return any(header_key(cell) == name for cell, is_own in above if in_any_column or not is_own)
+        above = zip(self.text.row(max(row.row - 1, 0)), self.is_label[row.row], strict=True)
+        return any(header_key(cell) == name for cell, is_own in above if row.is_sparse or not is_own)
 
     @property
     def _has_siblings(self) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from pipeline_assets.errors import UsageError, suggest
+from pipeline_assets.readers.values.times import UNIX_TIME
 from pipeline_assets.reporting.profile.roles import key_candidates, splitting_column, unsettled_column
 from pipeline_assets.reporting.profile.traps import bad_values, reads_two_ways
 from pipeline_assets.reporting.profile.vocabulary import Topic, is_about
@@ -40,6 +41,8 @@ class FeedDraft:
     within: list[str] = field(default_factory=list)
     split: ColumnDraft | None = None
     """Amounts are added up only within each of its values, such as a currency."""
+    status: ColumnDraft | None = None
+    """It has values such as Failed, so the totals are given for each."""
     timezone: str | None = None
 
     @property
@@ -141,7 +144,9 @@ def _count_by(feed: FeedDraft, moment: ColumnDraft, is_filled: bool) -> None:
 def _zone(feed: FeedDraft, moment: ColumnDraft, interview: Interview) -> None:
     feed.timezone = interview.flags.timezone
     is_named_utc = bool(re.search(r"(?i)(?<![a-z])(?:utc|gmt)(?![a-z+-])", moment.examined.name))
-    if moment.kind != "Time" or not (is_named_utc or moment.examined.text.str.contains(r"(?:Z|UTC|\+00:?00)$").all()):
+    if moment.kind != "Time" or not (
+        is_named_utc or moment.examined.text.str.contains(rf"(?:Z|UTC|\+00:?00)$|{UNIX_TIME}").all()
+    ):
         return
     if is_named_utc:
         feed.layout["timezone"] = "UTC"
@@ -237,9 +242,12 @@ def _rows(feed: FeedDraft, interview: Interview) -> None:
         others = sorted(set(status.text.fill_null("")) - set(unsettled))
         situation = f"{status.name} has rows that are {listed(unsettled)}."
         said = (
-            f'{situation} They are in the totals. To leave them out, give --keep "{status.name}=VALUE" for each other.'
+            f"{situation} They are apart in the mart, but count in the metrics. "
+            f'To leave them out, give --keep "{status.name}=VALUE" for each other value.'
         )
         if others and interview.offer(f"{situation} Do they count in the totals?", ["yes", "no"], said) == "no":
             keep[status.name] = others
+        else:
+            feed.status = feed.column(status.name)
     if keep:
         feed.layout["keep"] = keep

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from pipeline_assets.reporting.profile.vocabulary import Topic, is_about
 from pipeline_assets.scaffold.columns import ColumnDraft, identifier
 from pipeline_assets.scaffold.feeds import FeedDraft
 from pipeline_assets.sql import literal
@@ -42,7 +43,7 @@ class Mart:
         """A given/expect test: two records on one day, and one on the next."""
 
         def row(day: str, amount: int) -> dict[str, Any]:
-            place = ({self.day: day} if self.day else {}) | dict.fromkeys(self.groups, "A")
+            place = ({self.day: day} if self.day else {}) | dict.fromkeys(self.groups, "1")
             return place | dict.fromkeys(self.sums, amount)
 
         first, second = _EXAMPLE_DAYS
@@ -54,7 +55,8 @@ class Mart:
 
 
 def marts_of(feed: FeedDraft) -> Iterator[Mart]:
-    groups = [feed.split.name] if feed.split else []
+    periods = [column for column in feed.columns if not feed.day and is_about(column.examined.name, Topic.PERIOD)]
+    groups = [column.name for column in dict.fromkeys([*periods, feed.split, feed.status]) if column]
     if not feed.day and len({table.sheet.name for table in feed.group.tables}) > 1:
         groups.append("source_sheet")
     yield Mart(feed.name, _summed(feed.columns), feed.day, groups, feed.is_daily)

@@ -1,8 +1,6 @@
 """Reading a batch of raw records as the types that the feed declares."""
 
-import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -17,17 +15,14 @@ from pipeline_assets.declarations.columns import (
     Day,
     Duration,
     Exact,
-    Name,
     Number,
-    Person,
-    Reference,
     Time,
     TimeOfDay,
     Whole,
 )
 from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.declarations.text_columns import kept_words
 from pipeline_assets.readers.values.cells import (
-    PLACEHOLDERS,
     SPREADSHEET_ERROR,
     per_distinct_value,
     tidy_measure,
@@ -139,34 +134,12 @@ def cell_text(column: Column, source_format: SourceFormat) -> pl.Expr:
     """The text that a column's value is read from."""
     cells = [_cell(source) for source in source_format.sources if source.column == column.name]
     return pl.coalesce(
-        *(pl.when(tidy_text(cell, _kept_words(column)).is_not_null()).then(cell) for cell in cells), pl.lit("")
+        *(pl.when(tidy_text(cell, kept_words(column)).is_not_null()).then(cell) for cell in cells), pl.lit("")
     )
 
 
 def _cell(source: Source) -> pl.Expr:
     return pl.lit(source.constant, pl.String) if source.position is None else pl.col(f"c{source.position}")
-
-
-def _kept_words(column: Column) -> list[str]:
-    """The spellings of no value that are values in this column. Nobody is called NA, and no record is called -."""
-    match column:
-        case Choice():
-            return list(column.meanings)
-        case Name() | Person() | Children():
-            return []
-        case Reference():
-            return ["NA"]
-        case Code():
-            return [word for word in PLACEHOLDERS if not column.pattern or _fits(word, column.pattern)]
-        case _:
-            return list(PLACEHOLDERS) if column.sql_type == "VARCHAR" else []
-
-
-def _fits(word: str, pattern: str) -> bool:
-    """The pattern is DuckDB's, which may go beyond Python's."""
-    with suppress(re.error):
-        return bool(re.fullmatch(pattern, word))
-    return False
 
 
 def _parse_text(distinct: pl.LazyFrame, column: Column) -> pl.LazyFrame:
@@ -179,5 +152,5 @@ def _parse_text(distinct: pl.LazyFrame, column: Column) -> pl.LazyFrame:
     else:
         value = pl.when(~text.str.contains(SPREADSHEET_ERROR)).then(text)
         value = value.str.to_uppercase() if isinstance(column, Code) else value
-    tidied = tidy_text(text.map_batches(in_unicode, pl.String), _kept_words(column))
+    tidied = tidy_text(text.map_batches(in_unicode, pl.String), kept_words(column))
     return distinct.select(tidied).select(value=value, is_bad=value.is_null() & ~is_empty)

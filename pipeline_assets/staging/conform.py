@@ -49,7 +49,7 @@ class Conformer:
         self.repeated_hour = RepeatedHour(feed, self.series)
         self.validator = Validator(context, feed)
         self.records_sql = self.validator.records_sql()
-        self._currencies: dict[str, dict[int, str]] = {}
+        self._currencies: dict[str, dict[int, int]] = {}
         self._day_rows: Counter[tuple[int, date]] = Counter()
 
     def run(self, progress: Progress) -> None:
@@ -168,10 +168,11 @@ class Conformer:
                 for sheet_id in parsed["sheet_id"].filter(detail["has_side"] & parsed["_problem"].is_null()).unique():
                     self.sheets[sheet_id].has_sides = True
             if detail["currency"].count():
-                written = parsed.select("sheet_id", currency=detail["currency"]).drop_nulls()
+                currency = detail["currency"].to_physical()
+                written = parsed.select("sheet_id", currency=currency).drop_nulls()
                 firsts = dict(written.unique("sheet_id", keep="first").iter_rows()) | self._currencies.get(name, {})
                 self._currencies[name] = firsts
-                is_other = pl.col("sheet_id").replace_strict(firsts, default=None) != detail["currency"]
+                is_other = pl.col("sheet_id").replace_strict(firsts, default=None) != currency
                 parsed = parsed.with_columns(pl.col(f"{name}__bad") | is_other.fill_null(False))
         return parsed
 

@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from pipeline_assets import __version__
-from pipeline_assets.declarations.columns import Column, Day, Reference, is_free_text
+from pipeline_assets.declarations.columns import Column, Day, Reference
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed, Rule
+from pipeline_assets.declarations.text_columns import is_free_text
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.readers.limits import NO_RESULT
 from pipeline_assets.sql import any_of, literal, quoted, quoted_list

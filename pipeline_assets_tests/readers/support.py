@@ -1,4 +1,5 @@
 import io
+import zipfile
 
 import polars as pl
 import xlsxwriter
@@ -43,3 +44,28 @@ def page(book, rows, name=None):
     for number, row in enumerate(rows):
         sheet.write_row(number, 0, row)
     return sheet
+
+
+def ods(rows):
+    names = " ".join(
+        f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text", "style")
+    )
+    hidden = (
+        '<style:style style:name="h" style:family="table"><style:table-properties table:display="false"/></style:style>'
+    )
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {names}><office:automatic-styles>{hidden}</office:automatic-styles>"
+            f'<office:body><office:spreadsheet><table:table table:name="Synthetic">{body}</table:table>'
+            f'<table:table table:name="Draft" table:style-name="h">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    return file.getvalue()
+
+
+def ods_cell(shown, kind="string", more=""):
+    return f'<table:table-cell office:value-type="{kind}" {more}><text:p>{shown}</text:p></table:table-cell>'

@@ -1,11 +1,14 @@
+import gzip
 import io
 import sys
 import zipfile
 
+import polars as pl
 import pytest
 import xlsxwriter
 
 from pipeline_assets.readers import limits
+from pipeline_assets_tests.readers.support import ods, ods_cell
 from pipeline_assets_tests.site import HONEY
 
 MEMORY_CAP_MB = 700
@@ -46,10 +49,19 @@ def test_files_past_the_limits_are_refused_in_little_time_and_memory(site):
         with archive.open("xl/worksheets/sheet1.xml", "w") as part:
             for _ in range(limits.MAX_XLSX_UNPACKED_BYTES // limits.MEGABYTE + 1):
                 part.write(b" " * limits.MEGABYTE)
+    blank = b" " * 60 * limits.MEGABYTE
+    drop("bomb.csv.gz", gzip.compress(blank, 4) * 200)
+    with zipfile.ZipFile(drop("bomb.zip", ""), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("blank.csv", blank)
+    with zipfile.ZipFile(drop("crowd.zip", ""), "w") as archive:
+        for number in range(limits.MAX_MEMBERS + 1):
+            archive.writestr(f"{number}.csv", HONEY)
+    drop("repeated.ods", ods([ods_cell("x", more='table:number-columns-repeated="1000000000"')]))
+    pl.DataFrame({f"x{n}": [1] for n in range(limits.MAX_COLUMNS + 1)}).write_parquet(drop("wide.parquet", ""))
     drop("good.csv", HONEY + "Ana,2024-03-05,4,A,900\n")
 
     said = site.call(sys.executable, "-c", CAPPED_RUN, status=1)
     site.business = "honey"
-    assert site.value("select count(*) from raw_files where status = 'refused' and message like '%limit%'") == 8
+    assert site.value("select count(*) from raw_files where status = 'refused' and message like '%limit%'") == 13
     assert site.value("select count(*) from fct_harvests") == 1
     assert int(said.split("peak ")[1].split()[0]) < MEMORY_CAP_MB

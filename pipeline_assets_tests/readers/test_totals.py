@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline_assets.readers.totals import DOUBTFUL_TOTAL, REPEATED_HEADER, TOTALS_ROW
+from pipeline_assets.readers.totals import DOUBTFUL_TOTAL, NOTE, REPEATED_HEADER, TOTALS_ROW
 from pipeline_assets_tests.readers.support import tables
 
-MARKS = {None: "", TOTALS_ROW: "*", REPEATED_HEADER: "*", DOUBTFUL_TOTAL: "?"}
+MARKS = {None: "", TOTALS_ROW: "*", REPEATED_HEADER: "*", NOTE: "*", DOUBTFUL_TOTAL: "?"}
 # A line that ends in * is set aside, and one that ends in ? is an error.
 TABLES = [
     "Item,Shop,Amount|Rye,N,20|Bun,N,30|Total Gym towel,N,50|Subtotal,,100*|Tea,S,1|Grand Total,,101*",
@@ -20,6 +20,11 @@ TABLES = [
     "Name,Date,Kg|Sum,2025-03-13,4|Soma,2025-03-13,5|Name,Date,Kg*|Nan,2025-03-14,1|March total,2025-03-31,1*",
     "Id,Name,Kg|1,Ana,4|2,Rui,5|Total for week one,,*",
     "Item,Amount|Rye,20|Bun,30|Total Gym towel,50?|Tea,1",
+    "Date,Payee,Ref,Paid|2025-03-13,A,x,9|2025-03-14,TOTAL,,45|2025-03-14,TOTAL 4521,,3|2025-03-15,B,y,1|,TOTAL,,58*",
+    "Rating,Votes|Good,5|Average,3|Poor,2|Total,10*|Average,3.3*",
+    "Shop,Town,Rating,Sales|A,Beira,Good,5|B,,Average,3|C,Dondo,Poor,2|Sum,Buzi,Good,1",
+    "Housing,Jan,Feb|Rent,1,2|Power,1,2|Food,Jan,Feb*|Bread,1,2|Tea,3,4|Name only,,",
+    "Date,Item,Amount|January,,*|2025-01-13,Rye,1|2025-01-14,Bun,2|2025-01-15,Tea,3|Printed by the till,,*",
 ]
 
 

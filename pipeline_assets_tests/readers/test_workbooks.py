@@ -4,10 +4,12 @@ from datetime import date
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from pipeline_assets.readers.limits import NO_RESULT, RefusedFile
 from pipeline_assets.readers.totals import TOTALS_ROW
-from pipeline_assets_tests.readers.support import page, tables, workbook
+from pipeline_assets_tests.readers.support import ods, ods_cell, page, tables, workbook
 
 HEADER = ("Region", "Badge", "Day", "Share")
 CELLS = [["North", "00042", "2025-03-13", "14.5%"], ["North", "00043", "2025-03-14", "14.5%"]]
@@ -22,31 +24,6 @@ def with_replaced(content, old, new):
         for name in source.namelist():
             target.writestr(name, source.read(name).replace(old, new))
     return file.getvalue()
-
-
-def ods(rows):
-    names = " ".join(
-        f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text", "style")
-    )
-    hidden = (
-        '<style:style style:name="h" style:family="table"><style:table-properties table:display="false"/></style:style>'
-    )
-    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        archive.writestr("META-INF/manifest.xml", "<manifest/>")
-        archive.writestr(
-            "content.xml",
-            f"<office:document-content {names}><office:automatic-styles>{hidden}</office:automatic-styles>"
-            f'<office:body><office:spreadsheet><table:table table:name="Synthetic">{body}</table:table>'
-            f'<table:table table:name="Draft" table:style-name="h">{body}</table:table>'
-            "</office:spreadsheet></office:body></office:document-content>",
-        )
-    return file.getvalue()
-
-
-def ods_cell(shown, kind="string", more=""):
-    return f'<table:table-cell office:value-type="{kind}" {more}><text:p>{shown}</text:p></table:table-cell>'
 
 
 def the_same_book(suffix):
@@ -143,7 +120,41 @@ def test_blocks_side_by_side_are_a_table_each(tmp_path):
     ]
 
 
+def test_a_table_with_other_columns_below_the_first_is_a_table_of_its_own(tmp_path):
+    income = [["Source", "Amount"], ["Job", 100], [], ["Week 2"], ["Gift", "pending"], ["Job", 20]]
+    rows = [*income, [], ["Expenses"], ["Payee", "Kind", "Cost"], ["Ana", "Rent", 10]]
+    found = tables(tmp_path, workbook(lambda book: page(book, rows, "Cash")), "file.xlsx")
+    assert [(sheet.name, sheet.header[0], [line for line, _, _ in records]) for sheet, records in found] == [
+        ("Cash", "Source", [2, 4, 5, 6]),
+        ("Cash (Expenses)", "Payee", [10]),
+    ]
+
+
 def test_what_only_bears_the_name_xls(tmp_path):
     assert cells_of(tmp_path, "Item\tAmount\nRye\t4\n", "file.xls") == [[["Rye", "4"]]]
     with pytest.raises(RefusedFile, match="web page"):
         cells_of(tmp_path, "<html><table></table></html>", "file.xls")
+
+
+@settings(max_examples=60)
+@given(st.sampled_from(["xlsx", "xls", "ods"]), st.randoms(use_true_random=False))
+def test_a_damaged_workbook_is_read_or_refused(tmp_path, suffix, random):
+    def damaged(content):
+        at = random.randrange(len(content))
+        return content[:at] + random.randbytes(2) + content[at + 2 :]
+
+    content = the_same_book(suffix)
+    if suffix == "xls":
+        content = damaged(content)
+    else:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            part = archive.read(random.choice(archive.namelist()))
+        content = with_replaced(content, part, damaged(part))
+    try:
+        assert all(
+            len(cells) == len(sheet.header)
+            for sheet, rows in tables(tmp_path, content, f"a.{suffix}")
+            for _, cells, _ in rows
+        )
+    except RefusedFile as refusal:
+        assert str(refusal).endswith(".")

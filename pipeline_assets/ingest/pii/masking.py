@@ -19,8 +19,9 @@ from pipeline_assets.declarations.columns import (
     Reference,
     TimeOfDay,
 )
-from pipeline_assets.declarations.columns import is_free_text as is_free_text
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.declarations.text_columns import is_free_text as is_free_text
+from pipeline_assets.declarations.text_columns import kept_words
 from pipeline_assets.ingest.pii.mask_key import MaskKey
 from pipeline_assets.ingest.pii.redaction import NAME_WITHHELD, Redactor
 from pipeline_assets.readers.values.cells import tidy_text
@@ -62,7 +63,7 @@ def mask_batch(
     batch: pl.DataFrame, sources: Sequence[Source], feed: Feed, key: MaskKey, names: Redactor
 ) -> pl.DataFrame:
     cells = [(f"c{source.position}", feed.column(source.column)) for source in sources if source.constant is None]
-    batch = batch.with_columns(tidy_text(pl.col(cell)) for cell, _ in cells)
+    batch = batch.with_columns(tidy_text(pl.col(cell), kept_words(column)) for cell, column in cells)
     is_suspect = pl.any_horizontal(
         pl.col("problem").is_not_null(),
         *(~_is_harmless(pl.col(cell), column).fill_null(False) for cell, column in cells if column.required),

@@ -6,7 +6,7 @@ import polars as pl
 
 from pipeline_assets.readers.values.evidence import Evidence, Votes
 
-_PADDING = r"^[\s\x{200b}\x{200e}\x{200f}\x{feff}]+|[\s\x{200b}\x{200e}\x{200f}\x{feff}]+$"
+_PADDING = r"^[\s\x00\x{200b}\x{200e}\x{200f}\x{feff}]+|[\s\x00\x{200b}\x{200e}\x{200f}\x{feff}]+$"
 _NO_VALUE = ["", "null", "NULL", "n/a", "N/A", "NaN"]
 PLACEHOLDERS = ("NA", "-")
 """No value in most columns. In text they may be North America, or a minus."""

@@ -11,13 +11,13 @@ _SIGNS = {
     "IDR": "Rp", "MYR": "RM", "MMK": "Ks", "ZAR": "", "NGN": "₦", "GHS": "₵", "KES": "KSh", "TZS": "TSh",
     "UGX": "USh", "MZN": "MTn",
 }  # fmt: skip
-_WRITTEN = {*_SIGNS, *" ".join(_SIGNS.values()).split()}
-CURRENCY = "|".join(map(re.escape, sorted(_WRITTEN, key=lambda sign: (-len(sign), sign))))
+WRITTEN = {*_SIGNS, *" ".join(_SIGNS.values()).split()}
+CURRENCY = "|".join(map(re.escape, sorted(WRITTEN, key=lambda sign: (-len(sign), sign))))
 """A pattern for any one of them."""
 
 
 def is_currency(text: str) -> bool:
-    return text in _WRITTEN
+    return text in WRITTEN
 
 
 def spellings_of(unit: str) -> set[str]:

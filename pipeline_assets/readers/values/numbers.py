@@ -5,12 +5,13 @@ from decimal import Decimal
 import polars as pl
 
 from pipeline_assets.readers.values.cells import needs, per_distinct_value, tidy_measure
-from pipeline_assets.readers.values.currencies import CURRENCY, spellings_of
+from pipeline_assets.readers.values.currencies import CURRENCY, WRITTEN, spellings_of
 from pipeline_assets.readers.values.evidence import Evidence
 
 EXACT = pl.Decimal(38, 18)
 """Holds any amount as it is written, until `rounded` gives it its column's places."""
 
+CURRENCIES = pl.Enum(sorted(WRITTEN))
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _SPACED = r"[1-9]\d{0,2}(?:[ '’]\d{3})+"
 _WITH_POINT = rf"^(?:\d*|{_SPACED}|[1-9]\d{{0,2}}(?:,\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})(?:\.\d*)?{_EXPONENT}$"
@@ -58,7 +59,7 @@ def parse_numbers(
             is_bad=((pl.col("value").is_null() & (cell != "")) | may_be_thousands).fill_null(False),
             needs=(mark_at.is_not_null() & ~native).cast(pl.UInt8) * marked_needs.value,
             has_side=False,
-            currency=pl.lit(None, pl.String),
+            currency=pl.lit(None, CURRENCIES),
         )
     )
     unsettled = quick["is_bad"].arg_true()
@@ -118,6 +119,6 @@ def _carefully(distinct: pl.LazyFrame, mark: str, unit: str, kind: pl.DataType, 
             is_bad=~is_blank & pl.col("value").is_null(),
             needs=needs(*(pl.when(is_number).then(_cast(digits, pl.Float64())) for digits in (point, comma))),
             has_side=(shape.is_in(list(_SIDES)) & pl.coalesce(point, comma).is_not_null()).fill_null(False),
-            currency=pl.when(pl.col("value").is_not_null()).then("currency"),
+            currency=pl.when(pl.col("value").is_not_null()).then("currency").cast(CURRENCIES),
         )
     )

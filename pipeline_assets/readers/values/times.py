@@ -50,6 +50,8 @@ TIME_ONLY_DATE = date(1899, 12, 31)
 
 
 _LAST_SHORT_YEAR = date(2068, 12, 31)
+UNIX_TIME = r"^1[0-9]{9}(?:[0-9]{3})?$"
+"""Seconds or milliseconds since 1970, as APIs give them, from 2001 to 2033."""
 _SERIAL_ZERO = date(1899, 12, 30)
 _SERIAL = r"^[1-7][0-9]{4}(?:[.,][0-9]+)?$"
 """The days from 1927 to 2118, as spreadsheets count them."""
@@ -133,6 +135,7 @@ def _as_written(distinct: pl.LazyFrame, order: str) -> pl.LazyFrame:
     written = day.cast(pl.Datetime("us")) + pl.duration(microseconds=(since_midnight * 1e6).round().cast(int))
     serial = pl.col("text").str.extract(_SERIAL, 0).str.replace(",", ".", literal=True).cast(pl.Float64)
     from_serial = pl.lit(_SERIAL_ZERO, pl.Datetime("us")) + pl.duration(seconds=(serial * 86400).round().cast(int))
+    ticks = pl.col("text").str.extract(UNIX_TIME, 0).str.pad_end(13, "0").cast(pl.Int64)
     return (
         distinct.with_columns(parts=spelled_out.str.extract_groups(_MOMENT))
         .unnest("parts")
@@ -140,8 +143,8 @@ def _as_written(distinct: pl.LazyFrame, order: str) -> pl.LazyFrame:
         .with_columns(day_first=pl.coalesce(named, "day_first"), other_way=pl.coalesce(named, "other_way"))
         .select(
             "text",
-            written=pl.coalesce(written, from_serial),
-            offset=_offset(zone),
+            written=pl.coalesce(written, from_serial, (ticks * 1000).cast(pl.Datetime("us"))),
+            offset=_offset(pl.when(ticks.is_null()).then(zone).otherwise(pl.lit("z"))),
             is_local=zone.is_in(_LOCAL_NAMES).fill_null(False),
             has_short_year=(~year_first & (c.str.len_bytes() < 4)).fill_null(False),
             short_date=pl.when(short_year_first.is_not_null(), c.str.len_bytes() == 2).then(a + c).cast(pl.Int16),

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
@@ -72,6 +73,10 @@ def as_text(value: Any) -> str | None:
             return value.value
         case _:
             return str(value)
+
+
+def as_texts(rows: Sequence[Sequence[Any]]) -> list[list[str]]:
+    return [[as_text(value) or "" for value in row] for row in rows]
 
 
 def _mark_uncalculated(rows: list[list[Any]], markup: Markup) -> None:

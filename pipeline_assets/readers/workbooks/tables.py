@@ -1,6 +1,7 @@
-"""The tables on a sheet: usually one, but blocks that stand side by side are a table each."""
+"""The tables on a sheet: usually one, but blocks that stand side by side, or one below another, are a table each."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, permutations
 
 import polars as pl
@@ -8,35 +9,54 @@ import pyarrow as pa
 
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import HEADER_SEARCH_ROWS, Header, find_header, joined, kind_of
+from pipeline_assets.readers.limits import PERFECT_SCORE
 from pipeline_assets.readers.sheets import GRID, SET_ASIDE, HeaderScore, ReadOptions, Sheet
 from pipeline_assets.readers.totals import TOTALS_ROW
 from pipeline_assets.readers.values.times import month_start
-from pipeline_assets.readers.workbooks.grid import Grid, as_text
+from pipeline_assets.readers.workbooks.grid import Grid, as_text, as_texts
+from pipeline_assets.readers.workbooks.sections import sections
 
 _HEADING = f"{SET_ASIDE}it is a heading across the table"
 
 
-def tables_of(grid: Grid, name: str, score: HeaderScore | None, options: ReadOptions) -> Iterator[Sheet]:
-    top = [[as_text(value) or "" for value in row] for row in grid.rows[:HEADER_SEARCH_ROWS]]
+def tables_of(grid: Grid, tab: str, score: HeaderScore | None, options: ReadOptions) -> Iterator[Sheet]:
     if not any(value not in (None, "") for row in grid.rows for value in row):
         return
+    found = sections(grid.rows) if options.header_rows != 0 else [range(len(grid.rows))]
+    tables = [list(_side_by_side(grid, rows, tab, score, options)) for rows in found]
+    # Whatever stands above the table that is looked for is its preamble.
+    wanted = (
+        at for at, section in enumerate(tables) if score and any(score(t.header) == PERFECT_SCORE for t in section)
+    )
+    first = next(wanted, 0)
+    for rows, section in list(zip(found, tables, strict=True))[first:]:
+        for table in section:
+            is_below = table.name == tab and rows != found[first]
+            title = next(str(value) for value in grid.rows[rows.start] if value not in (None, "")) if is_below else ""
+            yield replace(table, name=f"{tab} ({title})") if is_below else table
+
+
+def _side_by_side(
+    grid: Grid, rows: range, tab: str, score: HeaderScore | None, options: ReadOptions
+) -> Iterator[Sheet]:
+    top = as_texts(grid.rows[rows.start : min(rows.stop, rows.start + HEADER_SEARCH_ROWS)])
     header = find_header(top, score, options.header_rows)
     blocks = _blocks(top, header)
     tops = [[row[block.start : block.stop] for row in top] for block in blocks]
-    headers = [find_header(rows, score, options.header_rows) for rows in tops]
+    headers = [find_header(own, score, options.header_rows) for own in tops]
     if not blocks or (score and max(found.points for found in headers) < header.points):
-        yield _table(grid, range(len(top[0])), header, name, name)
+        yield _table(grid, rows, range(len(top[0])), header, tab, tab)
         return
     names = [set(map(header_key, found.cells)) for found in headers]
-    above = [_title_row(rows, found) for rows, found in zip(tops, headers, strict=True)]
-    titles = ["" if at is None else next(filter(None, rows[at])) for rows, at in zip(tops, above, strict=True)]
+    above = [_title_row(own, found) for own, found in zip(tops, headers, strict=True)]
+    titles = ["" if at is None else next(filter(None, own[at])) for own, at in zip(tops, above, strict=True)]
     # Income and Expenses under the same names must not be added up, where January and February may be.
     are_alike = any(one <= other for one, other in permutations(names, 2))
     needs_titles = are_alike and not score and not all(month_start(title, year=2000) for title in titles)
     for number, (block, found, at) in enumerate(zip(blocks, headers, above, strict=True)):
         if needs_titles and at is not None:
             found = found._replace(cells=joined(tops[number][at : found.end]), start=at)
-        yield _table(grid, block, found, f"{name} ({titles[number] or f'block {number + 1}'})", name)
+        yield _table(grid, rows, block, found, f"{tab} ({titles[number] or f'block {number + 1}'})", tab)
 
 
 def _title_row(rows: Sequence[Sequence[str]], header: Header) -> int | None:
@@ -63,26 +83,29 @@ def _blocks(top: Sequence[Sequence[str]], header: Header) -> list[range]:
     return blocks if len(filled) > 1 or len(names[0] & names[1]) > 1 else []
 
 
-def _table(grid: Grid, columns: range, header: Header, name: str, tab: str) -> Sheet:
+def _table(grid: Grid, rows: range, columns: range, header: Header, name: str, tab: str) -> Sheet:
+    body = rows[header.end :]
     merged_numbers = frozenset(
         left - columns.start
         for (row, left), (bottom, _) in grid.merges
-        if header.end <= row < bottom and left in columns and type(grid.rows[row][left]) in (int, float)
+        if row in body and row < bottom and left in columns and type(grid.rows[row][left]) in (int, float)
     )
     return Sheet(
         tuple(header.cells),
-        iter([_records(grid, columns, header.end)]),
+        iter([_records(grid, columns, body)]),
         GRID,
         name,
         tab,
         has_header=header.start < header.end,
-        rows_above=sum(any(row[columns.start : columns.stop]) for row in grid.rows[: header.start]),
+        rows_above=sum(
+            any(row[columns.start : columns.stop]) for row in grid.rows[rows.start : rows.start + header.start]
+        ),
         merged_numbers=merged_numbers,
     )
 
 
-def _records(grid: Grid, columns: range, start: int) -> pa.Table:
-    rows = grid.rows[start:]
+def _records(grid: Grid, columns: range, body: range) -> pa.Table:
+    rows, start = grid.rows[body.start : body.stop], body.start
     series = [pl.Series("line", range(start + 1, start + len(rows) + 1), pl.Int32)]
     for position, at in enumerate(columns):
         values = [row[at] for row in rows]

@@ -19,7 +19,7 @@ from pipeline_assets.readers.values.choices import parse_booleans
 from pipeline_assets.readers.values.clocks import parse_durations, parse_times_of_day
 from pipeline_assets.readers.values.evidence import Evidence, Votes
 from pipeline_assets.readers.values.numbers import parse_numbers
-from pipeline_assets.readers.values.times import ONLY_DATE_WORDS, parse_times
+from pipeline_assets.readers.values.times import ONLY_DATE_WORDS, UNIX_TIME, parse_times
 from pipeline_assets.readers.values.zawgyi import in_unicode
 from pipeline_assets.reporting.profile.vocabulary import Topic, is_about
 
@@ -111,7 +111,8 @@ def _dated(name: str, text: pl.Series, trial: pl.Series) -> Examined | None:
     if _mostly(trial.str.contains(r"^\d+(?:[.,]\d+)?$")):
         # Bare digits are dates only under a date's name, or where every one of them spells a date.
         are_compact = trial.str.contains(_COMPACT_DATE).all() and not is_about(name, Topic.CODE, Topic.MONEY)
-        if not (are_compact or re.search(r"(?i)(?:^|[\W_])(?:date|datum|fecha)\W*$|^date of", name)):
+        are_unix = trial.str.contains(UNIX_TIME).all() and is_about(name, Topic.MOMENT)
+        if not (are_compact or are_unix or re.search(r"(?i)(?:^|[\W_])(?:date|datum|fecha)\W*$|^date of", name)):
             return None
     tried = parse_times(trial, keeps_clock=True)
     is_dated = tried["value"].is_not_null() | (tried["needs"] == Evidence.OTHER.value)

@@ -13,6 +13,7 @@ _SIDES = {"debit", "credit", "dr", "cr", "d", "c", "s", "h", "soll", "haben", "i
 _SIDES |= {"income", "expense", "expenses", "deposit", "withdrawal", "einnahme", "ausgabe"}
 _UNSETTLED = r"(?i)^(?:fail|cancel|void|den[iy]|declin|pending|rever[st]|refunded|draft|unpaid|storn|vorgemerkt)"
 _ROWS_FOR_A_BALANCE = 200
+_ROWS_FOR_A_PAIR = 20
 
 
 def is_code(column: Examined) -> bool:
@@ -77,7 +78,7 @@ def key_candidates(columns: Sequence[Examined], least_distinct: float = 1) -> It
     rows = len(columns[0].text) if columns else 0
     filled = [column for column in columns if rows and column.text.count() >= max(0.95, least_distinct) * rows]
     ids = [column for column in filled if _is_like_an_id(column)]
-    labels = [column for column in filled if column.kind == "text" or column in ids]
+    labels = [column for column in filled if column in ids or (column.kind == "text" and rows >= _ROWS_FOR_A_PAIR)]
     pairs = [[label, day] for day in filled if day.is_dated for label in labels[:4]]
     pairs += [list(pair) for pair in combinations(ids[:3], 2)]
     for candidate in [*([column] for column in ids), *pairs]:

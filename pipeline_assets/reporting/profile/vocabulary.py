@@ -38,6 +38,7 @@ class Topic(Enum):
     STATUS = r"status|state|estado"
     AHEAD = r"due|expir\w+|until|deadline|renew\w*|next|valid to|planned|scheduled|expected|maturity|fallig\w*"
     BIRTH = r"born|birth\w*|dob|geburt\w*|nascimento|nacimiento|naissance"
+    MOMENT = r"created|updated|modified|time|timestamp|ts|epoch|date|at|on"
     BOOKING = r"created|(?:transaction|order|sale|booking|invoice) date|^date$|^datum$|buchung\w*"
 
 
