@@ -49,6 +49,7 @@ class Column:
     type: str = "VARCHAR"
 
     privacy = "business"
+    noun = "text"
 
     def __post_init__(self) -> None:
         check_name(self.name, "column")
@@ -61,7 +62,7 @@ class Column:
     @property
     def expected(self) -> str:
         """What a good value is, in words."""
-        return "text"
+        return self.noun
 
     @property
     def allowed(self) -> str:
@@ -249,9 +250,7 @@ class Boolean(Column):
 
     type: str = "BOOLEAN"
 
-    @property
-    def expected(self) -> str:
-        return "true, false, yes or no"
+    noun = "true, false, yes or no"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -260,9 +259,7 @@ class TimeOfDay(Column):
 
     type: str = "TIME"
 
-    @property
-    def expected(self) -> str:
-        return "a time of day such as 08:30"
+    noun = "a time of day such as 08:30"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -271,9 +268,7 @@ class Duration(Column):
 
     type: str = "INTERVAL"
 
-    @property
-    def expected(self) -> str:
-        return "hours and minutes such as 37:15"
+    noun = "hours and minutes such as 37:15"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -282,9 +277,7 @@ class Children(Column):
 
     columns: Sequence[Column]
 
-    @property
-    def expected(self) -> str:
-        return "a list of objects"
+    noun = "a list of objects"
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -34,9 +34,9 @@ def read_delimited(path: Path, score: HeaderScore | None, options: ReadOptions) 
 
     shape, header = _header(top, score, options)
     check_width(len(header.cells))
-    rows = list(_rows(top, shape))
-    shape = _with_widths(shape, header.cells, [cells for _, cells in rows[header.end :]], options.short_lines)
+    rows = list(islice(_rows(top, shape), header.end + 1))
     lines_above = rows[header.end][0] if header.end < len(rows) else len(top)
+    shape = _with_widths(shape, header.cells, top[lines_above:], options.short_lines)
     body = first[sum(len(line.encode()) + 1 for line in top[:lines_above]) :]
     return Sheet(
         tuple((header.cells + [""] * shape.width)[: shape.width]),
@@ -86,9 +86,10 @@ def _header(top: list[str], score: HeaderScore | None, options: ReadOptions) -> 
     return best, found[best]
 
 
-def _with_widths(shape: Shape, header: list[str], below: Sequence[list[str]], short_lines: bool | None) -> Shape:
+def _with_widths(shape: Shape, header: list[str], below: Sequence[str], short_lines: bool | None) -> Shape:
     """Blank columns on the right may be in the header alone, or in every line but the header."""
-    rows = list(filter(any, below))
+    is_even = all('"' not in line and line.count(shape.delimiter) == len(header) - 1 for line in below)
+    rows = [] if is_even else [cells for _, cells in _rows(below, shape) if any(cells)]
     widths = Counter(map(len, rows))
     usual, count = widths.most_common(1)[0] if rows else (len(header), 0)
     lines_are_padded = count == len(rows) > 1 and not any(any(row[len(header) :]) for row in rows)

@@ -124,10 +124,10 @@ class Caster:
         )
         if not isinstance(column, Time):
             times = times.with_columns(value="day", is_bad=pl.col("is_bad") & pl.col("day").is_null())
-        if isinstance(column, Time) and column.on:
-            return times
-        has_no_day = (pl.col("written_day") == TIME_ONLY_DATE).fill_null(False)
-        return times.with_columns(pl.when(~has_no_day).then("value"), is_bad=pl.col("is_bad") | has_no_day)
+        if not (isinstance(column, Time) and column.on):
+            has_no_day = (pl.col("written_day") == TIME_ONLY_DATE).fill_null(False)
+            times = times.with_columns(pl.when(~has_no_day).then("value"), is_bad=pl.col("is_bad") | has_no_day)
+        return times.drop("day", "written_day")
 
 
 def cell_text(column: Column, source_format: SourceFormat) -> pl.Expr:

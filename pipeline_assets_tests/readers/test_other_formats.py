@@ -51,10 +51,10 @@ def test_a_workbook_gives_row_numbers_dates_and_error_cells(tmp_path):
         sheet.write_row(3, 1, ["a", "b", "c"])
         sheet.write_row(4, 1, [0.1 + 0.2, date(2024, 3, 5)])
         sheet.write_formula(4, 3, "=1/0", None, "#DIV/0!")
-        sheet.write(6, 1, "last")
+        sheet.write(6, 1, 7)
     assert read(tmp_path, file.getvalue(), "file.xlsx") == [
         (5, ["0.3", "2024-03-05", "#DIV/0!"], None),
-        (7, ["last", None, None], None),
+        (7, ["7", None, None], None),
     ]
 
 

@@ -106,6 +106,12 @@ def test_dates_and_times():
     assert {text: only(parsed[at]) for at, text in enumerate(TIMES)} == TIMES
 
 
+def test_the_short_way_for_iso_times_gives_what_the_long_way_does():
+    iso = ["2024-10-27T02:30:00", "2024-03-31 02:30:00Z", "2024-02-30T00:00:00", "0001-01-01T00:00:00"]
+    short, long = (parse_times(pl.Series(texts), zone="Europe/Berlin") for texts in (iso, [*iso, "5 March 2024"]))
+    assert short.equals(long.head(4))
+
+
 def test_the_hour_that_spring_skips_is_bad_and_the_one_that_autumn_repeats_has_two_values():
     parsed = parse_times(pl.Series(["2024-03-31 02:30", "2024-10-27 02:30"]), zone="Europe/Berlin")
     assert parsed.select("is_bad", "value", "winter_value").rows() == [

@@ -50,6 +50,7 @@ TIME_ONLY_DATE = date(1899, 12, 31)
 
 
 _LAST_SHORT_YEAR = date(2068, 12, 31)
+_ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]Z?$"
 UNIX_TIME = r"^1[0-9]{9}(?:[0-9]{3})?$"
 """Seconds or milliseconds since 1970, as APIs give them, from 2001 to 2033."""
 _SERIAL_ZERO = date(1899, 12, 30)
@@ -77,7 +78,8 @@ def parse_times(
     """
 
     def parse(distinct: pl.LazyFrame) -> pl.LazyFrame:
-        written = _as_written(distinct.select(tidy_measure(pl.col("text"))), order)
+        is_iso = distinct.select(pl.col("text").str.contains(_ISO).all()).collect().item()
+        written = _from_iso(distinct) if is_iso else _as_written(distinct.select(tidy_measure(pl.col("text"))), order)
         written = _by_format(written, date_format) if date_format else written
         return _in_zone(_in_century(written, latest or _LAST_SHORT_YEAR), zone, to_zone, keeps_clock)
 
@@ -98,6 +100,21 @@ def month_start(text: str, year: int | None = None) -> date | None:
         case [], [number, written] if re.fullmatch(r"(19|20)\d\d", written) and 1 <= int(number) <= 12:
             return date(int(written), int(number), 1)
     return None
+
+
+def _from_iso(distinct: pl.LazyFrame) -> pl.LazyFrame:
+    """What `_as_written` gives, by a shorter way, for the form that machines write."""
+    text = pl.col("text")
+    return distinct.with_columns(
+        written=text.str.head(19)
+        .str.replace(" ", "T", literal=True)
+        .str.to_datetime("%FT%T", time_unit="us", strict=False),
+        offset=pl.when(text.str.ends_with("Z")).then(pl.duration(minutes=0)),
+        is_local=False,
+        has_short_year=False,
+        short_date=pl.lit(None, pl.Int16),
+        needs=pl.lit(0, pl.UInt8),
+    )
 
 
 def _as_written(distinct: pl.LazyFrame, order: str) -> pl.LazyFrame:
