@@ -175,7 +175,7 @@ class _Table:
         column = int(self.is_label[row].argmax())
         text = self.text[row, column]
         fitting = (kind for kind, words in _LABELS.items() if re.fullmatch(rf"(?i)\W*(?:{words})\W*", text))
-        label: Label = next(fitting, None) or "named"
+        label: Label = next(fitting, "named")
         others = self.is_filled[row] & ~self.is_label[row]
         has_more = bool((others & self.is_wording).any())
         is_misplaced = self.kinds[column] in ("number", "date") and (label != "named" or not has_more)

@@ -177,7 +177,7 @@ def _key(feed: FeedDraft, interview: Interview) -> None:
     for column in feed.key:
         column.options = {"required": True} | column.options
         column.options.pop("may_be_absent", None)
-        column.not_summed = "an id"
+        column.not_summed = column.not_summed or "an id"
         if column.kind == "Exact" and column.examined.kind == "whole number":
             column.kind = "Text"
             column.options.pop("places")

@@ -77,7 +77,9 @@ def _draft_feeds(paths: Sequence[Path], options: ReadOptions, interview: Intervi
     check_flags(feeds, interview)
     for sample in samples:
         if len(sharing := [feed.name for feed in feeds if sample in feed.group.samples]) > 1:
-            interview.remark(f"{sample.name} holds the tables of {listed(sharing)}. Put later ones in each's folder.")
+            interview.remark(
+                f"{sample.name} holds the tables of {listed(sharing)}. Put a later one in each of their folders."
+            )
     return feeds
 
 
@@ -140,9 +142,23 @@ def _texts(folder: Path, feeds: Sequence[FeedDraft], timezone: str | None) -> It
 
     file = folder / "metrics.yml"
     documents = [read_source(file).rstrip() + "\n"] if file.exists() else []
-    taken = set(re.findall(r"\bname:\s*\"?(\w+)", "".join(documents)))
-    if dated := [feed for feed in feeds if feed.day]:
-        for feed in dated:
-            facts = {"feed": feed, "metrics": metrics_of(feed, taken), "categories": categories_of(feed)}
-            documents.append(rendered("metrics.yml", **facts))
+    for feed in (dated := [feed for feed in feeds if feed.day]):
+        taken, dimensions = _declared("---\n".join(documents), file)
+        # MetricFlow wants a dimension's name to have one type in all models.
+        day = feed.day if dimensions.get(feed.day, "time") == "time" else f"{feed.name}_{feed.day}"
+        categories = [name for name in categories_of(feed) if dimensions.get(name) != "time"]
+        metrics = metrics_of(feed, taken)
+        documents.append(rendered("metrics.yml", feed=feed, day=day, metrics=metrics, categories=categories))
+    if dated:
         yield file, "---\n".join(documents)
+
+
+def _declared(metrics: str, file: Path) -> tuple[set[str], dict[str, str]]:
+    """The names of the metrics so far, and the type of each dimension."""
+    try:
+        documents = list(filter(None, yaml.safe_load_all(metrics)))
+        models = [document["semantic_model"] for document in documents if "semantic_model" in document]
+        dimensions = {one["name"]: one["type"].lower() for model in models for one in model.get("dimensions", ())}
+        return {document["metric"]["name"] for document in documents if "metric" in document}, dimensions
+    except (yaml.YAMLError, LookupError, TypeError, AttributeError):
+        raise UsageError(f"{file} has a mistake, so nothing can be added to it. `pipeline run` names it.") from None

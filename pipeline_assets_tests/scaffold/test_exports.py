@@ -1,12 +1,14 @@
 """Synthetic exports in the manner of well-known shops and banks, each taken to its monthly totals with no editing."""
 
 import json
+import re
 from datetime import date
 from decimal import Decimal
 
 import pytest
 
 from pipeline_assets_tests.readers.support import page, workbook
+from pipeline_assets_tests.site import Site
 
 SHOPIFY = """\
 Name,Email,Financial Status,Paid at,Accepts Marketing,Currency,Subtotal,Shipping,Total,Created at,Lineitem quantity,\
@@ -131,31 +133,45 @@ def hand_kept(book):
     sheet.write_formula("C9", "=C6+C7", None, 6.3)
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "flags", "metric", "january", "february"),
-    [
-        ("orders_export.csv", SHOPIFY, "", "total", "47", "12"),
-        ("balance_history.csv", STRIPE, "", "net_usd", "964.90", "77.38"),
-        ("Download.CSV", PAYPAL, "", "gross", "1000", "20"),
-        ("transactions-2025.csv", SQUARE, "", "net_sales", "1196", "6.25"),
-        ("report.csv", QUICKBOOKS, "", "amount", "1170", "80"),
-        ("stmt.csv", US_BANK_WITH_SUMMARY, "", "amount", "2399.90", "-45"),
-        ("activity.csv", US_BANK_WITH_SPARE_COMMAS, "", "amount", "2400", "-45"),
-        ("checking1.csv", US_BANK_WITHOUT_HEADER, "", "column_2", "2491", "-45"),
-        ("statement.csv", BRITISH_BANK, "", "paid_out", "104.50", "45"),
-        ("card.csv", BRITISH_CARD + "03/02/2025,,SHOP,1 DR\n", "--negative DR", "amount", "189.50", "-1"),
-        ("Umsatzanzeige.csv", GERMAN_BANK, "", "betrag", "2395.50", "-45"),
-        ("umsaetze.csv", GERMAN_BANK_WITH_SIDES, "", "umsatz_s", "104.50", "45"),
-        ("orders.json", ORDERS, "", "total_amount", "10.10", "20.10"),
-        ("takings.xlsx", workbook(hand_kept), "--fill-down Date", "amount", "4.30", "2"),
-    ],
-    ids=lambda value: value if isinstance(value, str) and "." in value[-5:] and value[0].isalpha() else "",
-)
-def test_an_export_gives_its_monthly_totals(site, name, content, flags, metric, january, february):
-    site.ask("new", "shop", "--from", str(site.write(name, content)), *flags.split())
+EXPORTS = [
+    ("orders_export.csv", SHOPIFY, "", "sum(total)", "47", "12"),
+    ("balance_history.csv", STRIPE, "", "sum(net) filter (currency = 'usd')", "964.90", "77.38"),
+    ("Download.CSV", PAYPAL, "", "sum(gross)", "1000", "20"),
+    ("transactions-2025.csv", SQUARE, "", "sum(net_sales)", "1196", "6.25"),
+    ("report.csv", QUICKBOOKS, "", "sum(amount)", "1170", "80"),
+    ("stmt.csv", US_BANK_WITH_SUMMARY, "", "sum(amount)", "2399.90", "-45"),
+    ("activity.csv", US_BANK_WITH_SPARE_COMMAS, "", "sum(amount)", "2400", "-45"),
+    ("checking1.csv", US_BANK_WITHOUT_HEADER, "", "sum(column_2)", "2491", "-45"),
+    ("statement.csv", BRITISH_BANK, "", "sum(paid_out)", "104.50", "45"),
+    ("card.csv", BRITISH_CARD + "03/02/2025,,SHOP,1 DR\n", "--negative DR", "sum(amount)", "189.50", "-1"),
+    ("Umsatzanzeige.csv", GERMAN_BANK, "", "sum(betrag)", "2395.50", "-45"),
+    ("umsaetze.csv", GERMAN_BANK_WITH_SIDES, "", "sum(umsatz) filter (column_5 = 'S')", "104.50", "45"),
+    ("orders.json", ORDERS, "", "sum(total_amount)", "10.10", "20.10"),
+    ("takings.xlsx", workbook(hand_kept), "--fill-down Date", "sum(amount)", "4.30", "2"),
+]
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    """One business with a feed for each export, since each build has a fixed cost."""
+    site = Site(tmp_path_factory.mktemp("exports"))
+    for number, (name, content, flags, *_) in enumerate(EXPORTS):
+        site.ask("new", "shop", "--from", str(site.write(name, content)), "--feed", f"f{number}", *flags.split())
     site.build("shop")
-    months = json.loads(site.ask("metrics", "shop", metric, "--by", "month", "--format", "json"), parse_float=Decimal)
-    assert [row[metric] for row in months if row["month"]] == [Decimal(january), Decimal(february)]
-    assert site.rows(f"from err_{site.context().business.feeds[0].suffix}") == []
-    metrics = (site.home.businesses / "shop" / "metrics.yml").read_text(encoding="utf-8")
-    assert not [word for word in ("balance", "bal", "price", "saldo", "id", "num") if f'{word}"\n  descr' in metrics]
+    return site
+
+
+@pytest.mark.parametrize("number", range(len(EXPORTS)), ids=[export[0] for export in EXPORTS])
+def test_an_export_gives_its_monthly_totals(shop, number):
+    *_, total, january, february = EXPORTS[number]
+    mart = f"fct_daily_f{number}"
+    day, *others = shop.column(f"select column_name from (describe {mart})")
+    months = f"select {total} from {mart} where {day} is not null group by month({day}) order by month({day})"
+    assert shop.column(months) == [Decimal(january), Decimal(february)]
+    assert shop.rows(f"from err_f{number}") == []
+    assert [name for name in others if re.search(r"bal(ance)?$|price|saldo|^id$|^num$|suffix|slip|zip", name)] == []
+
+
+def test_each_currency_and_side_has_metrics_of_its_own(shop):
+    [totals] = json.loads(shop.ask("metrics", "shop", "net_usd", "net_eur", "umsatz_s", "--format", "json"))
+    assert totals == {"net_usd": 1042.28, "net_eur": 48.25, "umsatz_s": 149.5}
