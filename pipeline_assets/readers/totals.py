@@ -1,7 +1,7 @@
 """Telling totals and subtotals from records: by their label, by the cells that they leave empty, and by adding up."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,6 +13,7 @@ from pyarrow import compute
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import kind_of
 from pipeline_assets.readers.sheets import SET_ASIDE, Sheet, cell_names
+from pipeline_assets.readers.subtotals import LEAST_COLUMNS, MOST_ROWS, rows_that_add_up
 from pipeline_assets.readers.values.numbers import parse_numbers
 from pipeline_assets.readers.values.times import MONTH
 
@@ -73,10 +74,13 @@ def with_totals_set_aside(batch: pa.Table, sheet: Sheet, not_totals: Sequence[st
     exempt = set(map(header_key, not_totals))
     labels = [text for text in texts.filter(texts.str.contains(_ANY_LABEL)) if header_key(text) not in exempt]
     has_header = sheet.form != "json" and texts.is_in(list(filter(None, sheet.header))).any()
-    if not (labels or has_gaps or has_header):
+    first = [kind_of(batch[cell][0].as_py() or "") for cell in cells]
+    is_report = len(batch) <= MOST_ROWS and "date" not in first and len(cells) > LEAST_COLUMNS and sheet.form != "json"
+    if not (labels or has_gaps or has_header or is_report):
         return batch
     table = _Table(records, cells, labels)
     problems = table.totals() if sheet.form == "json" else table.notes() | table.totals() | table.repeats(sheet.header)
+    problems = table.subtotals(problems, exempt) | problems if is_report else problems
     if not problems:
         return batch
     return records.with_columns(records["problem"].scatter(list(problems), list(problems.values()))).to_arrow()
@@ -142,6 +146,16 @@ class _Table:
             if follows_a_total or (candidate.label in ("certain", "bare") and self._look(candidate) in proven):
                 found[row] = TOTALS_ROW
         return found
+
+    def subtotals(self, known: Mapping[int, str], exempt: set[str]) -> dict[int, str]:
+        """In a report with no dates and several columns of figures, such as a budget."""
+        if "date" in self.kinds or "word" not in self.kinds:
+            return {}
+        labelled = list(self.kinds).index("word")
+        figures = self._figures()[:, int((self.kinds[:labelled] == "number").sum()) :]  # Account numbers come first.
+        left_out = {*known, *self.records["problem"].is_not_null().arg_true()}
+        rows = rows_that_add_up(figures, left_out) if figures.shape[1] >= LEAST_COLUMNS else set()
+        return {row: TOTALS_ROW for row in rows if header_key(self.text[row, labelled]) not in exempt}
 
     def notes(self) -> dict[int, str]:
         """Words alone on a row: where records have a figure, or as a sentence after a gap below them."""

@@ -84,7 +84,7 @@ def test_a_daily_table_on_another_date_than_its_input_s_is_still_right(site):
     assert site.value("select sum(record_count) from fct_daily_orders") == 31
 
 
-def test_a_mistake_in_the_metrics_stops_their_table_alone(site):
+def test_a_mistake_in_the_metrics_is_named_and_publishes_nothing(site):
     start(site)
     edit(site, "business.py", "import ", "import MetricTable, ")
     totals = 'MetricTable("fct_totals", "Totals.", metrics=["amount"], inputs=["stg_orders"]), '
@@ -92,7 +92,7 @@ def test_a_mistake_in_the_metrics_stops_their_table_alone(site):
     file = site.home.businesses / "shop" / "metrics.yml"
     file.write_bytes(file.read_bytes() + b"\nmetric: [")
     assert "metrics.yml" in site.call("pipeline", "run", "shop", "--no-reports", status=2)
-    assert site.value("select count(*) from stg_orders") == 30
+    assert site.value("select count(*) from stg_orders") == 0
 
 
 @pytest.mark.parametrize("name", ["fct_daily_orders.sql", "metrics.yml"])
