@@ -9,8 +9,8 @@ ORDERS = "Order No;Group;Date;Day;Größe;Amount;Qty\n" + "".join(
 )
 
 
-def start(site, content=ORDERS, name="orders-2025.csv"):
-    site.ask("new", "shop", "--from", str(site.write(name, content)))
+def start(site):
+    site.ask("new", "shop", "--from", str(site.write("orders-2025.csv", ORDERS)), "--key", "Order No")
     return site.context("shop").business.feeds[0]
 
 
@@ -32,21 +32,6 @@ def test_a_sample_file_becomes_checked_tables_metrics_and_a_report(site):
         for name in ("business.py", "fct_daily_orders.sql")
     ]
     assert sum(lines) < 45
-
-
-@pytest.mark.parametrize(
-    ("content", "key"),
-    [
-        ("item,count,price\n" + "".join(f"tea,{n},${n}.50\n" for n in range(1, 30)), []),
-        ("id,at,kg\n" + "".join(f"{n},2025-02-13 10:{n:02},1\n" for n in range(1, 30)), ["at_value", "id"]),
-        ("rank,position,fate,status,key\n" + "".join(f"a,b,c,d,K{n}\n" for n in range(30)), ["key"]),
-    ],
-)
-def test_a_key_is_guessed_only_where_it_is_safe(site, content, key):
-    assert list(start(site, content).key) == key
-    site.build(reports=True)
-    site.load("shop/orders", ("orders-2025-corrected.csv", content + content.splitlines()[-1]))
-    assert site.value("select count(*) from old_orders") >= 29
 
 
 @pytest.mark.parametrize(
@@ -99,7 +84,7 @@ def test_a_daily_table_on_another_date_than_its_input_s_is_still_right(site):
     assert site.value("select sum(record_count) from fct_daily_orders") == 31
 
 
-def test_a_mistake_in_the_metrics_stops_their_table_alone(site):
+def test_a_mistake_in_the_metrics_is_named_and_publishes_nothing(site):
     start(site)
     edit(site, "business.py", "import ", "import MetricTable, ")
     totals = 'MetricTable("fct_totals", "Totals.", metrics=["amount"], inputs=["stg_orders"]), '
@@ -107,7 +92,7 @@ def test_a_mistake_in_the_metrics_stops_their_table_alone(site):
     file = site.home.businesses / "shop" / "metrics.yml"
     file.write_bytes(file.read_bytes() + b"\nmetric: [")
     assert "metrics.yml" in site.call("pipeline", "run", "shop", "--no-reports", status=2)
-    assert site.value("select count(*) from stg_orders") == 30
+    assert site.value("select count(*) from stg_orders") == 0
 
 
 @pytest.mark.parametrize("name", ["fct_daily_orders.sql", "metrics.yml"])

@@ -1,0 +1,287 @@
+"""Telling totals and subtotals from records: by their label, by the cells that they leave empty, and by adding up."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from pyarrow import compute
+
+from pipeline_assets.names import header_key
+from pipeline_assets.readers.headers import kind_of
+from pipeline_assets.readers.sheets import SET_ASIDE, Sheet, cell_names
+from pipeline_assets.readers.subtotals import LEAST_COLUMNS, MOST_ROWS, rows_that_add_up
+from pipeline_assets.readers.values.numbers import parse_numbers
+from pipeline_assets.readers.values.times import MONTH
+
+TOTALS_ROW = f"{SET_ASIDE}it is a totals row"
+REPEATED_HEADER = f"{SET_ASIDE}it repeats the header"
+NOTE = f"{SET_ASIDE}it is a heading or a note"
+DOUBTFUL_TOTAL = (
+    "the line may be a totals row or a record: remove it, or list its label in not_totals under [[layouts]]"
+)
+
+_TOTAL = (
+    r"(?:(?:sub|sous)[- ]?)?(?:totals?|totais|totale|totaal|totalt)|(?:zwischen|gesamt|end)?summe|(?:ins)?gesamt"
+    r"|gesamtbetrag|sum|soma|suma|i alt|итого|всего|合計|合计|小計|小计|总计|စုစုပေါင်း"
+)
+_PERIOD = (
+    rf"{MONTH}|q[1-4]|(?:19|20)?\d\d?|grand|geral|general|général|overall|all|daily|weekly|monthly|yearly|annual|ytd|day|week"
+    r"|month|quarter|year|page|for|of|the|d[aeo]"
+)
+_SUBJECT = (
+    r"income|expenses?|expenditures?|costs?|sales|revenues?|assets|liabilities|equity|amount|due|paid|hours|fees"
+    r"|credits|debits|payments|receipts|deposits|withdrawals|outgoings|spent|spending|budget|other|fixed|variable"
+    r"|operating|current|net|gross|and|goods|sold|in|out|einnahmen|ausgaben|kosten"
+)
+_RESULT = (
+    r"(?:net|gross|operating)(?: \w+)? (?:income|profit|loss|margin|cash flow)\b.{0,12}|average|surplus|deficit"
+    r"|(?:opening|beginning|starting) balance|balance brought forward|anfangssaldo|alter kontostand"
+)
+_CLOSING = r"(?:closing|ending) balance|balance carried forward|endsaldo|(?:neuer )?kontostand"
+
+Label = Literal["closing", "certain", "bare", "result", "named", "none"]
+"""Such as `Closing balance`, `March total`, `Total`, `Net income`, `Total for Ana`, and no label at all."""
+_LABELS: dict[Label, str] = {
+    "closing": _CLOSING,
+    "certain": rf"(?:(?:{_PERIOD})\W*)+(?:{_TOTAL})(?:\W+(?:{_PERIOD}))*|(?:{_TOTAL})(?:\W+(?:{_PERIOD}))+"
+    rf"|sub[- ]?totals?|zwischensumme",
+    "bare": rf"(?:(?:{_PERIOD}|{_SUBJECT})\W+)*(?:{_TOTAL})(?:\W+(?:{_PERIOD}|{_SUBJECT}))*",
+    "result": _RESULT,
+    "named": rf"(?:{_TOTAL})\W.{{1,80}}|.{{1,80}}\W(?:{_TOTAL})",
+}
+_ANY_LABEL = rf"(?i)^\W*(?:{_LABELS['named']}|{_TOTAL}|{_RESULT}|{_CLOSING}|{_LABELS['certain']})\W*$"
+_AROUND_A_NAME = re.compile(rf"(?i)^\W*(?:{_TOTAL})\W+(?:(?:for|of)\W+)?|\W+(?:{_TOTAL})\W*$")
+_SAMPLE_ROWS = 200
+_MOST_RUNS = 100
+_ROUNDING = 0.011
+
+
+def with_totals_set_aside(batch: pa.Table, sheet: Sheet, not_totals: Sequence[str] = ()) -> pa.Table:
+    """Gives each totals row, note and repeat of the header the `problem` that sets it aside."""
+    cells = cell_names(len(sheet.header))
+    if not len(batch) or not cells:
+        return batch
+    worded = [cell for cell in cells if _may_hold_a_label(batch[cell])]
+    has_gaps = sheet.form != "json" and _has_gaps(batch, cells, is_worded=bool(worded))
+    if not (worded or has_gaps):
+        return batch
+    records = pl.DataFrame(batch)
+    texts = pl.concat([pl.Series("", [""]), *(records[cell].unique().alias("") for cell in worded)])
+    exempt = set(map(header_key, not_totals))
+    labels = [text for text in texts.filter(texts.str.contains(_ANY_LABEL)) if header_key(text) not in exempt]
+    has_header = sheet.form != "json" and texts.is_in(list(filter(None, sheet.header))).any()
+    first = [kind_of(batch[cell][0].as_py() or "") for cell in cells]
+    is_report = len(batch) <= MOST_ROWS and "date" not in first and len(cells) > LEAST_COLUMNS and sheet.form != "json"
+    if not (labels or has_gaps or has_header or is_report):
+        return batch
+    table = _Table(records, cells, labels)
+    problems = table.totals() if sheet.form == "json" else table.notes() | table.totals() | table.repeats(sheet.header)
+    problems = table.subtotals(problems, exempt) | problems if is_report else problems
+    if not problems:
+        return batch
+    return records.with_columns(records["problem"].scatter(list(problems), list(problems.values()))).to_arrow()
+
+
+def _may_hold_a_label(column: pa.ChunkedArray) -> bool:
+    """Every label has one of these letters, or is not ASCII. A column of figures or codes costs next to nothing."""
+    texts = [buffer.to_pybytes() for chunk in column.chunks if (buffer := chunk.buffers()[2]) is not None]
+    return any(not text.isascii() or any(letter in text for letter in b"aAuU") for text in texts)
+
+
+def _has_gaps(batch: pa.Table, cells: Sequence[str], is_worded: bool) -> bool:
+    """Whether a row lacks its first label, as a bare total does; or may hold nothing but words, as a note does."""
+    first = next((cell for cell in cells if kind_of(batch[cell][0].as_py() or "") in ("word", "date")), None)
+    columns = (batch[cell] for cell in (first, cells[-1] if is_worded else None) if cell)
+    return any(column.null_count or compute.min(compute.binary_length(column)).as_py() == 0 for column in columns)
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    row: int
+    label: Label
+    text: str = ""
+    is_sparse: bool = True
+    """It lacks a cell that records usually have."""
+    has_more: bool = False
+    """It has a date or a word besides its label, as a record would."""
+    is_dated: bool = False
+
+
+class _Table:
+    def __init__(self, records: pl.DataFrame, cells: list[str], labels: list[str]) -> None:
+        self.records = records
+        self.text = records.select(pl.col(cells).str.strip_chars().fill_null(""))
+        self.is_label = records.select(pl.col(cells).is_in(labels).fill_null(False)).to_numpy()
+        self.is_filled = self.text.select(pl.all() != "").to_numpy()
+        plain = self.text.filter(np.asarray(~self.is_label.any(axis=1)))
+        sample = plain.gather_every(plain.height // _SAMPLE_ROWS + 1)
+        kinds = [[kind for cell in column if (kind := kind_of(cell))] for column in sample]
+        self.kinds = np.array([max(sorted(set(found)), key=found.count, default="") for found in kinds])
+        self.is_wording = np.isin(self.kinds, ["word", "date"])
+        self.has_figures = self.is_filled[:, self.kinds == "number"].any(axis=1)
+        ordinary = self.is_filled[self.has_figures & ~self.is_label.any(axis=1)]
+        self.has_records = len(ordinary) > 0
+        usual = ordinary.mean(axis=0) >= 0.6 if len(ordinary) else np.ones(len(cells), bool)
+        self.is_usual = usual & (self.kinds != "number")
+
+    def totals(self) -> dict[int, str]:
+        candidates = {int(row): self._labelled(int(row)) for row in np.flatnonzero(self.is_label.any(axis=1))}
+        if self.is_wording.any():
+            unlabelled = np.flatnonzero(self.has_figures & ~self.is_filled[:, self.is_wording].any(axis=1))
+            candidates = {int(row): _Candidate(int(row), "none") for row in unlabelled} | candidates
+        if not candidates:
+            return {}
+        known = set(self.records["problem"].eq(TOTALS_ROW).arg_true())
+        found = self._walk(candidates, known)
+        # A label that totals one group totals the others too, even where a later edit has left the sum behind.
+        proven = {self._look(candidates[row]) for row in found.keys() & candidates.keys() if found[row] == TOTALS_ROW}
+        for row, candidate in sorted(candidates.items()):
+            follows_a_total = (
+                candidate.label == "result" and not candidate.has_more and found.get(row - 1) == TOTALS_ROW
+            )
+            if follows_a_total or (candidate.label in ("certain", "bare") and self._look(candidate) in proven):
+                found[row] = TOTALS_ROW
+        return found
+
+    def subtotals(self, known: Mapping[int, str], exempt: set[str]) -> dict[int, str]:
+        """In a report with no dates and several columns of figures, such as a budget."""
+        if "date" in self.kinds or "word" not in self.kinds:
+            return {}
+        labelled = list(self.kinds).index("word")
+        figures = self._figures()[:, int((self.kinds[:labelled] == "number").sum()) :]  # Account numbers come first.
+        left_out = {*known, *self.records["problem"].is_not_null().arg_true()}
+        rows = rows_that_add_up(figures, left_out) if figures.shape[1] >= LEAST_COLUMNS else set()
+        return {row: TOTALS_ROW for row in rows if header_key(self.text[row, labelled]) not in exempt}
+
+    def notes(self) -> dict[int, str]:
+        """Words alone on a row: where records have a figure, or as a sentence after a gap below them."""
+        if not self.has_figures.any():
+            return {}
+        last, lines = int(np.flatnonzero(self.has_figures)[-1]), self.records["line"].to_numpy()
+        found = {}
+        for row in map(int, np.flatnonzero(self.is_filled.sum(axis=1) == 1)):
+            column = int(self.is_filled[row].argmax())
+            text = self.text[row, column]
+            is_footer = row > last and lines[row] - lines[last] > row - last and len(text.split()) > 3
+            is_misplaced = column == 0 and self.kinds[0] in ("number", "date") and self.text.width > 1
+            if (is_footer or is_misplaced) and kind_of(text) == "word" and re.search(r"[^\W\d_]{3}", text):
+                found[row] = NOTE
+        return found
+
+    def repeats(self, header: Sequence[str]) -> dict[int, str]:
+        """Under each category of a budget, the names of the figures may come again beside another first word."""
+        same = self.text.select(
+            pl.col(cell) == name.strip() for cell, name in zip(self.text.columns, header, strict=True)
+        )
+        compared = np.isin(self.kinds, ["number", "date"]) & np.array([kind_of(name) != "number" for name in header])
+        compared = compared & np.array(list(map(bool, header))) if compared.any() else np.ones(len(header), bool)
+        is_repeat = same.to_numpy()[:, compared].all(axis=1) & (len(header) > 1 and compared.any())
+        return dict.fromkeys(map(int, np.flatnonzero(is_repeat)), REPEATED_HEADER)
+
+    def _look(self, candidate: _Candidate) -> tuple[str, bytes]:
+        return candidate.text, self.is_filled[candidate.row].tobytes()
+
+    def _labelled(self, row: int) -> _Candidate:
+        column = int(self.is_label[row].argmax())
+        text = self.text[row, column]
+        fitting = (kind for kind, words in _LABELS.items() if re.fullmatch(rf"(?i)\W*(?:{words})\W*", text))
+        label: Label = next(fitting, "named")
+        others = self.is_filled[row] & ~self.is_label[row]
+        has_more = bool((others & self.is_wording).any())
+        is_misplaced = self.kinds[column] in ("number", "date") and (label != "named" or not has_more)
+        return _Candidate(
+            row,
+            "closing" if is_misplaced else label,
+            text,
+            is_sparse=bool((self.is_usual & ~self.is_filled[row]).any()),
+            has_more=has_more,
+            is_dated=bool((others & (self.kinds == "date")).any()),
+        )
+
+    def _walk(self, candidates: dict[int, _Candidate], known: set[int]) -> dict[int, str]:
+        """Goes down the table with a running sum of its records. A run starts after a gap, a heading or a total."""
+        figures = self._figures()
+        sums = np.vstack([np.zeros(figures.shape[1] + 1), np.c_[np.nan_to_num(figures), self.has_figures].cumsum(0)])
+        lines = self.records["line"].to_numpy()
+        breaks = {int(row) for row in np.flatnonzero(~self.has_figures | np.r_[False, np.diff(lines) > 1])}
+        headings = {
+            header_key(cell)
+            for row in self.text.filter(np.asarray(~self.has_figures)).head(1000).rows()
+            for cell in row
+        }
+        found: dict[int, str] = {}
+        left_out, starts = sums[0].copy(), [sums[0]]
+        for row in sorted(breaks | known | candidates.keys()):
+            so_far = sums[row] - left_out
+            if row in known:
+                found[row] = TOTALS_ROW
+            elif row in candidates:
+                runs = so_far - np.array([starts[0], *starts[-_MOST_RUNS:]])
+                following = candidates.get(row + 1)
+                is_last = row + 1 == len(lines) or row + 1 in breaks or bool(following and not following.is_dated)
+                if problem := self._judge(candidates[row], figures[row], runs, headings, is_last):
+                    found[row] = problem
+            if row in found:
+                left_out += sums[row + 1] - sums[row]
+            if row in found or row in breaks:
+                starts.append(so_far)
+        return found
+
+    def _figures(self) -> np.ndarray:
+        columns = [np.empty((self.text.height, 0))]
+        for at in np.flatnonzero(self.kinds == "number"):
+            text, is_native = self.text.to_series(int(at)), self.records.get_column(f"n{at}", default=None)
+            readings = [parse_numbers(text, mark, is_native, negative="DR")["value"] for mark in ".,"]
+            columns.append(max(readings, key=lambda values: values.count()).to_numpy()[:, None])
+        return np.hstack(columns)
+
+    def _judge(
+        self, row: _Candidate, figures: np.ndarray, runs: np.ndarray, headings: set[str], is_last: bool
+    ) -> str | None:
+        given = int((np.nan_to_num(figures) != 0).sum())
+        agree = ((np.abs(runs[:, :-1] - figures) < _ROUNDING) & (figures != 0)).sum(axis=1)
+        fitting = runs[(agree > 0) & (2 * agree >= given), -1]
+        longest = int(fitting.max(initial=0))  # How many records it adds up.
+        adds_up = longest > 1 or (longest == 1 and row.is_sparse)
+        match row.label:
+            case "closing":
+                is_total, is_doubtful = True, False
+            case "none":
+                is_total, is_doubtful = longest > 1, False
+            case "result":
+                is_total, is_doubtful = row.is_sparse and not row.has_more, False
+            case "certain":
+                # A list may be nothing but monthly totals, and a payee may be TOTAL 24.
+                is_doubtful = self.has_records
+                is_total = adds_up or not row.is_dated or (self.has_records and not re.search(r"\b\d\d?$", row.text))
+            case "bare":
+                # A filling station is called Total, a till's daily line Total sales, and a farmer Sum.
+                is_a_name = row.text.lower() in ("sum", "soma", "suma") and not row.is_sparse
+                is_total = adds_up or not (row.has_more or is_a_name)
+                is_plain = bool(re.fullmatch(r"(?i)\W*totals?\W*", row.text))
+                is_doubtful = (is_plain and is_last) or (row.is_sparse and not row.is_dated)
+            case "named":
+                name = header_key(_AROUND_A_NAME.sub("", row.text))
+                is_alone = not row.has_more
+                is_total = (name in headings and (is_alone or longest > 0)) or (
+                    longest > 0 and self._is_group(row, name)
+                )
+                is_total |= (
+                    row.is_sparse and not row.is_dated and (longest > 1 or (is_alone and self._is_group(row, name)))
+                )
+                is_doubtful = is_alone and longest > 1
+                is_total |= is_doubtful and (is_last or agree.max() > 1 or self._has_siblings)
+        return TOTALS_ROW if is_total else DOUBTFUL_TOTAL if is_doubtful else None
+
+    def _is_group(self, row: _Candidate, name: str) -> bool:
+        """Whether the row above has the name that this one totals. `Colgate Total` under `Colgate` is a product."""
+        above = zip(self.text.row(max(row.row - 1, 0)), self.is_label[row.row], strict=True)
+        return any(header_key(cell) == name for cell, is_own in above if row.is_sparse or not is_own)
+
+    @property
+    def _has_siblings(self) -> bool:
+        return int(self.is_label.any(axis=1).sum()) > 1
