@@ -97,8 +97,11 @@ class Conformer:
         unset = {c.name: "false" for c in values if c.dtype == pl.Boolean and not c.any()}
         unset |= {"_problem": "null::varchar"} if not values["_problem"].count() else {}
         constants = "".join(f", {value} as {name}" for name, value in unset.items())
+        # DuckDB can't tell a batch's size, and would build its hash tables from the batch, not from the lookups.
+        self.warehouse.execute("set disabled_optimizers = 'build_side_probe_side,join_order'")
         with self.warehouse.viewing("batch_values", values.drop(unset)):
             yield f"with batch as (select *{constants} from batch_values)"
+        self.warehouse.execute("reset disabled_optimizers")
 
     def _count_days(self, typed: pa.Table) -> None:
         places = pl.DataFrame(typed.select(["_sheet", *filter(None, [self.feed.day])]))
@@ -183,13 +186,14 @@ class Conformer:
             if problems is not None:
                 needs *= problems.is_null()  # A broken line's cells may be in the wrong columns, so they have no say.
             short_dates = details[column.name].get_column("short_date", default=pl.Series())
-            for sheet_id, length, start in runs.iter_rows() if needs.max() or short_dates.count() else ():
+            has_short_dates = bool(short_dates.count())
+            for sheet_id, length, start in runs.iter_rows() if needs.max() or has_short_dates else ():
                 sheet = self.sheets[sheet_id]
                 votes = sheet.date_votes if isinstance(column, Day) else sheet.number_votes
                 votes[:] = Votes.total([votes, votes_of(needs.slice(start, length))])
-                sheet.short_dates = sorted(
-                    {*sheet.short_dates, *short_dates.slice(start, length).drop_nulls().unique()}
-                )
+                if has_short_dates:
+                    found = short_dates.slice(start, length).drop_nulls().unique()
+                    sheet.short_dates = sorted({*sheet.short_dates, *found})
 
     def _with_errors(
         self, typed: pa.Table, records: RawBatch, parsed: pl.DataFrame, source_format: SourceFormat

@@ -75,11 +75,10 @@ TABLES = [
     Table(
         "int_unscheduled_stops",
         "Each unscheduled stop, cut at midnights.",
-        key=["turbine_id", "start_time", "reading_date"],
         day="reading_date",
         columns=[
-            Column("stopped_from", "When that day's part of it began."),
-            Column("stopped_until", "When that part ended."),
+            Column("stopped_from", "When that day's part of it began.", required=True),
+            Column("stopped_until", "When that part ended.", required=True),
         ],
     ),
     Daily(
@@ -96,7 +95,6 @@ TABLES = [
             Number("interval_seconds", "The time that each reading stands for.", unit="s", above=0),
         ],
         parity=[Parity(["int_turbine_readings"], ours="sum(reading_count)", theirs="sum(reading_count)")],
-        traces_to=["int_unscheduled_stops", "stg_scada"],
     ),
     MetricTable(
         "fct_farm_metrics",
@@ -115,6 +113,5 @@ TABLES = [
             Number("data_coverage", "The share of the period that readings cover.", min=0, max=1),
         ],
         parity=[Parity(["fct_turbine_daily"], ours="sum(energy_kwh)", theirs="sum(energy_kwh)")],
-        traces_to=["stg_scada"],
     ),
 ]

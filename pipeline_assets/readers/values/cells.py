@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 
+import numpy as np
 import polars as pl
 
 from pipeline_assets.readers.values.evidence import Evidence, Votes
@@ -50,7 +51,8 @@ def needs(usual: pl.Expr, other: pl.Expr) -> pl.Expr:
 
 def votes_of(evidence: pl.Series) -> Votes:
     """Counts a column that `needs` gave."""
-    return Votes(*(int((evidence == kind.value).sum()) for kind in (Evidence.USUAL, Evidence.OTHER, Evidence.DOUBTFUL)))
+    cells, kinds = evidence.to_numpy(), (Evidence.USUAL, Evidence.OTHER, Evidence.DOUBTFUL)
+    return Votes(*(int(np.count_nonzero(cells == kind.value)) for kind in kinds))
 
 
 def per_distinct_value(text: pl.Series, parse: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.DataFrame:
