@@ -85,7 +85,11 @@ class Caster:
         if is_native is not None and not isinstance(column, Children):
             # Objects are not text. A list of words, such as tags, is.
             text = text.set((is_native & text.str.contains(r"^(?:\[\s*)*\{")).fill_null(False), "#VALUE!")
-        parsed = per_distinct_value(text, lambda distinct: _parse_text(distinct, column))
+        parse = partial(_parse_text, column)
+        if is_native is None:  # The texts are distinct already.
+            parsed = parse(text.fill_null("").to_frame("text").lazy()).collect(engine="in-memory")
+        else:
+            parsed = per_distinct_value(text, parse)
         if surrogate_keys := self.surrogate_keys.get(column.name):
             return parsed.with_columns(value=surrogate_keys.of(parsed["value"]))
         return parsed
@@ -142,7 +146,7 @@ def _cell(source: Source) -> pl.Expr:
     return pl.lit(source.constant, pl.String) if source.position is None else pl.col(f"c{source.position}")
 
 
-def _parse_text(distinct: pl.LazyFrame, column: Column) -> pl.LazyFrame:
+def _parse_text(column: Column, distinct: pl.LazyFrame) -> pl.LazyFrame:
     text = pl.col("text")
     is_empty = text.is_null()
     if isinstance(column, Choice):
@@ -152,5 +156,5 @@ def _parse_text(distinct: pl.LazyFrame, column: Column) -> pl.LazyFrame:
     else:
         value = pl.when(~text.str.contains(SPREADSHEET_ERROR)).then(text)
         value = value.str.to_uppercase() if isinstance(column, Code) else value
-    tidied = tidy_text(text.map_batches(in_unicode, pl.String), kept_words(column))
-    return distinct.select(tidied).select(value=value, is_bad=value.is_null() & ~is_empty)
+    tidied = distinct.select(text.map_batches(in_unicode, pl.String)).select(tidy_text(text, kept_words(column)))
+    return tidied.select(value=value, is_bad=value.is_null() & ~is_empty)

@@ -153,7 +153,10 @@ class Comparison:
         if self.feed.closed_by and not across_files:
             self.pair_by("same key", "open_key", old)
         elif not self.feed.key:
-            self.pair_by("one value changed", f"unnest({self.likeness.near_signatures('cells', across_files)})", old)
+            near, new = f"unnest({self.likeness.near_signatures('cells', across_files)})", "true"
+            if across_files:  # The day must agree there, which rules out most records before they are hashed.
+                old, new = f"{old} and {_on_a_day_of('new_left')}", _on_a_day_of("old_left")
+            self.pair_by("one value changed", near, old, new)
 
     def pair_mended_errors(self) -> None:
         """A broken line can't be matched by its key. A new record that has most of its values closes it."""
@@ -198,6 +201,10 @@ def numbered(table: str, signature: str, where: str = "true") -> str:
     return f"""
         select id, signature, row_number() over (partition by signature order by is_live desc, id) as nth
         from (select id, is_live, {signature} as signature from {table} where {where})"""
+
+
+def _on_a_day_of(table: str) -> str:
+    return f"(day is null or day in (select day from {table}))"
 
 
 def of_files(files: Iterable[File], column: str = "file_id") -> str:

@@ -23,6 +23,13 @@ class Likeness:
         feed = self.feed
         return self.signature(feed.key, also=filter(None, [feed.closed_by])) if feed.key else "null::ubigint"
 
+    @cached_property
+    def is_by_day(self) -> bool:
+        """Whether a record can only match one of its own day in another file."""
+        feed = self.feed
+        sames = (same for same in feed.restated_by if not same.versions_only)
+        return (feed.is_key_local_to_day or not feed.key) and all(feed.day in same.columns for same in sames)
+
     @property
     def moment(self) -> str:
         """When a record happened: at its time, if the feed has one, and else on its day."""

@@ -18,7 +18,6 @@ class Neighbours:
         self.store, self.likeness, self.feed, self.files = store, likeness, store.feed, files
         feed = self.feed
         self._sames = [same for same in feed.restated_by if not same.versions_only]
-        self._is_by_day = (feed.is_key_local_to_day or not feed.key) and all(feed.day in s.columns for s in self._sames)
         self._on_day: dict[date, list[File]] = defaultdict(list)
         for file in files:
             for day in file.days:
@@ -32,12 +31,13 @@ class Neighbours:
             return other is not file and other.is_in_force and other not in compared
 
         same_days = {other for day in file.days for other in self._on_day[day] if is_open(other)}
-        found = set()
-        if same_days or (not self._is_by_day and any(map(is_open, self.files))):
+        found, is_by_period = set(), self.feed.withdraws == "by period"
+        # Downloads of a period are all compared with those that they overlap, whatever they share.
+        if (same_days and not is_by_period) if self.likeness.is_by_day else any(map(is_open, self.files)):
             found = set(filter(is_open, self._sharing_records()[file]))
         if not self.feed.key:
             found |= {f for f in same_days if are_named_as_copies(f.version.source_file, file.version.source_file)}
-        if self.feed.withdraws == "by period":
+        if is_by_period:
             first, last = min(file.days), max(file.days)
             found |= {f for f in self.files if is_open(f) and min(f.days) <= last and first <= max(f.days)}
         return sorted(found, key=lambda other: other.position)

@@ -2,9 +2,12 @@
 
 from typing import Literal, NamedTuple
 
+from pipeline_assets.sql import is_among, literal
 from pipeline_assets.staging.merge.comparison import PAIRS, TWINS, Comparison
 from pipeline_assets.staging.merge.dispositions import ending, union
 from pipeline_assets.staging.merge.files import File
+from pipeline_assets.staging.tables import dispositions_table
+from pipeline_assets.storage.partition_state import UNDATED
 
 Side = Literal["new", "old"]
 
@@ -24,6 +27,17 @@ class OverlapPair:
         self.is_by_period = self.feed.withdraws == "by period" and file.merged_as != "patch"
         sames = (f"old.same_{n}" for n, same in enumerate(self.feed.restated_by) if not same.versions_only)
         self._is_declared = f"coalesce({', '.join(['old.key', *sames])}) is not null"
+
+    def is_spent(self) -> bool:
+        """Whether the other file has no live record left that the new one could match, as after two later downloads."""
+        first, last = min(self.file.days), max(self.file.days)
+        counts = (count for sheet in self.other.sheets for count in zip(sheet.days, sheet.day_rows, strict=True))
+        ended = self.comparison.count(f"""
+            {dispositions_table(self.feed)}
+            where {is_among("sheet_id", self.other.sheet_ids)} and disposition <> 'conflict'
+                and (day is null or day between {literal(first)} and {literal(last)})""")
+        had = sum(rows for day, rows in counts if first <= day <= last or day == UNDATED)
+        return self.comparison.likeness.is_by_day and ended == had
 
     def compare(self) -> None:
         comparison = self.comparison

@@ -41,6 +41,8 @@ class OverlapRules:
         pair, apart = self.pair, self._meant("add")
         if not (self.feed.key or self.feed.restated_by or pair.is_by_period) and self._answered("overlap") == apart:
             return None
+        if pair.is_by_period and self._period_winner() == "new" and pair.is_spent():
+            return None
         pair.compare()
         origins = pair.origins()
         is_later = {since: self._is_later_than(self.files[since]) for since in origins}
