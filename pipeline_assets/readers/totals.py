@@ -166,7 +166,10 @@ class _Table:
         for row in map(int, np.flatnonzero(self.is_filled.sum(axis=1) == 1)):
             column = int(self.is_filled[row].argmax())
             text = self.text[row, column]
-            is_footer = row > last and lines[row] - lines[last] > row - last and len(text.split()) > 3
+            is_sentence = len(text.split()) > 3
+            if self.records["problem"][row] and not is_sentence:
+                continue  # A short line of a word or two may be a record that was cut off.
+            is_footer = is_sentence and row > last and lines[row] - lines[last] > row - last
             is_misplaced = column == 0 and self.kinds[0] in ("number", "date") and self.text.width > 1
             if (is_footer or is_misplaced) and kind_of(text) == "word" and re.search(r"[^\W\d_]{3}", text):
                 found[row] = NOTE
