@@ -8,8 +8,7 @@ from pipeline_assets.declarations.columns import Column, Note
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.ingest.header_units import in_column_s_unit, unit_in, without_unit
-from pipeline_assets.ingest.layouts import YEAR, constant_sources, layout_target
-from pipeline_assets.ingest.layouts import aliases_of as aliases_of
+from pipeline_assets.ingest.layouts import YEAR, aliases_of, constant_sources, layout_target
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import distinct_names
 from pipeline_assets.readers.limits import PERFECT_SCORE, RefusedFile

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pipeline_assets.declarations.columns import Column, Day, Reference
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.ingest.header_matching import aliases_of
+from pipeline_assets.ingest.layouts import aliases_of
 from pipeline_assets.reporting.formatting import markdown_grid
 from pipeline_assets.runner.catalog import catalog_of, documented_columns
 from pipeline_assets.runner.graph import graph_of

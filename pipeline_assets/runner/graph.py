@@ -18,7 +18,7 @@ def graph_of(context: BusinessContext) -> Graph:
     loading: list[Step] = [FilesStep(context)]
     for feed in context.business.feeds:
         staging = StagingStep(context, feed)
-        loading += [RawStep(context, feed, staging), staging, ErrorsStep(context, feed), OldStep(context, feed)]
+        loading += [RawStep(context, feed), staging, ErrorsStep(context, feed), OldStep(context, feed)]
     names = [step.name for step in loading] + [table.name for table in context.business.tables]
     tables = [table_step(context, table, names) for table in context.business.tables]
 

@@ -20,8 +20,7 @@ from pipeline_assets.declarations.columns import (
     TimeOfDay,
 )
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.declarations.text_columns import is_free_text as is_free_text
-from pipeline_assets.declarations.text_columns import kept_words
+from pipeline_assets.declarations.text_columns import is_free_text, kept_words
 from pipeline_assets.ingest.pii.mask_key import MaskKey
 from pipeline_assets.ingest.pii.redaction import NAME_WITHHELD, Redactor
 from pipeline_assets.readers.values.cells import tidy_text

@@ -12,10 +12,12 @@ import pyarrow as pa
 from pipeline_assets.declarations.columns import Day, Number, Person
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.declarations.text_columns import is_free_text
 from pipeline_assets.ingest.pii.mask_key import MaskKey
-from pipeline_assets.ingest.pii.masking import is_free_text, without_names
+from pipeline_assets.ingest.pii.masking import without_names
 from pipeline_assets.ingest.pii.redaction import Redactor, known_names
 from pipeline_assets.ingest.raw_store import rewrite_parts
+from pipeline_assets.readers.archives import members
 from pipeline_assets.readers.files import read_sheets
 from pipeline_assets.readers.limits import RefusedFile
 from pipeline_assets.storage.connection import Warehouse
@@ -55,12 +57,14 @@ def erase_stored_values(
     rewrite_parts(context, feed, sheet, erased)
     sheet.name, sheet.people = values(sheet.name), [person for person in sheet.people if person not in masks]
     sheet.header, sheet.unknown_columns = [*map(values, sheet.header)], [*map(values, sheet.unknown_columns)]
+    sheet.sources = [s._replace(constant=s.constant and values(s.constant)) for s in sheet.sources]
 
 
 def holds_value(path: Path, feed: Feed, values: Redactor) -> bool:
     """Whether a user's own file has one of the values, as far as it can be read."""
     with suppress(RefusedFile, OSError):
-        for sheet in read_sheets(path):
+        inside = [member.filename for member in members(path)] if path.suffix.lower() == ".zip" else [""]
+        for sheet in (sheet for member in inside for sheet in read_sheets(path, member=member)):
             if any(values(cell) != cell for cell in sheet.header):
                 return True
             if any(erase_values(batch, [], feed, values) is not batch for batch in sheet.batches):

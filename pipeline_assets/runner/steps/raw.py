@@ -44,7 +44,7 @@ class RawStep(Step):
         replace(ROW_PARITY, description="The raw store holds every record that was read."),
     )
 
-    def __init__(self, context: BusinessContext, feed: Feed, _staging: object = None) -> None:
+    def __init__(self, context: BusinessContext, feed: Feed) -> None:
         super().__init__(context)
         self.feed, self.inputs = feed, [f"stg_{feed.parent.suffix}"] if feed.parent else []
         self.table = Table(
