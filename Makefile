@@ -22,6 +22,7 @@ test-install: .venv/ready  ## Installs the wheel, and the git repository, into c
 	$(BIN)/pytest -m install
 
 simulate: .venv/ready  ## Holds the merge to an owner's true books
+	$(BIN)/pytest -n auto -m long
 	$(BIN)/python -m pipeline_assets_tests.staging.owner 200
 
 lint: .venv/ready

@@ -21,9 +21,9 @@ import polars as pl
 
 from benchmarks.uplift_study import HEADINGS, Outcome, summary
 from pipeline_assets.api import Warehouse
-from pipeline_assets.businesses.wind.grid import Grid, read_grid
-from pipeline_assets.businesses.wind.trials import Trial
-from pipeline_assets.businesses.wind.uplift import measure
+from pipeline_assets.businesses.wind.estimation.grid import Grid, read_grid
+from pipeline_assets.businesses.wind.estimation.trials import Trial
+from pipeline_assets.businesses.wind.estimation.uplift import measure
 
 TURBINES, RATED_KW = ["R80711", "R80721", "R80736", "R80790"], 2050
 FIRST, LAST = date(2014, 1, 1), date(2015, 12, 31)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from pipeline_assets.businesses.wind.grid import HOUR, Floats, Grid
+from pipeline_assets.businesses.wind.estimation.grid import HOUR, Floats, Grid
 
 START = 1_704_067_200  # 1 January 2024
 SPACING = 5  # Rotor diameters between turbines.

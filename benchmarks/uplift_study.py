@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.simulated_farm import simulated_farm
-from pipeline_assets.businesses.wind.grid import Floats
-from pipeline_assets.businesses.wind.uplift import Uplift, measure
+from pipeline_assets.businesses.wind.estimation.grid import Floats
+from pipeline_assets.businesses.wind.estimation.uplift import Uplift, measure
 
 FARMS = 300
 HEADINGS = f"{'':22}trials  judged  mean error   bias  half-width  holds the truth  a 2% gain is found"

@@ -85,7 +85,16 @@ def test_the_manual_names_every_command_setting_and_check(site):
 
 
 def test_links_lead_somewhere():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.+)", page.read_text(encoding="utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
     links = [
-        (path, link) for name, path in PAGES.items() for link in re.findall(r"\]\((?!http)([^)#]+)", text_of(name))
+        (page.parent / (target or page.name), anchor)
+        for page in [*PAGES.values(), REPOSITORY / "CHANGELOG.md"]
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
     ]
-    assert links and [link for path, link in links if not (path.parent / link).exists()] == []
+    assert links
+    assert [
+        (to.name, anchor) for to, anchor in links if not to.exists() or (anchor and anchor not in anchors(to))
+    ] == []

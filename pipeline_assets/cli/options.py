@@ -50,11 +50,11 @@ def opened(context: "BusinessContext", confined: bool = True) -> Iterator["Wareh
             yield warehouse
         except duckdb.Error as error:
             is_old = format_of(warehouse, context.database) < FORMAT or has_format_1_tables(warehouse)
-            hint = (
-                f"\nAn earlier release built these tables. `pipeline run {context.name}` upgrades them."
-                if is_old
-                else ""
-            )
+            run = f"`pipeline run {context.name}`"
+            for table in () if is_old else context.business.tables:
+                if f"Table with name {table.name} does not exist" in str(error):
+                    raise UsageError(f"{table.name} has not been built yet. {run}, with reports, builds it.") from None
+            hint = f"\nAn earlier release built these tables. {run} upgrades them." if is_old else ""
             raise UsageError(f"{error}{hint}") from None
 
 

@@ -6,8 +6,8 @@ from pytest import approx
 
 from benchmarks.simulated_farm import simulated_farm
 from benchmarks.uplift_study import simulated_outcome
-from pipeline_assets.businesses.wind.northing import northed_yaw, yaw_offsets
-from pipeline_assets.businesses.wind.uplift import measure
+from pipeline_assets.businesses.wind.estimation.northing import northed_yaw, yaw_offsets
+from pipeline_assets.businesses.wind.estimation.uplift import measure
 
 IS_AFTER = np.arange(120 * 24) >= 60 * 24
 

@@ -1,7 +1,9 @@
 from datetime import datetime
 
+import pytest
 from pytest import approx
 
+from pipeline_assets.errors import UsageError
 from pipeline_assets_tests.site import CHANGES, REGISTER, SCADA, STOPS, hourly
 
 BERLIN = '[wind]\ntimezone = "Europe/Berlin"\n'
@@ -109,3 +111,10 @@ def test_turbines_with_as_many_readings_keep_their_own_intervals(site):
         ("T2", 240),
         ("T3", 12_000),
     ]
+
+
+def test_a_metric_that_no_reports_left_out_says_how_to_build_it(site):
+    site.drop("wind/turbines/t.csv", REGISTER)
+    site.load("wind/scada", ("a.csv", SCADA + hourly("T1", "2024-01-01")))
+    with pytest.raises(UsageError, match="fct_turbine_losses has not been built yet"):
+        site.ask("metrics", "wind", "lost_energy_kwh")

@@ -2,8 +2,8 @@ from datetime import date, datetime, timedelta
 
 import numpy as np
 
+from pipeline_assets.businesses.wind.estimation.trials import Turbine, plan
 from pipeline_assets.businesses.wind.int_upgrade_measurements import last_turn
-from pipeline_assets.businesses.wind.trials import Turbine, plan
 
 FIRST, LAST, CHANGE = date(2022, 1, 1), date(2025, 12, 31), datetime(2024, 1, 1)
 

@@ -59,7 +59,7 @@ def test_exit_statuses_and_what_is_said(site):
     assert feed["rows"] == {"read": 2, "staged": 1, "rejected": 1, "replaced": 0, "flagged": 0}
     assert (feed["watermark"], feed["file_counts"]) == ("2025-03-01", {"loaded": 1, "refused": 1})
     site.business = "mill"
-    assert site.value("select count(*) from ledger.watermarks") == 2
+    assert site.value("select count(*) from ledger.watermarks") == 1
 
     refused.unlink()
     site.call("pipeline", "run", "--no-reports", "--rebuild")
@@ -76,6 +76,6 @@ def test_forgetting_an_unknown_file_suggests_a_known_one(site):
 def test_a_warehouse_from_a_newer_release_is_refused(site):
     site.load("mill/mill1", ("a.csv", MILL))
     with site.connect(read_only=False) as connection:
-        connection.execute("update ledger.facts set value = '2' where name = 'format'")
-    with pytest.raises(PipelineError, match="format 2, from a newer release"):
+        connection.execute("update ledger.facts set value = '99' where name = 'format'")
+    with pytest.raises(PipelineError, match="format 99, from a newer release"):
         site.ask("status")

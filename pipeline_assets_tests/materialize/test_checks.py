@@ -113,9 +113,9 @@ def test_a_record_that_goes_missing_in_staging_fails_parity(site, monkeypatch):
 def test_a_record_that_goes_missing_in_the_raw_store_fails_parity(site, monkeypatch):
     write_parts = file_import.write_parts
 
-    def write_and_overcount(context, feed, sheet, *rest):
-        write_parts(context, feed, sheet, *rest)
-        sheet.records += 1
+    def write_and_overcount(context, feed, batches, advance):
+        write_parts(context, feed, batches := list(batches), advance)
+        batches[0][0].records += 1
 
     monkeypatch.setattr(file_import, "write_parts", write_and_overcount)
     site.drop("mill/mill1/a.csv", MILL + delivery(1))
@@ -124,6 +124,10 @@ def test_a_record_that_goes_missing_in_the_raw_store_fails_parity(site, monkeypa
 
 def test_the_spot_check_catches_a_misread_number(site, monkeypatch):
     parse_numbers = casting.parse_numbers
-    monkeypatch.setattr(casting, "parse_numbers", lambda text, *rest: parse_numbers(text.str.replace(r"\.", ""), *rest))
+
+    def without_the_point(text, *rest, **options):
+        return parse_numbers(text.str.replace(r"\.", ""), *rest, **options)
+
+    monkeypatch.setattr(casting, "parse_numbers", without_the_point)
     site.drop("mill/mill1/a.csv", MILL + delivery(1, kg=12.5))
     assert "paddy_weight_kg" in failed(site.attempt("mill")["stg_mill1_daily"])["spot_check"].messages[0]

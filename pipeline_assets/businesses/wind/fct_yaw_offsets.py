@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline_assets.api import Row, Warehouse
 
-from .northing import yaw_offsets
+from .estimation.northing import yaw_offsets
 
 _HEADINGS = """
 select farm_id, turbine_id, reading_date, yaw_north, yaw_east

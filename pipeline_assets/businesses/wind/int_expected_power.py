@@ -10,7 +10,7 @@ import numpy as np
 
 from pipeline_assets.api import Row, Warehouse
 
-from .grid import Floats
+from .estimation.grid import Floats
 
 _WIND_BINS, _LEVEL_BINS = np.arange(51), np.arange(11)  # Half a metre a second, and a tenth of rated power.
 _CUT_IN_BIN = 6

@@ -9,9 +9,9 @@ from itertools import groupby
 
 from pipeline_assets.api import Row, Warehouse
 
-from .grid import read_grid
-from .trials import Trial, Turbine, plan
-from .uplift import Uplift, measure
+from .estimation.grid import read_grid
+from .estimation.trials import Trial, Turbine, plan
+from .estimation.uplift import Uplift, measure
 
 _TURBINES_A_DAY = 25
 _LONGEST_WAIT_DAYS = 28

@@ -169,7 +169,7 @@ class ComputedStep(TableStep):
 
     @cached_property
     def definition(self) -> str:
-        code = [file.read_bytes() for file in sorted(self.context.folder.glob("*.py"))]
+        code = [file.read_bytes() for file in sorted(self.context.folder.rglob("*.py"))]
         return fingerprint(__version__, self.table, code)
 
     def sql(self) -> str:

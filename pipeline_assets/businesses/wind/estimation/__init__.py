@@ -1,0 +1,1 @@
+"""The statistics behind the wind tables, on arrays of readings."""
