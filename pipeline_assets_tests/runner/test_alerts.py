@@ -1,29 +1,44 @@
+import json
+
 from pipeline_assets.runner.alerts import alert
 from pipeline_assets_tests.listener import listening
-from pipeline_assets_tests.site import MILL, delivery
 
 
-def test_the_owner_hears_of_each_problem_once(site):
-    site.drop("mill/mill1/a.csv", MILL + delivery(1, kg="x"))
-    with listening() as (address, alerts):
-        site.write("pipeline.toml", f'[alerts]\nurls = ["{address}"]\n')
-        for _ in range(2):
-            site.call("pipeline", "run", "--no-reports")
-        site.drop("mill/mill1/b.csv", "")
-        site.call("pipeline", "run", "--no-reports", status=1)
-        site.write("pipeline.toml", f'[alerts]\nurls = ["{address}"]\n[running]\nwait_seconds = 0\n')
-        site.business = "mill"
-        with site.connect():
-            site.call("pipeline", "run", status=1)
-    assert ["1 record rejected" in alerts[0], "b.csv is refused" in alerts[1], "still open" in alerts[2]] == [True] * 3
-    assert len(alerts) == 3 and "rejected" not in alerts[1]
+def alerting(site, *services):
+    site.write("pipeline.toml", f"[alerts]\nurls = {json.dumps([service.address for service in services])}\n")
+    return site.context("mill")
 
 
-def test_an_alert_that_was_not_delivered_is_sent_again_and_so_is_a_problem_that_returns(site):
-    complaints, heard = [], []
-    for status, problems in [(500, ["wet"]), (200, ["wet"]), (200, ["wet"]), (200, []), (200, ["wet"])]:
-        with listening(status) as (address, alerts):
-            site.write("pipeline.toml", f'[alerts]\nurls = ["{address}"]\n')
-            alert(site.context("mill"), {"table": problems}, complaints.append)
-        heard.append(bool(alerts))
-    assert heard == [True, True, False, False, True] and len(complaints) == 1
+def test_a_problem_is_sent_once_and_again_only_if_it_returns(site):
+    with listening() as chat:
+        context = alerting(site, chat)
+        for problems in (["wet"], ["wet"], ["wet", "cold"], [], ["wet"]):
+            alert(context, {"table": problems}, print)
+    assert chat.messages == ["wet", "cold", "wet"]
+
+
+def test_an_address_that_fails_is_tried_again_and_the_others_are_left_in_peace(site):
+    complaints = []
+    with listening() as chat, listening() as mail:
+        context = alerting(site, chat, mail)
+        for mail.is_up in (False, False, True, True):
+            alert(context, {"table": ["wet"]}, complaints.append)
+    assert (chat.messages, mail.messages, mail.requests) == (["wet"], ["wet"], 3)
+    assert len(complaints) == 2 and "address 2" in complaints[0] and "127.0.0.1" not in complaints[0]
+    assert site.holding("127.0.0.1", "wet") == ["pipeline.toml"]
+
+
+def test_a_caller_that_comes_every_few_seconds_does_not_hammer_a_failing_address(site):
+    with listening() as mail:
+        context, mail.is_up = alerting(site, mail), False
+        for _ in range(3):
+            alert(context, {"automation": ["no key"]}, print, retry_seconds=600)
+    assert mail.requests == 1
+
+
+def test_a_long_alert_arrives_in_parts_that_the_service_takes(site):
+    lines = [f"problem {number}: {'x' * 900}" for number in range(10)]
+    with listening("mmost", "/token", limit=4000) as mattermost:
+        alert(alerting(site, mattermost), {"table": lines}, print)
+    assert len(mattermost.messages) == mattermost.requests > 1
+    assert [line for line in lines if line not in "\n".join(mattermost.messages)] == []
