@@ -34,12 +34,13 @@ def run(
 def ui(port: Annotated[int, typer.Option("--port", "-p", min=1, max=65535)] = 3000) -> None:
     """Serve Dagster's web UI on this machine, with schedules and sensors on."""
     from pipeline_assets.cli.terminal import say
-    from pipeline_assets.orchestration.server import HOST, check_port, serve
-    from pipeline_assets.runner.graph import graph_of
+    from pipeline_assets.orchestration.server import HOST, check_port, graph_address, serve
+    from pipeline_assets.runner.inspection.outline import outline_of
 
-    current = project()
-    for context in current.contexts():
-        graph_of(context)  # A mistake is easier to read here than in the server's log.
+    home = project().home
+    outline = outline_of(home)  # A mistake is easier to read here than in the server's log.
     check_port(port)
-    say(f"Dagster is starting at http://{HOST}:{port}, and watches {current.home.materials}. Ctrl-C stops it.")
-    raise typer.Exit(1 if serve(current.home, port) else 0)
+    say(f"Dagster is starting at http://{HOST}:{port}, and watches {home.materials}. Ctrl-C stops it.")
+    for name in outline.days:
+        print(f"  {name}: {graph_address(port, name)}", flush=True)  # Unwrapped, so that it stays one link.
+    raise typer.Exit(1 if serve(home, port, outline) else 0)

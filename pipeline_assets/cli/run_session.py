@@ -1,7 +1,7 @@
-"""`pipeline run`: find what is stale, build it in a worker while Dagster records it, and sum up."""
+"""`pipeline run`: find what is stale, build it in a Dagster run, and sum up."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 from pipeline_assets.cli.diff import print_changes
@@ -13,6 +13,7 @@ from pipeline_assets.ingest.discovery import FeedFolder, stray_tables
 from pipeline_assets.reporting.status import Status, status_of
 from pipeline_assets.runner.alerts import alert
 from pipeline_assets.runner.error_messages import explained
+from pipeline_assets.runner.liveness import alive
 from pipeline_assets.runner.outcomes import Outcome
 from pipeline_assets.runner.pending import Pending, pending_work
 from pipeline_assets.runner.plan import has_data, note_touched_files
@@ -47,11 +48,16 @@ class RunSession:
                 folders = listed((f"{feed.folder}/" for feed in context.business.feeds), last="or")
                 say(f"{context.name}: skipped, with no files in {context.materials}, under {folders}.")
         stale: list[Pending] = []
-        for context in active:
-            with self._reporting_failure(context):
-                stale += self._plan(context)
-        if stale and self.worker:
-            self._build(stale, self.worker)
+        with ExitStack() as living:
+            for context in active:
+                with self._reporting_failure(context):
+                    for pending in self._plan(context):
+                        # The worker starts before Dagster's run does, so the run's note must too.
+                        living.enter_context(alive(context.home, pending.run_id))
+                        pending.begin()
+                        stale.append(pending)
+            if stale and self.worker:
+                self._build(stale, self.worker)
         for stray in stray_tables(self.project.home.materials, list(self.project.folders)):
             businesses = listed(self.project.folders, last="or")
             warn(f"{stray} is not loaded: it belongs in materials/<business>/<feed>/, for {businesses}.")
@@ -67,7 +73,6 @@ class RunSession:
                     FeedFolder(warehouse, context, feed).unseen() for feed in context.business.feeds
                 )
         if pending.request.steps and self.worker:
-            pending.begin()
             return [pending]
         if pending.request.steps:
             self._try(pending)
@@ -93,7 +98,7 @@ class RunSession:
 
     def _build(self, stale: list[Pending], worker: Worker) -> None:
         with showing_progress() as progress:
-            worker.build({pending.context.name: pending.request for pending in stale}, mention, progress)
+            worker.start({pending.context.name: pending.request for pending in stale}, mention, progress)
             from pipeline_assets.orchestration.recording import Recorder  # Dagster loads while the worker works.
 
             for pending in stale:
@@ -102,8 +107,7 @@ class RunSession:
             with closing(Recorder(self.project.home)) as recorder:
                 for pending in stale:
                     with self._reporting_failure(pending.context):
-                        outcomes = worker.outcomes(pending.context.name)
-                        self._sum_up_build(pending, recorder.follow(pending, outcomes))
+                        self._sum_up_build(pending, recorder.run(pending, worker.build))
 
     def _sum_up_build(self, pending: Pending, outcomes: list[Outcome]) -> None:
         context = pending.context

@@ -1,92 +1,82 @@
-"""A business's tables as assets. One op builds any subset of them, holding the warehouse once."""
+"""A business's tables as assets. One op builds any subset of them, and publishes them together."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from typing import Any
 
 import dagster as dg
+from pydantic import Field
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import PipelineError
-from pipeline_assets.orchestration.events import evaluation, materializations
+from pipeline_assets.orchestration.checks import check_results, checks_run_alone
 from pipeline_assets.orchestration.history import erase_history
-from pipeline_assets.orchestration.resource import resource_key
-from pipeline_assets.orchestration.specs import asset_key, asset_specs, check_specs
-from pipeline_assets.progress import every_few_seconds
+from pipeline_assets.orchestration.materializations import materializations
+from pipeline_assets.orchestration.resource import WarehouseResource, resource_key
+from pipeline_assets.orchestration.specs import asset_key, check_specs
+from pipeline_assets.progress import Logger, Progress, every_few_seconds
 from pipeline_assets.runner.alerts import alert, problems_in
-from pipeline_assets.runner.build import build
-from pipeline_assets.runner.catalog import Entry
-from pipeline_assets.runner.graph import Graph
+from pipeline_assets.runner.error_messages import explained
+from pipeline_assets.runner.graph import Graph, graph_of, upstream_of
 from pipeline_assets.runner.outcomes import Outcome, Request
-from pipeline_assets.storage.check_results import CheckResult, read_check_results
-from pipeline_assets.storage.snapshots import open_read_only
+from pipeline_assets.runner.pending import Pending, take_on
+from pipeline_assets.storage.check_results import read_check_results
 
 UNATTENDED_TAG = "pipeline/unattended"
 
+Builder = Callable[[BusinessContext, Request, Logger, Progress], list[Outcome]]
+
+
+class BuildConfig(dg.Config):
+    rebuild: bool = Field(default=False, description="Build the selected tables again from the raw records.")
+
+
+def _build_here(business: BusinessContext, request: Request, log: Logger, progress: Progress) -> list[Outcome]:
+    from pipeline_assets.runner.build import build  # Loading the definitions needs no engine.
+
+    return build(business, request, log, progress)
+
 
 def business_assets(
-    business: BusinessContext,
-    graph: Graph,
-    catalog: Mapping[str, Entry],
-    already_building: Callable[[], Iterable[Outcome]] | None = None,
+    business: BusinessContext, graph: Graph, specs: Sequence[dg.AssetSpec], build: Builder = _build_here
 ) -> dg.AssetsDefinition:
-    """`already_building` gives the outcomes of a build that started before Dagster did."""
+    """Put together by hand, as `multi_asset` would give the op an input for each table that another reads.
 
-    @dg.multi_asset(
+    Dagster looks up the partitions of such inputs, which fails in a run that has no partition. It would also split
+    the op around a blocking check of somebody else's, and the tables would no longer be published together.
+    """
+    keys = {f"table_{spec.key.path[-1]}": spec.key for spec in specs}
+    checks = {f"check_{check.asset_key.path[-1]}__{check.name}": check for check in check_specs(business, graph)}
+
+    @dg.op(
         name=business.name,
-        specs=asset_specs(business, graph, catalog),
-        check_specs=check_specs(business, graph),
+        out={name: dg.Out(dg.Nothing, is_required=False) for name in [*keys, *checks]},
+        required_resource_keys={resource_key(business)},
+    )
+    def tables(context: dg.AssetExecutionContext, config: BuildConfig) -> Iterator[Any]:
+        resource: WarehouseResource = getattr(context.resources, resource_key(business))
+        current = business
+        try:
+            with explained():
+                current = resource.business()
+                steps = graph_of(current)
+                if context.selected_asset_keys:
+                    pending = take_on(current, steps, _request(context, current, steps, config), context.run.run_id)
+                    yield from _materialize(context, resource, pending, build)
+                yield from checks_run_alone(context, resource, current, steps)
+        except PipelineError as error:
+            alert(current, {"run": [str(error)]}, context.log.warning)
+            raise dg.Failure(str(error), allow_retries=False) from None
+
+    return dg.AssetsDefinition(
+        node_def=tables,
+        specs=specs,
+        keys_by_input_name={},
+        keys_by_output_name=keys,
+        check_specs_by_output_name=checks,
         can_subset=True,
         backfill_policy=dg.BackfillPolicy.single_run(),
-        required_resource_keys=set() if already_building else {resource_key(business.name)},
     )
-    def tables(context: dg.AssetExecutionContext) -> Iterator[Any]:
-        current = business if already_building else getattr(context.resources, resource_key(business.name)).business()
-        wanted_checks = context.selected_asset_check_keys
-
-        def evaluations(name: str, check_results: Iterable[CheckResult]) -> Iterator[dg.AssetCheckEvaluation]:
-            key = asset_key(business, name)
-            return (evaluation(key, f) for f in check_results if dg.AssetCheckKey(key, f.name) in wanted_checks)
-
-        outcomes: list[Outcome] = []
-        failures: list[str] = []
-        try:
-            for outcome in already_building() if already_building else _build(context, current):
-                if current.history_to_erase.exists():
-                    erase_history(context.instance, current, context.run.run_id)
-                outcomes.append(outcome)
-                for note in outcome.notes:
-                    context.log.warning(note)
-                failures += filter(None, [outcome.failure])
-                yield from () if outcome.failure else materializations(business, graph, outcome)
-                yield from evaluations(outcome.name, outcome.check_results)
-            # A check that is run without its table reports how it came out when the table was last written.
-            for key in {check.asset_key for check in wanted_checks} - set(context.selected_asset_keys):
-                with open_read_only(current, context.log.info) as warehouse:
-                    yield from evaluations(key.path[-1], read_check_results(warehouse, key.path[-1]))
-        except PipelineError as error:
-            failures.append(str(error))
-        alert(current, problems_in(outcomes) | {"run": failures}, context.log.warning)
-        if failures:
-            raise dg.Failure("\n".join(failures), allow_retries=False)
-
-    return tables
-
-
-def _build(context: dg.AssetExecutionContext, business: BusinessContext) -> Iterable[Outcome]:
-    has_days = context.has_partition_key or context.has_partition_key_range
-    is_partitioned = any(context.assets_def.specs_by_key[key].partitions_def for key in context.selected_asset_keys)
-    request = Request(
-        [key.path[-1] for key in context.selected_asset_keys],
-        [date.fromisoformat(key) for key in context.partition_keys] if has_days and is_partitioned else None,
-        business.running.quiet_seconds if UNATTENDED_TAG in context.run.tags else 0,
-    )
-    return build(business, request, context.log.info, every_few_seconds(context.log.info)) if request.steps else ()
-
-
-def logging_at(level: str) -> dict[str, Any]:
-    """Run config for what is printed. Dagster's own log keeps everything."""
-    return {"loggers": {"console": {"config": {"log_level": level}}}}
 
 
 def refresh_job(business: BusinessContext, names: Iterable[str]) -> Any:
@@ -97,3 +87,58 @@ def refresh_job(business: BusinessContext, names: Iterable[str]) -> Any:
         description=f"Brings the tables of {business.name} up to date.",
         executor_def=dg.in_process_executor,
     )
+
+
+def run_config(business: BusinessContext, log_level: str, rebuild: bool = False) -> dict[str, Any]:
+    """`log_level` is for what is printed. Dagster's own log keeps everything."""
+    ops = {"ops": {business.name: {"config": {"rebuild": True}}}} if rebuild else {}
+    return ops | {"loggers": {"console": {"config": {"log_level": log_level}}}}
+
+
+def _request(
+    context: dg.AssetExecutionContext, business: BusinessContext, graph: Graph, config: BuildConfig
+) -> Request:
+    selected = {key.path[-1] for key in context.selected_asset_keys}
+    if gone := sorted(selected - graph.keys()):
+        raise PipelineError(f"{business.name} no longer has a table {gone[0]}. Reload the definitions.")
+    has_days = context.has_partition_key or context.has_partition_key_range
+    is_by_day = has_days and any(graph[name].is_partitioned for name in selected)
+    return Request(
+        [name for name in graph if name in selected],
+        [date.fromisoformat(key) for key in context.partition_keys] if is_by_day else None,
+        business.running.quiet_seconds if UNATTENDED_TAG in context.run.tags else 0,
+        rebuild=config.rebuild,
+    )
+
+
+def _materialize(
+    context: dg.AssetExecutionContext, resource: WarehouseResource, pending: Pending, build: Builder
+) -> Iterator[Any]:
+    """Nothing is yielded before all is published, so whatever runs downstream reads this run's tables."""
+    business, log = pending.context, context.log
+    pending.begin()
+    outcomes = build(business, pending.request, log.info, every_few_seconds(log.info))
+    if business.history_to_erase.exists():
+        erase_history(context.instance, business, context.run.run_id)
+    failures = [outcome.failure for outcome in outcomes if outcome.failure]
+    for note in (note for outcome in outcomes for note in outcome.notes):
+        log.warning(note)
+    alert(business, problems_in(outcomes) | {"run": failures}, log.warning)
+
+    if all(outcome.failure for outcome in outcomes):
+        yield from (result for o in outcomes for result in check_results(context, business, None, o.check_results))
+        raise dg.Failure("\n".join(failures), allow_retries=False)
+    with resource.read() as warehouse:
+        for outcome in outcomes:
+            if not outcome.failure:
+                yield from materializations(context, warehouse, pending, outcome)
+            yield from check_results(context, business, warehouse, outcome.check_results)
+        # A refused or held file is missing from all that is built on it, so each such run is red until it is settled.
+        behind = {*pending.request.steps, *upstream_of(pending.graph, pending.request.steps)}
+        errors = [r for r in read_check_results(warehouse) if r.level == "error" and r.table in behind and not r.passed]
+    if failures:
+        raise dg.Failure("\n".join(failures), allow_retries=False)
+    pending.finish()
+    if errors:
+        lines = [f"{business.name} was published, but needs attention.", *(m for r in errors for m in r.messages)]
+        raise dg.Failure("\n".join(lines), allow_retries=False)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
 
 import dagster as dg
@@ -9,27 +10,36 @@ import dagster as dg
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.fingerprint import fingerprint
-from pipeline_assets.home import Home
 from pipeline_assets.ingest.answers import read_answers
-from pipeline_assets.ingest.discovery import FeedFolder, SourceFile, discover_files
-from pipeline_assets.orchestration.assets import UNATTENDED_TAG, logging_at
+from pipeline_assets.ingest.discovery import FeedFolder, SourceFile
+from pipeline_assets.orchestration.assets import UNATTENDED_TAG, run_config
+from pipeline_assets.orchestration.crashes import LAUNCHED, fail_dead_runs, has_crashed
 from pipeline_assets.orchestration.specs import asset_key
 from pipeline_assets.progress import no_op
 from pipeline_assets.runner.alerts import alert
+from pipeline_assets.runner.error_messages import explained
 from pipeline_assets.runner.graph import graph_of
-from pipeline_assets.runner.plan import has_data, stale_steps
+from pipeline_assets.runner.inspection.outline import code_fingerprint
+from pipeline_assets.runner.pending import pending_work
+from pipeline_assets.runner.plan import has_data
 from pipeline_assets.runner.project import Project
 from pipeline_assets.storage.locking import WarehouseBusy, is_being_built
 from pipeline_assets.storage.snapshots import published_state
 
 SENSOR_SECONDS = 10
-_STARTING_SECONDS = 300
-_UNDER_WAY = [
-    dg.DagsterRunStatus.QUEUED,
-    dg.DagsterRunStatus.NOT_STARTED,
-    dg.DagsterRunStatus.STARTING,
-    dg.DagsterRunStatus.STARTED,
-]
+RETRY_SECONDS = 3600
+_QUICK_ATTEMPTS = 3
+_ALERT_RETRY_SECONDS = 600
+_UNDER_WAY = [dg.DagsterRunStatus.QUEUED, *LAUNCHED]
+_NOTHING_STALE = dg.SkipReason("Nothing is stale.")
+_RESTING = "up-to-date"
+
+
+@dataclass(frozen=True)
+class _Work:
+    request: dg.RunRequest
+    inputs: str
+    """A fingerprint of the files, code, settings and answers that it would be done with."""
 
 
 def daily_schedule(business: BusinessContext, job: Any, known: Collection[str]) -> dg.ScheduleDefinition:
@@ -44,7 +54,9 @@ def daily_schedule(business: BusinessContext, job: Any, known: Collection[str]) 
         description="Builds whatever is stale, whichever days it is for.",
     )
     def schedule(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        return _decide(business, known, waits_for_files=False)
+        fail_dead_runs(context.instance, business.home)
+        work = _find_work(business, known, can_wait=False)
+        return work.request if isinstance(work, _Work) else work
 
     return schedule
 
@@ -58,80 +70,78 @@ def file_sensor(business: BusinessContext, job: Any, known: Collection[str]) -> 
         description=f"Starts a run when a file arrives or changes in materials/{business.name}/, or a setting does.",
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        # A killed run can stay marked as started for ever, so only a recent one counts.
-        runs = context.instance.get_run_records(dg.RunsFilter(job_name=job.name, statuses=_UNDER_WAY), limit=1)
-        if runs and time.time() - runs[0].create_timestamp.timestamp() < _STARTING_SECONDS:
+        """Its cursor counts the attempts with the same inputs. A run key would also match runs that succeeded."""
+        instance = context.instance
+        fail_dead_runs(instance, business.home)
+        if instance.get_run_records(dg.RunsFilter(job_name=job.name, statuses=_UNDER_WAY), limit=1):
             return dg.SkipReason("A run is under way.")
-        return _decide(business, known, waits_for_files=True)
+        work = _find_work(business, known, can_wait=True)
+        if not isinstance(work, _Work):
+            if work is _NOTHING_STALE and context.cursor not in (None, _RESTING):
+                context.update_cursor(_RESTING)
+            return work
+        inputs, _, count = (context.cursor or "").partition(" ")
+        attempts = int(count) if inputs == work.inputs else 0
+        if attempts and (seconds := _seconds_to_wait(instance, business, job.name, attempts)) > 0:
+            return dg.SkipReason(
+                f"Nothing has changed since the last attempt. The next is in {seconds / 60:.0f} minutes."
+            )
+        context.update_cursor(f"{work.inputs} {attempts + 1}")
+        return work.request
 
     return sensor
 
 
-def crash_sensor(home: Home) -> dg.SensorDefinition:
-    @dg.run_failure_sensor(
-        name="crashed_runs",
-        default_status=dg.DefaultSensorStatus.RUNNING,
-        description="Alerts the owner to a run that died before it could do so itself.",
-    )
-    def sensor(context: dg.RunFailureSensorContext) -> None:
-        run, project = context.dagster_run, Project(home)
-        errors = [event.step_failure_data.error for event in context.get_step_failure_events()]
-        if any(error and error.cls_name == "Failure" for error in errors):
-            return
-        touched = {key.path[0] for key in run.asset_selection or ()} or {run.job_name.removeprefix("refresh_")}
-        for name in touched & project.folders.keys():
-            message = f"Run {run.run_id[:8]} stopped unexpectedly. The next run completes its work."
-            alert(project.context(name), {"crash": [message]}, context.log.warning)
-
-    return sensor
+def _seconds_to_wait(instance: dg.DagsterInstance, business: BusinessContext, job_name: str, attempts: int) -> float:
+    """A run that said why it failed would only fail again. One that was cut short gets a few more chances at once."""
+    for record in instance.get_run_records(dg.RunsFilter(job_name=job_name), limit=1):
+        run, ended = record.dagster_run, record.end_time or record.update_timestamp.timestamp()
+        # Somebody's own run, or a `forget`, is news too.
+        is_amended = business.database.exists() and business.database.stat().st_mtime > ended
+        has_failed = run.is_failure and not has_crashed(instance, run, business)
+        if UNATTENDED_TAG in run.tags and not is_amended and (has_failed or attempts >= _QUICK_ATTEMPTS):
+            return ended + RETRY_SECONDS - time.time()
+    return 0
 
 
-def _decide(loaded: BusinessContext, known: Collection[str], waits_for_files: bool) -> dg.RunRequest | dg.SkipReason:
-    """`known` are the steps that the loaded definitions have."""
+def _find_work(loaded: BusinessContext, known: Collection[str], can_wait: bool) -> _Work | dg.SkipReason:
+    """`known` are the steps that the loaded definitions have. A sensor `can_wait` for its next tick."""
     business = loaded
     try:
-        business = Project(loaded.home).context(loaded.name)
-        if not has_data(business):
-            return dg.SkipReason("There are no files.")
-        if is_being_built(business):
-            return dg.SkipReason("A run is under way.")
-        graph = graph_of(business)
-        files = [arrival for feed in business.business.feeds for arrival in discover_files(business, feed)]
-        young = [file for file in files if file.age_seconds < business.running.quiet_seconds]
-        with published_state(business, no_op, wait_seconds=0 if waits_for_files else 20) as warehouse:
-            stale = stale_steps(warehouse, business, graph)
-            unread = [
-                file for feed in business.business.feeds for file in FeedFolder(warehouse, business, feed).unseen()
-            ]
+        with explained():
+            business = Project(loaded.home).context(loaded.name)
+            if not has_data(business):
+                return dg.SkipReason("There are no files.")
+            if can_wait and is_being_built(business):
+                return dg.SkipReason("A run is under way.")
+            graph = {name: step for name, step in graph_of(business).items() if name in known}
+            with published_state(business, no_op, wait_seconds=0 if can_wait else 20) as warehouse:
+                steps = pending_work(warehouse, business, with_reports=True, graph=graph).request.steps
+                folders = [FeedFolder(warehouse, business, feed) for feed in business.business.feeds if steps]
     except WarehouseBusy as busy:
         return dg.SkipReason(str(busy))
     except PipelineError as error:
-        alert(business, {"automation": [str(error)]}, no_op)
+        alert(business, {"automation": [str(error)]}, no_op, _ALERT_RETRY_SECONDS)
         raise dg.Failure(str(error)) from None
     alert(business, {"automation": []}, no_op)
+    if not steps:
+        return _NOTHING_STALE
 
-    if not (selected := [name for name in stale if name in known]):
-        return dg.SkipReason("Nothing is stale.")
-    if young and not _any_is_overdue(unread, young, business, waits_for_files):
-        return dg.SkipReason(f"Waiting for {young[0].source_file}, which may still be being copied.")
-    # The sensor tries the same work again only after an hour, so a failing check doesn't start a run on every tick.
-    situation = [(file.source_file, file.signature) for file in files], [graph[name].definition for name in selected]
-    attempt = (
-        fingerprint(situation, read_answers(business.home), len(young), int(time.time() // 3600))
-        if waits_for_files
-        else None
-    )
-    return dg.RunRequest(
-        attempt,
-        logging_at("WARNING"),
-        asset_selection=[asset_key(business, n) for n in selected],
+    quiet = business.running.quiet_seconds
+    unread = [file for folder in folders for file in folder.unseen()]
+    if young := _worth_waiting_for(unread, quiet, patience=quiet * (3 if can_wait else 1)):
+        return dg.SkipReason(f"Waiting for {young.source_file}, which may still be being copied.")
+    ready = [(f.source_file, f.signature) for folder in folders for f in folder.files if f.age_seconds >= quiet]
+    request = dg.RunRequest(
+        run_config=run_config(business, "WARNING"),
+        asset_selection=[asset_key(business, name) for name in steps],
         tags={UNATTENDED_TAG: "true"},
     )
+    return _Work(request, fingerprint(ready, code_fingerprint(business.home), read_answers(business.home)))
 
 
-def _any_is_overdue(
-    unread: list[SourceFile], young: list[SourceFile], business: BusinessContext, waits_for_files: bool
-) -> bool:
+def _worth_waiting_for(unread: list[SourceFile], quiet: float, patience: float) -> SourceFile | None:
     """Files that arrive together are loaded together, but one that never stops growing holds up no other."""
-    patience = business.running.quiet_seconds * (3 if waits_for_files else 1)
-    return any(file.age_seconds >= patience for file in unread) or not any(file in unread for file in young)
+    if any(file.age_seconds >= patience for file in unread):
+        return None
+    return next((file for file in unread if file.age_seconds < quiet), None)

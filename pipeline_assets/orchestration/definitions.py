@@ -1,29 +1,58 @@
-"""Everything in a home, as Dagster definitions."""
+"""A home's businesses, as Dagster definitions."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
 
 import dagster as dg
 
+from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.errors import UsageError
 from pipeline_assets.home import Home
 from pipeline_assets.orchestration.assets import business_assets, refresh_job
-from pipeline_assets.orchestration.automation import crash_sensor, daily_schedule, file_sensor
-from pipeline_assets.orchestration.resource import WarehouseResource, resource_key
+from pipeline_assets.orchestration.automation import daily_schedule, file_sensor
+from pipeline_assets.orchestration.crashes import crash_sensor
+from pipeline_assets.orchestration.questions import decide_job
+from pipeline_assets.orchestration.resource import warehouse_resources
+from pipeline_assets.orchestration.specs import asset_specs
 from pipeline_assets.runner.catalog import catalog_of
 from pipeline_assets.runner.graph import graph_of
+from pipeline_assets.runner.inspection.days import loaded_days
+from pipeline_assets.runner.inspection.outline import businesses_in_use
 from pipeline_assets.runner.project import Project
 
 
-def definitions_of(home: Home) -> dg.Definitions:
-    shared = dg.Definitions(sensors=[crash_sensor(home)], executor=dg.in_process_executor)
-    businesses = []
-    for context in Project(home).contexts():
-        graph = graph_of(context)
-        job = refresh_job(context, graph)
-        businesses.append(
-            dg.Definitions(
-                assets=[business_assets(context, graph, catalog_of(graph))],
-                jobs=[job],
-                schedules=[daily_schedule(context, job, list(graph))],
-                sensors=[file_sensor(context, job, list(graph))],
-                resources={resource_key(context.name): WarehouseResource(database=str(context.database))},
-            )
-        )
-    return dg.Definitions.merge(shared, *businesses)
+def build_definitions(home: str | os.PathLike[str], businesses: Sequence[str] | None = None) -> dg.Definitions:
+    """Definitions to merge with your own. They set no executor, and each name in them has its business's in it.
+
+    With no `businesses`, they cover those that the home has files, or a folder in `businesses/`, for.
+    """
+    if isinstance(businesses, str):
+        raise UsageError(f'businesses is a list, as in businesses=["{businesses}"].')
+    if not (root := Path(home).expanduser().resolve()).is_dir():
+        raise UsageError(f"There is no home at {root}. Make one with `pipeline init`.")
+    if businesses is None:
+        contexts = businesses_in_use(Home(root))
+    else:
+        contexts = list(map(Project(Home(root)).context, dict.fromkeys(businesses)))
+    return dg.Definitions.merge(*map(_definitions_of, contexts))
+
+
+def code_location(home: Home) -> dg.Definitions:
+    """A home on its own. Each business is one op, so a process for each would only add its start-up."""
+    return dg.Definitions.merge(build_definitions(home.root), dg.Definitions(executor=dg.in_process_executor))
+
+
+def _definitions_of(business: BusinessContext) -> dg.Definitions:
+    graph = graph_of(business)
+    specs, job = (
+        asset_specs(business, graph, catalog_of(graph), loaded_days(business, graph)),
+        refresh_job(business, graph),
+    )
+    return dg.Definitions(
+        assets=[business_assets(business, graph, specs)],
+        jobs=[job, decide_job(business)],
+        schedules=[daily_schedule(business, job, list(graph))],
+        sensors=[file_sensor(business, job, list(graph)), crash_sensor(business)],
+        resources=warehouse_resources(business),
+    )

@@ -2,34 +2,39 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
-from dagster import DagsterInstance
-from dagster._core.instance.ref import InstanceRef
+import dagster as dg
+import yaml
 from filelock import FileLock
 
+from pipeline_assets.errors import UsageError
 from pipeline_assets.home import write_text
-from pipeline_assets.orchestration.event_log import KeptOpenEventLog
 
 # `pipeline run` prints its own summary, and capturing its output would cost two more processes.
 _NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
 
 
-def open_instance(folder: Path) -> DagsterInstance:
+def open_instance(folder: Path) -> dg.DagsterInstance:
     """Creates the storage if need be, one process at a time: Dagster's own set-up is not safe against a race."""
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "setup.lock"):
         if not (settings := folder / "dagster.yaml").exists():
             write_text(settings, Path(__file__).with_name("dagster.yaml").read_text(encoding="utf-8"))
-        return DagsterInstance.from_ref(InstanceRef.from_dir(str(folder), overrides=_overrides(folder)))
+        try:
+            # Given a folder, this instance is a lasting one, despite the name.
+            overrides = {"compute_logs": _NO_CAPTURE, "telemetry": {"enabled": False}}
+            return dg.DagsterInstance.local_temp(str(folder), overrides)
+        except (dg.DagsterInvalidConfigError, yaml.YAMLError) as error:
+            raise UsageError(f"In {settings}: {error}") from None
+        except Exception as error:
+            if module := _missing_module(error):
+                package = module.partition(".")[0].replace("_", "-")
+                raise UsageError(f"{settings} needs {module}. Install it with `pip install {package}`.") from None
+            raise
 
 
-def _overrides(folder: Path) -> dict[str, Any]:
-    overrides: dict[str, Any] = {"compute_logs": _NO_CAPTURE, "telemetry": {"enabled": False}}
-    defaults = InstanceRef.config_defaults(str(folder))
-    # Storage that the user has chosen is left alone.
-    if InstanceRef.from_dir(str(folder)).storage_data == defaults["storage"] and (log := defaults["event_log_storage"]):
-        ours = {"module": KeptOpenEventLog.__module__, "class": KeptOpenEventLog.__name__}
-        overrides["event_log_storage"] = ours | {"config": log.config_dict}
-    return overrides
+def _missing_module(error: BaseException | None) -> str | None:
+    if error is None or isinstance(error, ModuleNotFoundError):
+        return error.name if error else None
+    return _missing_module(error.__context__)

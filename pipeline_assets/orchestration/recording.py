@@ -1,56 +1,82 @@
-"""The Dagster runs of a `pipeline run`."""
+"""The Dagster runs of a `pipeline run`: the same job that the sensor starts, run in this process."""
 
-from collections.abc import Iterable, Iterator
+import json
+from functools import partial
+from typing import Any
 
 import dagster as dg
 
+from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.home import Home
-from pipeline_assets.orchestration.assets import business_assets, logging_at, refresh_job
+from pipeline_assets.orchestration.assets import Builder, business_assets, refresh_job, run_config
+from pipeline_assets.orchestration.crashes import fail_dead_runs, has_crashed
 from pipeline_assets.orchestration.instance import open_instance
-from pipeline_assets.runner.outcomes import Outcome
+from pipeline_assets.orchestration.resource import warehouse_resources
+from pipeline_assets.orchestration.server import CODE_LOCATION
+from pipeline_assets.orchestration.specs import asset_key, asset_specs
+from pipeline_assets.orchestration.sqlite_reuse import reusing_connections
+from pipeline_assets.progress import Logger, Progress
+from pipeline_assets.runner.outcomes import Outcome, Request
 from pipeline_assets.runner.pending import Pending
 
 
 class Recorder:
     def __init__(self, home: Home) -> None:
-        self.instance = open_instance(home.dagster)
+        self.instance = instance = open_instance(home.dagster)
+        fail_dead_runs(instance, home)
+        # `execute_in_process` has no way to say where a job comes from, and the UI can't re-execute a run without.
+        instance.create_run_for_job = partial(_create_run, instance.create_run_for_job)  # type: ignore[method-assign]
 
     def close(self) -> None:
         self.instance.dispose()
 
-    def follow(self, pending: Pending, build: Iterable[Outcome]) -> list[Outcome]:
-        """Runs the business's job over a build that is under way. What stopped the build is raised."""
+    def run(self, pending: Pending, build: Builder) -> list[Outcome]:
+        """What kept the build from giving its outcomes is raised, as it would be without Dagster."""
         outcomes: list[Outcome] = []
         errors: list[BaseException] = []
 
-        def watched() -> Iterator[Outcome]:
+        def watched(context: BusinessContext, request: Request, log: Logger, progress: Progress) -> list[Outcome]:
             try:
-                for outcome in build:
-                    outcomes.append(outcome)
-                    yield outcome
+                outcomes.extend(build(context, request, log, progress))
             except BaseException as error:
                 errors.append(error)
                 raise
+            return outcomes
 
-        self._close_abandoned_runs(pending)
-        job = refresh_job(pending.context, pending.request.steps)
-        definitions = dg.Definitions([business_assets(pending.context, pending.graph, {}, watched)], jobs=[job])
-        result = definitions.resolve_job_def(job.name).execute_in_process(
-            run_config=logging_at("CRITICAL"),
-            instance=self.instance,
-            run_id=pending.run_id,
-            raise_on_error=False,
-        )
+        business, graph = pending.context, pending.graph
+        # The UI takes schemas and partitions from its own definitions, so these go without.
+        assets = business_assets(business, graph, asset_specs(business, graph, {}, None), watched)
+        job = refresh_job(business, graph)
+        definitions = dg.Definitions([assets], jobs=[job], resources=warehouse_resources(business))
+        with reusing_connections(pending.run_id):
+            result = definitions.resolve_job_def(job.name).execute_in_process(
+                run_config(business, "CRITICAL", pending.request.rebuild),
+                self.instance,
+                asset_selection=[asset_key(business, name) for name in pending.request.steps],
+                run_id=pending.run_id,
+                raise_on_error=False,
+            )
         if errors:
             raise KeyboardInterrupt if isinstance(errors[0], dg.DagsterExecutionInterruptedError) else errors[0]
-        if not result.success and not any(outcome.failure for outcome in outcomes):
+        if not result.success and (not outcomes or has_crashed(self.instance, result.dagster_run, business)):
             causes = [event.step_failure_data.error_display_string for event in result.get_step_failure_events()]
             raise PipelineError(f"Dagster's run {pending.run_id} did not finish. {''.join(causes)}")
-        pending.finish()
         return outcomes
 
-    def _close_abandoned_runs(self, pending: Pending) -> None:
-        for run_id in pending.abandoned_runs:
-            if (run := self.instance.get_run_by_id(run_id)) and not run.is_finished:
-                self.instance.report_run_failed(run, "This run was killed. A later one completes its work.")
+
+def _create_run(create: Any, job_def: dg.JobDefinition, **details: Any) -> dg.DagsterRun:
+    """The origin has no public class. It is given in the form in which Dagster stores it, and must go on reading it."""
+    location = {"__class__": "RegisteredRepositoryLocationOrigin", "location_name": CODE_LOCATION}
+    repository = {
+        "__class__": "ExternalRepositoryOrigin",
+        "repository_location_origin": location,
+        "repository_name": "__repository__",
+    }
+    job = {
+        "__class__": "ExternalPipelineOrigin",
+        "external_repository_origin": repository,
+        "pipeline_name": job_def.name,
+    }
+    run: dg.DagsterRun = create(job_def, **details, remote_job_origin=dg.deserialize_value(json.dumps(job)))
+    return run

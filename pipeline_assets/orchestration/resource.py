@@ -1,32 +1,51 @@
 """A business's warehouse as a Dagster resource."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
+from typing import Self
 
-import duckdb
+import dagster as dg
 from dagster_duckdb import DuckDBResource
 
 from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.errors import PipelineError
 from pipeline_assets.home import Home
-from pipeline_assets.progress import no_op
+from pipeline_assets.runner.error_messages import explained
+from pipeline_assets.runner.liveness import alive
 from pipeline_assets.runner.project import Project
-from pipeline_assets.storage.snapshots import open_read_only
+from pipeline_assets.storage.connection import OFFLINE, Warehouse
 
 
 class WarehouseResource(DuckDBResource):
-    """The DuckDB file of one business. Connections are read-only, and wait for a run that is writing."""
-
-    def context(self) -> BusinessContext:
-        """Reads the settings anew, since Dagster keeps definitions loaded for days."""
-        database = Path(self.database)
-        return Project(Home(database.parents[1])).context(database.stem)
+    """The published DuckDB file of one business. Its connections are read-only, and never hold up a run."""
 
     @contextmanager
-    def get_connection(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        with open_read_only(self.context(), no_op) as warehouse:
-            yield warehouse.connection
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
+        """A resource lasts as long as the process that runs its steps, so it stands for that process being alive."""
+        with alive(self._home(), context.run.run_id) if context.run else nullcontext():
+            yield self
+
+    def business(self) -> BusinessContext:
+        """Reads the settings anew, since Dagster keeps definitions loaded for days."""
+        return Project(self._home()).context(Path(self.database).stem)
+
+    @contextmanager
+    def read(self) -> Iterator[Warehouse]:
+        if not (path := Path(self.database)).exists():
+            raise PipelineError(f"{path.stem} has no warehouse yet. Materialize its assets first.")
+        # `get_connection` leaves the connection open if the body raises.
+        with explained(), self.get_connection() as connection, closing(connection):
+            yield Warehouse(connection)
+
+    def _home(self) -> Home:
+        return Home(Path(self.database).parents[1])
 
 
-def resource_key(business: str) -> str:
-    return f"{business}_warehouse"
+def resource_key(business: BusinessContext) -> str:
+    return f"{business.name}_warehouse"
+
+
+def warehouse_resources(business: BusinessContext) -> dict[str, WarehouseResource]:
+    settings = OFFLINE | {"access_mode": "read_only"}
+    return {resource_key(business): WarehouseResource(database=str(business.database), connection_config=settings)}

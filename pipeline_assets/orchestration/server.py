@@ -1,20 +1,29 @@
-"""Dagster's web server and daemon, as one foreground process that cleans up after itself."""
+"""Dagster's web server and daemon, as one foreground process that keeps them current and cleans up after them."""
 
+import json
 import os
 import signal
 import socket
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
+from urllib.parse import quote
 
+import dagster as dg
 import psutil
 
-from pipeline_assets.errors import UsageError
+from pipeline_assets.errors import PipelineError, UsageError
 from pipeline_assets.home import Home
+from pipeline_assets.orchestration.crashes import fail_dead_runs
 from pipeline_assets.orchestration.instance import open_instance
+from pipeline_assets.runner.error_messages import explained
+from pipeline_assets.runner.inspection.outline import Outline, outline_of
 
 HOST = "127.0.0.1"
+CODE_LOCATION = "pipeline_assets.definitions"
 _GRACE_SECONDS = 8
+_WATCH_SECONDS = 5
 
 
 def check_port(port: int) -> None:
@@ -26,15 +35,29 @@ def check_port(port: int) -> None:
         ) from None
 
 
-def serve(home: Home, port: int) -> int:
-    """Runs until it is interrupted or terminated."""
-    open_instance(home.dagster).dispose()
+def graph_address(port: int, business: str) -> str:
+    """Its graph without the lists of files, errors and replaced records, which would push the tables off the screen."""
+    return f"http://{HOST}:{port}/asset-groups~{quote(f'group:{business} and not tag:layer=audit', safe=':=')}/"
+
+
+def serve(home: Home, port: int, outline: Outline) -> int:
+    """Runs until it is interrupted or terminated. `outline` is the home's as it starts."""
+    with open_instance(home.dagster) as instance:
+        # With no server, no run can be on its way.
+        fail_dead_runs(instance, home, starting_seconds=0)
+        try:
+            return _run_server(instance, home, port, outline)
+        finally:
+            fail_dead_runs(instance, home, starting_seconds=0)
+
+
+def _run_server(instance: dg.DagsterInstance, home: Home, port: int, shown: Outline) -> int:
     environment = os.environ | {
         "PIPELINE_HOME": str(home.root),
         "DAGSTER_HOME": str(home.dagster),
         "PYTHONWARNINGS": "ignore",
     }
-    command = [sys.executable, "-m", "dagster", "dev", "-m", "pipeline_assets.definitions", "--log-level", "warning"]
+    command = [sys.executable, "-m", "dagster", "dev", "-m", CODE_LOCATION, "--log-level", "warning"]
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.default_int_handler)
@@ -47,11 +70,28 @@ def serve(home: Home, port: int) -> int:
             # Noted as they come, since the children of a process that has died can no longer be found through it.
             family = {process for process in family if process.is_running()} | _descendants(server)
             with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
-                return int(server.wait(1) or 0)
+                return int(server.wait(_WATCH_SECONDS) or 0)
+            # While a declaration has a mistake, the last good definitions stay, and their sensors report it.
+            with suppress(PipelineError), explained():
+                fail_dead_runs(instance, home)
+                if (outline := outline_of(home)).supersedes(shown) and _reload(port):
+                    shown = outline
     except KeyboardInterrupt:
         return 0
     finally:
         _stop(server, family)
+
+
+def _reload(port: int) -> bool:
+    """Presses Reload definitions. False if the server doesn't answer, as while it starts."""
+    mutation = "mutation ($name: String!) { reloadRepositoryLocation(repositoryLocationName: $name) { __typename } }"
+    body = json.dumps({"query": mutation, "variables": {"name": CODE_LOCATION}})
+    try:
+        with closing(HTTPConnection(HOST, port, timeout=120)) as connection:
+            connection.request("POST", "/graphql", body, {"Content-Type": "application/json"})
+            return connection.getresponse().status == 200
+    except (OSError, HTTPException):
+        return False
 
 
 def _descendants(process: psutil.Process) -> set[psutil.Process]:

@@ -1,5 +1,6 @@
 """What Dagster is told of each step before it runs."""
 
+import re
 from collections.abc import Mapping
 from datetime import timedelta
 
@@ -7,34 +8,39 @@ import dagster as dg
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.reporting.formatting import markdown_text
-from pipeline_assets.runner.catalog import Entry, documented_columns
+from pipeline_assets.runner.catalog import Entry, Lineage, column_lineage, documented_columns
 from pipeline_assets.runner.graph import Graph, upstream_of
+from pipeline_assets.runner.inspection.code import Code, code_of
+from pipeline_assets.runner.inspection.days import DayRange
 
 
 def asset_key(context: BusinessContext, name: str) -> dg.AssetKey:
     return dg.AssetKey([context.name, name])
 
 
-def asset_specs(context: BusinessContext, graph: Graph, catalog: Mapping[str, Entry]) -> list[dg.AssetSpec]:
-    # An offset of 2 ends the partitions with tomorrow's.
-    days = dg.DailyPartitionsDefinition(
-        str(context.settings.first_day), timezone=context.settings.timezone, end_offset=2
-    )
-    specs = []
+def asset_specs(
+    context: BusinessContext, graph: Graph, catalog: Mapping[str, Entry], loaded: DayRange | None
+) -> list[dg.AssetSpec]:
+    days, specs = _partitions(context, loaded), []
     for name, step in graph.items():
         metadata: dict[str, object] = {}
         if step.table.key:
             metadata["grain"] = f"One row per {', '.join(step.table.key)}"
         if entry := catalog.get(name):
-            metadata |= {"dagster/column_schema": table_schema(graph, name, entry.schema), **sql_metadata(entry.sql)}
+            metadata["dagster/column_schema"] = table_schema(graph, name, entry.schema)
+            metadata |= lineage_metadata(context, column_lineage(graph, catalog, name))
+        if entry or (catalog and name == "report"):
+            metadata |= code_metadata(code_of(step))
         specs.append(
             dg.AssetSpec(
                 asset_key(context, name),
-                deps=[asset_key(context, source) for source in step.inputs],
+                deps=[asset_key(context, source) for source in _shown_inputs(graph, name)],
                 description=step.table.description,
                 group_name=context.name,
                 kinds={"matplotlib"} if name == "report" else {"duckdb"},
+                tags={"layer": _layer(name)},
                 metadata=metadata,
+                code_version=step.definition,
                 partitions_def=days if step.is_partitioned else None,
                 freshness_policy=_freshness(context, graph, name),
                 skippable=True,
@@ -66,8 +72,44 @@ def table_schema(graph: Graph, name: str, types: Mapping[str, str]) -> dg.TableS
     return dg.TableSchema([dg.TableColumn(column, kind, descriptions.get(column)) for column, kind in types.items()])
 
 
-def sql_metadata(sql: str) -> dict[str, dg.MarkdownMetadataValue]:
-    return {"sql": dg.MetadataValue.md(f"````sql\n{sql}\n````")} if sql else {}
+def code_metadata(code: Code | None) -> dict[str, dg.MarkdownMetadataValue]:
+    return {code.language: dg.MetadataValue.md(fenced(*code))} if code else {}
+
+
+def lineage_metadata(context: BusinessContext, lineage: Lineage) -> dict[str, dg.TableColumnLineage]:
+    deps = {
+        column: [dg.TableColumnDep(asset_key(context, table), source) for table, source in sources]
+        for column, sources in lineage.items()
+    }
+    return {"dagster/column_lineage": dg.TableColumnLineage(deps)} if deps else {}
+
+
+def fenced(language: str, text: str) -> str:
+    """A block of Markdown that nothing in the text can end."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _partitions(context: BusinessContext, loaded: DayRange | None) -> dg.DailyPartitionsDefinition:
+    """The days that have records. Where more may come, they run until tomorrow, which is an offset of 2."""
+    first, zone = str(loaded.first if loaded else context.settings.first_day), context.settings.timezone
+    if loaded and loaded.last:
+        return dg.DailyPartitionsDefinition(first, str(loaded.last + timedelta(days=1)), timezone=zone)
+    return dg.DailyPartitionsDefinition(first, timezone=zone, end_offset=2)
+
+
+def _layer(name: str) -> str:
+    """For narrowing a large graph, as by `not tag:layer=audit`."""
+    if name == "raw_files" or name.startswith(("err_", "old_")):
+        return "audit"
+    return {"raw_": "raw", "stg_": "staging"}.get(name[:4], "model")
+
+
+def _shown_inputs(graph: Graph, name: str) -> list[str]:
+    """The list of files and the report follow nearly everything. An edge that another implies only crosses the rest."""
+    inputs = graph[name].inputs
+    implied = upstream_of(graph, inputs) if name in ("raw_files", "report") else []
+    return [source for source in inputs if source not in implied]
 
 
 def _freshness(context: BusinessContext, graph: Graph, name: str) -> dg.FreshnessPolicy | None:

@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
+from pipeline_assets.runner.catalog import Lineage, built_lineage
+from pipeline_assets.runner.inspection.code import Code, code_of
 from pipeline_assets.runner.steps.base import Built, Step
 from pipeline_assets.storage.check_results import CheckResult
 from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.storage.partition_state import read_partitions
 
-_PREVIEW_ROWS = 5
+PREVIEW_ROWS = 5
+PREVIEW_COLUMNS = "left(columns(*)::varchar, 120)"
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,7 @@ class Request:
     """Partitioned tables are built for these days alone. None means every stale day."""
     quiet_seconds: float = 0
     report_since: datetime | None = None
-    """Days that changed since then are reported too, for a run that was killed before it could."""
+    """Days that changed since then are reported too, as an earlier run may not have."""
     rebuild: bool = False
     """Start again from the raw records."""
 
@@ -34,12 +37,16 @@ class Outcome:
     rows: int | None = None
     days_rebuilt: int = 0
     partitions: dict[date, int] = field(default_factory=dict)
-    """The days that were asked for, or else those that changed, with their row counts."""
+    """The days that were asked for, or else those that were built or have changed, with their row counts."""
     schema: dict[str, str] = field(default_factory=dict)
     preview: list[Row] = field(default_factory=list)
     metadata: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     seconds: float = 0
+    definition: str = ""
+    code: Code | None = None
+    """What it was built with, which the files may no longer say."""
+    lineage: Lineage = field(default_factory=dict)
 
 
 def outcome_of(warehouse: Warehouse, step: Step, built: Built, days: list[date] | None, since: datetime) -> Outcome:
@@ -47,16 +54,16 @@ def outcome_of(warehouse: Warehouse, step: Step, built: Built, days: list[date] 
     outcome = Outcome(
         step.name, "", 0, built.check_results, built.state, rows, len(built.rebuilt_days), notes=built.notes
     )
-    outcome.metadata = step.metadata(warehouse)
+    outcome.metadata, outcome.definition, outcome.code = step.metadata(warehouse), step.definition, code_of(step)
     if rows is not None:
+        outcome.lineage = built_lineage(warehouse, step)
         outcome.schema = warehouse.schema(step.name)
-        preview = warehouse.tuples(f"select left(columns(*)::varchar, 120) from {step.name} limit {_PREVIEW_ROWS}")
+        preview = warehouse.tuples(f"select {PREVIEW_COLUMNS} from {step.name} limit {PREVIEW_ROWS}")
         outcome.preview = [dict(zip(outcome.schema, row, strict=True)) for row in preview]
     if step.is_partitioned:
         partitions = {partition.first_day: partition for partition in read_partitions(warehouse, step.name)}
-        changed = [
-            day for day, partition in partitions.items() if partition.changed_at and partition.changed_at >= since
-        ]
+        changed = {day for day, state in partitions.items() if state.changed_at and state.changed_at >= since}
+        changed.update(day for day in built.rebuilt_days if partitions[day].rows)
         outcome.partitions = {
             day: partitions[day].rows if day in partitions else 0 for day in (changed if days is None else days)
         }

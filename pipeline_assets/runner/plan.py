@@ -4,7 +4,7 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.ingest.discovery import FeedFolder, discover_files, misplaced_files
 from pipeline_assets.ingest.pii.mask_key import verified_key
 from pipeline_assets.progress import Logger
-from pipeline_assets.runner.graph import Graph, downstream_of, with_partitioned_inputs
+from pipeline_assets.runner.graph import Graph, downstream_of
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.drafts import amending
 from pipeline_assets.storage.seen_files import save_seen
@@ -22,12 +22,12 @@ def stale_steps(warehouse: Warehouse, context: BusinessContext, graph: Graph, wi
     """The steps that are stale, or will be once those before them are built, in building order."""
     verified_key(warehouse, context)
     states, relations = read_states(warehouse), warehouse.relations()
-    left_out = [] if with_reports else downstream_of(graph, (name for name, step in graph.items() if step.is_report))
+    wanted = graph if with_reports else without_reports(graph)
     stale: list[str] = []
     # Any run that publishes clears the failure of a table that is no longer declared.
     failed = {failure.table if failure.table in graph else "raw_files" for failure in read_failures(warehouse)}
     for name, step in graph.items():
-        if name not in left_out and (
+        if name in wanted and (
             any(source in stale for source in step.inputs)
             or (name == "report" and stale)
             or name not in states
@@ -37,7 +37,12 @@ def stale_steps(warehouse: Warehouse, context: BusinessContext, graph: Graph, wi
             or step.is_due(warehouse)
         ):
             stale.append(name)
-    return with_partitioned_inputs(graph, stale)
+    return stale
+
+
+def without_reports(graph: Graph) -> list[str]:
+    left_out = downstream_of(graph, (name for name, step in graph.items() if step.is_report))
+    return [name for name in graph if name not in left_out]
 
 
 def note_touched_files(context: BusinessContext, log: Logger) -> None:

@@ -1,4 +1,4 @@
-"""Building in a second process, so that the data loads while Dagster starts up and writes its log."""
+"""A head start: building in a second process, so that the data loads while Dagster starts up."""
 
 import gc
 import multiprocessing
@@ -6,7 +6,6 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Iterator
 from queue import Queue
 from threading import Lock, Thread
 from typing import TYPE_CHECKING, Any
@@ -16,6 +15,7 @@ from pipeline_assets.home import Home
 from pipeline_assets.progress import Logger, Progress
 
 if TYPE_CHECKING:
+    from pipeline_assets.declarations.context import BusinessContext
     from pipeline_assets.runner.outcomes import Outcome, Request
 
 
@@ -28,30 +28,35 @@ class Worker:
         self._process = context.Process(target=_work, args=(home, other_end), daemon=True)
         self._process.start()
         other_end.close()
-        self._results: dict[str, Queue[Outcome | Exception | None]] = {}
+        self._requests: dict[str, Request] = {}
+        self._results: dict[str, Queue[list[Outcome] | Exception]] = {}
 
-    def build(self, requests: dict[str, "Request"], log: Logger, progress: Progress) -> None:
+    def start(self, requests: dict[str, "Request"], log: Logger, progress: Progress) -> None:
         """Sets it to work on each business's request, in order."""
-        self._results = {name: Queue() for name in requests}
-        Thread(target=self._listen, args=(requests, log, progress), daemon=True).start()
+        self._requests, self._results = requests, {name: Queue() for name in requests}
+        Thread(target=self._listen, args=(log, progress), daemon=True).start()
 
-    def outcomes(self, business: str) -> Iterator["Outcome"]:
-        while (result := self._results[business].get()) is not None:
-            if isinstance(result, Exception):
-                raise result
-            yield result
+    def build(self, context: "BusinessContext", request: "Request", log: Logger, progress: Progress) -> list["Outcome"]:
+        """What `runner.build.build` gives. If this is the request that was started, it only has to wait."""
+        if isinstance(result := self._results[context.name].get(), Exception):
+            raise result
+        if request == self._requests[context.name]:
+            return result
+        from pipeline_assets.runner.build import build
+
+        return build(context, request, log, progress)
 
     def close(self) -> None:
-        """Stops it if it is still at work. A transaction that is cut short publishes nothing."""
+        """Stops it if it is still at work. A run that is cut short publishes nothing."""
         self._process.kill()
         self._process.join()
 
-    def _listen(self, requests: dict[str, "Request"], log: Logger, progress: Progress) -> None:
+    def _listen(self, log: Logger, progress: Progress) -> None:
         try:
-            self._pipe.send(requests)
+            self._pipe.send(self._requests)
             while True:
                 match self._pipe.recv():
-                    case "say", text:
+                    case "log", text:
                         log(text)
                     case "progress", *figures:
                         progress(*figures)
@@ -88,9 +93,8 @@ def _work(home: Home, pipe: Any) -> None:
     for name, request in requests.items():
         try:
             context = Project(home).context(name)
-            for outcome in build(context, request, lambda text: send("say", text), lambda *f: send("progress", *f)):
-                send("result", name, outcome)
-            send("result", name, None)
+            outcomes = build(context, request, lambda text: send("log", text), lambda *f: send("progress", *f))
+            send("result", name, outcomes)
         except PipelineError as error:
             send("result", name, error)
         except Exception:

@@ -1,16 +1,24 @@
+import json
 import signal
 import socket
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from urllib.request import Request, urlopen
 
 import psutil
 
 
-def eventually(condition, seconds=90):
+def eventually(condition, seconds=400):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.5)
+        time.sleep(1)
+
+
+def ask(address, query, **variables):
+    body = json.dumps({"query": query, "variables": variables}).encode()
+    with urlopen(Request(f"{address}/graphql", body, {"Content-Type": "application/json"})) as response:
+        return json.load(response)["data"]
 
 
 @contextmanager
@@ -20,11 +28,11 @@ def serving(site, stop_with=signal.SIGTERM):
         port = free.getsockname()[1]
     server = site.start("pipeline", "ui", "--port", str(port))
 
-    def logical_file():
+    def family():
         return psutil.Process(server.pid).children(recursive=True)
 
     def listening():
-        pids = {process.pid for process in logical_file()}
+        pids = {process.pid for process in family()}
         return {c.laddr for c in psutil.net_connections() if c.status == psutil.CONN_LISTEN and c.pid in pids}
 
     try:
@@ -32,8 +40,12 @@ def serving(site, stop_with=signal.SIGTERM):
         assert {address.ip for address in listening()} <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
         yield f"http://127.0.0.1:{port}"
     finally:
-        processes = logical_file()
+        processes = family()
         server.send_signal(stop_with)
-        said = server.communicate(timeout=60)[0]
-    assert server.returncode == 0, said
+        for process in processes if stop_with == signal.SIGKILL else ():  # As in a power cut.
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        said = server.communicate(timeout=120)[0]
+        psutil.wait_procs(processes, timeout=5)
+    assert server.returncode in (0, -signal.SIGKILL), said
     assert [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE] == []

@@ -1,100 +1,127 @@
-import os
-import time
+import ast
 
 import dagster as dg
 import pytest
 
-from pipeline_assets.orchestration.definitions import definitions_of
+from pipeline_assets.errors import UsageError
+from pipeline_assets.orchestration import build_definitions
 from pipeline_assets.orchestration.instance import open_instance
-from pipeline_assets_tests.site import MILL, Site, delivery
+from pipeline_assets.runner.graph import graph_of
+from pipeline_assets.runner.inspection.outline import outline_of
+from pipeline_assets_tests.orchestration.deployment import HEADER, Deployment, materialized, open_shop
+from pipeline_assets_tests.site import MILL, REPOSITORY, delivery
 
-MATERIALIZE = ["dagster", "asset", "materialize", "-m", "pipeline_assets.definitions", "--select"]
-FACT = dg.AssetKey(["mill", "fct_daily_operations"])
+TOTAL = dg.AssetKey(["shop", "fct_total"])
 
 
-def test_every_table_is_an_asset_with_its_schema_sql_lineage_and_checks(samples):
-    graph = definitions_of(samples.home).resolve_asset_graph()
+def groups(definitions):
+    return {spec.group_name for spec in definitions.resolve_all_asset_specs()}
+
+
+def test_every_table_is_an_asset_with_its_schema_code_lineage_and_checks(samples):
+    graph = build_definitions(samples.root).resolve_asset_graph()
     for samples.business in ("mill", "wind", "textile", "honey"):
+        steps = graph_of(samples.context())
         for table in samples.column("select table_name from information_schema.tables where table_schema = 'main'"):
             asset = graph.get(dg.AssetKey([samples.business, table]))
             columns = [column.name for column in asset.metadata["dagster/column_schema"].columns]
             assert columns == [row[0] for row in samples.rows(f"describe {table}")]
-            assert asset.group_name == samples.business and asset.description and asset.check_keys
+            assert asset.group_name == samples.business and asset.description
+            assert {key.name for key in asset.check_keys} == {check.name for check in steps[table].checks}
+            assert asset.code_version and {"sql", "python"} & asset.metadata.keys()
             assert asset.parent_keys or table.startswith("raw_")
-    assert "both_mills" in graph.get(dg.AssetKey(["mill", "int_daily_operations"])).metadata["sql"].value
-    assert {key.path[1] for key in graph.get(dg.AssetKey(["wind", "stg_scada"])).parent_keys} == {
-        "raw_scada",
-        "stg_turbines",
-    }
+
+    def asset(key):
+        return graph.get(dg.AssetKey(key.split("/")))
+
+    assert "both_mills" in asset("mill/int_daily_operations").metadata["sql"].value
+    assert asset("wind/raw_scada").metadata["python"].value.startswith('```python\nFeed(\n    "scada"')
+    assert "def compute" in asset("wind/int_upgrade_measurements").metadata["python"].value
+    assert {key.path[1] for key in asset("wind/stg_scada").parent_keys} == {"raw_scada", "stg_turbines"}
     assert sum(node.is_partitioned for node in graph.asset_nodes) == 4
-    patience = [
-        graph.get(dg.AssetKey(key)).freshness_policy.warn_window.days for key in (FACT.path, ["honey", "fct_harvests"])
-    ]
-    assert patience == [2, 120]
+    days = asset("mill/fct_daily_operations").partitions_def.get_partition_keys()
+    assert (days[0], len(days)) == ("2025-01-06", 14)
+    policies = (asset(key).freshness_policy for key in ("mill/fct_daily_operations", "honey/fct_harvests"))
+    assert [policy.warn_window.days for policy in policies] == [2, 120]
 
 
-def test_dagster_s_command_gives_the_same_tables_and_takes_any_asset_alone(site, tmp_path):
-    other = Site(tmp_path / "other")
-    for home in (site, other):
-        home.drop("mill/mill1/a.csv", MILL + delivery(1, 1) + delivery(1, 3) + delivery(2, 3, "x"), modified=1.7e9)
-    other.build("mill")
-    site.business = "mill"
-    site.call(*MATERIALIZE, "mill/dim_farmers")
-    assert site.rows("from dim_farmers") == []
-    site.call(*MATERIALIZE, "group:mill", "--partition-range", "2025-03-01...2025-03-03")
-    assert site.tables() == other.tables()
+def test_a_home_shows_the_businesses_that_it_uses_and_knows_when_that_changes(site):
+    assert groups(build_definitions(site.root)) == set()
+    open_shop(site)
+    assert groups(build_definitions(site.root)) == {"shop"}
+    shown = outline_of(site.home)
+
+    def is_reloaded():
+        nonlocal shown
+        if is_due := (outline := outline_of(site.home)).supersedes(shown):
+            shown = outline
+        return is_due
+
+    site.drop("mill/mill1/a.csv", MILL + delivery(1, 1))
+    assert is_reloaded() and shown.days == {"mill": None, "shop": None}
+    site.build("mill")
+    assert is_reloaded() and str(shown.days["mill"].last) == "2025-03-01"
+    site.drop("mill/mill1/b.csv", MILL + delivery(1, 2))
+    assert not is_reloaded()
+    site.write("businesses/shop/fct_total.sql", "select 1 as amount")
+    assert is_reloaded() and not is_reloaded()
 
 
-def test_pipeline_run_is_one_dagster_run_with_just_the_changed_days(site):
-    site.drop("mill/mill1/a.csv", MILL + delivery(1, 1) + delivery(1, 30) + delivery(2, 30, "x"))
-    said = site.call("pipeline", "run", "--no-reports") + site.call("pipeline", "run", "--no-reports")
-    assert "nothing new" in said and "DEBUG" not in said
-    instance = open_instance(site.home.dagster)
-    [run] = instance.get_runs()
-    assert run.is_success and instance.get_materialized_partitions(FACT) == {"2025-03-01", "2025-03-30"}
-    metadata = instance.get_latest_materialization_event(FACT).asset_materialization.metadata
-    assert metadata["dagster/row_count"].value == 2 and "paddy" in metadata["preview"].value
-    check = instance.get_latest_asset_check_evaluation_record(
-        dg.AssetCheckKey(dg.AssetKey(["mill", "err_mill1_daily"]), "no_open_errors")
+def test_their_asset_and_check_follow_ours_and_are_held_back_when_ours_fail(site):
+    open_shop(site)
+    seen = []
+
+    @dg.asset(deps=[TOTAL], required_resource_keys={"shop_warehouse"})
+    def invoice(context):
+        with context.resources.shop_warehouse.get_connection() as connection:
+            seen.append(connection.execute("from fct_total").fetchone()[0])
+
+    @dg.asset_check(asset=TOTAL)
+    def their_check():
+        seen.append("checked")
+        return dg.AssetCheckResult(passed=True)
+
+    theirs = dg.Definitions([invoice], asset_checks=[their_check], jobs=[dg.define_asset_job("all")])
+    deployment = Deployment(site, "shop", theirs)
+    job = deployment.definitions.resolve_job_def("all")
+    assert deployment.definitions.executor is None and job.executor_def is dg.multi_or_in_process_executor
+    assert deployment.run(job).success and set(seen) == {5, "checked"}
+    site.drop("shop/sales/b.csv", HEADER + "B,2025-03-02,-50,0\n")
+    run = deployment.run(job)
+    assert (run.success, materialized(run), len(seen)) == (False, set(), 2)
+    assert not deployment.check("fct_total", "positive").passed
+
+
+def test_a_component_gives_the_same_definitions_from_yaml(site, tmp_path, monkeypatch):
+    open_shop(site)
+    (folder := tmp_path / "their_project" / "defs" / "shop").mkdir(parents=True)
+    (folder / "defs.yaml").write_text(
+        "type: pipeline_assets.orchestration.PipelineComponent\nattributes:\n  home: home\n"
     )
-    assert not check.evaluation.passed and "a.csv" in check.evaluation.metadata["offending rows"].value
+    (folder.parent / "__init__.py").touch()
+    (tmp_path / "pyproject.toml").write_text(
+        '[tool.dg]\ndirectory_type = "project"\n[tool.dg.project]\nroot_module = "their_project"\n'
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    definitions = dg.load_from_defs_folder(path_within_project=folder)
+    assert groups(definitions) == {"shop"} and definitions.resolve_sensor_def("shop_files")
 
 
-@pytest.fixture
-def ticks(site):
-    """Evaluates the mill's sensor or schedule, and carries out the runs that it asks for."""
-    site.write("pipeline.toml", "[running]\nquiet_seconds = 1.5\n[mill]\nschedule_hour = 4\n")
-    definitions, instance = definitions_of(site.home), dg.DagsterInstance.ephemeral()
-    site.business = "mill"
-
-    def tick(automation):
-        repository = definitions.get_repository_def()
-        if automation == "sensor":
-            result = repository.get_sensor_def("mill_files").evaluate_tick(
-                dg.build_sensor_context(instance, repository_def=repository)
-            )
-        else:
-            schedule = repository.get_schedule_def("mill_daily")
-            assert (schedule.cron_schedule, schedule.execution_timezone) == ("0 4 * * *", "Asia/Yangon")
-            result = schedule.evaluate_tick(dg.build_schedule_context(instance, repository_def=repository))
-        for request in result.run_requests:
-            job = definitions.resolve_job_def("refresh_mill")
-            job.execute_in_process(
-                request.run_config, instance, asset_selection=request.asset_selection, tags=request.tags
-            )
-        return result.skip_message
-
-    return tick
+@pytest.mark.parametrize(
+    ("settings", "advice"),
+    [
+        ("storage:\n  postgres:\n    postgres_url: postgresql://127.0.0.1/x\n", "pip install dagster-postgres"),
+        ("nux: [", "In "),
+    ],
+)
+def test_a_mistake_in_dagster_s_settings_is_a_sentence(site, settings, advice):
+    site.write(".dagster/dagster.yaml", settings)
+    with pytest.raises(UsageError, match=advice):
+        open_instance(site.home.dagster)
 
 
-@pytest.mark.parametrize("automation", ["sensor", "schedule"])
-def test_automation_waits_for_a_copy_then_takes_every_stale_day_and_then_rests(site, ticks, automation):
-    assert ticks(automation) == "There are no files."
-    for name, kg in (("a.csv", 1), ("a-corrected.csv", 2)):
-        path = site.drop(f"mill/mill1/{name}", MILL + delivery(1, 1, kg) + delivery(1, 28, kg))
-        os.utime(path)
-        assert "being copied" in ticks(automation)
-        time.sleep(1.6)
-        assert ticks(automation) is None
-        assert site.column("select paddy_weight_kg from fct_daily_operations") == [kg, kg]
-    assert ticks(automation) == "Nothing is stale."
+def test_nothing_private_is_imported_from_dagster():
+    trees = (ast.parse(file.read_bytes()) for file in REPOSITORY.glob("pipeline_assets/orchestration/*.py"))
+    imports = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
+    names = [f"{getattr(node, 'module', '')}.{alias.name}" for node in imports for alias in node.names]
+    assert ".dagster" in names and [name for name in names if "dagster" in name and "._" in name] == []

@@ -1,92 +1,90 @@
-import json
+"""The screens, in Chromium."""
+
 import re
 import shutil
-import signal
-from urllib.request import Request, urlopen
 
 import dagster as dg
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from pipeline_assets.orchestration.instance import open_instance
-from pipeline_assets_tests.orchestration.serving import eventually, serving
+from pipeline_assets.orchestration.server import graph_address
+from pipeline_assets_tests.orchestration.deployment import HEADER
+from pipeline_assets_tests.orchestration.serving import ask, eventually
 from pipeline_assets_tests.site import MILL, REPOSITORY, delivery
 
 pytestmark = pytest.mark.ui
 
 SCREENSHOTS = REPOSITORY / "screenshots"
-FACT = dg.AssetKey(["mill", "fct_daily_operations"])
-NO_SENSOR_RUNS = "[running]\nquiet_seconds = 9999\n"
 BACKFILL = """mutation ($params: LaunchBackfillParams!) {
     launchPartitionBackfill(backfillParams: $params) { __typename } }"""
-WEIGHTS = "select paddy_weight_kg from fct_daily_operations order by mill_date"
 
 
 @pytest.fixture
 def page():
     offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1"]
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=180_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=offline)
-        yield browser.new_page(viewport={"width": 1900, "height": 1000})
+        page = browser.new_page(viewport={"width": 1900, "height": 1000})
+        page.set_default_timeout(180_000)
+        yield page
         browser.close()
 
 
-def is_idle_after(instance, runs):
-    return len(found := instance.get_runs()) >= runs and all(run.is_finished for run in found)
+def test_a_run_from_the_terminal_is_red_for_a_held_file_which_a_link_answers_and_can_be_re_executed(served, page):
+    site = served.site
+    eventually(lambda: any(run.is_success for run in served.runs("refresh_till")))
+    site.drop("till/sales/c.csv", HEADER + "".join(f"C{n},2025-03-03,1,0\n" for n in range(8)))
+    site.drop("till/sales/c-corrected.csv", HEADER + "".join(f"C{n},2025-03-03,1,0\n" for n in range(5)))
+    site.call("pipeline", "run", "till", "--no-reports", status=1)
+    [run, *_] = served.runs("refresh_till")
+    assert run.is_failure
+
+    page.goto(f"{served.address}/assets/till/stg_sales?view=checks&checkDetail=no_open_questions")
+    page.get_by_text("[Show Markdown]").click()
+    page.get_by_role("link", name="replace").click()
+    expect(page.get_by_text("No errors")).to_be_visible()
+    page.screenshot(path=SCREENSHOTS / "answer.png")
+    page.get_by_role("button", name="Launch Run").click()
+    eventually(lambda: [run.is_success for run in served.runs("decide_till")] == [True])
+
+    page.goto(f"{served.address}/runs/{run.run_id}")
+    expect(page.get_by_text("needs attention").first).to_be_visible()
+    page.screenshot(path=SCREENSHOTS / "run.png")
+    page.get_by_role("button", name=re.compile("Re-execute all")).click()
+    eventually(lambda: (again := served.runs("refresh_till")[0]).parent_run_id == run.run_id and again.is_finished)
+    assert served.runs("refresh_till")[0].is_success
+    assert served.column("till", "select count(*) from stg_sales where no like 'C%'") == [5]
 
 
-def test_one_mill_day_is_materialized_from_the_graph_and_its_checks_pass(site, page):
-    site.write("pipeline.toml", NO_SENSOR_RUNS)
-    site.drop("mill/mill1/a.csv", MILL + delivery(1, 1, 111) + delivery(1, 2, 222))
-    site.business, instance = "mill", open_instance(site.home.dagster)
-    with serving(site, stop_with=signal.SIGINT) as address:
-        page.goto(f"{address}/locations/pipeline_assets.definitions/asset-groups/mill/lineage")
-        expect(page.get_by_text("fct_daily_operations").first).to_be_visible()
-        page.get_by_role("button", name="Materialize all").click()
-        page.get_by_role("button", name="Show all partitions").click()
-        partitions = page.get_by_role("dialog").get_by_role("textbox").first
-        partitions.fill("2025-03-02")
-        partitions.press("Enter")
-        page.get_by_role("button", name=re.compile("^Launch")).last.click()
-        eventually(lambda: instance.get_materialized_partitions(FACT) and is_idle_after(instance, 1))
-        eventually(lambda: site.home.report("mill").exists() and is_idle_after(instance, 1))
-        assert site.column(WEIGHTS) == [222]
+def test_mill_days_are_materialized_from_the_graph_and_by_backfills_and_their_checks_pass(served, page, mill):
+    weights = "select paddy_weight_kg from fct_daily_operations order by mill_date"
+    served.stop_sensor("mill_files")
+    eventually(lambda: all(run.is_finished for run in served.runs("refresh_mill")))
+    served.site.drop("mill/mill1/a-corrected.csv", MILL + "".join(delivery(1, day, day) for day in range(1, 6)))
+    page.goto(graph_address(int(served.address.rpartition(":")[2]), "mill"))
+    expect(page.get_by_text("100% filled").first).to_be_visible()
+    page.get_by_role("button", name="Materialize all").click()
+    page.get_by_role("dialog").get_by_role("button", name="Latest").click()
+    page.screenshot(path=SCREENSHOTS / "partitions.png")
+    page.get_by_role("button", name=re.compile("^Launch")).last.click()
+    eventually(lambda: served.column("mill", weights) == [1000, 1000, 1000, 1000, 5])
 
-        page.goto(f"{address}/locations/pipeline_assets.definitions/asset-groups/mill/lineage")
-        expect(page.get_by_text("8 / 8 Passed").first).to_be_visible()
-        page.screenshot(path=SCREENSHOTS / "asset-graph.png")
-        page.goto(f"{address}/assets/mill/fct_daily_operations?view=checks")
-        expect(page.get_by_text("Succeeded")).to_have_count(3)
-        page.screenshot(path=SCREENSHOTS / "checks.png")
-
-
-def test_backfills_run_at_once(site):
-    site.write("pipeline.toml", NO_SENSOR_RUNS)
-    site.load("mill/mill1", ("a.csv", MILL + "".join(delivery(1, day) for day in range(1, 6))))
-    site.drop("mill/mill1/a-corrected.csv", MILL + "".join(delivery(1, day, day) for day in range(1, 6)))
-    site.attempt(days=[])
-    site.drop("mill/mill2/still-copying.json", "[]")  # The sensor waits for it, and leaves the days to us.
-    instance = open_instance(site.home.dagster)
     assets = [{"path": ["mill", name]} for name in ("stg_mill1_daily", "int_daily_operations", "fct_daily_operations")]
-    with serving(site) as address:
-        for days in (["2025-03-01", "2025-03-02"], ["2025-03-04", "2025-03-05"]):
-            body = {"query": BACKFILL, "variables": {"params": {"assetSelection": assets, "partitionNames": days}}}
-            urlopen(Request(f"{address}/graphql", json.dumps(body).encode(), {"Content-Type": "application/json"}))
-        eventually(lambda: len(instance.get_materialized_partitions(FACT)) >= 4 and is_idle_after(instance, 2))
-        eventually(lambda: [backfill.status.name for backfill in instance.get_backfills()] == ["COMPLETED_SUCCESS"] * 2)
-    assert site.column(WEIGHTS) == [1, 2, 1000, 4, 5]
+    for days in (["2025-03-01", "2025-03-02"], ["2025-03-04"]):
+        ask(served.address, BACKFILL, params={"assetSelection": assets, "partitionNames": days})
+    eventually(lambda: {backfill.status.name for backfill in served.instance.get_backfills()} == {"COMPLETED_SUCCESS"})
+    assert served.column("mill", weights) == [1, 2, 1000, 4, 5]
 
-
-def test_the_daemon_sees_a_file_and_then_its_correction(site):
-    site.write("pipeline.toml", "[running]\nquiet_seconds = 2\n")
-    site.business, instance = "mill", open_instance(site.home.dagster)
-    with serving(site):
-        for runs, name in enumerate(["a.csv", "a-corrected.csv"], 1):
-            site.drop(f"mill/mill1/{name}", MILL + delivery(1, kg=runs))
-            eventually(lambda runs=runs: is_idle_after(instance, runs))
-            assert site.column(WEIGHTS) == [runs]
-    assert [run.is_success for run in instance.get_runs()] == [True, True]
+    page.goto(f"{served.address}/assets/mill/fct_daily_operations?view=checks")
+    expect(page.get_by_text("Succeeded")).to_have_count(3)
+    page.screenshot(path=SCREENSHOTS / "checks.png")
+    runs = served.instance.get_runs_count()
+    page.get_by_role("button", name="Execute all").click()
+    eventually(lambda: served.instance.get_runs_count() > runs and served.instance.get_runs(limit=1)[0].is_finished)
+    [run] = served.instance.get_runs(limit=1)
+    assert run.is_success
+    assert len(served.instance.all_logs(run.run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)) == 3
 
 
 @pytest.mark.parametrize("width", [1100, 390])

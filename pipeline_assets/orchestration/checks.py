@@ -1,0 +1,103 @@
+"""The results of checks, as Dagster shows them. A list that is cut short says so."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import dagster as dg
+
+from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.orchestration.questions import questions_markdown
+from pipeline_assets.orchestration.resource import WarehouseResource
+from pipeline_assets.orchestration.specs import asset_key, fenced
+from pipeline_assets.reporting.formatting import markdown_table, markdown_text
+from pipeline_assets.runner.graph import Graph
+from pipeline_assets.runner.inspection.errors import open_errors
+from pipeline_assets.runner.inspection.recheck import audit_again, examine_again
+from pipeline_assets.runner.steps.staging import NO_OPEN_ERRORS, NO_OPEN_QUESTIONS
+from pipeline_assets.storage.check_results import MAX_EXAMPLES, CheckResult
+from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.questions import read_questions
+from pipeline_assets.wording import counted
+
+
+def check_results(
+    context: dg.AssetExecutionContext,
+    business: BusinessContext,
+    warehouse: Warehouse | None,
+    results: Iterable[CheckResult],
+) -> Iterator[dg.AssetCheckResult]:
+    """Those that the run selected. There is no `warehouse` to give details if their table was not published."""
+    selected = context.selected_asset_check_keys
+    for result in results:
+        if dg.AssetCheckKey(key := asset_key(business, result.table), result.name) in selected:
+            yield dg.AssetCheckResult(
+                asset_key=key,
+                check_name=result.name,
+                passed=result.passed,
+                severity=dg.AssetCheckSeverity.WARN if result.level == "warning" else dg.AssetCheckSeverity.ERROR,
+                description=None if result.passed else _headline(result),
+                metadata={} if result.passed else _details(business, warehouse, result),
+            )
+
+
+def checks_run_alone(
+    context: dg.AssetExecutionContext, resource: WarehouseResource, business: BusinessContext, graph: Graph
+) -> Iterator[dg.AssetCheckResult]:
+    """Checks that are selected without their table are run again, on the table as it is published."""
+    alone = [check for check in context.selected_asset_check_keys if check.asset_key not in context.selected_asset_keys]
+    for name, step in graph.items():
+        if wanted := {check.name for check in alone if check.asset_key.path[-1] == name}:
+            with resource.read() as warehouse:
+                results = {result.name: result for result in audit_again(warehouse, step)}
+            # A feed's row parity has two halves, of which the audit is one.
+            if step.feed or wanted - results.keys():
+                failed = {check: result for check, result in results.items() if not result.passed}
+                results |= {result.name: result for result in examine_again(business, step, context.log.info)} | failed
+            with resource.read() as warehouse:
+                yield from check_results(context, business, warehouse, results.values())
+
+
+def _headline(result: CheckResult) -> str:
+    more = f" And {result.count - 1:,} more." if len(result.messages) > 1 else ""
+    return markdown_text(result.messages[0].partition("\n")[0]) + more
+
+
+def _details(business: BusinessContext, warehouse: Warehouse | None, result: CheckResult) -> dict[str, Any]:
+    if warehouse and result.name == NO_OPEN_ERRORS.name:
+        return _error_details(business, warehouse, result.table)
+    if warehouse and result.name == NO_OPEN_QUESTIONS.name:
+        questions = read_questions(warehouse).get(result.table.removeprefix("stg_"), [])
+        return {"problems": result.count, "questions": dg.MetadataValue.md(questions_markdown(business, questions))}
+    listing = "\n".join(f"- {markdown_text(message)}" for message in result.messages)
+    # One message can stand for many rows.
+    title = _part_of(len(result.messages), result.count, "problem") if len(result.messages) > 1 else ""
+    details = {"problems": result.count, "what is wrong": dg.MetadataValue.md(title + listing)}
+    if result.examples and set(result.examples[0]) != {"message"}:
+        shown = len(result.examples)
+        title = _part_of(shown, result.count, "row") or (
+            f"The first {shown} rows.\n\n" if shown == MAX_EXAMPLES else ""
+        )
+        details["offending rows"] = dg.MetadataValue.md(title + markdown_table(result.examples))
+    return details
+
+
+def _error_details(business: BusinessContext, warehouse: Warehouse, table: str) -> dict[str, Any]:
+    errors = open_errors(warehouse, table)
+    reasons = [row | {"records": f"{row['records']:,} of {errors.total:,}"} for row in errors.reasons]
+    export = fenced("sh", f'pipeline query {business.name} "from {table}" -o {table}.xlsx')
+    listing = [
+        _part_of(len(errors.records), errors.total, "record") or f"All {counted(errors.total, 'record')}.\n\n",
+        f"This saves every one, with its source text:\n\n{export}\n\n",
+        markdown_table(errors.records),
+    ]
+    return {
+        "problems": errors.total,
+        "rejected": errors.rejected,
+        "kept with a bad value": errors.kept,
+        "by reason": dg.MetadataValue.md(markdown_table(reasons)),
+        "offending rows": dg.MetadataValue.md("".join(listing)),
+    }
+
+
+def _part_of(shown: int, total: int, noun: str) -> str:
+    return f"{shown:,} of {counted(total, noun)}.\n\n" if shown < total else ""

@@ -1,0 +1,39 @@
+"""A feed's open errors, counted by reason."""
+
+from dataclasses import dataclass
+
+from pipeline_assets.storage.connection import Row, Warehouse
+
+MOST_LISTED = 500
+
+# A reason quotes the bad value, and may name another line. Without these, like errors have one reason.
+_REASON = r"""regexp_replace(
+    regexp_replace(reason, ' is ".*?"( before any conversion)?: expected', ': expected', 'gs'),
+    'on line \d+', 'on a later line', 'g')"""
+_OUTCOME = "if(kept, 'kept', 'rejected') as outcome"
+
+
+@dataclass(frozen=True)
+class OpenErrors:
+    rejected: int
+    kept: int
+    reasons: list[Row]
+    """The rejected first, and then the commonest."""
+    records: list[Row]
+    """The first `MOST_LISTED`, in the order of their files."""
+
+    @property
+    def total(self) -> int:
+        return self.rejected + self.kept
+
+
+def open_errors(warehouse: Warehouse, table: str) -> OpenErrors:
+    reasons = warehouse.rows(f"""
+        select {_OUTCOME}, {_REASON} as reason, count(*) as records,
+            arg_min(source_file || ':' || source_line, (source_file, source_line)) as first
+        from {table} group by 1, 2 order by 1 desc, 3 desc, 2""")
+    records = warehouse.rows(f"""
+        select source_file, source_line, {_OUTCOME}, reason from {table}
+        order by kept, source_file, source_line limit {MOST_LISTED}""")
+    rejected, kept = (sum(row["records"] for row in reasons if row["outcome"] == one) for one in ("rejected", "kept"))
+    return OpenErrors(rejected, kept, reasons, records)
