@@ -1,103 +1,161 @@
-"""What was harvested and paid, by whom, and what a buyer's honey is made of."""
+"""What was harvested and paid, each beekeeper's history, and what a buyer's lot is made of."""
 
-from collections.abc import Iterator
-from datetime import date
-from itertools import groupby
+from dataclasses import replace
 
 from pipeline_assets.api import Page, Row, counted
 
+HONEY, PAID = "Honey, kg", "Paid, MZN"
+# Pounds give endless decimals. Each delivery is taken to the gram before any sum, so that lines add up to their total.
+WEIGHT = "round(weight_kg, 3)"
+QUARTER = "date_trunc('quarter', collection_date)::date"
+DELIVERIES = Page.Records(
+    "fct_harvests",
+    {
+        "Date": "collection_date",
+        "Beekeeper": "beekeeper",
+        "Point": "collection_point",
+        "Grade": "quality_grade",
+        HONEY: WEIGHT,
+        PAID: "price_paid_mzn",
+    },
+    day="collection_date",
+    totals=[HONEY, PAID],
+)
+DUPLICATES = replace(
+    DELIVERIES, source="(from int_harvests where is_duplicate)", note="Each equals a delivery that is counted."
+)
 GRADES = ["A", "B+", "B", "C", None]
-DELIVERIES = """
-select {group} as grouped, collection_date as "Date", beekeeper as "Beekeeper", collection_point as "Point",
-    quality_grade as "Grade", weight_kg as "Honey, kg", price_paid_mzn as "Paid, MZN",
-    parse_filename(source_file) || ':' || source_line as "Source"
-from fct_harvests
-order by {order}, collection_date, harvest_id
-"""
-BEEKEEPERS = """
-select beekeeper_name as "Beekeeper", collection_point as "Point", delivery_count as "Deliveries",
-    weight_kg as "Honey, kg", paid_mzn as "Paid, MZN", last_delivery_on as "Latest"
-from dim_beekeepers order by strip_accents(beekeeper_key), collection_point
-"""
-LOT = """format(
-    'Q{} {}, {}, {}',
-    quarter(collection_date), year(collection_date), collection_point, coalesce('grade ' || quality_grade, 'no grade')
-)"""
-MOST_GROUPS, MOST_BARS = 400, 20
+MOST_BARS = 12
 
 
 def write(page: Page) -> None:
-    points = sorted(page.metrics("weight_kg", "paid_mzn", by=["collection_point"]), key=lambda row: -row["weight_kg"])
-    if not points:
+    if not (span := page.span("fct_harvests", "collection_date")):
         return
-    [total], quarters = page.metrics("weight_kg", "paid_mzn"), page.metrics("weight_kg", "paid_mzn", by=["quarter"])
-    people = page.warehouse.value("select count(distinct beekeeper_key) from dim_beekeepers")
-    latest = _quarter(quarters[-1]["quarter"])
-    page.lead(
-        f"Since {_quarter(quarters[0]['quarter'])} the cooperative has collected {total['weight_kg']:,.0f} kg of "
-        f"honey and paid {total['paid_mzn']:,.2f} MZN for it. The most came from {points[0]['collection_point']}.",
-        {
-            f"Honey in {latest}": f"{quarters[-1]['weight_kg']:,.0f} kg",
-            f"Paid in {latest}": f"{quarters[-1]['paid_mzn']:,.0f} MZN",
-            "Beekeepers": f"{people:,}",
-        },
+    _duplicates(page)
+    quarter = Page.Period.quarter_of(span.last)
+    _lead(page, quarter.within(Page.Period(quarter.first, span.last)), span)
+    everything = Page.Period(span.first, page.warehouse.value("select max(collection_date) from fct_harvests"))
+    _production(page, everything)
+    _beekeepers(page, everything)
+    _lots(page)
+
+
+def _duplicates(page: Page) -> None:
+    files = page.warehouse.column(f"select distinct parse_filename(source_file) from {DUPLICATES.source} order by 1")
+    if files:
+        [sums] = _sums(page, source=DUPLICATES.source)
+        where = " and ".join(files) if len(files) <= 2 else f"{files[0]} and {len(files) - 1} other files"
+        page.notice(
+            f"{counted(sums['Deliveries'], 'row repeats', 'rows repeat')} another in every value, in {where}, and each "
+            f"pair counts once. At stake: {page.amount(sums[HONEY], 'kg')} and {page.amount(sums[PAID], 'MZN')}.",
+            "If they are separate deliveries, give each its receipt_no.",
+            DUPLICATES.where("Repeated rows, which are in no total"),
+        )
+
+
+def _lead(page: Page, period: Page.Period, span: Page.Period) -> None:
+    [now], quarter = _sums(page, period=period), Page.Period.quarter_of(period.last)
+    when = f"In {quarter}" + ("" if period == quarter else f", up to {period.last.day} {period.last:%B},")
+    answer = (
+        f"{when} the cooperative collected {page.amount(now[HONEY], 'kg', places=1)} of honey "
+        f"and paid {page.amount(now[PAID], 'MZN')}."
     )
-    _production(page, [point["collection_point"] for point in points[:MOST_BARS]])
-
-    page.section("Beekeepers", "By name. Open one for their deliveries.")
-    page.table(page.warehouse.rows(BEEKEEPERS), "Every beekeeper's totals at each point")
-    for name, rows in _deliveries(page, "beekeeper", "strip_accents(beekeeper_key), beekeeper_key"):
-        page.table(rows, f"{name}: {_summed(rows)}")
-
-    page.section("For a buyer", "The deliveries that make up each point's honey of a grade in a quarter, newest first.")
-    for name, rows in _deliveries(page, LOT, "date_trunc('quarter', collection_date) desc, grouped"):
-        page.table(rows, f"{name}: {_summed(rows)}")
-
-
-def _production(page: Page, largest: list[str]) -> None:
-    page.section("Production and payments")
-    by_point = [
-        r
-        for r in page.metrics("weight_kg", "paid_mzn", by=["collection_point", "quality_grade"])
-        if r["collection_point"] in largest
-    ]
-    by_point.sort(key=lambda row: (GRADES.index(row["quality_grade"]), largest.index(row["collection_point"])))
-    by_quarter = page.metrics("weight_kg", "paid_mzn", by=["quarter", "quality_grade"])
-    by_quarter.sort(key=lambda row: GRADES.index(row["quality_grade"]))
-    for metric, title, unit in (("weight_kg", "Honey", "kg"), ("paid_mzn", "Paid", "MZN")):
-        page.bars(
-            f"{title} by point and grade", [(_grade(r), r["collection_point"], r[metric]) for r in by_point], unit
+    if unweighed := now["Not weighed"]:
+        answer += f" {counted(unweighed, 'delivery has', 'deliveries have')} no weight."
+    # Honey has seasons, so the year before is the better match. Only points with deliveries in both periods count.
+    earlier = period.months_earlier(12 if period.months_earlier(12).last >= span.first else 3)
+    points, before = (
+        {row["collection_point"]: row[HONEY] or 0 for row in _sums(page, "collection_point", period=days)}
+        for days in (period, earlier)
+    )
+    both = points.keys() & before.keys()
+    if change := page.change(sum(points[point] for point in both), sum(before[point] for point in both)):
+        same = "" if points.keys() == before.keys() else f", at the {counted(len(both), 'point')} with honey in both"
+        answer += f" The weight is {change} in the same days of {Page.Period.quarter_of(earlier.last)}{same}."
+    if silent := sorted(before.keys() - points.keys()):
+        names = ", ".join(silent[:5]) + (f" and {len(silent) - 5} more" if len(silent) > 5 else "")
+        page.notice(
+            f"Nothing has come from {names} for {quarter}, though it did for {Page.Period.quarter_of(earlier.last)}.",
+            "If there was a harvest, add the sheet.",
         )
-    for metric, title, unit in (("weight_kg", "Honey", "kg"), ("paid_mzn", "Paid", "MZN")):
-        page.bars(
-            f"{title} by quarter and grade", [(_grade(r), _quarter(r["quarter"]), r[metric]) for r in by_quarter], unit
-        )
-    rows = [
-        {
-            "Quarter": _quarter(r["quarter"]),
-            "Point": r["collection_point"],
-            "Grade": _grade(r),
-            "Honey, kg": r["weight_kg"],
-            "Paid, MZN": r["paid_mzn"],
-        }
-        for r in page.metrics("weight_kg", "paid_mzn", by=["quarter", "collection_point", "quality_grade"])
+    opens = DELIVERIES.where("Deliveries", period)
+    people = page.warehouse.value(
+        f"select count(distinct beekeeper_key) from fct_harvests where {period.sql('collection_date')}"
+    )
+    figures: dict[str, Page.Figure] = {
+        "Honey": (page.amount(now[HONEY], "kg"), opens),
+        "Paid": (page.amount(now[PAID], "MZN"), opens),
+        "Deliveries": (f"{now['Deliveries']:,}", opens),
+        "Beekeepers": f"{people:,}",
+    }
+    page.lead(answer, figures, period)
+
+
+def _production(page: Page, everything: Page.Period) -> None:
+    page.section("Production and payments", f"{everything}.")
+    quarters = _sums(page, f"{QUARTER} as quarter")
+    points = sorted(_sums(page, "collection_point"), key=lambda point: -(point[HONEY] or 0))
+    by_quarter = {row["quarter"]: str(Page.Period.quarter_of(row["quarter"])) for row in quarters[-MOST_BARS:]}
+    by_point = {row["collection_point"]: row["collection_point"] for row in points[:MOST_BARS]}
+    for title, group, labels, count in (
+        ("by quarter", QUARTER, by_quarter, len(quarters)),
+        ("by point", "collection_point", by_point, len(points)),
+    ):
+        rows = _sums(page, f"{group} as bar, quality_grade")
+        weights = {(row["bar"], row["quality_grade"]): row[HONEY] for row in rows}
+        grades = [grade for grade in GRADES if any(row["quality_grade"] == grade for row in rows)]
+        bars = [(_grade(g), label, weights.get((bar, g))) for bar, label in labels.items() for g in grades]
+        page.bars(f"Honey {title}" + (f", {MOST_BARS} of {count}" if count > MOST_BARS else ""), bars, "kg")
+    for row in quarters:
+        quarter = Page.Period.quarter_of(row["quarter"])
+        row |= {"name": str(quarter), "opens": DELIVERIES.where("Deliveries", quarter)}
+    _table(page, "Quarter", quarters[::-1])
+    for row in points:
+        point = row["collection_point"]
+        row |= {"name": point, "opens": DELIVERIES.where(point, equal={"collection_point": point})}
+    _table(page, "Point", points)
+
+
+def _beekeepers(page: Page, everything: Page.Period) -> None:
+    page.section("Beekeepers", f"{everything}. Open a beekeeper for their history.")
+    rows = _sums(page, "strip_accents(beekeeper_key) as sorted_by, beekeeper_key, beekeeper as name")
+    for row in rows:
+        equal = {"beekeeper_key": row["beekeeper_key"]}
+        row["opens"] = DELIVERIES.where(f"Deliveries of {row['name']}", equal=equal, without=["Beekeeper"])
+    _table(page, "Beekeeper", rows, "from dim_beekeepers")
+
+
+def _lots(page: Page) -> None:
+    page.section("Lots for a buyer", "A lot is one point's honey of one grade in a quarter. Open one to print it alone.")
+    rows = _sums(page, f"{QUARTER} as quarter, collection_point, quality_grade")
+    rows.sort(key=lambda row: (-row["quarter"].toordinal(), row["collection_point"], GRADES.index(row["quality_grade"])))
+    for row in rows:
+        quarter = Page.Period.quarter_of(row["quarter"])
+        row["name"] = f"{quarter}, {row['collection_point']}, {_grade(row['quality_grade'])}"
+        equal = {column: row[column] for column in ("collection_point", "quality_grade")}
+        row["opens"] = DELIVERIES.where(f"Lot {row['name']}", quarter, equal)
+    _table(page, "Lot", rows, "from fct_harvests")
+
+
+def _sums(page: Page, by: str = "", period: Page.Period | None = None, source: str = "fct_harvests") -> list[Row]:
+    """A sum of nothing but unknown values is unknown, where the metrics would give 0."""
+    return page.warehouse.rows(f"""
+        select {by and f"{by},"} sum({WEIGHT}) as "{HONEY}", sum(price_paid_mzn) as "{PAID}", count(*) as "Deliveries",
+            count(*) - count(weight_kg) as "Not weighed", count(*) - count(price_paid_mzn) as "With no price"
+        from {source} where {period.sql("collection_date") if period else "true"}
+        group by all order by all""")
+
+
+def _table(page: Page, name: str, rows: list[Row], query: str = "") -> None:
+    gaps = [heading for heading in ("Not weighed", "With no price") if any(row[heading] for row in rows)]
+    totals = [HONEY, PAID, "Deliveries", *gaps]
+    cells = [
+        {name: row["name"], **{heading: row[heading] for heading in totals}, "opens": row["opens"]}
+        | {heading: row[heading] or "" for heading in gaps}
+        for row in rows
     ]
-    page.table(rows, "By quarter, point and grade")
+    page.table(cells, totals=totals, query=query)
 
 
-def _deliveries(page: Page, group: str, order: str) -> Iterator[tuple[str, list[Row]]]:
-    rows = page.warehouse.rows(DELIVERIES.format(group=group, order=order))
-    for _, (name, own) in zip(range(MOST_GROUPS), groupby(rows, key=lambda row: row["grouped"]), strict=False):
-        yield name, [{heading: value for heading, value in row.items() if heading != "grouped"} for row in own]
-
-
-def _summed(rows: list[Row]) -> str:
-    return f"{sum(row['Honey, kg'] or 0 for row in rows):,.1f} kg in {counted(len(rows), 'delivery', 'deliveries')}"
-
-
-def _grade(row: Row) -> str:
-    return str(row["quality_grade"] or "No grade")
-
-
-def _quarter(first_day: date) -> str:
-    return f"Q{(first_day.month + 2) // 3} {first_day.year}"
+def _grade(grade: str | None) -> str:
+    return f"grade {grade}" if grade else "no grade"

@@ -1,90 +1,179 @@
-"""What came in on the latest day, and how that compares."""
+"""What came in on the latest day, how that compares, and each farmer's statement."""
 
-from pipeline_assets.api import Page, counted
+from statistics import median_low
 
-SIDE_BY_SIDE = """
-with day as (from fct_daily_operations where mill_date = $1)
-select measure as " ", max(value) filter (mill_id = 1) as "Mill 1", max(value) filter (mill_id = 2) as "Mill 2"
-from (
-    select mill_id,
-        unnest(range(9)) as place,
-        unnest([
-            'Paddy, kg', 'Deliveries', 'Farmers', 'Moisture', 'Grade A', 'Grade B', 'Grade C',
-            'Paid for paddy, MMK', 'Advances, MMK'
-        ]) as measure,
-        unnest([
-            format('{:,.0f}', paddy_weight_kg::double), format('{:,}', delivery_count), format('{:,}', farmer_count),
-            format('{:.1f}%', avg_moisture_pct),
-            format('{:.0f}%', 100 * grade_a_kg / nullif(paddy_weight_kg, 0)),
-            format('{:.0f}%', 100 * grade_b_kg / nullif(paddy_weight_kg, 0)),
-            format('{:.0f}%', 100 * grade_c_kg / nullif(paddy_weight_kg, 0)),
-            format('{:,}', delivery_paid_mmk), format('{:,}', advance_paid_mmk)
-        ]) as value
-    from day
+from pipeline_assets.api import Page, Row, counted
+
+from .business import NO_LIKELY_DOUBLES
+
+PADDY, PAID, ADVANCES = "Paddy, kg", "Paid for paddy, MMK", "Advances, MMK"
+RECORDS = Page.Records(
+    "int_daily_operations",
+    {
+        "Date": "mill_date",
+        "Farmer": "farmer_name",
+        "Mill": "mill_id",
+        "Grade": "grade",
+        PADDY: "paddy_weight_kg",
+        PAID: "if(is_advance_payment, null, price_mmk)",
+        ADVANCES: "if(is_advance_payment, price_mmk, null)",
+    },
+    day="mill_date",
+    totals=[PADDY, PAID, ADVANCES],
+    optional=[PADDY, PAID, ADVANCES],
+    note="The files record no repayments, so the advances are what was paid out, and not what is still owed.",
 )
-group by place, measure
-order by place
-"""
-GRADE_MIX = """
-select unnest(['A', 'B', 'C', 'No grade']), 'Mill ' || mill_id,
-    unnest([grade_a_kg, grade_b_kg, grade_c_kg, ungraded_kg])
-from fct_daily_operations where mill_date = ? order by mill_id
-"""
-FARMERS = """
-select farmer_name as "Farmer", delivery_count as "Deliveries", paddy_weight_kg as "Paddy, kg",
-    delivery_paid_mmk as "Paid for paddy, MMK", advance_paid_mmk as "Advances, MMK", last_seen_on as "Last seen"
-from dim_farmers order by farmer_key
-"""
-TREND_DAYS = 90
+GRADES = {"A": "grade_a_kg", "B": "grade_b_kg", "C": "grade_c_kg", "No grade": "ungraded_kg"}
+USUAL_DAYS, TREND_DAYS, COMPARED_MONTHS = 14, 90, 12
 
 
 def write(page: Page) -> None:
-    days = page.metrics("paddy_weight_kg", "paid_mmk", by=["day"])
-    if not days:
+    if not (span := page.span("int_daily_operations", "mill_date")):
         return
-    latest, warehouse = days[-1], page.warehouse
-    farmers, advances = warehouse.tuples(
-        """select count(distinct farmer_key) filter (not is_advance_payment), sum(price_mmk) filter (is_advance_payment)
-        from int_daily_operations where mill_date = ?""",
-        latest["day"],
-    )[0]
-    page.lead(
-        f"On {latest['day']:%d %B %Y} the mills took in {latest['paddy_weight_kg']:,.0f} kg of paddy "
-        f"from {counted(farmers, 'farmer')}, and paid out {latest['paid_mmk']:,} kyat.",
-        {
-            "Paddy that day": f"{latest['paddy_weight_kg']:,.0f} kg",
-            "A usual day": f"{sorted(day['paddy_weight_kg'] for day in days[-15:])[len(days[-15:]) // 2]:,.0f} kg",
-            "Of the pay, advances": f"{advances or 0:,} MMK",
-        },
+    for doubles in page.warehouse.column(NO_LIKELY_DOUBLES.sql)[:1]:
+        page.notice(doubles, "Take it out of one file. Checks, at the end, lists every such pair of files.")
+    days = page.warehouse.rows("from fct_daily_operations order by mill_date, mill_id")
+    _latest_day(page, days, Page.Period.ending(span.last))
+    _farmers(page)
+    _trends(page, days, Page.Period.ending(span.last, TREND_DAYS).within(span))
+    _months(page, days, span)
+    _year_over_year(page, [day for day in days if day["mill_date"] in span])
+
+
+def _latest_day(page: Page, days: list[Row], today: Page.Period) -> None:
+    latest = _during(days, today)
+    mills, sums = {day["mill_id"] for day in latest}, _sums(latest)
+    who = "the mills" if len(mills) > 1 else f"Mill {min(mills)}"
+    farmers = page.warehouse.value(
+        "select count(distinct farmer_key) from int_daily_operations where mill_date = ? and not is_advance_payment",
+        today.last,
     )
-    page.section("The latest day, side by side")
-    page.bars("Paddy by grade", [bar for bar in warehouse.tuples(GRADE_MIX, latest["day"]) if bar[2]], "kg")
-    page.table(warehouse.rows(SIDE_BY_SIDE, latest["day"]))
+    answer = (
+        f"On {today} {who} took in {page.amount(sums[PADDY], 'kg')} of paddy from {counted(farmers, 'farmer')}, "
+        f"and paid out {sums[PAID] + sums[ADVANCES]:,} kyat."
+    )
+    if len(mills) == 1:
+        answer += f" Mill {3 - min(mills)} has no records for that day."
+    if rejected := page.rejected(today):
+        answer += f" That leaves out {counted(rejected, 'row')} that could not be read."
+    figures: dict[str, Page.Figure] = {
+        "Paddy": (page.amount(sums[PADDY], "kg"), RECORDS.where("Deliveries and advances", today)),
+    }
+    for label, heading, is_advance in (("Paid for paddy", PAID, False), ("Advances", ADVANCES, True)):
+        opens = RECORDS.where(label, today, {"is_advance_payment": is_advance})
+        figures[label] = (page.amount(sums[heading], "MMK"), opens)
+    # A usual day is one of the same mills, so that a late file doesn't look like a bad day.
+    before = Page.Period.ending(today.before().last, USUAL_DAYS)
+    earlier = [day for day in _during(days, before) if day["mill_id"] in mills]
+    dates = [_during(earlier, Page.Period.ending(on)) for on in {day["mill_date"] for day in earlier}]
+    if usual := [_sums(own)[PADDY] for own in dates if len(own) == len(mills)]:
+        figures[f"A usual day at {who} in the two weeks before"] = page.amount(median_low(usual), "kg")
+    page.lead(answer, figures, today)
 
-    first = days[-TREND_DAYS:][0]["day"]
-    page.section("Trends", f"Since {first:%d %B %Y}.")
-    recent = [row for row in page.metrics("paddy_weight_kg", "paid_mmk", by=["mill_id", "day"]) if row["day"] >= first]
-    page.lines("Paddy a day", [(f"Mill {r['mill_id']}", r["day"], r["paddy_weight_kg"]) for r in recent], "kg")
-    page.lines("Paid a day, with advances", [(f"Mill {r['mill_id']}", r["day"], r["paid_mmk"]) for r in recent], "MMK")
-    moisture = "select 'Mill ' || mill_id, mill_date, avg_moisture_pct from fct_daily_operations where mill_date >= ?"
-    page.lines("Moisture", warehouse.tuples(f"{moisture} order by all", first), "%")
+    page.section("The latest day", f"{today}.")
+    grades = [(grade, _mill(day), day[column]) for grade, column in GRADES.items() for day in latest if day[column]]
+    page.bars("Paddy by grade", grades, "kg")
+    rows = [
+        {
+            "Mill": _mill(day),
+            **_sums([day]),
+            "Farmers": day["farmer_count"],
+            "Moisture, %": day["avg_moisture_pct"],
+            "opens": RECORDS.where(_mill(day), today, {"mill_id": day["mill_id"]}),
+        }
+        for day in latest
+    ]
+    page.table(rows, totals=list(sums))
 
-    _year_over_year(page)
-    page.section("Farmers", "Deliveries and advances at both mills together.")
-    everyone = warehouse.rows(FARMERS)
-    page.table(everyone, f"Every farmer, by name ({len(everyone):,})")
+
+def _farmers(page: Page) -> None:
+    farmers = page.warehouse.rows("from dim_farmers order by farmer_key")
+    everything = Page.Period(min(f["first_seen_on"] for f in farmers), max(f["last_seen_on"] for f in farmers))
+    page.section("Farmers", f"Both mills together, {everything}. Open a farmer for a statement. {RECORDS.note}")
+    rows = [
+        {
+            "Farmer": farmer["farmer_name"],
+            **_sums([farmer]),
+            "Last seen": farmer["last_seen_on"],
+            "opens": RECORDS.where(
+                f"Statement for {farmer['farmer_name']}", equal={"farmer_key": farmer["farmer_key"]}, without=["Farmer"]
+            ),
+        }
+        for farmer in farmers
+    ]
+    page.table(rows, totals=list(_sums([])), query="from dim_farmers")
 
 
-def _year_over_year(page: Page) -> None:
-    months = {row["month"]: row["paddy_weight_kg"] for row in page.metrics("paddy_weight_kg", by=["month"])}
-    years = sorted({month.year for month in months})
-    note = "The latest month may not be over." if len(years) > 1 else "There is no earlier year to compare with yet."
-    page.section("Year over year", note)
-    if len(years) > 1:
-        page.lines("Paddy a month", [(str(m.year), m.month, kg) for m, kg in months.items()], "kg", x_label="month")
+def _trends(page: Page, days: list[Row], period: Page.Period) -> None:
+    page.section("Day by day", f"{period}.")
+    recent = sorted(_during(days, period), key=lambda day: day["mill_id"])
+    page.lines("Paddy", [(_mill(d), d["mill_date"], d["paddy_weight_kg"]) for d in recent], "kg")
+    paid = [(_mill(d), d["mill_date"], d["delivery_paid_mmk"] + d["advance_paid_mmk"]) for d in recent]
+    page.lines("Paid, with advances", paid, "MMK")
+    page.lines("Moisture", [(_mill(d), d["mill_date"], d["avg_moisture_pct"]) for d in recent], "%")
+    rows = [
+        {
+            "Day": f"{(on := Page.Period.ending(day['mill_date']))}, {_mill(day)}",
+            **_sums([day]),
+            "opens": RECORDS.where(_mill(day), on, {"mill_id": day["mill_id"]}),
+        }
+        for day in sorted(recent, key=lambda day: day["mill_date"], reverse=True)
+    ]
+    page.table(rows, "Each mill's days", totals=list(_sums([])))
+
+
+def _months(page: Page, days: list[Row], span: Page.Period) -> None:
+    page.section("Month by month", "Both mills together.")
     rows = []
-    for month, kilograms in reversed(months.items()):
-        before = months.get(month.replace(year=month.year - 1))
-        change = f"{kilograms / before - 1:+.0%}" if before else ""
-        rows.append({"Month": f"{month:%B %Y}", "Paddy, kg": kilograms, "A year before, kg": before, "Change": change})
-    page.table(rows[:12])
+    for month in _months_of(days):
+        own = _during(days, month)
+        period = month.within(span) if own[-1]["mill_date"] in span else month
+        rows.append({"Month": str(period), **_sums(own), "opens": RECORDS.where("Deliveries and advances", period)})
+    page.table(rows, totals=list(_sums([])))
+
+
+def _year_over_year(page: Page, days: list[Row]) -> None:
+    """Each mill on its own, over the days that its records cover in both years."""
+    rows = []
+    for month in _months_of(days)[:COMPARED_MONTHS]:
+        for mill in sorted({day["mill_id"] for day in _during(days, month)}):
+            own = [day for day in days if day["mill_id"] == mill]
+            covered = Page.Period(own[0]["mill_date"], own[-1]["mill_date"])
+            period = month.within(covered).within(covered.months_earlier(-12))
+            now, before = (_during(own, p) for p in (period, period.months_earlier(12)))
+            if now and (kg_before := _sums(before)[PADDY]):
+                rows.append(
+                    {
+                        "Days": f"{period}, Mill {mill}",
+                        "Change, %": 100 * float(_sums(now)[PADDY] / kg_before - 1),
+                        PADDY: _sums(now)[PADDY],
+                        "A year before, kg": kg_before,
+                        "Days with records": f"{len(now)} against {len(before)}",
+                        "opens": RECORDS.where(f"Mill {mill}", period, {"mill_id": mill}),
+                    }
+                )
+    note = "Each mill against its own same days of the year before."
+    page.section("Year over year", note if rows else "There are no such days a year earlier to compare with yet.")
+    page.table(rows)
+
+
+def _sums(rows: list[Row]) -> Row:
+    columns = {
+        PADDY: "paddy_weight_kg",
+        "Deliveries": "delivery_count",
+        PAID: "delivery_paid_mmk",
+        ADVANCES: "advance_paid_mmk",
+    }
+    return {heading: sum(row[column] for row in rows) for heading, column in columns.items()}
+
+
+def _during(days: list[Row], period: Page.Period) -> list[Row]:
+    return [day for day in days if day["mill_date"] in period]
+
+
+def _months_of(days: list[Row]) -> list[Page.Period]:
+    return sorted({Page.Period.month_of(day["mill_date"]) for day in days}, reverse=True)
+
+
+def _mill(day: Row) -> str:
+    return f"Mill {day['mill_id']}"

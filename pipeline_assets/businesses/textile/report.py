@@ -1,71 +1,138 @@
-"""How often batches are dyed again, where, and why."""
+"""How often batches are dyed again now, where, and what that is down to."""
 
+import math
 from collections import defaultdict
+from dataclasses import replace
 
-from pipeline_assets.api import Page, Row
+from pipeline_assets.api import Page, Row, counted
+
+from .report_costs import Z_95, Cost, costs_of
 
 TARGET_PCT = 5
-FACTORS = {
-    "temperature": "Temperature",
-    "humidity": "Humidity",
-    "chemical_concentration": "Concentration",
-    "operator_id": "Operator",
-    "time_of_day": "Time:",
-    "line_number": "Line",
-    "fabric_type": "Fabric:",
-    "dye_formula": "Formula",
-}
-MOST_DAILY_POINTS, MOST_INTERVALS = 120, 25
+RECENT_DAYS, MOST_DAILY_POINTS, MOST_INTERVALS, LEAST_BATCHES = 30, 60, 10, 30
+COUNTS = ("batch_count", "failed_count")
+REDYES = Page.Records(
+    "(from int_batch_quality where not is_pass)",
+    {
+        "Batch": "batch_id",
+        "Score": "color_match_score",
+        "Fabric": "replace(fabric_type, '_', ' ')",
+        "Formula": "dye_formula",
+        "Operator": "operator_id",
+        "Bath, °C": "temperature",
+        "Humidity, %": "humidity",
+    },
+    day="production_date",
+    note="Polyester passes below 2.0 Delta-E, and cotton blend above 95.",
+)
+BATCHES = replace(REDYES, columns={**REDYES.columns, "Passed": "is_pass"})
 
 
 def write(page: Page) -> None:
-    [plant] = page.metrics("redye_rate", "batch_count", "failed_count")
-    if not plant["batch_count"]:
+    if not (span := page.span("int_batch_quality", "production_date")):
         return
-    rate, lines = 100 * plant["redye_rate"], page.metrics("redye_rate", "batch_count", by=["line_number"])
-    worst = max(lines, key=lambda line: line["redye_rate"])
-    drivers = page.warehouse.rows("from fct_quality_drivers order by odds_ratio desc nulls last, factor, level")
-    against = "above" if rate > TARGET_PCT else "within"
-    causes = [_cause(driver) for driver in drivers if driver["verdict"] == "more failures"]
-    page.lead(
-        f"{rate:.1f}% of batches had to be dyed again, {against} the {TARGET_PCT}% target."
-        + (f" Line {worst['line_number']} is highest, at {worst['redye_rate']:.1%}." if len(lines) > 1 else "")
-        + (f" Batches fail more often with {' and with '.join(causes[:2])}." if causes else ""),
-        {
-            "Batches": f"{plant['batch_count']:,}",
-            "Dyed again": f"{plant['failed_count']:,}",
-            "Over the target": f"{max(0, plant['failed_count'] - plant['batch_count'] * TARGET_PCT // 100):,}",
-        },
-    )
+    recent, costs = Page.Period.ending(span.last, RECENT_DAYS).within(span), costs_of(page.warehouse)
+    _lead(page, recent, span, costs)
+
     page.section("The lines", "On the same mix, each line is weighted to the plant's own mix of fabrics and formulas.")
-    grain = "day" if len(page.metrics("batch_count", by=["day"])) <= MOST_DAILY_POINTS else "week"
-    trend = page.metrics("redye_rate", by=["line_number", grain])
-    points = [(f"Line {row['line_number']}", row[grain], 100 * row["redye_rate"]) for row in trend]
-    page.lines(f"Re-dye rate by {grain}", points, "%", TARGET_PCT)
-    page.bars("Re-dye rate on the same mix", _on_the_same_mix(page), "%", TARGET_PCT)
-    _drivers(page, drivers)
-    page.section("Fabrics and formulas")
-    for dimension, title in (("fabric_type", "fabric"), ("dye_formula", "formula")):
-        rows = sorted(page.metrics("redye_rate", by=[dimension]), key=lambda row: -row["redye_rate"])[:MOST_INTERVALS]
-        bars = [("re-dye rate", row[dimension], 100 * row["redye_rate"]) for row in rows]
-        page.bars(f"Re-dye rate by {title}", bars, "%", TARGET_PCT)
-    pairs = page.metrics("batch_count", "redye_rate", by=["fabric_type", "dye_formula"])
-    table = [
-        {
-            "Fabric": r["fabric_type"],
-            "Formula": r["dye_formula"],
-            "Batches": r["batch_count"],
-            "Re-dye rate, %": 100 * r["redye_rate"],
-        }
-        for r in pairs
-    ]
-    page.table(table, "Each fabric with each formula")
+    grain = "day" if span.days <= MOST_DAILY_POINTS else "week"
+    trend = page.metrics(*COUNTS, by=["line_number", grain], period=span)
+    points = [(f"Line {row['line_number']}", row[grain], _rate(row)) for row in trend]
+    page.lines(f"Re-dye rate by {grain}, {span}", points, "%", TARGET_PCT)
+    page.bars(f"Re-dye rate on the same mix, {recent}", _on_the_same_mix(page, recent), "%", TARGET_PCT)
+    _breakdown(page, recent, {"line_number": "Line"})
+    _costs(page, costs)
+    for title, dimensions in (
+        ("Operators", {"operator_id": "Operator"}),
+        ("Formulas and fabrics", {"dye_formula": "Formula", "fabric_type": "Fabric"}),
+    ):
+        page.section(title, f"{recent}, as counted: these rates make no allowance for the work that each was given.")
+        _breakdown(page, recent, dimensions)
 
 
-def _on_the_same_mix(page: Page) -> list[tuple[str, str, float]]:
+def _lead(page: Page, recent: Page.Period, span: Page.Period, costs: list[Cost]) -> None:
+    [now] = page.metrics(*COUNTS, period=recent)
+    batches, failed = now["batch_count"], now["failed_count"]
+    when = f"From {recent}" if recent.days > 1 else f"On {recent}"
+    if batches < LEAST_BATCHES:
+        answer = f"{when}, {failed} of {counted(batches, 'batch', 'batches')} had to be dyed again. "
+        answer += f"That is too few to judge against the {TARGET_PCT}% target."
+    else:
+        answer = f"{when}, {_rate(now):.1f}% of batches had to be dyed again, {_verdict(batches, failed)}."
+    if clear := [cost.name[0].lower() + cost.name[1:] for cost in costs if cost.is_clear]:
+        answer += f" Since {span.first:%B %Y}, the most extra re-dyes have come with {' and with '.join(clear[:2])}."
+    redyes = REDYES.where("Batches dyed again", recent)
+    every_batch = replace(BATCHES, source=f"(from int_batch_quality where {recent.sql('production_date')})")
+    figures: dict[str, Page.Figure] = {
+        "Batches": (f"{batches:,}", every_batch.where("Every batch", recent)),
+        "Dyed again": (f"{failed:,}", redyes),
+    }
+    if batches >= LEAST_BATCHES:
+        figures["Re-dye rate"] = (f"{_rate(now):.1f}%", redyes)
+    [before] = page.metrics(*COUNTS, period=recent.before())
+    if (before["batch_count"] or 0) >= LEAST_BATCHES:
+        earlier = recent.before().within(span)
+        figures[f"The rate before, {earlier}"] = (f"{_rate(before):.1f}%", REDYES.where("Batches dyed again", earlier))
+    page.lead(answer, figures, recent)
+
+
+def _verdict(batches: int, failed: int) -> str:
+    """A score test at 95%: a rate that chance could have put on either side of the target gets no verdict."""
+    target = TARGET_PCT / 100
+    errors = (failed - batches * target) / math.sqrt(batches * target * (1 - target))
+    if abs(errors) > Z_95:
+        return f"{'above' if errors > 0 else 'within'} the {TARGET_PCT}% target"
+    return f"which {batches:,} batches can't tell from the {TARGET_PCT}% target"
+
+
+def _costs(page: Page, costs: list[Cost]) -> None:
+    [(first, last)] = page.warehouse.tuples("select min(production_date), max(production_date) from int_batch_quality")
+    note = (
+        f"{Page.Period(first, last)}. Each is compared with a middling one of its kind, with all else held equal. "
+        "Points are what it adds to its own batches' re-dye rate. A batch can have several causes, so they don't add up."
+    )
+    page.section("What costs the most re-dyes", note if costs else "There are too few batches or failures to tell yet.")
+    clear = [cost for cost in costs if cost.is_clear]
+    if costs and not clear:
+        page.sections[-1].note += " None stands out from chance."
+    title = "Extra re-dyes, with 95% intervals" + (f": the top {MOST_INTERVALS}" if len(clear) > MOST_INTERVALS else "")
+    points = [(cost.name, *(round(cost.extra(z)) for z in (0, -Z_95, Z_95))) for cost in clear[:MOST_INTERVALS]]
+    page.intervals(title, [(name, mid, low, high) for name, mid, low, high in points], "batches", no_effect=0)
+    page.table([_cost_row(cost) for cost in clear])
+    page.table([_cost_row(cost) for cost in costs if not cost.is_clear], "Differences that may be chance")
+
+
+def _cost_row(cost: Cost) -> Row:
+    return {
+        "Cause": cost.name,
+        "Extra re-dyes": round(cost.extra()),
+        "Points": round(100 * cost.extra() / cost.batches, 1),
+        "Dyed again": cost.failed,
+        "Batches": cost.batches,
+        "Compared with": cost.compared_with,
+        "opens": REDYES.where(f"{cost.name}: batches dyed again", equal=cost.equal),
+    }
+
+
+def _breakdown(page: Page, period: Page.Period, dimensions: dict[str, str]) -> None:
+    for dimension, label in dimensions.items():
+        rows = [
+            {
+                label: (name := f"Line {row[dimension]}" if label == "Line" else row[dimension].replace("_", " ")),
+                "Re-dye rate, %": _rate(row),
+                "Dyed again": row["failed_count"],
+                "Batches": row["batch_count"],
+                "opens": REDYES.where(f"{name}: batches dyed again", period, {dimension: row[dimension]}),
+            }
+            for row in sorted(page.metrics(*COUNTS, by=[dimension], period=period), key=lambda r: -r["failed_count"])
+        ]
+        page.table(rows, totals=["Dyed again", "Batches"])
+
+
+def _on_the_same_mix(page: Page, period: Page.Period) -> list[tuple[str, str, float]]:
     """Over the fabrics and formulas that every line has dyed."""
     products = defaultdict(list)
-    for row in page.metrics("redye_rate", "batch_count", by=["line_number", "fabric_type", "dye_formula"]):
+    for row in page.metrics(*COUNTS, by=["line_number", "fabric_type", "dye_formula"], period=period):
         products[row["fabric_type"], row["dye_formula"]].append(row)
     lines = len({row["line_number"] for rows in products.values() for row in rows})
     shared = [rows for rows in products.values() if len(rows) == lines]
@@ -73,36 +140,9 @@ def _on_the_same_mix(page: Page) -> list[tuple[str, str, float]]:
     rates: dict[int, float] = defaultdict(float)
     for rows in shared:
         for row in rows:
-            rates[row["line_number"]] += row["redye_rate"] * sum(other["batch_count"] for other in rows) / total
-    return [("re-dye rate", f"Line {line}", 100 * rate) for line, rate in sorted(rates.items())]
+            rates[row["line_number"]] += _rate(row) * sum(other["batch_count"] for other in rows) / total
+    return [("re-dye rate", f"Line {line}", rate) for line, rate in sorted(rates.items())]
 
 
-def _drivers(page: Page, drivers: list[Row]) -> None:
-    known = [driver for driver in drivers if driver["odds_ratio"] is not None]
-    note = "Each effect is measured with the others held equal. At 1.5 the odds of failing are half as high again."
-    page.section("What drives failures", note if known else "There are too few batches or failures to tell yet.")
-    clear = [driver for driver in known if driver["verdict"] != "inconclusive"] or known
-    points = [(_named(d), d["odds_ratio"], d["ci_low"], d["ci_high"]) for d in clear[:MOST_INTERVALS]]
-    page.intervals("Odds of failing, with 95% intervals", points, "odds ratio", no_effect=1)
-    rows = [
-        {
-            "Factor": _named(driver),
-            "Odds ratio": "" if driver["odds_ratio"] is None else f"{driver['odds_ratio']:.2f}",
-            "95% interval": ""
-            if driver["odds_ratio"] is None
-            else f"{driver['ci_low']:.2f} to {driver['ci_high']:.2f}",
-            "Verdict": driver["verdict"],
-        }
-        for driver in drivers
-    ]
-    page.table(rows, "Every factor")
-
-
-def _cause(driver: Row) -> str:
-    factor = FACTORS[driver["factor"]].lower().rstrip(":")
-    return f"{factor} {driver['level']}" if driver["compared_with"] else f"higher {factor}"
-
-
-def _named(driver: Row) -> str:
-    against = f" vs {driver['compared_with']}" if driver["compared_with"] else ""
-    return f"{FACTORS[driver['factor']]} {driver['level']}{against}"
+def _rate(row: Row) -> float:
+    return float(100 * row["failed_count"] / row["batch_count"])

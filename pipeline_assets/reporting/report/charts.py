@@ -1,147 +1,237 @@
-"""Drawing charts with Matplotlib, narrow enough to read on a phone."""
+"""Charts as SVG, narrow enough to read on a phone.
 
-import base64
-import io
+They are written directly: a fleet's page has hundreds, and a plotting library takes longer over one than this over all.
+"""
+
 import math
-import warnings
 from collections import defaultdict
-from collections.abc import Sequence
-from datetime import date
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+from typing import Any, Literal
 
-import matplotlib
-from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from markupsafe import Markup, escape
 
-from pipeline_assets.reporting.formatting import printable
-from pipeline_assets.reporting.report.page import Chart
+from pipeline_assets.reporting.report.axes import Axis, axis_for, number_axis
+from pipeline_assets.reporting.report.numbers import UNKNOWN, is_number, places_for, shown
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 _COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#555555", "#b8a900"]
-_STYLE: Any = {
-    "font.size": 9.5,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": "#999999",
-    "axes.axisbelow": True,
-    "grid.color": "#e6e6e6",
-    "legend.frameon": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "report",
-    "text.parse_math": False,
-}
+_DASHES = ["none", "5 3", "1 3"]
+_INK, _GREY, _GRID = "#1c2430", "#8a93a0", "#e3e7ec"
+_WIDTH, _PLOT_HEIGHT, _ROW, _LETTER = 380, 150, 24, 6.6
+_LONGEST_LABEL = 24
 
 
-def data_url(chart: Chart, image_format: str = "svg") -> str:
-    """As an image, so that no label can be taken for markup."""
-    labels = {str(point[0 if chart.kind == "intervals" else 1]) for point in chart.points}
-    height = 2.9 if chart.kind == "lines" else 1.2 + 0.24 * len(labels)
-    image = io.BytesIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # The browser has the missing glyphs.
-        figure = Figure(figsize=(4.6, height), layout="constrained")
-        axes = figure.add_subplot()
-        {"lines": _lines, "bars": _bars, "intervals": _intervals, "timeline": _timeline}[chart.kind](axes, chart)
-        if chart.mark is not None:
-            mark = axes.axhline if chart.kind == "lines" else axes.axvline
-            mark(chart.mark, color="#333333", linestyle="--", linewidth=1, label=chart.mark_label)
-        if len(axes.get_legend_handles_labels()[1]) > 1:
-            figure.legend(loc="outside upper left", ncols=5, handlelength=1, columnspacing=0.8)
-        figure.savefig(image, format=image_format, dpi=130, metadata={"Date": None} if image_format == "svg" else None)
-    kind = "svg+xml" if image_format == "svg" else image_format
-    return f"data:image/{kind};base64,{base64.b64encode(image.getvalue()).decode()}"
+@dataclass(frozen=True)
+class Chart:
+    kind: Literal["lines", "bars", "intervals", "timeline"]
+    title: str
+    points: Sequence[Sequence[Any]]
+    unit: str = ""
+    mark: float | None = None
+    mark_label: str = ""
+    x_label: str = ""
+
+    @property
+    def known(self) -> list[Sequence[Any]]:
+        """The points that can be drawn."""
+        return [point for point in self.points if all(map(_is_known, point[1 + (self.kind == "bars") :]))]
+
+    @property
+    def marks(self) -> list[float]:
+        return [] if self.mark is None else [self.mark]
 
 
-def _series(chart: Chart) -> dict[str, dict[Any, Any]]:
-    series: dict[str, dict[Any, Any]] = defaultdict(dict)
-    for name, x, y in chart.points:
-        series[_label(name)][x] = math.nan if y is None else float(y)
-    return series
+def svg(chart: Chart, as_file: bool = False) -> Markup:
+    """A file of its own needs a namespace, a size and a background, which a page supplies."""
+    drawing = _Drawing(chart)
+    getattr(drawing, chart.kind)()
+    own = f' xmlns="http://www.w3.org/2000/svg" width="{_WIDTH * 1.3:.0f}" style="background:#fff"' if as_file else ""
+    return Markup(
+        f'<svg{own} viewBox="0 0 {_WIDTH} {drawing.bottom:.0f}" role="img" aria-label="{escape(shown(chart.title))}" '
+        f'font-family="system-ui,sans-serif" font-size="12" fill="#566070">{"".join(drawing.shapes)}</svg>'
+    )
 
 
-def _lines(axes: Axes, chart: Chart) -> None:
-    for number, (name, points) in enumerate(_series(chart).items()):
-        style = ["-", "--", ":"][number // len(_COLOURS) % 3]
-        marker = "o" if len(points) <= 20 else ""
-        axes.plot(
-            *zip(*points.items(), strict=True),
-            label=name,
-            color=_colour(number),
-            linestyle=style,
-            marker=marker,
-            markersize=3,
-        )
-    if isinstance(chart.points[0][1], date):
-        _show_dates(axes)
-        days = sorted({point[1] for point in chart.points})
-        if all(day.day == 1 for day in days):
-            months = days[:: math.ceil(len(days) / 6)]
-            axes.set_xticks(months, [f"{month:%b\n%Y}" for month in months])
-    axes.set(ylabel=chart.unit, xlabel=chart.x_label)
-    axes.yaxis.set_major_formatter(FuncFormatter(_short))
-    axes.grid(axis="y")
-    if chart.mark is not None:
-        axes.set_ylim(bottom=0)
-    if chart.unit == "%" and axes.get_ylim()[1] > 100 >= max(point[2] or 0 for point in chart.points):
-        axes.set_ylim(top=100 + 0.04 * (100 - axes.get_ylim()[0]))
+class _Drawing:
+    """Draws from the top down: the legend, the plot, and the labels of its x axis."""
+
+    def __init__(self, chart: Chart) -> None:
+        self.chart, self.shapes = chart, list[str]()
+        self.left, self.right, self.top, self.bottom = 0.0, _WIDTH - 26.0, 6.0, 0.0
+        self.series = [] if chart.kind == "intervals" else list(dict.fromkeys(point[0] for point in chart.points))
+        self._legend()
+
+    def lines(self) -> None:
+        chart, known = self.chart, self.chart.known
+        values = [float(point[2]) for point in known]
+        # A share near 100% or a temperature would be a flat line on an axis from zero.
+        is_level = not chart.marks and chart.unit in ("%", "°C") and min(values) > 0.5 * max(values)
+        up = number_axis([*values, *chart.marks, *([] if is_level else [0])])
+        across = axis_for([point[1] for point in chart.points if point[1] is not None])
+        self.top += 6
+        self.left, self.bottom = 10 + _LETTER * max(len(label) for _, label in up.ticks), self.top + _PLOT_HEIGHT
+
+        def y(value: float) -> float:
+            return self.bottom - up.share(value) * _PLOT_HEIGHT
+
+        for value, label in up.ticks:
+            self._line(self.left, y(value), self.right, y(value), _GRID if value else _GREY)
+            self._text(self.left - 7, y(value) + 4, label, "end")
+        for mark in chart.marks:
+            self._line(self.left, y(mark), self.right, y(mark), _INK, is_dashed=True)
+        for number, name in enumerate(self.series):
+            own = {across.number(x): v for series, x, v in chart.points if series == name and x is not None}
+            for run in _unbroken(own):
+                places = [(self._x(across, x), y(float(own[x]))) for x in run]
+                self.shapes.append(
+                    f'<polyline points="{" ".join(f"{px:.1f},{py:.1f}" for px, py in places)}" fill="none" '
+                    f'stroke="{_colour(number)}" stroke-width="1.8" stroke-dasharray="{_dash(number)}"/>'
+                )
+                for place in places if len(run) == 1 or len(own) <= 12 else ():
+                    self._dot(*place, _colour(number), 2.6)
+        self._x_labels(across)
+
+    def bars(self) -> None:
+        stacks: dict[Any, list[tuple[int, Any]]] = {point[1]: [] for point in self.chart.points}
+        for name, label, value in self.chart.known:
+            stacks[label].append((self.series.index(name), value))
+        sums = {label: sum(value for _, value in stack) for label, stack in stacks.items() if stack}
+        places = places_for(sums.values(), f"Bar, {self.chart.unit}")
+        texts = [shown(sums[label], places=places) if label in sums else UNKNOWN for label in stacks]
+        ends = [
+            sum(side(float(value), 0) for _, value in stack) for stack in stacks.values() for side in (min, max)
+        ] + self.chart.marks
+        axis = Axis(min(ends), max(ends) or float(not min(ends)), [])
+        for middle, stack in zip(self._rows(list(stacks), texts), stacks.values(), strict=True):
+            reached = {True: 0.0, False: 0.0}  # Negative values stack to the left of zero.
+            for number, value in sorted(stack):
+                start = reached[value < 0]
+                reached[value < 0] += float(value)
+                x, end = sorted([self._x(axis, start), self._x(axis, reached[value < 0])])
+                self._box(x, middle - 8, end - x, 16, _colour(number))
+        self._upright_marks(axis)
+
+    def intervals(self) -> None:
+        known, zero = self.chart.known, self.chart.mark or 0
+        axis = number_axis([zero, *(float(end) for point in known for end in point[1:])])
+        places = places_for([float(point[1]) for point in known], f"Estimate, {self.chart.unit}")
+        rows = self._rows([point[0] for point in known], [shown(point[1], places=places) for point in known])
+        self._upright_grid(axis)
+        for middle, (_, estimate, low, high) in zip(rows, known, strict=True):
+            # Judged as it is shown, so that an interval from 0.0 is not drawn as clear of zero.
+            colour = _COLOURS[0] if round(low, places) > zero or round(high, places) < zero else _GREY
+            x, end = self._x(axis, float(low)), self._x(axis, float(high))
+            self._box(x, middle - 1.5, end - x, 3, colour)
+            self._dot(self._x(axis, float(estimate)), middle, colour, 4)
+        self._upright_marks(axis)
+        self._x_labels(axis)
+
+    def timeline(self) -> None:
+        known = self.chart.known
+        labels, axis = list(dict.fromkeys(point[1] for point in known)), axis_for([point[2] for point in known])
+        rows = dict(zip(labels, self._rows(labels, []), strict=True))
+        self.left += 14
+        self._upright_grid(axis)
+        for name, label, moment in known:
+            self._dot(self._x(axis, axis.number(moment)), rows[label], _colour(self.series.index(name)), 4.5)
+        self._x_labels(axis)
+
+    def _legend(self) -> None:
+        names = self.series if len(self.series) > 1 or self.chart.kind == "timeline" else []
+        entries = [(_label(name), _colour(n), _dash(n) != "none") for n, name in enumerate(names)]
+        entries += [(f"{self.chart.mark_label} ({mark:g})", _INK, True) for mark in self.chart.marks]
+        x = 0.0
+        for label, colour, is_dashed in entries:
+            width = 28 + _LETTER * len(label)
+            if x + width > _WIDTH:
+                x, self.top = 0, self.top + 18
+            if is_dashed:
+                self._line(x, self.top + 5, x + 12, self.top + 5, colour, is_dashed=True)
+            else:
+                self._box(x, self.top, 11, 11, colour)
+            self._text(x + 16, self.top + 10, label)
+            x += width
+        self.top += 20 if entries else 0
+
+    def _rows(self, labels: Sequence[Any], values: Sequence[str]) -> list[float]:
+        """Writes each row's label on the left and its value on the right, and gives the middle of each."""
+        names = list(map(_label, labels))
+        middles = [self.top + _ROW * (row + 0.5) for row in range(len(names))]
+        self.left, self.bottom = 12 + _LETTER * max(map(len, names)), self.top + _ROW * len(names)
+        self.right = min(self.right, _WIDTH - 12 - _LETTER * max(map(len, values), default=0))
+        for middle, name in zip(middles, names, strict=True):
+            self._text(0, middle + 4, name, colour=_INK)
+        for middle, value in zip(middles, values, strict=False):
+            self._text(_WIDTH, middle + 4, value, "end", _INK)
+        return middles
+
+    def _upright_grid(self, axis: Axis) -> None:
+        for value, _ in axis.ticks:
+            self._line(self._x(axis, value), self.top, self._x(axis, value), self.bottom, _GRID)
+
+    def _upright_marks(self, axis: Axis) -> None:
+        for mark in self.chart.marks:
+            self._line(self._x(axis, mark), self.top, self._x(axis, mark), self.bottom, _INK, is_dashed=True)
+
+    def _x_labels(self, axis: Axis) -> None:
+        free_from = 0.0
+        for value, label in sorted(axis.ticks):
+            half = _LETTER * len(label) / 2
+            x = min(max(self._x(axis, value), half), _WIDTH - half)
+            if x - half >= free_from:
+                self._text(x, self.bottom + 17, label, "middle")
+                free_from = x + half + 2
+        self.bottom += 22
+        if self.chart.x_label:
+            self._text((self.left + self.right) / 2, self.bottom + 11, self.chart.x_label, "middle")
+            self.bottom += 16
+
+    def _x(self, axis: Axis, number: float) -> float:
+        return self.left + axis.share(number) * (self.right - self.left)
+
+    def _text(self, x: float, y: float, text: str, anchor: str = "start", colour: str = "") -> None:
+        fill = f' fill="{colour}"' if colour else ""
+        self.shapes.append(f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}"{fill}>{escape(text)}</text>')
+
+    def _line(self, x: float, y: float, to_x: float, to_y: float, colour: str, is_dashed: bool = False) -> None:
+        dashes = ' stroke-dasharray="4 3"' if is_dashed else ""
+        self.shapes.append(f'<path d="M{x:.1f} {y:.1f}L{to_x:.1f} {to_y:.1f}" stroke="{colour}"{dashes}/>')
+
+    def _box(self, x: float, y: float, width: float, height: float, colour: str) -> None:
+        self.shapes.append(f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height}" fill="{colour}"/>')
+
+    def _dot(self, x: float, y: float, colour: str, radius: float) -> None:
+        self.shapes.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{radius}" fill="{colour}"/>')
 
 
-def _bars(axes: Axes, chart: Chart) -> None:
-    labels = list(dict.fromkeys(point[1] for point in chart.points))
-    ends = [0.0] * len(labels)
-    for number, (name, points) in enumerate(_series(chart).items()):
-        values = [0 if math.isnan(value := points.get(label, 0)) else value for label in labels]
-        bars = axes.barh(range(len(labels)), values, left=ends, label=name, color=_colour(number), height=0.7)
-        ends = [end + value for end, value in zip(ends, values, strict=True)]
-    axes.bar_label(bars, [f"{end:,.{1 if max(ends) < 100 else 0}f}" for end in ends], padding=3)
-    axes.set_xlim(right=1.2 * max(*ends, chart.mark or 0) or 1)
-    _label_rows(axes, labels, chart.unit)
+def _unbroken(points: dict[float, Any]) -> Iterator[list[float]]:
+    """A line stops at an unknown value, and at a gap that is longer than a weekend is for days."""
+    ordered = sorted(points)
+    longest = 3.5 * median([b - a for a, b in pairwise(ordered)] or [0])
+    runs: dict[int, list[float]] = defaultdict(list)
+    breaks = 0
+    for before, x in pairwise([-math.inf, *ordered]):
+        breaks += x - before > longest or not _is_known(points[x])
+        if _is_known(points[x]):
+            runs[breaks].append(x)
+    yield from runs.values()
 
 
-def _intervals(axes: Axes, chart: Chart) -> None:
-    for row, (_, estimate, low, high) in enumerate(chart.points):
-        colour = _COLOURS[0] if low > (chart.mark or 0) or high < (chart.mark or 0) else "#999999"
-        axes.plot([low, high], [row, row], color=colour, linewidth=2)
-        axes.plot(estimate, row, "o", color=colour, markersize=5)
-    _label_rows(axes, [point[0] for point in chart.points], chart.unit)
-
-
-def _timeline(axes: Axes, chart: Chart) -> None:
-    labels = list(dict.fromkeys(point[1] for point in chart.points))
-    for number, kind in enumerate(sorted({point[0] for point in chart.points})):
-        days, rows = zip(
-            *((day, labels.index(label)) for name, label, day in chart.points if name == kind), strict=True
-        )
-        axes.scatter(days, rows, label=_label(kind), color=_colour(number), marker="osD^"[number % 4], zorder=2)
-    _label_rows(axes, labels, "")
-    _show_dates(axes)
-    axes.grid(axis="y")
-
-
-def _label_rows(axes: Axes, labels: Sequence[Any], unit: str) -> None:
-    axes.set_yticks(range(len(labels)), list(map(_label, labels)))
-    axes.set(xlabel=unit, ylim=(len(labels) - 0.4, -0.6))
-    axes.xaxis.set_major_locator(MaxNLocator(5))
-    axes.xaxis.set_major_formatter(FuncFormatter(_short))
-    axes.tick_params(axis="y", length=0)
-    axes.grid(axis="x")
-
-
-def _show_dates(axes: Axes) -> None:
-    dates: Any = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
-    axes.xaxis.set_major_locator(dates)
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(dates))  # type: ignore[no-untyped-call]
+def _is_known(value: Any) -> bool:
+    return math.isfinite(value) if is_number(value) else value is not None
 
 
 def _colour(number: int) -> str:
     return _COLOURS[number % len(_COLOURS)]
 
 
+def _dash(number: int) -> str:
+    return _DASHES[number // len(_COLOURS) % len(_DASHES)]
+
+
 def _label(value: Any) -> str:
-    text = printable(str(value))
-    return text if len(text) <= 30 else f"{text[:29]}…"
-
-
-def _short(value: float, _position: object = None) -> str:
-    return f"{value / 1e6:g}M" if abs(value) >= 1e6 else f"{value:,g}"
+    text = str(value) if is_number(value) else shown(value)
+    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"

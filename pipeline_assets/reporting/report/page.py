@@ -1,102 +1,70 @@
-"""What a business's `report.py` writes on. It only collects; drawing and HTML come later."""
+"""What a business's `report.py` reads from and writes on."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from datetime import date
+from typing import TypeAlias
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.reporting.metrics import MetricQuery, metrics_sql
+from pipeline_assets.reporting.report import numbers, periods, records, sheet
+from pipeline_assets.reporting.report.notices import Notice
 from pipeline_assets.storage.connection import Row, Warehouse
-
-MAX_TABLE_ROWS = 3_000
-
-
-@dataclass(frozen=True)
-class Chart:
-    kind: Literal["lines", "bars", "intervals", "timeline"]
-    title: str
-    points: Sequence[Sequence[Any]]
-    unit: str = ""
-    mark: float | None = None
-    mark_label: str = ""
-    x_label: str = ""
+from pipeline_assets.wording import counted, listed
 
 
-@dataclass(frozen=True)
-class Listing:
-    rows: Sequence[Row]
-    folded_under: str = ""
-    left_out: int = 0
+class Page(sheet.Sheet):
+    """The first chart also shows on the asset in Dagster."""
 
+    Period: TypeAlias = periods.Period
+    Records: TypeAlias = records.Records
+    Sheet: TypeAlias = sheet.Sheet
+    Figure: TypeAlias = sheet.Figure
+    amount = staticmethod(numbers.amount)
+    change = staticmethod(numbers.change)
 
-@dataclass
-class Section:
-    title: str
-    note: str = ""
-    charts: list[Chart] = field(default_factory=list)
-    listings: list[Listing] = field(default_factory=list)
+    def __init__(
+        self, warehouse: Warehouse, context: BusinessContext, rejected: Mapping[date, int] | None = None
+    ) -> None:
+        super().__init__(context.business.title, sheet.Room())
+        self.warehouse, self._context, self._rejected = warehouse, context, rejected or {}
+        self.answer = "There are no figures yet."
+        self.notices: list[Notice] = []
 
-
-class Page:
-    """Text is always shown as text. The first chart also shows on the asset in Dagster."""
-
-    def __init__(self, warehouse: Warehouse, context: BusinessContext) -> None:
-        self.warehouse, self._pipeline = warehouse, context
-        self.answer = "There is no data yet."
-        self.figures: Mapping[str, str] = {}
-        self.sections: list[Section] = []
-        self._rows_left = 4 * MAX_TABLE_ROWS
-
-    def metrics(self, *names: str, by: Sequence[str] = ()) -> list[Row]:
+    def metrics(self, *names: str, by: Sequence[str] = (), period: periods.Period | None = None) -> list[Row]:
         """Metrics from `metrics.yml`, in the order of their dimensions."""
-        return self.warehouse.rows(metrics_sql(self._pipeline, MetricQuery(names, by)))
+        first, last = (period.first, period.last) if period else (None, None)
+        return self.warehouse.rows(metrics_sql(self._context, MetricQuery(names, by, first=first, last=last)))
 
-    def lead(self, answer: str, figures: Mapping[str, str] | None = None) -> None:
-        """The answer in a plain sentence, and a few figures by their labels."""
-        self.answer, self.figures = answer, figures or {}
+    def span(self, source: str, day: str) -> periods.Period | None:
+        """From a table's first day to its latest. A few records long after the rest get a notice, and don't move it."""
+        dated = f"select ({day})::date, count(*) from {source} where ({day})::date <= ? group by 1"
+        counts = dict(self.warehouse.tuples(dated, self._context.tomorrow))
+        if not (latest := periods.latest_day(counts)):
+            return None
+        if strays := sorted(later for later in counts if later > latest):
+            self._notice_strays(source, day, latest, strays, sum(counts[later] for later in strays))
+        return periods.Period(min(counts), latest)
 
-    def section(self, title: str, note: str = "") -> None:
-        """Starts a section, which takes the charts and tables that follow."""
-        self.sections.append(Section(title, note))
+    def rejected(self, period: periods.Period) -> int:
+        """How many rows of those days are in no total."""
+        return sum(count for day, count in self._rejected.items() if day in period)
 
-    def table(self, rows: Sequence[Row], folded_under: str = "") -> None:
-        """The rows' keys are the headings. With `folded_under`, the table opens from a line with that text."""
-        shown = rows[: min(MAX_TABLE_ROWS, self._rows_left)]
-        self._rows_left -= len(shown)
-        if rows:
-            self._current.listings.append(Listing(shown, folded_under, len(rows) - len(shown)))
+    def notice(self, text: str, advice: str = "", opens: records.Selection | None = None) -> None:
+        """Says above the figures what they lack, and what to do about it."""
+        self.notices.append(Notice(text, advice, opens=opens))
 
-    def lines(
-        self,
-        title: str,
-        points: Sequence[tuple[str, Any, Any]],
-        unit: str,
-        target: float | None = None,
-        x_label: str = "",
-    ) -> None:
-        """Each point is a series' name, x and y."""
-        self._add(Chart("lines", title, points, unit, target, "target", x_label))
+    def sheet(self, title: str) -> "Page.Sheet":
+        """A new sheet, for a figure or a row to open to."""
+        return Page.Sheet(title, self._room)
 
-    def bars(self, title: str, points: Sequence[tuple[str, str, Any]], unit: str, target: float | None = None) -> None:
-        """Each point is a series' name, a bar's label and a value. Series are stacked."""
-        self._add(Chart("bars", title, points, unit, target, "target"))
-
-    def intervals(
-        self, title: str, points: Sequence[tuple[str, float, float, float]], unit: str, no_effect: float
-    ) -> None:
-        """Each point is a label, an estimate, and the low and high end of its interval."""
-        self._add(Chart("intervals", title, points, unit, no_effect, "no effect"))
-
-    def timeline(self, title: str, points: Sequence[tuple[str, str, Any]]) -> None:
-        """Each point is a kind of event, a row's label and a date."""
-        self._add(Chart("timeline", title, points))
-
-    def _add(self, chart: Chart) -> None:
-        if any(point[2] is not None for point in chart.points):
-            self._current.charts.append(chart)
-
-    @property
-    def _current(self) -> Section:
-        if not self.sections:
-            self.section("Overview")
-        return self.sections[-1]
+    def _notice_strays(self, source: str, day: str, latest: date, strays: list[date], count: int) -> None:
+        places = ""
+        if {"source_file", "source_line"} <= self.warehouse.schema(f"from {source}").keys():
+            lines = f"select source_file, source_line from {source} where ({day})::date between ? and ? order by all"
+            found = self.warehouse.tuples(lines, strays[0], strays[-1])
+            places = f" ({listed((f'{numbers.short_name(file)} line {line}' for file, line in found), most=3)})"
+        self.notice(
+            f"{counted(count, 'record is', 'records are')} dated {listed(map(periods.Period.ending, strays), most=3)}, "
+            f"long after the rest{places}. This page takes {periods.Period.ending(latest)} as the latest day.",
+            "If a date is mistyped, correct it in the file. Until then the record counts under the date that it has.",
+        )

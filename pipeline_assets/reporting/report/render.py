@@ -1,91 +1,176 @@
-"""Putting a report's page together."""
+"""Putting a report's page together, as one file that asks for nothing."""
 
-from datetime import datetime
-from decimal import Decimal
+import base64
+import hashlib
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import duckdb
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from pipeline_assets.declarations.context import BusinessContext
-from pipeline_assets.reporting.formatting import as_text, markdown_text
-from pipeline_assets.reporting.report.charts import data_url
+from pipeline_assets.reporting.formatting import markdown_text, printable
+from pipeline_assets.reporting.report import restated
+from pipeline_assets.reporting.report.charts import svg
+from pipeline_assets.reporting.report.health import write_health
+from pipeline_assets.reporting.report.notices import Notice, notices_of
+from pipeline_assets.reporting.report.numbers import shown
+from pipeline_assets.reporting.report.packing import as_json, pack
 from pipeline_assets.reporting.report.page import Page
 from pipeline_assets.reporting.report.plain import write_plain
-from pipeline_assets.reporting.status import Status, status_of
+from pipeline_assets.reporting.report.records import Selection
+from pipeline_assets.reporting.report.rejects import Rejects, rejects_of
+from pipeline_assets.reporting.report.sheet import Room, Sheet
+from pipeline_assets.reporting.status import status_of
 from pipeline_assets.storage.connection import Warehouse
 
-_MOST_ERRORS = 100
+MOST_PAGE_BYTES = 2_900_000
+_HEALTH_BYTES = 400_000
+_TEMPLATES = Path(__file__).parent / "templates"
+_DATA = "<!--data-->"
+_NOTICES = re.compile(r"(?s)<!--notices-->.*?<!--/notices-->")
 
 
-def render_report(warehouse: Warehouse, context: BusinessContext) -> tuple[str, dict[str, str]]:
-    """The page, and its answer and main chart as Markdown."""
-    page, status = Page(warehouse, context), status_of(warehouse, context, with_files=False)
-    if module := context.module("report"):
-        module.write(page)
-    else:
-        write_plain(page, context, status)
-    health = Page(warehouse, context)
-    _write_health(health, status)
+class Report:
+    """What the engine knows is gathered first, so that it can be said even if the figures can't be drawn."""
 
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
+    def __init__(self, warehouse: Warehouse, context: BusinessContext) -> None:
+        self.warehouse, self.context = warehouse, context
+        with warehouse.read_only() as reader:
+            self.status = status_of(reader, context, with_files=False)
+            self.rejects = list(self._rejects())
+            self.notices = notices_of(reader, context, self.status, self.rejects)
+
+    def render(self, previous_run: Path | None) -> tuple[str, dict[str, str]]:
+        """The page, and its answer and main chart as Markdown."""
+        closing = Sheet("", Room(_HEALTH_BYTES))
+        summary = self._write_restated(closing, previous_run)
+        with self.warehouse.read_only() as reader:
+            page = Page(reader, self.context, sum((feed.days for feed in self.rejects), Counter[date]()))
+            if module := self.context.module("report"):
+                module.write(page)
+            else:
+                write_plain(page, self.context)
+            html = self._html(page, closing, self.notices, summary)
+        metadata = {"answer": markdown_text(page.answer)}
+        if main := next((chart for section in page.sections for chart in section.charts), None):
+            image = base64.b64encode(svg(main, as_file=True).encode()).decode()
+            metadata["chart"] = f"{markdown_text(main.title)}\n\n![chart](data:image/svg+xml;base64,{image})"
+        return html, metadata
+
+    def without_new_figures(self, earlier_page: str) -> str:
+        """The earlier page under today's notices. With no such page, one that has no figures."""
+        stale = Notice(
+            "This page could not be brought up to date, so any figures here are as of the time above.",
+            commands=[("To see why", f"pipeline run {self.context.name}")],
+            is_grave=True,
+        )
+        page = Page(self.warehouse, self.context)
+        page.lead("The figures can't be shown.")
+        html = self._html(page, Sheet("", Room(_HEALTH_BYTES)), [*self.notices, stale], "")
+        if not _NOTICES.search(earlier_page):
+            return html
+        [notices] = _NOTICES.findall(html)
+        return _NOTICES.sub(lambda _: notices, earlier_page).replace(">Every check passes.<", "><")
+
+    def _rejects(self) -> Iterator[Rejects]:
+        for feed, status in zip(self.context.business.feeds, self.status.feeds, strict=True):
+            if not status.rows.rejected + status.rows.flagged:
+                continue
+            try:
+                with self.warehouse.read_only() as reader:
+                    yield rejects_of(reader, self.context, feed)
+            except duckdb.Error:
+                if not self.status.failures:  # Else the last good tables may be older than the declarations.
+                    raise
+                yield Rejects(feed, Counter({feed.folder: status.rows.rejected}))
+
+    def _write_restated(self, sheet: Sheet, previous_run: Path | None) -> str:
+        """Returns a summary, if anything was restated."""
+        note = "There is no earlier run to compare with."
+        if previous_run:
+            note = f"The run before has other columns, or can't be opened. Try `pipeline diff {self.context.name}`."
+            with suppress(duckdb.Error):
+                changes = restated.restated_since(self.warehouse, self.context, previous_run)
+                restated.write_restated(sheet, changes, self.context.name)
+                return " ".join(changes.summary)
+        sheet.section(restated.TITLE, note)
+        return ""
+
+    def _html(self, page: Page, closing: Sheet, notices: list[Notice], restated_summary: str) -> str:
+        write_health(closing, self.status, self.rejects)
+        settings, links = self.context.settings, _Links()
+        zone = ZoneInfo(settings.schedule_timezone or settings.timezone)
+        script = "".join((_TEMPLATES / name).read_text(encoding="utf-8") for name in ("listing.js", "sheets.js"))
+        html = _environment().get_template("page.html").render(
+            business=self.context.name,
+            page=page,
+            closing=closing,
+            notices=notices,
+            restated=restated_summary,
+            restated_title=restated.TITLE,
+            links=links,
+            as_of=f"{shown(datetime.now(zone))} ({zone})",
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+        room = MOST_PAGE_BYTES - len(html.encode())
+        data = pack(page.warehouse, links.selections, room) | {"business": self.context.name}
+        return html.replace(_DATA, as_json(data))
+
+
+class _Links:
+    """Numbers the selections and sheets that a page opens to, as the template comes to them."""
+
+    def __init__(self) -> None:
+        self.selections: list[Selection] = []
+        self.sheets: list[Sheet] = []
+
+    def to(self, target: Selection | Sheet) -> str:
+        if isinstance(target, Selection):
+            self.selections.append(target)
+            return str(len(self.selections) - 1)
+        if target not in self.sheets:
+            self.sheets.append(target)
+        return f"sheet-{self.sheets.index(target)}"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=_printable,
     )
-    templates.filters |= {"shown": shown, "data_url": data_url}
-    templates.tests["figure"] = lambda value: isinstance(value, int | float | Decimal)
-    zone = ZoneInfo(context.settings.schedule_timezone or context.settings.timezone)
-    html = templates.get_template("page.html").render(
-        title=context.business.title,
-        page=page,
-        health=health.sections[0],
-        status=status,
-        as_of=f"{datetime.now(zone):%Y-%m-%d %H:%M} ({zone})",
-    )
-    metadata = {"answer": markdown_text(page.answer)}
-    if main := next((chart for section in page.sections for chart in section.charts), None):
-        metadata["chart"] = f"{markdown_text(main.title)}\n\n![chart]({data_url(main, 'png')})"
-    return html, metadata
+    environment.filters |= {"svg": svg, "anchor": _anchor, "with_code": _with_code, "argument": _argument}
+    return environment
 
 
-def shown(value: Any, heading: str) -> str:
-    """Rounded for reading. Money, whose heading ends in a currency's code, keeps its cents."""
-    if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
-        return as_text(value)
-    if isinstance(value, int):
-        return str(value) if heading.lower().endswith(("_id", "line", "year")) else f"{value:,}"
-    is_money = heading[-3:].isalpha() and heading[-3:].isupper()
-    return f"{value:,.{2 if is_money or 0 < abs(float(value)) < 1 else 1}f}"
+def _printable(value: Any) -> Any:
+    return printable(value) if type(value) is str else value
 
 
-def _write_health(page: Page, status: Status) -> None:
-    page.section("The health of the data", "Every record that was read is used, rejected, or replaced by a later one.")
-    page.table(
-        [
-            {
-                "Feed": feed.folder,
-                "Files": feed.file_counts.get("loaded", 0),
-                "Read": feed.rows.read,
-                "Used": feed.rows.staged,
-                "Rejected": feed.rows.rejected,
-                "Replaced": feed.rows.replaced,
-                "Newest day": feed.watermark,
-            }
-            for feed in status.feeds
-        ]
-    )
-    tables = page.warehouse.relations()
-    for feed in (feed for feed in status.feeds if f"err_{feed.feed}" in tables):
-        errors = page.warehouse.rows(f"""
-            select source_file as "File", source_line as "Line", if(kept, 'kept', 'rejected') as "Record",
-                reason as "Problem"
-            from err_{feed.feed} order by kept, source_file desc, source_line limit {_MOST_ERRORS}""")
-        total = feed.rows.rejected + feed.rows.flagged
-        page.table(
-            errors,
-            f"Open errors in {feed.folder}: {total:,}" + (f" (the first {len(errors)})" if total > len(errors) else ""),
-        )
+def _anchor(title: str) -> str:
+    return re.sub(r"\W+", "-", title.lower())
+
+
+def _with_code(text: str) -> Markup:
+    """Sets a `command` in backticks as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(printable(text)))))
+
+
+def _argument(text: str) -> str:
+    """Quoted for a shell, in the double quotes that Windows reads too where they are safe."""
+    return shlex.quote(text) if set(text) & set('"$`\\!') else f'"{text}"'

@@ -8,10 +8,13 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.tables import Table
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.home import write_text
+from pipeline_assets.quality.freshness import stall
 from pipeline_assets.runner.steps.base import Built, Step, StepContext
 from pipeline_assets.storage.check_results import read_check_results
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.table_state import read_failures, read_states
+
+_SEAL = "\n<!-- "
 
 
 class ReportStep(Step):
@@ -28,7 +31,7 @@ class ReportStep(Step):
 
     @cached_property
     def definition(self) -> str:
-        files = [self.context.folder / name for name in ("report.py", "metrics.yml")]
+        files = [*sorted(self.context.folder.glob("report*.*")), self.context.folder / "metrics.yml"]
         code = [file.read_bytes() for file in files if file.exists()]
         return fingerprint(__version__, self.context.business.title, code, dict(self.context.settings))
 
@@ -46,10 +49,16 @@ class ReportStep(Step):
         return not self.path.read_bytes().endswith(self._seal(warehouse).encode())
 
     def build(self, run: StepContext) -> Built:
-        from pipeline_assets.reporting.report.render import render_report  # Loads the charting library.
+        from pipeline_assets.reporting.report.render import Report  # Loads Jinja.
 
-        with run.warehouse.read_only() as reader:
-            html, self._metadata = render_report(reader, self.context)
+        report = Report(run.warehouse, self.context)
+        try:
+            html, self._metadata = report.render(run.previous_run)
+        except Exception:
+            # Whatever went wrong, the page that the owner has must not go on looking current.
+            earlier = self.path.read_text(encoding="utf-8").rpartition(_SEAL)[0] if self.path.exists() else ""
+            write_text(self.path, f"{report.without_new_figures(earlier)}{_SEAL}stale -->\n")
+            raise
         seal = self._seal(run.warehouse)
         return Built(seal, None, [], after_publishing=lambda: write_text(self.path, html + seal))
 
@@ -61,5 +70,6 @@ class ReportStep(Step):
         problems = (
             [result.messages for result in read_check_results(warehouse)],
             [f.message for f in read_failures(warehouse)],
+            [stall(warehouse, self.context, feed) for feed in self.context.business.feeds],
         )
-        return f"\n<!-- {fingerprint(self.definition, tables, problems)} -->\n"
+        return f"{_SEAL}{fingerprint(self.definition, tables, problems)} -->\n"

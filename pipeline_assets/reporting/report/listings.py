@@ -1,0 +1,61 @@
+"""A table's rows as cells of text, with one number of decimal places to a column."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pipeline_assets.errors import UsageError, suggest
+from pipeline_assets.reporting.report.numbers import UNKNOWN, is_number, places_for, shown
+from pipeline_assets.storage.connection import Row
+
+_LONG_TEXT = 40
+
+
+@dataclass(frozen=True)
+class ListingColumn:
+    heading: str
+    places: int | None
+    """None for text."""
+    is_main: bool
+    """On a phone it stands beside the row's name, and the other columns go below."""
+    is_long: bool
+
+    def cell(self, value: Any) -> str:
+        return UNKNOWN if value is None and self.places is not None else shown(value, self.heading, self.places)
+
+    @property
+    def classes(self) -> str:
+        marks = {"n": self.places is not None, "main": self.is_main, "long": self.is_long}
+        return " ".join(name for name, applies in marks.items() if applies)
+
+
+def columns_of(rows: Sequence[Row], headings: Sequence[str], main: str) -> list[ListingColumn]:
+    """Unless it is named, the main column is the first with numbers, after the one that names the row."""
+    if main and main not in headings:
+        raise UsageError(f"The table has no heading {main}. {suggest(main, headings)}")
+    values = {heading: [row.get(heading) for row in rows] for heading in headings}
+    # A column that is wholly unknown is told from an empty one by the unit in its heading.
+    numeric = [h for h in headings if any(map(is_number, values[h])) or _is_unknown(h, values[h])]
+    main = main or next((heading for heading in headings[1:] if heading in numeric), "")
+    return [
+        ListingColumn(
+            heading,
+            places_for(values[heading], heading) if heading in numeric else None,
+            heading == main,
+            any(isinstance(value, str) and len(value) > _LONG_TEXT for value in values[heading]),
+        )
+        for heading in headings
+    ]
+
+
+def total_cells(rows: Sequence[Row], columns: Sequence[ListingColumn], totals: Sequence[str]) -> list[str]:
+    """The last line of a table. It adds up what is known."""
+    cells = ["Total"]
+    for column in columns[1:]:
+        known = [row[column.heading] for row in rows if is_number(row.get(column.heading))]
+        cells.append(column.cell(sum(known) if known else None) if column.heading in totals else "")
+    return cells
+
+
+def _is_unknown(heading: str, values: Sequence[Any]) -> bool:
+    return ", " in heading and all(value is None for value in values)

@@ -1,0 +1,137 @@
+"""What a business adds up, going by its metrics or else by its feeds' declarations."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pipeline_assets.declarations.columns import Choice, Column, Number, Text
+from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.reporting.metrics_file import read_documents
+from pipeline_assets.reporting.report.numbers import MONEY_WORDS, in_words
+from pipeline_assets.sql import literal, quoted, words_in
+from pipeline_assets.storage.connection import Warehouse
+
+_QUANTITY = re.compile(r"(^|_)(quantity|qty|count|units)(_|$)")
+_PRICE = re.compile(r"(^|_)(price|cost)(_[a-z]{3})?$")
+_PART = re.compile(r"(?i)\b(tax|vat|fees?|discount|shipping|tips?|refund\w*)\b")
+_NUMERIC = re.compile(r"DECIMAL|DOUBLE|FLOAT|\w*INT(EGER)?$")
+
+
+@dataclass(frozen=True)
+class Total:
+    label: str
+    unit: str
+    sql: str
+    metric: str = ""
+
+    @property
+    def heading(self) -> str:
+        return f"{self.label}, {self.unit}" if self.unit else self.label
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A table of records, with its totals, the main one first, and the categories to split them by."""
+
+    title: str
+    source: str
+    day: str
+    totals: list[Total]
+    categories: dict[str, str]
+
+
+def subjects_of(warehouse: Warehouse, context: BusinessContext) -> list[Subject]:
+    """Metrics come first, since they say which records count. Feeds stand in where there are none."""
+    subjects = list(_from_metrics(warehouse, context))
+    if not subjects:
+        subjects = [_from_feed(warehouse, feed) for feed in context.business.feeds]
+    return sorted(subjects, key=lambda subject: (not subject.totals, not subject.day))
+
+
+def feed_totals(warehouse: Warehouse, feed: Feed, source: str) -> list[Total]:
+    """A feed's money and weights, with a total for each currency that `source` has."""
+    names = [column.name for column in feed.stored]
+    # Power is a rate, and so is a price beside a quantity.
+    summed = [c for c in feed.totals if not c.unit.endswith("W") and not _is_unit_price(c.name, names)]
+    currency = next((quoted(name) for name in names if re.search(r"(^|_)currency(_code)?$", name)), None)
+    found = warehouse.column(f"select distinct {currency} from {source} order by 1") if currency and summed else []
+    totals = []
+    for column in summed:
+        label, name = _label(column.name, column.unit), quoted(column.name)
+        if len(found) < 2 or _QUANTITY.search(column.name):
+            totals.append(Total(label, column.unit, name))
+        else:
+            sql = f"case when {currency} is not distinct from {{}} then {name} end"
+            totals += [Total(label, code or "in no currency", sql.format(literal(code))) for code in found]
+    return totals
+
+
+def _from_feed(warehouse: Warehouse, feed: Feed) -> Subject:
+    table = f"stg_{feed.suffix}"
+    source = f"(from {table} where is_valid)" if feed.keeps_invalid else table
+    labels = [c.name for c in feed.stored if isinstance(c, Text | Choice) and [c.name] != list(feed.key)]
+    totals = _main_first(feed_totals(warehouse, feed, source))
+    categories = {in_words(name): quoted(name) for name in labels}
+    return Subject(in_words(table), source, feed.day and quoted(feed.day), totals, categories)
+
+
+def _from_metrics(warehouse: Warehouse, context: BusinessContext) -> Iterator[Subject]:
+    file = context.folder / "metrics.yml"
+    documents = read_documents(file) if file.exists() else []
+    metrics = [document["metric"] for document in documents if "metric" in document]
+    declared = {c.name: c for part in context.business.tables for c in part.columns}
+    declared |= {c.name: c for feed in context.business.feeds for c in feed.stored}
+    for model in (document["semantic_model"] for document in documents if "semantic_model" in document):
+        table, dimensions = model["node_relation"]["alias"], model.get("dimensions") or []
+        time = (model.get("defaults") or {}).get("agg_time_dimension")
+        totals = list(_sums(warehouse, table, model, metrics, declared))
+        if totals or (time and any(str(measure.get("expr")) == "1" for measure in model.get("measures") or [])):
+            day = next((_sql(dimension) for dimension in dimensions if dimension["name"] == time), "")
+            categories = {in_words(d["name"]): _sql(d) for d in dimensions if d["type"] == "categorical"}
+            yield Subject(in_words(table), table, day, _main_first(totals), categories)
+
+
+def _sums(
+    warehouse: Warehouse, table: str, model: dict[str, Any], metrics: list[dict[str, Any]], declared: dict[str, Column]
+) -> Iterator[Total]:
+    """The metrics that are plain sums over this table, so that their records add up to them."""
+    columns = list(warehouse.schema(table))
+    plain = (m for m in model.get("measures") or [] if not {"non_additive_dimension", "agg_time_dimension"} & m.keys())
+    measures = {measure["name"]: _sql(measure) for measure in plain if measure["agg"] == "sum"}
+    for metric in (metric for metric in metrics if metric["type"] == "simple" and not metric.get("filter")):
+        measure, name = metric["type_params"].get("measure"), metric["name"]
+        sql = measures.get(measure["name"] if isinstance(measure, dict) and len(measure) == 1 else str(measure))
+        if not sql or sql == "1" or _is_unit_price(sql.strip('"'), columns):
+            continue
+        [kind] = warehouse.schema(f"select {sql} from {table}").values()
+        read = [column for word in words_in(sql) if isinstance(column := declared.get(word), Number)]
+        unit = read[0].unit if len(read) == 1 and not re.search(r"[*/]", sql) else ""
+        if _NUMERIC.match(kind):
+            yield Total(metric.get("label") or _label(name, unit), unit, sql, name)
+
+
+def _main_first(totals: list[Total]) -> list[Total]:
+    """Money before quantities, and a whole before its parts, such as tax."""
+    return sorted(
+        totals,
+        key=lambda total: (
+            bool(_PART.search(total.label)),
+            not MONEY_WORDS.search(total.label),
+            bool(_QUANTITY.search(total.label.lower().replace(" ", "_"))),
+        ),
+    )
+
+
+def _is_unit_price(name: str, columns: list[str]) -> bool:
+    is_total = "total" in name or "paid" in name
+    return bool(_PRICE.search(name)) and not is_total and any(map(_QUANTITY.search, columns))
+
+
+def _label(name: str, unit: str) -> str:
+    return in_words(name.removesuffix(f"_{unit.lower()}"))
+
+
+def _sql(entry: dict[str, Any]) -> str:
+    return str(entry.get("expr") or quoted(entry["name"]))
