@@ -126,9 +126,13 @@ def _beekeepers(page: Page, everything: Page.Period) -> None:
 
 
 def _lots(page: Page) -> None:
-    page.section("Lots for a buyer", "A lot is one point's honey of one grade in a quarter. Open one to print it alone.")
+    page.section(
+        "Lots for a buyer", "A lot is one point's honey of one grade in a quarter. Open one to print it alone."
+    )
     rows = _sums(page, f"{QUARTER} as quarter, collection_point, quality_grade")
-    rows.sort(key=lambda row: (-row["quarter"].toordinal(), row["collection_point"], GRADES.index(row["quality_grade"])))
+    rows.sort(
+        key=lambda row: (-row["quarter"].toordinal(), row["collection_point"], GRADES.index(row["quality_grade"]))
+    )
     for row in rows:
         quarter = Page.Period.quarter_of(row["quarter"])
         row["name"] = f"{quarter}, {row['collection_point']}, {_grade(row['quality_grade'])}"

@@ -88,16 +88,16 @@ def _verdict(batches: int, failed: int) -> str:
 def _costs(page: Page, costs: list[Cost]) -> None:
     [(first, last)] = page.warehouse.tuples("select min(production_date), max(production_date) from int_batch_quality")
     note = (
-        f"{Page.Period(first, last)}. Each is compared with a middling one of its kind, with all else held equal. "
-        "Points are what it adds to its own batches' re-dye rate. A batch can have several causes, so they don't add up."
+        f"{Page.Period(first, last)}. Each is compared with one of the better of its kind, or with the median, "
+        "with all else held equal. Points are what it adds to its own batches' re-dye rate. "
+        "A batch can have several causes, so they don't add up."
     )
-    page.section("What costs the most re-dyes", note if costs else "There are too few batches or failures to tell yet.")
     clear = [cost for cost in costs if cost.is_clear]
-    if costs and not clear:
-        page.sections[-1].note += " None stands out from chance."
+    note += "" if clear else " None stands out from chance."
+    page.section("What costs the most re-dyes", note if costs else "There are too few batches or failures to tell yet.")
     title = "Extra re-dyes, with 95% intervals" + (f": the top {MOST_INTERVALS}" if len(clear) > MOST_INTERVALS else "")
-    points = [(cost.name, *(round(cost.extra(z)) for z in (0, -Z_95, Z_95))) for cost in clear[:MOST_INTERVALS]]
-    page.intervals(title, [(name, mid, low, high) for name, mid, low, high in points], "batches", no_effect=0)
+    points = [(c.name, round(c.extra()), c.extra(-Z_95), c.extra(Z_95)) for c in clear[:MOST_INTERVALS]]
+    page.intervals(title, points, "batches", no_effect=0)
     page.table([_cost_row(cost) for cost in clear])
     page.table([_cost_row(cost) for cost in costs if not cost.is_clear], "Differences that may be chance")
 

@@ -55,19 +55,21 @@ def costs_of(warehouse: Warehouse) -> list[Cost]:
 
 
 def _of_levels(warehouse: Warehouse, factor: str, drivers: list[Row]) -> Iterator[Cost]:
-    """Against the middling level. The model's own baseline is the commonest, which may be the worst of all."""
+    """Against the level a quarter of the way from best to worst. The best may owe its place to luck, and
+    the model's own baseline is the commonest, which may be the worst of all.
+    """
     if not drivers:
         return
     effects = {drivers[0]["compared_with"]: (0.0, 0.0)} | {driver["level"]: _effect(driver) for driver in drivers}
-    usual = sorted(effects, key=effects.__getitem__)[(len(effects) - 1) // 2]
+    usual = sorted(effects, key=effects.__getitem__)[(len(effects) - 1) // 4]
     counts = f"select {factor}, count(*), count(*) filter (not is_pass) from int_batch_quality group by 1 order by 1"
     for level, batches, failed in warehouse.tuples(counts):
         if str(level) in effects:
             (own, own_error), (other, other_error) = effects[str(level)], effects[usual]
             # Two effects share their baseline's error, so adding their variances errs on the wide side.
             error = math.hypot(own_error, other_error)
-            name = NAMES[factor].format(str(level).replace("_", " "))
-            yield Cost(name, usual.replace("_", " "), batches, failed, own - other, error, {factor: level})
+            name, other_name = (NAMES[factor].format(str(value).replace("_", " ")) for value in (level, usual))
+            yield Cost(name, other_name, batches, failed, own - other, error, {factor: level})
 
 
 def _of_measurement(warehouse: Warehouse, driver: Row) -> Cost:

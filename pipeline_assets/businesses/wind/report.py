@@ -1,120 +1,140 @@
-"""Did each upgrade pay, and how is the fleet running?"""
-
-from collections import Counter
+"""How the fleet ran lately, where energy was lost, and whether each upgrade paid."""
 
 from pipeline_assets.api import Page, Row, counted
 
-# The clearest gains and losses come first.
-UPGRADES = """
-from fct_upgrade_impact
-where verdict <> 'part of a toggle test'
-order by verdict = 'improved' desc, verdict = 'worse' desc, abs(uplift_pct) desc nulls last, turbine_id, change_date
-"""
-LOSSES = """
-select turbine_id as "Turbine", lost_energy_kwh::double / 1000 as "Lost, MWh",
-    lost_scheduled_kwh::double / 1000 as "Scheduled", lost_unscheduled_kwh::double / 1000 as "Unscheduled",
-    lost_unlogged_kwh::double / 1000 as "Unlogged", 100 * energy_availability as "Energy availability, %",
-    100 * relative_output as "Output against neighbours, %"
-from fct_turbine_metrics order by lost_energy_kwh desc nulls last, turbine_id
-"""
-VERSIONS = """
-select turbine_id as "Turbine", effective_from::date as "From, UTC",
-    if(is_current, null, effective_to::date) as "Until",
-    gearbox_model as "Gearbox", blade_model as "Blades", software_version as "Software", generator_model as "Generator"
-from dim_turbine_configuration order by turbine_id, effective_from
-"""
+from .report_turbines import LOSSES, mwh, percent, turbine_days, turbine_sheets
+from .report_upgrades import upgrades_answer, write_upgrades
+
 SHARES = {"availability": "Availability", "capacity_factor": "Capacity factor", "data_coverage": "Data coverage"}
-MOST_INTERVALS, MOST_TIMELINES = 15, 25
+OUTPUT = ("energy_kwh", *SHARES)
+LOSS = ("lost_energy_kwh", *LOSSES, "energy_availability", "relative_output")
+RECENT_DAYS, MOST_BARS, LEAST_COVERAGE = 30, 8, 0.98
 
 
 def write(page: Page) -> None:
-    [fleet] = page.metrics(*SHARES, "energy_kwh")
-    upgrades = page.warehouse.rows(UPGRADES)
-    if fleet["energy_kwh"] is not None:
-        figures = {label: "unknown" if fleet[name] is None else f"{fleet[name]:.1%}" for name, label in SHARES.items()}
-        page.lead(_answer(upgrades), {"Energy": f"{fleet['energy_kwh'] / 1000:,.0f} MWh"} | figures)
-    else:
+    if not (span := page.span("(from fct_turbine_daily where reading_count > 0)", "reading_date")):
         page.lead("There are no readings yet, so nothing can be judged.")
-    if upgrades:
-        _upgrades(page, upgrades)
-    _farms(page)
-    page.section("Lost energy", "What each turbine would have made while it stood still or was derated.")
-    page.table(page.warehouse.rows(LOSSES), "Every turbine, the greatest loss first")
-    page.section("Each turbine's configuration")
-    newest = sorted(upgrades, key=lambda change: change["change_date"], reverse=True)
-    shown = list(dict.fromkeys(change["turbine_id"] for change in newest))[:MOST_TIMELINES]
-    changes = [(c["component_type"], c["turbine_id"], c["change_date"]) for c in newest if c["turbine_id"] in shown]
-    page.timeline("The turbines changed most recently", changes)
-    page.table(page.warehouse.rows(VERSIONS), "Every turbine's versions")
+        return
+    recent = Page.Period.ending(span.last, RECENT_DAYS).within(span)
+    turbines = _figures(page, recent, "turbine_id")
+    sheets = turbine_sheets(page, recent, turbines)
+    _silent_turbines(page, span)
+    _lead(page, recent)
+    _lost_energy(page, recent, turbines, sheets)
+    _against_neighbours(page, recent, turbines, sheets)
+    write_upgrades(page, sheets)
+    _farms(page, recent, span)
 
 
-def _answer(upgrades: list[Row]) -> str:
-    if not upgrades:
-        return "No part or software has been changed, so there is no upgrade to judge."
-    verdicts, best = Counter(upgrade["verdict"] for upgrade in upgrades), upgrades[0]
-    total = counted(len(upgrades), "change")
-    harm = f" {verdicts['worse']} made things worse." if verdicts["worse"] else ""
-    if not verdicts["improved"]:
-        early = f" {verdicts['insufficient data']} can't be judged yet." if verdicts["insufficient data"] else ""
-        return f"Of {total}, none has been shown to raise output.{harm}{early}"
-    return (
-        f"Of {total}, {verdicts['improved']} raised output{', most of all' * (verdicts['improved'] > 1)}: "
-        f"the {best['component_type']} change on {best['turbine_id']} gained {best['uplift_pct']:.1f}% "
-        f"(likely {best['ci_low_pct']:.1f} to {best['ci_high_pct']:.1f}%).{harm}"
+def _silent_turbines(page: Page, span: Page.Period) -> None:
+    silent = page.warehouse.column(
+        """select turbine_id from dim_turbine
+        anti join (from fct_turbine_daily where reading_date = ? and reading_count > 0) using (turbine_id)
+        semi join fct_turbine_daily using (turbine_id)
+        where status is distinct from 'decommissioned' order by 1""",
+        span.last,
     )
+    if silent:
+        names = ", ".join(silent[:5]) + (f" and {len(silent) - 5} more" if len(silent) > 5 else "")
+        page.notice(
+            f"{counted(len(silent), 'turbine has', 'turbines have')} no readings for {Page.Period.ending(span.last)}: "
+            f"{names}.",
+            "Check that their files still arrive.",
+        )
 
 
-def _upgrades(page: Page, upgrades: list[Row]) -> None:
+def _lead(page: Page, recent: Page.Period) -> None:
+    [fleet] = _figures(page, recent)
+    answer = f"{'From' if recent.days > 1 else 'On'} {recent} the fleet made {page.amount(fleet['mwh'], 'MWh', 1)}"
+    lost = mwh(fleet["lost_energy_kwh"])
+    answer += "." if lost is None else f", and lost {page.amount(lost, 'MWh', 1)} to stops and derating."
+    if fleet["data_coverage"] < LEAST_COVERAGE:
+        answer += f" Readings cover only {fleet['data_coverage']:.0%} of that time."
+    days = turbine_days(recent).where("Each turbine's days", recent)
+    figures: dict[str, Page.Figure] = {
+        "Energy": (page.amount(fleet["mwh"], "MWh"), days),
+        "Lost": (page.amount(lost, "MWh"), days),
+        "Energy availability": page.amount(percent(fleet["energy_availability"]), "%"),
+        "Capacity factor": page.amount(percent(fleet["capacity_factor"]), "%"),
+    }
+    page.lead(f"{answer} {upgrades_answer(page)}", figures, recent)
+
+
+def _lost_energy(page: Page, recent: Page.Period, turbines: list[Row], sheets: dict[str, Page.Sheet]) -> None:
     page.section(
-        "Did each upgrade pay?",
-        "Each turbine is compared with unchanged ones of its farm at the same instants, so the weather cancels out. "
-        "A bar is a 90% interval: about one change in ten that did nothing will still seem to clear zero.",
+        "Lost energy",
+        f"{recent}. What each turbine would have made while it stood still or was derated, by the cause in the "
+        "maintenance log. Open a turbine for its power curve, its parts and its days.",
     )
-    measured = [upgrade for upgrade in upgrades if upgrade["uplift_pct"] is not None]
-    page.intervals(
-        "Change in energy" + (f": the {MOST_INTERVALS} clearest" if len(measured) > MOST_INTERVALS else ""),
-        [(_named(u), u["uplift_pct"], u["ci_low_pct"], u["ci_high_pct"]) for u in measured[:MOST_INTERVALS]],
-        "%",
-        no_effect=0,
+    ranked = sorted(turbines, key=lambda row: (row["lost_energy_kwh"] is None, -(row["lost_energy_kwh"] or 0)))
+    worst = [row for row in ranked[:MOST_BARS] if row["lost_energy_kwh"]]
+    bars = [(cause, row["turbine_id"], float(row[name]) / 1000) for name, cause in LOSSES.items() for row in worst]
+    page.bars("The greatest losses", bars, "MWh")
+    headings = {"lost_energy_kwh": "Lost, MWh"} | {name: f"{cause}, MWh" for name, cause in LOSSES.items()}
+    rows = [
+        {"Turbine": row["turbine_id"], **{heading: mwh(row[name]) for name, heading in headings.items()}}
+        | {"Energy availability, %": percent(row["energy_availability"]), "opens": sheets[row["turbine_id"]]}
+        for row in ranked
+    ]
+    page.table(rows, totals=list(headings.values()), query="from fct_turbine_losses")
+
+
+def _against_neighbours(page: Page, recent: Page.Period, turbines: list[Row], sheets: dict[str, Page.Sheet]) -> None:
+    page.section(
+        "Against their neighbours",
+        f"{recent}, the weakest first. At 100% a turbine makes as much as the others of its farm while all run "
+        "normally. One that stands in wakes is always low, so watch for a fall.",
     )
+    before = {r["turbine_id"]: r["relative_output"] for r in _figures(page, recent.before(), "turbine_id")}
     rows = [
         {
-            "Turbine": u["turbine_id"],
-            "Date, UTC": u["change_date"].date(),
-            "Change": f"{u['component_type']}: {u['new_value']}",
-            "Gain, %": u["uplift_pct"],
-            "90% interval": f"{u['ci_low_pct']:.1f} to {u['ci_high_pct']:.1f}" if u["uplift_pct"] is not None else "",
-            "Smallest gain that would show, %": u["detectable_gain_pct"],
-            "MWh a year": u["gain_mwh_per_year"],
-            "Compared with": u["reference_turbines"],
-            "Verdict": f"{u['verdict']}. {u['remark']}" if u["remark"] else u["verdict"],
+            "Turbine": row["turbine_id"],
+            "Output, %": percent(row["relative_output"]),
+            f"The {counted(recent.days, 'day')} before, %": percent(before.get(row["turbine_id"])),
+            "Energy, MWh": row["mwh"],
+            "opens": sheets[row["turbine_id"]],
         }
-        for u in upgrades
+        for row in sorted(turbines, key=lambda row: (row["relative_output"] is None, row["relative_output"]))
     ]
-    page.table(rows, (f"All {len(rows)} changes" if len(rows) > MOST_INTERVALS else ""))
+    page.table(rows, query="from fct_turbine_metrics")
 
 
-def _farms(page: Page) -> None:
+def _farms(page: Page, recent: Page.Period, span: Page.Period) -> None:
     page.section(
         "The farms",
-        "Availability is the time not lost to unscheduled stops, capacity factor the energy as a share of "
-        "full power, and data coverage the time that readings cover. With no log, availability is unknown.",
+        f"The table is for {recent}. Availability is the time not lost to unscheduled stops, and is unknown for a farm "
+        "with no maintenance log. Capacity factor is energy as a share of full power, and data coverage the time "
+        "that readings cover.",
     )
-    months = page.metrics(*SHARES, "energy_kwh", by=["farm_id", "month"])
-    for name, label in SHARES.items():
-        page.lines(f"{label} by month", [(row["farm_id"], row["month"], _percent(row[name])) for row in months], "%")
-    page.table([_farm_row(row) for row in page.metrics(*SHARES, "energy_kwh", by=["farm_id"])])
-    page.table([{"Month": f"{row['month']:%Y-%m}"} | _farm_row(row) for row in months], "Each farm by month")
+    months = page.metrics(*OUTPUT, by=["farm_id", "month"], period=span)
+    for name in ("capacity_factor", "availability"):
+        points = [
+            (row["farm_id"], row["month"], percent(row[name]) if row["data_coverage"] else None) for row in months
+        ]
+        page.lines(f"{SHARES[name]} by month, {span}", points, "%")
+    rows = [
+        {"Farm": row["farm_id"], **_output(row)}
+        | {"opens": turbine_days(recent).where(f"Farm {row['farm_id']}", recent, {"farm_id": row["farm_id"]})}
+        for row in _figures(page, recent, "farm_id")
+    ]
+    page.table(rows, totals=["Energy, MWh"])
+    rows = [
+        {"Month": f"{Page.Period.month_of(row['month']).within(span)}, {row['farm_id']}", **_output(_known(row))}
+        for row in sorted(months, key=lambda row: row["month"], reverse=True)
+    ]
+    page.table(rows, "Each farm by month")
 
 
-def _farm_row(row: Row) -> Row:
-    shares = {f"{label}, %": _percent(row[name]) for name, label in SHARES.items()}
-    return {"Farm": row["farm_id"], "Energy, MWh": row["energy_kwh"] / 1000} | shares
+def _figures(page: Page, period: Page.Period, *by: str) -> list[Row]:
+    return [_known(row) for row in page.metrics(*OUTPUT, *LOSS, by=by, period=period)]
 
 
-def _percent(share: float | None) -> float | None:
-    return None if share is None else 100 * share
+def _known(row: Row) -> Row:
+    """With no readings, a turbine's energy is unknown, and not 0."""
+    if not row["data_coverage"]:
+        return row | {"mwh": None, "capacity_factor": None}
+    return row | {"mwh": mwh(row["energy_kwh"])}
 
 
-def _named(upgrade: Row) -> str:
-    return f"{upgrade['turbine_id']} {upgrade['component_type']}"
+def _output(row: Row) -> Row:
+    return {"Energy, MWh": row["mwh"]} | {f"{label}, %": percent(row[name]) for name, label in SHARES.items()}

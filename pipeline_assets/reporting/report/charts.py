@@ -72,7 +72,7 @@ class _Drawing:
         up = number_axis([*values, *chart.marks, *([] if is_level else [0])])
         across = axis_for([point[1] for point in chart.points if point[1] is not None])
         self.top += 6
-        self.left, self.bottom = 10 + _LETTER * max(len(label) for _, label in up.ticks), self.top + _PLOT_HEIGHT
+        self.left, self.bottom = 15 + _LETTER * max(len(label) for _, label in up.ticks), self.top + _PLOT_HEIGHT
 
         def y(value: float) -> float:
             return self.bottom - up.share(value) * _PLOT_HEIGHT
@@ -117,7 +117,7 @@ class _Drawing:
     def intervals(self) -> None:
         known, zero = self.chart.known, self.chart.mark or 0
         axis = number_axis([zero, *(float(end) for point in known for end in point[1:])])
-        places = places_for([float(point[1]) for point in known], f"Estimate, {self.chart.unit}")
+        places = places_for([point[1] for point in known], f"Estimate, {self.chart.unit}")
         rows = self._rows([point[0] for point in known], [shown(point[1], places=places) for point in known])
         self._upright_grid(axis)
         for middle, (_, estimate, low, high) in zip(rows, known, strict=True):

@@ -13,7 +13,7 @@ from pipeline_assets.storage.connection import Row
 
 def write_health(sheet: Sheet, status: Status, rejects: Sequence[Rejects]) -> None:
     if any(feed.errors for feed in rejects):
-        sheet.section("Rows to correct", "The latest file first. A row leaves this list once its file is put right.")
+        sheet.section("Rows to correct", "The latest file first. A row that counts in part lacks only its bad value.")
     for feed in rejects:
         sheet.table(
             [_error(error) for error in feed.errors],
@@ -29,7 +29,7 @@ def _error(error: Row) -> Row:
     sheet = f", sheet {error['source_sheet']}" if error["source_sheet"] else ""
     return {
         "File and line": f"{short_name(error['source_file'])}{sheet}, line {error['source_line']}",
-        "In the totals": "left out" if error["is_left_out"] else "without this value",
+        "In the totals": "left out" if error["is_left_out"] else "in part",
         "Problem": error["reason"],
         "As written": error["text"] or "not stored",
     }

@@ -9,6 +9,7 @@ from pipeline_assets.reporting.report.numbers import UNKNOWN, is_number, places_
 from pipeline_assets.storage.connection import Row
 
 _LONG_TEXT = 40
+_SHORT_TABLE = 12
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def columns_of(rows: Sequence[Row], headings: Sequence[str], main: str) -> list[
 
 def total_cells(rows: Sequence[Row], columns: Sequence[ListingColumn], totals: Sequence[str]) -> list[str]:
     """The last line of a table. It adds up what is known."""
-    cells = ["Total"]
+    cells = [f"Total of all {len(rows):,}" if len(rows) > _SHORT_TABLE else "Total"]
     for column in columns[1:]:
         known = [row[column.heading] for row in rows if is_number(row.get(column.heading))]
         cells.append(column.cell(sum(known) if known else None) if column.heading in totals else "")

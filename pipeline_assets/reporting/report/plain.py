@@ -105,7 +105,9 @@ class _Summary:
             value = sums.pop("group")
             name = "Not given" if value is None else str(value) if isinstance(value, int) else shown(value)
             opens = self.records.where(f"{label}: {name}", equal={sql: value})
-            rows.append({label: name, **sums, **({recent: latest.get(value, 0)} if has_earlier else {}), "opens": opens})
+            rows.append(
+                {label: name, **sums, **({recent: latest.get(value, 0)} if has_earlier else {}), "opens": opens}
+            )
         self.page.section(self._titled(label.lower()), f"All records, from {self.span}." if self.span else "")
         largest = f", the largest {_MOST_BARS} of {len(rows):,}" if len(rows) > _MOST_BARS else ""
         bars = [(self.main.label, row[label], row[heading]) for row in rows[:_MOST_BARS]]
@@ -121,7 +123,9 @@ class _Summary:
 
     def _groups_records(self, sql: str) -> bool:
         """Not a column with one value, nor one such as a note that has another in nearly every record."""
-        [(values, rows)] = self.page.warehouse.tuples(f"select count(distinct {sql}), count(*) from {self.subject.source}")
+        [(values, rows)] = self.page.warehouse.tuples(
+            f"select count(distinct {sql}), count(*) from {self.subject.source}"
+        )
         return bool(1 < values <= max(50, rows / 2))
 
     def _columns(self) -> dict[str, str]:
@@ -129,7 +133,7 @@ class _Summary:
         names = [name for name in self.page.warehouse.schema(f"from {self.subject.source}") if name not in taken]
         own = {in_words(name): quoted(name) for name in names if not name.startswith("source_")}
         day = {"Day": self.day} if self.day else {}
-        return day | own | day | {total.heading: total.sql for total in self.subject.totals}
+        return day | own | {total.heading: total.sql for total in self.subject.totals}
 
     def _split_totals(self) -> list[str]:
         """A total of one currency or side has no value in the records of another."""

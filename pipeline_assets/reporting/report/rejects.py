@@ -62,7 +62,7 @@ def rejects_of(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> Re
     if groups:
         rejects.errors = warehouse.rows(f"""
             select source_file, source_sheet, source_line, is_left_out, reason,
-                if(length(source_text) > {_LONGEST_TEXT}, left(source_text, {_LONGEST_TEXT}) || '…', source_text) as text
+                left(source_text, {_LONGEST_TEXT}) || if(length(source_text) > {_LONGEST_TEXT}, '…', '') as text
             from {errors} order by merge_position desc, is_left_out desc, source_line limit {_MOST_LISTED}""")
         records = TypedStore(warehouse, context, feed).records(group[1] for group in groups)
         _add_stakes(warehouse, rejects, errors, records)

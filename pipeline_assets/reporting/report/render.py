@@ -111,17 +111,21 @@ class Report:
         settings, links = self.context.settings, _Links()
         zone = ZoneInfo(settings.schedule_timezone or settings.timezone)
         script = "".join((_TEMPLATES / name).read_text(encoding="utf-8") for name in ("listing.js", "sheets.js"))
-        html = _environment().get_template("page.html").render(
-            business=self.context.name,
-            page=page,
-            closing=closing,
-            notices=notices,
-            restated=restated_summary,
-            restated_title=restated.TITLE,
-            links=links,
-            as_of=f"{shown(datetime.now(zone))} ({zone})",
-            script=Markup(script),
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        html = (
+            _environment()
+            .get_template("page.html")
+            .render(
+                business=self.context.name,
+                page=page,
+                closing=closing,
+                notices=notices,
+                restated=restated_summary,
+                restated_title=restated.TITLE,
+                links=links,
+                as_of=f"{shown(datetime.now(zone))} ({zone})",
+                script=Markup(script),
+                script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            )
         )
         room = MOST_PAGE_BYTES - len(html.encode())
         data = pack(page.warehouse, links.selections, room) | {"business": self.context.name}

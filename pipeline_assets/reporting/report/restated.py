@@ -93,7 +93,9 @@ def _suspects(after: Warehouse, before: Warehouse, context: BusinessContext) -> 
     for feed in feeds:
         old, new = then[feed.suffix], now[feed.suffix]
         last = max({*old, *(shown_days if feed.arrives == "daily" else ())} - {UNDATED}, default=date.min)
-        differing = [d for d in old.keys() | new.keys() if d not in old or d not in new or old[d].digest != new[d].digest]
+        differing = [
+            d for d in old.keys() | new.keys() if d not in old or d not in new or old[d].digest != new[d].digest
+        ]
         days = sorted((day for day in differing if day <= last and day != UNDATED), reverse=True)
         if days or (not feed.day and old and differing):
             rows = sum(side[day].rows for side in (old, new) for day in differing if day in side)
@@ -103,7 +105,9 @@ def _suspects(after: Warehouse, before: Warehouse, context: BusinessContext) -> 
 def _redefined(after: Warehouse, before: Warehouse, context: BusinessContext) -> dict[str, Table]:
     then, now = read_states(before), read_states(after)
     tables = (t for t in context.business.tables if not t.view and not isinstance(t, Computed))
-    return {t.name: t for t in tables if t.name in then.keys() & now and then[t.name].definition != now[t.name].definition}
+    return {
+        t.name: t for t in tables if t.name in then.keys() & now and then[t.name].definition != now[t.name].definition
+    }
 
 
 def _add_feed(restated: Restated, after: Warehouse, before: Warehouse, suspect: _Suspect) -> None:

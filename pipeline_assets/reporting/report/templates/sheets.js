@@ -73,11 +73,11 @@ function remarks(set, selection) {
 }
 
 function recordsTable(set, selection, places) {
-  const columns = set.columns.filter(
-    (column) =>
-      set.totals.includes(column.heading) ||
-      !(selection.without.includes(column.heading) || Object.hasOwn(selection.equal, column.sql)),
-  );
+  // What every record has in common is in the heading already.
+  const isOneDay = selection.period && selection.period[0] === selection.period[1] && set.columns.length > 2;
+  const isCommon = ({ heading, sql }) =>
+    selection.without.includes(heading) || Object.hasOwn(selection.equal, sql) || (isOneDay && sql === set.day);
+  const columns = set.columns.filter((column) => set.totals.includes(column.heading) || !isCommon(column));
   const headings = [...columns.map((column) => column.heading), ...(set.files ? ["Source"] : [])];
   const classes = columns.map((column) => `${column.texts ? "" : "n"} ${column.heading === set.totals[0] ? "main" : ""}`);
   const source = (at) => `${set.files[set.fileCells[at]]}, line ${set.lineCells[at]}`;

@@ -1,0 +1,78 @@
+import re
+
+from pipeline_assets_tests.reporting.pages import source, text, top
+from pipeline_assets_tests.site import BATCHES, HONEY, MILL, REGISTER, SCADA, batch, deliveries, delivery, hourly
+
+SALES = """Feed("sales", "Sales.", key=["no"], day="day", columns=[
+    Code("no", required=True), Day("day", required=True), Text("product"),
+    Exact("price"), Whole("quantity"), Exact("total_eur", unit="EUR", required=True)])"""
+HEADER = "no,day,product,price,quantity,total_eur\n"
+CHECK = 'Check("no_negative", "No sale is negative.", "from fct_sales where total_eur < 0")'
+
+
+def test_the_mill_says_what_its_latest_day_lacks(site):
+    site.drop("mill/mill1/sunday.csv", MILL + deliveries(range(1, 9), day=2))
+    stray = delivery(9, 3).replace("2025-03", "2025-10")
+    site.drop("mill/mill1/monday.csv", MILL + deliveries(range(1, 7), 3) + deliveries((7, 8), 3, "9 bags") + stray)
+    site.drop("mill/mill1/notes.csv", "a,b\n1,2\n")
+    site.attempt("mill", reports=True)
+    notices, _, lead = top(site).partition("On 3 March 2025 Mill 1 took in 6,000 kg")
+    assert "2 rows are in no total, in mill1/monday.csv. At stake: 10,000 MMK. The paddy weight is unknown" in notices
+    assert "mill1/notes.csv could not be read" in notices and "mill2 is late" in notices
+    assert "dated 3 October 2025, long after the rest (mill1/monday.csv line 10)" in notices
+    assert "leaves out 2 rows" in lead and not re.search(r"\b(err|stg|raw|fct)_", notices)
+
+
+def test_honey_owns_up_to_bad_dates_repeats_and_unknown_weights(site):
+    rows = "Ana,2024-11-15,4,A,900\n" * 2 + "Lúcia,31/11/2024,30.5,A,9150\nZacarias,2024-11-16,heavy,B,70\n"
+    site.drop("honey/harvest-data/buzi-q4.csv", HONEY + rows)
+    site.build("honey", reports=True)
+    assert "30.5 kg and 9,150 MZN" in top(site) and "At stake: 4 kg and 900 MZN" in top(site)
+    assert "1 row counts with no weight" in top(site)
+    assert "Zacarias unknown 70" in text(site) and "harvest-data 4 3 1 0" in text(site)
+
+
+def test_three_batches_get_no_verdict(site):
+    site.drop("textile/batches/a.csv", BATCHES + "".join(batch(number) for number in (1, 2, 3)))
+    site.build("textile", reports=True)
+    assert "0 of 3 batches" in top(site) and "too few to judge" in top(site) and "within" not in top(site)
+
+
+def test_a_fleet_with_no_logs_claims_nothing_about_them(site):
+    site.drop("wind/turbines/t.csv", REGISTER)
+    site.drop("wind/scada/a.csv", SCADA + hourly("T1", "2024-01-01"))
+    site.build("wind", reports=True)
+    assert "On 1 January 2024 the fleet made 24.0 MWh" in top(site) and "is on record" in top(site)
+    assert "DK-01 24 unknown 50.0 100.0" in text(site)
+
+
+def test_a_business_of_ones_own_is_compared_restated_and_told_of_failures(site):
+    site.declare(SALES, f'Table("fct_sales", "Sales.", checks=[{CHECK}])', fct_sales="from stg_sales")
+    rows = "A,2025-02-01,Rye,5,20,100\nB,2025-02-20,Rye,5,100,500\nC,2025-03-10,Cake,115.91,3,347.73\n"
+    site.drop("shop/sales/a.csv", HEADER + rows)
+    site.build(reports=True)
+    assert "1 to 10 March 2025: total 347.73 EUR" in top(site) and "125.91" not in text(site)
+    assert "248% more than 100 EUR for 1 to 10 February 2025" in top(site) and "By product" in text(site)
+
+    site.drop("shop/sales/a.csv", HEADER + rows.replace("500", "450"))
+    site.build(reports=True)
+    assert "1 earlier day changed" in top(site) and "20 Feb 2025, sales 450 500" in text(site)
+    assert "sales/a.csv was saved again" in text(site) and "sales/a.csv, line 3 Total eur 500 → 450" in text(site)
+
+    site.drop("shop/sales/b.csv", HEADER + "D,2025-03-11,Rye,5,1,-5\n")
+    site.attempt(reports=True)
+    assert re.search("published nothing.*No sale is negative.*sales/b.csv.*347.73", top(site))
+    assert "Every check passes" not in text(site)
+
+    site.write("businesses/shop/report.py", "def write(page):\n    raise ValueError\n")
+    site.drop("shop/sales/c.csv", HEADER + "E,2025-03-12,Rye,5,1,5\n")
+    site.attempt(reports=True)
+    assert re.search("published nothing.*sales/c.csv.*could not be brought up to date.*347.73", top(site))
+    assert source(site).count("<!--notices-->") == 1
+
+
+def test_a_held_file_comes_with_its_answers(site):
+    site.declare(SALES)
+    site.drop("shop/sales/a.csv", HEADER + "A,03/04/2025,Rye,5,1,5\n")
+    site.attempt(reports=True)
+    assert "sales/a.csv is in no total" in top(site) and 'pipeline decide "shop/sales/a.csv" day-first' in top(site)
