@@ -192,5 +192,5 @@ class Run:
 
     def _outcome(self, name: str) -> Outcome:
         since = self.request.report_since or self.began
-        outcome = outcome_of(self.draft.warehouse, self.graph[name], self.built[name], self.request.days, since)
+        outcome = outcome_of(self.draft.warehouse, self.graph[name], self.built[name], self.request, since)
         return replace(outcome, seconds=self.seconds[name])

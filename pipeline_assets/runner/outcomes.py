@@ -24,6 +24,8 @@ class Request:
     """Days that changed since then are reported too, as an earlier run may not have."""
     rebuild: bool = False
     """Start again from the raw records."""
+    describes: bool = True
+    """Whether outcomes carry what only Dagster shows: profiles, code, lineage and previews."""
 
 
 @dataclass
@@ -49,17 +51,13 @@ class Outcome:
     lineage: Lineage = field(default_factory=dict)
 
 
-def outcome_of(warehouse: Warehouse, step: Step, built: Built, days: list[date] | None, since: datetime) -> Outcome:
-    rows = step.row_count(warehouse, built)
+def outcome_of(warehouse: Warehouse, step: Step, built: Built, request: Request, since: datetime) -> Outcome:
+    rows, days = step.row_count(warehouse, built), request.days
     outcome = Outcome(
         step.name, "", 0, built.check_results, built.state, rows, len(built.rebuilt_days), notes=built.notes
     )
-    outcome.metadata, outcome.definition, outcome.code = step.metadata(warehouse), step.definition, code_of(step)
-    if rows is not None:
-        outcome.lineage = built_lineage(warehouse, step)
-        outcome.schema = warehouse.schema(step.name)
-        preview = warehouse.tuples(f"select {PREVIEW_COLUMNS} from {step.name} limit {PREVIEW_ROWS}")
-        outcome.preview = [dict(zip(outcome.schema, row, strict=True)) for row in preview]
+    if request.describes:
+        _describe(outcome, warehouse, step)
     if step.is_partitioned:
         partitions = {partition.first_day: partition for partition in read_partitions(warehouse, step.name)}
         changed = {day for day, state in partitions.items() if state.changed_at and state.changed_at >= since}
@@ -68,3 +66,12 @@ def outcome_of(warehouse: Warehouse, step: Step, built: Built, days: list[date] 
             day: partitions[day].rows if day in partitions else 0 for day in (changed if days is None else days)
         }
     return outcome
+
+
+def _describe(outcome: Outcome, warehouse: Warehouse, step: Step) -> None:
+    outcome.metadata, outcome.definition, outcome.code = step.metadata(warehouse), step.definition, code_of(step)
+    if outcome.rows is not None:
+        outcome.lineage = built_lineage(warehouse, step)
+        outcome.schema = warehouse.schema(step.name)
+        preview = warehouse.tuples(f"select {PREVIEW_COLUMNS} from {step.name} limit {PREVIEW_ROWS}")
+        outcome.preview = [dict(zip(outcome.schema, row, strict=True)) for row in preview]
