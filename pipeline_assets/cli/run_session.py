@@ -1,7 +1,7 @@
 """`pipeline run`: find what is stale, build it in a Dagster run, and sum up."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 
 from pipeline_assets.cli.diff import print_changes
@@ -10,6 +10,7 @@ from pipeline_assets.cli.terminal import complain, mention, say, showing_progres
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.ingest.discovery import FeedFolder, stray_tables
+from pipeline_assets.reporting.metrics import check_metrics, metric_names
 from pipeline_assets.reporting.status import Status, status_of
 from pipeline_assets.runner.alerts import alert
 from pipeline_assets.runner.error_messages import explained
@@ -19,6 +20,7 @@ from pipeline_assets.runner.pending import Pending, pending_work
 from pipeline_assets.runner.plan import has_data, note_touched_files
 from pipeline_assets.runner.project import Project
 from pipeline_assets.runner.worker import Worker
+from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.snapshots import published_state
 from pipeline_assets.wording import counted, listed
 
@@ -69,6 +71,7 @@ class RunSession:
             pending = pending_work(warehouse, context, options.with_reports, options.rebuild, options.select)
             if not pending.request.steps:
                 status = status_of(warehouse, context, with_files=False)
+                mistake = _mistake_in_metrics(warehouse, pending)
                 has_touched_files = any(
                     FeedFolder(warehouse, context, feed).unseen() for feed in context.business.feeds
                 )
@@ -80,6 +83,7 @@ class RunSession:
         if has_touched_files and self.worker and not options.select:
             note_touched_files(context, mention)
         self._sum_up(status, "nothing new")
+        self._report_failures(mistake)
         problems: dict[str, list[str]] = {"run": []}
         for result in status.failing_checks:
             problems.setdefault(result.table, []).extend(result.messages)
@@ -104,6 +108,8 @@ class RunSession:
             for pending in stale:
                 for name in pending.request.steps:
                     pending.graph[name].warm_up()
+                with suppress(PipelineError):  # A mistake is reported once the tables are built.
+                    metric_names(pending.context)
             with closing(Recorder(self.project.home)) as recorder:
                 for pending in stale:
                     with self._reporting_failure(pending.context):
@@ -113,6 +119,8 @@ class RunSession:
         context = pending.context
         with published_state(context, mention) as warehouse:
             status = status_of(warehouse, context, with_files=False)
+            has_failed = any(outcome.failure for outcome in outcomes)
+            mistake = [] if has_failed else _mistake_in_metrics(warehouse, pending)
         built = [outcome.name for outcome in outcomes if not outcome.failure]
         tables = counted(len(set(built) - {"report"}), "table")
         self._sum_up(
@@ -120,7 +128,7 @@ class RunSession:
         )
         for note in (note for outcome in outcomes for note in outcome.notes):
             warn(note)
-        self._report_failures(outcomes)
+        self._report_failures([*outcomes, *mistake])
         if "report" in built:
             say(f"Report: {context.home.report(context.name)}")
 
@@ -145,3 +153,12 @@ class RunSession:
             complain(f"{context.name}: {error}")
             self.exit_status = max(self.exit_status, error.exit_status)
             alert(context, {"run": [str(error)]}, mention)
+
+
+def _mistake_in_metrics(warehouse: Warehouse, pending: Pending) -> list[Outcome]:
+    """No table need read `metrics.yml`, so every run looks at it."""
+    try:
+        check_metrics(warehouse, pending.context, pending.graph)
+    except PipelineError as error:
+        return [Outcome("metrics", str(error), error.exit_status)]
+    return []

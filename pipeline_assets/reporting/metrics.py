@@ -14,6 +14,7 @@ from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.materialize.cache import cached
 from pipeline_assets.sql import literal, quoted_list, with_sql
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.table_state import read_states
 
 if TYPE_CHECKING:
     from pipeline_assets.reporting.semantic_layer import SemanticLayer
@@ -84,8 +85,12 @@ def metric_names(context: BusinessContext) -> list[str]:
 
 def check_metrics(warehouse: Warehouse, context: BusinessContext, tables: Collection[str]) -> None:
     """Raises the first mistake in `metrics.yml`, if there is one. `tables` are all that the business declares."""
-    if not metric_names(context):
-        return
+    if (file := context.folder / "metrics.yml").exists():
+        key = file.read_bytes(), sorted(tables), sorted((s.name, s.definition) for s in read_states(warehouse).values())
+        cached(context, "metrics", key, lambda: _probe(warehouse, context, tables))
+
+
+def _probe(warehouse: Warehouse, context: BusinessContext, tables: Collection[str]) -> None:
     file, built = _file(context), warehouse.relations()
     for owner, table, query in metric_catalog(context).probes:
         if table and table not in tables:

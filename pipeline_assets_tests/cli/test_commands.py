@@ -79,3 +79,12 @@ def test_a_warehouse_from_a_newer_release_is_refused(site):
         connection.execute("update ledger.facts set value = '99' where name = 'format'")
     with pytest.raises(PipelineError, match="format 99, from a newer release"):
         site.ask("status")
+
+
+def test_a_run_with_nothing_new_still_names_a_mistake_in_the_metrics(site):
+    site.write("sales.csv", "date,amount\n2025-03-13,5\n")
+    site.call_here("pipeline", "new", "shop", "--from", "sales.csv")
+    site.call_here("pipeline", "run", "shop", "--no-reports")
+    metrics = site.root / "businesses/shop/metrics.yml"
+    metrics.write_text(metrics.read_text().replace("stg_sales", "stg_sale"))
+    assert "there is no table stg_sale." in site.call_here("pipeline", "run", "shop", "--no-reports", status=2)

@@ -21,7 +21,7 @@ from pipeline_assets.materialize.cache import cached
 from pipeline_assets.materialize.planning import Upstream, plan_model
 from pipeline_assets.materialize.scd2 import completed, history_sql, snapshot_history_sql
 from pipeline_assets.materialize.write import materialize
-from pipeline_assets.reporting.metrics import MetricQuery, metric_catalog, metrics_sql
+from pipeline_assets.reporting.metrics import MetricQuery, metrics_sql
 from pipeline_assets.runner.error_messages import explained
 from pipeline_assets.runner.steps.base import Built, Step, StepContext
 from pipeline_assets.sql import quoted, tokens
@@ -154,7 +154,6 @@ class MetricStep(TableStep):
     def warm_up(self) -> None:
         with suppress(PipelineError), explained(self.file):  # A mistake is reported when the table's turn comes.
             self.sql()
-            metric_catalog(self.context)
 
 
 class ComputedStep(TableStep):
