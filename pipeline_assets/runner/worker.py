@@ -97,5 +97,7 @@ def _work(home: Home, pipe: Any) -> None:
             send("result", name, outcomes)
         except PipelineError as error:
             send("result", name, error)
+        except KeyboardInterrupt:  # Polars listens for Ctrl-C by itself.
+            return
         except Exception:
             send("result", name, RuntimeError(traceback.format_exc()))

@@ -91,6 +91,7 @@ def test_a_partition_shows_its_own_rows_and_a_failed_one_is_recorded_again(site)
         assert "dagster/row_count" not in metadata
         return metadata["dagster/partition_row_count"], set(re.findall(r"\b(111|222|333)\b", metadata["preview"]))
 
+    assert mill.run(asset_selection=[mill.key("dim_farmers")]).success and site.rows("from dim_farmers") == []
     days = {"dagster/asset_partition_range_start": "2025-03-01", "dagster/asset_partition_range_end": "2025-03-02"}
     assert mill.run(asset_selection=tables, tags=days).success
     assert [shown("2025-03-01"), shown("2025-03-02")] == [(1, {"111"}), (2, {"222"})]
