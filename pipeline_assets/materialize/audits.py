@@ -177,7 +177,7 @@ class Audit:
         count = self.warehouse.value(f"select count(*) {query}") if len(bad) == MAX_MESSAGES else len(bad)
         if bad and "message" not in bad[0]:
             summary = f"{table.name} fails {check.name} in {counted(count, 'row')}. Expected: {check.description}"
-            return _spec(check).found(table.name, [summary], bad)
+            return _spec(check).found(table.name, [summary], bad, count)
         return _spec(check).found(table.name, [str(row["message"]) for row in bad], bad, count)
 
 

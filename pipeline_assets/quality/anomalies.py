@@ -1,7 +1,7 @@
 """Days that stand out from the days before them. These checks warn, and never block."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from statistics import median, stdev
@@ -9,7 +9,7 @@ from statistics import median, stdev
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Monitoring
-from pipeline_assets.staging.tables import dispositions_table, errors_table
+from pipeline_assets.staging.tables import dispositions_table, errors_table, live_records
 from pipeline_assets.storage.check_results import CheckResult, CheckSpec
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.partition_state import UNDATED, read_partitions
@@ -35,7 +35,8 @@ class DayFigures:
 def anomaly_checks(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> list[CheckResult]:
     table, days = f"stg_{feed.suffix}", _figures(warehouse, feed, context.monitoring)
     unusual = [f"{table}: {text}" for text in unusual_days(days, context.monitoring, context.today)]
-    missing = [f"{table}: {day} is missing; it has no records." for day in missing_days(days, context.monitoring)]
+    loaded = {s.first_day for s in read_partitions(warehouse, live_records(feed)) if s.rows} - {UNDATED}
+    missing = [f"{table}: {day} is missing; it has no records." for day in missing_days(loaded, context.monitoring)]
     return [STEADY_DAYS.found(table, unusual), NO_MISSING_DAY.found(table, missing)]
 
 
@@ -49,7 +50,7 @@ def unusual_days(days: dict[date, DayFigures], limits: Monitoring, today: date) 
         yield from (f"{day} {text}." for text in _unusual_values(days[day], history, limits))
 
 
-def missing_days(days: dict[date, DayFigures], limits: Monitoring) -> list[date]:
+def missing_days(days: Collection[date], limits: Monitoring) -> list[date]:
     """Newest first. A weekday that never has records, two weeks running, is a day off."""
     if not days:
         return []

@@ -1,6 +1,6 @@
 """A business's steps, in an order in which they can be built."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import UsageError
@@ -49,12 +49,6 @@ def downstream_of(graph: Graph, names: Iterable[str]) -> list[str]:
         if not reached.isdisjoint(step.inputs):
             reached.add(name)
     return [name for name in graph if name in reached]
-
-
-def with_partitioned_inputs(graph: Graph, names: Collection[str]) -> list[str]:
-    """Dagster can run a partitioned asset with no partition only if the partitioned ones before it are in the run."""
-    added = {name for name in upstream_of(graph, names) if graph[name].is_partitioned}
-    return [name for name in graph if name in names or name in added]
 
 
 def _in_order(waiting: list[Step], context: BusinessContext) -> Graph:

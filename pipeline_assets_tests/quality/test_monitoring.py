@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import date, timedelta
 
 from pipeline_assets.quality import freshness
 from pipeline_assets.storage import ledger
@@ -62,3 +62,10 @@ def test_a_spike_of_versions_and_a_contradicted_old_value_warn(site):
 def test_the_samples_raise_no_false_alarm(samples):
     for samples.business in ("mill", "wind", "textile", "honey"):
         assert [message for check in [*TRENDS, "no_open_questions"] for message in samples.messages(check)] == []
+
+
+def test_a_day_that_is_loaded_but_not_yet_built_is_not_missing(site):
+    site.drop("mill/mill1/a.csv", MILL + "".join(delivery(1, day) for day in (1, 2, 3, 5)))
+    for day in (1, 5):
+        site.attempt("mill", days=[date(2025, 3, day)])
+    assert site.messages("no_missing_day") == ["stg_mill1_daily: 2025-03-04 is missing; it has no records."]

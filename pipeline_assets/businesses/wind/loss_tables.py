@@ -113,9 +113,9 @@ LOSS_TABLES = [
         day="reading_date",
         view=True,
         columns=[
-            Number("wind_bin_ms", "Wind speed to half a m/s, at 15 °C if the temperature is known.", unit="m/s"),
+            Number("wind_bin_ms", "Wind speed to half a m/s, at 15 °C if the temperature is known.", unit="m/s", min=0),
             Whole("reading_count", "That day's readings at that speed."),
-            Number("mean_power_kw", "Their mean power.", unit="kW"),
+            Number("mean_power_kw", "Their mean power.", unit="kW", required=True),
         ],
         traces_to=["stg_scada"],
     ),
