@@ -43,7 +43,7 @@ def test_a_fleet_with_no_logs_claims_nothing_about_them(site):
     site.drop("wind/scada/a.csv", SCADA + hourly("T1", "2024-01-01"))
     site.build("wind", reports=True)
     assert "On 1 January 2024 the fleet made 24.0 MWh" in top(site) and "is on record" in top(site)
-    assert "DK-01 24 unknown 50.0 100.0" in text(site)
+    assert "DK-01 24.0 unknown 50.0 100.0" in text(site)
 
 
 def test_a_business_of_ones_own_is_compared_restated_and_told_of_failures(site):
@@ -76,3 +76,10 @@ def test_a_held_file_comes_with_its_answers(site):
     site.drop("shop/sales/a.csv", HEADER + "A,03/04/2025,Rye,5,1,5\n")
     site.attempt(reports=True)
     assert "sales/a.csv is in no total" in top(site) and 'pipeline decide "shop/sales/a.csv" day-first' in top(site)
+
+
+def test_currencies_are_never_added_to_each_other(site):
+    site.declare('Feed("sales", "Sales.", columns=[Code("currency"), Exact("fee")])')
+    site.drop("shop/sales/a.csv", "currency,fee\nEUR,10.5\nEUR,2\nUSD,100\n")
+    site.build(reports=True)
+    assert "12.50 EUR" in top(site) and "100 USD" in top(site) and "112.5" not in text(site)

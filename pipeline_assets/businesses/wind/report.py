@@ -52,8 +52,8 @@ def _lead(page: Page, recent: Page.Period) -> None:
         answer += f" Readings cover only {fleet['data_coverage']:.0%} of that time."
     days = turbine_days(recent).where("Each turbine's days", recent)
     figures: dict[str, Page.Figure] = {
-        "Energy": (page.amount(fleet["mwh"], "MWh"), days),
-        "Lost": (page.amount(lost, "MWh"), days),
+        "Energy": (page.amount(fleet["mwh"], "MWh", 1), days),
+        "Lost": (page.amount(lost, "MWh", 1), days),
         "Energy availability": page.amount(percent(fleet["energy_availability"]), "%"),
         "Capacity factor": page.amount(percent(fleet["capacity_factor"]), "%"),
     }
@@ -70,13 +70,18 @@ def _lost_energy(page: Page, recent: Page.Period, turbines: list[Row], sheets: d
     worst = [row for row in ranked[:MOST_BARS] if row["lost_energy_kwh"]]
     bars = [(cause, row["turbine_id"], float(row[name]) / 1000) for name, cause in LOSSES.items() for row in worst]
     page.bars("The greatest losses", bars, "MWh")
-    headings = {"lost_energy_kwh": "Lost, MWh"} | {name: f"{cause}, MWh" for name, cause in LOSSES.items()}
     rows = [
-        {"Turbine": row["turbine_id"], **{heading: mwh(row[name]) for name, heading in headings.items()}}
+        {"Turbine": row["turbine_id"], **_losses(row)}
         | {"Energy availability, %": percent(row["energy_availability"]), "opens": sheets[row["turbine_id"]]}
         for row in ranked
     ]
-    page.table(rows, totals=list(headings.values()), query="from fct_turbine_losses")
+    page.table(rows, totals=list(_losses(ranked[0])), query="from fct_turbine_losses")
+
+
+def _losses(row: Row) -> Row:
+    """The causes are rounded first, so that they add up to the loss."""
+    causes = {f"{cause}, MWh": mwh(row[name]) for name, cause in LOSSES.items()}
+    return {"Lost, MWh": None if row["lost_energy_kwh"] is None else sum(filter(None, causes.values())), **causes}
 
 
 def _against_neighbours(page: Page, recent: Page.Period, turbines: list[Row], sheets: dict[str, Page.Sheet]) -> None:
@@ -117,7 +122,7 @@ def _farms(page: Page, recent: Page.Period, span: Page.Period) -> None:
         | {"opens": turbine_days(recent).where(f"Farm {row['farm_id']}", recent, {"farm_id": row["farm_id"]})}
         for row in _figures(page, recent, "farm_id")
     ]
-    page.table(rows, totals=["Energy, MWh"])
+    page.table(rows)
     rows = [
         {"Month": f"{Page.Period.month_of(row['month']).within(span)}, {row['farm_id']}", **_output(_known(row))}
         for row in sorted(months, key=lambda row: row["month"], reverse=True)
@@ -133,7 +138,7 @@ def _known(row: Row) -> Row:
     """With no readings, a turbine's energy is unknown, and not 0."""
     if not row["data_coverage"]:
         return row | {"mwh": None, "capacity_factor": None}
-    return row | {"mwh": mwh(row["energy_kwh"])}
+    return row | {"mwh": float(row["energy_kwh"]) / 1000}
 
 
 def _output(row: Row) -> Row:

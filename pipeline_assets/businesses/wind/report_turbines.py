@@ -64,7 +64,7 @@ def turbine_days(period: Page.Period) -> Page.Records:
         day="reading_date",
         totals=["Energy, kWh", "Lost, kWh"],
         note="The source is a day's first line, in the file with most of its readings. "
-        "To list every line, run pipeline trace wind fct_turbine_daily with a --where.",
+        "The command pipeline trace lists every line.",
     )
 
 
@@ -82,8 +82,8 @@ def turbine_sheets(page: Page, period: Page.Period, turbines: list[Row]) -> dict
         turbine = row["turbine_id"]
         sheet = sheets[turbine] = page.sheet(f"Turbine {turbine}")
         figures = {
-            "Energy": page.amount(row["mwh"], "MWh"),
-            "Lost": page.amount(mwh(row["lost_energy_kwh"]), "MWh"),
+            "Energy": page.amount(row["mwh"], "MWh", 1),
+            "Lost": page.amount(mwh(row["lost_energy_kwh"]), "MWh", 1),
             "Against its neighbours": page.amount(percent(row["relative_output"]), "%"),
             "Data coverage": page.amount(percent(row["data_coverage"]), "%"),
         }

@@ -82,7 +82,7 @@ class _Drawing:
             self._text(self.left - 7, y(value) + 4, label, "end")
         for mark in chart.marks:
             self._line(self.left, y(mark), self.right, y(mark), _INK, is_dashed=True)
-        for number, name in enumerate(self.series):
+        for number, name in reversed(list(enumerate(self.series))):  # The first series lies on top.
             own = {across.number(x): v for series, x, v in chart.points if series == name and x is not None}
             for run in _unbroken(own):
                 places = [(self._x(across, x), y(float(own[x]))) for x in run]
@@ -99,7 +99,7 @@ class _Drawing:
         for name, label, value in self.chart.known:
             stacks[label].append((self.series.index(name), value))
         sums = {label: sum(value for _, value in stack) for label, stack in stacks.items() if stack}
-        places = places_for(sums.values(), f"Bar, {self.chart.unit}")
+        places = places_for(sums.values(), f"Bar, {self.chart.unit}".removesuffix(", "))
         texts = [shown(sums[label], places=places) if label in sums else UNKNOWN for label in stacks]
         ends = [
             sum(side(float(value), 0) for _, value in stack) for stack in stacks.values() for side in (min, max)

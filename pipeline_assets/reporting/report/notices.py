@@ -93,7 +93,11 @@ def _refused(files: list[tuple[str, str]]) -> Iterator[Notice]:
 def _rejected(rejects: Rejects) -> Iterator[Notice]:
     link = ("See which, and why", "Rows to correct")
     if count := rejects.files.total():
-        known = [amount(s.known, s.total.unit or f"in {s.total.label.lower()}") for s in rejects.stakes if s.known]
+        known = [
+            amount(value, total.unit) if total.unit else f"{total.label.lower()} {amount(value)}"
+            for total, value, _ in rejects.stakes
+            if value
+        ]
         unknown = {stake.total.label.lower(): stake.unknown_rows for stake in rejects.stakes if stake.unknown_rows}
         stake = f" At stake: {listed(known)}." if known else ""
         for label, rows in unknown.items():

@@ -32,7 +32,8 @@ def places_for(values: Iterable[Any], heading: str) -> int:
         return 1 if heading.endswith("%") else 2 if is_money or is_small or needed == 2 else 1
     if needed > _MOST_EXACT_PLACES:  # A quotient or a converted unit, whose digits mean nothing.
         return 2
-    return max(needed, 2) if needed and is_money else needed
+    # An exact number with no unit is most likely money.
+    return max(needed, 2) if needed and (is_money or "," not in heading) else needed
 
 
 def shown(value: Any, heading: str = "", places: int | None = None) -> str:

@@ -20,20 +20,22 @@ from pipeline_assets.reporting.report.records import Records, Selection
 from pipeline_assets.storage.connection import Warehouse
 
 Packed = dict[str, Any]
+Rows = list[tuple[Any, ...]]
+_PLACE = ["source_file", "source_line"]
 _MOST_RECORDS = 250_000
 
 
 def pack(warehouse: Warehouse, selections: Sequence[Selection], most_bytes: int) -> Packed:
     """The selections, with the sets of records that they are taken from. Small sets leave their room to large ones."""
     sets = list(dict.fromkeys(selection.records for selection in selections))
-    counts = {records: warehouse.value(f"select count(*) from {records.source}") for records in sets}
+    keys = {r: list(dict.fromkeys(key for s in selections if s.records is r for key in s.equal)) for r in sets}
+    rows = {records: _newest_first(warehouse, records, keys[records]) for records in sets}
     described = [_selection(selection, sets.index(selection.records)) for selection in selections]
     most_bytes -= len(as_json(described).encode())
     packed: dict[Records, Packed] = {}
-    for records in sorted(sets, key=counts.__getitem__):
-        keys = list(dict.fromkeys(key for s in selections if s.records is records for key in s.equal))
+    for records in sorted(sets, key=lambda records: len(rows[records])):
         share = most_bytes // (len(sets) - len(packed))
-        packed[records] = _fitted(warehouse, records, keys, counts[records], share)
+        packed[records] = _fitted(warehouse, records, keys[records], rows[records], share)
         most_bytes -= len(as_json(packed[records]).encode())
     return {"sets": [packed[records] for records in sets], "selections": described}
 
@@ -54,16 +56,21 @@ def _selection(selection: Selection, position: int) -> Packed:
     }
 
 
-def _fitted(warehouse: Warehouse, records: Records, keys: list[str], count: int, most_bytes: int) -> Packed:
-    has_lines = {"source_file", "source_line"} <= warehouse.schema(f"from {records.source}").keys()
-    place = ["source_file", "source_line"] if has_lines else []
+def _newest_first(warehouse: Warehouse, records: Records, keys: list[str]) -> Rows:
+    """Each row has its day, its keys, its columns, and its file and line if the source has them."""
+    has_lines = set(_PLACE) <= warehouse.schema(f"from {records.source}").keys()
+    place = _PLACE if has_lines else []
     selected = [f"({records.day or 'null'})::date", *keys, *records.columns.values(), *place]
     order = ", ".join(["1 desc nulls first", *(f"{name} desc" for name in place)])
     query = f"select {', '.join(selected)} from {records.source} order by {order} limit {_MOST_RECORDS + 1}"
-    rows = warehouse.tuples(query)
+    return warehouse.tuples(query)
+
+
+def _fitted(warehouse: Warehouse, records: Records, keys: list[str], rows: Rows, most_bytes: int) -> Packed:
+    count = warehouse.value(f"select count(*) from {records.source}") if len(rows) > _MOST_RECORDS else len(rows)
     kept = _whole_days(rows, _MOST_RECORDS)
     while True:
-        packed = _packed(records, keys, kept[::-1], len(selected), has_lines)
+        packed = _packed(records, keys, kept[::-1])
         if (size := len(as_json(packed).encode())) <= most_bytes or not kept:
             break
         kept = _whole_days(rows, int(0.95 * len(kept) * max(most_bytes, 0) / size))
@@ -73,15 +80,17 @@ def _fitted(warehouse: Warehouse, records: Records, keys: list[str], count: int,
     return packed | {"cut": {"day": cut and str(cut), "text": left_out} if len(kept) < count else None}
 
 
-def _whole_days(rows: list[tuple[Any, ...]], most: int) -> list[tuple[Any, ...]]:
+def _whole_days(rows: Rows, most: int) -> Rows:
     """The first rows, ending with a whole day unless not even one fits."""
     if len(rows) <= most:
         return rows
     return [row for row in rows[:most] if row[0] != rows[most][0]] or rows[:most]
 
 
-def _packed(records: Records, keys: list[str], rows: list[tuple[Any, ...]], width: int, has_lines: bool) -> Packed:
-    values = iter(list(zip(*rows, strict=True)) or [()] * width)
+def _packed(records: Records, keys: list[str], rows: Rows) -> Packed:
+    width = 1 + len(keys) + len(records.columns)
+    has_lines = not rows or len(rows[0]) > width
+    values = iter(list(zip(*rows, strict=True)) or [()] * (width + len(_PLACE)))
     streams: list[str] = []
 
     def listed(column: Sequence[Any]) -> list[Any]:

@@ -10,7 +10,7 @@ from pipeline_assets.reporting.report.page import Page
 from pipeline_assets.reporting.report.periods import Period
 from pipeline_assets.reporting.report.records import Records
 from pipeline_assets.reporting.report.sheet import Figure
-from pipeline_assets.reporting.report.totals import Subject, Total, subjects_of
+from pipeline_assets.reporting.report.totals import Subject, Total, subjects_of, summed_metrics
 from pipeline_assets.sql import quoted, quoted_list
 from pipeline_assets.storage.connection import Row
 from pipeline_assets.wording import counted
@@ -25,7 +25,7 @@ def write_plain(page: Page, context: BusinessContext) -> None:
     for subject in filled:
         _Summary(page, subject, is_first=subject is filled[0]).write()
     if filled:
-        _other_metrics(page, context, {total.metric for subject in subjects for total in subject.totals})
+        _other_metrics(page, context)
         _tables(page, context)
 
 
@@ -60,7 +60,9 @@ class _Summary:
         said = f"{self._amount(now, main)}, from {count}" if self.subject.totals else count
         answer = f"{when}: {main.label.lower()} {said}." if self.subject.totals else f"{when}: {said}."
         everything = self.records.where(self.subject.title, period)
-        figures: dict[str, Figure] = {t.label: (self._amount(now, t), everything) for t in self.totals[:_MOST_FIGURES]}
+        figures: dict[str, Figure] = {
+            t.heading: (self._amount(now, t), everything) for t in self.totals[:_MOST_FIGURES]
+        }
         earlier = period and period.months_earlier(1)
         if earlier and self.span and earlier.first >= self.span.first and (before := self._sums(earlier)[0])["Records"]:
             how = change(now[main.heading], before[main.heading]) or "against"
@@ -99,11 +101,11 @@ class _Summary:
     def _category(self, label: str, sql: str) -> None:
         heading = self.main.heading
         latest = {row["group"]: row[heading] for row in self._sums(self.period, sql)}
-        recent = f"Of that, {self.period}" + (f", {self.main.unit}" if self.main.unit else "")
+        recent = f"In {self.period}" + (f", {self.main.unit}" if self.main.unit else "")
         rows, has_earlier = [], self.period != self.span
         for sums in sorted(self._sums(None, sql), key=lambda row: (-abs(row[heading] or 0), shown(row["group"]))):
             value = sums.pop("group")
-            name = "Not given" if value is None else str(value) if isinstance(value, int) else shown(value)
+            name = "Not given" if value is None else str(value) if type(value) is int else shown(value)
             opens = self.records.where(f"{label}: {name}", equal={sql: value})
             rows.append(
                 {label: name, **sums, **({recent: latest.get(value, 0)} if has_earlier else {}), "opens": opens}
@@ -119,14 +121,15 @@ class _Summary:
         sums = ", ".join(f"sum({t.sql}) as {quoted(t.heading)}" for t in self.subject.totals)
         selected = ", ".join(filter(None, [group and f'{group} as "group"', sums, 'count(*) as "Records"']))
         scope = period.sql(self.day) if period else "true"
-        return self.page.warehouse.rows(f"select {selected} from {self.subject.source} where {scope} group by all")
+        rows = self.page.warehouse.rows(f"select {selected} from {self.subject.source} where {scope} group by all")
+        return [row | {heading: row[heading] or 0 for heading in self._split_totals()} for row in rows]
 
     def _groups_records(self, sql: str) -> bool:
         """Not a column with one value, nor one such as a note that has another in nearly every record."""
         [(values, rows)] = self.page.warehouse.tuples(
             f"select count(distinct {sql}), count(*) from {self.subject.source}"
         )
-        return bool(1 < values <= max(50, rows / 2))
+        return bool(1 < values <= max(50, rows / 2) and (values < rows or rows <= _MOST_BARS))
 
     def _columns(self) -> dict[str, str]:
         taken = {total.sql.strip('"') for total in self.totals} | {self.subject.day.strip('"'), "is_valid"}
@@ -151,16 +154,14 @@ def _by_group(row: Row) -> str:
     return str(row["group"] or "")
 
 
-def _other_metrics(page: Page, context: BusinessContext, summed: set[str]) -> None:
+def _other_metrics(page: Page, context: BusinessContext) -> None:
     """Ratios and the like, which only the semantic layer can work out."""
-    charts = []
+    charts, summed = [], summed_metrics(context)
     for name in (name for name in metric_names(context) if name not in summed):
         description = metric_catalog(context).metrics[name]
         with suppress(UsageError):  # Not every metric can be had by month.
-            # A sum that is not among the totals is a count of records, or one that means nothing.
-            if not name.endswith("record_count") and not description.startswith("The sum of"):
-                points = [(name, row["month"], row[name]) for row in page.metrics(name, by=["month"])]
-                charts.append((description.rstrip(".") or in_words(name), points))
+            points = [(name, row["month"], row[name]) for row in page.metrics(name, by=["month"])]
+            charts.append((description.rstrip(".") or in_words(name), points))
     if charts:
         page.section("Other figures by month", "The first and the latest month may be incomplete.")
     for title, points in charts:

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from pipeline_assets.declarations.columns import Choice, Column, Number, Text
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.reporting.metrics_file import read_documents
+from pipeline_assets.reporting.metrics_file import Entry, read_documents
 from pipeline_assets.reporting.report.numbers import MONEY_WORDS, in_words
 from pipeline_assets.sql import literal, quoted, words_in
 from pipeline_assets.storage.connection import Warehouse
@@ -16,6 +15,8 @@ from pipeline_assets.storage.connection import Warehouse
 _QUANTITY = re.compile(r"(^|_)(quantity|qty|count|units)(_|$)")
 _PRICE = re.compile(r"(^|_)(price|cost)(_[a-z]{3})?$")
 _PART = re.compile(r"(?i)\b(tax|vat|fees?|discount|shipping|tips?|refund\w*)\b")
+_OF_ONE_CURRENCY = re.compile(r"currency.*= '([A-Z]{3})' then")
+_QUALIFIERS = {"non_additive_dimension", "agg_time_dimension"}
 _NUMERIC = re.compile(r"DECIMAL|DOUBLE|FLOAT|\w*INT(EGER)?$")
 
 
@@ -24,7 +25,6 @@ class Total:
     label: str
     unit: str
     sql: str
-    metric: str = ""
 
     @property
     def heading(self) -> str:
@@ -50,6 +50,10 @@ def subjects_of(warehouse: Warehouse, context: BusinessContext) -> list[Subject]
     return sorted(subjects, key=lambda subject: (not subject.totals, not subject.day))
 
 
+def summed_metrics(context: BusinessContext) -> set[str]:
+    return {metric["name"] for _, sums in _models(context) for metric, _ in sums}
+
+
 def feed_totals(warehouse: Warehouse, feed: Feed, source: str) -> list[Total]:
     """A feed's money and weights, with a total for each currency that `source` has."""
     names = [column.name for column in feed.stored]
@@ -60,8 +64,10 @@ def feed_totals(warehouse: Warehouse, feed: Feed, source: str) -> list[Total]:
     totals = []
     for column in summed:
         label, name = _label(column.name, column.unit), quoted(column.name)
-        if len(found) < 2 or _QUANTITY.search(column.name):
+        if not found or _QUANTITY.search(column.name):
             totals.append(Total(label, column.unit, name))
+        elif len(found) == 1:
+            totals.append(Total(label, column.unit or found[0] or "", name))
         else:
             sql = f"case when {currency} is not distinct from {{}} then {name} end"
             totals += [Total(label, code or "in no currency", sql.format(literal(code))) for code in found]
@@ -78,38 +84,50 @@ def _from_feed(warehouse: Warehouse, feed: Feed) -> Subject:
 
 
 def _from_metrics(warehouse: Warehouse, context: BusinessContext) -> Iterator[Subject]:
-    file = context.folder / "metrics.yml"
-    documents = read_documents(file) if file.exists() else []
-    metrics = [document["metric"] for document in documents if "metric" in document]
     declared = {c.name: c for part in context.business.tables for c in part.columns}
     declared |= {c.name: c for feed in context.business.feeds for c in feed.stored}
-    for model in (document["semantic_model"] for document in documents if "semantic_model" in document):
+    for model, sums in _models(context):
         table, dimensions = model["node_relation"]["alias"], model.get("dimensions") or []
         time = (model.get("defaults") or {}).get("agg_time_dimension")
-        totals = list(_sums(warehouse, table, model, metrics, declared))
-        if totals or (time and any(str(measure.get("expr")) == "1" for measure in model.get("measures") or [])):
+        totals = list(_totals(warehouse, table, sums, declared))
+        if totals or (time and any(sql == "1" for _, sql in sums)):
             day = next((_sql(dimension) for dimension in dimensions if dimension["name"] == time), "")
             categories = {in_words(d["name"]): _sql(d) for d in dimensions if d["type"] == "categorical"}
             yield Subject(in_words(table), table, day, _main_first(totals), categories)
 
 
-def _sums(
-    warehouse: Warehouse, table: str, model: dict[str, Any], metrics: list[dict[str, Any]], declared: dict[str, Column]
+def _models(context: BusinessContext) -> Iterator[tuple[Entry, list[tuple[Entry, str]]]]:
+    """Each semantic model, with the metrics that are plain sums over its table and the SQL that each adds up."""
+    file = context.folder / "metrics.yml"
+    documents = read_documents(file) if file.exists() else []
+    metrics = [document["metric"] for document in documents if "metric" in document]
+    simple = [metric for metric in metrics if metric["type"] == "simple" and not metric.get("filter")]
+    for model in (document["semantic_model"] for document in documents if "semantic_model" in document):
+        plain = (m for m in model.get("measures") or [] if _QUALIFIERS.isdisjoint(m) and m["agg"] == "sum")
+        measures = {measure["name"]: _sql(measure) for measure in plain}
+        yield model, [(metric, measures[name]) for metric in simple if (name := _measure_of(metric)) in measures]
+
+
+def _measure_of(metric: Entry) -> str:
+    """Empty if the metric filters or fills its measure."""
+    measure = metric["type_params"].get("measure")
+    return str(measure) if not isinstance(measure, dict) else measure["name"] if len(measure) == 1 else ""
+
+
+def _totals(
+    warehouse: Warehouse, table: str, sums: list[tuple[Entry, str]], declared: dict[str, Column]
 ) -> Iterator[Total]:
-    """The metrics that are plain sums over this table, so that their records add up to them."""
     columns = list(warehouse.schema(table))
-    plain = (m for m in model.get("measures") or [] if not {"non_additive_dimension", "agg_time_dimension"} & m.keys())
-    measures = {measure["name"]: _sql(measure) for measure in plain if measure["agg"] == "sum"}
-    for metric in (metric for metric in metrics if metric["type"] == "simple" and not metric.get("filter")):
-        measure, name = metric["type_params"].get("measure"), metric["name"]
-        sql = measures.get(measure["name"] if isinstance(measure, dict) and len(measure) == 1 else str(measure))
-        if not sql or sql == "1" or _is_unit_price(sql.strip('"'), columns):
+    for metric, sql in sums:
+        if sql == "1" or _is_unit_price(sql.strip('"'), columns):
             continue
         [kind] = warehouse.schema(f"select {sql} from {table}").values()
         read = [column for word in words_in(sql) if isinstance(column := declared.get(word), Number)]
         unit = read[0].unit if len(read) == 1 and not re.search(r"[*/]", sql) else ""
+        if code := _OF_ONE_CURRENCY.search(sql):
+            unit = code[1]
         if _NUMERIC.match(kind):
-            yield Total(metric.get("label") or _label(name, unit), unit, sql, name)
+            yield Total(metric.get("label") or _label(metric["name"], unit), unit, sql)
 
 
 def _main_first(totals: list[Total]) -> list[Total]:
@@ -133,5 +151,5 @@ def _label(name: str, unit: str) -> str:
     return in_words(name.removesuffix(f"_{unit.lower()}"))
 
 
-def _sql(entry: dict[str, Any]) -> str:
+def _sql(entry: Entry) -> str:
     return str(entry.get("expr") or quoted(entry["name"]))
