@@ -83,3 +83,24 @@ def test_currencies_are_never_added_to_each_other(site):
     site.drop("shop/sales/a.csv", "currency,fee\nEUR,10.5\nEUR,2\nUSD,100\n")
     site.build(reports=True)
     assert "12.50 EUR" in top(site) and "100 USD" in top(site) and "112.5" not in text(site)
+
+
+def test_one_day_of_a_month_is_compared_with_that_day_a_year_before(site):
+    site.write("pipeline.toml", '[mill]\nfirst_day = "2024-01-01"\n')
+    march = "".join(deliveries((1, 2), day) for day in range(1, 32)).replace("2025-", "2024-")
+    site.drop("mill/mill1/a.csv", MILL + march + deliveries(range(1, 6), kg=500))
+    site.build("mill", reports=True)
+    assert "1 March 2025, Mill 1 25.0 2,500 2,000 1 against 1" in text(site)
+
+
+def test_a_weak_operator_costs_the_re_dyes_beyond_a_good_ones(site):
+    failures = {1: 60, 2: 15, 3: 15}  # Of 300 batches each.
+    rows = (
+        batch(300 * (operator - 1) + n, operator=operator, score=3 if n < failed else 1, verdict="")
+        for operator, failed in failures.items()
+        for n in range(300)
+    )
+    site.drop("textile/batches/a.csv", BATCHES + "".join(rows))
+    site.build("textile", reports=True)
+    assert "10.0% of batches had to be dyed again, above the 5% target" in top(site)
+    assert "Operator OP-1 45 15.0 60 300" in text(site)
