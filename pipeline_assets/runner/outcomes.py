@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from typing import TYPE_CHECKING
 
-from pipeline_assets.runner.catalog import Lineage, built_lineage
-from pipeline_assets.runner.inspection.code import Code, code_of
 from pipeline_assets.runner.steps.base import Built, Step
 from pipeline_assets.storage.check_results import CheckResult
 from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.storage.partition_state import read_partitions
+
+if TYPE_CHECKING:
+    from pipeline_assets.runner.catalog import Lineage
+    from pipeline_assets.runner.inspection.code import Code
 
 PREVIEW_ROWS = 5
 PREVIEW_COLUMNS = "left(columns(*)::varchar, 120)"
@@ -46,9 +49,9 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
     seconds: float = 0
     definition: str = ""
-    code: Code | None = None
+    code: "Code | None" = None
     """What it was built with, which the files may no longer say."""
-    lineage: Lineage = field(default_factory=dict)
+    lineage: "Lineage" = field(default_factory=dict)
 
 
 def outcome_of(warehouse: Warehouse, step: Step, built: Built, request: Request, since: datetime) -> Outcome:
@@ -69,6 +72,9 @@ def outcome_of(warehouse: Warehouse, step: Step, built: Built, request: Request,
 
 
 def _describe(outcome: Outcome, warehouse: Warehouse, step: Step) -> None:
+    from pipeline_assets.runner.catalog import built_lineage  # A run with nothing new needs neither.
+    from pipeline_assets.runner.inspection.code import code_of
+
     outcome.metadata, outcome.definition, outcome.code = step.metadata(warehouse), step.definition, code_of(step)
     if outcome.rows is not None:
         outcome.lineage = built_lineage(warehouse, step)

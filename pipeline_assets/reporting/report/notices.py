@@ -4,7 +4,6 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import date
 
 from pipeline_assets.declarations.context import BusinessContext
@@ -12,8 +11,8 @@ from pipeline_assets.quality.anomalies import NO_MISSING_DAY
 from pipeline_assets.quality.freshness import WATERMARK_ADVANCES
 from pipeline_assets.reporting.report.numbers import amount, short_name
 from pipeline_assets.reporting.report.periods import Period, latest_day
-from pipeline_assets.reporting.report.records import Selection
 from pipeline_assets.reporting.report.rejects import Rejects
+from pipeline_assets.reporting.report.sheet import Notice
 from pipeline_assets.reporting.status import Status
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.partition_state import UNDATED, read_partitions
@@ -22,18 +21,6 @@ from pipeline_assets.wording import counted, listed
 TOLD_IN_NOTICES = {"no_open_errors", "no_open_questions", "files_readable", WATERMARK_ADVANCES.name}
 """The checks that a page need not list again."""
 _MOST_FILES = 3
-
-
-@dataclass(frozen=True)
-class Notice:
-    text: str
-    advice: str = ""
-    commands: Sequence[tuple[str, str]] = ()
-    """Each with when to use it."""
-    link: tuple[str, str] | None = None
-    """Its words, and the title of the section that it leads to."""
-    opens: Selection | None = None
-    is_grave: bool = False
 
 
 def notices_of(

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.reporting.metrics import MetricQuery, metrics_sql
 from pipeline_assets.reporting.report import numbers, periods, records, sheet
-from pipeline_assets.reporting.report.notices import Notice
+from pipeline_assets.reporting.report.sheet import Notice
 from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.wording import counted, listed
 

@@ -22,14 +22,14 @@ from pipeline_assets.reporting.formatting import markdown_text, printable
 from pipeline_assets.reporting.report import restated
 from pipeline_assets.reporting.report.charts import svg
 from pipeline_assets.reporting.report.health import write_health
-from pipeline_assets.reporting.report.notices import Notice, notices_of
+from pipeline_assets.reporting.report.notices import notices_of
 from pipeline_assets.reporting.report.numbers import shown
 from pipeline_assets.reporting.report.packing import as_json, pack
 from pipeline_assets.reporting.report.page import Page
 from pipeline_assets.reporting.report.plain import write_plain
 from pipeline_assets.reporting.report.records import Selection
 from pipeline_assets.reporting.report.rejects import Rejects, rejects_of
-from pipeline_assets.reporting.report.sheet import Room, Sheet
+from pipeline_assets.reporting.report.sheet import Notice, Room, Sheet
 from pipeline_assets.reporting.status import status_of
 from pipeline_assets.storage.connection import Warehouse
 

@@ -15,6 +15,18 @@ _MARKUP_BYTES = 40
 _LEAST_ROWS = 12
 
 
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    advice: str = ""
+    commands: Sequence[tuple[str, str]] = ()
+    """Each with when to use it."""
+    link: tuple[str, str] | None = None
+    """Its words, and the title of the section that it leads to."""
+    opens: Selection | None = None
+    is_grave: bool = False
+
+
 @dataclass
 class Room:
     """The bytes that a page and its sheets have left for tables."""

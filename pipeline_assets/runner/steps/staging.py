@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from pipeline_assets.declarations.checks import Check, Parity
 from pipeline_assets.declarations.columns import Column, Day
@@ -21,8 +22,6 @@ from pipeline_assets.quality.freshness import WATERMARK_ADVANCES, stall
 from pipeline_assets.quality.reconciliation import reconcile
 from pipeline_assets.runner.steps.base import SOURCE_COLUMNS, SOURCE_VERSION, Built, Step, StepContext
 from pipeline_assets.sql import quoted_list
-from pipeline_assets.staging.merge.notices import correction_notices
-from pipeline_assets.staging.refresh import StagingRefresh
 from pipeline_assets.staging.tables import err_sql, live_records, old_sql, staged_sql
 from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.staging.validation import Validator, staging_fingerprint
@@ -33,6 +32,9 @@ from pipeline_assets.storage.partition_state import row_count
 from pipeline_assets.storage.staged_sheets import is_recheck_due, read_staged_sheets
 from pipeline_assets.storage.table_state import TableState, content_state, read_states
 from pipeline_assets.wording import counted, listed
+
+if TYPE_CHECKING:
+    from pipeline_assets.staging.refresh import StagingRefresh
 
 SOURCE_SHEET = Column("source_sheet", "The sheet, in a workbook.")
 SPOT_CHECK = CheckSpec("spot_check", "A few staged rows match their source text, by another route.", "error")
@@ -120,6 +122,8 @@ class StagingStep(Step):
         return fingerprint(super().built_from(states), answers.all)
 
     def build(self, run: StepContext) -> Built:
+        from pipeline_assets.staging.refresh import StagingRefresh  # A run with nothing new needs no merge.
+
         warehouse, context, feed = run.warehouse, self.context, self.feed
         refresh = StagingRefresh(warehouse, context, feed)
         refresh.run(run.progress)
@@ -158,7 +162,7 @@ class StagingStep(Step):
             written.is_complete,
         )
 
-    def _spot_check(self, warehouse: Warehouse, refresh: StagingRefresh) -> CheckResult:
+    def _spot_check(self, warehouse: Warehouse, refresh: "StagingRefresh") -> CheckResult:
         newest = sorted((s for s in refresh.staged.values() if s.is_in_force), key=lambda s: s.merge_position)[-2:]
         if not newest:
             return SPOT_CHECK.found(self.name, [])
@@ -242,6 +246,8 @@ class OldStep(_SideStep):
         return old_sql(self.feed)
 
     def build(self, run: StepContext) -> Built:
+        from pipeline_assets.staging.merge.notices import correction_notices
+
         self.create_empty(run.warehouse)
         return self._built(
             run.warehouse, PLAIN_CORRECTIONS.found(self.name, correction_notices(run.warehouse, self.feed))
