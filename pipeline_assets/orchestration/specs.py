@@ -37,7 +37,7 @@ def asset_specs(
                 deps=[asset_key(context, source) for source in _shown_inputs(graph, name)],
                 description=step.table.description,
                 group_name=context.name,
-                kinds={"matplotlib"} if name == "report" else {"duckdb"},
+                kinds={"html"} if name == "report" else {"duckdb"},
                 tags={"layer": _layer(name)},
                 metadata=metadata,
                 code_version=step.definition,

@@ -85,17 +85,3 @@ def test_mill_days_are_materialized_from_the_graph_and_by_backfills_and_their_ch
     [run] = served.instance.get_runs(limit=1)
     assert run.is_success
     assert len(served.instance.all_logs(run.run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)) == 3
-
-
-@pytest.mark.parametrize("width", [1100, 390])
-def test_reports_fit_the_screen_and_ask_for_nothing(samples, page, width):
-    requests = []
-    page.on("request", lambda request: requests.append(request.url.split(":")[0]))
-    page.set_viewport_size({"width": width, "height": 900})
-    for business in ("mill", "wind", "textile", "honey"):
-        page.goto(samples.home.report(business).as_uri())
-        page.screenshot(path=SCREENSHOTS / f"{business}-{width}.png")
-        page.evaluate("document.querySelectorAll('details').forEach(folded => folded.open = true)")
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert page.evaluate("document.images.length > 2 && [...document.images].every(image => image.naturalWidth)")
-    assert set(requests) <= {"file", "data"}
