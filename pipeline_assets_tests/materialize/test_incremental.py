@@ -83,3 +83,15 @@ def test_small_batches_give_the_same_tables_as_one(site, tmp_path, monkeypatch):
     week_of_readings(batched := Site(tmp_path / "batched"))
     without_times = [tables | {"raw_files": None} for tables in (site.tables(), batched.tables())]
     assert without_times[0] == without_times[1]
+
+
+def test_a_history_keeps_an_empty_value_unless_it_is_cleared(site):
+    site.declare(
+        'Feed("offers", "Offers.", columns=[Code("product"), Day("date"), Text("offer")])',
+        'History("dim_offers", "Offers.", entity=["product"], tracked=["offer"], may_clear=["offer"])',
+        dim_offers="""select product, date as effective_from, nullif(offer, 'ended') as offer,
+            offer = 'ended' as offer_is_cleared from stg_offers""",
+    )
+    rows = "P,2025-03-01,half price\nP,2025-03-02,\nP,2025-03-03,ended\nP,2025-03-04,\n"
+    site.load("shop/offers", ("a.csv", f"product,date,offer\n{rows}"))
+    assert site.rows("select day(effective_from), offer from dim_offers order by 1") == [(1, "half price"), (3, None)]

@@ -13,13 +13,17 @@ from pipeline_assets_tests.site import MILL, REPOSITORY, Site, delivery
 FIXTURES = REPOSITORY / "pipeline_assets_tests" / "fixtures"
 
 
-@pytest.fixture
-def old_home(tmp_path, monkeypatch):
+def unpacked(name, tmp_path, monkeypatch):
     monkeypatch.setenv("PIPELINE_MASK_KEY", "format-1")
     site = Site(tmp_path / "moved [here]")
-    with zipfile.ZipFile(FIXTURES / "format-1.zip") as archive:
+    with zipfile.ZipFile(FIXTURES / name) as archive:
         archive.extractall(site.root)
     return site
+
+
+@pytest.fixture
+def old_home(tmp_path, monkeypatch):
+    return unpacked("format-1.zip", tmp_path, monkeypatch)
 
 
 def assert_as_it_was(site):
@@ -72,3 +76,12 @@ def test_format_1_keeps_its_tables_until_a_new_question_is_answered(old_home):
     old_home.ask("decide", "mill/mill1/c.csv", "merge")
     old_home.build()
     assert old_home.value("select paddy_weight_kg from int_daily_operations where record_id = 9") == 5
+
+
+@pytest.mark.parametrize("business", ["mill", "wind"])
+def test_format_2_opens_whole_anywhere_and_rebuilds_to_the_same_rows(tmp_path, monkeypatch, business):
+    site = unpacked("format-2.zip", tmp_path, monkeypatch)
+    site.business = business
+    assert_as_it_was(site)
+    site.build(rebuild=True)
+    assert_as_it_was(site)
