@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 import pyarrow as pa
+from pyarrow import compute
 
 from pipeline_assets.declarations.columns import Day
 from pipeline_assets.declarations.context import BusinessContext
@@ -35,6 +36,13 @@ def read_options(layout: Layout) -> ReadOptions:
     return ReadOptions(
         layout.encoding, sheets, layout.header_rows, layout.escape, layout.short_lines, layout.not_totals
     )
+
+
+def _has_words(cells: pa.ChunkedArray) -> bool:
+    ends = compute.min_max(cells).as_py().values()
+    if all(end and "0" <= end[0] <= "9" for end in ends):  # Then every cell starts with a digit.
+        return False
+    return pl.Series(cells.unique()).str.contains(_WORDS).any()
 
 
 @dataclass(frozen=True)
@@ -114,7 +122,7 @@ class FileImporter:
         positions = (s.position for s in matches[0].sources if isinstance(self.feed.column(s.column), Day))
         dated = next((cells[at] for at in positions if at is not None and at < len(cells)), None)
         for batch in sheet.batches:
-            if dated and sheet.has_header and pl.Series(batch[dated].unique()).str.contains(_WORDS).any():
+            if dated and sheet.has_header and _has_words(batch[dated]):
                 worded = (
                     pl.DataFrame(batch).filter(pl.col(dated).str.contains(_WORDS)).unique(cells, maintain_order=True)
                 )

@@ -11,7 +11,7 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.readers.sheets import SET_ASIDE, is_set_aside
 from pipeline_assets.storage.ledger import Part, StoredSheet, Version
-from pipeline_assets.storage.parquet_files import DamagedFile, ParquetFolder
+from pipeline_assets.storage.parquet_files import DamagedFile, ParquetFolder, with_known_nulls
 from pipeline_assets.threads import map_ahead
 
 
@@ -81,13 +81,9 @@ def miscounted_files(context: BusinessContext, feed: Feed, versions: Iterable[Ve
 
 
 def _write_part(folder: ParquetFolder, sheet: StoredSheet, batch: pa.Table) -> Part:
-    # A column that is declared never null is quicker to write and to read.
-    schema = pa.schema(
-        f.with_nullable(batch[f.name].null_count > 0 or f.name in ("text", "problem")) for f in batch.schema
-    )
     content = pa.BufferOutputStream()
     pq.write_table(
-        pa.Table.from_arrays(batch.columns, schema=schema),
+        with_known_nulls(batch, "text", "problem"),
         content,
         compression="lz4",
         use_dictionary=[name for name in batch.column_names if name != "line"],

@@ -12,7 +12,7 @@ from pipeline_assets.staging.typed_store import ROW_GROUP
 from pipeline_assets.storage.ledger import StoredSheet
 from pipeline_assets.storage.parquet_files import ParquetFolder
 
-_GROUPS_IN_A_BATCH = 6
+_GROUPS_IN_A_BATCH = 4
 _USUAL_WIDTH = 10
 _PLACE = ["sheet_id", "line"]
 

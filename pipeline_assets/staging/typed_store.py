@@ -17,7 +17,14 @@ from pipeline_assets.staging.tables import (
     typed_schema,
 )
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.parquet_files import ParquetFolder, Survey, TypedFile, read_typed_files, save_typed_files
+from pipeline_assets.storage.parquet_files import (
+    ParquetFolder,
+    Survey,
+    TypedFile,
+    read_typed_files,
+    save_typed_files,
+    with_known_nulls,
+)
 from pipeline_assets.storage.staged_sheets import StagedSheet
 
 if TYPE_CHECKING:
@@ -58,11 +65,10 @@ class TypedStore:
         content = pa.BufferOutputStream()
         dated = [field.name for field in records.schema if pa.types.is_temporal(field.type)]
         pq.write_table(
-            records,
+            with_known_nulls(records),
             content,
             row_group_size=ROW_GROUP,
-            compression="zstd",
-            compression_level=1,
+            compression="lz4",
             use_dictionary=[name for name in records.column_names if name != "source_line"],
             column_encoding={"source_line": "DELTA_BINARY_PACKED"},
             write_statistics=["_sheet", *dated],
@@ -138,6 +144,6 @@ class TypedStore:
         from pyarrow import compute
 
         contents = (pa.BufferReader(self.folder.read(file.name, file.checksum)) for file in files)
-        records = pa.concat_tables(pq.ParquetFile(content).read() for content in contents)
+        records = pa.concat_tables((pq.ParquetFile(c).read() for c in contents), promote_options="default")
         self.files = [file for file in self.files if file not in files]
         self.add(records.filter(compute.invert(compute.is_in(records["_sheet"], pa.array(without, pa.int64())))))

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
@@ -15,6 +15,9 @@ from pipeline_assets.home import replacing
 from pipeline_assets.sql import literal
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.seen_files import Seen, is_as_seen, read_seen, save_seen, sha256_of, signature_of
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 class DamagedFile(PipelineError):
@@ -87,6 +90,14 @@ class Survey:
     def save(self, warehouse: Warehouse) -> None:
         if self.is_news:
             save_seen(warehouse, self.folder.name, self.intact)
+
+
+def with_known_nulls(records: "pa.Table", *nullable: str) -> "pa.Table":
+    """Declares the other columns that have no null to be never null, which is quicker to write and to read."""
+    import pyarrow as pa
+
+    fields = (f.with_nullable(records[f.name].null_count > 0 or f.name in nullable) for f in records.schema)
+    return pa.Table.from_arrays(records.columns, schema=pa.schema(fields))
 
 
 def define_folder(warehouse: Warehouse, database: Path) -> None:

@@ -89,7 +89,8 @@ def _numbers(
     beside = trial.str.extract(r"\d ?(%|°?[^\W\d]{2,5}(?:/\w)?|°\w|[gl])$").mode().sort()[0] or ""
     unit = beside if beside.upper() not in ("DR", "CR") and beside and is_unit(beside) else ""
     tried = (parse_numbers(trial, mark, unit=unit, negative="DR")["value"].is_not_null() for mark in ".,")
-    fits = max(tried, key=lambda found: found.sum())
+    if not (fits := trial.str.contains(r"^-?[0-9]+(?:\.[0-9]+)?$")).all():  # Plain figures need no trial.
+        fits = max(tried, key=lambda found: found.sum())
     is_money = is_about(name, Topic.MONEY) and 2 * fits.sum() >= len(fits)
     # Among 101 and 102, A7 is one more code, where "six" is a slip.
     are_codes = trial.filter(~fits).str.contains(r"^[A-Z]+-?\d+$|^\d+-?[A-Z]$|^\d+-\d+$").any()
