@@ -4,7 +4,7 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: run ui test test-ui test-install simulate lint docs bench race pins
+.PHONY: run ui test test-long test-ui test-install simulate lint docs bench race pins
 
 run: .venv/ready  ## Build every business from materials/
 	$(BIN)/pipeline run
@@ -15,6 +15,9 @@ ui: .venv/ready  ## Serve Dagster's web UI
 test: .venv/ready
 	$(BIN)/pytest -n auto --dist worksteal
 
+test-long: .venv/ready
+	$(BIN)/pytest -n auto --dist worksteal -m long
+
 test-ui: .venv/ready  ## Needs chromium on PATH
 	$(BIN)/pytest -m ui
 
@@ -22,7 +25,6 @@ test-install: .venv/ready  ## Installs the wheel, and the git repository, into c
 	$(BIN)/pytest -m install
 
 simulate: .venv/ready  ## Holds the merge to an owner's true books
-	$(BIN)/pytest -n auto -m long
 	$(BIN)/python -m pipeline_assets_tests.staging.owner 200
 
 lint: .venv/ready

@@ -119,6 +119,7 @@ def test_a_lost_or_changed_key_stops_the_run_until_it_is_restored_or_replaced(si
 
 
 @pytest.mark.parametrize("is_known_first", [True, False])
+@pytest.mark.long
 def test_a_technician_is_masked_inside_other_cells_whenever_the_name_becomes_known(site, is_known_first):
     site.drop("wind/turbines/t.csv", REGISTER)
     changes = "T1,2024-01-02,blade,,LM 45 (fitted by eva  ZZYZX),Bo Quill\nT1,2024-01-03,gearbox,,Eva Zzyzx,Bo Quill\n"

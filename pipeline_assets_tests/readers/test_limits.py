@@ -32,6 +32,7 @@ def workbook_with_a_cell_at(row, column):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It uses Linux's resource limits.")
+@pytest.mark.long
 def test_files_past_the_limits_are_refused_in_little_time_and_memory(site):
     def drop(name, content, size=None):
         with (path := site.drop(f"honey/harvest-data/{name}", content)).open("rb+") as file:

@@ -11,6 +11,7 @@ from pipeline_assets_tests.site import MILL, delivery
 PLACE = re.compile(r"^(\S+\.csv):(\d+)  (.*)$", re.MULTILINE)
 
 
+@pytest.mark.long
 def test_every_table_traces_to_the_very_lines_of_its_files(samples):
     for business in ("mill", "wind", "textile", "honey"):
         for table in graph_of(samples.context(business)).keys() - {"report", "raw_files"}:

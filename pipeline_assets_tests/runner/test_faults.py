@@ -100,6 +100,7 @@ def test_killed_at_each_step_of_publishing(story, tmp_path, moment):
     assert list(site.root.rglob("*.draft")) == []
 
 
+@pytest.mark.long
 def test_what_a_killed_run_built_is_recorded_by_the_next(story, tmp_path):
     site = copy_of(story.waiting, tmp_path)
     run = site.start(*RUN)
@@ -116,6 +117,7 @@ def test_what_a_killed_run_built_is_recorded_by_the_next(story, tmp_path):
     assert days == {None, *(f"2025-03-0{day}" for day in range(1, 6))} and site.tables() == story.after
 
 
+@pytest.mark.long
 def test_killed_while_dagster_s_storage_is_first_made(story, site):
     shutil.copytree(story.waiting.home.materials, site.home.materials)
     run = site.start(*RUN)
@@ -129,6 +131,7 @@ def test_killed_while_dagster_s_storage_is_first_made(story, site):
     assert site.tables() == story.after and open_instance(site.home.dagster).get_runs()[0].is_success
 
 
+@pytest.mark.long
 def test_runs_at_once_on_a_new_home(story, site):
     shutil.copytree(story.waiting.home.materials, site.home.materials)
     runs = [site.start(*RUN) for _ in range(2)]
@@ -138,6 +141,7 @@ def test_runs_at_once_on_a_new_home(story, site):
     assert site.tables() == story.after
 
 
+@pytest.mark.long
 def test_a_run_waits_for_a_program_that_writes_and_never_for_readers_who_see_one_run_at_a_time(story, tmp_path):
     site = copy_of(story.waiting, tmp_path)
     with site.connect(read_only=False) as writer:
@@ -168,6 +172,7 @@ def small_disk(tmp_path):
 
 
 @pytest.mark.parametrize("free_kb", [0, 2500])
+@pytest.mark.long
 def test_a_full_disk(story, small_disk, free_kb):
     site = copy_of(story.waiting, small_disk)
     ballast = site.write("ballast", b"x" * (shutil.disk_usage(small_disk).free - 1024 * free_kb))

@@ -40,8 +40,9 @@ OVERLAPS = """select count(*) from dim_turbine_configuration as one
     where one.effective_from < other.effective_from and other.effective_from < one.effective_to"""
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.long) for seed in (1, 2))])
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("business", FEEDS)
+@pytest.mark.long
 def test_one_by_one_equals_a_rebuild(site, business, seed):
     random, files = Random(seed), {"wind/turbines/t.csv": REGISTER} if business == "wind" else {}
     for folder, (header, line) in FEEDS[business].items():

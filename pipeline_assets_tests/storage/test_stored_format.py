@@ -52,6 +52,7 @@ def test_format_1_takes_a_correction(old_home):
 @pytest.mark.parametrize(
     "moment", ["drop schema ledger", "insert into state.sheets", "copy from database", "before replace"]
 )
+@pytest.mark.long
 def test_format_1_survives_a_kill_during_its_migration(old_home, moment):
     old_home.business = "mill"
     old_home.call(sys.executable, "-c", KILLED_AT, moment, status=-signal.SIGKILL)
