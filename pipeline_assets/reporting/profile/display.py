@@ -11,6 +11,7 @@ from pipeline_assets.storage.ledger import Version
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _ROWS_FOR_AN_ASSET = 2_000
+_COLUMNS_FOR_AN_ASSET = 50
 
 
 def column_rows(profile: Profile) -> list[dict[str, Any]]:
@@ -34,11 +35,13 @@ def stored_profile(context: BusinessContext, feed: Feed, version: Version) -> st
     """Markdown, from the raw store, which holds no personal data."""
     sheet = max(version.sheets, key=lambda sheet: sheet.records)
     records = scan_sheet(context, feed, sheet).head(_ROWS_FOR_AN_ASSET).collect()
-    profile = profile_of(ExaminedFile(examine_records(records, sheet.header, sheet.form), records.height))
+    header = sheet.header[:_COLUMNS_FOR_AN_ASSET]
+    profile = profile_of(ExaminedFile(examine_records(records, header, sheet.form), records.height))
     findings = "".join(f"\n- {markdown_text(finding['message'])}" for finding in profile["findings"])
     title = (
         f"The newest file, {markdown_text(version.source_file)}: {records.height:,} of its {version.records:,} rows."
     )
+    title += f" These are its first {len(header)} columns." * (header != sheet.header)
     return f"{title}\n\n{markdown_table(column_rows(profile))}\n{findings}"
 
 

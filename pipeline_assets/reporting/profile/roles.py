@@ -12,6 +12,7 @@ from pipeline_assets.reporting.profile.vocabulary import Topic, is_about, words_
 _SIDES = {"debit", "credit", "dr", "cr", "d", "c", "s", "h", "soll", "haben", "in", "out", "af", "bij"}
 _SIDES |= {"income", "expense", "expenses", "deposit", "withdrawal", "einnahme", "ausgabe"}
 _UNSETTLED = r"(?i)^(?:fail|cancel|void|den[iy]|declin|pending|rever[st]|refunded|draft|unpaid|storn|vorgemerkt)"
+_COLUMNS_FROM_A_BALANCE = 20
 _ROWS_FOR_A_BALANCE = 200
 _ROWS_FOR_A_PAIR = 20
 
@@ -113,9 +114,11 @@ def _counts_up(column: Examined) -> bool:
 
 
 def _is_running_total(column: Examined, columns: Sequence[Examined]) -> bool:
-    """Whether it moves from row to row by the size of another amount, with the newest row first or last."""
+    """Whether it moves from row to row by the size of an amount near it, with the newest row first or last."""
     steps = column.values.head(_ROWS_FOR_A_BALANCE).diff().abs() if column.is_number else pl.Series()
-    others = [c.values.head(_ROWS_FOR_A_BALANCE).abs() for c in columns if c.is_number and c is not column]
+    at = next(at for at, other in enumerate(columns) if other is column)
+    nearby = columns[max(0, at - _COLUMNS_FROM_A_BALANCE) : at + _COLUMNS_FROM_A_BALANCE + 1]
+    others = [c.values.head(_ROWS_FOR_A_BALANCE).abs() for c in nearby if c.is_number and c is not column]
     if not others or steps.count() < 3 or steps.n_unique() < 4 or is_about(column.name, Topic.MONEY, Topic.COUNT):
         return False
     for shift in (0, 1):
