@@ -111,9 +111,13 @@ class OverlapPair:
             for loser, other in (("old", "new"), ("new", "old"))
         ]
         if winner and reach in ("days", "all"):
-            loser, by_sheet = opposite(winner), (self.file if winner == "new" else self.other).sheet_ids[0]
+            loser, sheet_ids = opposite(winner), (self.file if winner == "new" else self.other).sheet_ids
+            # A record that stands in for one of the winner's own is the only copy that counts, so it stays.
+            stood_for = f"from {dispositions_table(self.feed)} where {is_among('sheet_id', sheet_ids)}"
             endings.append(f"""
-                select {ending(loser, scope, "'its days were replaced'", by_sheet)} from {loser}_left as {loser}
+                select {ending(loser, scope, "'its days were replaced'", sheet_ids[0])} from {loser}_left as {loser}
+                anti join ({stood_for} and scope = 'overlap') as stood_for
+                    on stood_for.by_sheet = {loser}.sheet_id and stood_for.by_line = {loser}.line
                 where id not in (select {loser}_id from pairs where restates)
                     and {self.in_period_of(winner) if reach == "days" else "true"}""")
         return union(endings)
