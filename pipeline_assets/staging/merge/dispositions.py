@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.ingest.file_names import are_named_as_copies
 from pipeline_assets.sql import is_among
 from pipeline_assets.staging.tables import dispositions_table, unchanged_table
 from pipeline_assets.storage.connection import Warehouse
@@ -44,7 +45,7 @@ class Dispositions:
             return
         touched = is_among("sheet_id", counts)
         if warehouse.value(f"select 1 from {table} where scope = 'overlap' and {is_among('by_sheet', counts)} limit 1"):
-            self._hand_over()
+            self._hand_over(self.sheets[by_sheet].source_file)
         warehouse.execute(f"""
             delete from {table} as known using endings
             where known.{touched} and known.sheet_id = endings.sheet_id and known.source_line = endings.line""")
@@ -62,9 +63,14 @@ class Dispositions:
             where differs or by_sheet <> {by_sheet} or not {is_among("sheet_id", whole)};
             delete from {unchanged_table(self.feed)} where {is_among("sheet_id", whole)}""")
 
-    def _hand_over(self) -> None:
-        """A record that stood in for another file's passes that on to its successor. With none, the other returns."""
+    def _hand_over(self, saved: str) -> None:
+        """A record that stood in for another file's passes that on to its successor. With none, the other returns.
+
+        An earlier download of the same export says nothing against a deletion, so its records stay ended.
+        """
         warehouse, table = self.warehouse, self.table
+        others = (sheet for sheet in self.sheets.values() if sheet.source_file != saved)
+        copies = [sheet.sheet_id for sheet in others if are_named_as_copies(sheet.source_file, saved)]
         points_at = "known.scope = 'overlap' and known.by_sheet = heirs.sheet_id and known.by_line = heirs.line"
         warehouse.execute(f"""
             create or replace temp table heirs as
@@ -80,7 +86,7 @@ class Dispositions:
             create or replace temp table returning_records as
             select heirs.sheet_id, heirs.line, known.sheet_id as heir_sheet, known.source_line as heir_line
             from heirs join {table} as known on {points_at}
-            where is_vacant
+            where is_vacant and not {is_among("known.sheet_id", copies)}
             qualify row_number() over (partition by heirs.sheet_id, heirs.line order by
                 known.disposition = 'closed', list_position({self._in_order()}, known.sheet_id) desc) = 1;
 
