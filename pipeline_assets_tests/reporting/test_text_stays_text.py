@@ -32,7 +32,7 @@ def test_names_stay_text_in_reports_the_terminal_markdown_and_exports(site):
     with (site.root / "out.csv").open(encoding="utf-8") as file:
         assert list(csv.reader(file))[3][:2] == ["'=1+1", "-1.5"]
     assert pl.read_parquet(site.root / "out.parquet")["beekeeper_name"].to_list() == NAMES
-    assert pl.read_excel(site.root / "out.xlsx")["beekeeper_name"].to_list()[:3] == NAMES[:3]
+    assert pl.read_excel(site.root / "out.xlsx", engine="openpyxl")["beekeeper_name"].to_list()[:3] == NAMES[:3]
     assert b"<f>" not in zipfile.ZipFile(site.root / "out.xlsx").read("xl/worksheets/sheet1.xml")
 
 
