@@ -93,6 +93,22 @@ def test_a_correction_belongs_to_the_saving_whose_days_it_shares(site):
     ]
 
 
+@pytest.mark.parametrize("width", [3, 10])
+@pytest.mark.parametrize("withdraws", ["by file", "by period"])
+def test_a_correction_of_a_moving_window_leaves_the_days_before_it(site, withdraws, width):
+    def window(first, amount=1):
+        rows = (f"2025-03-{day:02},item {day},{amount if day == 3 else 1}\n" for day in range(first, first + width))
+        return "date,item,amount\n" + "".join(rows)
+
+    columns = '[Day("date"), Text("item"), Exact("amount")]'
+    site.declare(f'Feed("sales", "Sales.", columns={columns}, day="date", withdraws="{withdraws}")')
+    site.load("shop/sales", ("latest.csv", window(1)), ("latest.csv", window(2)))
+    if site.held():
+        site.answer("merge")
+    site.load("shop/sales", ("latest-corrected.csv", window(2, amount=50)))
+    assert (site.held(), site.rows("select count(*), sum(amount) from stg_sales")) == ([], [(width + 1, width + 50)])
+
+
 def test_a_row_deleted_from_the_original_goes_from_its_correction_too(site):
     corrected = delivery(1, kg=5) + deliveries([2, 3, 4])
     staged = mill(

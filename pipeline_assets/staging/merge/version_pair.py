@@ -43,11 +43,14 @@ class VersionPair:
         self.moved_on = False
 
     def compare(self) -> None:
-        comparison, feed, file, is_base = self.comparison, self.feed, self.file, self.is_base
+        comparison, feed, file = self.comparison, self.feed, self.file
         comparison.load("new_records", [file])
+        self.new = new = comparison.span("new_records")
+        if file.corrections and not self.is_saving and feed.withdraws != "all":
+            self.is_base = f"({self.is_base} and not {self._left_behind()})"
+        is_base = self.is_base
         comparison.load("old_records", [*self.base, *self.companions], f"is_live or ({self.is_saving} and {is_base})")
         self.old = old = comparison.span(f"old_records where {is_base}")
-        self.new = new = comparison.span("new_records")
         may_be_twin = is_base
         if self.is_saving and not file.corrections and old and new and new.first > old.first and new.last > old.last:
             before = f"old_records where {is_base} and is_good and moment < {literal(new.first)}"
@@ -168,6 +171,18 @@ class VersionPair:
         kept = f"select old.content, count(*) as kept from {TWINS} where not old.is_live group by 1"
         return f"""select id, signature, nth - coalesce(kept, 0) as nth
             from ({copies}) left join ({kept}) on content = signature"""
+
+    def _left_behind(self) -> str:
+        """What a correction's saving had moved on from. Its saving is the one with days most like its own."""
+        days = self.file.days
+        savings = [f for f in reversed(self.earlier) if not f.corrections and f.merged_as != "older"]
+        saving = max(savings, key=lambda f: len(f.days & days) / len(f.days | days), default=None)
+        if not saving or not (before := [f for f in self.base if f.position < saving.position]):
+            return "false"
+        self.comparison.load("old_records", [saving])
+        if not (span := self.comparison.span("old_records")) or not self.new:
+            return "false"
+        return f"({of_files(before)} and coalesce(moment < {literal(min(span.first, self.new.first))}, true))"
 
     def _amends_base(self, other: File) -> bool:
         return other.position > self.base[-1].position or other.corrections > self.file.corrections
