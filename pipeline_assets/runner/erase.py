@@ -87,7 +87,7 @@ def _replace_values(draft: Draft, values: Sequence[str], erasures: Erasures, pla
     erasures.entries += dict.fromkeys(
         e for value in values if (e := erasure_of(value, erasures)) not in erasures.entries
     )
-    plan.values = erased = erased_values(erasures)
+    plan.values = erased = replace(erased_values(erasures), sought=values)
     key = verified_key(warehouse, context)
     masks = {key.mask(value): key.mask(erased(value)) for value in values} if key else {}
     declared = {feed.suffix: feed for feed in context.business.feeds}

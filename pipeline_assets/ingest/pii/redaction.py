@@ -24,6 +24,8 @@ class Redactor:
     letters: int = 0
     """The fewest that a text must have to hold a match."""
     digits: int = 0
+    sought: Collection[str] = ()
+    """The texts themselves, while `erase` still knows them. They only speed up the search."""
 
     def __bool__(self) -> bool:
         return bool(self.placeholders)

@@ -17,6 +17,7 @@ from pipeline_assets.ingest.pii.mask_key import MaskKey
 from pipeline_assets.ingest.pii.masking import without_names
 from pipeline_assets.ingest.pii.redaction import Redactor, known_names
 from pipeline_assets.ingest.raw_store import rewrite_parts
+from pipeline_assets.names import name_key
 from pipeline_assets.readers.archives import members
 from pipeline_assets.readers.files import read_sheets
 from pipeline_assets.readers.limits import RefusedFile
@@ -33,14 +34,14 @@ from pipeline_assets.storage.ledger import (
 )
 
 _SCRUBBED_OF = "people scrubbed of"
+_TEXT = pl.col("text")
 
 
 def erase_values(batch: pa.Table, sources: Sequence[Source], feed: Feed, values: Redactor) -> pa.Table:
     """From every cell and source text. Amounts and dates are kept, even if one equals an erased value."""
     figures = {f"c{s.position}" for s in sources if _is_declared_as(feed, s.column, Number, Day)}
     for name in (name for name in batch.column_names if name == "text" or name.startswith("c")):
-        letters = max(values.letters, name in figures)
-        batch = _with_changes(batch, name, values, letters, values.digits)
+        batch = _with_changes(batch, name, values, _may_match(values, needs_a_letter=name in figures))
     return batch
 
 
@@ -51,7 +52,9 @@ def erase_stored_values(
 
     def erased(batch: pa.Table) -> pa.Table:
         for source in (s for s in sheet.sources if s.constant is None and _is_declared_as(feed, s.column, Person)):
-            batch = _with_changes(batch, f"c{source.position}", lambda mask: masks.get(mask, mask))
+            batch = _with_changes(
+                batch, f"c{source.position}", lambda mask: masks.get(mask, mask), _TEXT.is_in([*masks])
+            )
         return erase_values(batch, sheet.sources, feed, values)
 
     rewrite_parts(context, feed, sheet, erased)
@@ -93,7 +96,7 @@ def _scrubbed(context: BusinessContext, feed: Feed, sheets: Iterable[StoredSheet
 
     def masked(cells: Collection[str], batch: pa.Table) -> pa.Table:
         for cell in cells:
-            batch = _with_changes(batch, cell, partial(without_names, names), names.letters)
+            batch = _with_changes(batch, cell, partial(without_names, names), _may_match(names))
         return batch
 
     has_changed = False
@@ -103,12 +106,21 @@ def _scrubbed(context: BusinessContext, feed: Feed, sheets: Iterable[StoredSheet
     return has_changed
 
 
-def _with_changes(
-    batch: pa.Table, name: str, change: Callable[[str], str], letters: int = 0, digits: int = 0
-) -> pa.Table:
-    """The same table, if no text changes. Only texts with so many letters and digits are tried."""
-    texts = pl.Series(batch[name].unique()).cast(pl.String).drop_nulls()
-    texts = texts.filter((texts.str.count_matches(r"\p{L}") >= letters) & (texts.str.count_matches(r"\d") >= digits))
+def _may_match(values: Redactor, needs_a_letter: bool = False) -> pl.Expr:
+    """Rules out most texts at once, since the redactor takes them one by one."""
+    is_long_enough = (_TEXT.str.count_matches(r"\p{L}") >= max(values.letters, needs_a_letter)) & (
+        _TEXT.str.count_matches(r"\d") >= values.digits
+    )
+    if not values.sought:
+        return is_long_enough
+    as_key = _TEXT.str.to_lowercase().str.replace_all(r"[\s\x1c-\x1f]", "")  # What `name_key` makes of ASCII.
+    is_ascii = _TEXT.str.len_bytes() == _TEXT.str.len_chars()
+    return is_long_enough & (~is_ascii | as_key.str.contains_any([*map(name_key, values.sought)]))
+
+
+def _with_changes(batch: pa.Table, name: str, change: Callable[[str], str], may_change: pl.Expr) -> pa.Table:
+    """The same table, if no text changes."""
+    texts = pl.DataFrame({"text": batch[name].unique()}).cast(pl.String).filter(may_change).to_series()
     if not (changes := {text: changed for text in texts if (changed := change(text)) != text}):
         return batch
     return batch.set_column(batch.column_names.index(name), name, pl.Series(batch[name]).replace(changes).to_arrow())
