@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, datetime
 from decimal import Decimal
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import pairwise
 from threading import Lock
 from typing import TYPE_CHECKING, Any
@@ -77,6 +77,24 @@ def words_in(sql: str) -> set[str]:
     """The names and keywords in a piece of SQL, which need not parse."""
     words = (token.strip().lower() for token in tokens(sql))
     return {word.strip('"') for word in words if word.isidentifier() or word.startswith('"')}
+
+
+def columns_of(table: str, sql: str) -> list[str]:
+    """The columns that a piece of SQL names as `<table>.<column>`."""
+    return [column for _, column in _mentions(table, tokens(sql))] if table in sql.lower() else []
+
+
+def with_flat_names(table: str, sql: str) -> str:
+    """Makes each `<table>.<column>` one quoted name, and leaves the rest as it is written."""
+    parts = tokens(sql) if table in sql.lower() else [sql]
+    for at, column in _mentions(table, parts):
+        parts[at : at + 3] = "", "", quoted(f"{table}.{column}") + parts[at + 2][len(parts[at + 2].rstrip()) :]
+    return "".join(parts)
+
+
+def _mentions(table: str, parts: list[str]) -> list[tuple[int, str]]:
+    words = [part.strip().strip('"').lower() for part in parts]
+    return [(at, words[at + 2]) for at in range(len(words) - 2) if words[at : at + 2] == [table, "."]]
 
 
 def with_sql(sql: str, pieces: Mapping[str, str]) -> str:
@@ -179,33 +197,16 @@ def without_method_call(node: Node) -> Node:
 def columns_in(expression: str) -> set[ColumnName]:
     """The columns that an expression reads."""
     found: set[ColumnName] = set()
-    if expression.strip():
-        _map_columns(parse_expression(expression), found.add, set())
-    return found
 
-
-def as_column(expression: str) -> ColumnName | None:
-    """The column, if the expression is nothing more than one."""
-    node = parse_expression(expression) if expression.strip() else {}
-    return tuple(part.lower() for part in node.get("column_names", ())) or None
-
-
-def rename_columns(expression: str, names: Mapping[ColumnName, str]) -> str:
-    """The expression with these columns under new, unqualified names. Any `$setting` stays as it is."""
-    if columns_in(expression).isdisjoint(names):
-        return expression
-    return unparse_expression(_map_columns(parse_expression(expression), names.get, set()))
-
-
-def _map_columns(tree: Any, new_name: Callable[[ColumnName], str | None], shadowed: set[str]) -> Any:
-    def replacement(node: Node) -> Node | None:
+    def visit(shadowed: set[str], node: Node) -> Any:
         if parameters := lambda_parameters(node):
-            return node | {"expr": _map_columns(node["expr"], new_name, shadowed | parameters)}
+            return rewritten(node["expr"], partial(visit, shadowed | parameters))
         if (call := without_method_call(node)) is not node:
-            return dict(_map_columns(call, new_name, shadowed))
+            return rewritten(call, partial(visit, shadowed))
         name = tuple(part.lower() for part in node.get("column_names", ()))
-        if name and name[0] not in shadowed and (new := new_name(name)):
-            return node | {"column_names": [new]}
+        found.update([name] if name and name[0] not in shadowed else [])
         return None
 
-    return rewritten(tree, replacement)
+    if expression.strip():
+        rewritten(parse_expression(expression), partial(visit, set()))
+    return found

@@ -33,7 +33,7 @@ from pipeline_assets.readers.values.clocks import parse_durations, parse_times_o
 from pipeline_assets.readers.values.numbers import exactly, parse_numbers, rounded
 from pipeline_assets.readers.values.times import TIME_ONLY_DATE, parse_times
 from pipeline_assets.readers.values.zawgyi import in_unicode
-from pipeline_assets.sql import words_in
+from pipeline_assets.sql import columns_in
 from pipeline_assets.staging.format_inference import SourceFormat
 from pipeline_assets.staging.raw_batches import RawBatch
 from pipeline_assets.staging.surrogate_keys import SurrogateKeys
@@ -52,7 +52,7 @@ class Caster:
 
     def column(self, records: RawBatch, column: Column) -> pl.DataFrame:
         """Columns `value` and `is_bad`, and more by kind: see `parse_numbers` and `parse_times`."""
-        is_used = not column.convert or column.name in words_in(column.convert.replace(f".{column.name}", ""))
+        is_used = not column.convert or (column.name,) in columns_in(column.convert)
         sources = [source for source in self.source_format.sources if source.column == column.name and is_used]
         parsed, *others = (self._source(records, column, source) for source in sources or [Source(column.name)])
         for other in others:

@@ -4,13 +4,11 @@ A file names a record by a natural key. Typed records hold a surrogate key in it
 all that follows from the natural key alone: text is slow to store, and would repeat on every row.
 """
 
-import re
-
 from pipeline_assets.declarations.columns import Column, Day, Reference, Text
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.pii.mask_key import MaskKey
-from pipeline_assets.sql import quoted
+from pipeline_assets.sql import columns_of, quoted, tokens, with_flat_names
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.staged_sheets import staging_relation
 
@@ -37,7 +35,8 @@ def copied_columns(feed: Feed, reference: Reference) -> list[Column]:
         column
         for column in feed.read
         if isinstance(column, Text)
-        and re.fullmatch(rf"{reference.to}\.\w+", column.convert)
+        and columns_of(reference.to, column.convert)
+        and len(tokens(column.convert.strip())) == 3  # The feed, a point and the column.
         and not (isinstance(column, Reference) or column.allowed or column.name in ruled)
     ]
 
@@ -45,7 +44,7 @@ def copied_columns(feed: Feed, reference: Reference) -> list[Column]:
 def meanings_sql(feed: Feed, reference: Reference) -> str:
     """What each surrogate key stands for. An orphan stays as written, so that its error can be mended."""
     copies = "".join(
-        f", try_cast({quoted(column.convert)} as {column.sql_type}) as {quoted(column.name)}"
+        f", try_cast({with_flat_names(reference.to, column.convert)} as {column.sql_type}) as {quoted(column.name)}"
         for column in copied_columns(feed, reference)
     )
     return (
@@ -57,7 +56,7 @@ def meanings_sql(feed: Feed, reference: Reference) -> str:
 
 def with_looked_up_columns(sql: str, feed: Feed) -> str:
     for reference in feed.references:
-        sql = re.sub(rf"\b({reference.to}\.\w+)", r'"\1"', sql)
+        sql = with_flat_names(reference.to, sql)
     return sql
 
 
@@ -100,8 +99,10 @@ def refresh_lookup(
 def _named_sql(context: BusinessContext, feed: Feed, reference: Reference) -> str:
     key = quoted(context.business.feed(reference.to).key[0])
     mentions = [rule.must for rule in feed.rules]
-    mentions += [f"{c.convert} {c.derive} {c.any_date_when if isinstance(c, Day) else ''}" for c in feed.stored]
-    used = sorted(set(re.findall(rf"\b{reference.to}\.(\w+)", " ".join(mentions))))
+    mentions += [
+        sql for c in feed.stored for sql in (c.convert, c.derive, c.any_date_when if isinstance(c, Day) else "")
+    ]
+    used = sorted({column for sql in mentions for column in columns_of(reference.to, sql)})
     columns = "".join(f', {quoted(name)} as "{reference.to}.{name}"' for name in used)
     names = " union all ".join(
         f"select upper({name}::varchar) as natural_key, {key}::varchar as key{columns}, {name == key} as is_key "

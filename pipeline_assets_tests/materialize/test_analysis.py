@@ -9,7 +9,7 @@ from pipeline_assets.materialize.analysis.lineage import lineage_of
 from pipeline_assets.materialize.analysis.relations import Unsupported, sql_of
 from pipeline_assets.runner.catalog import catalog_of, column_lineage
 from pipeline_assets.runner.graph import graph_of
-from pipeline_assets.sql import as_column, columns_in, rename_columns, with_sql
+from pipeline_assets.sql import columns_in, columns_of, with_flat_names, with_sql
 
 DATED = {
     "a": DayColumns("day", frozenset({"day", "at"})),
@@ -142,9 +142,8 @@ def test_every_shipped_model_has_lineage(site):
 def test_an_expression_s_columns_are_read_and_renamed_outside_strings_and_lambdas():
     expression = "coalesce(Turbines.farm_id, 'turbines.name', note.trim(), [w for w in words][1], $zone)"
     assert columns_in(expression) == {("turbines", "farm_id"), ("note",), ("words",)}
-    renamed = rename_columns(expression, {("turbines", "farm_id"): "turbines.farm_id"})
-    assert ("turbines.farm_id",) in columns_in(renamed) and "'turbines.name'" in renamed and "$zone" in renamed
-    assert (as_column("turbines.farm_id"), as_column("x + 1"), as_column("")) == (("turbines", "farm_id"), None, None)
+    assert columns_of("turbines", expression) == ["farm_id"]
+    assert with_flat_names("turbines", expression) == expression.replace("Turbines.farm_id", '"turbines.farm_id"')
 
 
 def test_a_setting_is_put_in_code_only():
