@@ -8,9 +8,9 @@ from pipeline_assets.cli.diff import print_changes
 from pipeline_assets.cli.status_display import print_accounts, print_failing_checks, print_questions
 from pipeline_assets.cli.terminal import complain, mention, say, showing_progress, warn
 from pipeline_assets.declarations.context import BusinessContext
-from pipeline_assets.errors import PipelineError
+from pipeline_assets.errors import PipelineError, UsageError
 from pipeline_assets.ingest.discovery import FeedFolder, stray_tables
-from pipeline_assets.reporting.metrics import check_metrics, metric_names
+from pipeline_assets.reporting.metrics import metric_names, mistakes_in_metrics
 from pipeline_assets.reporting.status import Status, status_of
 from pipeline_assets.runner.alerts import alert
 from pipeline_assets.runner.error_messages import explained
@@ -156,9 +156,5 @@ class RunSession:
 
 
 def _mistake_in_metrics(warehouse: Warehouse, pending: Pending) -> list[Outcome]:
-    """No table need read `metrics.yml`, so every run looks at it."""
-    try:
-        check_metrics(warehouse, pending.context, pending.graph)
-    except PipelineError as error:
-        return [Outcome("metrics", str(error), error.exit_status)]
-    return []
+    mistakes = mistakes_in_metrics(warehouse, pending.context, pending.graph)
+    return [Outcome("metrics", mistake, UsageError.exit_status) for mistake in mistakes]

@@ -2,16 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pipeline_assets.cli.terminal import print_records, say, warn
 from pipeline_assets.reporting.formatting import as_text
 from pipeline_assets.reporting.status import Status
 from pipeline_assets.storage.questions import Question
 from pipeline_assets.wording import counted, listed
-
-if TYPE_CHECKING:
-    pass
 
 _MOST_FILES = 10
 

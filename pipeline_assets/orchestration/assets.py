@@ -15,6 +15,7 @@ from pipeline_assets.orchestration.materializations import materializations
 from pipeline_assets.orchestration.resource import WarehouseResource, resource_key
 from pipeline_assets.orchestration.specs import asset_key, check_specs
 from pipeline_assets.progress import Logger, Progress, every_few_seconds
+from pipeline_assets.reporting.metrics import mistakes_in_metrics
 from pipeline_assets.runner.alerts import alert, problems_in
 from pipeline_assets.runner.error_messages import explained
 from pipeline_assets.runner.graph import Graph, graph_of, upstream_of
@@ -135,10 +136,12 @@ def _materialize(
             yield from check_results(context, business, warehouse, outcome.check_results)
         # A refused or held file is missing from all that is built on it, so each such run is red until it is settled.
         behind = {*pending.request.steps, *upstream_of(pending.graph, pending.request.steps)}
-        errors = [r for r in read_check_results(warehouse) if r.level == "error" and r.table in behind and not r.passed]
+        failed = (r for r in read_check_results(warehouse) if r.level == "error" and r.table in behind and not r.passed)
+        errors = [message for result in failed for message in result.messages]
+        errors += mistakes_in_metrics(warehouse, business, pending.graph)
     if failures:
         raise dg.Failure("\n".join(failures), allow_retries=False)
     pending.finish()
     if errors:
-        lines = [f"{business.name} was published, but needs attention.", *(m for r in errors for m in r.messages)]
+        lines = [f"{business.name} was published, but needs attention.", *errors]
         raise dg.Failure("\n".join(lines), allow_retries=False)

@@ -83,11 +83,15 @@ def metric_names(context: BusinessContext) -> list[str]:
     return list(metric_catalog(context).metrics) if (context.folder / "metrics.yml").exists() else []
 
 
-def check_metrics(warehouse: Warehouse, context: BusinessContext, tables: Collection[str]) -> None:
-    """Raises the first mistake in `metrics.yml`, if there is one. `tables` are all that the business declares."""
+def mistakes_in_metrics(warehouse: Warehouse, context: BusinessContext, tables: Collection[str]) -> list[str]:
+    """No table need read `metrics.yml`, so every run looks for its first mistake. `tables` are all those declared."""
     if (file := context.folder / "metrics.yml").exists():
         key = file.read_bytes(), sorted(tables), sorted((s.name, s.definition) for s in read_states(warehouse).values())
-        cached(context, "metrics", key, lambda: _probe(warehouse, context, tables))
+        try:
+            cached(context, "metrics", key, lambda: _probe(warehouse, context, tables))
+        except UsageError as error:
+            return [str(error)]
+    return []
 
 
 def _probe(warehouse: Warehouse, context: BusinessContext, tables: Collection[str]) -> None:

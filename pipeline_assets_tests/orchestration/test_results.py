@@ -39,6 +39,13 @@ def test_materializations_carry_versions_and_column_lineage_and_a_rebuild_keeps_
     assert [new == old for new, old in zip(versions(), (code, data), strict=True)] == [True, False]
 
 
+def test_a_mistake_in_the_metrics_turns_a_run_red_and_the_tables_are_published(site, shop):
+    site.write("businesses/shop/metrics.yml", "metrics: [")
+    [failure] = shop.run(asset_selection=tables_of(shop)).get_step_failure_events()
+    assert "metrics.yml" in failure.step_failure_data.error_display_string
+    assert site.value("select amount from fct_total") == 5
+
+
 def test_errors_are_counted_by_reason_and_all_listed(site, shop):
     bad = [f'R{n},2025-03-02,"x{n}; [a](b)",0\n' for n in range(28)] + ["K,2025-03-02,1,lots\n"]
     site.drop("shop/sales/b.csv", HEADER + "".join(bad))
