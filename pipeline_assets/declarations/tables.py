@@ -27,6 +27,8 @@ class Table:
     """With `day`: each row bears on the days from `day` through this column."""
     view: bool = False
     """Store no rows. For a large table that would only copy its input."""
+    for_reports: bool = False
+    """`--no-reports` leaves it out, with all that is built on it."""
     traces_to: Sequence[str] = ()
     """The tables that hold the records behind a row, if not the nearest with a `source_line`."""
 
@@ -83,3 +85,4 @@ class Computed(Table):
     """
 
     inputs: Sequence[str]
+    for_reports: bool = True

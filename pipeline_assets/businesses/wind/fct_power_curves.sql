@@ -15,8 +15,5 @@ bins as (
     group by turbine_id, reading_date, wind_bin_ms
 )
 
-select bins.turbine_id, reading_date, wind_bin_ms, reading_count, round(mean_power_kw, 3) as mean_power_kw
+select turbine_id, reading_date, wind_bin_ms, reading_count, round(mean_power_kw, 3) as mean_power_kw
 from bins
--- Only the days that have curves, which also keeps this table out of a run with no reports.
-semi join int_expected_power as curves
-    on curves.turbine_id = bins.turbine_id and reading_date between valid_from and valid_until

@@ -1,12 +1,4 @@
--- Only the days that have curves, which also keeps this table out of a run with no reports.
-with days as (
-    select days.turbine_id, reading_date, interval_seconds
-    from fct_turbine_daily as days
-    join int_expected_power as curves
-        on curves.turbine_id = days.turbine_id and curves.valid_from = date_trunc('quarter', reading_date)
-),
-
-stops as (
+with stops as (
     select
         turbine_id,
         reading_date,
@@ -15,7 +7,7 @@ stops as (
         greatest(epoch(start_time) - epoch(reading_date), 0) as from_second,
         least(epoch(end_time) - epoch(reading_date), 86400) as until_second  -- An open stop takes the whole day.
     from stg_maintenance
-    join days using (turbine_id)
+    join fct_turbine_daily using (turbine_id)
     where reading_date >= start_date and from_second < until_second
 ),
 

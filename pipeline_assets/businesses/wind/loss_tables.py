@@ -1,7 +1,4 @@
-"""Lost energy, output against neighbours, power curves and yaw offsets.
-
-All are built on `int_expected_power`. That is a computed table, so `--no-reports` leaves them all out.
-"""
+"""Lost energy, output against neighbours, power curves and yaw offsets. `--no-reports` leaves them all out."""
 
 from pipeline_assets.api import Check, Column, Computed, Daily, MetricTable, Number, Parity, Table, Whole
 
@@ -46,6 +43,7 @@ LOSS_TABLES = [
         "The intervals between readings that a logged stop touches.",
         key=["turbine_id", "reading_date", "interval_number"],
         day="reading_date",
+        for_reports=True,
         columns=[
             Whole("interval_number", "Which of the day's intervals, from 0.", min=0),
             Column("cause", "scheduled or unscheduled, and the latter if it is both."),
@@ -112,6 +110,7 @@ LOSS_TABLES = [
         "Each turbine's power by wind speed while it produced. For a period, weight the days by reading_count.",
         day="reading_date",
         view=True,
+        for_reports=True,
         columns=[
             Number("wind_bin_ms", "Wind speed to half a m/s, at 15 °C if the temperature is known.", unit="m/s", min=0),
             Whole("reading_count", "That day's readings at that speed."),

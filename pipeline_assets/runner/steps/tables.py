@@ -40,7 +40,7 @@ class TableStep(Step):
         table = replace(table, checks=[replace(check, sql=context.sql(check.sql)) for check in table.checks])
         self.table = completed(table, context.monitoring) if isinstance(table, History) else table
         self.is_partitioned = isinstance(table, Daily) and table.partitioned
-        self.checks = check_specs(self.table)
+        self.is_report, self.checks = table.for_reports, check_specs(self.table)
         self.file = context.folder / self._file_name()
         if not self.file.exists():
             raise UsageError(f"{table.name} is declared, but {self.file} is missing. Write it, or remove the table.")
@@ -158,7 +158,6 @@ class MetricStep(TableStep):
 
 class ComputedStep(TableStep):
     table: Computed
-    is_report = True
 
     def _file_name(self) -> str:
         return f"{self.name}.py"

@@ -1,7 +1,5 @@
 - name: readings that produced are binned by wind speed, which cold air raises
   given:
-    int_expected_power:
-      - {turbine_id: T1, valid_from: 2024-01-01, valid_until: 2024-03-31}
     stg_scada:
       - {turbine_id: T1, reading_date: 2024-02-01, wind_speed_ms: 9.9, power_output_kw: 1000}
       - {turbine_id: T1, reading_date: 2024-02-01, wind_speed_ms: 10.1, power_output_kw: 1200}

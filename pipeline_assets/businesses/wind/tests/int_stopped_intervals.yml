@@ -2,8 +2,6 @@
   given:
     fct_turbine_daily:
       - {turbine_id: T1, reading_date: 2024-02-01, interval_seconds: 3600}
-    int_expected_power:
-      - {turbine_id: T1, valid_from: 2024-01-01, valid_until: 2024-03-31}
     stg_maintenance:
       - &stop {turbine_id: T1, start_date: 2024-02-01, maintenance_type: scheduled, start_time: 2024-02-01 08:30:00, end_time: 2024-02-01 10:00:00}
       - {<<: *stop, maintenance_type: unscheduled, start_time: 2024-02-01 09:30:00, end_time: 2024-02-01 10:10:00}
