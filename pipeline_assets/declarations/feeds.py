@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
@@ -98,8 +99,8 @@ class Feed:
     def __post_init__(self) -> None:
         check_name(self.suffix, "feed's tables")
         check_lists(self, "key", "within")
-        names = [column.name for column in self.columns]
-        if taken := [name for name in names if names.count(name) > 1 or name in RESERVED_COLUMNS]:
+        names = Counter(column.name for column in self.columns)
+        if taken := [name for name in names if names[name] > 1 or name in RESERVED_COLUMNS]:
             raise UsageError(f"Feed {self.folder} can't have the column name {taken[0]}: it is taken. Rename it.")
         mentioned = [*self.key, *self.within, self.closed_by, self.day, *(rule.column for rule in self.rules)]
         mentioned += [name for same in self.restated_by for name in [*same.columns, same.unless_differs]]
@@ -169,10 +170,13 @@ class Feed:
         return int(fingerprint(self.suffix), 16)
 
     def column(self, name: str) -> Column:
-        found = next((column for column in self.stored if column.name == name), None)
-        if found is None:
-            raise UsageError(f"Feed {self.folder} has no column {name}. {suggest(name, (c.name for c in self.stored))}")
-        return found
+        if name not in self._by_name:
+            raise UsageError(f"Feed {self.folder} has no column {name}. {suggest(name, self._by_name)}")
+        return self._by_name[name]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.stored}
 
     @property
     def suffix(self) -> str:
@@ -188,16 +192,16 @@ class Feed:
         """The staged columns that come from files."""
         return [column for column in self.stored if not column.derive]
 
-    @property
+    @cached_property
     def references(self) -> list[Reference]:
         return [column for column in self.columns if isinstance(column, Reference)]
 
-    @property
+    @cached_property
     def stamp(self) -> Time | None:
         """The time that tells one reading of a series from the next."""
         return next((column for column in self.read if isinstance(column, Time) and column.name in self.key), None)
 
-    @property
+    @cached_property
     def is_private(self) -> bool:
         return any(isinstance(column, Person | Note) for column in self.columns)
 
@@ -206,7 +210,7 @@ class Feed:
         """The columns without which there is no telling what a record is about."""
         return self.key or [column.name for column in self.read if column.required]
 
-    @property
+    @cached_property
     def is_key_local_to_day(self) -> bool:
         """Whether records with one key always have one day."""
         if not (self.key and self.day):
@@ -214,7 +218,7 @@ class Feed:
         sources = words_in(self.column(self.day).derive) & {column.name for column in self.read}
         return self.day in self.key or bool(sources and sources <= set(self.key))
 
-    @property
+    @cached_property
     def totals(self) -> list[Number]:
         """The one or two columns whose sums say most of what is at stake in a record: money and weights first."""
         numbers = [c for c in self.stored if isinstance(c, Number) and c.name not in self.key and c.unit != "%"]

@@ -1,5 +1,6 @@
 """`raw_X`: a view that shows the raw store's cells under the feed's column names."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from pipeline_assets.declarations.context import BusinessContext
@@ -23,17 +24,19 @@ def raw_sql(context: BusinessContext, feed: Feed, versions: list[Version], damag
             "null::varchar as source_sheet where false"
         )
 
-    sources = {source for mapping in mappings for source in mapping}
-    cells = sorted({source.position for source in sources if source.position is not None})
+    counts = [Counter(source.column for source in mapping) for mapping in mappings]
+    positions: dict[str, set[int]] = defaultdict(set)
+    for source in (source for mapping in mappings for source in mapping):
+        positions[source.column].update([] if source.position is None else [source.position])
+    cells = sorted(set().union(*positions.values()))
     types = {"sheet_id": "BIGINT", "line": "INTEGER"} | {f"c{position}": "VARCHAR" for position in cells}
     schema = ", ".join(
         f"'{name}': {{name: '{name}', type: '{kind}', default_value: null}}" for name, kind in types.items()
     )
 
     def text(name: str) -> str:
-        positions = sorted({s.position for s in sources if s.column == name and s.position is not None})
-        cell = "".join(f"when {position} then c{position} " for position in positions)
-        tried = max(sum(source.column == name for source in mapping) for mapping in mappings) or 1
+        cell = "".join(f"when {position} then c{position} " for position in sorted(positions[name]))
+        tried = max(count[name] for count in counts) or 1
         picks = [f"{name}__sources[{number}]" for number in range(1, tried + 1)]
         picks = [
             f"case {pick}.position {cell}else {pick}.constant end" if cell else f"{pick}.constant" for pick in picks

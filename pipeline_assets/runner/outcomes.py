@@ -1,10 +1,13 @@
 """What is asked of a run, and what comes of each step. Plain data, which can pass between processes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from pipeline_assets.runner.steps.base import Built, Step
+from pipeline_assets.sql import quoted
 from pipeline_assets.storage.check_results import CheckResult
 from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.storage.partition_state import read_partitions
@@ -14,7 +17,7 @@ if TYPE_CHECKING:
     from pipeline_assets.runner.inspection.code import Code
 
 PREVIEW_ROWS = 5
-PREVIEW_COLUMNS = "left(columns(*)::varchar, 120)"
+_PREVIEW_COLUMNS = 50
 
 
 @dataclass(frozen=True)
@@ -79,5 +82,9 @@ def _describe(outcome: Outcome, warehouse: Warehouse, step: Step) -> None:
     if outcome.rows is not None:
         outcome.lineage = built_lineage(warehouse, step)
         outcome.schema = warehouse.schema(step.name)
-        preview = warehouse.tuples(f"select {PREVIEW_COLUMNS} from {step.name} limit {PREVIEW_ROWS}")
-        outcome.preview = [dict(zip(outcome.schema, row, strict=True)) for row in preview]
+        outcome.preview = warehouse.rows(f"select {preview_of(outcome.schema)} from {step.name} limit {PREVIEW_ROWS}")
+
+
+def preview_of(columns: Iterable[str]) -> str:
+    """SQL for the first columns, as short texts."""
+    return ", ".join(f"left({name}::varchar, 120) as {name}" for name in map(quoted, islice(columns, _PREVIEW_COLUMNS)))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -164,6 +165,7 @@ def _key(name: str) -> str:
     return header_key(name.replace("%", "pct"))
 
 
+@lru_cache(maxsize=16)
 def _names(table: Table) -> dict[str, str]:
     return {_key(name): name for name in distinct_names(table.sheet.header)}
 

@@ -63,7 +63,7 @@ class RawBatch:
         distinct, codes = _series(column.dictionary), _series(column.indices.view(pa.uint32()))
         if codes.has_nulls():  # One more value, an empty one, stands for a cell that a short line lacks.
             distinct, codes = pl.concat([distinct, pl.Series([""])]), codes.fill_null(len(distinct))
-        if f"n{position}" in self._table.column_names:
+        if self._table.schema.get_field_index(f"n{position}") >= 0:
             return parse(distinct.gather(codes), _series(self._table[f"n{position}"]))
         return _spread(parse(distinct, None), codes)
 

@@ -4,7 +4,7 @@ It reads `batch`, which has each column's value (a reference's is its surrogate 
 could not be read, and `_problem` for a broken line. The reasons need `<column>__text` and `_source_text` too.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -93,9 +93,7 @@ from validated where _has_errors"""
             for c in read
             if isinstance(c, Day)
         ]
-        good = [
-            f"if({c.name}__fails, null, {quoted(c.name)}) as {quoted(c.name)}" for c in read if c not in feed.references
-        ]
+        good = {c.name: f"if({c.name}__fails, null, {quoted(c.name)})" for c in read if c not in feed.references}
         broken_rules = [
             _whether(f"{quoted(rule.column)} is not null and not ({self._sql(rule.must)})") + f" as _rule_{number}"
             for number, rule in enumerate(self.rules)
@@ -107,7 +105,7 @@ from validated where _has_errors"""
     from batch{joins}
 ),
 converted as (
-    select {_star(f"{self._converted(c)} as {quoted(c.name)}" for c in read)}
+    select {_star({c.name: self._converted(c) for c in read})}
     from matched
 ),
 tested as (
@@ -209,9 +207,10 @@ def _lines(expressions: Iterable[str]) -> str:
     return ",\n        ".join(expressions)
 
 
-def _star(replacements: Iterable[str]) -> str:
-    listing = _lines(replacements)
-    return f"* replace (\n        {listing}\n    )" if listing else "*"
+def _star(replacements: Mapping[str, str]) -> str:
+    """Like `* replace`, whose cost in DuckDB grows with the square of the columns."""
+    replaced = (f"{sql} as {quoted(name)}" for name, sql in replacements.items())
+    return _lines([f"* exclude ({quoted_list(replacements)})", *replaced]) if replacements else "*"
 
 
 def staging_fingerprint(context: BusinessContext, feed: Feed) -> str:

@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
+import numpy as np
 import polars as pl
 
 from pipeline_assets.readers.units import is_unit
@@ -26,6 +28,7 @@ from pipeline_assets.reporting.profile.vocabulary import Topic, is_about
 Kind = Literal["whole number", "number", "date", "time", "time of day", "duration", "flag", "list", "text", "empty"]
 _ENOUGH = 0.7
 _TRIAL_ROWS = 2_000
+_FIRST_ROWS = 200
 _COMMONEST = 5
 _BINS = 12
 # Leading zeros, more digits than a float holds, and the look of a phone number all mark a code.
@@ -56,6 +59,11 @@ class Examined:
     @property
     def is_dated(self) -> bool:
         return self.kind in ("date", "time")
+
+    @cached_property
+    def first_numbers(self) -> np.ndarray:
+        """With NaN for an empty cell."""
+        return self.values.head(_FIRST_ROWS).to_numpy()
 
     def rows(self, which: pl.Series) -> "Examined":
         return replace(self, text=self.text.gather(which), values=self.values.gather(which))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
+import numpy as np
 import polars as pl
 
 from pipeline_assets.readers.values.currencies import is_currency
@@ -13,7 +14,6 @@ _SIDES = {"debit", "credit", "dr", "cr", "d", "c", "s", "h", "soll", "haben", "i
 _SIDES |= {"income", "expense", "expenses", "deposit", "withdrawal", "einnahme", "ausgabe"}
 _UNSETTLED = r"(?i)^(?:fail|cancel|void|den[iy]|declin|pending|rever[st]|refunded|draft|unpaid|storn|vorgemerkt)"
 _COLUMNS_FROM_A_BALANCE = 20
-_ROWS_FOR_A_BALANCE = 200
 _ROWS_FOR_A_PAIR = 20
 
 
@@ -115,14 +115,12 @@ def _counts_up(column: Examined) -> bool:
 
 def _is_running_total(column: Examined, columns: Sequence[Examined]) -> bool:
     """Whether it moves from row to row by the size of an amount near it, with the newest row first or last."""
-    steps = column.values.head(_ROWS_FOR_A_BALANCE).diff().abs() if column.is_number else pl.Series()
-    at = next(at for at, other in enumerate(columns) if other is column)
-    nearby = columns[max(0, at - _COLUMNS_FROM_A_BALANCE) : at + _COLUMNS_FROM_A_BALANCE + 1]
-    others = [c.values.head(_ROWS_FOR_A_BALANCE).abs() for c in nearby if c.is_number and c is not column]
-    if not others or steps.count() < 3 or steps.n_unique() < 4 or is_about(column.name, Topic.MONEY, Topic.COUNT):
+    if not column.is_number or is_about(column.name, Topic.MONEY, Topic.COUNT):
         return False
-    for shift in (0, 1):
-        fits = pl.DataFrame([((steps - o.shift(shift)).abs() < 0.005).alias(str(at)) for at, o in enumerate(others)])
-        if fits.select(pl.any_horizontal(pl.all()).sum()).item() >= 0.9 * steps.count():
-            return True
-    return False
+    at, steps = columns.index(column), np.abs(np.diff(column.first_numbers))
+    nearby = columns[max(0, at - _COLUMNS_FROM_A_BALANCE) : at + _COLUMNS_FROM_A_BALANCE + 1]
+    amounts = np.abs([other.first_numbers for other in nearby if other.is_number and other is not column])
+    if not len(amounts) or len(set(known := steps[~np.isnan(steps)])) < 3:
+        return False
+    fits = ((np.abs(steps - moved_by) < 0.005).any(axis=0).sum() for moved_by in (amounts[:, 1:], amounts[:, :-1]))
+    return bool(max(fits) >= 0.9 * len(known))

@@ -139,8 +139,10 @@ def bad_values(column: Examined) -> Iterator[str]:
 
 def reads_two_ways(column: Examined, columns: Sequence[Examined]) -> bool:
     """Whether nothing in the file settles the column's date order or decimal mark, and that matters."""
+    if column.may_be_year_first or not any(column.votes):
+        return column.may_be_year_first
     votes = Votes.total(other.votes for other in columns if other.is_dated == column.is_dated)
-    return column.may_be_year_first or (any(column.votes) and votes.usual == votes.other)
+    return votes.usual == votes.other
 
 
 def _two_readings(column: Examined, columns: Sequence[Examined]) -> str:

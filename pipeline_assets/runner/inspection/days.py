@@ -10,7 +10,7 @@ from pipeline_assets.ingest.discovery import FeedFolder
 from pipeline_assets.progress import no_op
 from pipeline_assets.runner.error_messages import explained
 from pipeline_assets.runner.graph import Graph
-from pipeline_assets.runner.outcomes import PREVIEW_COLUMNS, PREVIEW_ROWS
+from pipeline_assets.runner.outcomes import PREVIEW_ROWS, preview_of
 from pipeline_assets.runner.steps.base import Step
 from pipeline_assets.sql import quoted
 from pipeline_assets.staging.tables import live_records
@@ -43,9 +43,9 @@ def summarize_days(warehouse: Warehouse, step: Step, days: Collection[date]) -> 
     }
     column, names = quoted(step.table.day), warehouse.schema(step.name)
     for day, *cells in warehouse.tuples(f"""
-        select {column}, {PREVIEW_COLUMNS} from {step.name} where {is_on_days(column, days)}
+        select {column}, {preview_of(names)} from {step.name} where {is_on_days(column, days)}
         qualify row_number() over (partition by {step.name}.{column}) <= {PREVIEW_ROWS}"""):
-        summaries[day or UNDATED].preview.append(dict(zip(names, cells, strict=True)))
+        summaries[day or UNDATED].preview.append(dict(zip(names, cells, strict=False)))
     return summaries
 
 
