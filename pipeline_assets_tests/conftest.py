@@ -18,6 +18,11 @@ os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
 gc.set_threshold(200_000, 20, 100)  # As in a run's worker. It saves a tenth of the time.
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache_folder(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture
 def site(tmp_path):
     return Site(tmp_path / "home")

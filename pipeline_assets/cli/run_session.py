@@ -70,7 +70,7 @@ class RunSession:
         with published_state(context, mention) as warehouse:
             pending = pending_work(warehouse, context, options.with_reports, options.rebuild, options.select)
             if not pending.request.steps:
-                status = status_of(warehouse, context, with_files=False)
+                status = status_of(warehouse, context, in_full=False)
                 mistake = _mistake_in_metrics(warehouse, pending)
                 has_touched_files = any(
                     FeedFolder(warehouse, context, feed).unseen() for feed in context.business.feeds
@@ -118,7 +118,7 @@ class RunSession:
     def _sum_up_build(self, pending: Pending, outcomes: list[Outcome]) -> None:
         context = pending.context
         with published_state(context, mention) as warehouse:
-            status = status_of(warehouse, context, with_files=False)
+            status = status_of(warehouse, context, in_full=False)
             has_failed = any(outcome.failure for outcome in outcomes)
             mistake = [] if has_failed else _mistake_in_metrics(warehouse, pending)
         built = [outcome.name for outcome in outcomes if not outcome.failure]

@@ -51,8 +51,10 @@ class Audit:
         """Audits the rows of some days, or all."""
         table = self.model.table
         scope = "true" if days is None else is_on_days(quoted(table.day), days)
+        # DuckDB groups by a plain column far faster than by an expression.
+        groups = f"{quoted(table.day)}::date" if isinstance(table, Daily) else "1, 2"
         rows = self.warehouse.rows(
-            f"select {', '.join(self._aggregates())} from {table.name} where {scope} group by 1, 2"
+            f"select {', '.join(self._aggregates())} from {table.name} where {scope} group by {groups}"
         )
         self.partitions += [
             PartitionState(row["first"], row["last"], row["digest"] % 2**64, row["rows"], measures=self._measures(row))

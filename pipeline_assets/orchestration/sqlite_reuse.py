@@ -46,6 +46,7 @@ def reusing_connections(run_id: str) -> Iterator[None]:
             return None
         if not (free := next((kept for kept in connections if kept.path == path and not kept.is_in_use), None)):
             connections.append(free := sqlite3.connect(path, factory=_KeptOpen, **options))
+            free.execute("pragma synchronous = normal")  # Its write-ahead log is synced once, as it is closed.
         free.path, free.is_in_use = path, True
         return free
 

@@ -1,11 +1,12 @@
 """Where every record that was read has gone."""
 
+import json
 from dataclasses import dataclass
 
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.staging.tables import dispositions_in_force, err_sql, live_records
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.ledger import rows_read
+from pipeline_assets.storage.ledger import read_fact, rows_read, save_fact
 from pipeline_assets.storage.partition_state import row_count
 from pipeline_assets.storage.staged_sheets import sheets_of
 
@@ -42,3 +43,13 @@ def reconcile(warehouse: Warehouse, feed: Feed) -> Reconciliation:
         return Reconciliation()
     [counts] = warehouse.tuples(f"select ({staged}), countif(not kept), ({replaced}), countif(kept) from {errors}")
     return Reconciliation(rows_read(warehouse, feed), *(int(count or 0) for count in counts))
+
+
+def save_reconciliation(warehouse: Warehouse, feed: Feed, counts: Reconciliation) -> None:
+    save_fact(warehouse, f"records of {feed.suffix}", json.dumps(vars(counts)))
+
+
+def last_reconciliation(warehouse: Warehouse, feed: Feed) -> Reconciliation:
+    """As it was counted when the feed was last staged."""
+    saved = read_fact(warehouse, f"records of {feed.suffix}")
+    return Reconciliation(**json.loads(saved)) if saved else reconcile(warehouse, feed)

@@ -11,7 +11,7 @@ import duckdb
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import UsageError, suggest
-from pipeline_assets.materialize.cache import cached
+from pipeline_assets.materialize.cache import cached, cached_for_all_homes
 from pipeline_assets.sql import literal, quoted_list, with_sql
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.table_state import read_states
@@ -113,7 +113,12 @@ def semantic_layer(context: BusinessContext) -> "SemanticLayer":
 
 def _cached(context: BusinessContext, question: object, answer: Callable[["SemanticLayer"], Any]) -> dict[str, Any]:
     key = _file(context).read_bytes(), question
-    return dict(cached(context, "metrics", key, lambda: asdict(answer(semantic_layer(context)))))
+
+    def work_out() -> Any:
+        compilers = [Path(__file__).with_name(name).read_bytes() for name in ("semantic_layer.py", "metrics_file.py")]
+        return cached_for_all_homes("metrics", (key, compilers), lambda: asdict(answer(semantic_layer(context))))
+
+    return dict(cached(context, "metrics", key, work_out))
 
 
 @lru_cache(maxsize=8)

@@ -1,6 +1,5 @@
 """The health of a business's data: files, row accounting, watermarks, open errors and failing checks."""
 
-from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime
 
@@ -8,11 +7,11 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.discovery import FeedFolder
 from pipeline_assets.quality.freshness import WATERMARK_ADVANCES, stall
-from pipeline_assets.quality.reconciliation import Reconciliation, reconcile
+from pipeline_assets.quality.reconciliation import Reconciliation, last_reconciliation, reconcile
 from pipeline_assets.sql import literal
 from pipeline_assets.storage.check_results import CheckResult, read_check_results
 from pipeline_assets.storage.connection import Row, Warehouse
-from pipeline_assets.storage.ledger import RAW_FILES, UNKNOWN_COLUMNS
+from pipeline_assets.storage.ledger import RAW_FILES, UNKNOWN_COLUMNS, file_counts
 from pipeline_assets.storage.questions import Question, read_questions
 from pipeline_assets.storage.staged_sheets import sheets_of
 from pipeline_assets.storage.table_state import Failure, read_failures, read_states
@@ -47,7 +46,8 @@ class Status:
         return bool(self.questions or self.failures) or any(result.level != "warning" for result in self.failing_checks)
 
 
-def status_of(warehouse: Warehouse, context: BusinessContext, with_files: bool = True) -> Status:
+def status_of(warehouse: Warehouse, context: BusinessContext, in_full: bool = True) -> Status:
+    """`in_full` lists each file, and counts the records again."""
     failing = [
         result
         for result in read_check_results(warehouse)
@@ -60,10 +60,7 @@ def status_of(warehouse: Warehouse, context: BusinessContext, with_files: bool =
     return Status(
         context.name,
         max((s.built_at for s in read_states(warehouse).values() if s.built_at and s.name != "report"), default=None),
-        [
-            _feed_status(warehouse, context, feed, newest.get(feed.suffix), with_files)
-            for feed in context.business.feeds
-        ],
+        [_feed_status(warehouse, context, feed, newest.get(feed.suffix), in_full) for feed in context.business.feeds],
         sorted(failing, key=lambda result: result.level),
         [question for questions in read_questions(warehouse).values() for question in questions],
         read_failures(warehouse),
@@ -71,12 +68,13 @@ def status_of(warehouse: Warehouse, context: BusinessContext, with_files: bool =
 
 
 def _feed_status(
-    warehouse: Warehouse, context: BusinessContext, feed: Feed, watermark: date | None, with_files: bool
+    warehouse: Warehouse, context: BusinessContext, feed: Feed, watermark: date | None, in_full: bool
 ) -> FeedStatus:
-    counts = Counter(warehouse.column(f"select status from ({RAW_FILES}) where feed = ?", feed.suffix))
-    files = _files(warehouse, feed) if with_files and counts else []
-    waiting = [file.source_file for file in FeedFolder(warehouse, context, feed).unseen()] if with_files else []
-    return FeedStatus(feed.suffix, feed.folder, reconcile(warehouse, feed), watermark, dict(counts), files, waiting)
+    counts = file_counts(warehouse, feed)
+    files = _files(warehouse, feed) if in_full and counts else []
+    waiting = [file.source_file for file in FeedFolder(warehouse, context, feed).unseen()] if in_full else []
+    rows = (reconcile if in_full else last_reconciliation)(warehouse, feed)
+    return FeedStatus(feed.suffix, feed.folder, rows, watermark, counts, files, waiting)
 
 
 def _files(warehouse: Warehouse, feed: Feed) -> list[Row]:

@@ -32,7 +32,7 @@ def dry_run(context: BusinessContext, request: Request, log: Logger, progress: P
         save_sources(draft.warehouse, run.sources())
         save_failures(draft.warehouse, [])
         changes = None if run.failures else changes_of(draft.warehouse, context, published)
-        return DryRun(status_of(draft.warehouse, context, with_files=False), list(run.failures.values()), changes)
+        return DryRun(status_of(draft.warehouse, context, in_full=False), list(run.failures.values()), changes)
 
 
 def changes_of(warehouse: Warehouse, context: BusinessContext, previous: Path, most_examples: int = 3) -> Changes:

@@ -16,6 +16,7 @@ from pipeline_assets.readers.sheets import source_text
 from pipeline_assets.readers.values.cells import votes_of
 from pipeline_assets.readers.values.evidence import Votes
 from pipeline_assets.readers.values.times import TIME_ONLY_DATE
+from pipeline_assets.sql import quoted
 from pipeline_assets.staging.casting import Caster, cell_text
 from pipeline_assets.staging.format_inference import SourceFormat
 from pipeline_assets.staging.raw_batches import RawBatch, raw_batches
@@ -49,6 +50,7 @@ class Conformer:
         self.repeated_hour = RepeatedHour(feed, self.series)
         self.validator = Validator(context, feed)
         self.records_sql = self.validator.records_sql()
+        self._unconverted = [column for column in feed.read if not column.convert and column not in feed.references]
         self._currencies: dict[str, dict[int, int]] = {}
         self._day_rows: Counter[tuple[int, date]] = Counter()
 
@@ -96,12 +98,10 @@ class Conformer:
         """A flag that no record has goes in as a constant, so that DuckDB drops the work that depends on it."""
         unset = {c.name: "false" for c in values if c.dtype == pl.Boolean and not c.any()}
         unset |= {"_problem": "null::varchar"} if not values["_problem"].count() else {}
-        constants = "".join(f", {value} as {name}" for name, value in unset.items())
-        # DuckDB can't tell a batch's size, and would build its hash tables from the batch, not from the lookups.
-        self.warehouse.execute("set disabled_optimizers = 'build_side_probe_side,join_order'")
+        unset |= {c.name: f"null::{c.sql_type}" for c in self._unconverted if not values[c.name].count()}
+        constants = "".join(f", {value} as {quoted(name)}" for name, value in unset.items())
         with self.warehouse.viewing("batch_values", values.drop(unset)):
             yield f"with batch as (select *{constants} from batch_values)"
-        self.warehouse.execute("reset disabled_optimizers")
 
     def _count_days(self, typed: pa.Table) -> None:
         places = pl.DataFrame(typed.select(["_sheet", *filter(None, [self.feed.day])]))

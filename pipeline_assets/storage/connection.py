@@ -74,12 +74,12 @@ class Warehouse:
 
     @contextmanager
     def viewing(self, name: str, frame: "pl.DataFrame") -> Iterator[None]:
-        """Lets SQL read a data frame by name."""
-        stream = _ArrowStream(frame)
-        self.connection.register(name, stream)
+        """Lets SQL read a data frame by name. As an Arrow table, DuckDB knows its size, and plans joins by it."""
+        import polars as pl
+
+        self.connection.register(name, frame.to_arrow(compat_level=pl.CompatLevel.newest()))
         yield
         self.connection.unregister(name)
-        stream.source = None  # An open transaction keeps whatever was registered in it alive.
 
     @contextmanager
     def read_only(self, database: str = "") -> Iterator["Warehouse"]:

@@ -1,6 +1,7 @@
 """The ledger: every version of every file that was ever seen, and where its records are kept."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -165,6 +166,11 @@ def ledger_state(warehouse: Warehouse, feed: Feed) -> str:
 
 def rows_read(warehouse: Warehouse, feed: Feed) -> int:
     return int(warehouse.value(f"select coalesce(sum(rows_read), 0) from ({RAW_FILES}) where feed = ?", feed.suffix))
+
+
+def file_counts(warehouse: Warehouse, feed: Feed) -> dict[str, int]:
+    """How many versions have each status."""
+    return dict(Counter(warehouse.column("select status from ledger.files where feed = ?", feed.suffix)))
 
 
 def counting_sheets(feed: Feed) -> str:

@@ -46,7 +46,7 @@ class Report:
     def __init__(self, warehouse: Warehouse, context: BusinessContext) -> None:
         self.warehouse, self.context = warehouse, context
         with warehouse.read_only() as reader:
-            self.status = status_of(reader, context, with_files=False)
+            self.status = status_of(reader, context, in_full=False)
             self.rejects = list(self._rejects())
             self.notices = notices_of(reader, context, self.status, self.rejects)
 

@@ -19,7 +19,7 @@ from pipeline_assets.materialize.model import Input, Model
 from pipeline_assets.materialize.write import materialize
 from pipeline_assets.quality.anomalies import NO_MISSING_DAY, STEADY_DAYS, anomaly_checks
 from pipeline_assets.quality.freshness import WATERMARK_ADVANCES, stall
-from pipeline_assets.quality.reconciliation import reconcile
+from pipeline_assets.quality.reconciliation import last_reconciliation, reconcile, save_reconciliation
 from pipeline_assets.runner.steps.base import SOURCE_COLUMNS, SOURCE_VERSION, Built, Step, StepContext
 from pipeline_assets.sql import quoted_list
 from pipeline_assets.staging.tables import err_sql, live_records, old_sql, staged_sql
@@ -140,7 +140,8 @@ class StagingStep(Step):
         written = materialize(warehouse, model, run.days if feed.partitioned else None, run.progress)
 
         check_results = {result.name: result for result in written.check_results}
-        if not (counts := reconcile(warehouse, feed)).balances:
+        save_reconciliation(warehouse, feed, counts := reconcile(warehouse, feed))
+        if not counts.balances:
             imbalance = f"{feed.suffix}: the records read are not the sum of those staged, rejected and replaced."
             check_results[ROW_PARITY.name] = ROW_PARITY.found(self.name, [imbalance], [vars(counts)])
         check_results.setdefault(ROW_PARITY.name, ROW_PARITY.found(self.name, []))
@@ -216,7 +217,7 @@ class ErrorsStep(_SideStep):
 
     def build(self, run: StepContext) -> Built:
         self.create_empty(run.warehouse)
-        counts = reconcile(run.warehouse, self.feed)
+        counts = last_reconciliation(run.warehouse, self.feed)
         rejected, flagged = counted(counts.rejected, "record"), counted(counts.flagged, "record")
         parts = ([f"{rejected} rejected"] if counts.rejected else []) + (
             [f"{flagged} kept with a bad value"] if counts.flagged else []
