@@ -101,10 +101,10 @@ class Site:
             return stale_steps(warehouse, context, graph_of(context), reports)
 
     def attempt(self, business=None, reports=False, days=None, rebuild=False):
-        """Builds what is stale in this process, without Dagster. Only with reports are outcomes described."""
+        """Builds what is stale in this process, without Dagster."""
         context = self.context(business)
         with published_state(context, print) as warehouse:
-            request = replace(pending_work(warehouse, context, reports, rebuild).request, days=days, describes=reports)
+            request = replace(pending_work(warehouse, context, reports, rebuild).request, days=days)
         return {outcome.name: outcome for outcome in build(self.context(), request)}
 
     def build(self, business=None, reports=False, rebuild=False):

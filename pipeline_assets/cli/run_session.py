@@ -113,7 +113,7 @@ class RunSession:
             with closing(Recorder(self.project.home)) as recorder:
                 for pending in stale:
                     with self._reporting_failure(pending.context):
-                        self._sum_up_build(pending, recorder.run(pending, worker.build))
+                        self._sum_up_build(pending, recorder.run(pending, worker))
 
     def _sum_up_build(self, pending: Pending, outcomes: list[Outcome]) -> None:
         context = pending.context

@@ -1,6 +1,6 @@
 """A business's tables as assets. One op builds any subset of them, and publishes them together."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from typing import Any
 
@@ -14,32 +14,25 @@ from pipeline_assets.orchestration.history import erase_history
 from pipeline_assets.orchestration.materializations import materializations
 from pipeline_assets.orchestration.resource import WarehouseResource, resource_key
 from pipeline_assets.orchestration.specs import asset_key, check_specs
-from pipeline_assets.progress import Logger, Progress, every_few_seconds
+from pipeline_assets.progress import every_few_seconds
 from pipeline_assets.reporting.metrics import mistakes_in_metrics
 from pipeline_assets.runner.alerts import alert, problems_in
+from pipeline_assets.runner.builder import Builder
 from pipeline_assets.runner.error_messages import explained
 from pipeline_assets.runner.graph import Graph, graph_of, upstream_of
-from pipeline_assets.runner.outcomes import Outcome, Request
+from pipeline_assets.runner.outcomes import Request
 from pipeline_assets.runner.pending import Pending, take_on
 from pipeline_assets.storage.check_results import read_check_results
 
 UNATTENDED_TAG = "pipeline/unattended"
-
-Builder = Callable[[BusinessContext, Request, Logger, Progress], list[Outcome]]
 
 
 class BuildConfig(dg.Config):
     rebuild: bool = Field(default=False, description="Build the selected tables again from the raw records.")
 
 
-def _build_here(business: BusinessContext, request: Request, log: Logger, progress: Progress) -> list[Outcome]:
-    from pipeline_assets.runner.build import build  # Loading the definitions needs no engine.
-
-    return build(business, request, log, progress)
-
-
 def business_assets(
-    business: BusinessContext, graph: Graph, specs: Sequence[dg.AssetSpec], build: Builder = _build_here
+    business: BusinessContext, graph: Graph, specs: Sequence[dg.AssetSpec], builder: Builder
 ) -> dg.AssetsDefinition:
     """Put together by hand, as `multi_asset` would give the op an input for each table that another reads.
 
@@ -63,7 +56,7 @@ def business_assets(
                 steps = graph_of(current)
                 if context.selected_asset_keys:
                     pending = take_on(current, steps, _request(context, current, steps, config), context.run.run_id)
-                    yield from _materialize(context, resource, pending, build)
+                    yield from _materialize(context, resource, pending, builder)
                 yield from checks_run_alone(context, resource, current, steps)
         except PipelineError as error:
             alert(current, {"run": [str(error)]}, context.log.warning)
@@ -113,12 +106,12 @@ def _request(
 
 
 def _materialize(
-    context: dg.AssetExecutionContext, resource: WarehouseResource, pending: Pending, build: Builder
+    context: dg.AssetExecutionContext, resource: WarehouseResource, pending: Pending, builder: Builder
 ) -> Iterator[Any]:
     """Nothing is yielded before all is published, so whatever runs downstream reads this run's tables."""
     business, log = pending.context, context.log
     pending.begin()
-    outcomes = build(business, pending.request, log.info, every_few_seconds(log.info))
+    outcomes = builder.build(business, pending.request, log.info, every_few_seconds(log.info))
     if business.history_to_erase.exists():
         erase_history(context.instance, business, context.run.run_id)
     failures = [outcome.failure for outcome in outcomes if outcome.failure]
@@ -132,7 +125,8 @@ def _materialize(
     with resource.read() as warehouse:
         for outcome in outcomes:
             if not outcome.failure:
-                yield from materializations(context, warehouse, pending, outcome)
+                description = builder.describe(warehouse, pending.graph[outcome.name])
+                yield from materializations(context, warehouse, pending, outcome, description)
             yield from check_results(context, business, warehouse, outcome.check_results)
         # A refused or held file is missing from all that is built on it, so each such run is red until it is settled.
         behind = {*pending.request.steps, *upstream_of(pending.graph, pending.request.steps)}

@@ -15,6 +15,7 @@ from pipeline_assets.orchestration.crashes import crash_sensor
 from pipeline_assets.orchestration.questions import decide_job
 from pipeline_assets.orchestration.resource import warehouse_resources
 from pipeline_assets.orchestration.specs import asset_specs
+from pipeline_assets.runner.builder import Builder
 from pipeline_assets.runner.catalog import catalog_of
 from pipeline_assets.runner.graph import graph_of
 from pipeline_assets.runner.inspection.days import loaded_days
@@ -50,7 +51,7 @@ def _definitions_of(business: BusinessContext) -> dg.Definitions:
         refresh_job(business, graph),
     )
     return dg.Definitions(
-        assets=[business_assets(business, graph, specs)],
+        assets=[business_assets(business, graph, specs, Builder())],
         jobs=[job, decide_job(business)],
         schedules=[daily_schedule(business, job, list(graph))],
         sensors=[file_sensor(business, job, list(graph)), crash_sensor(business)],

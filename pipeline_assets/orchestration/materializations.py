@@ -9,6 +9,7 @@ from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.orchestration.specs import asset_key, code_metadata, lineage_metadata, table_schema
 from pipeline_assets.reporting.formatting import markdown_table
 from pipeline_assets.runner.inspection.days import DaySummary, summarize_days
+from pipeline_assets.runner.inspection.description import Description
 from pipeline_assets.runner.outcomes import Outcome
 from pipeline_assets.runner.pending import Pending
 from pipeline_assets.storage.connection import Row, Warehouse
@@ -17,10 +18,10 @@ _CODE_VERSION, _DATA_VERSION = "dagster/code_version", "dagster/data_version"
 
 
 def materializations(
-    context: dg.AssetExecutionContext, warehouse: Warehouse, pending: Pending, outcome: Outcome
+    context: dg.AssetExecutionContext, warehouse: Warehouse, pending: Pending, outcome: Outcome, about: Description
 ) -> Iterator[dg.AssetMaterialization | dg.MaterializeResult[Any]]:
     key, step = asset_key(pending.context, outcome.name), pending.graph[outcome.name]
-    tags, metadata = {_CODE_VERSION: outcome.definition}, _how_it_was_built(pending, outcome)
+    tags, metadata = {_CODE_VERSION: outcome.definition}, _how_it_was_built(pending, outcome, about)
     touched = {*outcome.partitions, *pending.owed_days(outcome.name)} if step.is_partitioned else set()
     days = summarize_days(warehouse, step, touched)
 
@@ -39,7 +40,7 @@ def materializations(
         day_tags = tags | inputs | {_DATA_VERSION: fingerprint(summary.digest)}
         yield dg.AssetMaterialization(key, partition=str(day), metadata=_day_metadata(summary), tags=day_tags)
     if outcome.rows is not None:
-        metadata |= {"dagster/row_count": outcome.rows, "preview": _preview(outcome.preview)}
+        metadata |= {"dagster/row_count": outcome.rows, "preview": _preview(about.preview)}
     version = fingerprint(outcome.state)
     yield dg.MaterializeResult(asset_key=key, metadata=metadata, data_version=dg.DataVersion(version), tags=tags)
 
@@ -55,15 +56,16 @@ def _input_versions(context: dg.AssetExecutionContext, key: dg.AssetKey) -> dict
     return tags
 
 
-def _how_it_was_built(pending: Pending, outcome: Outcome) -> dict[str, Any]:
+def _how_it_was_built(pending: Pending, outcome: Outcome, about: Description) -> dict[str, Any]:
     business = pending.context
-    metadata: dict[str, Any] = {title: dg.MetadataValue.md(text) for title, text in outcome.metadata.items()}
-    metadata |= code_metadata(outcome.code) | lineage_metadata(business, outcome.lineage)
+    texts = outcome.metadata | about.metadata
+    metadata: dict[str, Any] = {title: dg.MetadataValue.md(text) for title, text in texts.items()}
+    metadata |= code_metadata(about.code) | lineage_metadata(business, about.lineage)
     metadata["seconds"] = round(outcome.seconds, 3)
     if outcome.rows is None:
         metadata["path"] = dg.MetadataValue.path(business.home.report(business.name))
     else:
-        metadata["dagster/column_schema"] = table_schema(pending.graph, outcome.name, outcome.schema)
+        metadata["dagster/column_schema"] = table_schema(pending.graph, outcome.name, about.schema)
     if outcome.days_rebuilt:
         metadata["days rebuilt"] = outcome.days_rebuilt
     return metadata

@@ -9,7 +9,7 @@ import dagster as dg
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.home import Home
-from pipeline_assets.orchestration.assets import Builder, business_assets, refresh_job, run_config
+from pipeline_assets.orchestration.assets import business_assets, refresh_job, run_config
 from pipeline_assets.orchestration.crashes import fail_dead_runs, has_crashed
 from pipeline_assets.orchestration.instance import open_instance
 from pipeline_assets.orchestration.resource import warehouse_resources
@@ -17,8 +17,13 @@ from pipeline_assets.orchestration.server import CODE_LOCATION
 from pipeline_assets.orchestration.specs import asset_key, asset_specs
 from pipeline_assets.orchestration.sqlite_reuse import reusing_connections
 from pipeline_assets.progress import Logger, Progress
+from pipeline_assets.runner.builder import Builder
+from pipeline_assets.runner.inspection.description import Description
 from pipeline_assets.runner.outcomes import Outcome, Request
 from pipeline_assets.runner.pending import Pending
+from pipeline_assets.runner.steps.base import Step
+from pipeline_assets.runner.worker import Worker
+from pipeline_assets.storage.connection import Warehouse
 
 
 class Recorder:
@@ -31,22 +36,12 @@ class Recorder:
     def close(self) -> None:
         self.instance.dispose()
 
-    def run(self, pending: Pending, build: Builder) -> list[Outcome]:
+    def run(self, pending: Pending, worker: Worker) -> list[Outcome]:
         """What kept the build from giving its outcomes is raised, as it would be without Dagster."""
-        outcomes: list[Outcome] = []
-        errors: list[BaseException] = []
-
-        def watched(context: BusinessContext, request: Request, log: Logger, progress: Progress) -> list[Outcome]:
-            try:
-                outcomes.extend(build(context, request, log, progress))
-            except BaseException as error:
-                errors.append(error)
-                raise
-            return outcomes
-
+        builder = _FromWorker(worker)
         business, graph = pending.context, pending.graph
         # The UI takes schemas and partitions from its own definitions, so these go without.
-        assets = business_assets(business, graph, asset_specs(business, graph, {}, None), watched)
+        assets = business_assets(business, graph, asset_specs(business, graph, {}, None), builder)
         job = refresh_job(business, graph)
         definitions = dg.Definitions([assets], jobs=[job], resources=warehouse_resources(business))
         with reusing_connections(pending.run_id):
@@ -57,12 +52,33 @@ class Recorder:
                 run_id=pending.run_id,
                 raise_on_error=False,
             )
-        if errors:
-            raise KeyboardInterrupt if isinstance(errors[0], dg.DagsterExecutionInterruptedError) else errors[0]
-        if not result.success and (not outcomes or has_crashed(self.instance, result.dagster_run, business)):
+        if error := builder.error:
+            raise KeyboardInterrupt if isinstance(error, dg.DagsterExecutionInterruptedError) else error
+        if not result.success and (not builder.outcomes or has_crashed(self.instance, result.dagster_run, business)):
             causes = [event.step_failure_data.error_display_string for event in result.get_step_failure_events()]
             raise PipelineError(f"Dagster's run {pending.run_id} did not finish. {''.join(causes)}")
-        return outcomes
+        return builder.outcomes
+
+
+class _FromWorker(Builder):
+    """If the op asks for what the worker was started on, it only has to wait."""
+
+    def __init__(self, worker: Worker) -> None:
+        self.worker, self.was_started = worker, False
+        self.outcomes: list[Outcome] = []
+        self.error: BaseException | None = None
+
+    def build(self, context: BusinessContext, request: Request, log: Logger, progress: Progress) -> list[Outcome]:
+        try:
+            outcomes, self.was_started = self.worker.result(context.name), request == self.worker.requests[context.name]
+            self.outcomes = outcomes if self.was_started else super().build(context, request, log, progress)
+        except BaseException as error:
+            self.error = error
+            raise
+        return self.outcomes
+
+    def describe(self, warehouse: Warehouse, step: Step) -> Description:
+        return self.worker.result(step.context.name) if self.was_started else super().describe(warehouse, step)
 
 
 def _create_run(create: Any, job_def: dg.JobDefinition, **details: Any) -> dg.DagsterRun:

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import traceback
+from functools import partial
 from queue import Queue
 from threading import Lock, Thread
 from typing import TYPE_CHECKING, Any
@@ -15,8 +16,7 @@ from pipeline_assets.home import Home
 from pipeline_assets.progress import Logger, Progress
 
 if TYPE_CHECKING:
-    from pipeline_assets.declarations.context import BusinessContext
-    from pipeline_assets.runner.outcomes import Outcome, Request
+    from pipeline_assets.runner.outcomes import Request
 
 
 class Worker:
@@ -28,23 +28,19 @@ class Worker:
         self._process = context.Process(target=_work, args=(home, other_end), daemon=True)
         self._process.start()
         other_end.close()
-        self._requests: dict[str, Request] = {}
-        self._results: dict[str, Queue[list[Outcome] | Exception]] = {}
+        self.requests: dict[str, Request] = {}
+        self._results: dict[str, Queue[Any]] = {}
 
     def start(self, requests: dict[str, "Request"], log: Logger, progress: Progress) -> None:
         """Sets it to work on each business's request, in order."""
-        self._requests, self._results = requests, {name: Queue() for name in requests}
+        self.requests, self._results = requests, {name: Queue() for name in requests}
         Thread(target=self._listen, args=(log, progress), daemon=True).start()
 
-    def build(self, context: "BusinessContext", request: "Request", log: Logger, progress: Progress) -> list["Outcome"]:
-        """What `runner.build.build` gives. If this is the request that was started, it only has to wait."""
-        if isinstance(result := self._results[context.name].get(), Exception):
+    def result(self, business: str) -> Any:
+        """Waits for the next: first the outcomes of the build, and then a description for each that didn't fail."""
+        if isinstance(result := self._results[business].get(), Exception):
             raise result
-        if request == self._requests[context.name]:
-            return result
-        from pipeline_assets.runner.build import build
-
-        return build(context, request, log, progress)
+        return result
 
     def close(self) -> None:
         """Stops it if it is still at work. A run that is cut short publishes nothing."""
@@ -53,7 +49,7 @@ class Worker:
 
     def _listen(self, log: Logger, progress: Progress) -> None:
         try:
-            self._pipe.send(self._requests)
+            self._pipe.send(self.requests)
             while True:
                 match self._pipe.recv():
                     case "log", text:
@@ -75,7 +71,11 @@ def _work(home: Home, pipe: Any) -> None:
     os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1")
 
     from pipeline_assets.runner.build import build
+    from pipeline_assets.runner.error_messages import explained
+    from pipeline_assets.runner.graph import graph_of
+    from pipeline_assets.runner.inspection.description import describe
     from pipeline_assets.runner.project import Project
+    from pipeline_assets.storage.snapshots import open_read_only
 
     try:
         requests = pipe.recv()
@@ -93,8 +93,12 @@ def _work(home: Home, pipe: Any) -> None:
     for name, request in requests.items():
         try:
             context = Project(home).context(name)
-            outcomes = build(context, request, lambda text: send("log", text), lambda *f: send("progress", *f))
-            send("result", name, outcomes)
+            graph, log = graph_of(context), partial(send, "log")
+            send("result", name, outcomes := build(context, request, log, partial(send, "progress")))
+            if built := [graph[outcome.name] for outcome in outcomes if not outcome.failure]:
+                with explained(), open_read_only(context, log) as warehouse:
+                    for step in built:  # Dagster records each while the next is described.
+                        send("result", name, describe(warehouse, step))
         except PipelineError as error:
             send("result", name, error)
         except KeyboardInterrupt:  # Polars listens for Ctrl-C by itself.

@@ -6,6 +6,9 @@ import pytest
 
 from pipeline_assets.errors import UsageError
 from pipeline_assets.reporting.formatting import markdown_table
+from pipeline_assets.runner.graph import graph_of
+from pipeline_assets.runner.inspection.description import describe
+from pipeline_assets.storage.snapshots import open_read_only
 from pipeline_assets_tests.site import HONEY
 
 NAMES = ["<b>Ana</b>", "<r><t>x</t></r>", "=1+1", "[red]\x1b[2J![x](y)|$a^$"]
@@ -14,7 +17,7 @@ QUERY = "select beekeeper_name, -1.5 as change, now() as at from fct_harvests or
 
 def test_names_stay_text_in_reports_the_terminal_markdown_and_exports(site):
     site.drop("honey/harvest-data/<i>$x^$.csv", HONEY + "".join(f"{name},2024-03-05,4,A,9\n" for name in NAMES))
-    outcomes = site.build("honey", reports=True)
+    site.build("honey", reports=True)
 
     page = site.home.report("honey").read_text(encoding="utf-8")
     assert (
@@ -24,7 +27,9 @@ def test_names_stay_text_in_reports_the_terminal_markdown_and_exports(site):
         and "http" not in page.replace("http-equiv", "")
     )
     assert "[red]\\x1b[2J" in site.ask("query", "honey", QUERY)
-    markdown = markdown_table(outcomes["fct_harvests"].preview) + outcomes["raw_harvests"].metadata["profile"]
+    with open_read_only(site.context(), print) as warehouse:
+        mart, raw = (describe(warehouse, graph_of(site.context())[name]) for name in ("fct_harvests", "raw_harvests"))
+    markdown = markdown_table(mart.preview) + raw.metadata["profile"]
     assert "\\<b\\>Ana" in markdown and "<b>" not in markdown and "![x]" not in markdown
 
     for suffix in ("csv", "xlsx", "parquet"):

@@ -10,7 +10,7 @@ from pipeline_assets.ingest.discovery import FeedFolder
 from pipeline_assets.progress import no_op
 from pipeline_assets.runner.error_messages import explained
 from pipeline_assets.runner.graph import Graph
-from pipeline_assets.runner.outcomes import PREVIEW_ROWS, preview_of
+from pipeline_assets.runner.inspection.description import PREVIEW_ROWS, preview_of
 from pipeline_assets.runner.steps.base import Step
 from pipeline_assets.sql import quoted
 from pipeline_assets.staging.tables import live_records

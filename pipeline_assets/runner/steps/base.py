@@ -41,6 +41,8 @@ class Built:
     rebuilt_days: list[date] = field(default_factory=list)
     is_complete: bool = True
     notes: list[str] = field(default_factory=list)
+    metadata: dict[str, str] = field(default_factory=dict)
+    """Markdown to show on the asset, by title."""
     after_publishing: Callable[[], object] = no_op
 
 
@@ -99,7 +101,7 @@ class Step(ABC):
         return built.rows
 
     def metadata(self, warehouse: Warehouse) -> dict[str, str]:
-        """Markdown to show on the asset, by title."""
+        """More to show on the asset, from the published table."""
         return {}
 
     def built_from(self, states: Mapping[str, TableState]) -> str:

@@ -27,7 +27,6 @@ class ReportStep(Step):
         self.table = Table("report", f"The owner's page, reports/{context.name}.html.")
         self.path = context.home.report(context.name)
         self.file = context.folder / "report.py"
-        self._metadata: dict[str, str] = {}
 
     @cached_property
     def definition(self) -> str:
@@ -53,17 +52,14 @@ class ReportStep(Step):
 
         report = Report(run.warehouse, self.context)
         try:
-            html, self._metadata = report.render(run.previous_run)
+            html, metadata = report.render(run.previous_run)
         except Exception:
             # Whatever went wrong, the page that the owner has must not go on looking current.
             earlier = self.path.read_text(encoding="utf-8").rpartition(_SEAL)[0] if self.path.exists() else ""
             write_text(self.path, f"{report.without_new_figures(earlier)}{_SEAL}stale -->\n")
             raise
         seal = self._seal(run.warehouse)
-        return Built(seal, None, [], after_publishing=lambda: write_text(self.path, html + seal))
-
-    def metadata(self, warehouse: Warehouse) -> dict[str, str]:
-        return self._metadata
+        return Built(seal, None, [], metadata=metadata, after_publishing=lambda: write_text(self.path, html + seal))
 
     def _seal(self, warehouse: Warehouse) -> str:
         tables = sorted((name, state.state) for name, state in read_states(warehouse).items() if name != self.name)
