@@ -88,7 +88,8 @@ def with_totals_set_aside(batch: pa.Table, sheet: Sheet, not_totals: Sequence[st
 
 def _may_hold_a_label(column: pa.ChunkedArray) -> bool:
     """Every label has one of these letters, or is not ASCII. A column of figures or codes costs next to nothing."""
-    texts = [buffer.to_pybytes() for chunk in column.chunks if (buffer := chunk.buffers()[2]) is not None]
+    buffers = (buffer for chunk in column.chunks if (buffer := chunk.buffers()[2]))
+    texts = (buffer.to_pybytes() for buffer in buffers if np.frombuffer(buffer, np.uint8).max() >= ord("A"))
     return any(not text.isascii() or any(letter in text for letter in b"aAuU") for text in texts)
 
 

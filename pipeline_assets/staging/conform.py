@@ -12,12 +12,12 @@ from pipeline_assets.declarations.columns import Day, Number, Time
 from pipeline_assets.ingest.file_names import split_name
 from pipeline_assets.ingest.raw_store import rows_set_aside
 from pipeline_assets.progress import Progress
-from pipeline_assets.readers.sheets import source_text
 from pipeline_assets.readers.values.cells import votes_of
 from pipeline_assets.readers.values.evidence import Votes
 from pipeline_assets.readers.values.times import TIME_ONLY_DATE
 from pipeline_assets.sql import quoted
-from pipeline_assets.staging.casting import Caster, cell_text
+from pipeline_assets.staging.casting import Caster
+from pipeline_assets.staging.error_records import RecordsWithErrors
 from pipeline_assets.staging.format_inference import SourceFormat
 from pipeline_assets.staging.raw_batches import RawBatch, raw_batches
 from pipeline_assets.staging.references import NO_REFERENCE
@@ -70,28 +70,27 @@ class Conformer:
 
     def _validated(self, progress: Progress) -> Iterator[pa.Table]:
         total, done = sum(stored.records for stored, _, _ in self.jobs), 0
-        with_errors: list[pl.DataFrame] = []
+        errors = RecordsWithErrors(self.feed)
         for records, parsed, source_format in one_ahead(self._prepared()):
             for keys in self.surrogate_keys.values():
                 keys.save(self.warehouse)
             with self._as_batch(parsed) as batch:
                 typed = self.warehouse.connection.sql(f"{batch} from ({self.records_sql})").to_arrow_table()
             self._count_days(typed)
-            with_errors += self._with_errors(typed, records, parsed, source_format)
-            if sum(map(len, with_errors)) > _ERRORS_IN_A_BATCH:
-                self._insert_errors(with_errors)
+            errors.pick(typed, records, parsed, source_format)
+            if len(errors) > _ERRORS_IN_A_BATCH:
+                self._insert_errors(errors)
             done += len(records)
             progress(f"Staging {self.feed.folder}", done, total)
             yield typed
-        self._insert_errors(with_errors)
+        self._insert_errors(errors)
 
-    def _insert_errors(self, with_errors: list[pl.DataFrame]) -> None:
-        if with_errors:
-            with self._as_batch(pl.concat(with_errors, how="diagonal_relaxed")) as batch:
+    def _insert_errors(self, errors: RecordsWithErrors) -> None:
+        if len(errors):
+            with self._as_batch(errors.take_all()) as batch:
                 self.warehouse.execute(
                     f"insert into {errors_table(self.feed)} {batch} from ({self.validator.errors_sql()})"
                 )
-            with_errors.clear()
 
     @contextmanager
     def _as_batch(self, values: pl.DataFrame) -> Iterator[str]:
@@ -104,9 +103,13 @@ class Conformer:
             yield f"with batch as (select *{constants} from batch_values)"
 
     def _count_days(self, typed: pa.Table) -> None:
+        """Records mostly come in long runs of one day, so it is the runs that are grouped."""
         places = pl.DataFrame(typed.select(["_sheet", *filter(None, [self.feed.day])]))
         day = pl.col(self.feed.day) if self.feed.day else pl.lit(None, pl.Date)
-        for sheet_id, on, rows in places.group_by("_sheet", day.alias("_day")).len().iter_rows():
+        starts_a_run = places.select(pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))).to_series()
+        starts = starts_a_run.arg_true()
+        runs = places[starts].select("_sheet", _day=day, _rows=starts.shift(-1, fill_value=len(places)) - starts)
+        for sheet_id, on, rows in runs.group_by("_sheet", "_day").sum().iter_rows():
             self._day_rows[sheet_id, on or UNDATED] += rows
 
     def _prepared(self) -> Iterator[Prepared]:
@@ -194,19 +197,3 @@ class Conformer:
                 if has_short_dates:
                     found = short_dates.slice(start, length).drop_nulls().unique()
                     sheet.short_dates = sorted({*sheet.short_dates, *found})
-
-    def _with_errors(
-        self, typed: pa.Table, records: RawBatch, parsed: pl.DataFrame, source_format: SourceFormat
-    ) -> list[pl.DataFrame]:
-        """The few records that need reasons, if any, with the text that the reasons quote."""
-        places = pl.DataFrame(typed.select(["_sheet", "source_line"]).filter(typed["_has_errors"]))
-        if places.is_empty():
-            return []
-        places.columns = records.places.columns
-        nearby = records.places.with_row_index().filter(pl.col("source_line").is_in(places["source_line"].implode()))
-        positions = nearby.join(places, on=places.columns, how="semi", maintain_order="left")["index"]
-        texts = records.rows(positions).with_columns(
-            *(cell_text(column, source_format).alias(f"{column.name}__text") for column in self.feed.read),
-            _source_text=source_text(source_format.header, source_format.form),
-        )
-        return [parsed[positions].hstack(texts.select("^.*__text$", "_source_text"))]

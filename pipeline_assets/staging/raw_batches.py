@@ -8,11 +8,10 @@ from pyarrow import compute
 
 from pipeline_assets.ingest.raw_store import read_part
 from pipeline_assets.readers.sheets import SET_ASIDE, cell_names
-from pipeline_assets.staging.typed_store import ROW_GROUP
+from pipeline_assets.staging.typed_store import FULL_FILE, ROW_GROUP
 from pipeline_assets.storage.ledger import StoredSheet
 from pipeline_assets.storage.parquet_files import ParquetFolder
 
-_GROUPS_IN_A_BATCH = 4
 _USUAL_WIDTH = 10
 _PLACE = ["sheet_id", "line"]
 
@@ -23,7 +22,7 @@ Parse = Callable[[pl.Series, pl.Series | None], pl.DataFrame]
 def raw_batches(folder: ParquetFolder, sheets: Sequence[StoredSheet]) -> Iterator["RawBatch"]:
     """The records of some sheets that have one header, in order."""
     width = len(sheets[0].header)
-    size = _GROUPS_IN_A_BATCH * ROW_GROUP * _USUAL_WIDTH // max(width, _USUAL_WIDTH)
+    size = FULL_FILE * _USUAL_WIDTH // max(width, _USUAL_WIDTH)
     size = size - size % ROW_GROUP or size
     coded = [*cell_names(width), "text", "problem"]
     parts: list[pa.Table] = []

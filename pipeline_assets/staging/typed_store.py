@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 ROW_GROUP = 122_880
-FULL_FILE = 4 * ROW_GROUP
+FULL_FILE = 3 * ROW_GROUP
 MOST_SMALL_FILES = 12
 """Each run adds a file, and each file costs every query a little. So small ones are joined when there are this many."""
 
