@@ -27,12 +27,12 @@ from pipeline_assets.readers.values.cells import (
     per_distinct_value,
     tidy_measure,
     tidy_text,
+    tidy_texts,
 )
 from pipeline_assets.readers.values.choices import choice_of, parse_booleans, translated
 from pipeline_assets.readers.values.clocks import parse_durations, parse_times_of_day
 from pipeline_assets.readers.values.numbers import exactly, parse_numbers, rounded
 from pipeline_assets.readers.values.times import TIME_ONLY_DATE, parse_times
-from pipeline_assets.readers.values.zawgyi import in_unicode
 from pipeline_assets.sql import columns_in
 from pipeline_assets.staging.format_inference import SourceFormat
 from pipeline_assets.staging.raw_batches import RawBatch
@@ -156,5 +156,5 @@ def _parse_text(column: Column, distinct: pl.LazyFrame) -> pl.LazyFrame:
     else:
         value = pl.when(~text.str.contains(SPREADSHEET_ERROR)).then(text)
         value = value.str.to_uppercase() if isinstance(column, Code) else value
-    tidied = distinct.select(text.map_batches(in_unicode, pl.String)).select(tidy_text(text, kept_words(column)))
+    tidied = distinct.select(text.map_batches(partial(tidy_texts, keeps=kept_words(column)), pl.String))
     return tidied.select(value=value, is_bad=value.is_null() & ~is_empty)

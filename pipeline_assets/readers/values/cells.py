@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from pipeline_assets.readers.values.evidence import Evidence, Votes
+from pipeline_assets.readers.values.zawgyi import in_unicode
 
 _PADDING = r"^[\s\x00\x{200b}\x{200e}\x{200f}\x{feff}]+|[\s\x00\x{200b}\x{200e}\x{200f}\x{feff}]+$"
 _NO_VALUE = ["", "null", "NULL", "n/a", "N/A", "NaN"]
@@ -21,8 +22,18 @@ _DIGITS = {chr(zero + n): str(n) for zero in (0x660, 0x6F0, 0x966, 0x9E6, 0xE50,
 
 def tidy_text(text: pl.Expr, keeps: Collection[str] = ()) -> pl.Expr:
     """`keeps` are the spellings of no value that are values here."""
-    trimmed = _unwrapped(text).str.replace_all("[\u00a0\u202f]", " ").str.normalize("NFC")
-    return pl.when(~trimmed.is_in([word for word in (*_NO_VALUE, *PLACEHOLDERS) if word not in keeps])).then(trimmed)
+    return _unless_empty(_unwrapped(text).str.replace_all("[\u00a0\u202f]", " ").str.normalize("NFC"), keeps)
+
+
+def tidy_texts(text: pl.Series, keeps: Collection[str] = ()) -> pl.Series:
+    """The same for a series, with Zawgyi made Unicode. Plain ASCII, as in most exports, skips nearly all of it."""
+    cell, is_plain = pl.col("text"), not text.str.contains(r"^[ =]|[^ -~]| $").any()
+    tidied = _unless_empty(cell, keeps) if is_plain else tidy_text(cell, keeps)
+    return (text if is_plain else in_unicode(text)).to_frame("text").select(tidied).to_series()
+
+
+def _unless_empty(text: pl.Expr, keeps: Collection[str]) -> pl.Expr:
+    return pl.when(~text.is_in([word for word in (*_NO_VALUE, *PLACEHOLDERS) if word not in keeps])).then(text)
 
 
 def tidy_measure(text: pl.Expr) -> pl.Expr:

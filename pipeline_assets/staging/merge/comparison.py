@@ -55,9 +55,8 @@ class Comparison:
                     coalesce(ended.by_sheet, sheets.ended_by) as by_sheet, ended.by_line,
                     {likeness.key} as key, {likeness.signature(feed.key)} as open_key,
                     {likeness.signature([], feed.within)} as within,
-                    hash({likeness.content()}, is_good) as content,
-                    {likeness.content(dates=False)} as undated,
-                    {"".join(f"{extra}, " for extra in extras)}{likeness.cells} as cells
+                    {", ".join([*extras, *(f"{cell} as {name}" for name, cell in likeness.cell_hashes.items())])},
+                    hash({", ".join(likeness.cell_hashes)}, is_good) as content
                 from {self.store.records(sheet.sheet_id for sheet in sheets)} as records
                 join (values {endings}) as sheets(position, sheet_id, file_id, ended_by)
                     on sheets.sheet_id = records._sheet
@@ -86,13 +85,17 @@ class Comparison:
 
     def find_twins(self, old: str = "true", new: str = "true", others: str = "true") -> None:
         """Takes conditions on the records that may be twins. `others` are the old ones that may still be paired."""
+        cells, undated = self.likeness.cell_hashes, self.likeness.undated_cells
+        in_detail = f"select *, [{', '.join(cells)}] as cells, hash({', '.join(undated) or 0}) as undated"
         self.warehouse.execute(f"""
             create or replace temp table twins as
             select old.id as old_id, new.id as new_id
             from ({numbered("old_records", "content", old)}) as old
             join ({numbered("new_records", "content", new)}) as new using (signature, nth);
-            create or replace temp table old_left as from old_records anti join twins on old_id = id where {others};
-            create or replace temp table new_left as from new_records anti join twins on new_id = id where {new};
+            create or replace temp table old_left as
+            {in_detail} from old_records anti join twins on old_id = id where {others};
+            create or replace temp table new_left as
+            {in_detail} from new_records anti join twins on new_id = id where {new};
             create or replace temp table pairs (
                 old_id bigint, new_id bigint, rule varchar, restates boolean, is_alike boolean, is_contested boolean
             )""")

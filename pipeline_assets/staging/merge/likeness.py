@@ -42,10 +42,19 @@ class Likeness:
         names = [column.name for column in [*filter(None, [feed.stamp]), *times]][:1] + [feed.day] * bool(feed.day)
         return f"coalesce({''.join(f'records.{quoted(name)}::timestamp, ' for name in names)}null::timestamp)"
 
+    @cached_property
+    def cell_hashes(self) -> dict[str, str]:
+        """A hash of each value, and null for an empty one, by a name for it."""
+        return {f"cell_{at}": self.signature([column.name]) for at, column in enumerate(self.columns)}
+
+    @property
+    def undated_cells(self) -> list[str]:
+        return [name for name, c in zip(self.cell_hashes, self.columns, strict=True) if not isinstance(c, Day)]
+
     @property
     def cells(self) -> str:
-        """A list with a hash of each value, and null for an empty one."""
-        return f"[{', '.join(self.signature([column.name]) for column in self.columns)}]"
+        """Those hashes as a list."""
+        return f"[{', '.join(self.cell_hashes.values())}]"
 
     def signature(self, names: Iterable[str], also: Iterable[str] = ()) -> str:
         """A hash of the columns, or null if one of `names` is empty."""
@@ -53,8 +62,8 @@ class Likeness:
         is_filled = all_of(f"records.{quoted(name)} is not null" for name in names)
         return f"case when {is_filled} then hash({', '.join(self._value(name) for name in [*names, *also]) or 0}) end"
 
-    def content(self, dates: bool = True) -> str:
-        return self.signature([], also=(c.name for c in self.columns if dates or not isinstance(c, Day)))
+    def content(self) -> str:
+        return self.signature([], also=(column.name for column in self.columns))
 
     def near_signatures(self, cells: str, across_files: bool) -> str:
         """A list of hashes, of which two records share one if they differ in one column at most.

@@ -97,19 +97,20 @@ class OverlapPair:
         if reach == "nothing":
             return union([])
         scope = "'period'" if self.is_by_period and reach == "days" else "'overlap'"
-        matches = f"""(
-            select old_id, new_id, 'equal values' as rule, false as differs from {TWINS}
-            where {self._is_declared if reach == "declared" else "true"}
-            union all select old_id, new_id, rule, true from pairs where restates
-        ) join old_records as old on old.id = old_id join new_records as new on new.id = new_id"""
         old_wins = str(winner == "old") if winner else old_wins
-        # A rejected record takes the place of no good one.
-        endings = [
-            f"""select {ending(loser, scope, "rule", f"{other}.sheet_id", f"{other}.line", "differs")} from {matches}
-                where ({old_wins}) = {other == "old"} and ({other}.is_good or not {loser}.is_good)
-                qualify row_number() over (partition by {loser}_id order by {other}.is_good desc, {other}_id) = 1"""
-            for loser, other in (("old", "new"), ("new", "old"))
-        ]
+        endings = []
+        for loser, other in (("old", "new"), ("new", "old")):
+            place = f"{other}.sheet_id", f"{other}.line"
+            # A rejected record takes the place of no good one.
+            loses = f"({old_wins}) = {other == 'old'} and ({other}.is_good or not {loser}.is_good)"
+            endings += [
+                f"""select {ending(loser, scope, "'equal values'", *place, "false")} from {TWINS}
+                    where {loses} and {self._is_declared if reach == "declared" else "true"}""",
+                f"""select {ending(loser, scope, "rule", *place)} from {PAIRS} where restates and {loses}
+                    qualify 1 = row_number() over (
+                        partition by {loser}_id order by {other}.is_good desc, {other}_id
+                    )""",
+            ]
         if winner and reach in ("days", "all"):
             loser, sheet_ids = opposite(winner), (self.file if winner == "new" else self.other).sheet_ids
             # A record that stands in for one of the winner's own is the only copy that counts, so it stays.
