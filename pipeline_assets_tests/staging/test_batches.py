@@ -10,7 +10,7 @@ from pipeline_assets_tests.site import REGISTER, SCADA
 @pytest.mark.parametrize("sizes", [[6, 6], [5, 0, 1, 13], [20], [1] * 7])
 def test_batches_are_full_and_keep_every_record_in_order(site, monkeypatch, sizes):
     monkeypatch.setattr(raw_batches, "ROW_GROUP", 1)
-    monkeypatch.setattr(raw_batches, "_GROUPS_IN_A_BATCH", 6)
+    monkeypatch.setattr(raw_batches, "FULL_FILE", 6)
     site.drop("wind/turbines/t.csv", REGISTER)
     expected, seen, make = [], [], raw_batches.RawBatch.__init__
     for day, size in enumerate(sizes, 1):

@@ -1,20 +1,25 @@
 """Measuring each change, farm by farm. A change whose data is as it was keeps its last result."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from datetime import date, timedelta
+from functools import partial
 from hashlib import sha256
 from itertools import groupby
 
 from pipeline_assets.api import Row, Warehouse
 
-from .estimation.grid import read_grid
+from .estimation.grid import Grid, read_grid
 from .estimation.trials import Trial, Turbine, plan
 from .estimation.uplift import Uplift, measure
 
 _TURBINES_A_DAY = 25
 _LONGEST_WAIT_DAYS = 28
+_TURBINES_A_READING = 60
+"""Reading any turbine takes a pass over the whole fleet, so small farms are read together."""
+_THREADS = 2
 
 _TURBINES = """
 with production as (
@@ -54,10 +59,15 @@ def compute(warehouse: Warehouse) -> Iterator[Row]:
         if not row["first_day"]
         for moment in row["logged"]
     )
+    waiting: dict[str, Trial] = {}
     for place, (farm_id, rows) in enumerate(groupby(producing, key=lambda row: row["farm_id"])):
         trials = {_evidence(trial, digests[farm_id]): trial for trial in _trials(list(rows), place, len(producing))}
         yield from (earlier[evidence] for evidence in trials if evidence in earlier)
-        yield from _measured(warehouse, {key: trial for key, trial in trials.items() if key not in earlier})
+        waiting |= {evidence: trial for evidence, trial in trials.items() if evidence not in earlier}
+        if len(_turbines_of(waiting.values())) >= _TURBINES_A_READING:
+            yield from _measured(warehouse, waiting)
+            waiting = {}
+    yield from _measured(warehouse, waiting)
 
 
 def last_turn(last_day: date, place: int, fleet_size: int) -> date:
@@ -82,22 +92,28 @@ def _evidence(trial: Trial, digests: list[tuple[date, int]]) -> str:
     return sha256(repr((trial, data)).encode()).hexdigest()[:32]
 
 
+def _turbines_of(trials: Iterable[Trial]) -> list[str]:
+    return sorted({name for trial in trials for name in (trial.turbine_id, *trial.candidates)})
+
+
 def _measured(warehouse: Warehouse, trials: Mapping[str, Trial]) -> Iterator[Row]:
-    """Reads the farm once for all trials that have one length of slot."""
+    """Reads the turbines once for all trials that have one length of slot."""
     for slot_seconds in {trial.slot_seconds for trial in trials.values()}:
         alike = {evidence: trial for evidence, trial in trials.items() if trial.slot_seconds == slot_seconds}
-        turbines = sorted({name for trial in alike.values() for name in (trial.turbine_id, *trial.candidates)})
         first, last = min(t.first_day for t in alike.values()), max(t.last_day for t in alike.values())
-        grid = read_grid(warehouse, turbines, first, last, slot_seconds)
-        for evidence, trial in alike.items():
-            counts, is_on = trial.states(grid.seconds)
-            compared = grid.take(counts, [trial.turbine_id, *trial.candidates])
-            uplift = measure(compared, is_on[counts], trial.least_references)
-            yield asdict(uplift) | {
-                "turbine_id": trial.turbine_id,
-                "change_date": trial.switches[0],
-                "last_switch": trial.switches[-1] if trial.is_toggle else None,
-                "measured_from": trial.first_day if uplift.uplift_pct is not None else None,
-                "measured_until": trial.last_day if uplift.uplift_pct is not None else None,
-                "evidence": evidence,
-            }
+        grid = read_grid(warehouse, _turbines_of(alike.values()), first, last, slot_seconds)
+        with ThreadPoolExecutor(_THREADS) as pool:
+            yield from pool.map(partial(_measurement, grid), alike.keys(), alike.values())
+
+
+def _measurement(grid: Grid, evidence: str, trial: Trial) -> Row:
+    counts, is_on = trial.states(grid.seconds)
+    uplift = measure(grid.take(counts, [trial.turbine_id, *trial.candidates]), is_on[counts], trial.least_references)
+    return asdict(uplift) | {
+        "turbine_id": trial.turbine_id,
+        "change_date": trial.switches[0],
+        "last_switch": trial.switches[-1] if trial.is_toggle else None,
+        "measured_from": trial.first_day if uplift.uplift_pct is not None else None,
+        "measured_until": trial.last_day if uplift.uplift_pct is not None else None,
+        "evidence": evidence,
+    }
