@@ -1,7 +1,7 @@
 """Turning sheets of raw records into typed records and errors, in batches of bounded size."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
 
@@ -48,8 +48,7 @@ class Conformer:
         self.surrogate_keys = {column.name: SurrogateKeys(warehouse, feed, column) for column in feed.references}
         self.series = series_of(feed, {name: keys.synonyms for name, keys in self.surrogate_keys.items()})
         self.repeated_hour = RepeatedHour(feed, self.series)
-        self.validator = Validator(context, feed)
-        self.records_sql = self.validator.records_sql()
+        self._reads_file_name = "source_name" in Validator(context, feed).records_sql()
         self._unconverted = [column for column in feed.read if not column.convert and column not in feed.references]
         self._currencies: dict[str, dict[int, int]] = {}
         self._day_rows: Counter[tuple[int, date]] = Counter()
@@ -74,8 +73,8 @@ class Conformer:
         for records, parsed, source_format in one_ahead(self._prepared()):
             for keys in self.surrogate_keys.values():
                 keys.save(self.warehouse)
-            with self._as_batch(parsed) as batch:
-                typed = self.warehouse.connection.sql(f"{batch} from ({self.records_sql})").to_arrow_table()
+            with self._querying(parsed, Validator.records_sql) as query:
+                typed = self.warehouse.connection.sql(query).to_arrow_table()
             self._count_days(typed)
             errors.pick(typed, records, parsed, source_format)
             if len(errors) > _ERRORS_IN_A_BATCH:
@@ -87,20 +86,20 @@ class Conformer:
 
     def _insert_errors(self, errors: RecordsWithErrors) -> None:
         if len(errors):
-            with self._as_batch(errors.take_all()) as batch:
-                self.warehouse.execute(
-                    f"insert into {errors_table(self.feed)} {batch} from ({self.validator.errors_sql()})"
-                )
+            with self._querying(errors.take_all(), Validator.errors_sql) as query:
+                self.warehouse.execute(f"insert into {errors_table(self.feed)} {query}")
 
     @contextmanager
-    def _as_batch(self, values: pl.DataFrame) -> Iterator[str]:
-        """A flag that no record has goes in as a constant, so that DuckDB drops the work that depends on it."""
+    def _querying(self, values: pl.DataFrame, select: Callable[[Validator], str]) -> Iterator[str]:
+        """A query over a batch. A flag that no record has goes in as a constant, so that DuckDB drops its work."""
         unset = {c.name: "false" for c in values if c.dtype == pl.Boolean and not c.any()}
         unset |= {"_problem": "null::varchar"} if not values["_problem"].count() else {}
         unset |= {c.name: f"null::{c.sql_type}" for c in self._unconverted if not values[c.name].count()}
+        readable = {column.name for column in self.feed.read if f"{column.name}__bad" in unset}
+        validator = Validator(self.context, self.feed, readable=readable)
         constants = "".join(f", {value} as {quoted(name)}" for name, value in unset.items())
         with self.warehouse.viewing("batch_values", values.drop(unset)):
-            yield f"with batch as (select *{constants} from batch_values)"
+            yield f"with batch as (select *{constants} from batch_values) from ({select(validator)})"
 
     def _count_days(self, typed: pa.Table) -> None:
         """Records mostly come in long runs of one day, so it is the runs that are grouped."""
@@ -142,7 +141,7 @@ class Conformer:
         if intervals:
             parsed = intervals.to_starts(parsed, source_format.usual_interval)
         parsed = parsed.with_columns(pl.col(name).fill_null(NO_REFERENCE) for name in self.surrogate_keys)
-        if "source_name" in self.records_sql:
+        if self._reads_file_name:
             names = {sheet_id: split_name(sheet.source_file)[0] for sheet_id, sheet in self.sheets.items()}
             parsed = parsed.with_columns(source_name=pl.col("sheet_id").replace_strict(names))
         return records, parsed, source_format

@@ -4,7 +4,7 @@ It reads `batch`, which has each column's value (a reference's is its surrogate 
 could not be read, and `_problem` for a broken line. The reasons need `<column>__text` and `_source_text` too.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -35,8 +35,13 @@ class _Test:
 
 
 class Validator:
-    def __init__(self, context: BusinessContext, feed: Feed, tomorrow: str = "") -> None:
-        """`tomorrow` is SQL that stands in for the date, for showing the query without running it."""
+    def __init__(
+        self, context: BusinessContext, feed: Feed, tomorrow: str = "", readable: Collection[str] = ()
+    ) -> None:
+        """`tomorrow` is SQL that stands in for the date, for showing the query without running it.
+
+        `readable` names the columns whose every text could be read. One that has no other rule then needs no test.
+        """
         self.context, self.feed = context, feed
         self.tomorrow = tomorrow or literal(context.tomorrow)
         self.rules = list(feed.rules)
@@ -44,8 +49,10 @@ class Validator:
             first_day = context.settings.first_day
             expected = f"{first_day} or later, which is [{context.name}] first_day in pipeline.toml"
             self.rules.append(Rule(feed.day, f"{quoted(feed.day)} >= {literal(first_day)}", expected))
-        self.tests = [_Test(f"{column.name}__fails", column, column.expected) for column in feed.read]
-        self.tests += [_Test(f"_rule_{n}", feed.column(r.column), r.expected) for n, r in enumerate(self.rules)]
+        self._tested = [column for column in feed.read if column.name not in readable or self._faults(column)]
+        self._rule_tests = [_Test(f"_rule_{n}", feed.column(r.column), r.expected) for n, r in enumerate(self.rules)]
+        self.tests = [_Test(f"{column.name}__fails", column, column.expected) for column in self._tested]
+        self.tests += self._rule_tests
 
     def records_sql(self) -> str:
         numbers = [self._staged(c, surrogate_key_column(c), str(NO_REFERENCE)) for c in self.feed.references]
@@ -64,7 +71,7 @@ from validated"""
         return f"""{self._validated()}
 select sheet_id, source_line, {day_of(self.feed)},
     coalesce(_problem, concat_ws('; ',
-        {reasons}
+        {reasons or "null"}
     )),
     {"null" if self.feed.is_private else "_source_text"}, _rejected,
     least(null::date, {", ".join(too_late) or "null"}) - 1
@@ -93,7 +100,9 @@ from validated where _has_errors"""
             for c in read
             if isinstance(c, Day)
         ]
-        good = {c.name: f"if({c.name}__fails, null, {quoted(c.name)})" for c in read if c not in feed.references}
+        good = {
+            c.name: f"if({c.name}__fails, null, {quoted(c.name)})" for c in self._tested if c not in feed.references
+        }
         broken_rules = [
             _whether(f"{quoted(rule.column)} is not null and not ({self._sql(rule.must)})") + f" as _rule_{number}"
             for number, rule in enumerate(self.rules)
@@ -109,7 +118,7 @@ converted as (
     from matched
 ),
 tested as (
-    select {_lines(["*", *(f"{self._fails(c)} as {c.name}__fails" for c in read)])}
+    select {_lines(["*", *(f"{self._fails(c)} as {c.name}__fails" for c in self._tested)])}
     from converted
 ),
 cleaned as (
@@ -139,8 +148,11 @@ validated as (
         return converted if column.convert else as_read
 
     def _fails(self, column: Column) -> str:
-        name = quoted(column.name)
-        conditions = [f"{column.name}__bad"]
+        return _whether(any_of([f"{column.name}__bad", *self._faults(column)]))
+
+    def _faults(self, column: Column) -> list[str]:
+        """Conditions for all that can be wrong with a value that could be read."""
+        name, conditions = quoted(column.name), []
         if column.allowed:
             conditions.append(f"not ({column.allowed})")
         if isinstance(column, Reference):
@@ -153,11 +165,11 @@ validated as (
         if column.required:
             other = column.may_be_empty_with
             conditions.append(f"{name} is null" + (other and f" and ({quoted(other)} is not null or {other}__bad)"))
-        return _whether(any_of(conditions))
+        return conditions
 
     def _staged(self, column: Column, name: str, empty: str = "null") -> str:
         """A rejected record keeps the values that break a rule, since they tell which record it restates."""
-        broken = [f for f in self.tests[len(self.feed.read) :] if f.column is column]
+        broken = [test for test in self._rule_tests if test.column is column]
         flags = [test.flag for test in broken if self.feed.keeps_invalid or not test.rejects]
         if self.feed.keeps_invalid and column.name not in self.feed.identity and not (column.convert or column.derive):
             flags.append("_problem is not null")  # A broken line's cells may be in the wrong columns.

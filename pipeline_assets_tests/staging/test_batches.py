@@ -3,7 +3,10 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from pipeline_assets.runner.graph import graph_of
+from pipeline_assets.runner.inspection.description import describe
 from pipeline_assets.staging import raw_batches
+from pipeline_assets.storage.snapshots import open_read_only
 from pipeline_assets_tests.site import REGISTER, SCADA
 
 
@@ -40,3 +43,21 @@ def test_stored_numbers_keep_every_digit_in_a_full_row_group(site):
     site.drop("wind/turbines/t.csv", REGISTER)
     site.load("wind/scada", ("a.csv", SCADA + "".join(lines)))
     assert site.column("select power_output_kw from stg_scada order by timestamp") == powers
+
+
+def test_a_broken_line_is_rejected_where_no_column_has_a_rule(site):
+    site.declare('Feed("notes", "Notes.", columns=[Text("who"), Text("what")])')
+    site.load("shop/notes", ("a.csv", "who,what\nAna,tea\nBo,rye\nCy,jam,egg\n"))
+    assert site.rows("select source_line, reason from err_notes") == [(4, "the line has 3 fields: expected 2")]
+
+
+def test_a_feed_of_many_columns_is_staged_and_described(site):
+    names = [f"sensor_{number}" for number in range(120)]
+    site.declare(f'Feed("wide", "Wide.", columns=[Whole(name) for name in {names}])')
+    lines = [names, range(120), ["x", *range(119)]]
+    site.load("shop/wide", ("a.csv", "".join(",".join(map(str, line)) + "\n" for line in lines)))
+    assert site.rows("select sum(sensor_0), sum(sensor_119), (select count(*) from err_wide) from stg_wide") == [
+        (0, 237, 1)
+    ]
+    with open_read_only(site.context(), print) as warehouse:
+        assert list(describe(warehouse, graph_of(site.context())["raw_wide"]).preview[0]) == names[:50]
