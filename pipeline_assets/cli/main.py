@@ -12,6 +12,14 @@ from pipeline_assets import __version__
 from pipeline_assets.cli import diff, files, init, metrics, model_tests, profile, query, run, status, trace
 from pipeline_assets.errors import PipelineError
 
+_ENVIRONMENT = {
+    # With few arenas, a batch's memory is reused for the next, whichever thread freed it. It saves a fifth of the peak.
+    "_RJEM_MALLOC_CONF": "narenas:1",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "MALLOC_ARENA_MAX": "2",
+    "OPENBLAS_NUM_THREADS": "1",  # Its threads would spin between our small matrices, on cores that have other work.
+}
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     *(init.init, init.new),
@@ -37,6 +45,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
     # Imports make many objects and little garbage, so the collector would mostly look in vain.
     gc.set_threshold(200_000, 20, 100)
     try:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pipeline_assets.readers.limits import MAX_LINE_BYTES, RefusedFile, UnknownEncoding, check_size
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 4 << 20
 _DETECTED = ("cp1252", "cp1250", "cp1251", "cp1254", "cp850", "cp932", "gb18030")
 """With more to choose from, the detector takes Western names for other scripts. Those still raise the question."""
 CODE_PAGES = (*_DETECTED, "cp1253", "cp1255", "cp1256", "cp874", "cp949", "big5", "mac-roman")

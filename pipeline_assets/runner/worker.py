@@ -19,21 +19,10 @@ if TYPE_CHECKING:
     from pipeline_assets.runner.outcomes import Request
 
 
-_ENVIRONMENT = {
-    # With few arenas, a batch's memory is reused for the next, whichever thread freed it. It saves a fifth of the peak.
-    "_RJEM_MALLOC_CONF": "narenas:1",
-    "ARROW_DEFAULT_MEMORY_POOL": "system",
-    "MALLOC_ARENA_MAX": "2",
-    "OPENBLAS_NUM_THREADS": "1",  # Its threads would spin between our small matrices, on cores that have other work.
-}
-
-
 class Worker:
     """Starts up at once, so that it is ready by the time that the run knows what is stale."""
 
     def __init__(self, home: Home) -> None:
-        for name, value in _ENVIRONMENT.items():
-            os.environ.setdefault(name, value)
         context = multiprocessing.get_context("spawn")
         self._pipe, other_end = context.Pipe()
         self._process = context.Process(target=_work, args=(home, other_end), daemon=True)

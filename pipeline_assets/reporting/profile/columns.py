@@ -28,6 +28,7 @@ from pipeline_assets.reporting.profile.vocabulary import Topic, is_about
 Kind = Literal["whole number", "number", "date", "time", "time of day", "duration", "flag", "list", "text", "empty"]
 _ENOUGH = 0.7
 _TRIAL_ROWS = 2_000
+_MANY_ROWS = 100_000
 _FIRST_ROWS = 200
 _COMMONEST = 5
 _BINS = 12
@@ -40,9 +41,9 @@ _COMPACT_DATE = r"^(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:\d{6}
 class Examined:
     name: str
     kind: Kind
-    text: pl.Series
-    values: pl.Series
-    """Typed, and null where the text is empty or is not of the column's kind."""
+    cells: pl.Series
+    """Its `text`, which in a long column is kept as categories."""
+    typed: pl.Series | None = None
     votes: Votes = Votes()  # noqa: RUF009  It is a tuple.
     """What its values say of their date order or decimal mark."""
     unit: str = ""
@@ -51,6 +52,15 @@ class Examined:
     has_sides: bool = False
     """Its numbers are marked DR or CR."""
     may_be_year_first: bool = False
+
+    @property
+    def text(self) -> pl.Series:
+        return self.cells.cast(pl.String)
+
+    @property
+    def values(self) -> pl.Series:
+        """Typed, and null where the text is empty or is not of the column's kind."""
+        return self.text if self.typed is None else self.typed
 
     @property
     def is_number(self) -> bool:
@@ -66,25 +76,30 @@ class Examined:
         return self.values.head(_FIRST_ROWS).to_numpy()
 
     def rows(self, which: pl.Series) -> "Examined":
-        return replace(self, text=self.text.gather(which), values=self.values.gather(which))
+        return replace(self, cells=self.cells[which], typed=None if self.typed is None else self.typed[which])
 
 
 def examine(name: str, cells: pl.Series, is_native: pl.Series | None, usual_mark: str) -> Examined:
+    column = _examined(name, cells.rechunk().cast(pl.String), is_native, usual_mark)
+    return replace(column, cells=column.cells.cast(pl.Categorical)) if len(cells) > _MANY_ROWS else column
+
+
+def _examined(name: str, cells: pl.Series, is_native: pl.Series | None, usual_mark: str) -> Examined:
     def tidied(distinct: pl.LazyFrame) -> pl.LazyFrame:
         cell = pl.col("text")
         return distinct.select(tidy_text(cell, PLACEHOLDERS), is_given=tidy_measure(cell).is_not_null())
 
     text, is_given = per_distinct_value(cells, tidied)
-    given = text.filter(is_given & ~text.str.contains(SPREADSHEET_ERROR))
-    trial = given.gather_every(max(1, len(given) // _TRIAL_ROWS))
+    given = (is_given & ~text.str.contains(SPREADSHEET_ERROR)).arg_true()
+    trial = text[given.gather_every(max(1, len(given) // _TRIAL_ROWS))]
     if is_native is not None and (is_native & text.str.contains(r"^\[\s*\{")).any():
-        return Examined(name, "list", text, text)
+        return Examined(name, "list", text)
     if len(trial):
         measures = text.set(~is_given, None)
         typed = _dated(name, measures, trial) or _timed(name, measures, trial) or _flags(name, measures, trial)
         if typed := typed or _numbers(name, measures, trial, is_native, usual_mark):
             return typed
-    return Examined(name, "text" if text.count() else "empty", text := in_unicode(text), text)
+    return Examined(name, "text" if text.count() else "empty", in_unicode(text))
 
 
 def _numbers(

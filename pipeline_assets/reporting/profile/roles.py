@@ -77,14 +77,14 @@ def likely_key(columns: Sequence[Examined]) -> list[Examined]:
 
 def key_candidates(columns: Sequence[Examined], least_distinct: float = 1) -> Iterator[list[Examined]]:
     rows = len(columns[0].text) if columns else 0
-    filled = [column for column in columns if rows and column.text.count() >= max(0.95, least_distinct) * rows]
+    filled = [column for column in columns if rows and column.cells.count() >= max(0.95, least_distinct) * rows]
     ids = [column for column in filled if _is_like_an_id(column)]
     labels = [column for column in filled if column in ids or (column.kind == "text" and rows >= _ROWS_FOR_A_PAIR)]
     pairs = [[label, day] for day in filled if day.is_dated for label in labels[:4]]
     pairs += [list(pair) for pair in combinations(ids[:3], 2)]
     for candidate in [*([column] for column in ids), *pairs]:
-        sizes = [column.text.n_unique() for column in candidate]
-        distinct = pl.DataFrame([column.text.alias(column.name) for column in candidate]).n_unique()
+        sizes = [column.cells.n_unique() for column in candidate]
+        distinct = pl.DataFrame([column.cells.alias(column.name) for column in candidate]).hash_rows().n_unique()
         # A key's pairs fill most of their grid. Other pairs are unique only by chance.
         fills_its_grid = len(candidate) == 1 or (min(sizes) > 1 and 2 * distinct >= sizes[0] * sizes[1])
         if distinct >= least_distinct * rows and fills_its_grid:

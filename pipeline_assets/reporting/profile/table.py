@@ -87,10 +87,15 @@ def _in_memory(sheet: Sheet, file: str) -> Table:
     batches, rows = [], 0
     for batch in sheet.batches:
         if len(batch) and rows * len(sheet.header) < MAX_CELLS:
-            batches.append(pl.DataFrame(batch))
+            batches.append(_compact(pl.DataFrame(batch)))
         rows += len(batch)
-    records = pl.concat(batches) if batches else pl.DataFrame(schema=record_schema(len(sheet.header)))
+    records = pl.concat(batches) if batches else _compact(pl.DataFrame(schema=record_schema(len(sheet.header))))
     return Table(sheet, records, rows, file)
+
+
+def _compact(records: pl.DataFrame) -> pl.DataFrame:
+    """Most columns repeat their texts, so each text is kept once."""
+    return records.drop("text").with_columns(pl.col(r"^c\d+$").cast(pl.Categorical))
 
 
 def examine_file(path: Path, options: ReadOptions) -> ExaminedFile:
@@ -113,14 +118,14 @@ def examine_file(path: Path, options: ReadOptions) -> ExaminedFile:
 
 
 def examine_records(records: pl.DataFrame, header: Sequence[str], form: str) -> list[Examined]:
-    whole = records.filter(pl.col("problem").is_null()).rechunk()
+    whole = records.filter(pl.col("problem").is_null())
     names = distinct_names(header)
 
     def one(at: int) -> Examined:
-        is_native = whole[f"n{at}"].fill_null(False) if f"n{at}" in whole else None
+        is_native = whole[f"n{at}"].rechunk().fill_null(False) if f"n{at}" in whole else None
         return examine(names[at], whole[f"c{at}"], is_native, ".,"[form == ";"])
 
-    columns = map_ahead(one, range(len(header)), ahead=2)
+    columns = map_ahead(one, range(len(header)))
     return [column for column, name in zip(columns, header, strict=True) if name.strip() or column.kind != "empty"]
 
 
@@ -128,7 +133,7 @@ def profile_of(file: ExaminedFile, by: str | None = None) -> Profile:
     findings = [("", remark) for remark in file.remarks] + list(traps(file.columns))
     profile = {
         "rows": file.rows,
-        "columns": dict(zip((c.name for c in file.columns), map_ahead(summary, file.columns, ahead=2), strict=True)),
+        "columns": dict(zip((c.name for c in file.columns), map_ahead(summary, file.columns), strict=True)),
         "findings": [{"column": column, "message": message} for column, message in findings],
     }
     return profile | ({"by": by, "groups": _groups(file, by)} if by else {})

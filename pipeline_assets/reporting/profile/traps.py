@@ -60,8 +60,8 @@ def _is_a_measurement(column: Examined) -> bool:
 
 
 def _repeats(key: list[Examined]) -> Iterator[Trap]:
-    keys = pl.DataFrame([column.text.alias(column.name) for column in key]).drop_nulls()
-    if repeats := keys.height - keys.n_unique():
+    keys = pl.DataFrame([column.cells.alias(column.name) for column in key]).drop_nulls()
+    if repeats := keys.height - keys.hash_rows().n_unique():
         example = ", ".join(keys.filter(keys.is_duplicated()).row(0))
         subject = listed(column.name for column in key) + (" together look" if len(key) > 1 else " looks")
         yield (
