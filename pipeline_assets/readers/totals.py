@@ -196,15 +196,12 @@ class _Table:
         label: Label = next(fitting, "named")
         others = self.is_filled[row] & ~self.is_label[row]
         has_more = bool((others & self.is_wording).any())
-        is_misplaced = self.kinds[column] in ("number", "date") and (label != "named" or not has_more)
-        return _Candidate(
-            row,
-            "closing" if is_misplaced else label,
-            text,
-            is_sparse=bool((self.is_usual & ~self.is_filled[row]).any()),
-            has_more=has_more,
-            is_dated=bool((others & (self.kinds == "date")).any()),
-        )
+        is_sparse = bool((self.is_usual & ~self.is_filled[row]).any())
+        is_dated = bool((others & (self.kinds == "date")).any())
+        # In a complete, dated row, a word in place of a figure is a bad value, such as a moisture of `average`.
+        may_be_record = (is_dated and not is_sparse) or (label == "named" and has_more)
+        is_misplaced = self.kinds[column] in ("number", "date") and not may_be_record
+        return _Candidate(row, "closing" if is_misplaced else label, text, is_sparse, has_more, is_dated)
 
     def _walk(self, candidates: dict[int, _Candidate], known: set[int]) -> dict[int, str]:
         """Goes down the table with a running sum of its records. A run starts after a gap, a heading or a total."""

@@ -26,6 +26,8 @@ TABLES = [
     "Item,Qty,Net,Tax,Gross|Rye,2,20,4,24|Bun,3,30,6,36|Tea,5,50,10,60",
     "Rating,Votes|Good,5|Average,3|Poor,2|Total,10*|Average,3.3*",
     "Shop,Town,Rating,Sales|A,Beira,Good,5|B,,Average,3|C,Dondo,Poor,2|Sum,Buzi,Good,1",
+    "Date,Name,Kg,Moisture|2025-03-13,Ana,10,14|2025-03-14,Rui,25,average|2025-03-15,Nan,7,12",
+    "Id,Date,Kg|1,2025-03-13,4|2,2025-03-14,5|Total,2025-03-14,9*",
     "Housing,Jan,Feb|Rent,1,2|Power,1,2|Food,Jan,Feb*|Bread,1,2|Tea,3,4|Name only,,",
     "Date,Item,Amount|January,,*|2025-01-13,Rye,1|2025-01-14,Bun,2|2025-01-15,Tea,3|Printed by the till,,*",
 ]
