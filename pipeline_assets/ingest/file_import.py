@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 from pyarrow import compute
 
-from pipeline_assets.declarations.columns import Day
+from pipeline_assets.declarations.columns import Day, Number
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Layout
@@ -119,12 +119,15 @@ class FileImporter:
     def _with_one_header(self, sheet: Sheet, matcher: HeaderMatcher, matches: list[Match]) -> Iterator[pa.Table]:
         """Records below a second header with its columns in another order would be misread."""
         cells = cell_names(len(sheet.header))
-        positions = (s.position for s in matches[0].sources if isinstance(self.feed.column(s.column), Day))
-        dated = next((cells[at] for at in positions if at is not None and at < len(cells)), None)
+        # A header shows as a word in a column of dates or, in a feed that has none, of numbers.
+        sources = (
+            s for kind in (Day, Number) for s in matches[0].sources if isinstance(self.feed.column(s.column), kind)
+        )
+        figures = next((cells[s.position] for s in sources if s.position is not None and s.position < len(cells)), None)
         for batch in sheet.batches:
-            if dated and sheet.has_header and _has_words(batch[dated]):
+            if figures and sheet.has_header and _has_words(batch[figures]):
                 worded = (
-                    pl.DataFrame(batch).filter(pl.col(dated).str.contains(_WORDS)).unique(cells, maintain_order=True)
+                    pl.DataFrame(batch).filter(pl.col(figures).str.contains(_WORDS)).unique(cells, maintain_order=True)
                 )
                 for line, *row in worded.head(100).select("line", *cells).fill_null("").rows():
                     is_header = matcher.score(row) == PERFECT_SCORE

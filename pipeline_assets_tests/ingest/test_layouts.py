@@ -63,6 +63,12 @@ def test_a_second_header_in_another_order_is_refused_and_a_commented_one_is_pass
     assert "b.csv is refused. Line 3 is a second header" in site.messages("files_readable")[0]
 
 
+def test_a_second_header_is_found_in_a_feed_with_no_dates(site):
+    site.declare('Feed("stock", "Stock.", columns=[Text("item"), Number("quantity"), Number("price")])')
+    site.load("shop/stock", ("a.csv", "item,quantity,price\nRye,1,500\nitem,price,quantity\nBun,700,2\n"))
+    assert "Line 3 is a second header" in site.messages("files_readable")[0]
+
+
 def test_totals_and_units_rows_are_never_valid(site):
     site.load(
         "honey/harvest-data",
