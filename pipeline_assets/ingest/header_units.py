@@ -6,7 +6,7 @@ from pipeline_assets.declarations.columns import Column, Number
 from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.limits import RefusedFile
-from pipeline_assets.readers.units import are_comparable, conversion, is_unit, split_unit
+from pipeline_assets.readers.units import are_comparable, conversion, is_ambiguous, is_unit, split_unit
 from pipeline_assets.storage.ledger import Source
 
 
@@ -29,6 +29,11 @@ def in_column_s_unit(source: Source, column: Column, header: str, layout: Layout
         return source
     if (change := conversion(written, column.unit)) is not None:
         return source if change == (1, 0) else source._replace(factor=change.factor, offset=change.offset, unit=written)
+    if are_comparable(written, column.unit) and (vague := next(filter(is_ambiguous, (written, column.unit)), None)):
+        raise RefusedFile(
+            f"Its {column.name} is in {written}, and {vague} has more than one size. Name a plainer unit with units "
+            "under [[layouts]] in pipeline.toml, or give the header's factor with other_units in business.py."
+        )
     # In a header, (min) is far more often a minimum than minutes.
     if column.name in layout.units or (written != "min" and are_comparable(written, column.unit)):
         raise RefusedFile(

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from threading import Lock
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pipeline_assets.readers.values.currencies import is_currency, spellings_of
@@ -24,6 +25,12 @@ _AS_MEANT = {
     "mw": "MW",
     "mwh": "MWh",
 }
+# Pint gives these their US size. It also reads gr as grains, mt as millitonnes and ML as megalitres.
+_AMBIGUOUS = {
+    *("ton", "hundredweight", "gallon", "quart", "pint", "bushel"),
+    *("grain", "millimetric_ton", "megametric_ton", "megaliter"),
+}
+_REGISTRY_LOCK = Lock()
 
 
 class Conversion(NamedTuple):
@@ -44,17 +51,22 @@ def is_unit(text: str) -> bool:
     return is_currency(text) or _parsed(text) is not None
 
 
+def is_ambiguous(text: str) -> bool:
+    """Whether exports mean several sizes by it, as by `tons`."""
+    return not _AMBIGUOUS.isdisjoint(str(_parsed(text)).split())
+
+
 def are_comparable(one: str, other: str) -> bool:
     """Whether both are currencies, or both physical units, so that a failure to convert means something."""
     return (is_currency(one) and is_currency(other)) or (_parsed(one) is not None and _parsed(other) is not None)
 
 
 def conversion(written: str, declared: str) -> Conversion | None:
-    """From one unit to the other, or None if they measure different things. No currency converts to another."""
+    """None if the units measure different things, or one is ambiguous. No currency converts to another."""
     if written == declared or written in spellings_of(declared):
         return Conversion()
     source, target = _parsed(written), _parsed(declared)
-    if source is None or target is None:
+    if source is None or target is None or (source != target and any(map(is_ambiguous, (written, declared)))):
         return Conversion() if written.casefold() == declared.casefold() else None
     if _quantity(source) != _quantity(target):
         return None
@@ -80,8 +92,13 @@ def _parsed(text: str) -> "Unit | None":
         return None
 
 
-@cache
 def _registry() -> "UnitRegistry[Any]":
+    with _REGISTRY_LOCK:  # Files are read on several threads, and units of two registries can't be compared.
+        return _load_registry()
+
+
+@cache
+def _load_registry() -> "UnitRegistry[Any]":
     from pint import UnitRegistry  # Slow to load, and needed only by a header in another unit than its column.
 
     return UnitRegistry()

@@ -137,6 +137,18 @@ def test_headers_convert_their_units_once_or_refuse_the_file(site):
     assert site.column("select distinct source_line from err_scada") == [4]
 
 
+def test_a_unit_with_several_sizes_refuses_the_file_until_a_layout_names_one(site):
+    weights = 'Text("item"), Number("weight", unit="kg")'
+    declare(site, weights)
+    for unit in ("mt", "tons", "gr"):
+        site.drop(f"shop/sales/{unit}.csv", f"item,weight ({unit})\nRye,2\n")
+    site.build()
+    assert ["more than one size" in message for message in site.messages("files_readable")] == [True] * 3
+    declare(site, weights, layout='files = "mt.csv"\nunits = { weight = "t" }')
+    site.build()
+    assert site.column("select weight from stg_sales") == [2000]
+
+
 def test_children_are_replaced_rejected_and_forgotten_with_their_parent(site):
     lines = 'Children("lines", columns=[Code("sku", required=True), Children("taxes", columns=[Exact("rate")])])'
     declare(site, f'Text("id", required=True), Exact("paid", required=True), {lines}', 'key=["id"]')
