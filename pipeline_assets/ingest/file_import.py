@@ -31,20 +31,6 @@ from pipeline_assets.wording import counted, listed
 _WORDS = r"^\D*\p{L}\D*$"
 
 
-def read_options(layout: Layout) -> ReadOptions:
-    sheets = [layout.sheets] if isinstance(layout.sheets, str) else layout.sheets
-    return ReadOptions(
-        layout.encoding, sheets, layout.header_rows, layout.escape, layout.short_lines, layout.not_totals
-    )
-
-
-def _has_words(cells: pa.ChunkedArray) -> bool:
-    ends = compute.min_max(cells).as_py().values()
-    if all(end and "0" <= end[0] <= "9" for end in ends):  # Then every cell starts with a digit.
-        return False
-    return pl.Series(cells.unique()).str.contains(_WORDS).any()
-
-
 @dataclass(frozen=True)
 class FileImporter:
     context: BusinessContext
@@ -89,7 +75,7 @@ class FileImporter:
         skipped: list[tuple[int, str, RefusedFile]] = []
         hidden: list[str] = []
         is_empty_array = False
-        sheets = read_sheets(file.path, matcher.score, read_options(matcher.layout), file.member)
+        sheets = read_sheets(file.path, matcher.score, _read_options(matcher.layout, self.feed.is_private), file.member)
         for number, sheet in enumerate(sheets, 1):
             label = f"number {number}" if self.feed.is_private and sheet.name else sheet.name
             if sheet.is_hidden or (sheet.form == "json" and not sheet.header):
@@ -140,7 +126,7 @@ class FileImporter:
     ) -> None:
         layout, width, match = matcher.layout, len(sheet.header), matches[0]
         sheet = reshaped(sheet, matcher, match)
-        slices = [Slice(sheet.header, match) for match in matches]
+        slices = [Slice(sheet.header, self._with_constants_erased(match)) for match in matches]
         targets = [
             self._stored(sheet, int(fingerprint(version.id, number, *[at] * bool(at)), 16), part, match)
             for at, part in enumerate(slices)
@@ -160,11 +146,14 @@ class FileImporter:
         )
         write_parts(self.context, self.feed, batches, self.advance)
 
+    def _with_constants_erased(self, match: Match) -> Match:
+        return replace(
+            match, sources=[s._replace(constant=s.constant and self.erased(s.constant)) for s in match.sources]
+        )
+
     def _stored(self, sheet: Sheet, sheet_id: int, part: Slice, match: Match) -> StoredSheet:
         header, unknown = [*map(self.erased, part.header)], [*map(self.erased, match.unknown)]
-        sources = [
-            source._replace(constant=source.constant and self.erased(source.constant)) for source in part.sources
-        ]
+        sources = part.sources
         if self.key:
             sources = mask_constants(sources, self.feed, self.key)
             header = [source.column for source in sources if source.constant is None]
@@ -187,3 +176,17 @@ class FileImporter:
         stored.people = sorted(people_in(records, sources, self.feed, key).union(stored.people))
         names = known_names(key, {*self.known_people, *stored.people})
         return mask_batch(records, sources, self.feed, key, names).to_arrow()
+
+
+def _read_options(layout: Layout, is_private: bool) -> ReadOptions:
+    sheets = [layout.sheets] if isinstance(layout.sheets, str) else layout.sheets
+    return ReadOptions(
+        layout.encoding, sheets, layout.header_rows, layout.escape, layout.short_lines, layout.not_totals, is_private
+    )
+
+
+def _has_words(cells: pa.ChunkedArray) -> bool:
+    ends = compute.min_max(cells).as_py().values()
+    if all(end and "0" <= end[0] <= "9" for end in ends):  # Then every cell starts with a digit.
+        return False
+    return pl.Series(cells.unique()).str.contains(_WORDS).any()

@@ -101,8 +101,9 @@ def _records_in(document: Any, options: ReadOptions) -> list[Any]:
     if len(tables) == 1 or (tables and not any(tables.values())):
         return next(iter(tables.values()))
     if tables:
+        names = "" if options.is_private else f": {listed(tables)}"
         raise RefusedFile(
-            f"Its JSON holds {len(tables)} arrays of records: {listed(tables)}. "
+            f"Its JSON holds {len(tables)} arrays of records{names}. "
             "Name one with sheets under [[layouts]] in pipeline.toml."
         )
     raise RefusedFile("Its JSON holds no arrays of records. Export an array, or an object that holds one array.")

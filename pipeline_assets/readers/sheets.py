@@ -27,6 +27,8 @@ class ReadOptions:
     escape: str | None = None
     short_lines: bool | None = None
     not_totals: Sequence[str] = ()
+    is_private: bool = False
+    """Refusals then name no sheet or array, since those may be named after people."""
 
     def wants(self, sheet_name: str) -> bool:
         def fits(pattern: str) -> bool:

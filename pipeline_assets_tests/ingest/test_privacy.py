@@ -9,6 +9,7 @@ import xlsxwriter
 
 from pipeline_assets.errors import UsageError
 from pipeline_assets_tests.listener import listening
+from pipeline_assets_tests.readers.support import page, workbook
 from pipeline_assets_tests.site import CHANGES, REGISTER, SCADA, STOPS, hourly
 
 PLANTED = "zzyzx"
@@ -130,3 +131,25 @@ def test_a_technician_is_masked_inside_other_cells_whenever_the_name_becomes_kno
         site.call("pipeline", "run", "wind", "--no-reports")
     assert site.holding(PLANTED) == []
     assert site.column("select new_value from stg_component_changes") == ["LM 45 (fitted by [name withheld])"]
+
+
+def declare_visits(site, **layout):
+    site.declare(f'Feed("visits", "Visits.", columns=[Person("who"), Text("memo"), Number("hours")], layout={layout})')
+
+
+def test_a_refusal_names_no_sheet_or_array(site):
+    declare_visits(site, sheets="2025*")
+    site.drop("shop/visits/a.xlsx", workbook(lambda book: page(book, [["who", "memo", "hours"]], "Lars Zzyzx")))
+    site.load("shop/visits", ("b.json", json.dumps({f"2025 {name} Zzyzx": [{"hours": 1}] for name in ("Bo", "Al")})))
+    assert len(site.messages("files_readable")) == 2
+    assert site.holding(PLANTED) == []
+
+
+def test_a_person_who_names_a_sheet_is_masked_in_other_cells_and_can_be_erased(site):
+    declare_visits(site, from_sheet="(?P<who>.+)")
+    rows = [["memo", "hours"], ["paid to Lars Zzyzx", 3]]
+    site.load("shop/visits", ("a.xlsx", workbook(lambda book: page(book, rows, "Lars Zzyzx"))))
+    assert site.holding(PLANTED) == []
+    mask = site.value("select who from stg_visits")
+    site.ask("erase", "shop", "--value", "Lars Zzyzx", "--yes")
+    assert site.holding(mask) == []

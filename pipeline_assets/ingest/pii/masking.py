@@ -46,9 +46,11 @@ def mask_constants(sources: Sequence[Source], feed: Feed, key: MaskKey) -> list[
 
 
 def people_in(batch: pl.DataFrame, sources: Sequence[Source], feed: Feed, key: MaskKey) -> set[str]:
-    """The masked names in the cells where names belong."""
+    """The masked names in the places where names belong: a cell, or a constant such as the sheet's name."""
     cells = (
-        batch[f"c{s.position}"] for s in sources if s.constant is None and isinstance(feed.column(s.column), Person)
+        batch[f"c{source.position}"] if source.constant is None else pl.Series([source.constant])
+        for source in sources
+        if isinstance(feed.column(source.column), Person)
     )
     return {key.mask(name) for cell in cells for name in cell.filter(cell.str.contains(_LIKE_A_NAME)).unique()}
 

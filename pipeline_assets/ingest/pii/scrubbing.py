@@ -60,7 +60,9 @@ def erase_stored_values(
     rewrite_parts(context, feed, sheet, erased)
     sheet.name, sheet.people = values(sheet.name), [person for person in sheet.people if person not in masks]
     sheet.header, sheet.unknown_columns = [*map(values, sheet.header)], [*map(values, sheet.unknown_columns)]
-    sheet.sources = [s._replace(constant=s.constant and values(s.constant)) for s in sheet.sources]
+    sheet.sources = [
+        s._replace(constant=s.constant and masks.get(s.constant, values(s.constant))) for s in sheet.sources
+    ]
 
 
 def holds_value(path: Path, feed: Feed, values: Redactor) -> bool:

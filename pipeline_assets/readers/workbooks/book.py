@@ -46,8 +46,8 @@ def _grids(path: Path, options: ReadOptions) -> Iterator[tuple[str, Grid | None]
         book = CalamineWorkbook.from_filelike(BytesIO(content))
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         if not any(options.wants(sheet.name) for sheet in sheets):
-            names = listed(sheet.name for sheet in sheets)
-            raise RefusedFile(f"None of its sheets ({names}) is among those that sheets names under [[layouts]].")
+            names = "" if options.is_private else f" ({listed(sheet.name for sheet in sheets)})"
+            raise RefusedFile(f"None of its sheets{names} is among those that sheets names under [[layouts]].")
         for name, visibility in ((sheet.name, sheet.visible) for sheet in sheets if options.wants(sheet.name)):
             if visibility != SheetVisibleEnum.Visible and name not in options.sheets:
                 yield name, None
