@@ -1,10 +1,9 @@
 """`pipeline trace`."""
 
-import math
 from dataclasses import replace
 from importlib import import_module
 from threading import Thread
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -83,7 +82,7 @@ def _print_json(found: "Trace") -> None:
 
     rows = [
         {
-            "values": _plain(row.values),
+            "values": row.values,
             "exact": not row.doubts,
             "notes": row.doubts,
             "record_count": sum(sheet.count for sheet in row.sheets),
@@ -96,15 +95,6 @@ def _print_json(found: "Trace") -> None:
         for row in found.rows
     ]
     print(to_json(rows, indent=2))
-
-
-def _plain(value: Any) -> Any:
-    """JSON has no NaN, and its keys are text."""
-    if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _print_row(row: "TracedRow") -> None:

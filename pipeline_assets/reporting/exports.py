@@ -75,18 +75,18 @@ def to_json(value: Any, indent: int | None = None) -> str:
             other.isoformat() if isinstance(other, date) else float(other) if isinstance(other, Decimal) else str(other)
         )
 
-    return json.dumps(_finite(value), default=plain, ensure_ascii=False, indent=indent)
+    return json.dumps(_fit_for_json(value), default=plain, ensure_ascii=False, indent=indent)
 
 
-def _finite(value: Any) -> Any:
-    """JSON has no NaN and no infinity, at any depth."""
+def _fit_for_json(value: Any) -> Any:
+    """JSON has no NaN and no infinity, and takes no date or decimal for a key."""
     match value:
         case float() if not math.isfinite(value):
             return None
         case list() | tuple():
-            return [_finite(item) for item in value]
+            return [_fit_for_json(item) for item in value]
         case dict():
-            return {key: _finite(item) for key, item in value.items()}
+            return {key if isinstance(key, str | int) else str(key): _fit_for_json(item) for key, item in value.items()}
         case _:
             return value
 

@@ -5,7 +5,7 @@ import pytest
 
 from pipeline_assets.errors import PipelineError, UsageError
 from pipeline_assets.runner.project import Project
-from pipeline_assets_tests.site import MILL, delivery
+from pipeline_assets_tests.site import MILL, deliveries, delivery
 
 
 @pytest.mark.parametrize(
@@ -88,3 +88,9 @@ def test_a_run_with_nothing_new_still_names_a_mistake_in_the_metrics(site):
     metrics = site.root / "businesses/shop/metrics.yml"
     metrics.write_text(metrics.read_text().replace("stg_sales", "stg_sale"))
     assert "there is no table stg_sale." in site.call_here("pipeline", "run", "shop", "--no-reports", status=2)
+
+
+def test_a_map_with_dates_for_keys_is_given_as_json(site):
+    site.load("mill/mill1", ("a.csv", MILL + deliveries([1, 2])))
+    answer = site.ask("query", "mill", "select histogram(mill_date) as days from stg_mill1_daily", "--format", "json")
+    assert json.loads(answer) == [{"days": {"2025-03-01": 2}}]
