@@ -9,18 +9,20 @@ Logger = Callable[[str], object]
 Progress = Callable[[str, int, int], object]
 """Takes what is being done, how much of it is done, and how much there is."""
 
+_SECONDS_BETWEEN_LINES = 5
+
 
 def no_op(*_: object) -> None:
     """A logger or progress callback that does nothing."""
 
 
-def every_few_seconds(log: Logger, seconds: float = 5) -> Progress:
+def every_few_seconds(log: Logger) -> Progress:
     """Progress as lines in a log. Work that is soon done says nothing."""
     last = time.monotonic()
 
     def progress(work: str, done: int, total: int) -> None:
         nonlocal last
-        if time.monotonic() - last >= seconds:
+        if time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
             last = time.monotonic()
             log(f"{work}: {done:,} of {total:,}")
 

@@ -1,5 +1,6 @@
 """Phrases that messages share."""
 
+import shlex
 from collections.abc import Iterable
 
 
@@ -13,3 +14,8 @@ def listed(names: Iterable[object], most: int = 8, last: str = "and") -> str:
     if len(words) > most:
         words[most:] = [f"{len(words) - most:,} more"]
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def shell_argument(text: str) -> str:
+    """Quoted for a shell, in the double quotes that Windows reads too where they are safe."""
+    return shlex.quote(text) if set(text) & set('"$`\\!') else f'"{text}"'

@@ -71,13 +71,17 @@ class BusinessContext:
         own = (kind for kind in type(self.settings).__mro__ if issubclass(kind, Settings) and kind is not Settings)
         return "timezone" in self.settings.model_fields_set or any("timezone" in get_annotations(kind) for kind in own)
 
+    def path_of(self, feed: Feed) -> str:
+        """Such as `mill/mill1`: how layouts name a feed, and how the paths of its files start."""
+        return f"{self.name}/{feed.folder}"
+
     def layouts_of(self, feed: Feed) -> list[Layout]:
         """A child feed writes its values as its parent does."""
         inherited = [
             Layout.model_construct(None, **layout.model_dump(include=_INHERITED & layout.model_fields_set))
             for layout in (self.layouts_of(feed.parent) if feed.parent else [])
         ]
-        own = [layout for layout in self.layouts if layout.feed == f"{self.name}/{feed.folder}"]
+        own = [layout for layout in self.layouts if layout.feed == self.path_of(feed)]
         return [*own, *feed.own_layouts, *inherited]
 
     def layout_for(self, feed: Feed, source_file: str) -> Layout:

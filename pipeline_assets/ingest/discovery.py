@@ -75,7 +75,7 @@ class FeedFolder:
         self.erasures = erasures = read_erasures(warehouse)
         files = discover_files(context, feed)
         if erasures.entries:
-            values, prefix = erased_values(erasures), f"{context.name}/{feed.folder}/"
+            values, prefix = erased_values(erasures), f"{context.path_of(feed)}/"
             files = [replace(f, source_file=prefix + values(f.source_file.removeprefix(prefix))) for f in files]
             files = [
                 f for f in files if not (erasures.has("name", f.source_file) and erasures.has("bytes", f.sha256()))
@@ -97,7 +97,7 @@ class FeedFolder:
 def discover_files(context: BusinessContext, feed: Feed) -> list[SourceFile]:
     """A name that is there in two Unicode forms is one file, and the one saved last is what it holds."""
     found: dict[str, SourceFile] = {}
-    files = () if feed.parent else _walk(context.materials / feed.folder, f"{context.name}/{feed.folder}")
+    files = () if feed.parent else _walk(context.materials / feed.folder, context.path_of(feed))
     for file in chain.from_iterable(map(_members, files)):
         if file.source_file not in found or file.stat.st_mtime_ns > found[file.source_file].stat.st_mtime_ns:
             found[file.source_file] = file

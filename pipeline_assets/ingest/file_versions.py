@@ -9,7 +9,7 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.file_names import date_in_name, split_name
 from pipeline_assets.storage.ledger import Status, Version
 
-_TELLING_GAP = timedelta(minutes=1)
+SIGNIFICANT_GAP = timedelta(minutes=1)
 """Files that are copied or cloned together get times that are closer than this, in any order."""
 
 
@@ -62,7 +62,7 @@ def later_of(one: Version, other: Version) -> Version | None:
     by_name = _later_by(
         one, other, date_in_name(one.source_file), date_in_name(other.source_file), timedelta.resolution
     )
-    by_time = _later_by(one, other, modified_at(one), modified_at(other), _TELLING_GAP)
+    by_time = _later_by(one, other, modified_at(one), modified_at(other), SIGNIFICANT_GAP)
     if by_name and by_time and by_name is not by_time:
         return None
     by_arrival = max(one, other, key=lambda version: version.arrived_in) if one.arrived_in != other.arrived_in else None
@@ -72,7 +72,7 @@ def later_of(one: Version, other: Version) -> Version | None:
 def modified_at(version: Version) -> datetime | None:
     """In UTC. None for a time that lay in the future when the file was read."""
     moment = datetime(1970, 1, 1) + timedelta(microseconds=version.modified_ns // 1000)
-    return moment if moment <= version.loaded_at + _TELLING_GAP else None
+    return moment if moment <= version.loaded_at + SIGNIFICANT_GAP else None
 
 
 def snapshot_time(version: Version) -> datetime:
@@ -122,7 +122,7 @@ def _copies(feed: Feed, readable: list[Version]) -> dict[int, Version]:
         for version in (v for v in group if v is not first and v.id not in revisions):
             is_earlier_version = first.id in revisions and _place(version) == _place(first)
             is_new_snapshot = (
-                feed.withdraws == "all" and abs(snapshot_time(version) - snapshot_time(first)) >= _TELLING_GAP
+                feed.withdraws == "all" and abs(snapshot_time(version) - snapshot_time(first)) >= SIGNIFICANT_GAP
             )
             if not is_earlier_version and not is_new_snapshot:
                 copies[version.id] = first

@@ -8,7 +8,7 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.sql import quoted
 from pipeline_assets.storage.ledger import Version, counting_sheets
 from pipeline_assets.storage.parquet_files import ParquetFolder
-from pipeline_assets.storage.staged_sheets import sheets_of, staging_relation
+from pipeline_assets.storage.staged_sheets import IS_IN_FORCE, sheets_of, staging_relation
 
 EMPTY = "''"
 
@@ -47,7 +47,7 @@ def raw_sql(context: BusinessContext, feed: Feed, versions: list[Version], damag
     found = "".join(f",\n        [s for s in sources if s.column = '{c.name}'] as {c.name}__sources" for c in feed.read)
     # A feed that stages every record shows here exactly the records that are staged.
     staged = f"""
-semi join (from {sheets_of(feed)} where merged_as <> '' and ended_by is null) using (sheet_id)
+semi join (from {sheets_of(feed)} where {IS_IN_FORCE}) using (sheet_id)
 anti join {staging_relation(feed, "dispositions")} as ended
     on ended.sheet_id = cells.sheet_id and ended.source_line = line
 anti join {staging_relation(feed, "set_aside")} as aside

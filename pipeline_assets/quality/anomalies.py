@@ -13,7 +13,7 @@ from pipeline_assets.staging.tables import dispositions_table, errors_table, liv
 from pipeline_assets.storage.check_results import CheckResult, CheckSpec
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.partition_state import UNDATED, read_partitions
-from pipeline_assets.storage.staged_sheets import sheets_of
+from pipeline_assets.storage.staged_sheets import IS_IN_FORCE, sheets_of
 
 STEADY_DAYS = CheckSpec("steady_days", "Row counts, empty values, rejects and means are near their usual.", "warning")
 NO_MISSING_DAY = CheckSpec("no_missing_day", "No day is missing between the first and the newest.", "warning")
@@ -101,7 +101,7 @@ def _figures(warehouse: Warehouse, feed: Feed, limits: Monitoring) -> dict[date,
             from {errors_table(feed)} as errors
             anti join {dispositions_table(feed)} using (sheet_id, source_line)
             join {sheets_of(feed)} as sheets using (sheet_id)
-            where is_rejected and merged_as <> '' and ended_by is null group by all""")
+            where is_rejected and {IS_IN_FORCE} group by all""")
     )
     partitions = [s for s in read_partitions(warehouse, f"stg_{feed.suffix}") if s.rows and s.first_day != UNDATED]
     figures = {}

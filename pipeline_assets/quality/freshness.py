@@ -19,6 +19,6 @@ def stall(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> list[st
     if since is None or now() - since < limit:
         return []
     return [
-        f"{context.name}/{feed.folder} has stalled: its watermark, {newest}, hasn't advanced since "
+        f"{context.path_of(feed)} has stalled: its watermark, {newest}, hasn't advanced since "
         f"{since:%Y-%m-%d %H:%M} UTC. Check that its exports still arrive."
     ]

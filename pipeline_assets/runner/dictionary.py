@@ -43,7 +43,7 @@ def _schema(context: BusinessContext) -> Iterator[str]:
 
 def _mapping(context: BusinessContext, feed: Feed) -> Iterator[str]:
     key = f"Key: {', '.join(f'`{name}`' for name in feed.key)}." if feed.key else "It has no key."
-    yield f"## {context.name}/{feed.folder}\n\nStaged in `stg_{feed.suffix}`. {key}"
+    yield f"## {context.path_of(feed)}\n\nStaged in `stg_{feed.suffix}`. {key}"
     rows = [
         [
             ", ".join(

@@ -109,7 +109,7 @@ class FormatInference:
     def _negative(self, version: Version) -> str:
         """It is asked once: the feed's first answer stands for every file that has none of its own."""
         first = (answer.answer for answer in self.answers.all if answer.question == "negative")
-        answer = _meant(self.answers.choice(version, "negative") or next(first, None))
+        answer = setting_value(self.answers.choice(version, "negative") or next(first, None))
         return self.context.layout_for(self.feed, version.source_file).negative or answer or ""
 
     def votes(self, setting: Setting, version: Version) -> Votes:
@@ -127,7 +127,7 @@ class FormatInference:
             reading = declared[version.id] or (None if is_year_open else own[version.id])
             if setting == "decimal" and any(sheet.form == "," for sheet in version.sheets):
                 reading = reading or "."
-            reading = reading or getattr(version, setting) or _meant(self.answers.choice(version, setting))
+            reading = reading or getattr(version, setting) or setting_value(self.answers.choice(version, setting))
             votes = self.votes(setting, version)
             if not (reading or is_year_open or votes.usual or votes.other):
                 reading = last_saving.get(version.source_file, agreed)
@@ -139,7 +139,7 @@ class FormatInference:
 
     def _declared(self, setting: Setting, version: Version) -> str | None:
         layout = self.context.layout_for(self.feed, version.source_file)
-        answer = next((_meant(given.answer) for given in self.answers.given(version, [setting])), None)
+        answer = next((setting_value(given.answer) for given in self.answers.given(version, [setting])), None)
         reading: str | None = getattr(layout, setting) or answer or getattr(self.context.settings, setting)
         return reading
 
@@ -168,7 +168,8 @@ class FormatInference:
         }
 
 
-def _meant(answer: str | None) -> str | None:
+def setting_value(answer: str | None) -> str | None:
+    """The answer `decimal-comma` is the setting `,`."""
     return answer and (MARK_ANSWERS | SIDE_ANSWERS).get(answer, answer)
 
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from pipeline_assets.declarations.columns import Column, Day
 from pipeline_assets.staging.casting import Caster
-from pipeline_assets.staging.format_inference import CHOICES, MARK_ANSWERS, SIDE_ANSWERS, FormatInference
+from pipeline_assets.staging.format_inference import CHOICES, MARK_ANSWERS, SIDE_ANSWERS, FormatInference, setting_value
 from pipeline_assets.staging.merge.questions import outcome_text
 from pipeline_assets.staging.raw_batches import raw_batches
 from pipeline_assets.storage.ledger import Version
@@ -38,9 +38,7 @@ def format_question(formats: FormatInference, version: Version, setting: str) ->
     totals = [column for column in feed.totals if column in feed.read]
     options = []
     for answer in answers:
-        values = _read_as(
-            formats, version, {setting: (MARK_ANSWERS | SIDE_ANSWERS).get(answer, answer)}, [*dated, *totals]
-        )
+        values = _read_as(formats, version, {setting: setting_value(answer)}, [*dated, *totals])
         outcome = outcome_text(totals, version.records, [values[column.name].sum() for column in totals])
         if setting == "date_order":
             days = values[dated[0].name].cast(pl.Date)
@@ -59,7 +57,7 @@ def format_question(formats: FormatInference, version: Version, setting: str) ->
 
 
 def _read_as(
-    formats: FormatInference, version: Version, reading: dict[str, str], columns: Sequence[Column]
+    formats: FormatInference, version: Version, reading: dict[str, str | None], columns: Sequence[Column]
 ) -> pl.DataFrame:
     context, feed, frames = formats.context, formats.feed, []
     for sheet in version.sheets:

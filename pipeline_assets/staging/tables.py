@@ -10,8 +10,8 @@ from pipeline_assets.declarations.feeds import PARENT_LINE, Feed
 from pipeline_assets.sql import is_among, quoted
 from pipeline_assets.staging.references import copied_columns, surrogate_key_column
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.ledger import counting_sheets
-from pipeline_assets.storage.staged_sheets import sheets_of, staging_relation
+from pipeline_assets.storage.ledger import VERSION_LABEL, counting_sheets
+from pipeline_assets.storage.staged_sheets import IS_IN_FORCE, sheets_of, staging_relation
 
 _PLACE = "sheet_id bigint, source_line integer"
 _TABLES = {
@@ -130,7 +130,7 @@ def err_sql(feed: Feed) -> str:
 from {errors_table(feed)} as errors
 full join ({dispositions_in_force(feed)}) as dispositions using (sheet_id, source_line)
 join {sheets_of(feed)} as sheets using (sheet_id)
-where coalesce(disposition, 'conflict') = 'conflict' and merged_as <> '' and ended_by is null"""
+where coalesce(disposition, 'conflict') = 'conflict' and {IS_IN_FORCE}"""
 
 
 def old_sql(feed: Feed) -> str:
@@ -144,7 +144,7 @@ others as (
     anti join listed on listed.sheet_id = _sheet and listed.source_line = records.source_line
 ),
 later_files as (
-    select sheet_id as later_sheet, source_file || if(version > 1, ' (version ' || version || ')', '') as later_file
+    select sheet_id as later_sheet, {VERSION_LABEL} as later_file
     from {sheets_of(feed)}
 )
 select source_file, source_line,
@@ -182,7 +182,7 @@ where not records._rejected"""
 
 def dispositions_in_force(feed: Feed) -> str:
     """Those of the sheets that still have records, and one for each row that a counting file has set aside."""
-    in_force = f"select sheet_id from {sheets_of(feed)} where merged_as <> '' and ended_by is null"
+    in_force = f"select sheet_id from {sheets_of(feed)} where {IS_IN_FORCE}"
     return f"""select * from {dispositions_table(feed)} where sheet_id in ({in_force})
 union all by name
 select sheet_id, source_line, 'set aside' as disposition

@@ -27,6 +27,9 @@ left join ledger.sheets on sheets.file_id = files.id
 group by files.feed, source_file, version, status, message, sha256, size_bytes, modified_ns, loaded_at
 """
 
+VERSION_LABEL = "source_file || if(version > 1, ' (version ' || version || ')', '')"
+"""`Version.label` in SQL."""
+
 UNKNOWN_COLUMNS = """
 select source_file, version, list_sort(list_distinct(flatten(list(unknown_columns)))) as unknown_columns
 from ledger.files join ledger.sheets on file_id = id group by all

@@ -1,12 +1,12 @@
 """The open questions: files that can be read in two ways, and wait for their owner."""
 
 import json
-import shlex
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.wording import shell_argument
 
 
 class Option(NamedTuple):
@@ -37,8 +37,7 @@ class Question:
         return answer in (*self.accepted, *(option.answer for option in self.options))
 
     def command(self, answer: str) -> str:
-        is_plain = not set(self.source_file) & set('"$`\\!')
-        path = f'"{self.source_file}"' if is_plain else shlex.quote(self.source_file)
+        path = shell_argument(self.source_file)
         return f"pipeline decide {path} {answer}" + (f" --version {self.version}" if self.names_version else "")
 
     @property

@@ -8,6 +8,9 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.storage.connection import Warehouse
 
+IS_IN_FORCE = "merged_as <> '' and ended_by is null"
+"""`StagedSheet.is_in_force` in SQL."""
+
 
 @dataclass
 class StagedSheet:
@@ -47,6 +50,7 @@ class StagedSheet:
 
     @property
     def is_in_force(self) -> bool:
+        """Whether its file counts, and some of its records have not been replaced."""
         return bool(self.merged_as) and self.ended_by is None
 
 

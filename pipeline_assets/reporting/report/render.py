@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import re
-import shlex
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -32,6 +31,7 @@ from pipeline_assets.reporting.report.rejects import Rejects, rejects_of
 from pipeline_assets.reporting.report.sheet import Notice, Room, Sheet
 from pipeline_assets.reporting.status import status_of
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.wording import shell_argument
 
 MOST_PAGE_BYTES = 2_900_000
 _HEALTH_BYTES = 400_000
@@ -158,7 +158,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=_printable,
     )
-    environment.filters |= {"svg": svg, "anchor": _anchor, "with_code": _with_code, "argument": _argument}
+    environment.filters |= {"svg": svg, "anchor": _anchor, "with_code": _with_code, "argument": shell_argument}
     return environment
 
 
@@ -173,8 +173,3 @@ def _anchor(title: str) -> str:
 def _with_code(text: str) -> Markup:
     """Sets a `command` in backticks as code."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(printable(text)))))
-
-
-def _argument(text: str) -> str:
-    """Quoted for a shell, in the double quotes that Windows reads too where they are safe."""
-    return shlex.quote(text) if set(text) & set('"$`\\!') else f'"{text}"'

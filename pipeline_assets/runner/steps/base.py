@@ -113,3 +113,4 @@ SOURCE_COLUMNS = [
     Column("source_line", "Its line (CSV), row (xlsx) or position from 1 (JSON) in that file."),
 ]
 SOURCE_VERSION = Column("source_version", "Which saving of that file, from 1.")
+SOURCE_SHEET = Column("source_sheet", "The sheet, in a workbook.")

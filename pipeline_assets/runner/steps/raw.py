@@ -18,8 +18,7 @@ from pipeline_assets.ingest.pii.redaction import erased_values
 from pipeline_assets.ingest.raw_view import raw_sql
 from pipeline_assets.materialize.audits import ROW_PARITY
 from pipeline_assets.materialize.write import create_relation
-from pipeline_assets.runner.steps.base import SOURCE_COLUMNS, SOURCE_VERSION, Built, Step, StepContext
-from pipeline_assets.runner.steps.staging import SOURCE_SHEET
+from pipeline_assets.runner.steps.base import SOURCE_COLUMNS, SOURCE_SHEET, SOURCE_VERSION, Built, Step, StepContext
 from pipeline_assets.staging.tables import create_tables
 from pipeline_assets.storage.check_results import CheckSpec, read_check_results
 from pipeline_assets.storage.connection import Warehouse
@@ -31,8 +30,6 @@ from pipeline_assets.wording import counted
 
 FILES_READABLE = CheckSpec("files_readable", "No file in the folder was refused.", "error")
 NOTHING_PASSED_OVER = CheckSpec("nothing_passed_over", "No table file or sheet was left unread.", "warning")
-
-
 RECORDS_INTACT = CheckSpec("records_intact", "The stored records match their checksums.", "error")
 
 
@@ -65,7 +62,7 @@ class RawStep(Step):
         return fingerprint(header_fingerprint(self.feed, layouts, ""), self.feed.withdraws)
 
     def built_from(self, states: Mapping[str, TableState]) -> str:
-        answers = Answers(self.context.home, f"{self.context.name}/{self.feed.folder}").all
+        answers = Answers(self.context.home, self.context.path_of(self.feed)).all
         return fingerprint(super().built_from(states), [answer for answer in answers if answer.question == "encoding"])
 
     def sql(self) -> str:

@@ -20,7 +20,7 @@ from pipeline_assets.materialize.write import materialize
 from pipeline_assets.quality.anomalies import NO_MISSING_DAY, STEADY_DAYS, anomaly_checks
 from pipeline_assets.quality.freshness import WATERMARK_ADVANCES, stall
 from pipeline_assets.quality.reconciliation import last_reconciliation, reconcile, save_reconciliation
-from pipeline_assets.runner.steps.base import SOURCE_COLUMNS, SOURCE_VERSION, Built, Step, StepContext
+from pipeline_assets.runner.steps.base import SOURCE_COLUMNS, SOURCE_SHEET, SOURCE_VERSION, Built, Step, StepContext
 from pipeline_assets.sql import quoted_list
 from pipeline_assets.staging.tables import err_sql, live_records, old_sql, staged_sql
 from pipeline_assets.staging.typed_store import TypedStore
@@ -36,7 +36,6 @@ from pipeline_assets.wording import counted, listed
 if TYPE_CHECKING:
     from pipeline_assets.staging.refresh import StagingRefresh
 
-SOURCE_SHEET = Column("source_sheet", "The sheet, in a workbook.")
 SPOT_CHECK = CheckSpec("spot_check", "A few staged rows match their source text, by another route.", "error")
 NO_OPEN_QUESTIONS = CheckSpec("no_open_questions", "No file is held until its owner says what it means.", "error")
 NO_OPEN_ERRORS = CheckSpec("no_open_errors", "No record has a problem that is still open.", "warning")

@@ -4,6 +4,7 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.staging.merge.version_pair import REDATED
 from pipeline_assets.staging.tables import dispositions_table
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.ledger import VERSION_LABEL
 from pipeline_assets.storage.staged_sheets import sheets_of
 from pipeline_assets.wording import counted, listed
 
@@ -15,7 +16,7 @@ def correction_notices(warehouse: Warehouse, feed: Feed) -> list[str]:
     )
     found = warehouse.tuples(f"""
         with named as (
-            select *, source_file || if(version > 1, ' (version ' || version || ')', '') as file from {sheets_of(feed)}
+            select *, {VERSION_LABEL} as file from {sheets_of(feed)}
         )
         select earlier.file, later.file, disposition = 'withdrawn', count(*), min(source_line, 9)
         from {dispositions_table(feed)}

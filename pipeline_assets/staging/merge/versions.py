@@ -1,10 +1,9 @@
 """The rules for a new version of a file. The first that fits decides, and where none does, it asks."""
 
 from collections.abc import Callable
-from datetime import timedelta
 from typing import NamedTuple
 
-from pipeline_assets.ingest.file_versions import later_of, modified_at
+from pipeline_assets.ingest.file_versions import SIGNIFICANT_GAP, later_of, modified_at
 from pipeline_assets.sql import literal
 from pipeline_assets.staging.merge.questions import Decisions, held, name_of, names_of
 from pipeline_assets.staging.merge.version_pair import REDATED, VersionPair
@@ -23,7 +22,6 @@ _MEANINGS_BY_KIND = {
     "window": {"replace": "If they were deleted", "merge": "If it shows only the latest days"},
     "dates": {"replace": "If the dates were wrong before", "merge": "If these are other days"},
 }
-_A_MINUTE = timedelta(minutes=1)
 
 
 class Verdict(NamedTuple):
@@ -103,13 +101,13 @@ class VersionRules:
             return False
         # A correction knows nothing of the rows that were added after it was made.
         made, saved = modified_at(self.file.version), modified_at(pair.base[-1].version)
-        is_outdated = not pair.is_saving and made and saved and saved - made >= _A_MINUTE
+        is_outdated = not pair.is_saving and made and saved and saved - made >= SIGNIFICANT_GAP
         return not is_outdated and not self.is_referred_to(missing)
 
     def _as_snapshot(self) -> Verdict:
         ours, theirs = self.file, self.pair.base[-1]
         moments = sorted(filter(None, (ours.sheets[0].snapshot_at, theirs.sheets[0].snapshot_at)))
-        is_unordered = moments[-1] - moments[0] < _A_MINUTE and ours.logical_file != theirs.logical_file
+        is_unordered = moments[-1] - moments[0] < SIGNIFICANT_GAP and ours.logical_file != theirs.logical_file
         differs = self.unchanged < max(self.old_count, self.new_count)
         if is_unordered and differs and later_of(ours.version, theirs.version) is not ours.version:
             return self._ask("version", f"differs from {self.before}, and nothing tells which of the two is the later")
