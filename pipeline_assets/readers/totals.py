@@ -55,6 +55,8 @@ _LABELS: dict[Label, str] = {
 }
 _ANY_LABEL = rf"(?i)^\W*(?:{_LABELS['named']}|{_TOTAL}|{_RESULT}|{_CLOSING}|{_LABELS['certain']})\W*$"
 _AROUND_A_NAME = re.compile(rf"(?i)^\W*(?:{_TOTAL})\W+(?:(?:for|of)\W+)?|\W+(?:{_TOTAL})\W*$")
+_SURNAME = re.compile(r"(?i)\b(?:sum|soma|suma)\b")
+"""Words for a total that are people's names too."""
 _SAMPLE_ROWS = 200
 _MOST_RUNS = 100
 _ROUNDING = 0.011
@@ -256,12 +258,13 @@ class _Table:
             case "result":
                 is_total, is_doubtful = row.is_sparse and not row.has_more, False
             case "certain":
-                # A list may be nothing but monthly totals, and a payee may be TOTAL 24.
+                # A list may be nothing but monthly totals, a payee may be TOTAL 24, and a farmer May Sum.
                 is_doubtful = self.has_records
-                is_total = adds_up or not row.is_dated or (self.has_records and not re.search(r"\b\d\d?$", row.text))
+                may_be_a_name = re.search(r"\b\d\d?$", row.text) or (_SURNAME.search(row.text) and not row.is_sparse)
+                is_total = adds_up or not row.is_dated or (self.has_records and not may_be_a_name)
             case "bare":
                 # A filling station is called Total, a till's daily line Total sales, and a farmer Sum.
-                is_a_name = row.text.lower() in ("sum", "soma", "suma") and not row.is_sparse
+                is_a_name = bool(_SURNAME.fullmatch(row.text)) and not row.is_sparse
                 is_total = adds_up or not (row.has_more or is_a_name)
                 is_plain = bool(re.fullmatch(r"(?i)\W*totals?\W*", row.text))
                 is_doubtful = (is_plain and is_last) or (row.is_sparse and not row.is_dated)

@@ -27,6 +27,8 @@ TABLES = [
     "Rating,Votes|Good,5|Average,3|Poor,2|Total,10*|Average,3.3*",
     "Shop,Town,Rating,Sales|A,Beira,Good,5|B,,Average,3|C,Dondo,Poor,2|Sum,Buzi,Good,1",
     "Date,Name,Kg,Moisture|2025-03-13,Ana,10,14|2025-03-14,Rui,25,average|2025-03-15,Nan,7,12",
+    "Name,Date,Kg|Ana,2025-03-13,4|May Sum,2025-03-13,7?|Rui,2025-03-14,1",
+    "Name,Date,Kg|Ana,2025-03-13,4|Rui,2025-03-14,1|March sum,2025-03-31,5*",
     "Id,Date,Kg|1,2025-03-13,4|2,2025-03-14,5|Total,2025-03-14,9*",
     "Housing,Jan,Feb|Rent,1,2|Power,1,2|Food,Jan,Feb*|Bread,1,2|Tea,3,4|Name only,,",
     "Date,Item,Amount|January,,*|2025-01-13,Rye,1|2025-01-14,Bun,2|2025-01-15,Tea,3|Printed by the till,,*",
