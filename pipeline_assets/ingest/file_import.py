@@ -21,7 +21,7 @@ from pipeline_assets.ingest.pii.scrubbing import erase_values
 from pipeline_assets.ingest.raw_store import rewrite_parts, rows_set_aside, write_parts
 from pipeline_assets.ingest.reshaping import Slice, reshaped, with_rows_left_out
 from pipeline_assets.readers.files import read_sheets
-from pipeline_assets.readers.limits import PERFECT_SCORE, RefusedFile
+from pipeline_assets.readers.limits import MAX_FILE_BYTES, PERFECT_SCORE, RefusedFile
 from pipeline_assets.readers.sheets import GRID, ReadOptions, Sheet, cell_names
 from pipeline_assets.readers.totals import with_totals_set_aside
 from pipeline_assets.readers.values.choices import translated
@@ -43,7 +43,7 @@ class FileImporter:
     def store(self, file: SourceFile, version: Version, matcher: HeaderMatcher) -> None:
         """Fills in the version's sheets and warnings, or its refusal."""
         try:
-            if not version.sha256 and file.size < 1e9:
+            if not version.sha256 and file.size <= MAX_FILE_BYTES:
                 raise RefusedFile("It can't be opened. Check its permissions, and close it in other programs.")
             self._store_sheets(file, version, matcher)
             version.warnings = [self.erased(warning) for warning in version.warnings]
