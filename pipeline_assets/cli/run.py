@@ -28,7 +28,7 @@ def run(
         from pipeline_assets.cli.run_session import RunOptions, RunSession
 
         options = RunOptions(businesses or [], not no_reports, rebuild, select or [])
-        raise typer.Exit(RunSession(project(), worker, options).finish())
+        raise typer.Exit(RunSession(project(), worker, options).run())
 
 
 def ui(port: Annotated[int, typer.Option("--port", "-p", min=1, max=65535)] = 3000) -> None:

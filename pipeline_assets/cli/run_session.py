@@ -42,7 +42,8 @@ class RunSession:
         self.project, self.worker, self.options = project, worker, options
         self.exit_status = 0
 
-    def finish(self) -> int:
+    def run(self) -> int:
+        """Returns the exit status."""
         contexts = self.project.contexts(self.options.businesses)
         active = [context for context in contexts if has_data(context)]
         for context in contexts:
@@ -66,6 +67,7 @@ class RunSession:
         return self.exit_status
 
     def _plan(self, context: BusinessContext) -> list[Pending]:
+        """The work for the worker, if any. A dry run, or a business with nothing new, is dealt with here."""
         options = self.options
         with published_state(context, mention) as warehouse:
             pending = pending_work(warehouse, context, options.with_reports, options.rebuild, options.select)
@@ -78,7 +80,7 @@ class RunSession:
         if pending.request.steps and self.worker:
             return [pending]
         if pending.request.steps:
-            self._try(pending)
+            self._dry_run(pending)
             return []
         if has_touched_files and self.worker and not options.select:
             note_touched_files(context, mention)
@@ -90,7 +92,7 @@ class RunSession:
         alert(context, problems, mention)  # An alert that could not be sent is tried again.
         return []
 
-    def _try(self, pending: Pending) -> None:
+    def _dry_run(self, pending: Pending) -> None:
         from pipeline_assets.runner.compare import dry_run
 
         with showing_progress() as progress:

@@ -19,7 +19,7 @@ class Answer:
     file: str
     answer: str
     question: str
-    """Its kind."""
+    """The kind of question that it answers, such as `date_order`."""
     sha256: str
     other_files: tuple[str, ...] = ()
     other_sha256: tuple[str, ...] = ()
@@ -31,27 +31,27 @@ class Answer:
 
 
 class Answers:
-    """Those about the files in one folder of `materials/`."""
+    """The answers about the files in one folder of `materials/`."""
 
     def __init__(self, home: Home, folder: str) -> None:
         self.all = [answer for answer in read_answers(home) if answer.file.startswith(f"{folder}/")]
         self._by_bytes: dict[str, list[Answer]] = {}
         for answer in self.all:
             self._by_bytes.setdefault(answer.sha256, []).append(answer)
-        self._standing = [answer for answer in self.all if answer.always]
+        self._for_all = [answer for answer in self.all if answer.always]
 
     def given(self, version: Version, kinds: Collection[str]) -> list[Answer]:
         """About these very bytes, the newest first."""
         return [answer for answer in reversed(self._by_bytes.get(version.sha256, [])) if answer.question in kinds]
 
-    def standing(self, kind: str, *versions: Version) -> Answer | None:
-        """One that was given with `--always`, about files that are named as these are."""
+    def given_always(self, kind: str, *versions: Version) -> Answer | None:
+        """An answer that was given with `--always`, about files that are named as these are."""
         patterns = {name_pattern(version.source_file) for version in versions}
-        return next((a for a in reversed(self._standing) if a.question == kind and patterns <= {*_patterns(a)}), None)
+        return next((a for a in reversed(self._for_all) if a.question == kind and patterns <= {*_patterns(a)}), None)
 
     def choice(self, version: Version, kind: str) -> str | None:
         """The answer to a question about one file alone, such as how to read its dates."""
-        answer = next(iter(self.given(version, [kind])), None) or self.standing(kind, version)
+        answer = next(iter(self.given(version, [kind])), None) or self.given_always(kind, version)
         return answer.answer if answer else None
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pipeline_assets.declarations.columns import Column, Note
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Layout
-from pipeline_assets.ingest.header_units import in_column_s_unit, unit_in, without_unit
+from pipeline_assets.ingest.header_units import unit_in, with_unit_conversion, without_unit
 from pipeline_assets.ingest.layouts import YEAR, aliases_of, constant_sources, layout_target
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import distinct_names
@@ -103,7 +103,7 @@ class HeaderMatcher:
 
         matches = []
         for groups, columns in (unpivoted or {(): []}).items():
-            sources = [in_column_s_unit(Source(c.name, at), c, header[at], self.layout) for c, at in columns]
+            sources = [with_unit_conversion(Source(c.name, at), c, header[at], self.layout) for c, at in columns]
             if len({source.column for source in sources}) < len(sources):
                 raise RefusedFile(
                     "Two of its columns give unpivot the same values. Name a group that tells them apart."
@@ -160,7 +160,7 @@ class HeaderMatcher:
                 )
         # What the declaration itself says of a header is taken at its word.
         return [
-            in_column_s_unit(
+            with_unit_conversion(
                 Source(alias.column.name, at, alias.factor),
                 alias.column,
                 header[at] if alias.priority in (_IN_LAYOUT, _IN_ANOTHER_UNIT) else "",

@@ -23,7 +23,8 @@ def unit_in(header: str, among: Container[str]) -> tuple[str, str]:
     return (key, unit) if key and unit and key in among and is_unit(unit) else ("", "")
 
 
-def in_column_s_unit(source: Source, column: Column, header: str, layout: Layout) -> Source:
+def with_unit_conversion(source: Source, column: Column, header: str, layout: Layout) -> Source:
+    """The source with the factor and offset from the unit in its layout or header to that of its column."""
     written = layout.units.get(column.name) or split_unit(header)[1]
     if not (isinstance(column, Number) and column.unit and written) or source.factor != 1:
         return source

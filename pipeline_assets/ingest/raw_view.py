@@ -10,7 +10,7 @@ from pipeline_assets.storage.ledger import Version, counting_sheets
 from pipeline_assets.storage.parquet_files import ParquetFolder
 from pipeline_assets.storage.staged_sheets import IS_IN_FORCE, sheets_of, staging_relation
 
-EMPTY = "''"
+_EMPTY = "''"
 
 
 def raw_sql(context: BusinessContext, feed: Feed, versions: list[Version], damaged: Collection[str] = ()) -> str:
@@ -41,7 +41,7 @@ def raw_sql(context: BusinessContext, feed: Feed, versions: list[Version], damag
         picks = [
             f"case {pick}.position {cell}else {pick}.constant end" if cell else f"{pick}.constant" for pick in picks
         ]
-        return f"coalesce({''.join(f'nullif({pick}, {EMPTY}), ' for pick in picks[:-1])}{picks[-1]})"
+        return f"coalesce({''.join(f'nullif({pick}, {_EMPTY}), ' for pick in picks[:-1])}{picks[-1]})"
 
     columns = "".join(f"{text(column.name)} as {quoted(column.name)},\n    " for column in feed.read)
     found = "".join(f",\n        [s for s in sources if s.column = '{c.name}'] as {c.name}__sources" for c in feed.read)

@@ -35,6 +35,8 @@ from pipeline_assets.threads import map_ahead
 
 
 class FolderSync:
+    """Follows renames, reads new and changed files, applies changed layouts, and reads damaged records again."""
+
     def __init__(self, warehouse: Warehouse, context: BusinessContext, feed: Feed, progress: Progress) -> None:
         self.warehouse, self.context, self.feed = warehouse, context, feed
         self.folder, self.run_number = FeedFolder(warehouse, context, feed), run_number(warehouse)
@@ -107,15 +109,13 @@ class FolderSync:
                     version.source_file = file.source_file
 
     def _may_move(self, version: Version, file: SourceFile) -> bool:
-        """An unchanged list is a new snapshot all the same, and equal bytes may be another turbine's by their name."""
+        """Equal bytes are another file if the name gives other values, or dates another snapshot."""
         names = (version.source_file, file.source_file)
         old, new = (self.context.layout_for(self.feed, name).in_name(name) for name in names)
         if old != new:
             return False
-        return self.feed.withdraws != "all" or date_in_name(version.source_file) in (
-            None,
-            date_in_name(file.source_file),
-        )
+        old_date, new_date = map(date_in_name, names)
+        return self.feed.withdraws != "all" or old_date in (None, new_date)
 
     def _read_new_files(self, quiet_seconds: float) -> None:
         unseen = {file.source_file for file in self.folder.unseen()}
@@ -226,11 +226,10 @@ class FolderSync:
 
     def _read_with(self, version: Version) -> str:
         layout = self._layout(version)
-        if (
-            naming := repr((reading_settings(self.feed, layout), layout.in_name(version.source_file)))
-        ) not in self._fingerprints:
-            self._fingerprints[naming] = header_fingerprint(self.feed, naming, self.key.check if self.key else "")
-        return self._fingerprints[naming]
+        settings = repr((reading_settings(self.feed, layout), layout.in_name(version.source_file)))
+        if settings not in self._fingerprints:
+            self._fingerprints[settings] = header_fingerprint(self.feed, settings, self.key.check if self.key else "")
+        return self._fingerprints[settings]
 
 
 def _entry(version: Version) -> tuple[object, ...]:

@@ -34,10 +34,8 @@ def reconcile(warehouse: Warehouse, feed: Feed) -> Reconciliation:
         replaced = f"""
             select (select count(*) from ({dispositions_in_force(feed)}) where disposition <> 'conflict')
                 + (select coalesce(sum(records), 0) from {sheets_of(feed)} where ended_by is not null)"""
-    elif {
-        f"err_{feed.suffix}",
-        f"old_{feed.suffix}",
-    } <= warehouse.relations().keys():  # As an earlier release left them.
+    elif {f"err_{feed.suffix}", f"old_{feed.suffix}"} <= warehouse.relations().keys():
+        # An earlier release built these tables.
         errors, replaced = f"err_{feed.suffix}", f"select count(*) from old_{feed.suffix}"
     else:
         return Reconciliation()

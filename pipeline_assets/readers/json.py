@@ -145,14 +145,14 @@ def _frames(batches: Iterable[list[Any]], keys: list[str]) -> Iterator[pa.Table]
     position = 1
     for batch in filter(None, batches):
         records = [record if isinstance(record, dict) else {} for record in batch]
-        faults = [None if isinstance(record, dict) else _as_broken(record) for record in batch]
+        broken = [None if isinstance(record, dict) else _as_broken(record) for record in batch]
         columns = [pl.Series("line", range(position, position + len(batch)), pl.Int32)]
         for index, key in enumerate(keys):
             values = [record.get(key) for record in records]
             cells = [value if value is None or isinstance(value, str) else _as_json(value) for value in values]
             columns += [_strings(f"c{index}", cells), pl.Series(f"n{index}", [type(v) is not str for v in values])]
-        columns.append(_strings("text", [fault.text if fault else None for fault in faults]))
-        columns.append(_strings("problem", [fault.problem if fault else None for fault in faults]))
+        columns.append(_strings("text", [item.text if item else None for item in broken]))
+        columns.append(_strings("problem", [item.problem if item else None for item in broken]))
         yield pl.DataFrame(columns).to_arrow()
         position += len(batch)
 

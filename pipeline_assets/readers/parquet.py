@@ -1,4 +1,4 @@
-"""Parquet files. Their values become text like any others, so that one set of rules judges them."""
+"""Parquet files. Their values become text like any others, so that one set of rules validates them."""
 
 from collections.abc import Iterator
 from pathlib import Path

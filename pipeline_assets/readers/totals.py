@@ -226,7 +226,7 @@ class _Table:
                 runs = so_far - np.array([starts[0], *starts[-_MOST_RUNS:]])
                 following = candidates.get(row + 1)
                 is_last = row + 1 == len(lines) or row + 1 in breaks or bool(following and not following.is_dated)
-                if problem := self._judge(candidates[row], figures[row], runs, headings, is_last):
+                if problem := self._problem_of(candidates[row], figures[row], runs, headings, is_last):
                     found[row] = problem
             if row in found:
                 left_out += sums[row + 1] - sums[row]
@@ -242,7 +242,7 @@ class _Table:
             columns.append(max(readings, key=lambda values: values.count()).to_numpy()[:, None])
         return np.hstack(columns)
 
-    def _judge(
+    def _problem_of(
         self, row: _Candidate, figures: np.ndarray, runs: np.ndarray, headings: set[str], is_last: bool
     ) -> str | None:
         given = int((np.nan_to_num(figures) != 0).sum())

@@ -1,21 +1,25 @@
 """Answering the question about a held file."""
 
-from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+from typing import get_args
 
 from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.declarations.settings import DateOrder
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.ingest.answers import Answer, read_answers, record_answer
 from pipeline_assets.ingest.forget import versions_of
 from pipeline_assets.progress import no_op
 from pipeline_assets.readers.encoding import CODE_PAGES
 from pipeline_assets.staging.format_inference import MARK_ANSWERS, SIDE_ANSWERS
-from pipeline_assets.staging.merge import overlaps
+from pipeline_assets.staging.merge import overlaps, versions
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.ledger import Version
 from pipeline_assets.storage.questions import Question, read_questions
 from pipeline_assets.storage.snapshots import published_state
 
 _UNASKED = {
-    "date_order": ["day-first", "month-first", "year-first"],
+    "date_order": list(get_args(DateOrder)),
     "decimal": list(MARK_ANSWERS),
     "negative": list(SIDE_ANSWERS),
     "encoding": list(CODE_PAGES),
@@ -43,34 +47,32 @@ def question_about(
     version = versions_of(warehouse, context, source_file, number)[1][-1]
     if answer is None:
         raise UsageError(f"No question about {source_file} is open. To change how it is taken, give an answer.")
-    kinds = dict(_UNASKED)
-    question = Question(source_file, version.version, version.sha256, "", "", [], accepted=[answer])
-    for earlier in reversed(read_answers(context.home)):
-        is_about_others = earlier.question not in ("date_order", "decimal", "negative", "encoding") and answer in (
-            *kinds["version"],
-            "replace-days",
-        )
-        if (
-            earlier.sha256 == version.sha256
-            and is_about_others
-            and (answer != "replace-days" or earlier.question in overlaps.KINDS)
-        ):
-            question.kind, question.others = (
-                earlier.question,
-                dict(zip(earlier.other_sha256, earlier.other_files, strict=False)),
-            )
-            return question
-    with suppress(StopIteration):
-        question.kind = next(kind for kind, answers in kinds.items() if answer in answers)
-        return question
-    raise UsageError(
-        f"{answer} is no answer. {suggest(answer, (one for answers in kinds.values() for one in answers))}"
-    )
+    return _unasked_question(context, version, answer)
 
 
 def answer_question(context: BusinessContext, question: Question, answer: str, always: bool) -> None:
     others = tuple(question.others.values()), tuple(question.others)
     record_answer(context.home, Answer(question.source_file, answer, question.kind, question.sha256, *others, always))
+
+
+def _unasked_question(context: BusinessContext, version: Version, answer: str) -> Question:
+    """The last that was answered about this file and others, if the answer fits it. Else the kind that takes it."""
+    question = Question(version.source_file, version.version, version.sha256, "", "", [], accepted=[answer])
+    for earlier in reversed(read_answers(context.home)):
+        if earlier.sha256 == version.sha256 and answer in _merge_answers(earlier.question):
+            others = dict(zip(earlier.other_sha256, earlier.other_files, strict=False))
+            return replace(question, kind=earlier.question, others=others)
+    for kind, answers in _UNASKED.items():
+        if answer in answers:
+            return replace(question, kind=kind)
+    raise UsageError(f"{answer} is no answer. {suggest(answer, chain.from_iterable(_UNASKED.values()))}")
+
+
+def _merge_answers(kind: str) -> list[str]:
+    """Those that a question of this kind takes, if it is about two files."""
+    if kind in overlaps.KINDS:
+        return [*_UNASKED["version"], "replace-days"]
+    return _UNASKED["version"] if kind in versions.KINDS else []
 
 
 def _unanswered(context: BusinessContext, questions: list[Question]) -> list[Question]:

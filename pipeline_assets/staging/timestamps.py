@@ -14,7 +14,7 @@ _GAPS_THAT_SETTLE_AN_INTERVAL = 11
 def series_of(feed: Feed, synonyms: Mapping[str, Mapping[int, int]]) -> pl.Expr:
     """Identifies the series, such as a turbine's readings, that a parsed record belongs to.
 
-    `synonyms` are those of each reference's tokens.
+    `synonyms` maps each reference's surrogate keys to one for each record, so that an id and a serial are one series.
     """
     others = [name for name in feed.key if feed.column(name) in feed.read and feed.column(name) is not feed.stamp]
     named = (pl.col(name).replace(synonyms[name]) if synonyms.get(name) else pl.col(name) for name in others)

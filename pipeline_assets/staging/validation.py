@@ -48,8 +48,8 @@ class Validator:
         self.tests += [_Test(f"_rule_{n}", feed.column(r.column), r.expected) for n, r in enumerate(self.rules)]
 
     def records_sql(self) -> str:
-        numbers = [self._staged(c, surrogate_key_column(c), str(NO_REFERENCE)) for c in self.feed.references]
-        columns = ",\n    ".join([*numbers, *(self._staged(c, quoted(c.name)) for c in own_columns(self.feed))])
+        surrogates = [self._staged(c, surrogate_key_column(c), str(NO_REFERENCE)) for c in self.feed.references]
+        columns = ",\n    ".join([*surrogates, *(self._staged(c, quoted(c.name)) for c in own_columns(self.feed))])
         return f"""{self._validated()}
 select sheet_id as _sheet, source_line,
     {columns},
@@ -58,7 +58,7 @@ from validated"""
 
     def errors_sql(self) -> str:
         reasons = ",\n        ".join(
-            f"case when {self._is_told(test)} then {self._reason(test)} end" for test in self.tests
+            f"case when {self._is_reported(test)} then {self._reason(test)} end" for test in self.tests
         )
         too_late = [f"{column.name}__ahead" for column in self.feed.read if isinstance(column, Day)]
         return f"""{self._validated()}
@@ -85,7 +85,7 @@ from validated where _has_errors"""
             f" on {c.name}__lookup.surrogate_key = batch.{quoted(c.name)}"
             for c in feed.references
         )
-        numbered = f" exclude ({quoted_list(c.name for c in feed.references)})" if feed.references else ""
+        without_references = f" exclude ({quoted_list(c.name for c in feed.references)})" if feed.references else ""
         derived = [f"({self._sql(c.derive)})::{c.sql_type} as {quoted(c.name)}" for c in feed.stored if c.derive]
         ahead = [
             f"case when {c.name}__fails and {quoted(c.name)}::date > {self.tomorrow} then {quoted(c.name)}::date end"
@@ -101,7 +101,7 @@ from validated where _has_errors"""
         rejects = any_of(["_problem is not null", *(test.flag for test in self.tests if test.rejects)])
         with_errors = any_of(["_problem is not null", *(test.flag for test in self.tests)])
         return f"""with matched as (
-    select batch.*{numbered}{looked_up}
+    select batch.*{without_references}{looked_up}
     from batch{joins}
 ),
 converted as (
@@ -166,8 +166,8 @@ validated as (
         value = f"epoch_us({value})" if column.sql_type == "INTERVAL" else value
         return name if value == name else f"{value} as {name}"
 
-    def _is_told(self, test: _Test) -> str:
-        """Text that is withheld only because another value is wrong has no fault of its own to tell."""
+    def _is_reported(self, test: _Test) -> str:
+        """Text that is withheld only because another value is wrong is no error of its own."""
         if not (self.feed.is_private and is_free_text(test.column)) or test.column.derive:
             return test.flag
         causes = (t.flag for t in self.tests if t.column.required and not is_free_text(t.column))

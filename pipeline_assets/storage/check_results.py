@@ -49,5 +49,6 @@ def read_check_results(warehouse: Warehouse, table: str | None = None) -> list[C
 def save_check_results(warehouse: Warehouse, table: str, check_results: Iterable[CheckResult]) -> None:
     warehouse.execute('delete from state.checks where "table" = ?', table)
     warehouse.insert(
-        "state.checks", (vars(f) | {"examples": json.dumps(f.examples, default=str)} for f in check_results)
+        "state.checks",
+        (vars(result) | {"examples": json.dumps(result.examples, default=str)} for result in check_results),
     )

@@ -55,7 +55,7 @@ def row_counts_on(warehouse: Warehouse, name: str, days: Iterable[date]) -> list
 
 
 def digests_on(partitions: Iterable[PartitionState], days: list[date]) -> list[int]:
-    """For each of the sorted days, the sum of the digests of the stretches that cover it."""
+    """For each of the sorted days, the sum of the digests of the partitions that cover it."""
     steps = sorted(
         step
         for partition in partitions
@@ -73,7 +73,7 @@ def digests_on(partitions: Iterable[PartitionState], days: list[date]) -> list[i
 
 
 def rows_by_day(partitions: Iterable[PartitionState]) -> Counter[date]:
-    """The days that the stretches cover, each with the rows that are its alone. Open-ended stretches cover none."""
+    """The days that the partitions cover, each with the rows that are its alone. Open-ended ones cover none."""
     rows: Counter[date] = Counter()
     covered_until = date.min
     for partition in sorted(partitions, key=lambda partition: partition.first_day):

@@ -46,8 +46,8 @@ def _unwrapped(text: pl.Expr) -> pl.Expr:
     return text.str.replace_all(_PADDING, "").str.replace(r'^="([^"]*)"$', "${1}")
 
 
-def needs(usual: pl.Expr, other: pl.Expr) -> pl.Expr:
-    """Compares a cell's two readings, either of which may be null."""
+def evidence_of(usual: pl.Expr, other: pl.Expr) -> pl.Expr:
+    """The `Evidence` in a cell's two readings, either of which may be null. Parsers give it as `needs`."""
     return (
         pl.when(usual.eq_missing(other))
         .then(Evidence.NEITHER.value)
@@ -61,7 +61,7 @@ def needs(usual: pl.Expr, other: pl.Expr) -> pl.Expr:
 
 
 def votes_of(evidence: pl.Series) -> Votes:
-    """Counts a column that `needs` gave."""
+    """Counts a column that `evidence_of` gave."""
     cells, kinds = evidence.to_numpy(), (Evidence.USUAL, Evidence.OTHER, Evidence.DOUBTFUL)
     return Votes(*(int(np.count_nonzero(cells == kind.value)) for kind in kinds))
 

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import polars as pl
 
-from pipeline_assets.readers.values.cells import needs, per_distinct_value, tidy_measure
+from pipeline_assets.readers.values.cells import evidence_of, per_distinct_value, tidy_measure
 from pipeline_assets.readers.values.currencies import CURRENCY, WRITTEN, spellings_of
 from pipeline_assets.readers.values.evidence import Evidence
 
@@ -117,7 +117,7 @@ def _carefully(distinct: pl.LazyFrame, mark: str, unit: str, kind: pl.DataType, 
         .select(
             "value",
             is_bad=~is_blank & pl.col("value").is_null(),
-            needs=needs(*(pl.when(is_number).then(_cast(digits, pl.Float64())) for digits in (point, comma))),
+            needs=evidence_of(*(pl.when(is_number).then(_cast(digits, pl.Float64())) for digits in (point, comma))),
             has_side=(shape.is_in(list(_SIDES)) & pl.coalesce(point, comma).is_not_null()).fill_null(False),
             currency=pl.when(pl.col("value").is_not_null()).then("currency").cast(CURRENCIES),
         )

@@ -5,7 +5,7 @@ from datetime import date
 
 import polars as pl
 
-from pipeline_assets.readers.values.cells import needs, per_distinct_value, tidy_measure
+from pipeline_assets.readers.values.cells import evidence_of, per_distinct_value, tidy_measure
 from pipeline_assets.readers.values.zones import from_utc, to_utc
 
 # English, Portuguese, Spanish, Danish, German and French.
@@ -165,7 +165,7 @@ def _as_written(distinct: pl.LazyFrame, order: str) -> pl.LazyFrame:
             is_local=zone.is_in(_LOCAL_NAMES).fill_null(False),
             has_short_year=(~year_first & (c.str.len_bytes() < 4)).fill_null(False),
             short_date=pl.when(short_year_first.is_not_null(), c.str.len_bytes() == 2).then(a + c).cast(pl.Int16),
-            needs=needs(pl.col("day_first"), pl.col("other_way")),
+            needs=evidence_of(pl.col("day_first"), pl.col("other_way")),
         )
     )
 

@@ -109,9 +109,8 @@ class StagingStep(Step):
         super().create_empty(warehouse)
 
     def is_due(self, warehouse: Warehouse) -> bool:
-        known = [
-            m for f in read_check_results(warehouse, self.name) if f.name == WATERMARK_ADVANCES.name for m in f.messages
-        ]
+        results = read_check_results(warehouse, self.name)
+        known = [message for result in results if result.name == WATERMARK_ADVANCES.name for message in result.messages]
         is_news = known != stall(warehouse, self.context, self.feed)
         is_time = is_recheck_due(warehouse, self.feed, self.context.today)
         return is_news or is_time or TypedStore(warehouse, self.context, self.feed).survey().is_news
@@ -175,7 +174,7 @@ class StagingStep(Step):
 
 
 class _SideStep(Step):
-    """A view of the records that staging set aside."""
+    """`err_X` or `old_X`: a view beside `stg_X`, which changes with it."""
 
     feed: Feed
 

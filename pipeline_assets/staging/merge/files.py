@@ -62,45 +62,45 @@ def files_in_order(
         for version in versions
         if version.records
     ]
-    families: dict[str, list[File]] = defaultdict(list)
+    by_logical_file: dict[str, list[File]] = defaultdict(list)
     for file in files:
-        families[file.logical_file].append(file)
+        by_logical_file[file.logical_file].append(file)
     keys: dict[File, tuple[object, ...]] = {}
-    for family in families.values():
-        keys |= _by_snapshot(family) if feed.withdraws == "all" else _by_arrival(family)
+    for related in by_logical_file.values():
+        keys |= _by_snapshot(related) if feed.withdraws == "all" else _by_arrival(related)
     files.sort(key=keys.__getitem__)
     for position, file in enumerate(files, 1):
         file.position = position
     return files
 
 
-def _by_arrival(family: Sequence[File]) -> dict[File, tuple[object, ...]]:
+def _by_arrival(related: Sequence[File]) -> dict[File, tuple[object, ...]]:
     """A correction follows what it corrects, whichever came first. A held version keeps its place among its own."""
-    times = {file: (file.version.arrived_in, file.version.modified_ns) for file in family}
-    for file in sorted((file for file in family if file.corrections), key=lambda file: file.corrections):
+    times = {file: (file.version.arrived_in, file.version.modified_ns) for file in related}
+    for file in sorted((file for file in related if file.corrections), key=lambda file: file.corrections):
         firsts: dict[str, File] = {}
-        for lower in sorted((f for f in family if f.corrections < file.corrections), key=lambda f: f.version.version):
+        for lower in sorted((f for f in related if f.corrections < file.corrections), key=lambda f: f.version.version):
             known = firsts.setdefault(lower.version.source_file, lower)
             if lower.shares_a_day_with(file) and not known.shares_a_day_with(file):
                 firsts[lower.version.source_file] = lower
         times[file] = max([times[file], *(times[first] for first in firsts.values())])
     places = {
         f: (*times[f], f.corrections, len(f.version.source_file), f.version.source_file, f.version.version)
-        for f in family
+        for f in related
     }
     keys: dict[File, tuple[object, ...]] = {}
     run = _NOT_YET
-    for file in sorted(family, key=places.__getitem__, reverse=True):
+    for file in sorted(related, key=places.__getitem__, reverse=True):
         run = min(run, _NOT_YET if file.version.counted_in is None else file.version.counted_in)
         keys[file] = (run, *places[file])
     return keys
 
 
-def _by_snapshot(family: Sequence[File]) -> dict[File, tuple[object, ...]]:
+def _by_snapshot(related: Sequence[File]) -> dict[File, tuple[object, ...]]:
     """A correction with no date in its name is of the snapshot before it."""
     keys: dict[File, tuple[object, ...]] = {}
     moment = None
-    for file in sorted(family, key=_by_arrival(family).__getitem__):
+    for file in sorted(related, key=_by_arrival(related).__getitem__):
         version = file.version
         is_undated_correction = file.corrections and not date_in_name(version.source_file)
         moment = (moment if is_undated_correction else None) or snapshot_time(version)

@@ -62,40 +62,42 @@ class Merger:
 
     def run(self, progress: Progress) -> dict[int, Question]:
         """Returns the question of each version that is held, by its id."""
-        set_aside: dict[int, Question] = {}
-        if not self._stands():
+        late_originals: dict[int, Question] = {}
+        if not self._is_earlier_merge_valid():
             self._start_again()
         if not (new := [file for file in self.files if not file.merged_as]):
             return {}
         reopen_records(self.store)
-        while (questions := self._merge_new_files(set_aside, progress)) is None:
+        while (questions := self._merge_new_files(late_originals, progress)) is None:
             self._start_again()
         close_open_records(self.store, self.likeness, self.files)
         quote_conflicts(self.store, self.files)
         if self.feed.is_key_local_to_day and not self.feed.closed_by:
             holders = Counter(day for file in self.files if file.is_in_force for day in file.days)
             self.unique_days = {day for file in new if file.is_in_force for day in file.days if holders[day] == 1}
-        return set_aside | questions
+        return late_originals | questions
 
-    def _stands(self) -> bool:
+    def _is_earlier_merge_valid(self) -> bool:
         """Whether all that was merged is as it was, with the same order and answers, and nothing goes before it."""
         merged = [file for file in self.files if file.merged_as]
         before = list(dict.fromkeys(sheet.file_id for sheet in self.merged_before))
         if [file.version.id for file in merged] != before or not all(s.merged_as for f in merged for s in f.sheets):
             return False
-        last = {self._family(file): file.position for file in merged}
-        if any(not file.merged_as and file.position < last.get(self._family(file), 0) for file in self.files):
+        last = {self._logical_file(file): file.position for file in merged}
+        if any(not file.merged_as and file.position < last.get(self._logical_file(file), 0) for file in self.files):
             return False
         known = {answer.id for answer in self.answers.all}
         return all(
-            self._grounds(file) <= set(file.sheets[0].merged_with) <= known | {file.logical_file} for file in merged
+            self._dependencies(file) <= set(file.sheets[0].merged_with) <= known | {file.logical_file}
+            for file in merged
         )
 
-    def _grounds(self, file: File) -> set[str]:
+    def _dependencies(self, file: File) -> set[str]:
+        """Its logical file and the ids of its answers. If they change, it is merged again."""
         given = self.answers.given(file.version, [*versions.KINDS, *overlaps.KINDS])
         return {file.logical_file, *(answer.id for answer in given)}
 
-    def _family(self, file: File) -> str:
+    def _logical_file(self, file: File) -> str:
         """Every snapshot of a list is a version of the one before."""
         return "" if self.feed.withdraws == "all" else file.logical_file
 
@@ -105,31 +107,31 @@ class Merger:
         for sheet in self.sheets.values():
             sheet.merged_as, sheet.merge_position, sheet.merged_with, sheet.ended_by = "", 0, [], None
 
-    def _merge_new_files(self, set_aside: dict[int, Question], progress: Progress) -> dict[int, Question] | None:
-        """None if it has set a file aside, and has to start again."""
-        new = [file for file in self.files if not file.merged_as and file.version.id not in set_aside]
+    def _merge_new_files(self, late_originals: dict[int, Question], progress: Progress) -> dict[int, Question] | None:
+        """None if it has added to `late_originals`, which are held, and has to start again."""
+        new = [file for file in self.files if not file.merged_as and file.version.id not in late_originals]
         new_sheets = is_among("sheet_id", (sheet_id for file in new for sheet_id in file.sheet_ids))
         self.warehouse.execute(f"delete from {dispositions_table(self.feed)} where {new_sheets}")
         end_repeated_keys(self.store, self.likeness, new)
         self.neighbours = Neighbours(self.store, self.likeness, self.files)
         self.merged: dict[str, list[File]] = defaultdict(list)
         for file in (file for file in self.files if file.merged_as):
-            self.merged[self._family(file)].append(file)
+            self.merged[self._logical_file(file)].append(file)
         position, questions = max((sheet.merge_position for sheet in self.sheets.values()), default=0), {}
         for done, file in enumerate(new):
             progress(f"Merging {self.feed.folder}", done, len(new))
             try:
                 self._merge_or_undo(file, position + done + 1)
-                self.merged[self._family(file)].append(file)
+                self.merged[self._logical_file(file)].append(file)
             except Held as held:
-                if newcomer := self._newcomer_to_blame(file, held):
-                    set_aside[newcomer.version.id] = _turned_round(held.question, newcomer, file)
+                if newcomer := self._late_original(file, held):
+                    late_originals[newcomer.version.id] = _turned_round(held.question, newcomer, file)
                     return None
                 questions[file.version.id] = held.question
         return questions
 
     def _merge_or_undo(self, file: File, position: int) -> None:
-        decisions, earlier = Decisions(self.answers, file), self.merged[self._family(file)]
+        decisions, earlier = Decisions(self.answers, file), self.merged[self._logical_file(file)]
         file.is_being_merged = True
         if earlier or self.feed.withdraws == "all" or self.neighbours.of(file, []):
             endings = {sheet_id: sheet.ended_by for sheet_id, sheet in self.sheets.items()}
@@ -140,12 +142,12 @@ class Merger:
                 _mark(file, "")
                 for sheet_id, ended_by in endings.items():
                     self.sheets[sheet_id].ended_by = ended_by
-                self.neighbours.forget()
+                self.neighbours.invalidate()
                 raise
         else:
             _mark(file, "first")
         for sheet in file.sheets:
-            sheet.merge_position, sheet.merged_with = position, sorted(decisions.used | self._grounds(file))
+            sheet.merge_position, sheet.merged_with = position, sorted(decisions.used | self._dependencies(file))
         file.is_being_merged = False
 
     def _merge(self, file: File, earlier: list[File], decisions: Decisions) -> None:
@@ -158,7 +160,7 @@ class Merger:
                 self.warehouse.execute(f"insert into {unchanged_table(self.feed)} {unchanged}")
             self.dispositions.record(endings, file.sheet_ids[0] if action != "older" else pair.base[-1].sheet_ids[0])
             if self.dispositions.revivals > revivals:
-                self.neighbours.forget()
+                self.neighbours.invalidate()
         _mark(file, action)
         if self.feed.withdraws == "all":
             self._note_news(file, action)
@@ -179,7 +181,7 @@ class Merger:
         news = "new_records" if action in ("first", "add") else "new_left"
         self.warehouse.execute(f"insert into {news_table(self.feed)} select sheet_id, line from {news} where is_good")
 
-    def _newcomer_to_blame(self, file: File, held: Held) -> File | None:
+    def _late_original(self, file: File, held: Held) -> File | None:
         """A file that counts is not held for the sake of a late original that goes before it. That one is held."""
         if file.version.id not in self.counted_before or held.question.kind not in versions.KINDS:
             return None

@@ -42,7 +42,7 @@ class Neighbours:
             found |= {f for f in self.files if is_open(f) and min(f.days) <= last and first <= max(f.days)}
         return sorted(found, key=lambda other: other.position)
 
-    def forget(self) -> None:
+    def invalidate(self) -> None:
         """For when records that had ended have returned."""
         self._sharing = None
 

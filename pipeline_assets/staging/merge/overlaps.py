@@ -158,7 +158,7 @@ class OverlapRules:
             if kind == "overlap" or self.feed.withdraws == "never":
                 return self._meant("merge")
         earlier = decisions.note(self._earlier_answer()) if is_likeness else None
-        answer = earlier or decisions.standing([kind, *(_LIKENESS if is_likeness else ())], other)
+        answer = earlier or decisions.given_always([kind, *(_LIKENESS if is_likeness else ())], other)
         would_double = answer and answer.answer == "merge" and kind == "changed overlap"
         if not answer or (would_double and (earlier or answer.question != kind)):
             return None

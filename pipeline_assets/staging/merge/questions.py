@@ -33,8 +33,8 @@ class Decisions:
         given = (answer for other in others for answer in self.answers.given(other.version, kinds))
         return self.note(next((answer for answer in given if is_about(answer, [self.file])), None))
 
-    def standing(self, kinds: Sequence[str], others: Sequence[File]) -> Answer | None:
-        found = (self.answers.standing(kind, self.file.version, others[-1].version) for kind in kinds)
+    def given_always(self, kinds: Sequence[str], others: Sequence[File]) -> Answer | None:
+        found = (self.answers.given_always(kind, self.file.version, others[-1].version) for kind in kinds)
         return self.note(next(filter(None, found), None))
 
     def note(self, answer: Answer | None) -> Answer | None:

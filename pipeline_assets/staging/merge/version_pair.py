@@ -23,6 +23,7 @@ class VersionPair:
         in_force, path = [other for other in earlier if other.is_in_force], file.version.source_file
         saving = next((f for f in reversed(earlier) if f.version.source_file == path and f.merged_as != "older"), None)
         self.is_saving = False
+        """The base is the same path as it was saved before."""
         if self.feed.withdraws == "all":
             self.base = in_force
         elif saving and (not file.corrections or saving.merged_as == "replace"):
@@ -41,6 +42,7 @@ class VersionPair:
         self.window = "true"
         """The days or times that the file speaks for."""
         self.moved_on = False
+        """The file starts and ends later than its base, as an export of the last 30 days does."""
 
     def compare(self) -> None:
         comparison, feed, file = self.comparison, self.feed, self.file
@@ -76,17 +78,17 @@ class VersionPair:
         if self.companions and not feed.key:
             comparison.pair_by(_AS_CORRECTED, "content", self.is_amendment, restates=True, only_unpaired=False)
         has_good = comparison.count(f"old_records where {is_base} and is_good")
-        self.counts = "is_good" if has_good else "day is not null"
-        """With no good record, the base is judged by those whose day at least can be read."""
+        self.is_counted = "is_good" if has_good else "day is not null"
+        """SQL for the old records to compare with: the good ones or, with none, those whose day can be read."""
 
     @property
     def scope(self) -> str:
         return f"({self.is_base} and {self.window})"
 
     @property
-    def judged(self) -> str:
-        """The old records that the file should have."""
-        return f"{self.scope} and {self.counts}"
+    def expected(self) -> str:
+        """SQL for the old records that the file should have."""
+        return f"{self.scope} and {self.is_counted}"
 
     def redated(self, old: str) -> int:
         """How many of these old records the file repeats in all but their dates."""

@@ -44,8 +44,8 @@ class VersionRules:
             return self._do(answer.answer, answer.question)
         if answer := self.decisions.theirs(KINDS, pair.base):
             return self._do("replace" if answer.answer == "older" else answer.answer)
-        self.old_count, self.new_count = count(f"old_records where {pair.judged}"), count("new_records")
-        self.unchanged = count(f"old_records semi join twins on old_id = id where {pair.judged}")
+        self.old_count, self.new_count = count(f"old_records where {pair.expected}"), count("new_records")
+        self.unchanged = count(f"old_records semi join twins on old_id = id where {pair.expected}")
         if self.feed.withdraws == "never":
             return self._plainly("merge")
         if self._is_patch():
@@ -54,7 +54,9 @@ class VersionRules:
             return self._as_snapshot()
         if self.feed.withdraws == "by period":
             return self._as_download()
-        base_count = count(f"old_records where {pair.is_base} and {pair.counts}") if pair.moved_on else self.old_count
+        base_count = (
+            count(f"old_records where {pair.is_base} and {pair.is_counted}") if pair.moved_on else self.old_count
+        )
         if not self.unchanged and 2 * pair.redated(pair.is_base) > base_count:
             if self.feed.dates_get_fixed:
                 return self._do("replace", "dates")
@@ -78,7 +80,7 @@ class VersionRules:
                 "changed version", f"starts later than {self.before}, but has the numbers of its first records"
             )
         if staying and (5 * staying <= base_count or pair.redated(before) == staying):
-            answer = self.decisions.standing(["window"], pair.base)
+            answer = self.decisions.given_always(["window"], pair.base)
             if not answer or answer.answer != "merge":
                 return self._ask(
                     "window", f"starts later than {self.before}, without its first {counted(staying, 'record')}"
@@ -90,12 +92,12 @@ class VersionRules:
         pair, old, new = self.pair, self.pair.old, self.pair.new
         if pair.has_two_edits():
             return False
-        if not (lacking := self.comparison.lacking("old", pair.judged)):
+        if not (lacking := self.comparison.lacking("old", pair.expected)):
             return True
         is_few = lacking == 1 or (5 * lacking <= self.old_count and not (old and new and new.last < old.last))
         if not is_few or 2 * self.unchanged <= self.old_count:
             return False
-        missing = f"old_left where {pair.judged} and id not in (select old_id from pairs where is_alike)"
+        missing = f"old_left where {pair.expected} and id not in (select old_id from pairs where is_alike)"
         # A window may start partway through its first day.
         if pair.moved_on and new and self.comparison.count(f"{missing} and moment = {literal(new.first)}"):
             return False
@@ -113,7 +115,7 @@ class VersionRules:
             return self._ask("version", f"differs from {self.before}, and nothing tells which of the two is the later")
         # A list may change an entry beyond recognition, so here its key alone tells that it is still there.
         lacking = self.comparison.lacking(
-            "old", f"{self.pair.judged} and id not in (select old_id from pairs where restates)"
+            "old", f"{self.pair.expected} and id not in (select old_id from pairs where restates)"
         )
         return self._ask_what_is_lacking() if 2 * lacking > self.old_count else self._do("replace")
 
@@ -124,11 +126,11 @@ class VersionRules:
             return self._do("period")
         days = f"day between {literal(new.first.date())} and {literal(new.last.date())}"
         if self.comparison.lacking(
-            "old", f"{pair.judged} and not ({days} and within in (select within from new_records))"
+            "old", f"{pair.expected} and not ({days} and within in (select within from new_records))"
         ):
             return self._ask_what_is_lacking()
         is_same_period = [moment.date() for moment in old] == [moment.date() for moment in new]
-        is_same = is_same_period and not self.comparison.lacking("old", pair.judged)
+        is_same = is_same_period and not self.comparison.lacking("old", pair.expected)
         return self._plainly("replace") if is_same else self._do("period")
 
     def _plainly(self, action: str) -> Verdict:
@@ -143,7 +145,7 @@ class VersionRules:
         """What an answer means can depend on the kind of question."""
         pair = self.pair
         window = "true" if action == "replace" and kind in ("window", "dates") else pair.window
-        if action == "merge" and kind == "window" and not self.comparison.lacking("old", pair.judged):
+        if action == "merge" and kind == "window" and not self.comparison.lacking("old", pair.expected):
             action = "replace"
         elif action == "add" and pair.repeats_a_key():
             action = "merge"
@@ -156,7 +158,7 @@ class VersionRules:
                 "two edits", f"changes or drops records that {names_of(pair.companions, self.file)} has changed"
             )
         kind = "changed version" if pair.pairs_with("true", "not (restates and is_alike)") else "version"
-        lacking = self.comparison.lacking("old", pair.judged)
+        lacking = self.comparison.lacking("old", pair.expected)
         return self._ask(kind, f"lacks {lacking:,} of the {counted(self.old_count, 'record')} of {self.before}")
 
     def _ask(self, kind: str, situation: str) -> Verdict:
@@ -164,7 +166,7 @@ class VersionRules:
         pair, meanings = self.pair, _MEANINGS | _MEANINGS_BY_KIND.get(kind, {})
         if pair.repeats_a_key():
             del meanings["add"]
-        answer = self.decisions.standing([kind, *(KINDS[:2] if kind in KINDS[:2] else ())], pair.base)
+        answer = self.decisions.given_always([kind, *(KINDS[:2] if kind in KINDS[:2] else ())], pair.base)
         would_double = answer and (answer.answer, answer.question, kind) == ("merge", "version", "changed version")
         if answer and answer.answer in meanings and not would_double:
             return self._do(answer.answer, kind)
