@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 from pyarrow import compute
 
-from pipeline_assets.declarations.columns import Day
+from pipeline_assets.declarations.columns import Day, Number
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Layout
@@ -21,7 +21,7 @@ from pipeline_assets.ingest.pii.scrubbing import erase_values
 from pipeline_assets.ingest.raw_store import rewrite_parts, rows_set_aside, write_parts
 from pipeline_assets.ingest.reshaping import Slice, reshaped, with_rows_left_out
 from pipeline_assets.readers.files import read_sheets
-from pipeline_assets.readers.limits import PERFECT_SCORE, RefusedFile
+from pipeline_assets.readers.limits import MAX_FILE_BYTES, PERFECT_SCORE, RefusedFile
 from pipeline_assets.readers.sheets import GRID, ReadOptions, Sheet, cell_names
 from pipeline_assets.readers.totals import with_totals_set_aside
 from pipeline_assets.readers.values.choices import translated
@@ -29,20 +29,6 @@ from pipeline_assets.storage.ledger import Source, StoredSheet, Version
 from pipeline_assets.wording import counted, listed
 
 _WORDS = r"^\D*\p{L}\D*$"
-
-
-def read_options(layout: Layout) -> ReadOptions:
-    sheets = [layout.sheets] if isinstance(layout.sheets, str) else layout.sheets
-    return ReadOptions(
-        layout.encoding, sheets, layout.header_rows, layout.escape, layout.short_lines, layout.not_totals
-    )
-
-
-def _has_words(cells: pa.ChunkedArray) -> bool:
-    ends = compute.min_max(cells).as_py().values()
-    if all(end and "0" <= end[0] <= "9" for end in ends):  # Then every cell starts with a digit.
-        return False
-    return pl.Series(cells.unique()).str.contains(_WORDS).any()
 
 
 @dataclass(frozen=True)
@@ -57,7 +43,7 @@ class FileImporter:
     def store(self, file: SourceFile, version: Version, matcher: HeaderMatcher) -> None:
         """Fills in the version's sheets and warnings, or its refusal."""
         try:
-            if not version.sha256 and file.size < 1e9:
+            if not version.sha256 and file.size <= MAX_FILE_BYTES:
                 raise RefusedFile("It can't be opened. Check its permissions, and close it in other programs.")
             self._store_sheets(file, version, matcher)
             version.warnings = [self.erased(warning) for warning in version.warnings]
@@ -89,7 +75,7 @@ class FileImporter:
         skipped: list[tuple[int, str, RefusedFile]] = []
         hidden: list[str] = []
         is_empty_array = False
-        sheets = read_sheets(file.path, matcher.score, read_options(matcher.layout), file.member)
+        sheets = read_sheets(file.path, matcher.score, _read_options(matcher.layout, self.feed.is_private), file.member)
         for number, sheet in enumerate(sheets, 1):
             label = f"number {number}" if self.feed.is_private and sheet.name else sheet.name
             if sheet.is_hidden or (sheet.form == "json" and not sheet.header):
@@ -119,12 +105,15 @@ class FileImporter:
     def _with_one_header(self, sheet: Sheet, matcher: HeaderMatcher, matches: list[Match]) -> Iterator[pa.Table]:
         """Records below a second header with its columns in another order would be misread."""
         cells = cell_names(len(sheet.header))
-        positions = (s.position for s in matches[0].sources if isinstance(self.feed.column(s.column), Day))
-        dated = next((cells[at] for at in positions if at is not None and at < len(cells)), None)
+        # A header shows as a word in a column of dates or, in a feed that has none, of numbers.
+        sources = (
+            s for kind in (Day, Number) for s in matches[0].sources if isinstance(self.feed.column(s.column), kind)
+        )
+        figures = next((cells[s.position] for s in sources if s.position is not None and s.position < len(cells)), None)
         for batch in sheet.batches:
-            if dated and sheet.has_header and _has_words(batch[dated]):
+            if figures and sheet.has_header and _has_words(batch[figures]):
                 worded = (
-                    pl.DataFrame(batch).filter(pl.col(dated).str.contains(_WORDS)).unique(cells, maintain_order=True)
+                    pl.DataFrame(batch).filter(pl.col(figures).str.contains(_WORDS)).unique(cells, maintain_order=True)
                 )
                 for line, *row in worded.head(100).select("line", *cells).fill_null("").rows():
                     is_header = matcher.score(row) == PERFECT_SCORE
@@ -137,7 +126,7 @@ class FileImporter:
     ) -> None:
         layout, width, match = matcher.layout, len(sheet.header), matches[0]
         sheet = reshaped(sheet, matcher, match)
-        slices = [Slice(sheet.header, match) for match in matches]
+        slices = [Slice(sheet.header, self._with_constants_erased(match)) for match in matches]
         targets = [
             self._stored(sheet, int(fingerprint(version.id, number, *[at] * bool(at)), 16), part, match)
             for at, part in enumerate(slices)
@@ -157,11 +146,14 @@ class FileImporter:
         )
         write_parts(self.context, self.feed, batches, self.advance)
 
+    def _with_constants_erased(self, match: Match) -> Match:
+        return replace(
+            match, sources=[s._replace(constant=s.constant and self.erased(s.constant)) for s in match.sources]
+        )
+
     def _stored(self, sheet: Sheet, sheet_id: int, part: Slice, match: Match) -> StoredSheet:
         header, unknown = [*map(self.erased, part.header)], [*map(self.erased, match.unknown)]
-        sources = [
-            source._replace(constant=source.constant and self.erased(source.constant)) for source in part.sources
-        ]
+        sources = part.sources
         if self.key:
             sources = mask_constants(sources, self.feed, self.key)
             header = [source.column for source in sources if source.constant is None]
@@ -184,3 +176,17 @@ class FileImporter:
         stored.people = sorted(people_in(records, sources, self.feed, key).union(stored.people))
         names = known_names(key, {*self.known_people, *stored.people})
         return mask_batch(records, sources, self.feed, key, names).to_arrow()
+
+
+def _read_options(layout: Layout, is_private: bool) -> ReadOptions:
+    sheets = [layout.sheets] if isinstance(layout.sheets, str) else layout.sheets
+    return ReadOptions(
+        layout.encoding, sheets, layout.header_rows, layout.escape, layout.short_lines, layout.not_totals, is_private
+    )
+
+
+def _has_words(cells: pa.ChunkedArray) -> bool:
+    ends = compute.min_max(cells).as_py().values()
+    if all(end and "0" <= end[0] <= "9" for end in ends):  # Then every cell starts with a digit.
+        return False
+    return pl.Series(cells.unique()).str.contains(_WORDS).any()

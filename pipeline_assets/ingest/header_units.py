@@ -6,7 +6,7 @@ from pipeline_assets.declarations.columns import Column, Number
 from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.limits import RefusedFile
-from pipeline_assets.readers.units import are_comparable, conversion, is_unit, split_unit
+from pipeline_assets.readers.units import are_comparable, conversion, is_ambiguous, is_unit, split_unit
 from pipeline_assets.storage.ledger import Source
 
 
@@ -23,12 +23,18 @@ def unit_in(header: str, among: Container[str]) -> tuple[str, str]:
     return (key, unit) if key and unit and key in among and is_unit(unit) else ("", "")
 
 
-def in_column_s_unit(source: Source, column: Column, header: str, layout: Layout) -> Source:
+def with_unit_conversion(source: Source, column: Column, header: str, layout: Layout) -> Source:
+    """The source with the factor and offset from the unit in its layout or header to that of its column."""
     written = layout.units.get(column.name) or split_unit(header)[1]
     if not (isinstance(column, Number) and column.unit and written) or source.factor != 1:
         return source
     if (change := conversion(written, column.unit)) is not None:
         return source if change == (1, 0) else source._replace(factor=change.factor, offset=change.offset, unit=written)
+    if are_comparable(written, column.unit) and (vague := next(filter(is_ambiguous, (written, column.unit)), None)):
+        raise RefusedFile(
+            f"Its {column.name} is in {written}, and {vague} has more than one size. Name a plainer unit with units "
+            "under [[layouts]] in pipeline.toml, or give the header's factor with other_units in business.py."
+        )
     # In a header, (min) is far more often a minimum than minutes.
     if column.name in layout.units or (written != "min" and are_comparable(written, column.unit)):
         raise RefusedFile(

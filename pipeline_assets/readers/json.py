@@ -101,8 +101,9 @@ def _records_in(document: Any, options: ReadOptions) -> list[Any]:
     if len(tables) == 1 or (tables and not any(tables.values())):
         return next(iter(tables.values()))
     if tables:
+        names = "" if options.is_private else f": {listed(tables)}"
         raise RefusedFile(
-            f"Its JSON holds {len(tables)} arrays of records: {listed(tables)}. "
+            f"Its JSON holds {len(tables)} arrays of records{names}. "
             "Name one with sheets under [[layouts]] in pipeline.toml."
         )
     raise RefusedFile("Its JSON holds no arrays of records. Export an array, or an object that holds one array.")
@@ -144,14 +145,14 @@ def _frames(batches: Iterable[list[Any]], keys: list[str]) -> Iterator[pa.Table]
     position = 1
     for batch in filter(None, batches):
         records = [record if isinstance(record, dict) else {} for record in batch]
-        faults = [None if isinstance(record, dict) else _as_broken(record) for record in batch]
+        broken = [None if isinstance(record, dict) else _as_broken(record) for record in batch]
         columns = [pl.Series("line", range(position, position + len(batch)), pl.Int32)]
         for index, key in enumerate(keys):
             values = [record.get(key) for record in records]
             cells = [value if value is None or isinstance(value, str) else _as_json(value) for value in values]
             columns += [_strings(f"c{index}", cells), pl.Series(f"n{index}", [type(v) is not str for v in values])]
-        columns.append(_strings("text", [fault.text if fault else None for fault in faults]))
-        columns.append(_strings("problem", [fault.problem if fault else None for fault in faults]))
+        columns.append(_strings("text", [item.text if item else None for item in broken]))
+        columns.append(_strings("problem", [item.problem if item else None for item in broken]))
         yield pl.DataFrame(columns).to_arrow()
         position += len(batch)
 

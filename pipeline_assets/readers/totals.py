@@ -55,6 +55,8 @@ _LABELS: dict[Label, str] = {
 }
 _ANY_LABEL = rf"(?i)^\W*(?:{_LABELS['named']}|{_TOTAL}|{_RESULT}|{_CLOSING}|{_LABELS['certain']})\W*$"
 _AROUND_A_NAME = re.compile(rf"(?i)^\W*(?:{_TOTAL})\W+(?:(?:for|of)\W+)?|\W+(?:{_TOTAL})\W*$")
+_SURNAME = re.compile(r"(?i)\b(?:sum|soma|suma)\b")
+"""Words for a total that are people's names too."""
 _SAMPLE_ROWS = 200
 _MOST_RUNS = 100
 _ROUNDING = 0.011
@@ -196,15 +198,12 @@ class _Table:
         label: Label = next(fitting, "named")
         others = self.is_filled[row] & ~self.is_label[row]
         has_more = bool((others & self.is_wording).any())
-        is_misplaced = self.kinds[column] in ("number", "date") and (label != "named" or not has_more)
-        return _Candidate(
-            row,
-            "closing" if is_misplaced else label,
-            text,
-            is_sparse=bool((self.is_usual & ~self.is_filled[row]).any()),
-            has_more=has_more,
-            is_dated=bool((others & (self.kinds == "date")).any()),
-        )
+        is_sparse = bool((self.is_usual & ~self.is_filled[row]).any())
+        is_dated = bool((others & (self.kinds == "date")).any())
+        # In a complete, dated row, a word in place of a figure is a bad value, such as a moisture of `average`.
+        may_be_record = (is_dated and not is_sparse) or (label == "named" and has_more)
+        is_misplaced = self.kinds[column] in ("number", "date") and not may_be_record
+        return _Candidate(row, "closing" if is_misplaced else label, text, is_sparse, has_more, is_dated)
 
     def _walk(self, candidates: dict[int, _Candidate], known: set[int]) -> dict[int, str]:
         """Goes down the table with a running sum of its records. A run starts after a gap, a heading or a total."""
@@ -227,7 +226,7 @@ class _Table:
                 runs = so_far - np.array([starts[0], *starts[-_MOST_RUNS:]])
                 following = candidates.get(row + 1)
                 is_last = row + 1 == len(lines) or row + 1 in breaks or bool(following and not following.is_dated)
-                if problem := self._judge(candidates[row], figures[row], runs, headings, is_last):
+                if problem := self._problem_of(candidates[row], figures[row], runs, headings, is_last):
                     found[row] = problem
             if row in found:
                 left_out += sums[row + 1] - sums[row]
@@ -243,7 +242,7 @@ class _Table:
             columns.append(max(readings, key=lambda values: values.count()).to_numpy()[:, None])
         return np.hstack(columns)
 
-    def _judge(
+    def _problem_of(
         self, row: _Candidate, figures: np.ndarray, runs: np.ndarray, headings: set[str], is_last: bool
     ) -> str | None:
         given = int((np.nan_to_num(figures) != 0).sum())
@@ -259,12 +258,13 @@ class _Table:
             case "result":
                 is_total, is_doubtful = row.is_sparse and not row.has_more, False
             case "certain":
-                # A list may be nothing but monthly totals, and a payee may be TOTAL 24.
+                # A list may be nothing but monthly totals, a payee may be TOTAL 24, and a farmer May Sum.
                 is_doubtful = self.has_records
-                is_total = adds_up or not row.is_dated or (self.has_records and not re.search(r"\b\d\d?$", row.text))
+                may_be_a_name = re.search(r"\b\d\d?$", row.text) or (_SURNAME.search(row.text) and not row.is_sparse)
+                is_total = adds_up or not row.is_dated or (self.has_records and not may_be_a_name)
             case "bare":
                 # A filling station is called Total, a till's daily line Total sales, and a farmer Sum.
-                is_a_name = row.text.lower() in ("sum", "soma", "suma") and not row.is_sparse
+                is_a_name = bool(_SURNAME.fullmatch(row.text)) and not row.is_sparse
                 is_total = adds_up or not (row.has_more or is_a_name)
                 is_plain = bool(re.fullmatch(r"(?i)\W*totals?\W*", row.text))
                 is_doubtful = (is_plain and is_last) or (row.is_sparse and not row.is_dated)
