@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pipeline_assets.cli.options import BusinessName, file_in_materials, migrate, opened, project
-from pipeline_assets.errors import UsageError, suggest
+from pipeline_assets.errors import UsageError
 from pipeline_assets.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def decide(
     from pipeline_assets.cli.terminal import say
     from pipeline_assets.runner.decide import answer_question, open_questions, question_about
 
-    current = project()
+    current, answer = project(), answer and answer.lower()
     if file:
         context, source_file = file_in_materials(current, file)
         migrate(context)
@@ -43,8 +43,8 @@ def decide(
         say(f"Noted in {current.home.answers.name}. `pipeline run {asked[0][0].name}` updates the tables.")
     elif not sys.stdin.isatty():
         print_questions([question for _, question in asked])
-    elif answered := [context.name for context, question in asked if _ask(context, question)]:
-        say(f"`pipeline run {' '.join(dict.fromkeys(answered))}` updates the tables.")
+    else:
+        _go_through(asked)
 
 
 def forget(file: Annotated[str, typer.Argument(help=_FILE_HELP)], version: VersionNumber = None) -> None:
@@ -68,6 +68,7 @@ def erase(
     yes: Annotated[bool, typer.Option("--yes", help="Don't ask first.")] = False,
 ) -> None:
     """Erase a file, or a text such as a name, from the warehouse, its history and its report. It can't be undone."""
+    from pipeline_assets.cli.prompts import confirm
     from pipeline_assets.cli.terminal import mention, say, showing_progress, warn
     from pipeline_assets.runner.erase import carry_out, plan_erasure
     from pipeline_assets.storage.drafts import drafting
@@ -89,7 +90,7 @@ def erase(
                 f"in the records of {places} and in later loads"
             )
         say(f"  build {business}'s tables and report again, and delete its earlier runs, in Dagster too")
-        if not yes and not (sys.stdin.isatty() and typer.confirm("It can't be undone. Go on?")):
+        if not yes and not (sys.stdin.isatty() and confirm("It can't be undone. Go on?")):
             raise UsageError("Nothing was erased. Add --yes to go ahead without being asked.")
         with showing_progress() as progress:
             carry_out(draft, plan, progress)
@@ -115,23 +116,29 @@ def rekey(business: BusinessName) -> None:
     say(f"The key is accepted. `pipeline run {business}` masks the files that are still there with it.")
 
 
+def _go_through(asked: list[tuple["BusinessContext", "Question"]]) -> None:
+    """What a later saving of a file would do depends on the answer about the earlier, so it waits for the next run."""
+    from pipeline_assets.cli.terminal import say
+
+    answered: dict[str, str] = {}
+    for context, question in asked:
+        if question.source_file not in answered and _ask(context, question):
+            answered[question.source_file] = context.name
+    if answered:
+        say(f"`pipeline run {' '.join(dict.fromkeys(answered.values()))}` updates the tables.")
+
+
 def _ask(context: "BusinessContext", question: "Question") -> bool:
+    from pipeline_assets.cli.prompts import choose, confirm
     from pipeline_assets.cli.terminal import say
     from pipeline_assets.runner.decide import answer_question
 
-    say(f"\n{question.source_file.rpartition('/')[0]}: {question.situation}", "bold")
-    choices = {str(number): option.answer for number, option in enumerate(question.options, 1)}
-    for number, option in zip(choices, question.options, strict=True):
+    saving = f" (saving {question.version})" if question.names_version else ""
+    say(f"\n{question.source_file.rpartition('/')[0]}{saving}: {question.situation}", "bold")
+    for number, option in enumerate(question.options, 1):
         say(f"{option.meaning}: {option.outcome} ({option.answer})", label=f"  {number}. ", label_style="cyan")
-    while (given := typer.prompt("Which is it? Enter skips it", default="", show_default=False).strip()) not in (
-        "",
-        *choices,
-        *choices.values(),
-    ):
-        say(suggest(given, choices))
-    if given:
-        always = typer.confirm("The same for later files that are named alike?")
-        answer_question(context, question, choices.get(given, given), always)
+    if given := choose("Which is it? Enter skips it", [option.answer for option in question.options]):
+        answer_question(context, question, given, confirm("The same for later files that are named alike?"))
     return bool(given)
 
 

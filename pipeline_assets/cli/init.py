@@ -35,11 +35,13 @@ def init(
 
 
 def new(
-    name: Annotated[str, typer.Argument(help="The business's name, such as bakery. If it exists, a feed is added.")],
+    name: Annotated[
+        str, typer.Argument(metavar="BUSINESS", help="Its name, such as bakery. If it exists, a feed is added.")
+    ],
     first: Annotated[
         list[Path], typer.Option("--from", metavar="FILE...", exists=True, help="Its exports, or a folder of them.")
     ],
-    more: Annotated[list[Path] | None, typer.Argument(exists=True, hidden=True)] = None,
+    more: Annotated[list[Path] | None, typer.Argument(metavar="--from FILE...", exists=True, hidden=True)] = None,
     feed: Annotated[str | None, typer.Option(metavar="NAME", help="The feed's name, if not the file's.")] = None,
     key: Annotated[list[str] | None, _columns("What tells a record from all others, in later files too.")] = None,
     kind: Annotated[
@@ -79,15 +81,9 @@ def new(
 
 
 def _prompt(question: str, answers: Sequence[str]) -> str:
-    from rich.prompt import Prompt
-    from rich.text import Text
+    from pipeline_assets.cli.prompts import choose
 
-    from pipeline_assets.reporting.formatting import printable
-
-    default = answers[0] if answers else ""
-    return Prompt.ask(
-        Text(printable(question)), choices=list(answers) or None, default=default, show_default=bool(default)
-    )
+    return choose(question, answers, default=answers[0] if answers else "")
 
 
 def dictionary() -> None:

@@ -5,6 +5,8 @@ import tomllib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, fields
 
+from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.errors import UsageError
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.home import Home, read_source, write_text
@@ -33,8 +35,9 @@ class Answer:
 class Answers:
     """The answers about the files in one folder of `materials/`."""
 
-    def __init__(self, home: Home, folder: str) -> None:
-        self.all = [answer for answer in read_answers(home) if answer.file.startswith(f"{folder}/")]
+    def __init__(self, context: BusinessContext, feed: Feed) -> None:
+        folder = f"{context.name}/{feed.source_folder}/"
+        self.all = [answer for answer in read_answers(context.home) if answer.file.startswith(folder)]
         self._by_bytes: dict[str, list[Answer]] = {}
         for answer in self.all:
             self._by_bytes.setdefault(answer.sha256, []).append(answer)

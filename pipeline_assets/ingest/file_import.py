@@ -1,6 +1,6 @@
 """Reading one file into the raw store."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -19,7 +19,8 @@ from pipeline_assets.ingest.pii.masking import mask_batch, mask_constants, peopl
 from pipeline_assets.ingest.pii.redaction import Redactor, known_names
 from pipeline_assets.ingest.pii.scrubbing import erase_values
 from pipeline_assets.ingest.raw_store import rewrite_parts, rows_set_aside, write_parts
-from pipeline_assets.ingest.reshaping import Slice, reshaped, with_rows_left_out
+from pipeline_assets.ingest.reshaping import Slice, counted_once, merged_amounts, reshaped, with_rows_left_out
+from pipeline_assets.names import header_key
 from pipeline_assets.readers.files import read_sheets
 from pipeline_assets.readers.limits import MAX_FILE_BYTES, PERFECT_SCORE, RefusedFile
 from pipeline_assets.readers.sheets import GRID, ReadOptions, Sheet, cell_names
@@ -29,6 +30,13 @@ from pipeline_assets.storage.ledger import Source, StoredSheet, Version
 from pipeline_assets.wording import counted, listed
 
 _WORDS = r"^\D*\p{L}\D*$"
+
+
+def _has_names_moved(row: Sequence[str], header: Sequence[str]) -> bool:
+    """Whether most of a row's cells are the header's names, and not all in their own columns."""
+    names = [*map(header_key, header)]
+    found = {at: key for at, key in enumerate(map(header_key, row)) if key and key in names}
+    return 2 * len(found) > max(len(names), 2) and any(names[at] != key for at, key in found.items())
 
 
 @dataclass(frozen=True)
@@ -116,8 +124,11 @@ class FileImporter:
                     pl.DataFrame(batch).filter(pl.col(figures).str.contains(_WORDS)).unique(cells, maintain_order=True)
                 )
                 for line, *row in worded.head(100).select("line", *cells).fill_null("").rows():
-                    is_header = matcher.score(row) == PERFECT_SCORE
-                    if is_header and matcher.match(row, False, sheet.name)[0].sources != matches[0].sources:
+                    if matcher.score(row) == PERFECT_SCORE:
+                        differs = matcher.match(row, False, sheet.name)[0].sources != matches[0].sources
+                    else:
+                        differs = _has_names_moved(row, sheet.header)
+                    if differs:
                         raise RefusedFile(f"Line {line} is a second header, with other columns. Split the file there.")
             yield batch
 
@@ -125,7 +136,12 @@ class FileImporter:
         self, sheet: Sheet, number: int, matcher: HeaderMatcher, matches: list[Match], version: Version
     ) -> None:
         layout, width, match = matcher.layout, len(sheet.header), matches[0]
-        sheet = reshaped(sheet, matcher, match)
+        if merged := merged_amounts(sheet, matcher, match):
+            version.warnings.append(
+                f"A merged cell of {listed(merged.values())} counts once, in its first row. "
+                "If it is meant for each of its rows, name the column in fill_down under [[layouts]]."
+            )
+        sheet = reshaped(counted_once(sheet, merged), matcher, match)
         slices = [Slice(sheet.header, self._with_constants_erased(match)) for match in matches]
         targets = [
             self._stored(sheet, int(fingerprint(version.id, number, *[at] * bool(at)), 16), part, match)

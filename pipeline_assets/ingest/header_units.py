@@ -1,5 +1,6 @@
 """A unit in a header converts to its column's unit where it can, and refuses the file where it can't."""
 
+import re
 from collections.abc import Container
 
 from pipeline_assets.declarations.columns import Column, Number
@@ -8,6 +9,10 @@ from pipeline_assets.names import header_key
 from pipeline_assets.readers.limits import RefusedFile
 from pipeline_assets.readers.units import are_comparable, conversion, is_ambiguous, is_unit, split_unit
 from pipeline_assets.storage.ledger import Source
+
+_SCALE = re.compile(
+    r"(?i)(?<![\d.,/])(?:1[,. ]?)?000s?\b|\b(?:thousands?|millions?|tsd|mio)\b|^[kmt][$€£]$|^[$€£][km]$"
+)
 
 
 def without_unit(header: str, column: Column) -> str:
@@ -30,6 +35,11 @@ def with_unit_conversion(source: Source, column: Column, header: str, layout: La
         return source
     if (change := conversion(written, column.unit)) is not None:
         return source if change == (1, 0) else source._replace(factor=change.factor, offset=change.offset, unit=written)
+    if _SCALE.search(written) and not column.convert:
+        raise RefusedFile(
+            f"Its {column.name} is in {written}, and the feed's is in {column.unit}. "
+            "Give the header's factor with other_units in business.py."
+        )
     if are_comparable(written, column.unit) and (vague := next(filter(is_ambiguous, (written, column.unit)), None)):
         raise RefusedFile(
             f"Its {column.name} is in {written}, and {vague} has more than one size. Name a plainer unit with units "

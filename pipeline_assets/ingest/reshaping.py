@@ -1,12 +1,12 @@
 """What a layout does to a sheet's rows before they are stored: filling down, joining, keeping and unpivoting."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import polars as pl
 import pyarrow as pa
 
-from pipeline_assets.declarations.columns import Day
+from pipeline_assets.declarations.columns import Day, Exact
 from pipeline_assets.ingest.header_matching import HeaderMatcher, Match
 from pipeline_assets.readers.sheets import SET_ASIDE, Sheet, source_text
 from pipeline_assets.readers.values.cells import tidy_text
@@ -36,6 +36,24 @@ def reshaped(sheet: Sheet, matcher: HeaderMatcher, match: Match) -> Sheet:
             yield with_rows_left_out(records, sheet.header, matcher, match).to_arrow()
 
     return replace(sheet, header=(*sheet.header, *joins), batches=batches())
+
+
+def merged_amounts(sheet: Sheet, matcher: HeaderMatcher, match: Match) -> dict[int, str]:
+    """The columns of exact numbers in which a merged cell spans records, by position, unless they are filled down."""
+    filled = [matcher.position_of(name, sheet.header, match) for name in matcher.layout.fill_down]
+    columns = {source.position: matcher.feed.column(source.column) for source in match.sources}
+    merged = (at for at in sheet.merged_numbers if at not in filled and isinstance(columns.get(at), Exact))
+    return {at: columns[at].name for at in merged}
+
+
+def counted_once(sheet: Sheet, positions: Collection[int]) -> Sheet:
+    """With each merged number in these columns only in its first row, which is how a spreadsheet adds it up."""
+    blanked = [
+        pl.when(pl.col("line").is_in(sheet.merged_numbers[at])).then(pl.lit("")).otherwise(f"c{at}").alias(f"c{at}")
+        for at in positions
+    ]
+    batches = (pl.DataFrame(batch).with_columns(blanked).to_arrow() for batch in sheet.batches)
+    return replace(sheet, batches=batches) if positions else sheet
 
 
 def with_rows_left_out(

@@ -53,7 +53,7 @@ class FolderSync:
         self.damaged: set[str] = set()
         """The stored parts that could not be read again from a source."""
         self._saved = {version.id: _entry(version) for version in self.versions}
-        self._answers = Answers(context.home, context.path_of(feed))
+        self._answers = Answers(context, feed)
         self._fingerprints: dict[str, str] = {}
         self._done = self._waiting = 0
         self._importer = FileImporter(

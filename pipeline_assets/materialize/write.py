@@ -44,7 +44,7 @@ def materialize(
         only_days = None if was_there else only_days  # New columns reach every day at once.
     _check_declared_columns(warehouse, model)
     if isinstance(model.table, Daily):
-        return _publish_days(warehouse, model, only_days, progress)
+        return _write_days(warehouse, model, only_days, progress)
 
     if not model.table.view:
         warehouse.execute(f"delete from {model.name}; insert into {model.name} from (\n{model.sql}\n)")
@@ -80,10 +80,10 @@ def _check_declared_columns(warehouse: Warehouse, model: Model) -> None:
         raise UsageError(f"{table.day} is the day of {table.name}, so it must be a date. Add ::date to it.")
 
 
-def _publish_days(
+def _write_days(
     warehouse: Warehouse, model: Model, only_days: Collection[date] | None, progress: Progress
 ) -> Materialized:
-    name, day = model.name, quoted(model.table.day)
+    name, column = model.name, quoted(model.table.day)
     built = {partition.first_day: partition for partition in read_partitions(warehouse, name)}
     wanted, sizes = _wanted_states(warehouse, model, built)
     stale = {day for day, state in wanted.items() if day not in built or built[day].built_from != state}
@@ -92,7 +92,7 @@ def _publish_days(
     audit, done = Audit(warehouse, model), 0
     for batch in in_batches({day: sizes.get(day, 0) for day in days}):
         if not model.table.view:
-            scope = is_on_days(day, batch)
+            scope = is_on_days(column, batch)
             warehouse.execute(
                 f"delete from {name} where {scope}; insert into {name} from (\n{model.sql}\n) where {scope}"
             )

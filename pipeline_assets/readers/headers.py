@@ -8,7 +8,7 @@ from itertools import chain, islice, pairwise
 from typing import Literal, NamedTuple
 
 from pipeline_assets.names import header_key
-from pipeline_assets.readers.limits import PERFECT_SCORE
+from pipeline_assets.readers.limits import PERFECT_SCORE, RefusedFile
 from pipeline_assets.readers.sheets import HeaderScore
 from pipeline_assets.readers.units import is_unit
 from pipeline_assets.readers.values.times import MONTH
@@ -46,7 +46,14 @@ def find_header(rows: Iterable[Row], score: HeaderScore | None, header_rows: int
         header = _by_shape(top, header_rows) if header_rows != 0 else _no_header(top)
     if header_rows is not None or header.start == header.end:
         return header
-    return _with_units(header, list(islice(chain(top[header.end :], rows), 2)), score)
+    below = list(islice(chain(top[header.end :], rows), 2))
+    is_found = not score or header.points >= PERFECT_SCORE
+    if is_found and header.start and below and _are_like_records(top[header.start - 1], below[0]):
+        raise RefusedFile(
+            "It has records above its header, as if the header was sorted along with them. Move the header to the "
+            "top. If those rows are no records, set header_rows = 1 under [[layouts]] in pipeline.toml."
+        )
+    return _with_units(header, below, score)
 
 
 def joined(rows: Sequence[Row]) -> list[str]:
@@ -135,6 +142,13 @@ def _by_shape(rows: Sequence[Row], header_rows: int | None) -> Header:
     while start and last - start + 1 < _MOST_HEADER_ROWS and _groups(rows[start - 1], rows[start : last + 1]):
         start -= 1
     return Header(joined(rows[start : last + 1]), start, last + 1, stands_out)
+
+
+def _are_like_records(one: Row, other: Row) -> bool:
+    """Whether two rows have a date, and more, in the same columns, and differ in kind in none."""
+    kinds = [pair for pair in zip(map(kind_of, one), map(kind_of, other), strict=False) if all(pair)]
+    shared = [ours for ours, theirs in kinds if ours == theirs]
+    return len(shared) == len(kinds) and "date" in shared and ("number" in shared or len(shared) > 2)
 
 
 def _no_header(rows: Sequence[Row]) -> Header:

@@ -1,7 +1,7 @@
 """The one shape that every format is read into."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 import polars as pl
@@ -63,8 +63,8 @@ class Sheet:
     """How many filled rows come before the header."""
     is_hidden: bool = False
     """A hidden sheet has no header and no batches."""
-    merged_numbers: frozenset[int] = frozenset()
-    """The columns in which a merged cell repeats one number over several records."""
+    merged_numbers: Mapping[int, list[int]] = field(default_factory=dict)
+    """For each column in which a merged cell repeats one number over several records, the lines that repeat it."""
 
 
 def cell_names(width: int) -> list[str]:

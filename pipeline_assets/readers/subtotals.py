@@ -13,12 +13,42 @@ def rows_that_add_up(figures: np.ndarray, known: set[int]) -> set[int]:
 
     Each round leaves out what the last one found, so that a grand total is found after its subtotals.
     """
-    cents = np.round(np.nan_to_num(figures[:, :_COLUMNS_COMPARED]).clip(-1e12, 1e12) * 100).astype(np.int64)
+    cents = _cents(figures[:, :_COLUMNS_COMPARED])
     found: set[int] = set()
     rows = [row for row in np.flatnonzero(cents.any(axis=1)).tolist() if row not in known]
     while new := _one_round(cents, [row for row in rows if row not in found]):
         found |= new
     return found
+
+
+def rows_counted_twice(figures: np.ndarray, known: set[int]) -> set[int]:
+    """The last row is a total. If the others add up to more, the subtotals without which they add up to it exactly."""
+    cents = _cents(figures)
+    cents = cents[:, cents[-1] != 0]
+    rows = [row for row in np.flatnonzero(cents[:-1].any(axis=1)).tolist() if row not in known]
+    if (cents[rows].sum(axis=0) == cents[-1]).any():
+        return set()
+    for order in (rows, rows[::-1]):  # A subtotal is below its rows, or else above them.
+        found = _closing_a_run(cents, order)
+        if found and (cents[[row for row in rows if row not in found]].sum(axis=0) == cents[-1]).all():
+            return found
+    return set()
+
+
+def _closing_a_run(cents: np.ndarray, rows: list[int]) -> set[int]:
+    """The rows that equal the sum of all those since the last such row. One of the runs must be longer than a row."""
+    found, run, length, longest = set(), np.zeros_like(cents[0]), 0, 0
+    for row in rows:
+        if length and (cents[row] == run).all():
+            found.add(row)
+            run, length, longest = np.zeros_like(run), 0, max(longest, length)
+        else:
+            run, length = run + cents[row], length + 1
+    return found if longest > 1 else set()
+
+
+def _cents(figures: np.ndarray) -> np.ndarray:
+    return np.asarray(np.round(np.nan_to_num(figures).clip(-1e12, 1e12) * 100), np.int64)
 
 
 def _one_round(cents: np.ndarray, rows: list[int]) -> set[int]:

@@ -13,7 +13,7 @@ from pyarrow import compute
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import kind_of
 from pipeline_assets.readers.sheets import SET_ASIDE, Sheet, cell_names
-from pipeline_assets.readers.subtotals import LEAST_COLUMNS, MOST_ROWS, rows_that_add_up
+from pipeline_assets.readers.subtotals import LEAST_COLUMNS, MOST_ROWS, rows_counted_twice, rows_that_add_up
 from pipeline_assets.readers.values.numbers import parse_numbers
 from pipeline_assets.readers.values.times import MONTH
 
@@ -37,9 +37,10 @@ _SUBJECT = (
     r"|credits|debits|payments|receipts|deposits|withdrawals|outgoings|spent|spending|budget|other|fixed|variable"
     r"|operating|current|net|gross|and|goods|sold|in|out|einnahmen|ausgaben|kosten"
 )
+_OPENING = r"(?:opening|beginning|starting) balance|balance brought forward|anfangssaldo|alter kontostand"
 _RESULT = (
     r"(?:net|gross|operating)(?: \w+)? (?:income|profit|loss|margin|cash flow)\b.{0,12}|average|surplus|deficit"
-    r"|(?:opening|beginning|starting) balance|balance brought forward|anfangssaldo|alter kontostand"
+    rf"|{_OPENING}"
 )
 _CLOSING = r"(?:closing|ending) balance|balance carried forward|endsaldo|(?:neuer )?kontostand"
 
@@ -83,6 +84,8 @@ def with_totals_set_aside(batch: pa.Table, sheet: Sheet, not_totals: Sequence[st
     table = _Table(records, cells, labels)
     problems = table.totals() if sheet.form == "json" else table.notes() | table.totals() | table.repeats(sheet.header)
     problems = table.subtotals(problems, exempt) | problems if is_report else problems
+    if len(batch) <= MOST_ROWS and sheet.form != "json":
+        problems = table.subtotals_in_the_total(problems) | problems
     if not problems:
         return batch
     return records.with_columns(records["problem"].scatter(list(problems), list(problems.values()))).to_arrow()
@@ -159,6 +162,14 @@ class _Table:
         left_out = {*known, *self.records["problem"].is_not_null().arg_true()}
         rows = rows_that_add_up(figures, left_out) if figures.shape[1] >= LEAST_COLUMNS else set()
         return {row: TOTALS_ROW for row in rows if header_key(self.text[row, labelled]) not in exempt}
+
+    def subtotals_in_the_total(self, known: Mapping[int, str]) -> dict[int, str]:
+        """Rows with any label that the table's own last total shows to be subtotals."""
+        last = max((row for row, problem in known.items() if problem == TOTALS_ROW), default=0)
+        if not last:
+            return {}
+        left_out = {*known, *self.records["problem"].is_not_null().arg_true()}
+        return dict.fromkeys(rows_counted_twice(self._figures()[: last + 1], left_out), TOTALS_ROW)
 
     def notes(self) -> dict[int, str]:
         """Words alone on a row: where records have a figure, or as a sentence after a gap below them."""
@@ -256,7 +267,9 @@ class _Table:
             case "none":
                 is_total, is_doubtful = longest > 1, False
             case "result":
-                is_total, is_doubtful = row.is_sparse and not row.has_more, False
+                # A statement's opening balance is no payment, but a ledger may book its own.
+                is_doubtful = bool(re.search(_OPENING, row.text, re.IGNORECASE))
+                is_total = (row.is_sparse and not row.has_more) or (is_doubtful and np.isnan(figures).any())
             case "certain":
                 # A list may be nothing but monthly totals, a payee may be TOTAL 24, and a farmer May Sum.
                 is_doubtful = self.has_records

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any
+from zoneinfo import available_timezones
 
 import polars as pl
 
@@ -153,7 +154,9 @@ def _zone(feed: FeedDraft, moment: ColumnDraft, interview: Interview) -> None:
     situation = f"{moment.examined.name} is in UTC."
     said = f"{situation} So are its days, unless you give --timezone, such as America/New_York."
     question = f"{situation} In which zone do your days begin, such as America/New_York? Leave it empty for UTC"
-    feed.timezone = feed.timezone or interview.offer(question, [], said) or None
+    while not feed.timezone and (zone := interview.offer(question, [], said)):
+        feed.timezone = zone if zone in available_timezones() else None
+        question = f"{zone} is not a time zone. Write it like America/New_York, or leave it empty for UTC"
 
 
 def _key(feed: FeedDraft, interview: Interview) -> None:
@@ -165,7 +168,7 @@ def _key(feed: FeedDraft, interview: Interview) -> None:
         drafts = {column.examined: column for column in feed.columns}
         found = [",".join(drafts[column].name for column in key) for key in key_candidates(list(drafts))]
         if found := ([name for name in found if "," not in name] or found)[:_MOST_CANDIDATES]:
-            question = "Is one of these never used for another record, even in later files? It would be the key."
+            question = "Which of these, if any, is never used for another record, even in later files? It is the key."
             said = (
                 f"{feed.name} has no key. If {listed(found, last='or')} is never used for another record, even in "
                 "later files, make it the key with --key. A later record with the same key then replaces the earlier."

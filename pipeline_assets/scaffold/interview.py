@@ -39,7 +39,9 @@ class Interview:
     def ask(self, question: str, answers: Sequence[str], flag: str) -> str | None:
         """For what a run would otherwise stop and ask. With no terminal it stays open."""
         if self.prompt:
-            return self.prompt(question, ["later", *answers]).replace("later", "") or None
+            return (
+                self.prompt(f"{question} With later, the run asks.", ["later", *answers]).replace("later", "") or None
+            )
         self.remark(f"{question} The run will ask, unless you give {flag} {listed(answers[:4], last='or')}.")
         return None
 

@@ -45,7 +45,7 @@ def start_business(
         raise UsageError(f"{name} is one of the businesses that come with the product. Choose another name.")
     known = load_business(folder)[1].feeds if exists else []
     feeds = _draft_feeds(paths, options, interview, {n for feed in known for n in (feed.folder, feed.suffix)})
-    texts = dict(_texts(folder, feeds, _timezone(feeds, name, exists, interview)))
+    texts = dict(_texts(folder, feeds, _timezone(feeds, name, exists)))
     copies = {home.materials / name / f.name / sample.name: sample.path for f in feeds for sample in f.group.samples}
     for path in (path for path in texts if path.exists() and path.name not in ("business.py", "metrics.yml")):
         raise UsageError(f"{path} is there already. Give the feed another name with --feed.")
@@ -108,7 +108,7 @@ def _layout(group: Group, groups: Sequence[Group], options: ReadOptions) -> dict
     return layout
 
 
-def _timezone(feeds: Sequence[FeedDraft], name: str, exists: bool, interview: Interview) -> str | None:
+def _timezone(feeds: Sequence[FeedDraft], name: str, exists: bool) -> str | None:
     zone = next((feed.timezone for feed in feeds if feed.timezone), None)
     try:
         TypeAdapter(TimeZone).validate_python(zone or "UTC")

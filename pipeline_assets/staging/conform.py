@@ -14,6 +14,7 @@ from pipeline_assets.ingest.raw_store import rows_set_aside
 from pipeline_assets.progress import Progress
 from pipeline_assets.readers.values.cells import votes_of
 from pipeline_assets.readers.values.evidence import Votes
+from pipeline_assets.readers.values.numbers import CURRENCIES
 from pipeline_assets.readers.values.times import TIME_ONLY_DATE
 from pipeline_assets.sql import quoted
 from pipeline_assets.staging.casting import Caster
@@ -63,6 +64,9 @@ class Conformer:
         for (sheet_id, day), rows in sorted(self._day_rows.items()):
             self.sheets[sheet_id].days.append(day)
             self.sheets[sheet_id].day_rows.append(rows)
+        for name, firsts in self._currencies.items():
+            for sheet_id, currency in firsts.items():
+                self.sheets[sheet_id].currencies.append(f"{name} {CURRENCIES.categories[currency]}")
         ahead = f"select sheet_id, min(good_from) from {errors_table(self.feed)} where good_from is not null group by 1"
         for sheet_id, day in (row for row in self.warehouse.tuples(ahead) if row[0] in self.sheets):
             self.sheets[sheet_id].recheck_on = day

@@ -18,8 +18,8 @@ _MEANINGS = {
     "day-first": "If the day comes first",
     "month-first": "If the month comes first",
     "year-first": "If the year comes first",
-    "decimal-point": "If 1.350 is a little over one",
-    "decimal-comma": "If 1,350 is a little over one",
+    "decimal-point": "If the point is the decimal mark, as in 1,234.50",
+    "decimal-comma": "If the comma is, as in 1.234,50",
     "dr-negative": "If DR is below zero, as on a bank statement",
     "cr-negative": "If CR is below zero, as on a card bill",
 }

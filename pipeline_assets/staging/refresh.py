@@ -35,7 +35,7 @@ class StagingRefresh:
     def __init__(self, warehouse: Warehouse, context: BusinessContext, feed: Feed) -> None:
         self.warehouse, self.context, self.feed = warehouse, context, feed
         self.store = TypedStore(warehouse, context, feed)
-        self.answers = Answers(context.home, f"{context.name}/{feed.source_folder}")
+        self.answers = Answers(context, feed)
         self.ledger = read_ledger(warehouse, feed)
         self.versions = [
             version for version in self.ledger if version.status in ("loaded", "held") and not version.refusal
@@ -50,14 +50,14 @@ class StagingRefresh:
         """Those that counted until now."""
         self.unique_days: set[date] = set()
         self._saved = {sheet_id: copy(sheet) for sheet_id, sheet in self.staged.items()}
-        self._of_format = cache(partial(fingerprint, staging_fingerprint(context, feed)))
+        self._with_declarations = cache(partial(fingerprint, staging_fingerprint(context, feed)))
 
     def run(self, progress: Progress) -> None:
         self.store.create_tables()
         self._drop(self.store.discard_damaged() | (self.staged.keys() - self.stored.keys()))
-        naming, today = self._refresh_lookups(), self.context.today
+        affected, today = self._refresh_lookups(), self.context.today
         for sheet in self.staged.values():
-            if sheet.sheet_id in naming or (sheet.recheck_on and sheet.recheck_on <= today):
+            if sheet.sheet_id in affected or (sheet.recheck_on and sheet.recheck_on <= today):
                 sheet.staged_with = ""
         # A sheet is first read on a guess at its format. What its values show may send it, or others, round again.
         for _ in range(2):
@@ -88,7 +88,9 @@ class StagingRefresh:
         warehouse, feed = self.warehouse, self.feed
         key = verified_key(warehouse, self.context) if feed.is_private else None
         # Records that were staged with other declarations are all read again, and may lack the column.
-        current = [sheet_id for sheet_id, s in self.staged.items() if s.staged_with.startswith(self._of_format())]
+        current = [
+            sheet_id for sheet_id, s in self.staged.items() if s.staged_with.startswith(self._with_declarations())
+        ]
         changed = {
             surrogate_key_column(c): refresh_lookup(warehouse, self.context, feed, c, key, afresh=not current)
             for c in feed.references
@@ -111,7 +113,9 @@ class StagingRefresh:
     def _fingerprint(self, sheet: StagedSheet, source_format: SourceFormat) -> str:
         version, stored = self.stored[sheet.sheet_id]
         contents = fingerprint(version.source_file, stored.name, stored.parts)
-        return f"{self._of_format()}/{self._of_format(source_format.as_it_matters_to(sheet))}/{contents}"
+        return (
+            f"{self._with_declarations()}/{self._with_declarations(source_format.as_it_matters_to(sheet))}/{contents}"
+        )
 
     def _drop(self, sheet_ids: Iterable[int]) -> None:
         dropped = [sheet_id for sheet_id in sheet_ids if self.staged.pop(sheet_id, None)]

@@ -111,7 +111,7 @@ class Warehouse:
 
 
 class _ArrowStream:
-    """Hides what a frame or a result is, so that DuckDB and Polars share its memory and neither loads pyarrow."""
+    """Hides what a result is, so that Polars shares its memory without loading pyarrow."""
 
     def __init__(self, source: Any) -> None:
         self.source = source

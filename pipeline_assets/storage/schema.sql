@@ -101,6 +101,7 @@ create table state.sheets (
     number_votes bigint[],
     short_dates smallint[],
     has_sides boolean,
+    currencies varchar[],
     own_interval bigint,
     stamp bigint,
     days date[],

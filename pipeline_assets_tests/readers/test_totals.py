@@ -30,6 +30,12 @@ TABLES = [
     "Name,Date,Kg|Ana,2025-03-13,4|May Sum,2025-03-13,7?|Rui,2025-03-14,1",
     "Name,Date,Kg|Ana,2025-03-13,4|Rui,2025-03-14,1|March sum,2025-03-31,5*",
     "Id,Date,Kg|1,2025-03-13,4|2,2025-03-14,5|Total,2025-03-14,9*",
+    "Item,Amount|Rent,800|Power,90|Housing,890*|Food,300|Fuel,50|Living,350*|Total,1240*",
+    "Item,Amount|Housing,890*|Rent,800|Power,90|Living,300*|Food,300|Total,1190*",
+    "Item,Amount|Rye,20|Bun,30|Cake,50|Tea,1|Total,101*",
+    "Date,Item,Amount|2025-03-13,Rye,4|2025-03-13,Bun,4|2025-03-13,Takings,8*|2025-03-14,Tea,1|,Total,9*",
+    "Date,Payee,Amount|2025-03-01,Opening balance,100?|2025-03-02,Shop,-9|2025-03-03,Closing balance,91*",
+    "Date,Payee,Amount,Balance|2025-03-01,Opening balance,,100*|2025-03-02,Shop,-9,91|2025-03-03,Shop,-1,90",
     "Housing,Jan,Feb|Rent,1,2|Power,1,2|Food,Jan,Feb*|Bread,1,2|Tea,3,4|Name only,,",
     "Date,Item,Amount|January,,*|2025-01-13,Rye,1|2025-01-14,Bun,2|2025-01-15,Tea,3|Printed by the till,,*",
 ]

@@ -13,6 +13,8 @@ SHEET = HONEY.strip() + ",account\n"
     [
         ("ana  SITOE", "[erased 1]"),
         ("paid AnaSitoe, in cash", "paid [erased 1], in cash"),
+        ("sheets/_ana_sitoe_2.csv", "sheets/_[erased 1]_2.csv"),
+        ("by Sitoe, Ana.", "by [erased 1]."),
         ("Banana Sitoe", "Banana Sitoe"),
         ("iban NL91 abna 0417.", "iban [erased 2]."),
         ("ဦးဒေါ်မြသန်း", "ဦး[erased 3]သန်း"),

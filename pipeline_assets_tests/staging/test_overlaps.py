@@ -145,3 +145,22 @@ def test_a_snapshot_that_loses_over_half_asks_and_the_same_bytes_make_a_new_one(
     assert site.column("select distinct source_file from stg_list") == ["shop/list/list-2025-03-01.csv"]
     site.answer("replace")
     assert site.column("select item from stg_list") == ["A"]
+
+
+def test_numbers_that_start_again_for_the_same_sales_ask(site):
+    columns = '[Code("no", required=True), Day("date"), Text("item"), Exact("amount")]'
+    site.declare(f'Feed("sales", "Sales.", columns={columns}, key=["no"], day="date")')
+    for name, month in (("march", 3), ("april", 4)):
+        site.load(
+            "shop/sales", (f"{name}.csv", f"no,date,item,amount\n1,2025-0{month}-01,rent,2\n2,2025-0{month}-01,gas,3")
+        )
+    assert site.column("select distinct month(date) from stg_sales") == [3]
+    assert "add the day to the key" in site.messages("no_open_questions")[0]
+
+
+def test_a_download_that_shares_nothing_with_what_it_would_replace_asks(site):
+    site.declare(SALES.format(', withdraws="by period"'))
+    site.load("shop/sales", ("current.csv", sales([1, 10, 30])), ("savings.csv", sales([5, 20], amount=1)))
+    assert site.rows(TOTAL) == [(3, 30)]
+    site.answer("merge")
+    assert site.rows(TOTAL) == [(5, 32)]

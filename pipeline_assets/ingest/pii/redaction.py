@@ -35,7 +35,9 @@ class Redactor:
             return text
         tokens, pieces, done = [found.span() for found in _TOKEN.finditer(text)], [], 0
         for first, (start, _) in enumerate(tokens):
-            if start >= done and (match := self._longest_match(text, start, tokens[first : first + max(self.lengths)])):
+            if start >= done and (
+                match := self._longest_match(text, start, tokens[first : first + 2 * max(self.lengths)])
+            ):
                 pieces += [text[done:start], match[1]]
                 done = match[0]
         return "".join([*pieces, text[done:]])
@@ -43,11 +45,20 @@ class Redactor:
     def _longest_match(self, text: str, start: int, tokens: list[tuple[int, int]]) -> tuple[int, str] | None:
         match, longest = None, max(self.lengths)
         for _, end in tokens:
-            if len(key := name_key(text[start:end])) > longest:
+            if sum(map(str.isalnum, written := name_key(text[start:end]))) > longest:
                 break
-            if len(key) in self.lengths and (placeholder := self.placeholders.get(self.digest(key))):
-                match = end, placeholder
+            for key in sorted(_spellings(written)):
+                if len(key) in self.lengths and (placeholder := self.placeholders.get(self.digest(key))):
+                    match = end, placeholder
         return match
+
+
+def _spellings(key: str) -> set[str]:
+    """What else a text may stand for: `rui_tembe`, as in a file's name, and `Tembe, Rui` are both Rui Tembe."""
+    if key.isalnum() or not (key[:1].isalpha() and key[-1:].isalpha()):
+        return {key}
+    last, _, first = key.partition(",")
+    return {key, re.sub("[-_.]", "", key), first + last}
 
 
 def erasure_of(value: str, erasures: Erasures) -> Erasure:

@@ -1,6 +1,7 @@
 """Taking text out of records: as they are read, and out of those that are stored already."""
 
 import json
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -115,9 +116,11 @@ def _may_match(values: Redactor, needs_a_letter: bool = False) -> pl.Expr:
     )
     if not values.sought:
         return is_long_enough
-    as_key = _TEXT.str.to_lowercase().str.replace_all(r"[\s\x1c-\x1f]", "")  # What `name_key` makes of ASCII.
+    # Folding can change text that is not ASCII, and a comma can turn a name round, so those are always tried.
+    squeezed = _TEXT.str.to_lowercase().str.replace_all("[^a-z0-9]", "")
     is_ascii = _TEXT.str.len_bytes() == _TEXT.str.len_chars()
-    return is_long_enough & (~is_ascii | as_key.str.contains_any([*map(name_key, values.sought)]))
+    wanted = [re.sub("[^a-z0-9]", "", name_key(value)) for value in values.sought]
+    return is_long_enough & (~is_ascii | _TEXT.str.contains(",", literal=True) | squeezed.str.contains_any(wanted))
 
 
 def _with_changes(batch: pa.Table, name: str, change: Callable[[str], str], may_change: pl.Expr) -> pa.Table:

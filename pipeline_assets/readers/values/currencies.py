@@ -1,6 +1,7 @@
 """The signs and codes that are written beside money."""
 
 import re
+from collections.abc import Iterable
 
 _SIGNS = {
     "USD": "$ US$", "CAD": "$ C$ CA$", "AUD": "$ A$ AU$", "NZD": "$ NZ$", "SGD": "$ S$", "HKD": "$ HK$",
@@ -24,3 +25,9 @@ def spellings_of(unit: str) -> set[str]:
     """`EUR` may be written `€`, and `€` `EUR`. A sign that several currencies share stands for no code."""
     codes = [code for code, signs in _SIGNS.items() if unit in signs.split()]
     return {unit, *_SIGNS.get(unit, "").split(), *(codes if len(codes) == 1 else ())}
+
+
+def may_be_one_currency(written: Iterable[str]) -> bool:
+    """`$` and `CAD` may be, and `$` and `€` can't."""
+    spellings = set(written)
+    return any(spellings <= {code, *signs.split()} for code, signs in _SIGNS.items())

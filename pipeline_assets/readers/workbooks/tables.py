@@ -85,11 +85,10 @@ def _blocks(top: Sequence[Sequence[str]], header: Header) -> list[range]:
 
 def _table(grid: Grid, rows: range, columns: range, header: Header, name: str, tab: str) -> Sheet:
     body = rows[header.end :]
-    merged_numbers = frozenset(
-        left - columns.start
-        for (row, left), (bottom, _) in grid.merges
-        if row in body and row < bottom and left in columns and type(grid.rows[row][left]) in (int, float)
-    )
+    merged_numbers: dict[int, list[int]] = {}
+    for (row, left), (bottom, _) in grid.merges:
+        if row in body and row < bottom and left in columns and type(grid.rows[row][left]) in (int, float):
+            merged_numbers.setdefault(left - columns.start, []).extend(range(row + 2, bottom + 2))
     return Sheet(
         tuple(header.cells),
         iter([_records(grid, columns, body)]),

@@ -62,7 +62,7 @@ class RawStep(Step):
         return fingerprint(header_fingerprint(self.feed, layouts, ""), self.feed.withdraws)
 
     def built_from(self, states: Mapping[str, TableState]) -> str:
-        answers = Answers(self.context.home, self.context.path_of(self.feed)).all
+        answers = Answers(self.context, self.feed).all
         return fingerprint(super().built_from(states), [answer for answer in answers if answer.question == "encoding"])
 
     def sql(self) -> str:

@@ -18,6 +18,7 @@ from pipeline_assets.materialize.audits import ROW_PARITY, check_specs
 from pipeline_assets.materialize.model import Input, Model
 from pipeline_assets.materialize.write import materialize
 from pipeline_assets.quality.anomalies import NO_MISSING_DAY, STEADY_DAYS, anomaly_checks
+from pipeline_assets.quality.currencies import ONE_CURRENCY, amounts_without_currency, check_currencies
 from pipeline_assets.quality.freshness import WATERMARK_ADVANCES, stall
 from pipeline_assets.quality.reconciliation import last_reconciliation, reconcile, save_reconciliation
 from pipeline_assets.runner.steps.base import SOURCE_COLUMNS, SOURCE_SHEET, SOURCE_VERSION, Built, Step, StepContext
@@ -80,6 +81,7 @@ class StagingStep(Step):
         )
         watching = [STEADY_DAYS, NO_MISSING_DAY] if feed.arrives == "daily" else []
         watching += [WATERMARK_ADVANCES] if feed.arrives != "irregularly" else []
+        watching += [ONE_CURRENCY] if amounts_without_currency(feed) else []
         self.checks = [*dict.fromkeys([ROW_PARITY, *check_specs(self.table)]), SPOT_CHECK, NO_OPEN_QUESTIONS, *watching]
 
     @cached_property
@@ -116,8 +118,7 @@ class StagingStep(Step):
         return is_news or is_time or TypedStore(warehouse, self.context, self.feed).survey().is_news
 
     def built_from(self, states: Mapping[str, TableState]) -> str:
-        answers = Answers(self.context.home, f"{self.context.name}/{self.feed.source_folder}")
-        return fingerprint(super().built_from(states), answers.all)
+        return fingerprint(super().built_from(states), Answers(self.context, self.feed).all)
 
     def build(self, run: StepContext) -> Built:
         from pipeline_assets.staging.refresh import StagingRefresh  # A run with nothing new needs no merge.
@@ -147,6 +148,8 @@ class StagingStep(Step):
             self._spot_check(warehouse, refresh),
             NO_OPEN_QUESTIONS.found(self.name, questions),
         ]
+        if ONE_CURRENCY in self.checks:
+            others.append(check_currencies(feed, refresh.staged.values()))
         if is_daily:
             others += anomaly_checks(warehouse, context, feed)
         if WATERMARK_ADVANCES in self.checks:

@@ -54,12 +54,14 @@ class OverlapPair:
         counts = comparison.counts(
             shared_keys=f"old_records where is_good and is_live and key in ({new_keys})",
             unlike=f"{PAIRS} where {_ARE_GOOD} and not is_alike",
+            redated=f"{PAIRS} where {_ARE_GOOD} and rule = 'same key' and old.day <> new.day",
             contested="(select distinct new_id from pairs where is_contested)",
             equal=f"{TWINS} where {_ARE_GOOD} and not {self._is_declared}",
             near_old=f"(select distinct old_id {near})",
             near_new=f"(select distinct new_id {near})",
         )
         self.shared_keys, self.unlike, self.contested = counts["shared_keys"], counts["unlike"], counts["contested"]
+        self.redated = counts["redated"]
         self.equal, self.near = counts["equal"], min(counts["near_old"], counts["near_new"])
 
     def origins(self) -> dict[int, bool]:

@@ -63,6 +63,12 @@ class OverlapRules:
                 f"has {counted(pair.unlike, 'record')} with the same {key} as quite different ones in {other}. "
                 f"The key may be wrong: if {key} can repeat, add a column to the key in business.py",
             )
+        if self._has_numbers_again():
+            return Doubt(
+                "key",
+                f"has {counted(pair.redated, 'record')} with the same {key} as ones of other days in {other}. "
+                f"The key may be wrong: if {key} starts again, add the day to the key in business.py",
+            )
         if pair.contested:
             records = counted(pair.contested, "record")
             return Doubt("key", f"has {records} that could correct more than one in {other}. The key may be wrong")
@@ -71,6 +77,12 @@ class OverlapRules:
         if is_unordered:
             return self._order_doubt()
         return self._deletion_doubt() if self.feed.key else self._likeness_doubt()
+
+    def _has_numbers_again(self) -> bool:
+        """Rent and subscriptions are alike from month to month, so only their days show a key starting again."""
+        if self.pair.redated < 2 or self.feed.dates_get_fixed or self.comparison.count("twins"):
+            return False
+        return 2 * self.pair.redated > self.comparison.count("old_records where is_good")
 
     def _order_doubt(self) -> Doubt:
         return Doubt("order", f"disagrees with {self.other_name}, and neither names nor times tell which is the later")
@@ -118,7 +130,9 @@ class OverlapRules:
         if not span or not (lacking := comparison.lacking(loser, inside)):
             return None
         on_edges = comparison.lacking(loser, f"{inside} and {is_among('day', (moment.date() for moment in span))}")
-        if not on_edges and (lacking == 1 or 5 * lacking <= comparison.count(f"{loser}_records where {inside}")):
+        had = comparison.count(f"{loser}_records where {inside}")
+        # Two downloads with nothing in common may be of two accounts.
+        if not on_edges and lacking < had and (lacking == 1 or 5 * lacking <= had):
             return None
         days, records = f"from {span.first:%d %b %Y} to {span.last:%d %b %Y}", counted(lacking, "record")
         if winner == "new":
