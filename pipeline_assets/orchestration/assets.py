@@ -9,6 +9,7 @@ from pydantic import Field
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import PipelineError
+from pipeline_assets.orchestration.builder import Builder
 from pipeline_assets.orchestration.checks import check_results, checks_run_alone
 from pipeline_assets.orchestration.history import erase_history
 from pipeline_assets.orchestration.materializations import materializations
@@ -17,7 +18,6 @@ from pipeline_assets.orchestration.specs import asset_key, check_specs
 from pipeline_assets.progress import every_few_seconds
 from pipeline_assets.reporting.metrics import mistakes_in_metrics
 from pipeline_assets.runner.alerts import alert, problems_in
-from pipeline_assets.runner.builder import Builder
 from pipeline_assets.runner.error_messages import explained
 from pipeline_assets.runner.graph import Graph, graph_of, upstream_of
 from pipeline_assets.runner.outcomes import Request

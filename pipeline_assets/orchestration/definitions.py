@@ -11,11 +11,11 @@ from pipeline_assets.errors import UsageError
 from pipeline_assets.home import Home
 from pipeline_assets.orchestration.assets import business_assets, refresh_job
 from pipeline_assets.orchestration.automation import daily_schedule, file_sensor
+from pipeline_assets.orchestration.builder import Builder
 from pipeline_assets.orchestration.crashes import crash_sensor
 from pipeline_assets.orchestration.questions import decide_job
 from pipeline_assets.orchestration.resource import warehouse_resources
 from pipeline_assets.orchestration.specs import asset_specs
-from pipeline_assets.runner.builder import Builder
 from pipeline_assets.runner.catalog import catalog_of
 from pipeline_assets.runner.graph import graph_of
 from pipeline_assets.runner.inspection.days import loaded_days

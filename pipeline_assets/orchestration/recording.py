@@ -6,24 +6,19 @@ from typing import Any
 
 import dagster as dg
 
-from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.home import Home
 from pipeline_assets.orchestration.assets import business_assets, refresh_job, run_config
+from pipeline_assets.orchestration.builder import WorkerBuilder
 from pipeline_assets.orchestration.crashes import fail_dead_runs, has_crashed
 from pipeline_assets.orchestration.instance import open_instance
 from pipeline_assets.orchestration.resource import warehouse_resources
 from pipeline_assets.orchestration.server import CODE_LOCATION
 from pipeline_assets.orchestration.specs import asset_key, asset_specs
 from pipeline_assets.orchestration.sqlite_reuse import reusing_connections
-from pipeline_assets.progress import Logger, Progress
-from pipeline_assets.runner.builder import Builder
-from pipeline_assets.runner.inspection.description import Description
-from pipeline_assets.runner.outcomes import Outcome, Request
+from pipeline_assets.runner.outcomes import Outcome
 from pipeline_assets.runner.pending import Pending
-from pipeline_assets.runner.steps.base import Step
 from pipeline_assets.runner.worker import Worker
-from pipeline_assets.storage.connection import Warehouse
 
 
 class Recorder:
@@ -38,7 +33,7 @@ class Recorder:
 
     def run(self, pending: Pending, worker: Worker) -> list[Outcome]:
         """What kept the build from giving its outcomes is raised, as it would be without Dagster."""
-        builder = _FromWorker(worker)
+        builder = WorkerBuilder(worker)
         business, graph = pending.context, pending.graph
         # The UI takes schemas and partitions from its own definitions, so these go without.
         assets = business_assets(business, graph, asset_specs(business, graph, {}, None), builder)
@@ -58,27 +53,6 @@ class Recorder:
             causes = [event.step_failure_data.error_display_string for event in result.get_step_failure_events()]
             raise PipelineError(f"Dagster's run {pending.run_id} did not finish. {''.join(causes)}")
         return builder.outcomes
-
-
-class _FromWorker(Builder):
-    """If the op asks for what the worker was started on, it only has to wait."""
-
-    def __init__(self, worker: Worker) -> None:
-        self.worker, self.was_started = worker, False
-        self.outcomes: list[Outcome] = []
-        self.error: BaseException | None = None
-
-    def build(self, context: BusinessContext, request: Request, log: Logger, progress: Progress) -> list[Outcome]:
-        try:
-            outcomes, self.was_started = self.worker.result(context.name), request == self.worker.requests[context.name]
-            self.outcomes = outcomes if self.was_started else super().build(context, request, log, progress)
-        except BaseException as error:
-            self.error = error
-            raise
-        return self.outcomes
-
-    def describe(self, warehouse: Warehouse, step: Step) -> Description:
-        return self.worker.result(step.context.name) if self.was_started else super().describe(warehouse, step)
 
 
 def _create_run(create: Any, job_def: dg.JobDefinition, **details: Any) -> dg.DagsterRun:

@@ -1,5 +1,7 @@
 """Finding subtotals by arithmetic alone, in reports that label them like any other row."""
 
+from itertools import product
+
 import numpy as np
 
 LEAST_COLUMNS = 4
@@ -28,18 +30,19 @@ def rows_counted_twice(figures: np.ndarray, known: set[int]) -> set[int]:
     rows = [row for row in np.flatnonzero(cents[:-1].any(axis=1)).tolist() if row not in known]
     if (cents[rows].sum(axis=0) == cents[-1]).any():
         return set()
-    for order in (rows, rows[::-1]):  # A subtotal is below its rows, or else above them.
-        found = _closing_a_run(cents, order)
+    # A subtotal is below its rows or above them, and a group may have a single row.
+    for shortest, order in product((2, 1), (rows, rows[::-1])):
+        found = _closing_a_run(cents, order, shortest)
         if found and (cents[[row for row in rows if row not in found]].sum(axis=0) == cents[-1]).all():
             return found
     return set()
 
 
-def _closing_a_run(cents: np.ndarray, rows: list[int]) -> set[int]:
+def _closing_a_run(cents: np.ndarray, rows: list[int], shortest: int) -> set[int]:
     """The rows that equal the sum of all those since the last such row. One of the runs must be longer than a row."""
     found, run, length, longest = set(), np.zeros_like(cents[0]), 0, 0
     for row in rows:
-        if length and (cents[row] == run).all():
+        if length >= shortest and (cents[row] == run).all():
             found.add(row)
             run, length, longest = np.zeros_like(run), 0, max(longest, length)
         else:

@@ -11,8 +11,8 @@ import pyarrow as pa
 from pyarrow import compute
 
 from pipeline_assets.names import header_key
-from pipeline_assets.readers.headers import kind_of
-from pipeline_assets.readers.sheets import SET_ASIDE, Sheet, cell_names
+from pipeline_assets.readers.headers import HEADER_SEARCH_ROWS, kind_of
+from pipeline_assets.readers.sheets import GRID, SET_ASIDE, Sheet, cell_names
 from pipeline_assets.readers.subtotals import LEAST_COLUMNS, MOST_ROWS, rows_counted_twice, rows_that_add_up
 from pipeline_assets.readers.values.numbers import parse_numbers
 from pipeline_assets.readers.values.times import MONTH
@@ -81,7 +81,9 @@ def with_totals_set_aside(batch: pa.Table, sheet: Sheet, not_totals: Sequence[st
     is_report = len(batch) <= MOST_ROWS and "date" not in first and len(cells) > LEAST_COLUMNS and sheet.form != "json"
     if not (labels or has_gaps or has_header or is_report):
         return batch
-    table = _Table(records, cells, labels)
+    table = _Table(
+        records, cells, labels, is_continued=sheet.form != GRID and records["line"][0] > HEADER_SEARCH_ROWS + 1
+    )
     problems = table.totals() if sheet.form == "json" else table.notes() | table.totals() | table.repeats(sheet.header)
     problems = table.subtotals(problems, exempt) | problems if is_report else problems
     if len(batch) <= MOST_ROWS and sheet.form != "json":
@@ -118,8 +120,9 @@ class _Candidate:
 
 
 class _Table:
-    def __init__(self, records: pl.DataFrame, cells: list[str], labels: list[str]) -> None:
-        self.records = records
+    def __init__(self, records: pl.DataFrame, cells: list[str], labels: list[str], is_continued: bool) -> None:
+        """`is_continued` if the rows above are in an earlier batch, and so can't be added up."""
+        self.records, self.is_continued = records, is_continued
         self.text = records.select(pl.col(cells).str.strip_chars().fill_null(""))
         self.is_label = records.select(pl.col(cells).is_in(labels).fill_null(False)).to_numpy()
         self.is_filled = self.text.select(pl.all() != "").to_numpy()
@@ -265,7 +268,7 @@ class _Table:
             case "closing":
                 is_total, is_doubtful = True, False
             case "none":
-                is_total, is_doubtful = longest > 1, False
+                is_total, is_doubtful = longest > 1, is_last and self.is_continued
             case "result":
                 # A statement's opening balance is no payment, but a ledger may book its own.
                 is_doubtful = bool(re.search(_OPENING, row.text, re.IGNORECASE))

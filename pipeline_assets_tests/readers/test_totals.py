@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pipeline_assets.readers import encoding
 from pipeline_assets.readers.totals import DOUBTFUL_TOTAL, NOTE, REPEATED_HEADER, TOTALS_ROW
 from pipeline_assets_tests.readers.support import tables
 
@@ -67,4 +68,10 @@ def test_only_the_items_of_a_grouped_report_are_records(tmp_path, groups, label)
     for name, cents in zip(["Rent", "Food", "Fuel", "Wages"], groups, strict=False):
         lines += [*(f"{name},Item,{cent / 100}" for cent in cents), f"{label.format(name)},{sum(cents) / 100}*"]
     table = "|".join([*lines, f"{label.format('year')},{sum(map(sum, groups)) / 100}*"])
+    assert marked(tmp_path, table) == table
+
+
+def test_a_bare_last_figure_of_a_long_file_is_no_record(tmp_path, monkeypatch):
+    monkeypatch.setattr(encoding, "BLOCK_BYTES", 3_000)
+    table = "Item,Amount|" + "Rye,2|" * 900 + ",1800?"
     assert marked(tmp_path, table) == table

@@ -1,11 +1,12 @@
 """Metrics in dbt's short forms, by any time dimension, and the mistakes that a file of them can have."""
 
 import json
+import re
 
 import pytest
 
 from pipeline_assets.errors import UsageError
-from pipeline_assets.reporting.metrics import check_metrics, metric_names
+from pipeline_assets.reporting.metrics import metric_names, mistakes_in_metrics
 from pipeline_assets.runner.graph import graph_of
 from pipeline_assets.storage.snapshots import open_read_only
 from pipeline_assets_tests.materialize.shop import SALES, declare
@@ -128,9 +129,8 @@ def test_a_metric_traces_to_its_lines(shop, question, lines):
 def test_a_mistake_in_the_file_is_found_without_a_question(shop, old, new, said):
     context = shop.context()
     with open_read_only(context, print) as warehouse:
-        check_metrics(warehouse, context, graph_of(context))
+        assert mistakes_in_metrics(warehouse, context, graph_of(context)) == []
         assert "growth" in metric_names(context)
         shop.write("businesses/shop/metrics.yml", METRICS.replace(old, new))
-        with pytest.raises(UsageError, match=said) as raised:
-            check_metrics(warehouse, context, graph_of(context))
-    assert "metrics.yml" in str(raised.value) and len(str(raised.value)) < 600
+        [mistake] = mistakes_in_metrics(warehouse, context, graph_of(context))
+    assert re.search(said, mistake) and "metrics.yml" in mistake and len(mistake) < 600
