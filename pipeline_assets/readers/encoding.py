@@ -21,8 +21,10 @@ _ADVICE = "Save it again as CSV in UTF-8."
 
 def read_blocks(path: Path, encoding: str | None = None, longest_line: int = MAX_LINE_BYTES) -> Iterator[bytes]:
     """Each block ends with a line feed, whatever line ends the file has."""
-    rest = b""
-    for data in _as_utf8(path, encoding):
+    block = rest = b""
+    for data in filter(None, _as_utf8(path, encoding)):
+        if block:
+            yield block
         if b"\0" in data:
             raise RefusedFile(f"It holds NUL bytes, so it is damaged or is not text. {_ADVICE}")
         text = rest + data
@@ -32,10 +34,11 @@ def read_blocks(path: Path, encoding: str | None = None, longest_line: int = MAX
         block, rest = _with_line_feeds(text[:end]), text[end:]
         _check_line_lengths(block, longest_line)
         _check_line_lengths(rest, longest_line)
-        if block:
-            yield block
+    # A last line with no line feed stays with the lines above it, whose total it may be.
     if rest := rest.rstrip(b"\x1a"):
-        yield _with_line_feeds(rest + b"\n")
+        block += _with_line_feeds(rest + b"\n")
+    if block:
+        yield block
 
 
 def _as_utf8(path: Path, declared: str | None) -> Iterator[bytes]:

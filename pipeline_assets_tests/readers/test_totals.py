@@ -75,3 +75,8 @@ def test_a_bare_last_figure_of_a_long_file_is_no_record(tmp_path, monkeypatch):
     monkeypatch.setattr(encoding, "BLOCK_BYTES", 3_000)
     table = "Item,Amount|" + "Rye,2|" * 900 + ",1800?"
     assert marked(tmp_path, table) == table
+
+
+def test_a_total_on_a_last_line_with_no_line_feed_is_found_below_many_rows(tmp_path):
+    table = "Item,Amount|" + "Rye,2|" * 300 + ",600*"
+    assert marked(tmp_path, table) == table

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from pipeline_assets.sql import is_among, literal
-from pipeline_assets.staging.merge.comparison import PAIRS, TWINS, Comparison
+from pipeline_assets.staging.merge.comparison import PAIRS, TWINS, Comparison, numbered
 from pipeline_assets.staging.merge.dispositions import ending, union
 from pipeline_assets.staging.merge.files import File
 from pipeline_assets.staging.tables import dispositions_table
@@ -114,16 +114,30 @@ class OverlapPair:
                     )""",
             ]
         if winner and reach in ("days", "all"):
-            loser, sheet_ids = opposite(winner), (self.file if winner == "new" else self.other).sheet_ids
-            # A record that stands in for one of the winner's own is the only copy that counts, so it stays.
-            stood_for = f"from {dispositions_table(self.feed)} where {is_among('sheet_id', sheet_ids)}"
+            loser, winning = opposite(winner), self.file if winner == "new" else self.other
             endings.append(f"""
-                select {ending(loser, scope, "'its days were replaced'", sheet_ids[0])} from {loser}_left as {loser}
-                anti join ({stood_for} and scope = 'overlap') as stood_for
-                    on stood_for.by_sheet = {loser}.sheet_id and stood_for.by_line = {loser}.line
+                select {ending(loser, scope, "'its days were replaced'", winning.sheet_ids[0])}
+                from {loser}_left as {loser}
                 where id not in (select {loser}_id from pairs where restates)
+                    and id not in ({self._standing_in(loser, winning)})
                     and {self.in_period_of(winner) if reach == "days" else "true"}""")
         return union(endings)
+
+    def _standing_in(self, side: Side, winning: File) -> str:
+        """The side's records that took the place of one of the winner's own. Each is the only copy that counts."""
+        direct = f"""
+            select id from {side}_left as own
+            semi join (from {dispositions_table(self.feed)} where {is_among("sheet_id", winning.sheet_ids)}) as ended
+                on ended.scope = 'overlap' and ended.by_sheet = own.sheet_id and ended.by_line = own.line"""
+        if self.is_by_period or self.feed.key:
+            return direct
+        # One may have come by way of a correction, and then only its values tell.
+        self.comparison.load("corrected", [winning], "not is_live and disposition = 'replaced' and scope = 'version'")
+        others, corrected = (
+            numbered(f"{side}_left", "content", f"id not in ({direct})"),
+            numbered("corrected", "content"),
+        )
+        return f"{direct} union all select id from ({others}) semi join ({corrected}) using (signature, nth)"
 
 
 def opposite(side: Side) -> Side:
