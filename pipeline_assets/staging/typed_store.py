@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.sql import is_among, quoted
+from pipeline_assets.sql import is_among, literal, quoted
 from pipeline_assets.staging.references import create_lookup, meanings_sql, surrogate_key_column
 from pipeline_assets.staging.tables import (
     create_tables,
@@ -25,6 +25,7 @@ from pipeline_assets.storage.parquet_files import (
     save_typed_files,
     with_known_nulls,
 )
+from pipeline_assets.storage.partition_state import UNDATED
 from pipeline_assets.storage.staged_sheets import StagedSheet
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 ROW_GROUP = 122_880
 FULL_FILE = 3 * ROW_GROUP
+FILES_IN_A_GROUP = 64
 MOST_SMALL_FILES = 12
 """Each run adds a file, and each file costs every query a little. So small ones are joined when there are this many."""
 
@@ -91,21 +93,8 @@ class TypedStore:
 
     def records(self, sheet_ids: Iterable[int]) -> str:
         """A subquery of these sheets' records, with what their references stand for."""
-        feed, wanted = self.feed, set(sheet_ids)
-        if files := [file for file in self.files if not wanted.isdisjoint(file.sheet_ids)]:
-            held = {sheet_id for file in files for sheet_id in file.sheet_ids}
-            kept, others = sorted(held & wanted), sorted(held - wanted)
-            scope = is_among("_sheet", kept) if len(kept) < len(others) else f"not {is_among('_sheet', others)}"
-            lengths = [quoted(name) for name, kind in typed_schema(feed).items() if kind == "INTERVAL"]
-            restored = ", ".join(f"to_microseconds({name}) as {name}" for name in lengths)
-            columns = f"* replace ({restored})" if restored else "*"
-            typed = f"select {columns} from {self.folder.scan_sql(file.name for file in files)} where {scope}"
-        else:
-            typed = (
-                f"select {', '.join(f'null::{t} as {quoted(name)}' for name, t in typed_schema(feed).items())} limit 0"
-            )
-        joins = "".join(f" join ({meanings_sql(feed, c)}) using ({surrogate_key_column(c)})" for c in feed.references)
-        return f"(select * from ({typed}){joins})"
+        wanted = set(sheet_ids)
+        return self._with_meanings(self._scan(self._files_of(wanted), wanted))
 
     def save(self, sheets: Collection[StagedSheet]) -> None:
         """Notes the files, and points the views at those that they need."""
@@ -115,7 +104,7 @@ class TypedStore:
         save_typed_files(warehouse, feed, self.files)
         self.survey().save(warehouse)
         in_force = {sheet.sheet_id for sheet in sheets if sheet.is_in_force}
-        live = f"select records.* from {self.records(in_force)} as records"
+        live = f"select records.* from {self._with_meanings(self._scan_by_days(sheets, in_force))} as records"
         if listed := in_force.intersection(
             warehouse.column(f"select distinct sheet_id from {dispositions_table(feed)}")
         ):
@@ -129,6 +118,39 @@ class TypedStore:
         if feed.withdraws == "all":
             changes = snapshot_changes_sql(feed, self.records(sheet.sheet_id for sheet in sheets if sheet.merged_as))
             warehouse.execute(f"create or replace view {snapshot_changes(feed)} as {changes}")
+
+    def _files_of(self, sheet_ids: set[int]) -> list[TypedFile]:
+        return [file for file in self.files if not sheet_ids.isdisjoint(file.sheet_ids)]
+
+    def _scan(self, files: list[TypedFile], sheet_ids: set[int]) -> str:
+        schema = typed_schema(self.feed)
+        if not files:
+            return f"select {', '.join(f'null::{kind} as {quoted(name)}' for name, kind in schema.items())} limit 0"
+        held = {sheet_id for file in files for sheet_id in file.sheet_ids}
+        kept, others = sorted(held & sheet_ids), sorted(held - sheet_ids)
+        scope = is_among("_sheet", kept) if len(kept) < len(others) else f"not {is_among('_sheet', others)}"
+        lengths = [quoted(name) for name, kind in schema.items() if kind == "INTERVAL"]
+        restored = ", ".join(f"to_microseconds({name}) as {name}" for name in lengths)
+        columns = f"* replace ({restored})" if restored else "*"
+        return f"select {columns} from {self.folder.scan_sql(file.name for file in files)} where {scope}"
+
+    def _scan_by_days(self, sheets: Iterable[StagedSheet], sheet_ids: set[int]) -> str:
+        """Many files are read in groups that each state their days, so that a query of a day opens few of them."""
+        files, days = self._files_of(sheet_ids), {sheet.sheet_id: sheet.days for sheet in sheets}
+        if not self.feed.day or len(files) <= FILES_IN_A_GROUP:
+            return self._scan(files, sheet_ids)
+        scans = []
+        for start in range(0, len(files), FILES_IN_A_GROUP):
+            group = files[start : start + FILES_IN_A_GROUP]
+            held = {day for file in group for sheet_id in file.sheet_ids for day in days.get(sheet_id, ())}
+            span = f"{quoted(self.feed.day)} between {literal(min(held))} and {literal(max(held))}"
+            scans.append(f"from ({self._scan(group, sheet_ids)}) where {'true' if UNDATED in held else span}")
+        return " union all ".join(scans)
+
+    def _with_meanings(self, typed: str) -> str:
+        feed = self.feed
+        joins = "".join(f" join ({meanings_sql(feed, c)}) using ({surrogate_key_column(c)})" for c in feed.references)
+        return f"(select * from ({typed}){joins})"
 
     def _join(self, small: list[TypedFile]) -> None:
         batch: list[TypedFile] = []

@@ -5,7 +5,7 @@ import pytest
 
 from pipeline_assets.runner.graph import graph_of
 from pipeline_assets.runner.inspection.description import describe
-from pipeline_assets.staging import raw_batches
+from pipeline_assets.staging import raw_batches, typed_store
 from pipeline_assets.storage.snapshots import open_read_only
 from pipeline_assets_tests.site import REGISTER, SCADA
 
@@ -61,3 +61,12 @@ def test_a_feed_of_many_columns_is_staged_and_described(site):
     ]
     with open_read_only(site.context(), print) as warehouse:
         assert list(describe(warehouse, graph_of(site.context())["raw_wide"]).preview[0]) == names[:50]
+
+
+def test_files_that_are_read_in_groups_give_every_record(site, monkeypatch):
+    monkeypatch.setattr(typed_store, "FILES_IN_A_GROUP", 1)
+    site.declare('Feed("sales", "Sales.", columns=[Day("date"), Whole("amount")], day="date")')
+    lines = ["2025-03-09,1\n2025-03-01,2", ",4\n2025-03-02,8", "2025-03-05,16"]
+    site.load("shop/sales", *((f"{at}.csv", f"date,amount\n{text}\n") for at, text in enumerate(lines)))
+    assert site.rows("select sum(amount), count(date) from stg_sales") == [(31, 4)]
+    assert site.value("select sum(amount) from stg_sales where date between '2025-03-02' and '2025-03-05'") == 24
