@@ -56,6 +56,12 @@ def _declared_delimiter(top: Sequence[str]) -> str:
     return found[1] if found else ""
 
 
+def _likely_delimiters(top: Sequence[str]) -> list[str]:
+    """The most evenly spread first, since a search for the header with a wrong one goes through every line."""
+    spread = {mark: Counter(line.count(mark) for line in top if mark in line) for mark in DELIMITERS}
+    return sorted(filter(spread.get, DELIMITERS), key=lambda mark: -max(spread[mark].values()))
+
+
 def _rows(top: Sequence[str], shape: Shape) -> Iterator[tuple[int, list[str]]]:
     """The cells of each row, with the line that it starts at."""
     index = 1 if _declared_delimiter(top) else 0
@@ -67,9 +73,8 @@ def _rows(top: Sequence[str], shape: Shape) -> Iterator[tuple[int, list[str]]]:
 
 def _header(top: list[str], score: HeaderScore | None, options: ReadOptions) -> tuple[Shape, Header]:
     """The delimiter is the one that gives the best header, or else the most even rows."""
-    text = "".join(top)
     found: dict[Shape, Header] = {}
-    for delimiter in _declared_delimiter(top) or [d for d in DELIMITERS if d in text] or ",":
+    for delimiter in _declared_delimiter(top) or _likely_delimiters(top) or ",":
         shape = Shape(delimiter, options.escape)
         found[shape] = find_header((cells for _, cells in _rows(top, shape)), score, options.header_rows)
         if found[shape].points >= PERFECT_SCORE:

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline_assets.readers import encoding
-from pipeline_assets.readers.limits import RefusedFile
+from pipeline_assets.readers.files import read_sheets
+from pipeline_assets.readers.limits import PERFECT_SCORE, RefusedFile
 from pipeline_assets_tests.readers.support import read
 
 CLEAN = "a,b,c\nJoão,Ærø,3\n4,5,6\n"
@@ -23,6 +24,18 @@ def test_encodings_line_ends_and_delimiters_read_alike(tmp_path, encoding, line_
 @pytest.mark.parametrize("name", ["ဒေါ်မြ", "Søren", "Müller", "Zé", "王伟", "O’Neil", "Nguyễn"])
 def test_one_name_in_a_long_utf8_file_is_not_taken_for_windows_text(tmp_path, name):
     assert read(tmp_path, "a,b,c\n" + "1,2,3\n" * 3000 + f"{name},2,3\n" + "1,2,3\n" * 999)[3000][1][0] == name
+
+
+def test_decimal_commas_start_no_search_for_a_header_with_commas(tmp_path):
+    (path := tmp_path / "a.csv").write_text("a;b\n" + "1,5;2,5\n" * 300)
+    scored = []
+
+    def score(cells):
+        scored.append(cells)
+        return PERFECT_SCORE * (cells == ["a", "b"])
+
+    assert next(read_sheets(path, score)).header == ("a", "b")
+    assert scored == [["a", "b"]]
 
 
 def test_two_encodings_in_one_file_are_refused(tmp_path):
