@@ -134,14 +134,15 @@ where coalesce(disposition, 'conflict') = 'conflict' and {IS_IN_FORCE}"""
 
 
 def old_sql(feed: Feed) -> str:
-    return f"""with listed as (
+    # Not a CTE: DuckDB holds one that is used twice in memory, and a stored view forgets `not materialized`.
+    listed = f"""(
     select sheet_id, source_line, disposition, match_rule, by_sheet, by_line from {dispositions_table(feed)}
-    where disposition <> 'conflict'
-),
-others as (
+    where disposition <> 'conflict')"""
+    return f"""with others as (
     select _sheet as sheet_id, source_line, if(_rejected, 'closed', 'replaced') as disposition
     from {ended_records(feed)} as records
-    anti join listed on listed.sheet_id = _sheet and listed.source_line = records.source_line
+    anti join (from {listed} semi join (from {sheets_of(feed)} where ended_by is not null) using (sheet_id)) as told
+        on told.sheet_id = _sheet and told.source_line = records.source_line
 ),
 later_files as (
     select sheet_id as later_sheet, {VERSION_LABEL} as later_file
@@ -157,7 +158,7 @@ select source_file, source_line,
     end as reason,
     nullif(name, '') as source_sheet,
     version as source_version
-from (from listed union all by name from others)
+from (from {listed} union all by name from others)
 join {sheets_of(feed)} as sheets using (sheet_id)
 left join later_files on later_sheet = coalesce(by_sheet, ended_by)
 where merged_as <> ''

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.sql import is_among, literal, quoted
+from pipeline_assets.staging.ended import without_ended
 from pipeline_assets.staging.references import create_lookup, meanings_sql, surrogate_key_column
 from pipeline_assets.staging.tables import (
     create_tables,
-    dispositions_table,
     ended_records,
     live_records,
     snapshot_changes,
@@ -105,12 +105,7 @@ class TypedStore:
         self.survey().save(warehouse)
         in_force = {sheet.sheet_id for sheet in sheets if sheet.is_in_force}
         live = f"select records.* from {self._with_meanings(self._scan_by_days(sheets, in_force))} as records"
-        if listed := in_force.intersection(
-            warehouse.column(f"select distinct sheet_id from {dispositions_table(feed)}")
-        ):
-            live += f"""
-                anti join (select * from {dispositions_table(feed)} where {is_among("sheet_id", sorted(listed))})
-                as ended on ended.sheet_id = records._sheet and ended.source_line = records.source_line"""
+        live += without_ended(warehouse, feed, [sheet for sheet in sheets if sheet.is_in_force])
         ended = self.records(sheet.sheet_id for sheet in sheets if sheet.merged_as and not sheet.is_in_force)
         warehouse.execute(f"""
             create or replace view {live_records(feed)} as {live} {"" if feed.keeps_invalid else "where not _rejected"};

@@ -140,6 +140,20 @@ def test_an_older_download_that_comes_late_gives_way_on_the_days_of_the_newer(si
     assert (site.held(), site.rows(TOTAL)) == ([], [(9, 160)])
 
 
+def test_days_that_have_ended_whole_are_left_out_by_date_and_others_by_line(site):
+    site.declare(SALES.format(', key=["item"]').replace('"item")', '"item", required=True)'))
+    site.load(
+        "shop/sales",
+        ("march.csv", sales([9, 1, 2, 3, 4, 5, 7, 8]) + "2025-03-05,another,1\n"),
+        ("fixes.csv", sales([2, 3, 7, 9], 20)),
+    )
+    view = "select sql from duckdb_views() where view_name = 'sales__live'"
+    assert (site.rows(TOTAL), "dispositions" in site.value(view)) == ([(9, 121)], False)
+    site.load("shop/sales", ("more.csv", sales([4, 5], 30)))
+    assert (site.rows(TOTAL), "dispositions" in site.value(view)) == ([(9, 161)], True)
+    assert site.column("select day(date) from stg_sales where source_file like '%march.csv' order by 1") == [1, 5, 8]
+
+
 def test_a_snapshot_that_loses_over_half_asks_and_the_same_bytes_make_a_new_one(site):
     site.declare('Feed("list", "A list.", key=["item"], withdraws="all", columns=[Code("item", required=True)])')
     lists = {"01": "a\nb\nc\n", "02": "a\nb\n", "03": "a\nb\nc\n", "04": "a\n"}
