@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,8 @@ def read_json(path: Path, options: ReadOptions) -> Sheet:
         raise RefusedFile(
             f"Its JSON is cut off or malformed at line {error.lineno}, column {error.colno}. Export it again."
         ) from None
-    return _sheet_of(_records_in(document, options))
+    records = list(map(_flat, _records_in(document, options)))
+    return _sheet(lambda: (records[at : at + _BATCH_RECORDS] for at in range(0, len(records), _BATCH_RECORDS)))
 
 
 def read_json_lines(path: Path, options: ReadOptions) -> Sheet:
@@ -51,17 +53,18 @@ def read_json_lines(path: Path, options: ReadOptions) -> Sheet:
     return _sheet(batches)
 
 
-def read_lists(cells: Iterable[str | None]) -> tuple[Sheet, list[int]]:
+def read_lists(cells: pl.Series) -> tuple[Sheet, list[int]]:
     """The objects in a column of JSON lists as one sheet, and how many of its records each cell gave."""
-    lists: list[Any] = [[] if cell is None else _line(cell) for cell in cells]
-    lists = [items if isinstance(items, list) else [items] for items in lists]
-    return _sheet_of([item for items in lists for item in items], may_lack_keys=True), list(map(len, lists))
+    counts = [0] * len(cells)
 
+    @lru_cache(maxsize=1)  # Objects take ten times the memory of their text, so only one batch is kept.
+    def batch(start: int) -> list[Any]:
+        lists: list[Any] = [[] if cell is None else _line(cell) for cell in cells.slice(start, _BATCH_RECORDS)]
+        lists = [items if isinstance(items, list) else [items] for items in lists]
+        counts[start : start + len(lists)] = map(len, lists)
+        return [_flat(item) for items in lists for item in items]
 
-def _sheet_of(items: list[Any], may_lack_keys: bool = False) -> Sheet:
-    records = list(map(_flat, items))
-    starts = range(0, len(records), _BATCH_RECORDS)
-    return _sheet(lambda: (records[at : at + _BATCH_RECORDS] for at in starts), may_lack_keys)
+    return _sheet(lambda: map(batch, range(0, len(cells), _BATCH_RECORDS)), may_lack_keys=True), counts
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | _Broken:
