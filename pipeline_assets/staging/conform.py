@@ -58,6 +58,7 @@ class Conformer:
         """Also notes in each staged sheet its days, and what its values say of its format."""
         for _ in map_ahead(self.store.add, self._validated(progress)):
             pass
+        pa.default_memory_pool().release_unused()  # The merge has an allocator of its own, and would add to the peak.
         if aside := [rows_set_aside(self.context, self.feed, stored) for stored, _, _ in self.jobs if stored.set_aside]:
             with self.warehouse.viewing("rows_set_aside", pl.concat(aside)):
                 self.warehouse.execute(f"insert into {set_aside_table(self.feed)} from rows_set_aside")
