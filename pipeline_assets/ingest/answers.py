@@ -49,8 +49,10 @@ class Answers:
 
     def given_always(self, kind: str, *versions: Version) -> Answer | None:
         """An answer that was given with `--always`, about files that are named as these are."""
-        patterns = {name_pattern(version.source_file) for version in versions}
-        return next((a for a in reversed(self._for_all) if a.question == kind and patterns <= {*_patterns(a)}), None)
+        for answer in reversed(self._for_all):
+            if answer.question == kind and {name_pattern(v.source_file) for v in versions} <= {*_patterns(answer)}:
+                return answer
+        return None
 
     def choice(self, version: Version, kind: str) -> str | None:
         """The answer to a question about one file alone, such as how to read its dates."""

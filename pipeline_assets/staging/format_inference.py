@@ -65,6 +65,11 @@ class FormatInference:
         self.sheets: dict[int, list[StagedSheet]] = defaultdict(list)
         for sheet in sheets:
             self.sheets[sheet.file_id].append(sheet)
+        self._layouts = {version.id: context.layout_for(feed, version.source_file) for version in versions}
+        self._votes = {
+            "date_order": {v.id: Votes.total(s.date_votes for s in self.sheets[v.id]) for v in versions},
+            "decimal": {v.id: Votes.total(s.number_votes for s in self.sheets[v.id]) for v in versions},
+        }
         self.settled: dict[Setting, dict[int, str | None]] = {}
         self.borrowed: dict[Setting, dict[int, str]] = {setting: {} for setting in CHOICES}
         """The readings that came from other files. Once such a file counts, the ledger keeps its reading."""
@@ -79,7 +84,7 @@ class FormatInference:
 
     def of(self, version: Version, sheet: StoredSheet) -> SourceFormat:
         """Where nothing is settled yet, a sheet is read the likelier way, to see what its values say."""
-        layout = self.context.layout_for(self.feed, version.source_file)
+        layout = self._layouts[version.id]
         return SourceFormat(
             sheet.form,
             tuple(sheet.header),
@@ -110,10 +115,10 @@ class FormatInference:
         """It is asked once: the feed's first answer stands for every file that has none of its own."""
         first = (answer.answer for answer in self.answers.all if answer.question == "negative")
         answer = setting_value(self.answers.choice(version, "negative") or next(first, None))
-        return self.context.layout_for(self.feed, version.source_file).negative or answer or ""
+        return self._layouts[version.id].negative or answer or ""
 
     def votes(self, setting: Setting, version: Version) -> Votes:
-        return Votes.total(s.date_votes if setting == "date_order" else s.number_votes for s in self.sheets[version.id])
+        return self._votes[setting][version.id]
 
     def _settle(self, setting: Setting, versions: Sequence[Version]) -> None:
         declared = {version.id: self._declared(setting, version) for version in versions}
@@ -138,7 +143,7 @@ class FormatInference:
                 last_saving[version.source_file] = reading
 
     def _declared(self, setting: Setting, version: Version) -> str | None:
-        layout = self.context.layout_for(self.feed, version.source_file)
+        layout = self._layouts[version.id]
         answer = next((setting_value(given.answer) for given in self.answers.given(version, [setting])), None)
         reading: str | None = getattr(layout, setting) or answer or getattr(self.context.settings, setting)
         return reading

@@ -50,7 +50,7 @@ class Draft:
         self.path = context.database.with_name(f"{context.database.name}.draft")
         self._spare = self.path.with_suffix(".spare")
         self._open = ExitStack()
-        self._kept: set[Path] | None = None
+        self._kept: set[str] | None = None
         """The Parquet files that the published run needs, if they are known."""
         self._kept_runs: set[str | None] = set()
 
@@ -86,13 +86,7 @@ class Draft:
             save_fact(warehouse, PREVIOUS_RUN, "gone" if purge else replaced if context.database.exists() else "")
         kept, kept_runs = referenced_files(warehouse, context), {read_fact(warehouse, PREVIOUS_RUN), replaced}
         finished = self._finish(rewrite or purge)
-        for path in (
-            finished,
-            *{file.parent for file in kept},
-            context.raw_store,
-            context.typed_store,
-            finished.parent,
-        ):
+        for path in (finished, *_feed_folders(context), context.raw_store, context.typed_store, finished.parent):
             _sync(path)
         if context.database.exists() and not purge:
             _keep(context.database, context.earlier_runs / replaced)
@@ -154,7 +148,7 @@ class Draft:
         shutil.rmtree(f"{self.path}.tmp", ignore_errors=True)
 
 
-def collect_garbage(context: BusinessContext, needed: set[Path], kept_runs: set[str | None]) -> None:
+def collect_garbage(context: BusinessContext, needed: set[str], kept_runs: set[str | None]) -> None:
     """Deletes the earlier runs that neither `diff` nor a reader needs, and the Parquet files that no run needs."""
     needed = set(needed)
     for run in context.earlier_runs.glob("*.duckdb"):
@@ -163,15 +157,19 @@ def collect_garbage(context: BusinessContext, needed: set[Path], kept_runs: set[
             run.with_suffix(".txt").exists() and context.database.exists() and not run.samefile(context.database)
         )
         if is_earlier and (run.name in kept_runs or has_readers(run)):
-            listing = run.with_suffix(".txt").read_text(encoding="utf-8")
-            needed.update(context.database.parent / name for name in listing.splitlines())
+            needed.update(run.with_suffix(".txt").read_text(encoding="utf-8").splitlines())
         else:
             run.unlink()
             run.with_suffix(".txt").unlink(missing_ok=True)
-    for store in (context.raw_store, context.typed_store):
-        for file in store.glob("*/*"):
-            if file not in needed and file.suffix in (".parquet", ".draft"):
+    for folder in _feed_folders(context):
+        within = f"{folder.parent.name}/{folder.name}"
+        for file in folder.iterdir():
+            if f"{within}/{file.name}" not in needed and file.suffix in (".parquet", ".draft"):
                 file.unlink()
+
+
+def _feed_folders(context: BusinessContext) -> list[Path]:
+    return [path for store in (context.raw_store, context.typed_store) for path in store.glob("*") if path.is_dir()]
 
 
 def _keep(database: Path, earlier: Path) -> None:
@@ -183,9 +181,9 @@ def _keep(database: Path, earlier: Path) -> None:
         shutil.copy(database, earlier)
 
 
-def _list_needs(run: Path, files: Iterable[Path]) -> None:
+def _list_needs(run: Path, files: Iterable[str]) -> None:
     """Notes beside an earlier run which Parquet files it reads."""
-    write_text(run.with_suffix(".txt"), "".join(f"{'/'.join(file.parts[-3:])}\n" for file in files))
+    write_text(run.with_suffix(".txt"), "".join(f"{file}\n" for file in files))
 
 
 def _sync(path: Path) -> None:

@@ -112,14 +112,12 @@ def define_folder(warehouse: Warehouse, database: Path) -> None:
     warehouse.execute(rf"create or replace macro state.folder() as regexp_replace({folder}, '([\[*?])', '[\1]', 'g')")
 
 
-def referenced_files(warehouse: Warehouse, context: BusinessContext) -> set[Path]:
-    """Every Parquet file that a database needs."""
-    raw = warehouse.tuples("select feed, part.name from (select feed, unnest(parts) as part from ledger.sheets)")
-    typed = warehouse.tuples("select feed, name from state.typed_files")
-    return {
-        *(context.raw_store / feed / name for feed, name in raw),
-        *(context.typed_store / feed / name for feed, name in typed),
-    }
+def referenced_files(warehouse: Warehouse, context: BusinessContext) -> set[str]:
+    """Every Parquet file that a database needs, by its path within `warehouse/`."""
+    listing = """
+        select concat_ws('/', $1, feed, part.name) from (select feed, unnest(parts) as part from ledger.sheets)
+        union all select concat_ws('/', $2, feed, name) from state.typed_files"""
+    return set(warehouse.column(listing, context.raw_store.name, context.typed_store.name))
 
 
 class TypedFile(NamedTuple):
