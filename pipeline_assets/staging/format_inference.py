@@ -16,6 +16,7 @@ Setting = Literal["date_order", "decimal"]
 CHOICES: dict[Setting, tuple[str, str]] = {"date_order": ("day-first", "month-first"), "decimal": (".", ",")}
 MARK_ANSWERS = {"decimal-point": ".", "decimal-comma": ","}
 SIDE_ANSWERS = {"dr-negative": "DR", "cr-negative": "CR"}
+_MOST_DOUBTFUL_PER_VOTE: dict[Setting, int] = {"date_order": 2, "decimal": 1}
 
 
 class SourceFormat(NamedTuple):
@@ -125,13 +126,18 @@ class FormatInference:
         own = {version.id: self._shown_by_values(setting, version) for version in versions}
         shown = {reading for file, reading in own.items() if reading and not declared[file]}
         agreed = shown.pop() if len(shown) == 1 else None
+        firm = {own[v.id] for v in versions if not (declared[v.id] or self._may_be_typo(setting, v))} - {None}
+        usual = firm.pop() if len(firm) == 1 else None
         settled = self.settled[setting] = {}
         last_saving: dict[str, str] = {}
         for version in versions:
             is_year_open = setting == "date_order" and version.id in self.maybe_year_first
-            reading = declared[version.id] or (None if is_year_open else own[version.id])
-            if setting == "decimal" and any(sheet.form == "," for sheet in version.sheets):
-                reading = reading or "."
+            by_form = "." if setting == "decimal" and any(sheet.form == "," for sheet in version.sheets) else None
+            reading = None if is_year_open else own[version.id] or by_form
+            expected = last_saving.get(version.source_file) or usual or by_form
+            if own[version.id] and expected not in (None, reading) and self._may_be_typo(setting, version):
+                reading = None
+            reading = declared[version.id] or reading
             reading = reading or getattr(version, setting) or setting_value(self.answers.choice(version, setting))
             votes = self.votes(setting, version)
             if not (reading or is_year_open or votes.usual or votes.other):
@@ -153,6 +159,12 @@ class FormatInference:
         votes = self.votes(setting, version)
         is_mixed = votes.doubtful and 10 * min(votes.usual, votes.other) > votes.usual + votes.other
         return None if is_mixed else votes.winner(*CHOICES[setting])
+
+    def _may_be_typo(self, setting: Setting, version: Version) -> bool:
+        """Whether a few values of a new file would decide how many more are read, as one `12,50` among `1,200`s."""
+        votes = self.votes(setting, version)
+        deciding = max(votes.usual, votes.other)
+        return version.counted_in is None and votes.doubtful > _MOST_DOUBTFUL_PER_VOTE[setting] * deciding
 
     def _matters(self, setting: Setting, version: Version) -> bool:
         return any(self.votes(setting, version)) or (setting == "date_order" and version.id in self.maybe_year_first)

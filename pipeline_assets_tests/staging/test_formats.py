@@ -54,3 +54,27 @@ def test_a_file_that_uses_both_orders_is_asked_about(site):
         ("a.csv", sheet(*((day, "1") for day in ("25/03/2024", "26/03/2024", "03/27/2024", "03/04/2024")))),
     )
     assert site.held() == ["honey/harvest-data/a.csv"]
+
+
+def test_one_decimal_comma_does_not_divide_a_comma_separated_file_by_a_thousand(site):
+    rows = [("2024-03-04", '"1,200"'), ("2024-03-05", '"2,500"')]
+    site.declare('Feed("sales", "Sales.", columns=[Day("collection_date"), Exact("weight_kg")])')
+    site.load("shop/sales", ("a.csv", sheet(*rows)), ("a.csv", sheet(*rows, ("2024-03-06", '"12,50"'))))
+    assert site.held() == ["shop/sales/a.csv"] and site.value("select sum(weight_kg) from stg_sales") == 3700
+    site.answer("decimal-point")
+    assert site.rows("select sum(weight_kg), (select count(*) from err_sales) from stg_sales") == [(3700, 1)]
+
+
+def test_one_mistyped_date_does_not_turn_a_file_against_the_feed_s_others(site):
+    april = sheet(*((day, "1") for day in ("01/04/2024", "02/04/2024", "03/04/2024", "04/13/2024")))
+    site.load("honey/harvest-data", ("march.csv", sheet(("25/03/2024", "1"))), ("april.csv", april))
+    assert site.held() == ["honey/harvest-data/april.csv"]
+    site.answer("day-first")
+    assert [day.month for day, _ in site.rows(VALUES) if day] == [4, 4, 4, 3]
+
+
+def test_a_file_that_counts_on_few_values_is_not_doubted_because_of_later_files(site):
+    early = sheet(*((day, "1") for day in ("04/01/2024", "04/02/2024", "04/03/2024", "04/13/2024")))
+    site.load("honey/harvest-data", ("a.csv", early), ("b.csv", sheet(("25/03/2024", "1"))))
+    site.build(rebuild=True)
+    assert site.held() == [] and [day.month for day, _ in site.rows(VALUES)] == [4, 4, 4, 4, 3]
