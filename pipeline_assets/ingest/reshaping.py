@@ -12,7 +12,7 @@ from pipeline_assets.readers.sheets import SET_ASIDE, Sheet, source_text
 from pipeline_assets.readers.values.cells import tidy_text
 from pipeline_assets.readers.values.choices import choice_of
 
-_NOT_KEPT = f"{SET_ASIDE}keep leaves out its "
+NOT_KEPT = f"{SET_ASIDE}keep leaves out its "
 _NO_VALUE = f"{SET_ASIDE}it has no value in this column"
 
 
@@ -63,8 +63,8 @@ def with_rows_left_out(
     problem, reasons = pl.col("problem"), []
     for name, values in matcher.layout.keep.items():
         cell = pl.col(f"c{matcher.position_of(name, header, match)}").fill_null("")
-        reasons.append(pl.when(choice_of(cell, dict.fromkeys(values, "")).is_null()).then(pl.lit(_NOT_KEPT + name)))
-    return records.with_columns(pl.coalesce(pl.when(~problem.str.starts_with(_NOT_KEPT)).then(problem), *reasons))
+        reasons.append(pl.when(choice_of(cell, dict.fromkeys(values, "")).is_null()).then(pl.lit(NOT_KEPT + name)))
+    return records.with_columns(pl.coalesce(pl.when(~problem.str.starts_with(NOT_KEPT)).then(problem), *reasons))
 
 
 class Slice:

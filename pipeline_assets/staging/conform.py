@@ -20,10 +20,10 @@ from pipeline_assets.sql import quoted
 from pipeline_assets.staging.casting import Caster
 from pipeline_assets.staging.error_records import RecordsWithErrors
 from pipeline_assets.staging.format_inference import SourceFormat
-from pipeline_assets.staging.raw_batches import RawBatch, raw_batches
+from pipeline_assets.staging.raw_batches import RawBatch, left_out_batches, raw_batches
 from pipeline_assets.staging.references import NO_REFERENCE
 from pipeline_assets.staging.surrogate_keys import SurrogateKeys
-from pipeline_assets.staging.tables import errors_table, set_aside_table
+from pipeline_assets.staging.tables import errors_table, key_text, left_out_table, set_aside_table
 from pipeline_assets.staging.timestamps import Intervals, RepeatedHour, series_of
 from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.staging.validation import Validator
@@ -62,6 +62,7 @@ class Conformer:
         if aside := [rows_set_aside(self.context, self.feed, stored) for stored, _, _ in self.jobs if stored.set_aside]:
             with self.warehouse.viewing("rows_set_aside", pl.concat(aside)):
                 self.warehouse.execute(f"insert into {set_aside_table(self.feed)} from rows_set_aside")
+            self._note_keys_left_out()
         for (sheet_id, day), rows in sorted(self._day_rows.items()):
             self.sheets[sheet_id].days.append(day)
             self.sheets[sheet_id].day_rows.append(rows)
@@ -71,6 +72,18 @@ class Conformer:
         ahead = f"select sheet_id, min(good_from) from {errors_table(self.feed)} where good_from is not null group by 1"
         for sheet_id, day in (row for row in self.warehouse.tuples(ahead) if row[0] in self.sheets):
             self.sheets[sheet_id].recheck_on = day
+
+    def _note_keys_left_out(self) -> None:
+        """A key that is converted or looked up takes a whole valid record to work out, which such a row is not."""
+        feed, folder = self.feed, ParquetFolder.raw(self.context, self.feed)
+        if not feed.key or not {column.name for column in self._unconverted}.issuperset(feed.key):
+            return
+        for stored, _, source_format in self.jobs:
+            for rows in left_out_batches(folder, stored):
+                with self.warehouse.viewing("keys_left_out", self._parse(rows, source_format, feed.key)[0]):
+                    self.warehouse.execute(f"""
+                        insert into {left_out_table(feed)}
+                        select sheet_id, source_line, {key_text(feed)} from keys_left_out as records""")
 
     def _validated(self, progress: Progress) -> Iterator[pa.Table]:
         total, done = sum(stored.records for stored, _, _ in self.jobs), 0

@@ -7,6 +7,7 @@ import pyarrow as pa
 from pyarrow import compute
 
 from pipeline_assets.ingest.raw_store import read_part
+from pipeline_assets.ingest.reshaping import NOT_KEPT
 from pipeline_assets.readers.sheets import SET_ASIDE, cell_names
 from pipeline_assets.staging.typed_store import FULL_FILE, ROW_GROUP
 from pipeline_assets.storage.ledger import StoredSheet
@@ -38,6 +39,14 @@ def raw_batches(folder: ParquetFolder, sheets: Sequence[StoredSheet]) -> Iterato
             parts = [last[len(last) - rows :]]
     if rows:
         yield RawBatch(parts)
+
+
+def left_out_batches(folder: ParquetFolder, sheet: StoredSheet) -> Iterator["RawBatch"]:
+    """The rows that a layout's `keep` leaves out."""
+    for part in sheet.parts if sheet.set_aside else ():
+        rows = read_part(folder, part, as_dictionaries=cell_names(len(sheet.header)))
+        if len(left_out := rows.filter(compute.starts_with(rows["problem"].cast(pa.string()), NOT_KEPT))):
+            yield RawBatch([left_out])
 
 
 def _records_alone(part: pa.Table, coded: list[str]) -> pa.Table:

@@ -17,6 +17,7 @@ from pipeline_assets.progress import Progress
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.staging.format_inference import CHOICES, FormatInference, SourceFormat
 from pipeline_assets.staging.merge.children import follow_parent
+from pipeline_assets.staging.merge.left_out import restore_left_out, withdraw_left_out
 from pipeline_assets.staging.merge.merger import Merger
 from pipeline_assets.staging.references import refresh_lookup, surrogate_key_column
 from pipeline_assets.staging.tables import delete_exceptions, dispositions_in_force, live_records
@@ -69,9 +70,11 @@ class StagingRefresh:
         if self.feed.parent:
             follow_parent(self.store, self.feed.parent, readable, self.staged)
         else:
+            restore_left_out(self.store)
             merger = Merger(self.store, self.answers, self.ledger, readable, self.staged, self._saved)
             self.questions |= merger.run(progress)
             self.unique_days = merger.unique_days
+            withdraw_left_out(self.store, [v for v in readable if v.id not in self.questions], self.staged)
         self._save(formats)
 
     @property

@@ -21,6 +21,7 @@ _TABLES = {
     "unchanged": f"{_PLACE}, since bigint",
     "news": _PLACE,
     "set_aside": f"{_PLACE}, reason varchar",
+    "left_out": f"{_PLACE}, key varchar",
 }
 
 
@@ -32,7 +33,8 @@ def dispositions_table(feed: Feed) -> str:
     """The records that have ended, each with the one that took its place.
 
     A disposition is `repeated`, `conflict`, `replaced`, `withdrawn`, or for an error `closed`. Its scope says
-    what decided it: the same `file`, a later `version`, an `overlap` with another file, a `period`, or a `closure`.
+    what decided it: the same `file`, a later `version`, an `overlap` with another file, a `period`, a `closure`,
+    or a later file's row with its key that is `left out`.
     """
     return staging_relation(feed, "dispositions")
 
@@ -40,6 +42,17 @@ def dispositions_table(feed: Feed) -> str:
 def set_aside_table(feed: Feed) -> str:
     """The rows that are no records, such as totals. They are never typed or merged."""
     return staging_relation(feed, "set_aside")
+
+
+def left_out_table(feed: Feed) -> str:
+    """The keys of the rows that a layout's `keep` leaves out."""
+    return staging_relation(feed, "left_out")
+
+
+def key_text(feed: Feed) -> str:
+    """The key of `records` as one text. A hash would not do for storing, since DuckDB may change its hashes."""
+    values = (f"try_cast(records.{quoted(name)} as {feed.column(name).sql_type})" for name in feed.key)
+    return f"row({', '.join(values)})::varchar"
 
 
 def unchanged_table(feed: Feed) -> str:
