@@ -180,3 +180,13 @@ def test_a_download_that_shares_nothing_with_what_it_would_replace_asks(site):
     assert site.rows(TOTAL) == [(3, 30)]
     site.answer("merge")
     assert site.rows(TOTAL) == [(5, 32)]
+
+
+@pytest.mark.parametrize(("day", "held", "total"), [(2, ["shop/payments/b.csv"], 20), (1, [], -20)])
+def test_a_refund_with_its_payment_s_id_is_asked_about_and_a_mended_sign_is_not(site, day, held, total):
+    columns = '[Code("id", required=True), Day("date"), Text("customer"), Text("card"), Exact("amount")]'
+    site.declare(f'Feed("payments", "Payments.", columns={columns}, key=["id"], day="date")')
+    header = "id,date,customer,card,amount\n"
+    site.load("shop/payments", ("a.csv", f"{header}p1,2025-03-01,Ann,visa,20\n"))
+    site.load("shop/payments", ("b.csv", f"{header}p1,2025-03-0{day},Ann,visa,-20\n"))
+    assert (site.held(), site.value("select sum(amount) from stg_payments")) == (held, total)

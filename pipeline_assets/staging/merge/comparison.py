@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from pipeline_assets.sql import is_among, literal, quoted
+from pipeline_assets.sql import any_of, is_among, literal, quoted
 from pipeline_assets.staging.merge.files import File
 from pipeline_assets.staging.merge.likeness import Likeness
 from pipeline_assets.staging.tables import day_of, dispositions_table, unchanged_table
@@ -115,9 +115,13 @@ class Comparison:
                     from old_left as old join new_left as new using (same_{n})
                     where coalesce(old.unless_{n} = new.unless_{n}, true){unpaired}"""))  # fmt: skip
         if feed.key:
+            is_alike = self.likeness.are_alike_by_key("old.cells", "new.cells")
+            if not between_versions:  # A refund often has its payment's id.
+                signs = any_of(f"sign(old.total_{n}) * sign(new.total_{n}) < 0" for n in range(len(feed.totals)))
+                is_alike += f" and not coalesce(old.day <> new.day and ({signs}), false)"
             matches.append(("by_key", f"""
                 select old.id as old_id, new.id as new_id, 'same key' as rule, true as is_key,
-                    not new.is_good or {self.likeness.are_alike_by_key("old.cells", "new.cells")} as is_alike,
+                    not new.is_good or ({is_alike}) as is_alike,
                     old.is_good and new.is_good as are_good
                 from old_left as old join new_left as new using (key)"""))  # fmt: skip
         if matches:
