@@ -84,8 +84,8 @@ class FileImporter:
         skipped: list[tuple[int, str, RefusedFile]] = []
         hidden: list[str] = []
         is_empty_array = False
-        sheets = read_sheets(file.path, matcher.score, _read_options(matcher.layout, self.feed.is_private), file.member)
-        for number, sheet in enumerate(sheets, 1):
+        options = _read_options(matcher.layout, self.feed.is_private)
+        for number, sheet in enumerate(read_sheets(file.path, matcher.score, options, file.member), 1):
             label = f"number {number}" if self.feed.is_private and sheet.name else sheet.name
             if sheet.is_hidden or (sheet.form == "json" and not sheet.header):
                 hidden += [label] * sheet.is_hidden
@@ -105,7 +105,7 @@ class FileImporter:
             nearest = max(skipped, key=lambda sheet: sheet[0], default=None)
             emptiness = f"Its sheets are all empty{' or hidden' * bool(hidden)}. Export it again, or remove it."
             raise nearest[2] if nearest else RefusedFile(emptiness)
-        if not matcher.layout.sheets:
+        if not options.named_sheets:
             refuse_repeated_sheets(self.context, self.feed, version.sheets)
         if skipped:
             names = listed(label for _, label, _ in skipped)

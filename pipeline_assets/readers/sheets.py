@@ -30,13 +30,16 @@ class ReadOptions:
     is_private: bool = False
     """Refusals then name no sheet or array, since those may be named after people."""
 
+    @property
+    def named_sheets(self) -> list[str]:
+        return [pattern for pattern in self.sheets if not pattern.startswith("!")]
+
     def wants(self, sheet_name: str) -> bool:
         def fits(pattern: str) -> bool:
             return pattern == sheet_name or fnmatchcase(sheet_name.casefold(), pattern.casefold())
 
-        wanted = [pattern for pattern in self.sheets if not pattern.startswith("!")]
         is_left_out = any(fits(pattern[1:]) for pattern in self.sheets if pattern.startswith("!"))
-        return (not wanted or any(map(fits, wanted))) and not is_left_out
+        return (not self.named_sheets or any(map(fits, self.named_sheets))) and not is_left_out
 
 
 @dataclass(frozen=True)

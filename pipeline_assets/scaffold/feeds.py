@@ -18,7 +18,7 @@ from pipeline_assets.scaffold.columns import ColumnDraft, draft_children, draft_
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.samples import Group
 from pipeline_assets.staging.validation import EARLIEST_DAY
-from pipeline_assets.wording import listed
+from pipeline_assets.wording import counted, listed
 
 KINDS = {"exports": "by file", "periods": "by period", "snapshots": "all", "additions": "never"}
 _KIND_QUESTION = (
@@ -240,6 +240,13 @@ def _rows(feed: FeedDraft, interview: Interview) -> None:
             raise UsageError("Write --keep like Status=Paid.")
         if column := feed.column(name):
             keep.setdefault(column.examined.name, []).append(value)
+    for column in (c.examined for c in feed.columns if c.examined.name in keep):
+        is_settled = "" in keep[column.name] or column.name in feed.layout.get("fill_down", ())
+        if (empty := column.text.null_count()) and not is_settled:
+            interview.remark(
+                f"{column.name} is empty in {counted(empty, 'row')}, which --keep leaves out. If such a row belongs "
+                f'to the one above, as an order\'s further lines do, give --fill-down "{column.name}".'
+            )
     if not keep and (found := unsettled_column([column.examined for column in feed.columns])):
         status, unsettled = found
         others = sorted(set(status.text.fill_null("")) - set(unsettled))

@@ -26,6 +26,14 @@ def kinds(site, feed=0):
     return {column.name: type(column).__name__ for column in site.context().business.feeds[feed].columns}
 
 
+def test_keep_warns_of_an_order_s_further_lines_unless_they_are_filled_down(site):
+    orders = "Order,Date,Status,Quantity\n1,2025-03-13,paid,2\n1,2025-03-13,,1\n2,2025-03-14,void,4\n"
+    assert "Status is empty in 1 row" in new(site, orders, "--keep", "Status=paid")
+    assert "is empty" not in new(site, orders, "--feed", "lines", "--keep", "Status=paid", "--fill-down", "Status")
+    site.build()
+    assert site.value("select sum(quantity) from stg_lines") == 3
+
+
 def test_a_key_is_named_but_never_taken(site):
     assert "If receipt_no is never used for another record" in new(site, SALES)
     assert site.context().business.feeds[0].key == []
