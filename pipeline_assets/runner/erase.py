@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from pipeline_assets.declarations.columns import Column, Number
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.errors import PipelineError, UsageError
@@ -11,11 +12,12 @@ from pipeline_assets.ingest.answers import read_answers, write_answers
 from pipeline_assets.ingest.discovery import discover_files
 from pipeline_assets.ingest.forget import versions_of
 from pipeline_assets.ingest.pii.mask_key import verified_key
-from pipeline_assets.ingest.pii.redaction import Redactor, erased_values, erasure_of
-from pipeline_assets.ingest.pii.scrubbing import erase_stored_values, holds_value
+from pipeline_assets.ingest.pii.redaction import Redactor, erased_values, erasure_of, with_each_apostrophe
+from pipeline_assets.ingest.pii.scrubbing import erase_stored_values, holds_value, is_stored_in
 from pipeline_assets.names import name_key
 from pipeline_assets.progress import Progress
 from pipeline_assets.quality.reconciliation import reconcile
+from pipeline_assets.reporting.profile.vocabulary import Topic, is_about
 from pipeline_assets.runner.build import Run
 from pipeline_assets.runner.outcomes import Request
 from pipeline_assets.storage.drafts import Draft
@@ -84,12 +86,12 @@ def _replace_values(draft: Draft, values: Sequence[str], erasures: Erasures, pla
     warehouse, context = draft.warehouse, draft.context
     if any(len(name_key(value)) < 2 for value in values):
         raise UsageError("--value takes a text of two or more characters.")
-    erasures.entries += dict.fromkeys(
-        e for value in values if (e := erasure_of(value, erasures)) not in erasures.entries
-    )
+    sought = Erasures(erasures.salt, [erasure_of(value, erasures) for value in values])
+    _refuse_numbers(draft, replace(erased_values(sought), sought=values))
+    erasures.entries += dict.fromkeys(entry for entry in sought.entries if entry not in erasures.entries)
     plan.values = erased = replace(erased_values(erasures), sought=values)
     key = verified_key(warehouse, context)
-    masks = {key.mask(value): key.mask(erased(value)) for value in values} if key else {}
+    masks = {key.mask(s): key.mask(erased(v)) for v in values for s in with_each_apostrophe(v)} if key else {}
     declared = {feed.suffix: feed for feed in context.business.feeds}
     for feed in (
         declared.get(suffix) or Feed(suffix, "No longer declared.", columns=[]) for suffix in stored_feeds(warehouse)
@@ -110,6 +112,23 @@ def _replace_values(draft: Draft, values: Sequence[str], erasures: Erasures, pla
                 (not is_known or file.source_file in unstored) and holds_value(file.path, feed, erased)
             ):
                 plan.still_held_by.append(file.source_file)
+
+
+def _refuse_numbers(draft: Draft, values: Redactor) -> None:
+    """A column of numbers has no room for a placeholder, so a phone number there would stay."""
+    for feed in draft.context.business.feeds:
+        sheets = [sheet for version in read_ledger(draft.warehouse, feed) for sheet in version.sheets]
+        for column in filter(_may_name_someone, feed.read):
+            if any(is_stored_in(draft.context, feed, sheet, column.name, values) for sheet in sheets):
+                raise PipelineError(
+                    f"Nothing was erased: {column.name} of {feed.folder} holds that value, and numbers are never "
+                    f"changed. Declare {column.name} as Text and erase again, or give it a unit if it is an amount."
+                )
+
+
+def _may_name_someone(column: Column) -> bool:
+    is_amount = is_about(column.name, Topic.MONEY, Topic.COUNT, Topic.WEIGHT) and not is_about(column.name, Topic.CODE)
+    return isinstance(column, Number) and not (column.unit or is_amount)
 
 
 def _erased_from(

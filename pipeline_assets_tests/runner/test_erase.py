@@ -26,6 +26,38 @@ def test_a_value_is_found_in_any_case_and_spacing_but_not_inside_a_word(text, er
     assert erased_values(erasures)(text) == erased
 
 
+@pytest.mark.parametrize(
+    ("value", "text", "erased"),
+    [
+        ('Jim "Bo" Vexley', '1,"Jim ""Bo"" Vexley",""', '1,"[erased 1]",""'),
+        ('Jim "Bo" Vexley', r'1,"Jim \"Bo\" Vexley",2', '1,"[erased 1]",2'),
+        ('Jim "Bo" Vexley', r'"{""to"": ""Jim \""Bo\"" Vexley""}"', '"{""to"": ""[erased 1]""}"'),
+        ('Jim "Bo" Vexley', "Jim “Bo” Vexley", "[erased 1]"),
+        ("José Vexley", r'["to\nJos\u00e9\tVexley", "\ud83d"]', r'["to\n[erased 1]", "\ud83d"]'),
+        ("Tom Vexley", r"C:\tom vexley", r"C:\[erased 1]"),
+        ("Sean O'Brien", "Sean O\u2019Brien", "[erased 1]"),
+        ("Sean O\u2019Brien", "O'Brien, Sean", "[erased 1]"),
+    ],
+)
+def test_a_value_is_found_behind_escapes_and_with_any_quotes(value, text, erased):
+    erasures = Erasures("salt", [])
+    erasures.entries.append(erasure_of(value, erasures))
+    assert erased_values(erasures)(text) == erased
+
+
+def test_a_number_that_is_no_amount_goes_only_as_text_and_later_runs_work(site):
+    feed = 'Feed("sales", "Sales.", columns=[Text("cust"), {}("phone"), Exact("amount")])'
+    site.declare(feed.format("Whole"))
+    site.load("shop/sales", ("a.csv", 'cust,phone,amount\n"Jim ""Bo"" Vexley",5551234567,10\n'))
+    with pytest.raises(PipelineError, match="Declare phone as Text"):
+        site.ask("erase", "shop", "--value", "5551234567", "--yes")
+    site.declare(feed.format("Text"))
+    site.ask("erase", "shop", "--value", 'Jim "Bo" Vexley', "--value", "5551234567", "--value", "10", "--yes")
+    site.call("pipeline", "run", "shop", "--rebuild")
+    assert site.holding("Vexley", "5551234567") == []
+    assert site.rows("select cust, phone, amount from stg_sales") == [("[erased 1]", "[erased 2]", 10)]
+
+
 def test_a_file_and_a_person_leave_no_trace_anywhere(site):
     site.business = "honey"
     site.drop(

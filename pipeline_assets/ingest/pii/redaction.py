@@ -1,7 +1,8 @@
 """Finding a text inside other text, in any case and spacing, when only its hash is known."""
 
+import json
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from pipeline_assets.ingest.pii.mask_key import MaskKey
@@ -13,6 +14,13 @@ NAME_WITHHELD = "[name withheld]"
 # A match starts and ends between tokens, so Ana is not found in Banana. Scripts with no spaces go letter by letter.
 _TOKEN = re.compile(r"[A-Za-z\u00c0-\u024f\u0300-\u052f\u1e00-\u1eff]+|\d+|\S")
 _LONGEST_NAME = 48
+# Of CSV and JSON. JSON writes a letter beyond U+FFFF as a pair.
+_ESCAPE = re.compile(r'(?i:\\ud[89ab][0-9a-f]{2})?\\u[0-9a-fA-F]{4}|\\[nrt]|\\\W|""')
+_MOST_ESCAPINGS = 3
+_APOSTROPHES = "'\u2019\u2018\u02bc`\u00b4"
+_PLAIN_MARKS = str.maketrans(
+    dict.fromkeys(_APOSTROPHES, "'") | dict.fromkeys("“”„", '"') | dict.fromkeys("\u2010\u2011\u2013\u2014", "-")
+)
 
 
 @dataclass(frozen=True)
@@ -33,24 +41,63 @@ class Redactor:
     def __call__(self, text: str) -> str:
         if not self:
             return text
-        tokens, pieces, done = [found.span() for found in _TOKEN.finditer(text)], [], 0
+        pieces, done = [], 0
+        for start, end, placeholder in sorted(self._matches(text), key=lambda match: (match[0], -match[1])):
+            if end > done:
+                pieces += [text[done:start], placeholder]
+                done = end
+        return "".join([*pieces, text[done:]])
+
+    def _matches(self, text: str, escapings: int = 0) -> Iterator[tuple[int, int, str]]:
+        """Each one's start, end and placeholder: in the text as it is written, and as it reads without its escapes."""
+        tokens, done = [found.span() for found in _TOKEN.finditer(text)], 0
         for first, (start, _) in enumerate(tokens):
             if start >= done and (
                 match := self._longest_match(text, start, tokens[first : first + 2 * max(self.lengths)])
             ):
-                pieces += [text[done:start], match[1]]
+                yield start, *match
                 done = match[0]
-        return "".join([*pieces, text[done:]])
+        if escapings < _MOST_ESCAPINGS and _ESCAPE.search(text):
+            plain, places = _unescaped(text)
+            for start, end, placeholder in self._matches(plain, escapings + 1):
+                yield places[start], places[end], placeholder
 
     def _longest_match(self, text: str, start: int, tokens: list[tuple[int, int]]) -> tuple[int, str] | None:
         match, longest = None, max(self.lengths)
         for _, end in tokens:
             if sum(map(str.isalnum, written := name_key(text[start:end]))) > longest:
                 break
-            for key in sorted(_spellings(written)):
+            keys = _spellings(written)
+            if not written.isascii() or "'" in written or "`" in written:
+                # Known names are hashed as they were typed, with either apostrophe.
+                plain = _plain_key(text[start:end])
+                keys |= _spellings(plain) | _spellings(plain.replace("'", "\u2019"))
+            for key in sorted(keys):
                 if len(key) in self.lengths and (placeholder := self.placeholders.get(self.digest(key))):
                     match = end, placeholder
         return match
+
+
+def _unescaped(text: str) -> tuple[str, list[int]]:
+    """With the place in `text` of each of its characters, and of its end."""
+    pieces, done = [], 0
+    places: list[int] = []
+    for found in _ESCAPE.finditer(text):
+        meant = json.loads(f'"{found[0].lower()}"') if found[0][1].isalpha() else found[0][1]
+        meant = meant.encode(errors="replace").decode()  # Half of a pair can't be hashed.
+        pieces += [text[done : found.start()], meant]
+        places += [*range(done, found.start()), *[found.start()] * len(meant)]
+        done = found.end()
+    return "".join([*pieces, text[done:]]), [*places, *range(done, len(text) + 1)]
+
+
+def _plain_key(text: str) -> str:
+    """Phones and word processors curl the quotes that people type."""
+    return name_key(text.translate(_PLAIN_MARKS))
+
+
+def with_each_apostrophe(value: str) -> set[str]:
+    return {value, *(value.translate(_PLAIN_MARKS).replace("'", mark) for mark in _APOSTROPHES)}
 
 
 def _spellings(key: str) -> set[str]:
@@ -62,10 +109,14 @@ def _spellings(key: str) -> set[str]:
 
 
 def erasure_of(value: str, erasures: Erasures) -> Erasure:
-    key = name_key(value)
+    key = _plain_key(value)
     # Folding can turn one letter into two, as with ß, so the count is a lower bound.
     letters = sum(map(str.isalpha, key)) // 2
     return Erasure("value", erasures.digest(key), len(key), letters, sum(map(str.isdecimal, key)))
+
+
+def has_placeholder(text: str) -> bool:
+    return bool(re.search(r"\[erased \d+\]", text))
 
 
 def erased_values(erasures: Erasures) -> Redactor:

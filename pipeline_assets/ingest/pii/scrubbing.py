@@ -17,7 +17,7 @@ from pipeline_assets.declarations.text_columns import is_free_text
 from pipeline_assets.ingest.pii.mask_key import MaskKey
 from pipeline_assets.ingest.pii.masking import without_names
 from pipeline_assets.ingest.pii.redaction import Redactor, known_names
-from pipeline_assets.ingest.raw_store import rewrite_parts
+from pipeline_assets.ingest.raw_store import rewrite_parts, scan_sheet
 from pipeline_assets.names import name_key
 from pipeline_assets.readers.archives import members
 from pipeline_assets.readers.files import read_sheets
@@ -33,6 +33,7 @@ from pipeline_assets.storage.ledger import (
     save_fact,
     save_versions,
 )
+from pipeline_assets.storage.parquet_files import DamagedFile
 
 _SCRUBBED_OF = "people scrubbed of"
 _TEXT = pl.col("text")
@@ -64,6 +65,16 @@ def erase_stored_values(
     sheet.sources = [
         s._replace(constant=s.constant and masks.get(s.constant, values(s.constant))) for s in sheet.sources
     ]
+
+
+def is_stored_in(context: BusinessContext, feed: Feed, sheet: StoredSheet, column: str, values: Redactor) -> bool:
+    """Whether one of the values is in that column's cells."""
+    cells = [f"c{source.position}" for source in sheet.sources if source.column == column and source.constant is None]
+    if cells and sheet.parts:
+        with suppress(DamagedFile):  # Nothing can be read from it, and every run names it.
+            batch = scan_sheet(context, feed, sheet).select(cells).collect().to_arrow()
+            return any(_with_changes(batch, cell, values, _may_match(values)) is not batch for cell in cells)
+    return False
 
 
 def holds_value(path: Path, feed: Feed, values: Redactor) -> bool:
@@ -116,11 +127,11 @@ def _may_match(values: Redactor, needs_a_letter: bool = False) -> pl.Expr:
     )
     if not values.sought:
         return is_long_enough
-    # Folding can change text that is not ASCII, and a comma can turn a name round, so those are always tried.
+    # Folding can change text that is not ASCII, a comma can turn a name round, and an escape can stand for a letter.
     squeezed = _TEXT.str.to_lowercase().str.replace_all("[^a-z0-9]", "")
     is_ascii = _TEXT.str.len_bytes() == _TEXT.str.len_chars()
     wanted = [re.sub("[^a-z0-9]", "", name_key(value)) for value in values.sought]
-    return is_long_enough & (~is_ascii | _TEXT.str.contains(",", literal=True) | squeezed.str.contains_any(wanted))
+    return is_long_enough & (~is_ascii | _TEXT.str.contains(r"[,\\]") | squeezed.str.contains_any(wanted))
 
 
 def _with_changes(batch: pa.Table, name: str, change: Callable[[str], str], may_change: pl.Expr) -> pa.Table:
