@@ -30,31 +30,43 @@ _TOTAL = (
 )
 _PERIOD = (
     rf"{MONTH}|q[1-4]|(?:19|20)?\d\d?|grand|geral|general|général|overall|all|daily|weekly|monthly|yearly|annual|ytd|day|week"
-    r"|month|quarter|year|page|for|of|the|d[aeo]"
+    r"|month|quarter|year|page|for|of|the|d[aeou]|de[ls]|m[eê]s|a[nñ]o|d[ií]a|semana|trimestre|mensal|mensual|anual"
+    r"|mois|année|jour|semaine|monats?|jahr(?:es)?|woche"
 )
 _SUBJECT = (
     r"income|expenses?|expenditures?|costs?|sales|revenues?|assets|liabilities|equity|amount|due|paid|hours|fees"
     r"|credits|debits|payments|receipts|deposits|withdrawals|outgoings|spent|spending|budget|other|fixed|variable"
     r"|operating|current|net|gross|and|goods|sold|in|out|einnahmen|ausgaben|kosten"
 )
-_OPENING = r"(?:opening|beginning|starting) balance|balance brought forward|anfangssaldo|alter kontostand"
+_AS_OF = r"(?:\W+(?:(?:as of|as at|at|on|au|al|am|em|per|vom) )?\d{1,4}[-./]\d\d?[-./]\d{1,4})?"
+_OPENING = (
+    r"(?:(?:opening|beginning|starting|previous|prior) (?:statement )?balance|(?:balance )?brought forward"
+    r"|bal(?:ance|\.)? (?:b/?[fd]|b/?fwd|forward)|anfangssaldo|alter (?:kontostand|saldo)|saldovortrag|ancien solde"
+    rf"|solde (?:initial|précédent)|saldo (?:anterior|inicial)){_AS_OF}"
+)
 _RESULT = (
     r"(?:net|gross|operating)(?: \w+)? (?:income|profit|loss|margin|cash flow)\b.{0,12}|average|surplus|deficit"
     rf"|{_OPENING}"
 )
-_CLOSING = r"(?:closing|ending) balance|balance carried forward|endsaldo|(?:neuer )?kontostand"
+_CLOSING = (
+    r"(?:(?:closing|ending) balance|bal(?:ance|\.)? (?:c/?[fd]|c/?fwd)|(?:balance )?carried forward|endsaldo"
+    rf"|(?:neuer )?kontostand|neuer saldo|nouveau solde|solde final|saldo (?:final|atual|actual)){_AS_OF}"
+)
+_NEW_BALANCE = rf"new balance{_AS_OF}"
+_SUMMARY = r"(?i)\b(?:summary|totals?|balance|zusammenfassung|saldo|récapitulatif|solde|resumo|resumen)\b"
 
-Label = Literal["closing", "certain", "bare", "result", "named", "none"]
-"""Such as `Closing balance`, `March total`, `Total`, `Net income`, `Total for Ana`, and no label at all."""
+Label = Literal["closing", "new", "certain", "bare", "result", "named", "none"]
+"""Such as `Closing balance`, `New balance`, `March total`, `Total`, `Net income`, `Total for Ana`, and none."""
 _LABELS: dict[Label, str] = {
     "closing": _CLOSING,
+    "new": _NEW_BALANCE,
     "certain": rf"(?:(?:{_PERIOD})\W*)+(?:{_TOTAL})(?:\W+(?:{_PERIOD}))*|(?:{_TOTAL})(?:\W+(?:{_PERIOD}))+"
     rf"|sub[- ]?totals?|zwischensumme",
     "bare": rf"(?:(?:{_PERIOD}|{_SUBJECT})\W+)*(?:{_TOTAL})(?:\W+(?:{_PERIOD}|{_SUBJECT}))*",
     "result": _RESULT,
     "named": rf"(?:{_TOTAL})\W.{{1,80}}|.{{1,80}}\W(?:{_TOTAL})",
 }
-_ANY_LABEL = rf"(?i)^\W*(?:{_LABELS['named']}|{_TOTAL}|{_RESULT}|{_CLOSING}|{_LABELS['certain']})\W*$"
+_ANY_LABEL = rf"(?i)^\W*(?:{_LABELS['named']}|{_TOTAL}|{_RESULT}|{_CLOSING}|{_NEW_BALANCE}|{_LABELS['certain']})\W*$"
 _AROUND_A_NAME = re.compile(rf"(?i)^\W*(?:{_TOTAL})\W+(?:(?:for|of)\W+)?|\W+(?:{_TOTAL})\W*$")
 _SURNAME = re.compile(r"(?i)\b(?:sum|soma|suma)\b")
 """Words for a total that are people's names too."""
@@ -85,6 +97,7 @@ def with_totals_set_aside(batch: pa.Table, sheet: Sheet, not_totals: Sequence[st
         records, cells, labels, is_continued=sheet.form != GRID and records["line"][0] > HEADER_SEARCH_ROWS + 1
     )
     problems = table.totals() if sheet.form == "json" else table.notes() | table.totals() | table.repeats(sheet.header)
+    problems = problems if sheet.form == "json" else problems | table.summary()
     problems = table.subtotals(problems, exempt) | problems if is_report else problems
     if len(batch) <= MOST_ROWS and sheet.form != "json":
         problems = table.subtotals_in_the_total(problems) | problems
@@ -105,6 +118,15 @@ def _has_gaps(batch: pa.Table, cells: Sequence[str], is_worded: bool) -> bool:
     first = next((cell for cell in cells if kind_of(batch[cell][0].as_py() or "") in ("word", "date")), None)
     columns = (batch[cell] for cell in (first, cells[-1] if is_worded else None) if cell)
     return any(column.null_count or compute.min(compute.binary_length(column)).as_py() == 0 for column in columns)
+
+
+def _balances(opening: np.ndarray, runs: np.ndarray) -> np.ndarray:
+    """Where each run leads from an opening balance, whichever way its signs go. The last column counts its records."""
+    return np.vstack([np.c_[opening + sign * runs[:, :-1], runs[:, -1]] for sign in (1, -1)])
+
+
+def _rows_after_a_date(column: pl.Series) -> int:
+    return next((at for at, cell in enumerate(column.reverse()) if kind_of(cell) == "date"), len(column))
 
 
 @dataclass(frozen=True)
@@ -192,6 +214,25 @@ class _Table:
                 found[row] = NOTE
         return found
 
+    def summary(self) -> dict[int, str]:
+        """Below the last dated row, a statement may sum itself up: a header of its own over one row of figures."""
+        dates = (self.text.to_series(int(at)).tail(_SAMPLE_ROWS) for at in np.flatnonzero(self.kinds == "date"))
+        below = min((_rows_after_a_date(column) for column in dates), default=0)
+        if not 1 < below < _SAMPLE_ROWS:
+            return {}
+        rows, first = self.text.tail(below).rows(), self.text.height - below
+        kinds = [np.array(list(map(kind_of, row))) for row in rows]
+        has_figures = [*("number" in own for own in kinds), False]
+        found, is_announced = {}, False
+        for at in (at for at in range(below - 1) if not has_figures[at]):
+            is_announced |= bool(re.search(_SUMMARY, " ".join(rows[at])))
+            words, figures = kinds[at] == "word", kinds[at + 1] == "number"
+            is_header = (words & (self.kinds == "number")).any() and words[figures].all()
+            # Several rows of figures may be records of another kind.
+            if is_announced and is_header and has_figures[at + 1] and not has_figures[at + 2]:
+                found |= {first + at: NOTE, first + at + 1: TOTALS_ROW}
+        return found
+
     def repeats(self, header: Sequence[str]) -> dict[int, str]:
         """Under each category of a budget, the names of the figures may come again beside another first word."""
         same = self.text.select(
@@ -230,6 +271,8 @@ class _Table:
             for row in self.text.filter(np.asarray(~self.has_figures)).head(1000).rows()
             for cell in row
         }
+        openings = [row for row, one in candidates.items() if re.search(_OPENING, one.text, re.IGNORECASE)]
+        new_balances = [row for row, one in candidates.items() if one.label == "new"]
         found: dict[int, str] = {}
         left_out, starts = sums[0].copy(), [sums[0]]
         for row in sorted(breaks | known | candidates.keys()):
@@ -240,6 +283,11 @@ class _Table:
                 runs = so_far - np.array([starts[0], *starts[-_MOST_RUNS:]])
                 following = candidates.get(row + 1)
                 is_last = row + 1 == len(lines) or row + 1 in breaks or bool(following and not following.is_dated)
+                if row in new_balances and openings:
+                    opening = max((above for above in openings if above < row), default=openings[0])
+                    runs = _balances(np.nan_to_num(figures[opening]), runs)
+                    # It may stand first or beside the opening one, too. A statement has only one.
+                    is_last |= row + 1 in openings or (len(new_balances) == 1 and (row == 0 or row - 1 in openings))
                 if problem := self._problem_of(candidates[row], figures[row], runs, headings, is_last):
                     found[row] = problem
             if row in found:
@@ -267,6 +315,9 @@ class _Table:
         match row.label:
             case "closing":
                 is_total, is_doubtful = True, False
+            case "new":
+                # A shoe shop is called New Balance.
+                is_total, is_doubtful = adds_up or (row.is_sparse and not row.has_more), is_last or row.is_sparse
             case "none":
                 is_total, is_doubtful = longest > 1, is_last and self.is_continued
             case "result":
@@ -295,6 +346,9 @@ class _Table:
                 )
                 is_doubtful = is_alone and longest > 1
                 is_total |= is_doubtful and (is_last or agree.max() > 1 or self._has_siblings)
+                # With a date or another word it looks like a record, so one column that adds up may be chance.
+                is_total |= row.is_sparse and longest > 1 and agree.max() > 1
+                is_doubtful |= longest > 1 and (row.is_sparse or (is_last and row.is_dated))
         return TOTALS_ROW if is_total else DOUBTFUL_TOTAL if is_doubtful else None
 
     def _is_group(self, row: _Candidate, name: str) -> bool:

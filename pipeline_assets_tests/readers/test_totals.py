@@ -37,6 +37,18 @@ TABLES = [
     "Date,Item,Amount|2025-03-13,Rye,4|2025-03-13,Bun,4|2025-03-13,Takings,8*|2025-03-14,Tea,1|,Total,9*",
     "Date,Payee,Amount|2025-03-01,Opening balance,100?|2025-03-02,Shop,-9|2025-03-03,Closing balance,91*",
     "Date,Payee,Amount,Balance|2025-03-01,Opening balance,,100*|2025-03-02,Shop,-9,91|2025-03-03,Shop,-1,90",
+    "Date,Details,Out,In|13/03/2025,Balance b/f,,100*|13/03/2025,Shop,12,|14/03/2025,A,,5|31/03/2025,Balance c/f,93,*",
+    "Date;Texte;Débit;Crédit|01/03/25;ANCIEN SOLDE;;90*|15/03/25;TOTAL ENERGIES;60;|16/03/25;B;;5|17/03/25;C;1;|"
+    "31/03/25;NOUVEAU SOLDE AU 31/03/25;;35*",
+    "Date,Payee,Amount|03/01/25,Previous Balance,100?|03/13/25,New Balance,80|03/14/25,B,5|03/31/25,New Balance,185*",
+    "Date,Payee,Amount|03/31/25,New Balance,185?|03/14/25,A,80|03/13/25,B,5|03/01/25,Previous Balance,100?",
+    "Date,Payee,Amount|03/13/25,NEW BALANCE,80|03/14/25,A,5|03/15/25,New Balance,70|03/16/25,B,1",
+    "Date,Payee,Amount|03/13/25,A,80|03/14/25,B,5|03/15/25,New Balance,70?",
+    "Nome,Data,Kg,Tipo,Preço|Ana,14/10/24,12,A,36|Rui,15/10/24,10,B,24|Total do mês,31/10/24,22,,60*",
+    "Nome,Data,Kg,Tipo,Preço|Ana,14/10/24,12,A,36|Rui,15/10/24,10,B,24|Total colhido,31/10/24,22,,60*",
+    "Date,Payee,Amount|2025-03-13,A,4|2025-03-14,B,5|2025-03-31,Total collected,9?",
+    "Date,Payee,Out,In|13/03/25,A,12,|14/03/25,B,,50|17/03/25,C,3,|STATEMENT SUMMARY :-,,,*|"
+    "Opening Balance,,Debits,Credits*|110,,15,50*|,,Dr Count,Cr Count*|,,2,1*",
     "Housing,Jan,Feb|Rent,1,2|Power,1,2|Food,Jan,Feb*|Bread,1,2|Tea,3,4|Name only,,",
     "Date,Item,Amount|January,,*|2025-01-13,Rye,1|2025-01-14,Bun,2|2025-01-15,Tea,3|Printed by the till,,*",
 ]
