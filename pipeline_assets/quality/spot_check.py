@@ -88,7 +88,7 @@ def _bears_out(cell: str, value: Any, column: Column, mark: str, source: Source)
 
 def _bears_out_number(cell: str, value: float, column: Number, mark: str, source: Source) -> bool:
     """DR and CR may have either sign."""
-    cell = re.sub(r"(?<=[a-z])\.|(?<=\d)[.,]-+", "", cell.replace((source.unit or column.unit).lower(), ""))
+    cell = re.sub(r"(?<=[a-z])\.|(?<=\d)[.,][-−–]+", "", cell.replace((source.unit or column.unit).lower(), ""))
     if not (figures := re.search(r"[.,]?\d[\d.,'’\s]*(?:e[-+]?\d+)?", cell)):
         return False
     around = cell[: figures.start()] + cell[figures.end() :]

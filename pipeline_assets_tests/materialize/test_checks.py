@@ -131,3 +131,9 @@ def test_the_spot_check_catches_a_misread_number(site, monkeypatch):
     monkeypatch.setattr(casting, "parse_numbers", without_the_point)
     site.drop("mill/mill1/a.csv", MILL + delivery(1, kg=12.5))
     assert "paddy_weight_kg" in failed(site.attempt("mill")["stg_mill1_daily"])["spot_check"].messages[0]
+
+
+def test_the_spot_check_takes_a_dash_in_place_of_cents_for_no_minus(site):
+    site.declare('Feed("sales", "Sales.", columns=[Text("item"), Exact("amount")])')
+    site.load("shop/sales", ("a.csv", "item;amount\nRent;300.\u2013\nTea;12.50\nBack;\u22125.\u2212\n"))
+    assert site.column("select amount from stg_sales order by 1") == [-5, 12.5, 300]
