@@ -1,5 +1,6 @@
 """A child feed's raw records: the objects in the lists that its parent's records hold."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from pipeline_assets.declarations.feeds import PARENT_LINE, Feed
 from pipeline_assets.ingest.header_matching import HeaderMatcher
 from pipeline_assets.ingest.layouts import header_fingerprint
 from pipeline_assets.ingest.raw_store import scan_sheet, write_parts
+from pipeline_assets.names import header_key
 from pipeline_assets.progress import no_op
 from pipeline_assets.readers.json import read_lists
 from pipeline_assets.readers.sheets import is_set_aside, source_text
@@ -57,6 +59,22 @@ def sync_children(warehouse: Warehouse, context: BusinessContext, feed: Feed, pa
     return made
 
 
+def _lone_object(parent: Feed, feed: Feed, source: StoredSheet) -> pl.Expr:
+    """An object in place of the list was read as columns, such as `lines.sku`. This is its JSON again."""
+    names = {header_key(name) for c in parent.read if c.name == feed.listed_in for name in (c.name, *c.file_headers)}
+    pairs = []
+    for at, key in enumerate(source.header if source.form == "json" else ()):
+        parts, cell = key.split("."), pl.col(f"c{at}")
+        if depth := next((n for n in range(1, len(parts)) if header_key(".".join(parts[:n])) in names), 0):
+            quoted = pl.struct(v=cell).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
+            value = pl.when(pl.col(f"n{at}") | cell.is_null()).then(cell).otherwise(quoted)
+            pairs.append(pl.lit(f"{json.dumps('.'.join(parts[depth:]))}: ") + value)
+    if not pairs:
+        return pl.lit(None, pl.String)
+    joined = pl.concat_str(pairs, separator=", ", ignore_nulls=True)
+    return pl.when(joined != "").then("{" + joined + "}")
+
+
 def _exploded(
     context: BusinessContext, feed: Feed, parent: Feed, source: StoredSheet, matcher: HeaderMatcher
 ) -> StoredSheet:
@@ -64,7 +82,7 @@ def _exploded(
     lists = (
         scan_sheet(context, parent, source)
         .filter(~is_set_aside(pl.col("problem")))
-        .select("line", objects=pl.coalesce(*map(tidy_text, cells), pl.lit(None, pl.String)))
+        .select("line", objects=pl.coalesce(*map(tidy_text, cells), _lone_object(parent, feed, source)))
         .collect()
     )
     sheet, counts = read_lists(lists["objects"])

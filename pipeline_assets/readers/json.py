@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -141,17 +141,32 @@ def _sheet(batches: Callable[[], Iterable[list[Any]]], may_lack_keys: bool = Fal
         check_width(len(keys))
     if count and not keys and not may_lack_keys:
         raise RefusedFile("Its JSON has no records. Export each one as an object with the columns as keys.")
-    return Sheet(tuple(map(_encodable, keys)), _frames(batches(), list(keys)), "json")
+    return Sheet(tuple(map(_encodable, keys)), _frames(batches(), list(keys), _of_two_shapes(keys, batches)), "json")
 
 
-def _frames(batches: Iterable[list[Any]], keys: list[str]) -> Iterator[pa.Table]:
+def _of_two_shapes(keys: Collection[str], batches: Callable[[], Iterable[list[Any]]]) -> set[str]:
+    """The keys that hold an object in one record, and a plain value or a list in another."""
+    outer = {key[: dot.start()] for key in keys for dot in re.finditer(r"\.", key)}.intersection(keys)
+    records = (record for batch in (batches() if outer else ()) for record in batch if isinstance(record, dict))
+    return {key for record in records for key in outer if record.get(key) not in (None, "", [])}
+
+
+def _whole(record: dict[str, Any], key: str) -> Any:
+    """With an object put back together, so that it is a list of one or a bad value, and never an empty cell."""
+    if key in record:
+        return record[key]
+    return {name[len(key) + 1 :]: value for name, value in record.items() if name.startswith(f"{key}.")} or None
+
+
+def _frames(batches: Iterable[list[Any]], keys: list[str], of_two_shapes: set[str]) -> Iterator[pa.Table]:
     position = 1
     for batch in filter(None, batches):
         records = [record if isinstance(record, dict) else {} for record in batch]
         broken = [None if isinstance(record, dict) else _as_broken(record) for record in batch]
         columns = [pl.Series("line", range(position, position + len(batch)), pl.Int32)]
         for index, key in enumerate(keys):
-            values = [record.get(key) for record in records]
+            value_of = _whole if key in of_two_shapes else dict.get
+            values = [value_of(record, key) for record in records]
             cells = [value if value is None or isinstance(value, str) else _as_json(value) for value in values]
             columns += [_strings(f"c{index}", cells), pl.Series(f"n{index}", [type(v) is not str for v in values])]
         columns.append(_strings("text", [item.text if item else None for item in broken]))

@@ -169,6 +169,25 @@ def test_children_are_replaced_rejected_and_forgotten_with_their_parent(site):
     assert site.rows(staged) == [("A", "X"), ("A", "Y"), ("B", "X")]
 
 
+def test_a_lone_object_is_a_list_of_one_and_no_amount(site):
+    lines = 'Children("lines", columns=[Text("sku"), Whole("qty"), Children("taxes", columns=[Exact("rate")])])'
+    declare(site, f'Text("id", required=True), Exact("total"), {lines}', 'key=["id"]')
+    mixed = [
+        {"id": "A", "total": {"amount": 20}, "lines": {"sku": "a", "qty": 3}},
+        {"id": "B", "total": 5, "lines": [{"sku": "b", "qty": 1}]},
+    ]
+    lone = [{"id": "C", "total": 1, "lines": {"sku": '12" c', "qty": 2, "taxes": {"rate": 7}}}, {"id": "D", "total": 2}]
+    site.load("shop/sales", ("a.json", json.dumps(mixed)), ("b.json", json.dumps(lone)))
+    assert site.rows("select id, sku, qty from stg_sales_lines order by 1") == [
+        ("A", "a", 3),
+        ("B", "b", 1),
+        ("C", '12" c', 2),
+    ]
+    assert site.rows("select id, rate from stg_sales_lines_taxes") == [("C", 7)]
+    [(line, reason)] = site.rows("select source_line, reason from err_sales")
+    assert line == 1 and reason.startswith("total")
+
+
 def test_a_wrong_choice_in_a_private_feed_is_told_once_and_as_what_it_is(site):
     site.drop("wind/turbines/t.csv", REGISTER)
     site.load("wind/component-changes", ("a.csv", CHANGES + "T1,2024-02-01,tower,Old,New,Lars Jensen\n"))
