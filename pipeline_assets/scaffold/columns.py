@@ -16,7 +16,7 @@ from pipeline_assets.names import header_key
 from pipeline_assets.readers.json import read_lists
 from pipeline_assets.readers.values.times import month_start
 from pipeline_assets.reporting.profile.columns import Examined
-from pipeline_assets.reporting.profile.roles import is_code, why_not_summed
+from pipeline_assets.reporting.profile.roles import awaits_amounts, is_code, why_not_summed
 from pipeline_assets.reporting.profile.table import examine_records
 from pipeline_assets.reporting.profile.vocabulary import Topic, is_about, words_of
 from pipeline_assets.staging.validation import EARLIEST_DAY
@@ -48,6 +48,8 @@ class ColumnDraft:
     options: dict[str, Any] = field(default_factory=dict)
     not_summed: str = "no number"
     """Why its sum would mean nothing. Empty for an amount."""
+    splits: list["ColumnDraft"] = field(default_factory=list)
+    """It is added up only within each of their values, such as a currency."""
     children: list["ColumnDraft"] = field(default_factory=list)
 
     def goes_by(self, name: str) -> bool:
@@ -65,7 +67,7 @@ def draft_columns(columns: Sequence[Examined], taken: Sequence[str] = (), prefix
         draft = ColumnDraft(name, _KINDS.get(column.kind, "Text"), column)
         if header_key(name) != header_key(column.name.replace("%", "pct")):
             draft.options = {"description": column.name, "headers": [column.name]}
-        if column.is_number and not is_code(column) and len(column.currencies) < 2:
+        if (column.is_number and not is_code(column) and len(column.currencies) < 2) or awaits_amounts(column):
             _as_number(draft, columns)
         elif column.is_dated:
             _allow_its_dates(draft)
@@ -108,13 +110,15 @@ def _spelled_out(header: str) -> str:
 def _as_number(draft: ColumnDraft, columns: Sequence[Examined]) -> None:
     column = draft.examined
     draft.not_summed = why_not_summed(column, columns)
+    if any(other.kind == "list" and column.name.startswith(f"{other.name}.") for other in columns):
+        draft.not_summed = "part of a list"  # From a lone object, which the list's own feed counts.
     if unit := column.unit or "".join(column.currencies):
         draft.options["unit"] = unit
     places = column.text.str.extract(r"[.,](\d+)\D*$").str.len_bytes().cast(pl.Int64).max()
     is_measured = not isinstance(places, int) or places <= _MOST_PLACES
     if column.kind == "whole number" and is_about(column.name, Topic.PERIOD):
         draft.kind = "Whole"
-    elif is_about(column.name, Topic.LEVEL) or (column.values.abs() >= 1e15).any():
+    elif is_about(column.name, Topic.LEVEL) or (column.is_number and (column.values.abs() >= 1e15).any()):
         draft.kind = "Number"
     elif is_measured or is_about(column.name, Topic.MONEY):
         # Today's whole amounts say nothing of next month's.

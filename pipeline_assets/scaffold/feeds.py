@@ -11,7 +11,14 @@ import polars as pl
 
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.readers.values.times import UNIX_TIME
-from pipeline_assets.reporting.profile.roles import key_candidates, splitting_column, unsettled_column
+from pipeline_assets.reporting.profile.roles import (
+    has_doubtful_currency,
+    key_candidates,
+    memo_column,
+    repeated_amounts,
+    splitting_columns,
+    unsettled_column,
+)
 from pipeline_assets.reporting.profile.traps import bad_values, reads_two_ways
 from pipeline_assets.reporting.profile.vocabulary import Topic, is_about
 from pipeline_assets.scaffold.columns import ColumnDraft, draft_children, draft_columns, identifier
@@ -40,8 +47,6 @@ class FeedDraft:
     day: str = ""
     withdraws: str = "by file"
     within: list[str] = field(default_factory=list)
-    split: ColumnDraft | None = None
-    """Amounts are added up only within each of its values, such as a currency."""
     status: ColumnDraft | None = None
     """It has values such as Failed, so the totals are given for each."""
     timezone: str | None = None
@@ -49,6 +54,10 @@ class FeedDraft:
     @property
     def is_daily(self) -> bool:
         return bool(self.moment and self.moment.options.get("required"))
+
+    @property
+    def splits(self) -> list[ColumnDraft]:
+        return list(dict.fromkeys(split for column in self.columns for split in column.splits))
 
     def column(self, name: str) -> ColumnDraft | None:
         exact = (column for column in self.columns if name in (column.name, column.examined.name))
@@ -217,20 +226,35 @@ def _sums(feed: FeedDraft, interview: Interview) -> None:
     chosen = feed.named(interview.flags.sums)
     if others := [column.name for column in chosen if column.kind not in ("Exact", "Number", "Whole")]:
         raise UsageError(f"--sum takes columns of numbers, and {others[0]} is not one.")
+    columns, repeated = [column.examined for column in feed.columns], _repeated(feed)
     for column in feed.columns:
         if chosen or list(interview.flags.sums) == ["none"]:
             column.not_summed = "" if column in chosen else "left out"
         elif not column.not_summed and feed.group.is_merged(column.examined):
             column.not_summed = "merged over several rows"
+        elif column.examined.name in repeated:
+            column.not_summed = f"repeated on each line of its {repeated[column.examined.name]}"
+        elif not column.not_summed and has_doubtful_currency(column.examined, columns):
+            column.not_summed = "in either of two currencies"
         elif not column.not_summed and not is_about(column.examined.name, Topic.MONEY, Topic.COUNT, Topic.WEIGHT):
             question = f"Is {column.examined.name} an amount that adds up, unlike a price, a rate, a balance or an id?"
             column.not_summed = "" if interview.offer(question, ["yes", "no"]) == "yes" else "left out"
     numbers = [column for column in feed.columns if column.not_summed not in ("no number", "left out")]
     if left := [f"{column.name} ({column.not_summed})" for column in numbers if column.not_summed]:
         interview.remark(f"Not added up: {listed(left)}. Choose what is with --sum.")
-    if any(not column.not_summed for column in feed.columns):
-        split = splitting_column([column.examined for column in feed.columns])
-        feed.split = next((column for column in feed.columns if column.examined is split), None)
+    drafts = dict(zip(columns, feed.columns, strict=True))
+    for amount, splits in splitting_columns([c for c in columns if not drafts[c].not_summed], columns).items():
+        drafts[amount].splits = [drafts[split] for split in splits]
+
+
+def _repeated(feed: FeedDraft) -> dict[str, str]:
+    """By their headers, each amount that is repeated and what it belongs to. Memo rows don't count."""
+    columns = [column.examined for column in feed.columns]
+    if memo := memo_column(columns):
+        counted = (memo.text.str.to_lowercase() != "memo").fill_null(True).arg_true()
+        columns = [column.rows(counted) for column in columns]
+    amounts = [column for column, draft in zip(columns, feed.columns, strict=True) if not draft.not_summed]
+    return {amount.name: document.name for amount, document in repeated_amounts(amounts, columns).items()}
 
 
 def _rows(feed: FeedDraft, interview: Interview) -> None:
@@ -259,5 +283,9 @@ def _rows(feed: FeedDraft, interview: Interview) -> None:
             keep[status.name] = others
         else:
             feed.status = feed.column(status.name)
+    memo = memo_column([column.examined for column in feed.columns])
+    if memo and memo.name not in keep and feed.group.is_in_all(memo):
+        keep[memo.name] = ["Credit", "Debit", ""]
+        interview.remark(f"Rows whose {memo.name} is Memo move no money, and are left out by keep in the layout.")
     if keep:
         feed.layout["keep"] = keep

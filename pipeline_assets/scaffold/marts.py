@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any, NamedTuple
 
+from pipeline_assets.reporting.profile.roles import sides_of, status_columns
 from pipeline_assets.reporting.profile.vocabulary import Topic, is_about
 from pipeline_assets.scaffold.columns import ColumnDraft, identifier
 from pipeline_assets.scaffold.feeds import FeedDraft
@@ -17,6 +19,22 @@ class Metric(NamedTuple):
     name: str
     description: str
     expression: str
+
+
+class _Part(NamedTuple):
+    """The records with one value of a column that splits amounts."""
+
+    suffix: str
+    words: str
+    condition: str
+
+
+class KnownValues(NamedTuple):
+    """A check that warns of a value which the first files didn't have."""
+
+    name: str
+    description: str
+    sql: str
 
 
 @dataclass
@@ -56,32 +74,24 @@ class Mart:
 
 def marts_of(feed: FeedDraft) -> Iterator[Mart]:
     periods = [column for column in feed.columns if not feed.day and is_about(column.examined.name, Topic.PERIOD)]
-    groups = [column.name for column in dict.fromkeys([*periods, feed.split, feed.status]) if column]
+    groups = [column.name for column in dict.fromkeys([*periods, *feed.splits, feed.status]) if column]
     if not feed.day and len({table.sheet.name for table in feed.group.tables}) > 1:
         groups.append("source_sheet")
     yield Mart(feed.name, _summed(feed.columns), feed.day, groups, feed.is_daily)
     for column in feed.columns:
-        if (sums := _summed(column.children)) and not (feed.split and len(_values(feed.split)) > 1):
+        if (sums := _summed(column.children)) and all(len(_values(split)) == 1 for split in feed.splits):
             yield Mart(f"{feed.name}_{column.name}", sums)
 
 
 def metrics_of(feed: FeedDraft, taken: set[str]) -> list[Metric]:
     """With a currency or a side, each of its values has metrics of its own, so that none adds euros to dollars."""
     metrics = [Metric("record_count", "Records.", "1")]
-    values = _values(feed.split) if feed.split else []
-    for name in _summed(feed.columns):
-        if not feed.split:
-            metrics.append(Metric(name, f"The sum of {name}.", name))
-            continue
-        for value in values:
-            # An export may name the currency on an order's first line alone.
-            split = f"coalesce({feed.split.name}, {literal(value)})" if len(values) == 1 else feed.split.name
-            total = f"case when {split} = {literal(value)} then {name} end"
-            own = name if len(values) == 1 else f"{name} {value.lower()}"
-            metrics.append(Metric(own, f"The sum of {name} where {feed.split.name} is {value}.", total))
-        if len(values) > 1 and feed.split.examined.text.has_nulls():
-            total = f"case when {feed.split.name} is null then {name} end"
-            metrics.append(Metric(f"{name} other", f"The sum of {name} where {feed.split.name} is empty.", total))
+    for column in (column for column in feed.columns if not column.not_summed):
+        for parts in product(*map(_parts, column.splits)):
+            name = " ".join([column.name, *(part.suffix for part in parts)]).strip()
+            where = " where " + " and ".join(part.words for part in parts) if parts else ""
+            total = f"case when {' and '.join(part.condition for part in parts)} then {column.name} end"
+            metrics.append(Metric(name, f"The sum of {column.name}{where}.", total if parts else column.name))
     for at, metric in enumerate(metrics):
         name = identifier(metric.name, "", set())
         metrics[at] = metric._replace(name=identifier(f"{feed.name}_{name}" if name in taken else name, "", taken))
@@ -94,12 +104,33 @@ def categories_of(feed: FeedDraft) -> list[str]:
     return [c.name for c in labels if c.examined.text.count() and c.examined.text.n_unique() <= _MOST_CATEGORIES]
 
 
-def known_values_check(feed: FeedDraft) -> str:
-    """A query for amounts in a currency that no metric has."""
-    if not (feed.split and feed.day):
-        return ""
-    known = ", ".join(map(literal, _values(feed.split)))
-    return f"select distinct {feed.split.name} from stg_{feed.name} where {feed.split.name} not in ({known})"
+def known_values_checks(feed: FeedDraft) -> Iterator[KnownValues]:
+    """For amounts in a currency that no metric has, and for a new status, which may not belong in a total."""
+
+    def query(column: ColumnDraft, selected: str) -> str:
+        known = ", ".join(map(literal, _values(column)))
+        is_new = f"not in ({known})" if known else "is not null"
+        return f"select distinct {selected} from stg_{feed.name} where {column.name} {is_new}"
+
+    for at, split in enumerate(feed.splits if feed.day else ()):
+        name = f"{split.name}_has_metrics" if at else "has_metrics"
+        yield KnownValues(name, f"Each {split.name} has metrics of its own in metrics.yml.", query(split, split.name))
+    counted = [column.examined for column in feed.columns if column.examined.name not in feed.layout.get("keep", ())]
+    statuses = status_columns(counted) if _summed(feed.columns) else []
+    for status in (column for column in feed.columns if column.examined in statuses):
+        name = f"{status.name}_is_known"
+        advice = f" is a new {status.name}, and counts in the totals. Leave it out with keep, or add it to {name}."
+        message = f"{status.name} || {literal(advice)} as message"
+        yield KnownValues(name, f"Each {status.name} is one that the first files had.", query(status, message))
+
+
+def _parts(split: ColumnDraft) -> list[_Part]:
+    name, values = split.name, _values(split)
+    if len(values) == 1:
+        # An export may name the currency on an order's first line alone.
+        return [_Part("", f"{name} is {values[0]}", f"coalesce({name}, {literal(values[0])}) = {literal(values[0])}")]
+    parts = [_Part(value.lower(), f"{name} is {value}", f"{name} = {literal(value)}") for value in values]
+    return parts + [_Part("other", f"{name} is empty", f"{name} is null")] * split.examined.text.has_nulls()
 
 
 def _summed(columns: Sequence[ColumnDraft]) -> list[str]:
@@ -107,4 +138,4 @@ def _summed(columns: Sequence[ColumnDraft]) -> list[str]:
 
 
 def _values(column: ColumnDraft) -> list[str]:
-    return column.examined.text.drop_nulls().unique().sort().to_list()
+    return sides_of(column.examined) or column.examined.text.drop_nulls().unique().sort().to_list()

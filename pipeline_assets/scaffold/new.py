@@ -20,7 +20,7 @@ from pipeline_assets.readers.values.times import MONTH
 from pipeline_assets.scaffold.columns import identifier
 from pipeline_assets.scaffold.feeds import FeedDraft, check_flags, draft_feed
 from pipeline_assets.scaffold.interview import Interview
-from pipeline_assets.scaffold.marts import categories_of, known_values_check, marts_of, metrics_of
+from pipeline_assets.scaffold.marts import categories_of, known_values_checks, marts_of, metrics_of
 from pipeline_assets.scaffold.samples import Group, grouped, read_samples
 from pipeline_assets.scaffold.source import names_in, python, with_additions
 from pipeline_assets.wording import listed
@@ -127,7 +127,7 @@ def _texts(folder: Path, feeds: Sequence[FeedDraft], timezone: str | None) -> It
     source = read_source(file) if file.exists() else rendered("business.py", timezone=timezone)
     variables = [identifier(feed.name, "", {name.lower() for name in names_in(source)}).upper() for feed in feeds]
     declarations = "\n".join(
-        rendered("feed.py", feed=feed, variable=variable, known_values=known_values_check(feed))
+        rendered("feed.py", feed=feed, variable=variable, checks=list(known_values_checks(feed)))
         for feed, variable in zip(feeds, variables, strict=True)
     )
     marts = [mart for feed in feeds for mart in marts_of(feed)]

@@ -34,6 +34,62 @@ def test_keep_warns_of_an_order_s_further_lines_unless_they_are_filled_down(site
     assert site.value("select sum(quantity) from stg_lines") == 3
 
 
+def metrics(site):
+    names = [
+        d["metric"]["name"]
+        for d in yaml.safe_load_all((site.home.businesses / "shop/metrics.yml").read_text())
+        if "metric" in d
+    ]
+    [totals] = json.loads(site.ask("metrics", "shop", *names[1:], "--format", "json"))
+    return totals
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "totals"),
+    [
+        (
+            "Date,InvoiceNumber,Total,Amount due,LineAmount|2025-03-13,I-1,120,0,70|2025-03-13,I-1,120,0,50|"
+            "2025-03-14,I-2,60,60,60",
+            "",
+            {"line_amount": 180},
+        ),
+        ("Date,Receipt,Item,Amount|2025-03-13,R-1,Rye,4|2025-03-13,R-1,Bun,4", "", {"amount": 8}),
+        (
+            "Date,Transaction ID,Gross,Fee,Balance Impact|2025-03-13,1A,100,-3,Credit|2025-03-13,1A,100,0,Memo",
+            "2025-04-13,2A,-30,0,Debit",
+            {"gross": 70, "fee": -3},
+        ),
+        (
+            "Date,Amount,Currency,Converted Amount,Converted Currency,Fee|2025-03-13,100,usd,100,usd,3|"
+            "2025-03-14,50,eur,54,usd,2",
+            "",
+            {"amount_eur": 50, "amount_usd": 100, "converted_amount": 154},
+        ),
+        ("Date,Debit,Credit,Paid at|2025-03-13,500,,", "2025-04-13,,900,noon", {"debit": 500, "credit": 900}),
+        ("Date,Type,Amount|2025-03-13,Debit,5", "2025-04-13,Credit,9", {"amount_credit": 9, "amount_debit": 5}),
+        ("Date,Size,Method,Amount|2025-03-13,S,Credit,5", "2025-04-13,M,Cash,9", {"amount": 14}),
+        (
+            "Date,Type,Currency,Amount|2025-03-13,DR,EUR,1|2025-03-13,CR,EUR,2|2025-03-14,DR,USD,4",
+            "2025-04-13,CR,USD,8",
+            {"amount_eur_dr": 1, "amount_eur_cr": 2, "amount_usd_dr": 4, "amount_usd_cr": 8},
+        ),
+    ],
+)
+def test_each_amount_counts_once_and_with_its_own_kind(site, first, later, totals):
+    new(site, first.replace("|", "\n") + "\n")
+    if later:
+        site.drop("shop/sales/later.csv", f"{first.partition('|')[0]}\n{later}\n")
+    site.build()
+    assert metrics(site) == totals
+
+
+def test_a_status_that_the_first_files_lacked_is_noticed(site):
+    new(site, "Date,Status,State,Amount\n2025-03-13,Paid,NY,5\n")
+    site.load("shop/sales", ("later.csv", "Date,Status,State,Amount\n2025-04-13,Failed,CA,9\n"))
+    [message] = site.messages("status_is_known")
+    assert "Failed" in message and site.messages("state_is_known") == []
+
+
 def test_a_key_is_named_but_never_taken(site):
     assert "If receipt_no is never used for another record" in new(site, SALES)
     assert site.context().business.feeds[0].key == []

@@ -75,6 +75,11 @@ class Examined:
         """With NaN for an empty cell."""
         return self.values.head(_FIRST_ROWS).to_numpy()
 
+    @cached_property
+    def some_texts(self) -> list[str]:
+        """Each once."""
+        return self.text.drop_nulls().unique().head(_FIRST_ROWS).to_list()
+
     def rows(self, which: pl.Series) -> "Examined":
         return replace(self, cells=self.cells[which], typed=None if self.typed is None else self.typed[which])
 

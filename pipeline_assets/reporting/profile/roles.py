@@ -1,6 +1,6 @@
 """What a column is for: naming a record, holding an amount, or saying which amounts belong together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -10,8 +10,10 @@ from pipeline_assets.readers.values.currencies import is_currency
 from pipeline_assets.reporting.profile.columns import Examined
 from pipeline_assets.reporting.profile.vocabulary import Topic, is_about, words_of
 
-_SIDES = {"debit", "credit", "dr", "cr", "d", "c", "s", "h", "soll", "haben", "in", "out", "af", "bij"}
-_SIDES |= {"income", "expense", "expenses", "deposit", "withdrawal", "einnahme", "ausgabe"}
+_SIDES = [("debit", "credit"), ("dr", "cr"), ("d", "c"), ("s", "h"), ("soll", "haben"), ("in", "out"), ("af", "bij")]
+_SIDES += [("income", "expense"), ("expenses", "income"), ("deposit", "withdrawal"), ("einnahme", "ausgabe")]
+_OPPOSITES = {second: first for first, second in _SIDES} | dict(_SIDES)
+_SETTLED = r"(?i)^(?:paid|complet|succe|settled|approved|cleared|posted|captured|bezahlt|gebucht|pago|pagad)"
 _UNSETTLED = r"(?i)^(?:fail|cancel|void|den[iy]|declin|pending|rever[st]|refunded|draft|unpaid|storn|vorgemerkt)"
 _COLUMNS_FROM_A_BALANCE = 20
 _ROWS_FOR_A_PAIR = 20
@@ -27,6 +29,13 @@ def is_code(column: Examined) -> bool:
     lengths = column.text.drop_nulls().str.len_chars()
     is_long = lengths.n_unique() == 1 and lengths[0] >= 9
     return column.kind == "whole number" and is_long and not _is_quantity(column.name)
+
+
+def awaits_amounts(column: Examined) -> bool:
+    """Whether it is empty so far, and named like `Credit` or `Paid in (EUR)`, but not `Paid at` or `Tax name`."""
+    words = [word for word in words_of(column.name) if word not in ("in", "out", "euro", "euros")]
+    last = next((word for word in reversed(words) if not is_currency(word.upper())), "")
+    return column.kind == "empty" and _is_quantity(last)
 
 
 def why_not_summed(column: Examined, columns: Sequence[Examined]) -> str:
@@ -45,19 +54,97 @@ def why_not_summed(column: Examined, columns: Sequence[Examined]) -> str:
     return "in several currencies" if len(column.currencies) > 1 else ""
 
 
-def splitting_column(columns: Sequence[Examined]) -> Examined | None:
-    """The column that gives each amount's currency, or else says whether an amount with no sign is in or out."""
-    texts = {column: set(column.text.drop_nulls().unique().head(200)) for column in columns if column.kind == "text"}
-    currencies = [
-        column
-        for column, values in texts.items()
-        if all(is_currency(value.upper()) or is_currency(value) for value in values)
-        or (is_about(column.name, Topic.CURRENCY) and all(len(value) == 3 for value in values))
-    ]
-    currency = max(currencies, key=lambda column: column.text.count(), default=None)
+def splitting_columns(amounts: Sequence[Examined], columns: Sequence[Examined]) -> dict[Examined, list[Examined]]:
+    """For each amount, the columns that give its currency, and say whether it is in or out if it has no sign."""
     is_signed = any((c.values < 0).any() for c in columns if c.is_number and not is_about(c.name, Topic.BALANCE))
-    sides = [c for c, values in texts.items() if len(values) > 1 and {value.lower() for value in values} <= _SIDES]
-    return sides[0] if sides and not is_signed and not (currency and len(texts[currency]) > 1) else currency
+    side = None if is_signed else next((column for column in columns if sides_of(column)), None)
+    currencies = _currencies(columns)
+    return {amount: list(filter(None, [_currency_of(amount, currencies), side])) for amount in amounts}
+
+
+def sides_of(column: Examined) -> list[str]:
+    """The values of a column that says in or out. Where the files have only one, its opposite is still to come."""
+    values = sorted(column.some_texts) if _has_only(column, lambda text: text.lower() in _OPPOSITES) else []
+    if len(values) != 1:
+        return values
+    # Alone, S may be a size, and Credit a way to pay.
+    [value], other = values, _OPPOSITES[values[0].lower()]
+    if is_about(column.name, Topic.METHOD) or not (len(value) > 3 or is_about(column.name, Topic.DIRECTION)):
+        return []
+    return sorted([value, other.upper() if value.isupper() else other.title() if value.istitle() else other])
+
+
+def has_doubtful_currency(amount: Examined, columns: Sequence[Examined]) -> bool:
+    """Whether its name points to one currency column and its place to another, as with a fee after a conversion."""
+    currencies = _currencies(columns)
+    if not (own := _currency_of(amount, currencies)) or _qualifiers(own):
+        return False
+    at = columns.index(amount)
+    nearest = min(currencies, key=lambda column: (abs(columns.index(column) - at), column is not own))
+    return columns.index(nearest) < at and (nearest.text.str.to_uppercase() != own.text.str.to_uppercase()).any()
+
+
+def _currency_of(amount: Examined, currencies: Sequence[Examined]) -> Examined | None:
+    """`Converted Amount` is in the `Converted Currency`, and `Amount` in the `Currency`."""
+
+    def fit(currency: Examined) -> tuple[int, int]:
+        words = _qualifiers(currency)
+        return len(words) if words <= set(words_of(amount.name)) else -1, currency.text.count()
+
+    return max(currencies, key=fit, default=None)
+
+
+def _qualifiers(currency: Examined) -> set[str]:
+    return {word for word in words_of(currency.name) if not is_about(word, Topic.CURRENCY, Topic.CODE)}
+
+
+def _currencies(columns: Sequence[Examined]) -> list[Examined]:
+    return [
+        column
+        for column in columns
+        if _has_only(column, lambda text: is_currency(text.upper()) or is_currency(text))
+        or (_has_only(column, lambda text: len(text) == 3) and is_about(column.name, Topic.CURRENCY))
+    ]
+
+
+def _has_only(column: Examined, fits: Callable[[str], bool]) -> bool:
+    return column.kind == "text" and all(map(fits, column.some_texts))
+
+
+def repeated_amounts(amounts: Sequence[Examined], columns: Sequence[Examined]) -> dict[Examined, Examined]:
+    """The amounts of a whole invoice that stand on each of its lines, with the column that names the invoice."""
+    money = [amount for amount in amounts if is_about(amount.name, Topic.MONEY) and "line" not in words_of(amount.name)]
+    for document in (c for c in columns if is_about(c.name, Topic.DOCUMENT) and not c.is_dated and _is_like_an_id(c)):
+        is_a_line = document.text.is_not_null() & document.text.is_duplicated()
+        lines = {
+            c: pl.DataFrame({"of": document.text, "value": c.values}).filter(is_a_line).drop_nulls()
+            for c in columns
+            if c.is_number
+        }
+        varying = [column for column, own in lines.items() if own.n_unique() > own["of"].n_unique()]
+        same = [amount for amount in money if amount in lines and amount not in varying]
+        doubled = [amount for amount in same if lines[amount].filter(pl.col("value") != 0).is_duplicated().any()]
+        # Two lines may cost the same by chance, so the lines need figures of their own, or the amount a telling name.
+        if any(varying or "total" in words_of(a.name) or is_about(a.name, Topic.DOCUMENT) for a in doubled):
+            return {amount: document for amount in same if lines[amount].is_duplicated().any()}
+    return {}
+
+
+def memo_column(columns: Sequence[Examined]) -> Examined | None:
+    """PayPal's `Balance Impact`. A row that it calls a Memo moves no money, and often repeats a payment."""
+    named = (column for column in columns if words_of(column.name) == ["balance", "impact"])
+    return next((c for c in named if _has_only(c, lambda text: text.lower() in ("debit", "credit", "memo"))), None)
+
+
+def status_columns(columns: Sequence[Examined]) -> list[Examined]:
+    """A State may be part of an address, so its values must tell."""
+    return [
+        column
+        for column in columns
+        if column.kind in ("text", "empty")
+        and is_about(column.name, Topic.STATUS)
+        and ("status" in words_of(column.name) or column.text.str.contains(f"{_SETTLED}|{_UNSETTLED}").any())
+    ]
 
 
 def unsettled_column(columns: Sequence[Examined]) -> tuple[Examined, list[str]] | None:

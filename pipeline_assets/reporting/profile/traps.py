@@ -7,7 +7,13 @@ import polars as pl
 
 from pipeline_assets.readers.values.evidence import Votes
 from pipeline_assets.reporting.profile.columns import Examined
-from pipeline_assets.reporting.profile.roles import likely_key, splitting_column, unsettled_column, why_not_summed
+from pipeline_assets.reporting.profile.roles import (
+    likely_key,
+    repeated_amounts,
+    splitting_columns,
+    unsettled_column,
+    why_not_summed,
+)
 from pipeline_assets.reporting.profile.vocabulary import Topic, is_about
 from pipeline_assets.wording import counted, listed
 
@@ -46,12 +52,14 @@ def traps(columns: Sequence[Examined]) -> Iterator[Trap]:
 def misleading_sums(columns: Sequence[Examined]) -> Iterator[Trap]:
     """What a plain sum of the file's amounts would get wrong."""
     amounts = [column for column in columns if column.is_number and not why_not_summed(column, columns)]
-    if amounts and (split := splitting_column(columns)) and split.text.drop_nulls().n_unique() > 1:
-        values = listed(split.text.drop_nulls().unique().sort())
-        yield split.name, f"{split.name} has {values}, whose amounts can't be added together."
+    for split in dict.fromkeys(split for own in splitting_columns(amounts, columns).values() for split in own):
+        if len(values := sorted(split.some_texts)) > 1:
+            yield split.name, f"{split.name} has {listed(values)}, whose amounts can't be added together."
+    for amount, document in repeated_amounts(amounts, columns).items():
+        yield amount.name, f"{amount.name} is repeated on each line of its {document.name}, so its sum is too high."
     if amounts and (found := unsettled_column(columns)):
-        status, values = found[0].name, listed(found[1])
-        yield status, f"{status} has rows that are {values}. Their amounts may not belong in a total."
+        status = found[0].name
+        yield status, f"{status} has rows that are {listed(found[1])}. Their amounts may not belong in a total."
 
 
 def _is_a_measurement(column: Examined) -> bool:
