@@ -144,29 +144,36 @@ def _sheet(batches: Callable[[], Iterable[list[Any]]], may_lack_keys: bool = Fal
     return Sheet(tuple(map(_encodable, keys)), _frames(batches(), list(keys), _of_two_shapes(keys, batches)), "json")
 
 
-def _of_two_shapes(keys: Collection[str], batches: Callable[[], Iterable[list[Any]]]) -> set[str]:
-    """The keys that hold an object in one record, and a plain value or a list in another."""
+def _of_two_shapes(keys: Collection[str], batches: Callable[[], Iterable[list[Any]]]) -> dict[str, bool]:
+    """The keys that hold an object in one record and something else in another, and whether that is a list."""
     outer = {key[: dot.start()] for key in keys for dot in re.finditer(r"\.", key)}.intersection(keys)
     records = (record for batch in (batches() if outer else ()) for record in batch if isinstance(record, dict))
-    return {key for record in records for key in outer if record.get(key) not in (None, "", [])}
+    found: dict[str, bool] = {}
+    for key, value in ((key, record.get(key)) for record in records for key in outer):
+        if value not in (None, "", []):
+            found[key] = found.get(key) or isinstance(value, list)
+    return found
 
 
-def _whole(record: dict[str, Any], key: str) -> Any:
+def _whole(record: dict[str, Any], key: str, is_list: bool) -> Any:
     """With an object put back together, so that it is a list of one or a bad value, and never an empty cell."""
     if key in record:
         return record[key]
-    return {name[len(key) + 1 :]: value for name, value in record.items() if name.startswith(f"{key}.")} or None
+    inside = {name[len(key) + 1 :]: value for name, value in record.items() if name.startswith(f"{key}.")}
+    return [inside] if inside and is_list else inside or None
 
 
-def _frames(batches: Iterable[list[Any]], keys: list[str], of_two_shapes: set[str]) -> Iterator[pa.Table]:
+def _frames(batches: Iterable[list[Any]], keys: list[str], of_two_shapes: dict[str, bool]) -> Iterator[pa.Table]:
     position = 1
     for batch in filter(None, batches):
         records = [record if isinstance(record, dict) else {} for record in batch]
         broken = [None if isinstance(record, dict) else _as_broken(record) for record in batch]
         columns = [pl.Series("line", range(position, position + len(batch)), pl.Int32)]
         for index, key in enumerate(keys):
-            value_of = _whole if key in of_two_shapes else dict.get
-            values = [value_of(record, key) for record in records]
+            if key in of_two_shapes:
+                values = [_whole(record, key, is_list=of_two_shapes[key]) for record in records]
+            else:
+                values = [record.get(key) for record in records]
             cells = [value if value is None or isinstance(value, str) else _as_json(value) for value in values]
             columns += [_strings(f"c{index}", cells), pl.Series(f"n{index}", [type(v) is not str for v in values])]
         columns.append(_strings("text", [item.text if item else None for item in broken]))

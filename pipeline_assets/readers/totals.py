@@ -223,7 +223,8 @@ class _Table:
         rows, first = self.text.tail(below).rows(), self.text.height - below
         kinds = [np.array(list(map(kind_of, row))) for row in rows]
         has_figures = [*("number" in own for own in kinds), False]
-        found, is_announced = {}, False
+        found: dict[int, str] = {}
+        is_announced = False
         for at in (at for at in range(below - 1) if not has_figures[at]):
             is_announced |= bool(re.search(_SUMMARY, " ".join(rows[at])))
             words, figures = kinds[at] == "word", kinds[at + 1] == "number"

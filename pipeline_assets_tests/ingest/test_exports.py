@@ -184,8 +184,7 @@ def test_a_lone_object_is_a_list_of_one_and_no_amount(site):
         ("C", '12" c', 2),
     ]
     assert site.rows("select id, rate from stg_sales_lines_taxes") == [("C", 7)]
-    [(line, reason)] = site.rows("select source_line, reason from err_sales")
-    assert line == 1 and reason.startswith("total")
+    assert site.column("select reason from err_sales") == ['total is "{"amount": 20}": expected a number']
 
 
 def test_a_wrong_choice_in_a_private_feed_is_told_once_and_as_what_it_is(site):
