@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from pipeline_assets.declarations.columns import Column, Note
+from pipeline_assets.declarations.columns import Column, Note, Number
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.ingest.header_units import unit_in, with_unit_conversion, without_unit
@@ -115,9 +115,21 @@ class HeaderMatcher:
             absent = [column for column in self.expected if column.name not in {source.column for source in sources}]
             if missing := [c for c in absent if not is_json or (c.required and not c.may_be_empty_with)]:
                 raise RefusedFile(self._refusal(missing, unknown if len(found) > 1 else []))
+            if is_json:
+                self._refuse_objects(absent, unknown)
             stored = [source for source in sources if source.column not in notes]
             matches.append(Match(stored, unknown, [c.file_headers[0] for c in absent], tuple(at for _, at in columns)))
         return matches
+
+    def _refuse_objects(self, absent: Sequence[Column], unknown: Sequence[str]) -> None:
+        """An amount that has become an object in every record would be staged as empty."""
+        for key in unknown:
+            alias = self._alias(key.rpartition(".")[0])
+            if alias and alias.column in absent and isinstance(alias.column, Number):
+                raise RefusedFile(
+                    f"Its {alias.column.name} is an object, where a number is expected. "
+                    "Map the key that holds the number under [[layouts]] in pipeline.toml."
+                )
 
     def _candidates(self, header: Sequence[str]) -> dict[str, list[tuple[int, _Alias]]]:
         found: dict[str, list[tuple[int, _Alias]]] = {}

@@ -169,6 +169,15 @@ def test_children_are_replaced_rejected_and_forgotten_with_their_parent(site):
     assert site.rows(staged) == [("A", "X"), ("A", "Y"), ("B", "X")]
 
 
+def test_an_amount_that_is_an_object_in_every_record_refuses_the_file_until_it_is_mapped(site):
+    declare(site, 'Text("id", required=True), Exact("total")')
+    site.load("shop/sales", ("a.json", json.dumps([{"id": "A", "total": {"amount": 20}}])))
+    assert "total is an object" in site.messages("files_readable")[0]
+    site.write("pipeline.toml", '[[layouts]]\nfeed = "shop/sales"\ncolumns = { total = "total.amount" }\n')
+    site.build()
+    assert site.value("select total from stg_sales") == 20
+
+
 def test_a_lone_object_is_a_list_of_one_and_no_amount(site):
     lines = 'Children("lines", columns=[Text("sku"), Whole("qty"), Children("taxes", columns=[Exact("rate")])])'
     declare(site, f'Text("id", required=True), Exact("total"), {lines}', 'key=["id"]')
