@@ -104,3 +104,18 @@ def test_a_weak_operator_costs_the_re_dyes_beyond_a_good_ones(site):
     site.build("textile", reports=True)
     assert "10.0% of batches had to be dyed again, above the 5% target" in top(site)
     assert "Operator OP-1 45 15.0 60 300" in text(site)
+
+
+def test_a_metric_that_a_measure_creates_says_which_records_count(site):
+    site.declare(SALES, 'Table("fct_rye", "Rye.")', fct_rye="from stg_sales where product = 'Rye'")
+    model = """semantic_models:
+      - name: sales
+        model: ref('fct_rye')
+        primary_entity: sale
+        defaults: {agg_time_dimension: sold_on}
+        dimensions: [{name: sold_on, expr: day, type: time, type_params: {time_granularity: day}}]
+        measures: [{name: takings, agg: sum, expr: total_eur, create_metric: true}]"""
+    site.write("businesses/shop/metrics.yml", model)
+    site.drop("shop/sales/a.csv", HEADER + "A,2025-03-01,Rye,5,8,40\nB,2025-03-01,Cake,9,100,900\n")
+    site.build(reports=True)
+    assert "takings 40 EUR, from 1 record" in top(site) and "Other figures" not in text(site)

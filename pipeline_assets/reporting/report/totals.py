@@ -101,8 +101,16 @@ def _models(context: BusinessContext) -> Iterator[tuple[Entry, list[tuple[Entry,
     file = context.folder / "metrics.yml"
     documents = read_documents(file) if file.exists() else []
     metrics = [document["metric"] for document in documents if "metric" in document]
+    models = [document["semantic_model"] for document in documents if "semantic_model" in document]
+    named = {metric["name"] for metric in metrics}
+    metrics += [
+        {"name": m["name"], "label": m.get("label"), "type": "simple", "type_params": {"measure": m["name"]}}
+        for model in models
+        for m in model.get("measures") or []
+        if m.get("create_metric") and m["name"] not in named  # As in MetricFlow, one that is written out wins.
+    ]
     simple = [metric for metric in metrics if metric["type"] == "simple" and not metric.get("filter")]
-    for model in (document["semantic_model"] for document in documents if "semantic_model" in document):
+    for model in models:
         plain = (m for m in model.get("measures") or [] if _QUALIFIERS.isdisjoint(m) and m["agg"] == "sum")
         measures = {measure["name"]: _sql(measure) for measure in plain}
         yield model, [(metric, measures[name]) for metric in simple if (name := _measure_of(metric)) in measures]
