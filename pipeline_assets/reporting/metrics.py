@@ -34,7 +34,7 @@ class MetricQuery:
     metrics: Sequence[str]
     by: Sequence[str] = ()
     filters: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """For each dimension, the values to keep, whatever their case and spacing."""
+    """For each dimension, the values to keep, which are read in its type. Text matches in any case and spacing."""
     first: date | None = None
     last: date | None = None
 
@@ -70,7 +70,7 @@ def metrics_sql(context: BusinessContext, question: MetricQuery) -> str:
         )
     values = {"first": f"{literal(first)}::date", "last": f"{literal(last)}::date"}
     for position, kept in enumerate(question.filters.values()):
-        values[f"filter_{position}"] = f"[name_key(given) for given in {literal(list(kept))}]"
+        values[f"filter_{position}"] = literal(list(kept))
     return with_sql(compiled.sql, values) + (f"\norder by {quoted_list(question.by)}" if question.by else "")
 
 

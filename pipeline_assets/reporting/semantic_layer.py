@@ -95,10 +95,7 @@ class SemanticLayer:
         for name in filtered:
             if (grain := _grain(dimensions[name])) and (grain != "day" or across):
                 raise UsageError(f"--where can't take {name}. Choose days with --from and --to.")
-        before = [
-            f"list_contains($filter_{position}, name_key({_reference(dimensions[name])}::varchar))"
-            for position, name in enumerate(filtered)
-        ]
+        before = [_is_among(_reference(dimensions[name]), f"$filter_{at}") for at, name in enumerate(filtered)]
         after, grain = [], "day"
         if across:  # It needs the days before the period, so the period is cut out of the finished answer.
             grain = self._grain_across(across, [dimensions[name] for name in by], is_dated)
@@ -219,6 +216,16 @@ def _grain(dimension: str) -> str:
 
 def _in_period(day: str) -> str:
     return f"{day} between coalesce($first, '-infinity') and coalesce($last, 'infinity')"
+
+
+def _is_among(value: str, texts: str) -> str:
+    """Text is compared as a name, and the rest in its own type, in which a text that can't be read is an error."""
+    as_name = f"list_contains([name_key(given) for given in {texts}], name_key({value}::varchar))"
+    as_typed = f"list_contains(cast_to_type({texts}, [{value}]), {value})"
+    # A cast rounds, and 1.5 must not match 2.
+    unrounded = f"list_contains(try_cast({texts} as double[]), try_cast({value}::varchar as double)) is not false"
+    is_text = f"regexp_matches(typeof({value}), '^(VARCHAR|ENUM)')"
+    return f"case when {is_text} then {as_name} when {as_typed} then {unrounded} else false end"
 
 
 def _reference(dimension: str) -> str:

@@ -23,6 +23,10 @@ semantic_models:
       - {name: sold_on, expr: date, type: time, type_params: {time_granularity: day}}
       - {name: paid_on, type: time, type_params: {time_granularity: day}}
       - {name: item, type: categorical}
+      - {name: price, expr: amount, type: categorical}
+      - {name: share, expr: (amount / 10)::float, type: categorical}
+      - {name: is_tea, expr: item = 'tea', type: categorical}
+      - {name: noon, expr: date + interval 12 hour, type: categorical}
     measures:
       - {name: takings, agg: sum, expr: amount, create_metric: true}
       - {name: sales, agg: sum, expr: 1, create_metric: true}
@@ -65,6 +69,10 @@ def answer(shop, question):
         ("takings --by paid_on", [("2025-04-20", 11), ("2025-05-01", 100), (None, 1000)]),
         ("takings --by paid_on__month --by month --to 1997-03-02", [("2025-04-01", "1997-03-01", 11)]),
         ("takings per_sale tea --where paid_on=2025-04-20", [(11, 5.5, 1)]),
+        ("takings --where price=10 --where price=1e2 --where price=1.00001", [(110,)]),
+        ("takings --where share=0.10 --where share=1", [(11,)]),
+        ("takings --where is_tea=no", [(10,)]),
+        ("takings --where noon=1997-03-02T12:00", [(10,)]),
         ("running", [(1111,)]),
         (
             "running two_days --by sold_on --from 1997-03-03 --to 1997-03-04",
@@ -100,6 +108,7 @@ def test_a_question_with_no_right_answer_is_refused(shop, question, said):
     ("question", "lines"),
     [
         ("tea --to 1997-03-31", [2, 4]),
+        ("takings --where price=10", [3]),
         ("running --by day --from 1997-03-02 --to 1997-03-02", [2, 3]),
         ("running --by month --to 1997-03-31", [2, 3, 4]),
         ("growth --by month --from 1997-04-01 --where item=tea", [2, 4, 5]),
