@@ -115,7 +115,8 @@ def _cached(context: BusinessContext, question: object, answer: Callable[["Seman
     key = _file(context).read_bytes(), question
 
     def work_out() -> Any:
-        compilers = [Path(__file__).with_name(name).read_bytes() for name in ("semantic_layer.py", "metrics_file.py")]
+        names = "semantic_layer.py", "metric_periods.py", "metrics_file.py"
+        compilers = [Path(__file__).with_name(name).read_bytes() for name in names]
         return cached_for_all_homes("metrics", (key, compilers), lambda: asdict(answer(semantic_layer(context))))
 
     return dict(cached(context, "metrics", key, work_out))

@@ -17,18 +17,20 @@ from metricflow_semantic_interfaces.parsing.objects import YamlConfigFile
 from metricflow_semantics.model.semantic_manifest_lookup import SemanticManifestLookup
 
 from pipeline_assets.errors import UsageError, suggest
+from pipeline_assets.reporting.metric_periods import CALENDAR_DAY, with_whole_periods
 from pipeline_assets.reporting.metrics import TIME_GRAINS, CompiledQuery, MetricCatalog
 from pipeline_assets.reporting.metrics_file import read_documents
 from pipeline_assets.sql import all_of, quoted
 
 # MetricFlow insists on a calendar table. A subquery over the days that have data takes its place in the SQL.
-_CALENDAR = """
+_CALENDAR = f"""
 project_configuration:
   time_spines:
-    - node_relation: {schema_name: main, alias: metric_calendar}
-      primary_column: {name: day, time_granularity: day}
+    - node_relation: {{schema_name: main, alias: metric_calendar}}
+      primary_column: {{name: {CALENDAR_DAY}, time_granularity: day}}
 """
 _METRIC_TIME = "metric_time__"
+_ZERO_WHEN_EMPTY = ("sum", "sum_boolean", "count", "count_distinct")
 
 
 class SemanticLayer:
@@ -110,7 +112,10 @@ class SemanticLayer:
         with self._explaining():
             inner = self.engine.explain(request).sql_statement.without_descriptions.sql
         columns = [f"{dimensions[name]}{'::date' * bool(_grain(dimensions[name]))} as {quoted(name)}" for name in by]
-        inner = inner.replace("main.metric_calendar", self._calendar(metrics))
+        if grain != "day":
+            grains = [one for one in TIME_GRAINS if _METRIC_TIME + one in map(dimensions.get, by)]
+            inner = with_whole_periods(inner, grains, self._averaged_over(metrics))
+        inner = inner.replace("main.metric_calendar", self._calendar(metrics, grain))
         where = f"\nwhere {all_of(after)}" if after else ""
         return CompiledQuery(f"select {', '.join([*columns, *map(quoted, metrics)])}\nfrom (\n{inner}\n){where}", grain)
 
@@ -122,15 +127,30 @@ class SemanticLayer:
             raise UsageError(f"{metric} reads other periods, so it has a value for each. Add --by day, or --by month.")
         return grains[0] if grains else "day"
 
-    def _calendar(self, metrics: Sequence[str]) -> str:
-        """Every day from the first that has data to the last, and those that were asked for."""
+    def _averaged_over(self, metrics: Sequence[str]) -> str:
+        """The grain at which `period_agg: average` counts an empty window as 0. A mean or a maximum has no such 0."""
+        steps = set()
+        for metric in self._parts(metrics):
+            if (cumulative := metric.type_params.cumulative_type_params) and cumulative.period_agg.value == "average":
+                summed = [part.type_params.metric_aggregation_params for part in self._parts([metric.name])]
+                adds_up = all(one.agg.value in _ZERO_WHEN_EMPTY for one in summed if one)
+                for _, time in self._times([metric.name]):
+                    step = time.type_params.time_granularity.value
+                    steps.add((step if step in TIME_GRAINS else "day") if adds_up else "")
+        if len(steps) > 1:
+            raise UsageError("These metrics average a period's days in different ways. Ask for each alone.")
+        return steps.pop() if steps else ""
+
+    def _calendar(self, metrics: Sequence[str], grain: str) -> str:
+        """Every day of the periods that have data or were asked for. They are whole, so dates change no value."""
         days = [(d.expr or d.name, model.node_relation.relation_name) for model, d in self._times(metrics)]
         first, last = (
             ", ".join(f"(select {end}({day})::date from {table})" for day, table in dict.fromkeys(days))
             for end in ("min", "max")
         )
-        series = f"generate_series(least($first, {first}), greatest($last, {last}), interval 1 day)"
-        return f"(select generate_series::date as day from {series})"
+        start = f"date_trunc('{grain}', least($first, {first}))"
+        after = f"date_trunc('{grain}', greatest($last, {last})) + interval 1 {grain}"
+        return f"(select range::date as {CALENDAR_DAY} from range({start}, {after}, interval 1 day))"
 
     def _parts(self, metrics: Sequence[str], path: Sequence[str] = ()) -> Iterator[Any]:
         """These metrics, and all that they are computed from."""

@@ -22,6 +22,8 @@ semantic_models:
     dimensions:
       - {name: sold_on, expr: date, type: time, type_params: {time_granularity: day}}
       - {name: paid_on, type: time, type_params: {time_granularity: day}}
+      - {name: month_end, expr: last_day(date), type: time, type_params: {time_granularity: day}}
+      - {name: sold_in, expr: date, type: time, type_params: {time_granularity: month}}
       - {name: item, type: categorical}
       - {name: price, expr: amount, type: categorical}
       - {name: share, expr: (amount / 10)::float, type: categorical}
@@ -30,11 +32,34 @@ semantic_models:
     measures:
       - {name: takings, agg: sum, expr: amount, create_metric: true}
       - {name: sales, agg: sum, expr: 1, create_metric: true}
+      - {name: paid_in, agg: sum, expr: amount, agg_time_dimension: month_end, create_metric: true}
+      - {name: by_month, agg: sum, expr: amount, agg_time_dimension: sold_in}
 metrics:
   - {name: per_sale, label: Per sale, type: ratio, type_params: {numerator: takings, denominator: sales}}
   - {name: running, type: cumulative, type_params: {measure: takings}}
   - {name: two_days, type: cumulative, type_params: {measure: takings, cumulative_type_params: {window: 2 days}}}
   - {name: tea, type: simple, type_params: {measure: takings}, filter: "{{ Dimension('sale__item') }} = 'tea'"}
+  - {name: month_long, type: cumulative, type_params: {measure: takings, cumulative_type_params: {window: 30 days}}}
+  - name: opening
+    type: cumulative
+    type_params: {measure: takings, cumulative_type_params: {window: 2 days, period_agg: first}}
+  - name: usual
+    type: cumulative
+    type_params: {measure: takings, cumulative_type_params: {window: 2 days, period_agg: average}}
+  - {name: paid, type: cumulative, type_params: {measure: paid_in}}
+  - {name: paid_monthly, type: cumulative, type_params: {measure: by_month}}
+  - name: paid_before
+    type: derived
+    type_params: {expr: was, metrics: [{name: paid, offset_window: 1 month, alias: was}]}
+  - name: paid_in_before
+    type: derived
+    type_params: {expr: was, metrics: [{name: paid_in, offset_window: 1 month, alias: was}]}
+  - name: usual_before
+    type: derived
+    type_params: {expr: was, metrics: [{name: usual, offset_window: 1 month, alias: was}]}
+  - name: per_sale_before
+    type: derived
+    type_params: {expr: was, metrics: [{name: per_sale, offset_window: 1 month, alias: was}]}
   - name: growth
     type: derived
     type_params:
@@ -81,6 +106,17 @@ def answer(shop, question):
         ("running --by month", [("1997-03-01", 111), ("1997-04-01", 1111)]),
         ("running --by month --where item=tea --from 1997-04-01", [("1997-04-01", 1101)]),
         ("growth --by month --from 1997-04-01 --to 1997-04-30", [("1997-04-01", 889)]),
+        ("running two_days --by month", [("1997-03-01", 111, None), ("1997-04-01", 1111, None)]),
+        ("month_long --by month --by item --to 1997-03-31", [("1997-03-01", "pie", 10), ("1997-03-01", "tea", 100)]),
+        ("month_long --by month --from 1997-04-01", [("1997-04-01", 1000)]),
+        ("opening --by month", [("1997-03-01", 1)]),
+        ("opening --by week", [("1997-03-03", 110)]),
+        ("usual --by month", [("1997-03-01", pytest.approx(222 / 31)), ("1997-04-01", pytest.approx(2000 / 30))]),
+        ("usual_before --by month", [("1997-04-01", pytest.approx(222 / 31))]),
+        ("paid_monthly --by quarter", [("1997-01-01", 111), ("1997-04-01", 1111)]),
+        ("paid_before --by month", [("1997-04-01", 111)]),
+        ("paid_in_before --by year", [("1997-01-01", 1111)]),
+        ("paid_in_before --by year --from 1997-01-01 --to 1997-12-31", [("1997-01-01", 1111)]),
     ],
 )
 def test_an_answer_is_right_by_any_time_and_for_any_year(shop, question, rows):
@@ -96,6 +132,7 @@ def test_an_answer_is_right_by_any_time_and_for_any_year(shop, question, rows):
         ("growth --by month --from 1997-04-02", "whole months"),
         ("growth", "--by day"),
         ("two_days", "--by day"),
+        ("per_sale_before --by year", "whole number of years"),
         ("takings --where item<>tea", "DIMENSION=VALUE"),
     ],
 )
@@ -111,6 +148,11 @@ def test_a_question_with_no_right_answer_is_refused(shop, question, said):
         ("takings --where price=10", [3]),
         ("running --by day --from 1997-03-02 --to 1997-03-02", [2, 3]),
         ("running --by month --to 1997-03-31", [2, 3, 4]),
+        ("month_long --by month --to 1997-03-31", [3, 4]),
+        ("month_long --by month --from 1997-04-01", [5]),
+        ("opening --by month", [2]),
+        ("usual --by month --from 1997-04-01", [5]),
+        ("paid_before --by month", [2, 3, 4]),
         ("growth --by month --from 1997-04-01 --where item=tea", [2, 4, 5]),
     ],
 )
