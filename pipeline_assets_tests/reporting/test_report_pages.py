@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from pipeline_assets_tests.reporting.pages import source, text, top
 from pipeline_assets_tests.site import BATCHES, HONEY, MILL, REGISTER, SCADA, batch, deliveries, delivery, hourly
 
@@ -119,3 +121,24 @@ def test_a_metric_that_a_measure_creates_says_which_records_count(site):
     site.drop("shop/sales/a.csv", HEADER + "A,2025-03-01,Rye,5,8,40\nB,2025-03-01,Cake,9,100,900\n")
     site.build(reports=True)
     assert "takings 40 EUR, from 1 record" in top(site) and "Other figures" not in text(site)
+
+
+@pytest.mark.parametrize(
+    ("columns", "rows", "lead", "total"),
+    [
+        ("name,amount,discount", "A,100,1 B,40, C,,", "amount 40 + unknown, from 2", "Total 140 + unknown 1 3"),
+        ("currency,amount", "EUR,100 EUR,40 EUR,", "amount 40 EUR + unknown, from 2", "Total 140 + unknown 3"),
+        ("name,amount,extra", "A,100,1 B,40, C,2,", "amount 42, from 2", "Total 142 1 3"),
+        ("name,went,came", "A,100, B,40, C,,7", "went 40, from 2", "Total 140 7 3"),
+        ("name,currency,amount", "A,EUR,100 B,EUR,40 B,,", "amount 40 EUR, from 2", "Total 140 0 3"),
+    ],
+)
+def test_a_total_says_when_a_blank_is_unknown(site, columns, rows, lead, total):
+    declared = ", ".join(f"{'Text' if c in ('name', 'currency') else 'Exact'}('{c}')" for c in columns.split(","))
+    site.declare(f'Feed("sales", "Sales.", day="day", columns=[Day("day", required=True), {declared}])')
+    days = "2025-02-01", "2025-03-02", "2025-03-02"
+    lines = "".join(f"{day},{row}\n" for day, row in zip(days, rows.split(), strict=True))
+    site.drop("shop/sales/a.csv", f"day,{columns}\n{lines}")
+    site.build(reports=True)
+    assert lead in top(site) and total in text(site)
+    assert ("unknown" in text(site)) == ("unknown" in lead) != ("% less" in top(site))

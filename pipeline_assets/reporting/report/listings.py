@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline_assets.errors import UsageError, suggest
-from pipeline_assets.reporting.report.numbers import UNKNOWN, is_number, places_for, shown
+from pipeline_assets.reporting.report.numbers import UNKNOWN, PartlyKnown, is_number, known_part, places_for, shown
 from pipeline_assets.storage.connection import Row
 
 _LONG_TEXT = 40
@@ -34,7 +34,7 @@ def columns_of(rows: Sequence[Row], headings: Sequence[str], main: str) -> list[
     """Unless it is named, the main column is the first with numbers, after the one that names the row."""
     if main and main not in headings:
         raise UsageError(f"The table has no heading {main}. {suggest(main, headings)}")
-    values = {heading: [row.get(heading) for row in rows] for heading in headings}
+    values = {heading: [known_part(row.get(heading)) for row in rows] for heading in headings}
     # A column that is wholly unknown is told from an empty one by the unit in its heading.
     numeric = [h for h in headings if any(map(is_number, values[h])) or _is_unknown(h, values[h])]
     main = main or next((heading for heading in headings[1:] if heading in numeric), "")
@@ -50,11 +50,13 @@ def columns_of(rows: Sequence[Row], headings: Sequence[str], main: str) -> list[
 
 
 def total_cells(rows: Sequence[Row], columns: Sequence[ListingColumn], totals: Sequence[str]) -> list[str]:
-    """The last line of a table. It adds up what is known."""
+    """The last line of a table. It adds up what is known, and says if that is not all."""
     cells = [f"Total of all {len(rows):,}" if len(rows) > _SHORT_TABLE else "Total"]
     for column in columns[1:]:
-        known = [row[column.heading] for row in rows if is_number(row.get(column.heading))]
-        cells.append(column.cell(sum(known) if known else None) if column.heading in totals else "")
+        values = [row.get(column.heading) for row in rows]
+        known = [number for number in map(known_part, values) if is_number(number)]
+        total = sum(known) if all(map(is_number, values)) else PartlyKnown(sum(known)) if known else None
+        cells.append(column.cell(total) if column.heading in totals else "")
     return cells
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 from pipeline_assets.reporting.formatting import as_text, printable
 
@@ -16,6 +16,16 @@ MONEY_WORDS = re.compile(r"(?i)(?<![a-z])(total|amount|revenue|sales|paid|net|gr
 _CURRENCY = re.compile(r"(\b[A-Z]{3}|[$€£¥₹])$")
 _LABEL = re.compile(r"(?i)(^|[_ ])(id|line|year|no)$")
 _MOST_EXACT_PLACES = 6
+
+
+class PartlyKnown(NamedTuple):
+    """A total of records of which some lack their value."""
+
+    known: Numeric
+
+
+def known_part(value: Any) -> Any:
+    return value.known if isinstance(value, PartlyKnown) else value
 
 
 def is_number(value: Any) -> TypeGuard[Numeric]:
@@ -37,6 +47,8 @@ def places_for(values: Iterable[Any], heading: str) -> int:
 
 
 def shown(value: Any, heading: str = "", places: int | None = None) -> str:
+    if isinstance(value, PartlyKnown):
+        return f"{shown(value.known, heading, places)} + {UNKNOWN}"
     if isinstance(value, datetime):
         return f"{shown(value.date())} {value:%H:%M}"
     if isinstance(value, date):
@@ -52,17 +64,19 @@ def shown(value: Any, heading: str = "", places: int | None = None) -> str:
     return f"{Decimal(str(value)):z,.{places_for([value], heading) if places is None else places}f}"
 
 
-def amount(value: Numeric | None, unit: str = "", places: int | None = None) -> str:
+def amount(value: Numeric | PartlyKnown | None, unit: str = "", places: int | None = None) -> str:
     """Such as "9,150.50 MZN" or "13.3%", and "unknown" for None."""
     if value is None:
         return UNKNOWN
+    if isinstance(value, PartlyKnown):
+        return f"{amount(value.known, unit, places)} + {UNKNOWN}"
     number = shown(value, f"Amount, {unit}" if unit else "Amount", places)
     return f"{number}{unit}" if unit in ("", "%") else f"{number} {unit}"
 
 
 def change(now: Numeric | None, before: Numeric | None) -> str:
     """Such as "12% more than", to stand before the earlier period. Empty where a percentage would mean nothing."""
-    if now is None or before is None or before <= 0 or now < 0:
+    if not is_number(now) or not is_number(before) or before <= 0 or now < 0:
         return ""
     percent = round(100 * (float(now) / float(before) - 1))
     return f"{abs(percent):,}% {'more' if percent > 0 else 'less'} than" if percent else "about the same as"

@@ -1,11 +1,14 @@
 """The report of a business with no `report.py`: its main total now against before, by month, and by category."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import UsageError
 from pipeline_assets.reporting.metrics import metric_catalog, metric_names
-from pipeline_assets.reporting.report.numbers import amount, change, in_words, shown
+from pipeline_assets.reporting.report.blanks import unknown_when
+from pipeline_assets.reporting.report.numbers import PartlyKnown, amount, change, in_words, known_part, shown
 from pipeline_assets.reporting.report.page import Page
 from pipeline_assets.reporting.report.periods import Period
 from pipeline_assets.reporting.report.records import Records
@@ -41,8 +44,10 @@ class _Summary:
         if self.span and page.warehouse.value(first_days):
             self.span = Period(self.span.first, Period.month_of(self.span.last).last)
         self.period = self.span and Period.month_of(self.span.last).within(self.span)
+        self.unknown_when = {total.heading: unknown_when(page.warehouse, subject, total) for total in subject.totals}
+        optional = [total.heading for total in subject.totals if total.is_split or not self.unknown_when[total.heading]]
         self.records = Records(
-            subject.source, self._columns(), day=self.day, totals=self.headings[:-1], optional=self._split_totals()
+            subject.source, self._columns(), day=self.day, totals=self.headings[:-1], optional=optional
         )
 
     def write(self) -> None:
@@ -91,11 +96,11 @@ class _Summary:
         bars = [(self.main.label, row["Month"], row[self.main.heading]) for row in reversed(rows[:_MOST_MONTHS])]
         if len(bars) > 1:
             latest = f", the latest {_MOST_MONTHS}" if len(rows) > _MOST_MONTHS else ""
-            self.page.bars(f"{self.main.label} by month{latest}", bars, self.main.unit)
+            self._chart(self.page.bars, f"{self.main.label} by month{latest}", bars)
         recent = Period.ending(span.last, 90).within(span)
         days = [(self.main.label, row["group"], row[self.main.heading]) for row in self._sums(recent, self.day)]
         if any(day.day > 1 for _, day, _ in days):
-            self.page.lines(f"{self.main.label} by day, {recent}", days, self.main.unit)
+            self._chart(self.page.lines, f"{self.main.label} by day, {recent}", days)
         self.page.table(rows, totals=self.headings)
 
     def _category(self, label: str, sql: str) -> None:
@@ -103,7 +108,8 @@ class _Summary:
         latest = {row["group"]: row[heading] for row in self._sums(self.period, sql)}
         recent = f"In {self.period}" + (f", {self.main.unit}" if self.main.unit else "")
         rows, has_earlier = [], self.period != self.span
-        for sums in sorted(self._sums(None, sql), key=lambda row: (-abs(row[heading] or 0), shown(row["group"]))):
+        groups = self._sums(None, sql)
+        for sums in sorted(groups, key=lambda row: (-abs(known_part(row[heading]) or 0), shown(row["group"]))):
             value = sums.pop("group")
             name = "Not given" if value is None else str(value) if type(value) is int else shown(value)
             opens = self.records.where(f"{label}: {name}", equal={sql: value})
@@ -113,16 +119,23 @@ class _Summary:
         self.page.section(self._titled(label.lower()), f"All records, from {self.span}." if self.span else "")
         largest = f", the largest {_MOST_BARS} of {len(rows):,}" if len(rows) > _MOST_BARS else ""
         bars = [(self.main.label, row[label], row[heading]) for row in rows[:_MOST_BARS]]
-        self.page.bars(f"{self.main.label}{largest}", bars, self.main.unit)
+        self._chart(self.page.bars, f"{self.main.label}{largest}", bars)
         query = f"select {sql}, sum({self.main.sql}) from {self.subject.source} group by 1"
         self.page.table(rows, totals=[*self.headings, recent], query=query)
 
+    def _chart(self, draw: Callable[..., None], title: str, points: list[tuple[str, Any, Any]]) -> None:
+        note = ", without what is unknown" if any(isinstance(value, PartlyKnown) for *_, value in points) else ""
+        draw(title + note, [(series, at, known_part(value)) for series, at, value in points], self.main.unit)
+
     def _sums(self, period: Period | None, group: str = "") -> list[Row]:
-        sums = ", ".join(f"sum({t.sql}) as {quoted(t.heading)}" for t in self.subject.totals)
+        sums = ", ".join(
+            f"(sum({t.sql}), count(*) filter ({self.unknown_when[t.heading] or 'false'})) as {quoted(t.heading)}"
+            for t in self.subject.totals
+        )
         selected = ", ".join(filter(None, [group and f'{group} as "group"', sums, 'count(*) as "Records"']))
         scope = period.sql(self.day) if period else "true"
         rows = self.page.warehouse.rows(f"select {selected} from {self.subject.source} where {scope} group by all")
-        return [row | {heading: row[heading] or 0 for heading in self._split_totals()} for row in rows]
+        return [row | {heading: _total(*row[heading]) for heading in self.unknown_when} for row in rows]
 
     def _groups_records(self, sql: str) -> bool:
         """Not a column with one value, nor one such as a note that has another in nearly every record."""
@@ -138,16 +151,18 @@ class _Summary:
         day = {"Day": self.day} if self.day else {}
         return day | own | {total.heading: total.sql for total in self.subject.totals}
 
-    def _split_totals(self) -> list[str]:
-        """A total of one currency or side has no value in the records of another."""
-        return [total.heading for total in self.totals if total.sql.lower().startswith(("case", "if("))]
-
     def _amount(self, sums: Row, total: Total) -> str:
         value = sums[total.heading]
         return amount(value, total.unit) if total.unit or value is None else shown(value, total.heading)
 
     def _titled(self, by: str) -> str:
         return f"By {by}" if self.is_first else f"{self.subject.title} by {by}"
+
+
+def _total(known: Any, unknown_records: int) -> Any:
+    if not unknown_records:
+        return known or 0
+    return None if known is None else PartlyKnown(known)
 
 
 def _by_group(row: Row) -> str:

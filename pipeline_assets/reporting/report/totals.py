@@ -14,10 +14,10 @@ from pipeline_assets.storage.connection import Warehouse
 
 _QUANTITY = re.compile(r"(^|_)(quantity|qty|count|units)(_|$)")
 _PRICE = re.compile(r"(^|_)(price|cost)(_[a-z]{3})?$")
-_PART = re.compile(r"(?i)\b(tax|vat|fees?|discount|shipping|tips?|refund\w*)\b")
+PART = re.compile(r"(?i)\b(tax|vat|fees?|discount|shipping|tips?|refund\w*)\b")
 _OF_ONE_CURRENCY = re.compile(r"currency.*= '([A-Z]{3})' then")
 _QUALIFIERS = {"non_additive_dimension", "agg_time_dimension"}
-_NUMERIC = re.compile(r"DECIMAL|DOUBLE|FLOAT|\w*INT(EGER)?$")
+NUMERIC = re.compile(r"DECIMAL|DOUBLE|FLOAT|\w*INT(EGER)?$")
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,11 @@ class Total:
     @property
     def heading(self) -> str:
         return f"{self.label}, {self.unit}" if self.unit else self.label
+
+    @property
+    def is_split(self) -> bool:
+        """A total of one currency or side has no value in the records of another."""
+        return self.sql.lower().startswith(("case", "if("))
 
 
 @dataclass(frozen=True)
@@ -134,7 +139,7 @@ def _totals(
         unit = read[0].unit if len(read) == 1 and not re.search(r"[*/]", sql) else ""
         if code := _OF_ONE_CURRENCY.search(sql):
             unit = code[1]
-        if _NUMERIC.match(kind):
+        if NUMERIC.match(kind):
             yield Total(metric.get("label") or _label(metric["name"], unit), unit, sql)
 
 
@@ -143,7 +148,7 @@ def _main_first(totals: list[Total]) -> list[Total]:
     return sorted(
         totals,
         key=lambda total: (
-            bool(_PART.search(total.label)),
+            bool(PART.search(total.label)),
             not MONEY_WORDS.search(total.label),
             bool(_QUANTITY.search(total.label.lower().replace(" ", "_"))),
         ),

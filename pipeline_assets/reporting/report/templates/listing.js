@@ -14,7 +14,7 @@ const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 // A number for a figure, a date or a period, and else the text. What is unknown has no key, and sorts last.
 function sortKey(text) {
   if (text === "" || text === "unknown") return null;
-  if (/^[-+]?[\d,]+(\.\d+)?%?$/.test(text)) return parseFloat(text.replaceAll(",", ""));
+  if (/^[-+]?[\d,]+(\.\d+)?%?( \+ unknown)?$/.test(text)) return parseFloat(text.replaceAll(",", ""));
   const [, day = 1, month, year, time = "00:00"] =
     text.match(/^(?:\d+ to )?(?:(\d+) )?([A-Z][a-z]{2})[a-z]* (\d{4})(?: (\d\d:\d\d))?/) ?? [];
   if (MONTHS.includes(month)) return Date.UTC(year, MONTHS.indexOf(month), day, ...time.split(":"));
