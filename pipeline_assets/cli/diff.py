@@ -79,7 +79,8 @@ def _print_example(changes: "TableChanges", example: "RowChange") -> None:
     values[_MOST_VALUES:] = [f"and {len(values) - _MOST_VALUES} more"] if len(values) > _MOST_VALUES else []
     say(": ".join(filter(None, [subject, ", ".join(values)])), label=f"  {sign} ", label_style=style)
     if example.causes:
-        say(f"      because of {listed(example.causes, most=3)}", "dim")
+        because = "because of" if example.is_certain else "possibly because of"
+        say(f"      {because} {listed(example.causes, most=3)}", "dim")
 
 
 def _shown(value: Any) -> str:

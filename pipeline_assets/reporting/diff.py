@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import duckdb
 
 from pipeline_assets.declarations.context import BusinessContext
-from pipeline_assets.declarations.tables import Table
+from pipeline_assets.declarations.tables import History, Table
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.reporting.metrics import MetricQuery, metric_names, metrics_sql
 from pipeline_assets.sql import quoted
@@ -19,12 +19,15 @@ from pipeline_assets.storage.partition_state import UNDATED, is_on_days, read_pa
 from pipeline_assets.storage.table_state import read_sources, read_states
 from pipeline_assets.wording import counted
 
+_LOADED = "select feed, source_file, version from {}raw_files where status = 'loaded'"
+_NOW, _THEN = _LOADED.format(""), _LOADED.format("_earlier.main.")
 _PLACE = ("source_file", "source_line")
 _NUMERIC = ("DOUBLE", "FLOAT", "DECIMAL", "BIGINT", "INTEGER", "HUGEINT")
 
 
 class Cause(NamedTuple):
     day: date | None
+    """None if it can bear on any day, as a price list can."""
     text: str
 
 
@@ -33,6 +36,8 @@ class RowChange:
     before: Row | None
     after: Row | None
     causes: list[str] = field(default_factory=list)
+    is_certain: bool = True
+    """If not, the causes are only the likeliest of the changes to the table's inputs."""
 
 
 @dataclass
@@ -134,6 +139,8 @@ class _Differ:
         changes.examples = self._examples(shared, [c for c in table.key if c in shared], changes.counts)
         if name.startswith("stg_"):
             self.record_causes[name] = self._record_causes(name, shared)
+        elif isinstance(table, History) and table.snapshots_of and changes.counts:
+            self.record_causes[name] = self._snapshot_causes(table)
         return changes
 
     def _changed_days(self, table: Table) -> tuple[str, date | None]:
@@ -174,8 +181,7 @@ class _Differ:
     def _record_causes(self, name: str, columns: list[str]) -> list[Cause]:
         """A record that is on the same line of the same version as before changed for some other reason."""
         file, line = (columns.index(column) for column in _PLACE)
-        loaded = "select source_file, version from {}raw_files where status = 'loaded'"
-        came = f"select source_file from ({loaded.format('')} except {loaded.format('_earlier.main.')})"
+        came = f"select source_file from ({_NOW} except {_THEN})"
         causes = [
             Cause(
                 day, f"{source}:{', '.join(map(str, lines))}" if count <= 3 else f"{counted(count, 'line')} of {source}"
@@ -200,6 +206,15 @@ class _Differ:
                 where kind = 'removed' group by all order by all""")
         ]
 
+    def _snapshot_causes(self, table: History) -> list[Cause]:
+        """A late snapshot changes the history, and none of the staged records, which are those of the latest."""
+        feed = self.context.business.feed(table.snapshots_of.replace("-", "_"))
+        files = "select distinct source_file from ({} except {}) where feed = ? order by 1"
+        came, went = (self.after.column(files.format(*sides), feed.suffix) for sides in ((_NOW, _THEN), (_THEN, _NOW)))
+        texts = {file: f"{file}, which no longer counts" for file in went} | {file: file for file in came}
+        staged = self.record_causes.get(f"stg_{feed.suffix}", [])  # These name their lines, which says more.
+        return [Cause(None, text) for file, text in texts.items() if not any(file in cause.text for cause in staged)]
+
     def _explain(self, changes: TableChanges, lineage: list[str]) -> None:
         then, now = read_sources(self.before), read_sources(self.after)
         definitions = [
@@ -212,14 +227,20 @@ class _Differ:
                     changes.causes.append(f"the setting {source}, which was {then.get(source)} and is {now[source]}")
                 elif stem in lineage or (suffix != "sql" and stem != "report"):
                     changes.causes.append(f"a change to {source}")
+        changed_inputs = [found for name in lineage if (found := self.record_causes.get(name))]
+        causes = [cause for found in changed_inputs for cause in found]
         for example in changes.examples:
             row = example.after or example.before or {}
             on = row.get(changes.table.day) if not changes.table.until else None
             own = [f"{row['source_file']}:{row['source_line']}"] if example.after and set(_PLACE) <= row.keys() else []
-            causes = [cause for name in lineage for cause in self.record_causes.get(name, [])]
-            texts = [cause.text for cause in causes if cause.day == on] or [cause.text for cause in causes]
+            likely = [cause for cause in causes if cause.day in (on, None)] if on else []
+            texts = list(dict.fromkeys(cause.text for cause in likely or causes))
             is_own = own and any(row["source_file"] in text for text in texts)
-            example.causes = own if is_own else [] if own else list(dict.fromkeys(texts))
+            example.causes = own if is_own else [] if own else texts
+            # Rows are not traced, so a cause is sure only where nothing else could have moved the row.
+            is_of_its_day = bool(likely) and all(cause.day for cause in likely)
+            is_alone = len(changed_inputs) == 1 and not changes.causes
+            example.is_certain = bool(own) or (is_alone and (is_of_its_day or len(texts) == 1))
 
     def _metrics(self) -> list[MetricChange]:
         found = []

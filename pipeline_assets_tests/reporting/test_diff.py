@@ -37,3 +37,22 @@ def test_a_dry_run_shows_a_change_and_leaves_everything_as_it_was(site):
     said = site.ask("run", "shop", "--dry-run")
     assert "amount 123 → 248" in said and "a change to fct_total.sql" in said and "shop/sales/b.csv:2" in said
     assert {path: path.read_bytes() for path in site.root.glob("warehouse/**/*") if path.is_file()} == before
+
+
+def test_a_late_snapshot_is_named_and_an_order_of_another_day_is_not(site):
+    feeds = """Feed("prices", "Prices.", key=["item"], withdraws="all",
+            columns=[Code("item", required=True), Exact("price")]),
+        Feed("orders", "Orders.", day="day", columns=[Day("day", required=True), Code("item")])"""
+    tables = """History("dim_prices", "Prices.", entity=["item"], tracked=["price"], snapshots_of="prices"),
+        Daily("fct_value", "Value.", key=["day"], day="day")"""
+    value = """select day, sum(price) as worth from stg_orders join dim_prices using (item)
+        where day >= effective_from and day < effective_to group by 1"""
+    site.declare(feeds, tables, fct_value=value)
+    site.drop("shop/prices/2025-02-01.csv", "item,price\nTEA,2\n")
+    site.drop("shop/prices/2025-04-01.csv", "item,price\nTEA,5\n")
+    site.load("shop/orders", ("a.csv", "day,item\n2025-03-10,TEA\n"))
+    site.load("shop/prices", ("2025-03-01.csv", "item,price\nTEA,3\n"))
+    assert "worth 2 → 3\n      because of shop/prices/2025-03-01.csv\n" in site.ask("diff", "shop")
+    site.drop("shop/prices/2025-03-05.csv", "item,price\nTEA,4\n")
+    site.drop("shop/orders/b.csv", "day,item\n2025-04-20,TEA\n")
+    assert "worth 3 → 4\n      possibly because of shop/prices/2025-03-05.csv\n" in site.ask("run", "shop", "--dry-run")
