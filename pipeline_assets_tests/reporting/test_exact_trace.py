@@ -29,6 +29,7 @@ CASES = {
     "select -no, sum(amount) over (order by no rows 1 preceding) from stg_sales": "s5 s6",
     "select -no, sum(amount) over (partition by item order by date) from stg_sales where item = 'tea'": "s2 s3 s4",
     "select no, lead(amount, 2) over (order by no) from stg_sales": "s2 s4",
+    "select no, lag(amount, 1, amount) over (order by no) from stg_sales": "s2",
     "select -no, last_value(paid_on ignore nulls) over (order by no) from stg_sales": "s3 s6",
     "select no, rank() over (order by amount desc) from stg_sales qualify no = 2": "s3 s4 s5",
     "select date, sum(sum(amount)) over (order by date) from stg_sales group by 1 qualify day(date) = 2": "s2 s3 s4",
@@ -57,6 +58,7 @@ def tried(tmp_path_factory):
         "int_items": "select item from stg_sales",
         "fct_one_tea": "select count(*) from (from int_items where item = 'tea' limit 1)",
         "fct_recursive": (KEYED, "with recursive r as (select item from stg_sales union from r) from r"),
+        "fct_default": "select lag(amount, 1, (select max(price) from stg_prices)) over (order by no) from stg_sales",
         "fct_items": (
             KEYED,
             "select item, count(*) as sales, sum(amount) filter (no > 2) as late from stg_sales group by 1",
@@ -99,6 +101,8 @@ def test_a_trace_that_can_t_be_exact_says_so(tried):
     [row] = traced(tried, "fct_recursive", "--where", "item = 'tea'")
     assert (places(row), row["exact"]) == ("s2 s3 s4", False) and "recursive CTE" in row["notes"][0]
     assert "Not exact" in tried.ask("trace", "shop", "fct_recursive")
+    row = traced(tried, "fct_default")[0]
+    assert "p4" in places(row) and "default is a subquery" in row["notes"][0]
 
 
 def test_a_table_whose_sql_was_edited_since_the_run_is_not_traced_as_exact(site):

@@ -2,7 +2,15 @@
 
 from typing import Any
 
-from pipeline_assets.materialize.analysis.relations import Expression, Unsupported, template, text_of
+from pipeline_assets.materialize.analysis.relations import (
+    Expression,
+    Subquery,
+    Unsupported,
+    column_refs,
+    template,
+    text_of,
+    walk,
+)
 from pipeline_assets.sql import Node, column_node, unparse_expression
 
 _PICKS = ("lag", "lead", "first", "first_value", "last", "last_value", "nth_value")
@@ -13,6 +21,8 @@ def operands_of(window: Node) -> tuple[list[Expression], list[Expression], Node]
     """All its operands, the partition first; those that give its value; and the window over columns `w0...` of them."""
     if window["exclude_clause"] in ("GROUP", "TIES") or window["function_name"].lower() == "fill":
         raise Unsupported("a window with gaps in its frame")
+    if window["function_name"].lower() in ("lag", "lead") and _has_default_from_elsewhere(window):
+        raise Unsupported("a lag or lead whose default is a subquery or another column")
     operands: list[Expression] = []
 
     def column(operand: Expression | None) -> Node | None:
@@ -51,6 +61,14 @@ def framed_rows(window: Node, rows: str, keys: int, matches: str) -> str:
         from (select distinct _root, _partition, unnest(range(_first, _last + 1)) as _at from frames)
         join numbered using (_partition, _at)
         where {counted}"""
+
+
+def _has_default_from_elsewhere(window: Node) -> bool:
+    """A default stands where there is no row to pick, so no frame leads to it. The row's own value is traced anyway."""
+    value, default = window["arguments"][:1], window["arguments"][2:]
+    own = {ref.origin for ref in column_refs(value)}
+    has_subquery = any(isinstance(part, Subquery) for part in walk(default))
+    return has_subquery or any(ref.origin not in own for ref in column_refs(default))
 
 
 def _bounds(window: Node) -> tuple[str, str]:
