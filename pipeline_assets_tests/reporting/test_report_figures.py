@@ -5,6 +5,7 @@ import pytest
 
 from pipeline_assets.reporting.report.axes import axis_for
 from pipeline_assets.reporting.report.charts import Chart, svg
+from pipeline_assets.reporting.report.listings import columns_of, total_cells
 from pipeline_assets.reporting.report.numbers import amount, change, shown
 from pipeline_assets.reporting.report.periods import Period, latest_day
 
@@ -59,3 +60,9 @@ def test_a_line_breaks_where_a_value_is_unknown():
 def test_an_interval_that_is_shown_from_zero_is_not_drawn_as_a_gain():
     gain, touching = (svg(Chart("intervals", "", [("T1", 2.0, low, 4.0)], "%", 0)) for low in (0.2, 0.04))
     assert "#0072b2" in gain and "#0072b2" not in touching
+
+
+@pytest.mark.parametrize(("other", "total"), [(None, "2 + unknown"), ("", "2")])
+def test_a_cell_left_empty_on_purpose_leaves_its_total_known(other, total):
+    rows = [{"Name": "a", "Count": 2}, {"Name": "b", "Count": other}]
+    assert total_cells(rows, columns_of(rows, ["Name", "Count"], ""), ["Count"]) == ["Total", total]

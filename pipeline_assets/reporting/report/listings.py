@@ -55,7 +55,8 @@ def total_cells(rows: Sequence[Row], columns: Sequence[ListingColumn], totals: S
     for column in columns[1:]:
         values = [row.get(column.heading) for row in rows]
         known = [number for number in map(known_part, values) if is_number(number)]
-        total = sum(known) if all(map(is_number, values)) else PartlyKnown(sum(known)) if known else None
+        lacks_some = any(value is None or isinstance(value, PartlyKnown) for value in values)
+        total = None if not known else PartlyKnown(sum(known)) if lacks_some else sum(known)
         cells.append(column.cell(total) if column.heading in totals else "")
     return cells
 
