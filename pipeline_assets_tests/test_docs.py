@@ -25,6 +25,7 @@ def text_of(page):
     return PAGES[page].read_text(encoding="utf-8")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("page", sorted(page for page in PAGES if "```console" in text_of(page)))
 def test_a_page_works_as_written(site, page):
     for block in BLOCK.finditer(text_of(page)):

@@ -264,12 +264,12 @@ def _rows(feed: FeedDraft, interview: Interview) -> None:
             raise UsageError("Write --keep like Status=Paid.")
         if column := feed.column(name):
             keep.setdefault(column.examined.name, []).append(value)
-    for column in (c.examined for c in feed.columns if c.examined.name in keep):
-        is_settled = "" in keep[column.name] or column.name in feed.layout.get("fill_down", ())
-        if (empty := column.text.null_count()) and not is_settled:
+    for kept in (c.examined for c in feed.columns if c.examined.name in keep):
+        is_settled = "" in keep[kept.name] or kept.name in feed.layout.get("fill_down", ())
+        if (empty := kept.text.null_count()) and not is_settled:
             interview.remark(
-                f"{column.name} is empty in {counted(empty, 'row')}, which --keep leaves out. If such a row belongs "
-                f'to the one above, as an order\'s further lines do, give --fill-down "{column.name}".'
+                f"{kept.name} is empty in {counted(empty, 'row')}, which --keep leaves out. If such a row belongs "
+                f'to the one above, as an order\'s further lines do, give --fill-down "{kept.name}".'
             )
     if not keep and (found := unsettled_column([column.examined for column in feed.columns])):
         status, unsettled = found

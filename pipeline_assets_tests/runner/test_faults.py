@@ -91,6 +91,7 @@ def assert_whole_and_then_completed(site, story):
     assert site.tables() == story.after
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("moment", BEFORE_PUBLISHING + AFTER_PUBLISHING)
 def test_killed_at_each_step_of_publishing(story, tmp_path, moment):
     site = copy_of(story.waiting, tmp_path)

@@ -25,7 +25,7 @@ from pipeline_assets.reporting.report.notices import notices_of
 from pipeline_assets.reporting.report.numbers import shown
 from pipeline_assets.reporting.report.packing import as_json, pack
 from pipeline_assets.reporting.report.page import Page
-from pipeline_assets.reporting.report.plain import write_plain
+from pipeline_assets.reporting.report.plain.sections import write_plain
 from pipeline_assets.reporting.report.records import Selection
 from pipeline_assets.reporting.report.rejects import Rejects, rejects_of
 from pipeline_assets.reporting.report.sheet import Notice, Room, Sheet

@@ -1,4 +1,4 @@
-"""The report of a business with no `report.py`: its main total now against before, by month, and by category."""
+"""Its main total now against before, by month, and by category."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,10 +7,10 @@ from typing import Any
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import UsageError
 from pipeline_assets.reporting.metrics import metric_catalog, metric_names
-from pipeline_assets.reporting.report.blanks import unknown_when
 from pipeline_assets.reporting.report.numbers import PartlyKnown, amount, change, in_words, known_part, shown
 from pipeline_assets.reporting.report.page import Page
 from pipeline_assets.reporting.report.periods import Period
+from pipeline_assets.reporting.report.plain.blanks import unknown_when
 from pipeline_assets.reporting.report.records import Records
 from pipeline_assets.reporting.report.sheet import Figure
 from pipeline_assets.reporting.report.totals import Subject, Total, subjects_of, summed_metrics
