@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -14,8 +13,8 @@ from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import HEADER_SEARCH_ROWS, kind_of
 from pipeline_assets.readers.sheets import GRID, SET_ASIDE, Sheet, cell_names
 from pipeline_assets.readers.subtotals import LEAST_COLUMNS, MOST_ROWS, rows_counted_twice, rows_that_add_up
+from pipeline_assets.readers.totals_labels import ANY_LABEL, AROUND_A_NAME, LABELS, OPENING, SUMMARY, SURNAME, Label
 from pipeline_assets.readers.values.numbers import parse_numbers
-from pipeline_assets.readers.values.times import MONTH
 
 TOTALS_ROW = f"{SET_ASIDE}it is a totals row"
 REPEATED_HEADER = f"{SET_ASIDE}it repeats the header"
@@ -24,52 +23,6 @@ DOUBTFUL_TOTAL = (
     "the line may be a totals row or a record: remove it, or list its label in not_totals under [[layouts]]"
 )
 
-_TOTAL = (
-    r"(?:(?:sub|sous)[- ]?)?(?:totals?|totais|totale|totaal|totalt)|(?:zwischen|gesamt|end)?summe|(?:ins)?gesamt"
-    r"|gesamtbetrag|sum|soma|suma|i alt|итого|всего|合計|合计|小計|小计|总计|စုစုပေါင်း"
-)
-_PERIOD = (
-    rf"{MONTH}|q[1-4]|(?:19|20)?\d\d?|grand|geral|general|général|overall|all|daily|weekly|monthly|yearly|annual|ytd|day|week"
-    r"|month|quarter|year|page|for|of|the|d[aeou]|de[ls]|m[eê]s|a[nñ]o|d[ií]a|semana|trimestre|mensal|mensual|anual"
-    r"|mois|année|jour|semaine|monats?|jahr(?:es)?|woche"
-)
-_SUBJECT = (
-    r"income|expenses?|expenditures?|costs?|sales|revenues?|assets|liabilities|equity|amount|due|paid|hours|fees"
-    r"|credits|debits|payments|receipts|deposits|withdrawals|outgoings|spent|spending|budget|other|fixed|variable"
-    r"|operating|current|net|gross|and|goods|sold|in|out|einnahmen|ausgaben|kosten"
-)
-_AS_OF = r"(?:\W+(?:(?:as of|as at|at|on|au|al|am|em|per|vom) )?\d{1,4}[-./]\d\d?[-./]\d{1,4})?"
-_OPENING = (
-    r"(?:(?:opening|beginning|starting|previous|prior) (?:statement )?balance|(?:balance )?brought forward"
-    r"|bal(?:ance|\.)? (?:b/?[fd]|b/?fwd|forward)|anfangssaldo|alter (?:kontostand|saldo)|saldovortrag|ancien solde"
-    rf"|solde (?:initial|précédent)|saldo (?:anterior|inicial)){_AS_OF}"
-)
-_RESULT = (
-    r"(?:net|gross|operating)(?: \w+)? (?:income|profit|loss|margin|cash flow)\b.{0,12}|average|surplus|deficit"
-    rf"|{_OPENING}"
-)
-_CLOSING = (
-    r"(?:(?:closing|ending) balance|bal(?:ance|\.)? (?:c/?[fd]|c/?fwd)|(?:balance )?carried forward|endsaldo"
-    rf"|(?:neuer )?kontostand|neuer saldo|nouveau solde|solde final|saldo (?:final|atual|actual)){_AS_OF}"
-)
-_NEW_BALANCE = rf"new balance{_AS_OF}"
-_SUMMARY = r"(?i)\b(?:summary|totals?|balance|zusammenfassung|saldo|récapitulatif|solde|resumo|resumen)\b"
-
-Label = Literal["closing", "new", "certain", "bare", "result", "named", "none"]
-"""Such as `Closing balance`, `New balance`, `March total`, `Total`, `Net income`, `Total for Ana`, and none."""
-_LABELS: dict[Label, str] = {
-    "closing": _CLOSING,
-    "new": _NEW_BALANCE,
-    "certain": rf"(?:(?:{_PERIOD})\W*)+(?:{_TOTAL})(?:\W+(?:{_PERIOD}))*|(?:{_TOTAL})(?:\W+(?:{_PERIOD}))+"
-    rf"|sub[- ]?totals?|zwischensumme",
-    "bare": rf"(?:(?:{_PERIOD}|{_SUBJECT})\W+)*(?:{_TOTAL})(?:\W+(?:{_PERIOD}|{_SUBJECT}))*",
-    "result": _RESULT,
-    "named": rf"(?:{_TOTAL})\W.{{1,80}}|.{{1,80}}\W(?:{_TOTAL})",
-}
-_ANY_LABEL = rf"(?i)^\W*(?:{_LABELS['named']}|{_TOTAL}|{_RESULT}|{_CLOSING}|{_NEW_BALANCE}|{_LABELS['certain']})\W*$"
-_AROUND_A_NAME = re.compile(rf"(?i)^\W*(?:{_TOTAL})\W+(?:(?:for|of)\W+)?|\W+(?:{_TOTAL})\W*$")
-_SURNAME = re.compile(r"(?i)\b(?:sum|soma|suma)\b")
-"""Words for a total that are people's names too."""
 _SAMPLE_ROWS = 200
 _MOST_RUNS = 100
 _ROUNDING = 0.011
@@ -87,7 +40,7 @@ def with_totals_set_aside(batch: pa.Table, sheet: Sheet, not_totals: Sequence[st
     records = pl.DataFrame(batch)
     texts = pl.concat([pl.Series("", [""]), *(records[cell].unique().alias("") for cell in worded)])
     exempt = set(map(header_key, not_totals))
-    labels = [text for text in texts.filter(texts.str.contains(_ANY_LABEL)) if header_key(text) not in exempt]
+    labels = [text for text in texts.filter(texts.str.contains(ANY_LABEL)) if header_key(text) not in exempt]
     has_header = sheet.form != "json" and texts.is_in(list(filter(None, sheet.header))).any()
     first = [kind_of(batch[cell][0].as_py() or "") for cell in cells]
     is_report = len(batch) <= MOST_ROWS and "date" not in first and len(cells) > LEAST_COLUMNS and sheet.form != "json"
@@ -96,8 +49,9 @@ def with_totals_set_aside(batch: pa.Table, sheet: Sheet, not_totals: Sequence[st
     table = _Table(
         records, cells, labels, is_continued=sheet.form != GRID and records["line"][0] > HEADER_SEARCH_ROWS + 1
     )
-    problems = table.totals() if sheet.form == "json" else table.notes() | table.totals() | table.repeats(sheet.header)
-    problems = problems if sheet.form == "json" else problems | table.summary()
+    problems = table.totals()
+    if sheet.form != "json":
+        problems = table.notes() | problems | table.repeats(sheet.header) | table.summary()
     problems = table.subtotals(problems, exempt) | problems if is_report else problems
     if len(batch) <= MOST_ROWS and sheet.form != "json":
         problems = table.subtotals_in_the_total(problems) | problems
@@ -139,6 +93,10 @@ class _Candidate:
     has_more: bool = False
     """It has a date or a word besides its label, as a record would."""
     is_dated: bool = False
+
+    @property
+    def is_opening_balance(self) -> bool:
+        return bool(re.search(OPENING, self.text, re.IGNORECASE))
 
 
 class _Table:
@@ -226,7 +184,7 @@ class _Table:
         found: dict[int, str] = {}
         is_announced = False
         for at in (at for at in range(below - 1) if not has_figures[at]):
-            is_announced |= bool(re.search(_SUMMARY, " ".join(rows[at])))
+            is_announced |= bool(re.search(SUMMARY, " ".join(rows[at])))
             words, figures = kinds[at] == "word", kinds[at + 1] == "number"
             is_header = (words & (self.kinds == "number")).any() and words[figures].all()
             # Several rows of figures may be records of another kind.
@@ -250,7 +208,7 @@ class _Table:
     def _labelled(self, row: int) -> _Candidate:
         column = int(self.is_label[row].argmax())
         text = self.text[row, column]
-        fitting = (kind for kind, words in _LABELS.items() if re.fullmatch(rf"(?i)\W*(?:{words})\W*", text))
+        fitting = (kind for kind, words in LABELS.items() if re.fullmatch(rf"(?i)\W*(?:{words})\W*", text))
         label: Label = next(fitting, "named")
         others = self.is_filled[row] & ~self.is_label[row]
         has_more = bool((others & self.is_wording).any())
@@ -272,7 +230,7 @@ class _Table:
             for row in self.text.filter(np.asarray(~self.has_figures)).head(1000).rows()
             for cell in row
         }
-        openings = [row for row, one in candidates.items() if re.search(_OPENING, one.text, re.IGNORECASE)]
+        openings = [row for row, one in candidates.items() if one.is_opening_balance]
         new_balances = [row for row, one in candidates.items() if one.label == "new"]
         found: dict[int, str] = {}
         left_out, starts = sums[0].copy(), [sums[0]]
@@ -323,21 +281,21 @@ class _Table:
                 is_total, is_doubtful = longest > 1, is_last and self.is_continued
             case "result":
                 # A statement's opening balance is no payment, but a ledger may book its own.
-                is_doubtful = bool(re.search(_OPENING, row.text, re.IGNORECASE))
+                is_doubtful = row.is_opening_balance
                 is_total = (row.is_sparse and not row.has_more) or (is_doubtful and np.isnan(figures).any())
             case "certain":
                 # A list may be nothing but monthly totals, a payee may be TOTAL 24, and a farmer May Sum.
                 is_doubtful = self.has_records
-                may_be_a_name = re.search(r"\b\d\d?$", row.text) or (_SURNAME.search(row.text) and not row.is_sparse)
+                may_be_a_name = re.search(r"\b\d\d?$", row.text) or (SURNAME.search(row.text) and not row.is_sparse)
                 is_total = adds_up or not row.is_dated or (self.has_records and not may_be_a_name)
             case "bare":
                 # A filling station is called Total, a till's daily line Total sales, and a farmer Sum.
-                is_a_name = bool(_SURNAME.fullmatch(row.text)) and not row.is_sparse
+                is_a_name = bool(SURNAME.fullmatch(row.text)) and not row.is_sparse
                 is_total = adds_up or not (row.has_more or is_a_name)
                 is_plain = bool(re.fullmatch(r"(?i)\W*totals?\W*", row.text))
                 is_doubtful = (is_plain and is_last) or (row.is_sparse and not row.is_dated)
             case "named":
-                name = header_key(_AROUND_A_NAME.sub("", row.text))
+                name = header_key(AROUND_A_NAME.sub("", row.text))
                 is_alone = not row.has_more
                 is_total = (name in headings and (is_alone or longest > 0)) or (
                     longest > 0 and self._is_group(row, name)

@@ -251,8 +251,8 @@ def _repeated(feed: FeedDraft) -> dict[str, str]:
     """By their headers, each amount that is repeated and what it belongs to. Memo rows don't count."""
     columns = [column.examined for column in feed.columns]
     if memo := memo_column(columns):
-        counted = (memo.text.str.to_lowercase() != "memo").fill_null(True).arg_true()
-        columns = [column.rows(counted) for column in columns]
+        moving_money = (memo.text.str.to_lowercase() != "memo").fill_null(True).arg_true()
+        columns = [column.rows(moving_money) for column in columns]
     amounts = [column for column, draft in zip(columns, feed.columns, strict=True) if not draft.not_summed]
     return {amount.name: document.name for amount, document in repeated_amounts(amounts, columns).items()}
 

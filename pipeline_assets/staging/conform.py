@@ -11,6 +11,7 @@ import pyarrow as pa
 from pipeline_assets.declarations.columns import Day, Number, Time
 from pipeline_assets.ingest.file_names import split_name
 from pipeline_assets.ingest.raw_store import rows_set_aside
+from pipeline_assets.ingest.reshaping import NOT_KEPT
 from pipeline_assets.progress import Progress
 from pipeline_assets.readers.values.cells import votes_of
 from pipeline_assets.readers.values.evidence import Votes
@@ -60,9 +61,10 @@ class Conformer:
             pass
         pa.default_memory_pool().release_unused()  # The merge has an allocator of its own, and would add to the peak.
         if aside := [rows_set_aside(self.context, self.feed, stored) for stored, _, _ in self.jobs if stored.set_aside]:
-            with self.warehouse.viewing("rows_set_aside", pl.concat(aside)):
+            with self.warehouse.viewing("rows_set_aside", rows_aside := pl.concat(aside)):
                 self.warehouse.execute(f"insert into {set_aside_table(self.feed)} from rows_set_aside")
-            self._note_keys_left_out()
+            if rows_aside["problem"].str.starts_with(NOT_KEPT).any():
+                self._note_keys_left_out()
         for (sheet_id, day), rows in sorted(self._day_rows.items()):
             self.sheets[sheet_id].days.append(day)
             self.sheets[sheet_id].day_rows.append(rows)

@@ -124,10 +124,9 @@ class FormatInference:
     def _settle(self, setting: Setting, versions: Sequence[Version]) -> None:
         declared = {version.id: self._declared(setting, version) for version in versions}
         own = {version.id: self._shown_by_values(setting, version) for version in versions}
-        shown = {reading for file, reading in own.items() if reading and not declared[file]}
-        agreed = shown.pop() if len(shown) == 1 else None
-        firm = {own[v.id] for v in versions if not (declared[v.id] or self._may_be_typo(setting, v))} - {None}
-        usual = firm.pop() if len(firm) == 1 else None
+        undeclared = [version for version in versions if not declared[version.id]]
+        agreed = _agreed(own[version.id] for version in undeclared)
+        usual = _agreed(own[version.id] for version in undeclared if not self._may_be_typo(setting, version))
         settled = self.settled[setting] = {}
         last_saving: dict[str, str] = {}
         for version in versions:
@@ -188,6 +187,12 @@ class FormatInference:
 def setting_value(answer: str | None) -> str | None:
     """The answer `decimal-comma` is the setting `,`."""
     return answer and (MARK_ANSWERS | SIDE_ANSWERS).get(answer, answer)
+
+
+def _agreed(readings: Iterable[str | None]) -> str | None:
+    """The one reading of all the files that show any."""
+    shown = set(filter(None, readings))
+    return shown.pop() if len(shown) == 1 else None
 
 
 def _looks_year_first(short_dates: set[int]) -> bool:

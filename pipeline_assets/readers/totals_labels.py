@@ -1,0 +1,53 @@
+"""The words by which people label totals and balances, in the languages that we know."""
+
+import re
+from typing import Literal
+
+from pipeline_assets.readers.values.times import MONTH
+
+_TOTAL = (
+    r"(?:(?:sub|sous)[- ]?)?(?:totals?|totais|totale|totaal|totalt)|(?:zwischen|gesamt|end)?summe|(?:ins)?gesamt"
+    r"|gesamtbetrag|sum|soma|suma|i alt|итого|всего|合計|合计|小計|小计|总计|စုစုပေါင်း"
+)
+_PERIOD = (
+    rf"{MONTH}|q[1-4]|(?:19|20)?\d\d?|grand|geral|general|général|overall|all|daily|weekly|monthly|yearly|annual|ytd|day|week"
+    r"|month|quarter|year|page|for|of|the|d[aeou]|de[ls]|m[eê]s|a[nñ]o|d[ií]a|semana|trimestre|mensal|mensual|anual"
+    r"|mois|année|jour|semaine|monats?|jahr(?:es)?|woche"
+)
+_SUBJECT = (
+    r"income|expenses?|expenditures?|costs?|sales|revenues?|assets|liabilities|equity|amount|due|paid|hours|fees"
+    r"|credits|debits|payments|receipts|deposits|withdrawals|outgoings|spent|spending|budget|other|fixed|variable"
+    r"|operating|current|net|gross|and|goods|sold|in|out|einnahmen|ausgaben|kosten"
+)
+_AS_OF = r"(?:\W+(?:(?:as of|as at|at|on|au|al|am|em|per|vom) )?\d{1,4}[-./]\d\d?[-./]\d{1,4})?"
+OPENING = (
+    r"(?:(?:opening|beginning|starting|previous|prior) (?:statement )?balance|(?:balance )?brought forward"
+    r"|bal(?:ance|\.)? (?:b/?[fd]|b/?fwd|forward)|anfangssaldo|alter (?:kontostand|saldo)|saldovortrag|ancien solde"
+    rf"|solde (?:initial|précédent)|saldo (?:anterior|inicial)){_AS_OF}"
+)
+_RESULT = (
+    r"(?:net|gross|operating)(?: \w+)? (?:income|profit|loss|margin|cash flow)\b.{0,12}|average|surplus|deficit"
+    rf"|{OPENING}"
+)
+_CLOSING = (
+    r"(?:(?:closing|ending) balance|bal(?:ance|\.)? (?:c/?[fd]|c/?fwd)|(?:balance )?carried forward|endsaldo"
+    rf"|(?:neuer )?kontostand|neuer saldo|nouveau solde|solde final|saldo (?:final|atual|actual)){_AS_OF}"
+)
+_NEW_BALANCE = rf"new balance{_AS_OF}"
+SUMMARY = r"(?i)\b(?:summary|totals?|balance|zusammenfassung|saldo|récapitulatif|solde|resumo|resumen)\b"
+
+Label = Literal["closing", "new", "certain", "bare", "result", "named", "none"]
+"""Such as `Closing balance`, `New balance`, `March total`, `Total`, `Net income`, `Total for Ana`, and none."""
+LABELS: dict[Label, str] = {
+    "closing": _CLOSING,
+    "new": _NEW_BALANCE,
+    "certain": rf"(?:(?:{_PERIOD})\W*)+(?:{_TOTAL})(?:\W+(?:{_PERIOD}))*|(?:{_TOTAL})(?:\W+(?:{_PERIOD}))+"
+    rf"|sub[- ]?totals?|zwischensumme",
+    "bare": rf"(?:(?:{_PERIOD}|{_SUBJECT})\W+)*(?:{_TOTAL})(?:\W+(?:{_PERIOD}|{_SUBJECT}))*",
+    "result": _RESULT,
+    "named": rf"(?:{_TOTAL})\W.{{1,80}}|.{{1,80}}\W(?:{_TOTAL})",
+}
+ANY_LABEL = rf"(?i)^\W*(?:{LABELS['named']}|{_TOTAL}|{_RESULT}|{_CLOSING}|{_NEW_BALANCE}|{LABELS['certain']})\W*$"
+AROUND_A_NAME = re.compile(rf"(?i)^\W*(?:{_TOTAL})\W+(?:(?:for|of)\W+)?|\W+(?:{_TOTAL})\W*$")
+SURNAME = re.compile(r"(?i)\b(?:sum|soma|suma)\b")
+"""Words for a total that are people's names too."""
