@@ -25,7 +25,7 @@ test-install: .venv/ready  ## Installs the wheel, and the git repository, into c
 	$(BIN)/pytest -m install
 
 simulate: .venv/ready  ## Holds the merge to an owner's true books
-	$(BIN)/python -m pipeline_assets_tests.staging.owner 200
+	$(BIN)/python -m pipeline_assets_tests.merge.owner 200
 
 lint: .venv/ready
 	$(BIN)/ruff check .

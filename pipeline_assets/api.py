@@ -27,7 +27,7 @@ from pipeline_assets.declarations.columns import (
 from pipeline_assets.declarations.feeds import Feed, Rule, Same
 from pipeline_assets.declarations.settings import Settings, TimeZone
 from pipeline_assets.declarations.tables import Computed, Daily, History, MetricTable, Table
-from pipeline_assets.reporting.report.page import Page
+from pipeline_assets.report.page import Page
 from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.wording import counted
 

@@ -13,12 +13,12 @@ import polars as pl
 from typer.testing import CliRunner
 
 from pipeline_assets.cli.main import app
+from pipeline_assets.engine.build import build
+from pipeline_assets.engine.graph import graph_of
+from pipeline_assets.engine.pending import pending_work
+from pipeline_assets.engine.plan import has_data, stale_steps
+from pipeline_assets.engine.project import Project
 from pipeline_assets.home import Home
-from pipeline_assets.runner.build import build
-from pipeline_assets.runner.graph import graph_of
-from pipeline_assets.runner.pending import pending_work
-from pipeline_assets.runner.plan import has_data, stale_steps
-from pipeline_assets.runner.project import Project
 from pipeline_assets.storage.snapshots import published_state
 
 REPOSITORY = Path(__file__).parents[1]

@@ -7,9 +7,9 @@ import pytest
 
 from pipeline_assets.cli.main import app
 from pipeline_assets.declarations.settings import Layout
-from pipeline_assets.reporting.formatting import as_text
-from pipeline_assets.runner.graph import graph_of
-from pipeline_assets.runner.project import SHARED_SECTIONS, Project
+from pipeline_assets.engine.graph import graph_of
+from pipeline_assets.engine.project import SHARED_SECTIONS, Project
+from pipeline_assets.formatting import as_text
 from pipeline_assets_tests.site import REPOSITORY, Site
 
 PAGES = {path.name: path for path in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]}

@@ -8,7 +8,7 @@ from pipeline_assets.cli.options import BusinessName, migrate, opened, project
 from pipeline_assets.wording import counted, listed
 
 if TYPE_CHECKING:
-    from pipeline_assets.reporting.diff import Changes, RowChange, TableChanges
+    from pipeline_assets.history.diff import Changes, RowChange, TableChanges
 
 _MOST_VALUES = 8
 
@@ -19,7 +19,7 @@ def diff(
 ) -> None:
     """Show what the last run changed, and why."""
     from pipeline_assets.cli.terminal import say
-    from pipeline_assets.runner.compare import changes_of
+    from pipeline_assets.service.compare import changes_of
     from pipeline_assets.storage.snapshots import previous_run
 
     context = project().context(business)
@@ -84,7 +84,7 @@ def _print_example(changes: "TableChanges", example: "RowChange") -> None:
 
 
 def _shown(value: Any) -> str:
-    from pipeline_assets.reporting.formatting import as_text
+    from pipeline_assets.formatting import as_text
 
     text = "(empty)" if value is None else as_text(float(f"{value:.10g}") if isinstance(value, float) else value)
     return text if len(text) <= 60 else f"{text[:59]}…"

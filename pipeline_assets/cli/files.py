@@ -10,8 +10,8 @@ from pipeline_assets.errors import UsageError
 from pipeline_assets.wording import counted, listed
 
 if TYPE_CHECKING:
+    from pipeline_assets.decisions.questions import Question
     from pipeline_assets.declarations.context import BusinessContext
-    from pipeline_assets.storage.questions import Question
 
 _FILE_HELP = "Its path in materials/, as in source_file."
 VersionNumber = Annotated[int | None, typer.Option("--version", min=1, help="Which saving of it, as in raw_files.")]
@@ -26,7 +26,7 @@ def decide(
     """Say what a held file means. With no arguments, go through the open questions."""
     from pipeline_assets.cli.status_display import print_questions
     from pipeline_assets.cli.terminal import say
-    from pipeline_assets.runner.decide import answer_question, open_questions, question_about
+    from pipeline_assets.service.decide import answer_question, open_questions, question_about
 
     current, answer = project(), answer and answer.lower()
     if file:
@@ -70,7 +70,7 @@ def erase(
     """Erase a file, or a text such as a name, from the warehouse, its history and its report. It can't be undone."""
     from pipeline_assets.cli.prompts import confirm
     from pipeline_assets.cli.terminal import mention, say, showing_progress, warn
-    from pipeline_assets.runner.erase import carry_out, plan_erasure
+    from pipeline_assets.service.erase import carry_out, plan_erasure
     from pipeline_assets.storage.drafts import drafting
 
     current = project()
@@ -131,7 +131,7 @@ def _go_through(asked: list[tuple["BusinessContext", "Question"]]) -> None:
 def _ask(context: "BusinessContext", question: "Question") -> bool:
     from pipeline_assets.cli.prompts import choose, confirm
     from pipeline_assets.cli.terminal import say
-    from pipeline_assets.runner.decide import answer_question
+    from pipeline_assets.service.decide import answer_question
 
     saving = f" (saving {question.version})" if question.names_version else ""
     say(f"\n{question.source_file.rpartition('/')[0]}{saving}: {question.situation}", "bold")

@@ -88,7 +88,7 @@ def _prompt(question: str, answers: Sequence[str]) -> str:
 
 def dictionary() -> None:
     """Write schema.md and field-mapping.md in materials/, from the declarations."""
-    from pipeline_assets.runner.dictionary import dictionary_pages
+    from pipeline_assets.service.dictionary import dictionary_pages
 
     current = project()
     for name, text in dictionary_pages(current.contexts()).items():

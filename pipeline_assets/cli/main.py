@@ -53,7 +53,7 @@ def main() -> None:
         app()
     except Exception as error:
         from pipeline_assets.cli.terminal import complain
-        from pipeline_assets.runner.error_messages import explain
+        from pipeline_assets.engine.error_messages import explain
 
         if not (explanation := error if isinstance(error, PipelineError) else explain(error)):
             raise

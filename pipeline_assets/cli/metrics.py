@@ -10,7 +10,7 @@ from pipeline_assets.cli.query import Output, print_answer
 from pipeline_assets.errors import UsageError
 
 if TYPE_CHECKING:
-    from pipeline_assets.reporting.metrics import MetricQuery
+    from pipeline_assets.metrics.queries import MetricQuery
 
 By = Annotated[list[str] | None, typer.Option(metavar="DIMENSION", help="Split the metric by it.")]
 FirstDay = Annotated[datetime | None, typer.Option("--from", formats=["%Y-%m-%d"], help="The metric's first day.")]
@@ -29,7 +29,7 @@ def metrics(
 ) -> None:
     """Compute metrics at any grain."""
     from pipeline_assets.cli.terminal import print_table, say
-    from pipeline_assets.reporting.metrics import metric_catalog, metrics_sql
+    from pipeline_assets.metrics.compiler import metric_catalog, metrics_sql
 
     context = project().context(business)
     if names:
@@ -43,7 +43,7 @@ def metrics(
 def metric_query(
     names: list[str], by: list[str] | None, where: list[str] | None, first: datetime | None, last: datetime | None
 ) -> "MetricQuery":
-    from pipeline_assets.reporting.metrics import MetricQuery
+    from pipeline_assets.metrics.queries import MetricQuery
 
     filters: dict[str, list[str]] = {}
     for dimension, value in (pair for condition in where or [] for pair in _equalities(condition)):
@@ -54,7 +54,7 @@ def metric_query(
 
 def _equalities(condition: str) -> list[tuple[str, str]]:
     """Takes `grade=A`, and also SQL's `mill_id = 1 and grade = 'A'`, which must not pass for one long value."""
-    from pipeline_assets.materialize.analysis.relations import conjuncts, constant, get
+    from pipeline_assets.models.analysis.relations import conjuncts, constant, get
     from pipeline_assets.sql import UnparsableSql, nodes, parse_expression
 
     mistake = UsageError("--where takes DIMENSION=VALUE, such as farm_id=DK-01. Repeat it for more values.")

@@ -14,7 +14,7 @@ def test(
 ) -> None:
     """Test tables on given rows, without touching the warehouse."""
     from pipeline_assets.cli.terminal import print_table, say
-    from pipeline_assets.runner.model_tests.run import run_model_tests
+    from pipeline_assets.service.model_tests.run import run_model_tests
 
     context = project().context(business)
     passed = failed = 0

@@ -13,7 +13,7 @@ from pipeline_assets.home import Home
 
 if TYPE_CHECKING:
     from pipeline_assets.declarations.context import BusinessContext
-    from pipeline_assets.runner.project import Project
+    from pipeline_assets.engine.project import Project
     from pipeline_assets.storage.connection import Warehouse
 
 
@@ -29,7 +29,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def project() -> "Project":
-    from pipeline_assets.runner.project import Project
+    from pipeline_assets.engine.project import Project
 
     return Project(Home.from_environment())
 

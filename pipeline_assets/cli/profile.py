@@ -32,8 +32,8 @@ def profile(
 ) -> None:
     """Describe any table file, and find its traps."""
     from pipeline_assets.readers.sheets import ReadOptions
-    from pipeline_assets.reporting.exports import to_json
-    from pipeline_assets.reporting.profile.table import examine_file, profile_of
+    from pipeline_assets.scaffold.profile.table import examine_file, profile_of
+    from pipeline_assets.service.exports import to_json
 
     found = profile_of(examine_file(file, ReadOptions(encoding, sheets or (), header_rows)), by)
     if as_json:
@@ -44,7 +44,7 @@ def profile(
 
 def _print_profile(title: str, profile: dict[str, Any]) -> None:
     from pipeline_assets.cli.terminal import print_records, say
-    from pipeline_assets.reporting.profile.display import column_rows
+    from pipeline_assets.scaffold.profile.display import column_rows
 
     say(f"{title}: {counted(profile['rows'], 'row')}", "bold")
     print_records(column_rows(profile))

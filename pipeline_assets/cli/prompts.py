@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import typer
 
 from pipeline_assets.cli.terminal import say
+from pipeline_assets.formatting import printable
 from pipeline_assets.names import header_key
-from pipeline_assets.reporting.formatting import printable
 from pipeline_assets.wording import listed
 
 

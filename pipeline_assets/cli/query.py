@@ -29,7 +29,7 @@ def query(
 
 def print_answer(context: "BusinessContext", sql: str, output_format: Format, output: Path | None) -> None:
     from pipeline_assets.cli.terminal import mention, print_table
-    from pipeline_assets.reporting.exports import Answer, export, write_csv, write_json
+    from pipeline_assets.service.exports import Answer, export, write_csv, write_json
 
     if output and any(
         output.resolve().is_relative_to(ours) for ours in (context.database.parent, context.home.materials)

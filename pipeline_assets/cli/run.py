@@ -20,7 +20,7 @@ def run(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and publish nothing.")] = False,
 ) -> None:
     """Bring every stale table up to date."""
-    from pipeline_assets.runner.worker import Worker
+    from pipeline_assets.orchestration.worker import Worker
 
     if select and len(businesses or ()) != 1:
         raise UsageError("--select goes with one business, as in `pipeline run mill --select dim_farmers`.")
@@ -34,8 +34,8 @@ def run(
 def ui(port: Annotated[int, typer.Option("--port", "-p", min=1, max=65535)] = 3000) -> None:
     """Serve Dagster's web UI on this machine, with schedules and sensors on."""
     from pipeline_assets.cli.terminal import say
+    from pipeline_assets.orchestration.inspection.outline import outline_of
     from pipeline_assets.orchestration.server import HOST, check_port, graph_address, serve
-    from pipeline_assets.runner.inspection.outline import outline_of
 
     home = project().home
     outline = outline_of(home)  # A mistake is easier to read here than in the server's log.

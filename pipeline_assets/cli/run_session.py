@@ -8,18 +8,18 @@ from pipeline_assets.cli.diff import print_changes
 from pipeline_assets.cli.status_display import print_accounts, print_failing_checks, print_questions
 from pipeline_assets.cli.terminal import complain, mention, say, showing_progress, warn
 from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.engine.error_messages import explained
+from pipeline_assets.engine.liveness import alive
+from pipeline_assets.engine.outcomes import Outcome
+from pipeline_assets.engine.pending import Pending, pending_work
+from pipeline_assets.engine.plan import has_data, note_touched_files
+from pipeline_assets.engine.project import Project
 from pipeline_assets.errors import PipelineError, UsageError
 from pipeline_assets.ingest.discovery import FeedFolder, stray_tables
-from pipeline_assets.reporting.metrics import metric_names, mistakes_in_metrics
-from pipeline_assets.reporting.status import Status, status_of
-from pipeline_assets.runner.alerts import alert
-from pipeline_assets.runner.error_messages import explained
-from pipeline_assets.runner.liveness import alive
-from pipeline_assets.runner.outcomes import Outcome
-from pipeline_assets.runner.pending import Pending, pending_work
-from pipeline_assets.runner.plan import has_data, note_touched_files
-from pipeline_assets.runner.project import Project
-from pipeline_assets.runner.worker import Worker
+from pipeline_assets.metrics.compiler import metric_names, mistakes_in_metrics
+from pipeline_assets.orchestration.worker import Worker
+from pipeline_assets.quality.status import Status, status_of
+from pipeline_assets.service.alerts import alert
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.snapshots import published_state
 from pipeline_assets.wording import counted, listed
@@ -93,7 +93,7 @@ class RunSession:
         return []
 
     def _dry_run(self, pending: Pending) -> None:
-        from pipeline_assets.runner.compare import dry_run
+        from pipeline_assets.service.compare import dry_run
 
         with showing_progress() as progress:
             tried = dry_run(pending.context, pending.request, mention, progress)

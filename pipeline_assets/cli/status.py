@@ -23,8 +23,8 @@ def status(business: Annotated[str | None, typer.Argument()] = None, as_json: As
         print_questions,
     )
     from pipeline_assets.cli.terminal import say
-    from pipeline_assets.reporting.exports import to_json
-    from pipeline_assets.reporting.status import Status, status_of
+    from pipeline_assets.quality.status import Status, status_of
+    from pipeline_assets.service.exports import to_json
 
     def status_in(context: "BusinessContext") -> Status:
         migrate(context)

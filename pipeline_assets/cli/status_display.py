@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pipeline_assets.cli.terminal import print_records, say, warn
-from pipeline_assets.reporting.formatting import as_text
-from pipeline_assets.reporting.status import Status
-from pipeline_assets.storage.questions import Question
+from pipeline_assets.decisions.questions import Question
+from pipeline_assets.formatting import as_text
+from pipeline_assets.quality.status import Status
 from pipeline_assets.wording import counted, listed
 
 _MOST_FILES = 10

@@ -12,8 +12,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from pipeline_assets.formatting import as_text, printable
 from pipeline_assets.progress import Progress, every_few_seconds
-from pipeline_assets.reporting.formatting import as_text, printable
 
 
 @cache

@@ -10,12 +10,12 @@ import typer
 from pipeline_assets.cli.metrics import By, FirstDay, LastDay, metric_query
 from pipeline_assets.cli.options import AsJson, BusinessName, opened, project
 from pipeline_assets.errors import UsageError
-from pipeline_assets.reporting.formatting import as_text
+from pipeline_assets.formatting import as_text
 from pipeline_assets.wording import counted, listed
 
 if TYPE_CHECKING:
-    from pipeline_assets.reporting.trace.records import SheetRecords
-    from pipeline_assets.reporting.trace.tracer import Trace, TracedRow
+    from pipeline_assets.trace.records import SheetRecords
+    from pipeline_assets.trace.tracer import Trace, TracedRow
 
 _RECORDS_ON_SCREEN = 50
 _MOST_UNSHOWN_FILES = 3
@@ -42,10 +42,10 @@ def trace(
 ) -> None:
     """Show the source lines that rows or metrics are made of."""
     from pipeline_assets.cli.terminal import say
-    from pipeline_assets.reporting.trace.subjects import trace_metric, trace_table
-    from pipeline_assets.reporting.trace.tracer import TraceRequest
-    from pipeline_assets.runner.graph import graph_of
+    from pipeline_assets.engine.graph import graph_of
     from pipeline_assets.sql import all_of
+    from pipeline_assets.trace.subjects import trace_metric, trace_table
+    from pipeline_assets.trace.tracer import TraceRequest
 
     if bool(table) == bool(metric):
         raise UsageError("Name either a table or a --metric to trace.")
@@ -78,7 +78,7 @@ def trace(
 
 
 def _print_json(found: "Trace") -> None:
-    from pipeline_assets.reporting.exports import to_json
+    from pipeline_assets.service.exports import to_json
 
     rows = [
         {
@@ -99,7 +99,7 @@ def _print_json(found: "Trace") -> None:
 
 def _print_row(row: "TracedRow") -> None:
     from pipeline_assets.cli.terminal import say
-    from pipeline_assets.reporting.formatting import printable
+    from pipeline_assets.formatting import printable
 
     width = max(map(len, row.values))
     for name, value in row.values.items():
@@ -122,7 +122,7 @@ def _print_row(row: "TracedRow") -> None:
 
 def _print_sheet(sheet: "SheetRecords") -> None:
     from pipeline_assets.cli.terminal import say
-    from pipeline_assets.reporting.formatting import printable
+    from pipeline_assets.formatting import printable
 
     file, place = printable(sheet.source_file), printable(f" ({sheet.place})" if sheet.place else "")
     # Each line names its file in full, so that it can be clicked, copied or searched for alone.

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.ingest.file_names import date_in_name, split_name
+from pipeline_assets.file_names import date_in_name, split_name
 from pipeline_assets.storage.ledger import Status, Version
 
 SIGNIFICANT_GAP = timedelta(minutes=1)

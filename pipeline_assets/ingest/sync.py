@@ -4,14 +4,14 @@ import os
 from collections import defaultdict
 from dataclasses import replace
 
+from pipeline_assets.decisions.answers import Answers
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Layout
+from pipeline_assets.file_names import date_in_name
 from pipeline_assets.fingerprint import fingerprint
-from pipeline_assets.ingest.answers import Answers
 from pipeline_assets.ingest.discovery import FeedFolder, SourceFile
 from pipeline_assets.ingest.file_import import FileImporter
-from pipeline_assets.ingest.file_names import date_in_name
 from pipeline_assets.ingest.file_versions import modified_at, set_statuses
 from pipeline_assets.ingest.header_matching import HeaderMatcher
 from pipeline_assets.ingest.layouts import header_fingerprint, reading_settings

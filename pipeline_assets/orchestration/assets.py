@@ -8,7 +8,12 @@ import dagster as dg
 from pydantic import Field
 
 from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.engine.error_messages import explained
+from pipeline_assets.engine.graph import Graph, graph_of, upstream_of
+from pipeline_assets.engine.outcomes import Request
+from pipeline_assets.engine.pending import Pending, take_on
 from pipeline_assets.errors import PipelineError
+from pipeline_assets.metrics.compiler import mistakes_in_metrics
 from pipeline_assets.orchestration.builder import Builder
 from pipeline_assets.orchestration.checks import check_results, checks_run_alone
 from pipeline_assets.orchestration.history import erase_history
@@ -16,12 +21,7 @@ from pipeline_assets.orchestration.materializations import materializations
 from pipeline_assets.orchestration.resource import WarehouseResource, resource_key
 from pipeline_assets.orchestration.specs import asset_key, check_specs
 from pipeline_assets.progress import every_few_seconds
-from pipeline_assets.reporting.metrics import mistakes_in_metrics
-from pipeline_assets.runner.alerts import alert, problems_in
-from pipeline_assets.runner.error_messages import explained
-from pipeline_assets.runner.graph import Graph, graph_of, upstream_of
-from pipeline_assets.runner.outcomes import Request
-from pipeline_assets.runner.pending import Pending, take_on
+from pipeline_assets.service.alerts import alert, problems_in
 from pipeline_assets.storage.check_results import read_check_results
 
 UNATTENDED_TAG = "pipeline/unattended"

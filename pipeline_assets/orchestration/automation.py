@@ -7,22 +7,22 @@ from typing import Any
 
 import dagster as dg
 
+from pipeline_assets.decisions.answers import read_answers
 from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.engine.error_messages import explained
+from pipeline_assets.engine.graph import graph_of
+from pipeline_assets.engine.pending import pending_work
+from pipeline_assets.engine.plan import has_data
+from pipeline_assets.engine.project import Project
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.fingerprint import fingerprint
-from pipeline_assets.ingest.answers import read_answers
 from pipeline_assets.ingest.discovery import FeedFolder, SourceFile
 from pipeline_assets.orchestration.assets import UNATTENDED_TAG, run_config
 from pipeline_assets.orchestration.crashes import LAUNCHED, fail_dead_runs, has_crashed
+from pipeline_assets.orchestration.inspection.outline import code_fingerprint
 from pipeline_assets.orchestration.specs import asset_key
 from pipeline_assets.progress import no_op
-from pipeline_assets.runner.alerts import alert
-from pipeline_assets.runner.error_messages import explained
-from pipeline_assets.runner.graph import graph_of
-from pipeline_assets.runner.inspection.outline import code_fingerprint
-from pipeline_assets.runner.pending import pending_work
-from pipeline_assets.runner.plan import has_data
-from pipeline_assets.runner.project import Project
+from pipeline_assets.service.alerts import alert
 from pipeline_assets.storage.locking import WarehouseBusy, is_being_built
 from pipeline_assets.storage.snapshots import published_state
 

@@ -5,18 +5,18 @@ from typing import Any
 
 import dagster as dg
 
+from pipeline_assets.decisions.questions import read_questions
 from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.engine.graph import Graph
+from pipeline_assets.engine.steps.staging import NO_OPEN_ERRORS, NO_OPEN_QUESTIONS
+from pipeline_assets.formatting import markdown_table, markdown_text
+from pipeline_assets.orchestration.inspection.errors import open_errors
+from pipeline_assets.orchestration.inspection.recheck import audit_again, examine_again
 from pipeline_assets.orchestration.questions import questions_markdown
 from pipeline_assets.orchestration.resource import WarehouseResource
 from pipeline_assets.orchestration.specs import asset_key, fenced
-from pipeline_assets.reporting.formatting import markdown_table, markdown_text
-from pipeline_assets.runner.graph import Graph
-from pipeline_assets.runner.inspection.errors import open_errors
-from pipeline_assets.runner.inspection.recheck import audit_again, examine_again
-from pipeline_assets.runner.steps.staging import NO_OPEN_ERRORS, NO_OPEN_QUESTIONS
 from pipeline_assets.storage.check_results import MAX_EXAMPLES, CheckResult
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.questions import read_questions
 from pipeline_assets.wording import counted
 
 

@@ -6,11 +6,11 @@ from datetime import date, timedelta
 import dagster as dg
 
 from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.engine.liveness import forget_killed_run, is_alive, killed_runs
+from pipeline_assets.engine.pending import record_again
+from pipeline_assets.engine.project import Project
 from pipeline_assets.home import Home
-from pipeline_assets.runner.alerts import alert
-from pipeline_assets.runner.liveness import forget_killed_run, is_alive, killed_runs
-from pipeline_assets.runner.pending import record_again
-from pipeline_assets.runner.project import Project
+from pipeline_assets.service.alerts import alert
 
 LAUNCHED = [dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
 _STARTING_SECONDS = 300

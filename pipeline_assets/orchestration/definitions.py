@@ -7,20 +7,20 @@ from pathlib import Path
 import dagster as dg
 
 from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.engine.catalog import catalog_of
+from pipeline_assets.engine.graph import graph_of
+from pipeline_assets.engine.project import Project
 from pipeline_assets.errors import UsageError
 from pipeline_assets.home import Home
 from pipeline_assets.orchestration.assets import business_assets, refresh_job
 from pipeline_assets.orchestration.automation import daily_schedule, file_sensor
 from pipeline_assets.orchestration.builder import Builder
 from pipeline_assets.orchestration.crashes import crash_sensor
+from pipeline_assets.orchestration.inspection.days import loaded_days
+from pipeline_assets.orchestration.inspection.outline import businesses_in_use
 from pipeline_assets.orchestration.questions import decide_job
 from pipeline_assets.orchestration.resource import warehouse_resources
 from pipeline_assets.orchestration.specs import asset_specs
-from pipeline_assets.runner.catalog import catalog_of
-from pipeline_assets.runner.graph import graph_of
-from pipeline_assets.runner.inspection.days import loaded_days
-from pipeline_assets.runner.inspection.outline import businesses_in_use
-from pipeline_assets.runner.project import Project
 
 
 def build_definitions(home: str | os.PathLike[str], businesses: Sequence[str] | None = None) -> dg.Definitions:

@@ -9,7 +9,7 @@ from pathlib import Path
 import dagster as dg
 
 from pipeline_assets.declarations.context import BusinessContext
-from pipeline_assets.runner.pending import record_all_again
+from pipeline_assets.engine.pending import record_all_again
 
 
 def erase_history(instance: dg.DagsterInstance, context: BusinessContext, running: str | None = None) -> None:

@@ -5,13 +5,13 @@ from typing import Any
 
 import dagster as dg
 
+from pipeline_assets.engine.outcomes import Outcome
+from pipeline_assets.engine.pending import Pending
 from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.formatting import markdown_table
+from pipeline_assets.orchestration.inspection.days import DaySummary, summarize_days
+from pipeline_assets.orchestration.inspection.description import Description
 from pipeline_assets.orchestration.specs import asset_key, code_metadata, lineage_metadata, table_schema
-from pipeline_assets.reporting.formatting import markdown_table
-from pipeline_assets.runner.inspection.days import DaySummary, summarize_days
-from pipeline_assets.runner.inspection.description import Description
-from pipeline_assets.runner.outcomes import Outcome
-from pipeline_assets.runner.pending import Pending
 from pipeline_assets.storage.connection import Row, Warehouse
 
 _CODE_VERSION, _DATA_VERSION = "dagster/code_version", "dagster/data_version"

@@ -7,12 +7,12 @@ import dagster as dg
 import yaml
 from pydantic import Field
 
+from pipeline_assets.decisions.questions import Question
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import PipelineError
+from pipeline_assets.formatting import markdown_grid, markdown_text
 from pipeline_assets.orchestration.resource import WarehouseResource, resource_key
-from pipeline_assets.reporting.formatting import markdown_grid, markdown_text
-from pipeline_assets.runner.decide import answer_question, question_about
-from pipeline_assets.storage.questions import Question
+from pipeline_assets.service.decide import answer_question, question_about
 
 
 class AnswerConfig(dg.Config):

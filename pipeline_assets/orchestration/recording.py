@@ -6,6 +6,8 @@ from typing import Any
 
 import dagster as dg
 
+from pipeline_assets.engine.outcomes import Outcome
+from pipeline_assets.engine.pending import Pending
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.home import Home
 from pipeline_assets.orchestration.assets import business_assets, refresh_job, run_config
@@ -16,9 +18,7 @@ from pipeline_assets.orchestration.resource import warehouse_resources
 from pipeline_assets.orchestration.server import CODE_LOCATION
 from pipeline_assets.orchestration.specs import asset_key, asset_specs
 from pipeline_assets.orchestration.sqlite_reuse import reusing_connections
-from pipeline_assets.runner.outcomes import Outcome
-from pipeline_assets.runner.pending import Pending
-from pipeline_assets.runner.worker import Worker
+from pipeline_assets.orchestration.worker import Worker
 
 
 class Recorder:

@@ -9,11 +9,11 @@ import dagster as dg
 from dagster_duckdb import DuckDBResource
 
 from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.engine.error_messages import explained
+from pipeline_assets.engine.liveness import alive
+from pipeline_assets.engine.project import Project
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.home import Home
-from pipeline_assets.runner.error_messages import explained
-from pipeline_assets.runner.liveness import alive
-from pipeline_assets.runner.project import Project
 from pipeline_assets.storage.connection import OFFLINE, Warehouse
 
 

@@ -13,12 +13,12 @@ from urllib.parse import quote
 import dagster as dg
 import psutil
 
+from pipeline_assets.engine.error_messages import explained
 from pipeline_assets.errors import PipelineError, UsageError
 from pipeline_assets.home import Home
 from pipeline_assets.orchestration.crashes import fail_dead_runs
+from pipeline_assets.orchestration.inspection.outline import Outline, outline_of
 from pipeline_assets.orchestration.instance import open_instance
-from pipeline_assets.runner.error_messages import explained
-from pipeline_assets.runner.inspection.outline import Outline, outline_of
 
 HOST = "127.0.0.1"
 CODE_LOCATION = "pipeline_assets.definitions"

@@ -7,11 +7,11 @@ from datetime import timedelta
 import dagster as dg
 
 from pipeline_assets.declarations.context import BusinessContext
-from pipeline_assets.reporting.formatting import markdown_text
-from pipeline_assets.runner.catalog import Entry, Lineage, column_lineage, documented_columns
-from pipeline_assets.runner.graph import Graph, upstream_of
-from pipeline_assets.runner.inspection.code import Code, code_of
-from pipeline_assets.runner.inspection.days import DayRange
+from pipeline_assets.engine.catalog import Entry, Lineage, column_lineage, documented_columns
+from pipeline_assets.engine.graph import Graph, upstream_of
+from pipeline_assets.formatting import markdown_text
+from pipeline_assets.orchestration.inspection.code import Code, code_of
+from pipeline_assets.orchestration.inspection.days import DayRange
 
 
 def asset_key(context: BusinessContext, name: str) -> dg.AssetKey:

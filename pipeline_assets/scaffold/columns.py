@@ -15,10 +15,10 @@ from pipeline_assets.declarations.feeds import PARENT_LINE, RESERVED_COLUMNS
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.json import read_lists
 from pipeline_assets.readers.values.times import month_start
-from pipeline_assets.reporting.profile.columns import Examined
-from pipeline_assets.reporting.profile.roles import awaits_amounts, is_code, why_not_summed
-from pipeline_assets.reporting.profile.table import examine_records
-from pipeline_assets.reporting.profile.vocabulary import Topic, is_about, words_of
+from pipeline_assets.scaffold.profile.columns import Examined
+from pipeline_assets.scaffold.profile.roles import awaits_amounts, is_code, why_not_summed
+from pipeline_assets.scaffold.profile.table import examine_records
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
 from pipeline_assets.staging.validation import EARLIEST_DAY
 
 # The last are MetricFlow's own.

@@ -11,7 +11,9 @@ import polars as pl
 
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.readers.values.times import UNIX_TIME
-from pipeline_assets.reporting.profile.roles import (
+from pipeline_assets.scaffold.columns import ColumnDraft, draft_children, draft_columns, identifier
+from pipeline_assets.scaffold.interview import Interview
+from pipeline_assets.scaffold.profile.roles import (
     has_doubtful_currency,
     key_candidates,
     memo_column,
@@ -19,10 +21,8 @@ from pipeline_assets.reporting.profile.roles import (
     splitting_columns,
     unsettled_column,
 )
-from pipeline_assets.reporting.profile.traps import bad_values, reads_two_ways
-from pipeline_assets.reporting.profile.vocabulary import Topic, is_about
-from pipeline_assets.scaffold.columns import ColumnDraft, draft_children, draft_columns, identifier
-from pipeline_assets.scaffold.interview import Interview
+from pipeline_assets.scaffold.profile.traps import bad_values, reads_two_ways
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
 from pipeline_assets.scaffold.samples import Group
 from pipeline_assets.staging.validation import EARLIEST_DAY
 from pipeline_assets.wording import counted, listed

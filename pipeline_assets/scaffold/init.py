@@ -7,8 +7,8 @@ from datetime import date
 from pydantic import BaseModel
 
 from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.engine.project import SHARED_SECTIONS, Project
 from pipeline_assets.home import Home, write_text
-from pipeline_assets.runner.project import SHARED_SECTIONS, Project
 
 SAMPLE_NOTICE = """\
 # Sample files

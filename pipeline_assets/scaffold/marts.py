@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any, NamedTuple
 
-from pipeline_assets.reporting.profile.roles import sides_of, status_columns
-from pipeline_assets.reporting.profile.vocabulary import Topic, is_about
 from pipeline_assets.scaffold.columns import ColumnDraft, identifier
 from pipeline_assets.scaffold.feeds import FeedDraft
+from pipeline_assets.scaffold.profile.roles import sides_of, status_columns
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
 from pipeline_assets.sql import literal
 
 _MOST_CATEGORIES = 50

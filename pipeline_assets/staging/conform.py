@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from pipeline_assets.declarations.columns import Day, Number, Time
-from pipeline_assets.ingest.file_names import split_name
+from pipeline_assets.file_names import split_name
 from pipeline_assets.ingest.raw_store import rows_set_aside
 from pipeline_assets.ingest.reshaping import NOT_KEPT
 from pipeline_assets.progress import Progress

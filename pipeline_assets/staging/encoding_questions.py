@@ -3,6 +3,7 @@
 from collections import deque
 from encodings.aliases import aliases
 
+from pipeline_assets.decisions.questions import Option, Question
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.discovery import FeedFolder
@@ -11,7 +12,6 @@ from pipeline_assets.readers.files import read_sheets
 from pipeline_assets.readers.limits import RefusedFile, UnknownEncoding
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import Version
-from pipeline_assets.storage.questions import Option, Question
 
 _MOST_SHOWN = 4
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
+from pipeline_assets.decisions.answers import Answers
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.ingest.answers import Answers
 from pipeline_assets.readers.values.evidence import Votes
 from pipeline_assets.storage.ledger import Source, StoredSheet, Version
 from pipeline_assets.storage.staged_sheets import StagedSheet

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from pipeline_assets.decisions.questions import Option, Question, outcome_text
 from pipeline_assets.declarations.columns import Column, Day
 from pipeline_assets.staging.casting import Caster
 from pipeline_assets.staging.format_inference import CHOICES, MARK_ANSWERS, SIDE_ANSWERS, FormatInference, setting_value
-from pipeline_assets.staging.merge.questions import outcome_text
 from pipeline_assets.staging.raw_batches import raw_batches
 from pipeline_assets.storage.ledger import Version
 from pipeline_assets.storage.parquet_files import ParquetFolder
-from pipeline_assets.storage.questions import Option, Question
 from pipeline_assets.wording import counted
 
 _MEANINGS = {

@@ -1,7 +1,7 @@
 from decimal import Decimal
 
-from pipeline_assets.runner.build import build
-from pipeline_assets.runner.outcomes import Request
+from pipeline_assets.engine.build import build
+from pipeline_assets.engine.outcomes import Request
 from pipeline_assets_tests.site import HONEY
 
 POINTS = {

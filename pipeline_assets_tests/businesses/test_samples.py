@@ -2,8 +2,8 @@ import math
 
 from pipeline_assets.businesses.textile.sample import HUMIDITY_LOG_ODDS_PER_POINT
 from pipeline_assets.businesses.wind.sample import BLADE_GAIN
-from pipeline_assets.runner.dictionary import dictionary_pages
-from pipeline_assets.runner.project import Project
+from pipeline_assets.engine.project import Project
+from pipeline_assets.service.dictionary import dictionary_pages
 from pipeline_assets_tests.site import REPOSITORY
 
 COMMITTED = REPOSITORY / "materials"

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
+from pipeline_assets.engine.project import Project
 from pipeline_assets.errors import PipelineError, UsageError
-from pipeline_assets.runner.project import Project
 from pipeline_assets_tests.site import MILL, deliveries, delivery
 
 

@@ -3,8 +3,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from pipeline_assets.runner.graph import graph_of
-from pipeline_assets.runner.inspection.description import describe
+from pipeline_assets.engine.graph import graph_of
+from pipeline_assets.orchestration.inspection.description import describe
 from pipeline_assets.staging import raw_batches, typed_store
 from pipeline_assets.storage.snapshots import open_read_only
 from pipeline_assets_tests.site import REGISTER, SCADA

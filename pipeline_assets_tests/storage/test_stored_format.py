@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from pipeline_assets_tests.runner.test_faults import KILLED_AT
+from pipeline_assets_tests.engine.test_faults import KILLED_AT
 from pipeline_assets_tests.site import MILL, REPOSITORY, Site, delivery
 
 FIXTURES = REPOSITORY / "pipeline_assets_tests" / "fixtures"

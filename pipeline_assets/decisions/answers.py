@@ -1,0 +1,96 @@
+"""The owner's answers. They are a text file in the home, so that they travel with the files."""
+
+import json
+import tomllib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, fields
+
+from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.errors import UsageError
+from pipeline_assets.file_names import name_pattern
+from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.home import Home, read_source, write_text
+from pipeline_assets.storage.ledger import Version
+
+_HEADING = "# Written by `pipeline decide`. Delete an answer to be asked again.\n"
+
+
+@dataclass(frozen=True)
+class Answer:
+    file: str
+    answer: str
+    question: str
+    """The kind of question that it answers, such as `date_order`."""
+    sha256: str
+    other_files: tuple[str, ...] = ()
+    other_sha256: tuple[str, ...] = ()
+    always: bool = False
+
+    @property
+    def id(self) -> str:
+        return fingerprint(self.answer, self.question, self.sha256, self.other_sha256, self.always)
+
+
+class Answers:
+    """The answers about the files in one folder of `materials/`."""
+
+    def __init__(self, context: BusinessContext, feed: Feed) -> None:
+        folder = f"{context.name}/{feed.source_folder}/"
+        self.all = [answer for answer in read_answers(context.home) if answer.file.startswith(folder)]
+        self._by_bytes: dict[str, list[Answer]] = {}
+        for answer in self.all:
+            self._by_bytes.setdefault(answer.sha256, []).append(answer)
+        self._for_all = [answer for answer in self.all if answer.always]
+
+    def given(self, version: Version, kinds: Collection[str]) -> list[Answer]:
+        """About these very bytes, the newest first."""
+        return [answer for answer in reversed(self._by_bytes.get(version.sha256, [])) if answer.question in kinds]
+
+    def given_always(self, kind: str, *versions: Version) -> Answer | None:
+        """An answer that was given with `--always`, about files that are named as these are."""
+        for answer in reversed(self._for_all):
+            if answer.question == kind and {name_pattern(v.source_file) for v in versions} <= {*_patterns(answer)}:
+                return answer
+        return None
+
+    def choice(self, version: Version, kind: str) -> str | None:
+        """The answer to a question about one file alone, such as how to read its dates."""
+        answer = next(iter(self.given(version, [kind])), None) or self.given_always(kind, version)
+        return answer.answer if answer else None
+
+
+def read_answers(home: Home) -> list[Answer]:
+    if not home.answers.exists():
+        return []
+    try:
+        entries = tomllib.loads(read_source(home.answers)).get("answers", [])
+        lists = ("other_files", "other_sha256")
+        return [Answer(**entry | {name: tuple(entry.get(name, ())) for name in lists}) for entry in entries]
+    except (tomllib.TOMLDecodeError, TypeError, AttributeError) as error:
+        raise UsageError(f"In {home.answers}: {error}. Mend or delete that answer.") from None
+
+
+def record_answer(home: Home, answer: Answer) -> None:
+    """Takes the place of an earlier answer to the same question."""
+    from filelock import FileLock
+
+    def subject(one: Answer) -> tuple[object, ...]:
+        return one.file, one.sha256, one.question, one.other_sha256
+
+    home.cache.mkdir(exist_ok=True)
+    with FileLock(home.cache / "answers.lock"):
+        write_answers(home, [*(known for known in read_answers(home) if subject(known) != subject(answer)), answer])
+
+
+def write_answers(home: Home, answers: list[Answer]) -> None:
+    # JSON's strings, lists and booleans are TOML's too.
+    lines = (
+        [f"{f.name} = {json.dumps(value, ensure_ascii=False)}\n" for f in fields(a) if (value := getattr(a, f.name))]
+        for a in answers
+    )
+    write_text(home.answers, _HEADING + "".join("\n[[answers]]\n" + "".join(entry) for entry in lines))
+
+
+def _patterns(answer: Answer) -> Iterator[str]:
+    return map(name_pattern, (answer.file, *answer.other_files))

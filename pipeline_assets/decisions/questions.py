@@ -1,0 +1,73 @@
+"""The open questions: files that can be read in two ways, and wait for their owner."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+from pipeline_assets.declarations.columns import Number, Whole
+from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.open_questions import read_open_questions, save_open_questions
+from pipeline_assets.wording import counted, shell_argument
+
+
+class Option(NamedTuple):
+    answer: str
+    meaning: str
+    """Such as "If they are different sales"."""
+    outcome: str
+    """What it would do to the row count and the main totals."""
+
+
+@dataclass
+class Question:
+    source_file: str
+    version: int
+    sha256: str
+    kind: str
+    """An answer that is given `--always` settles later questions of this kind."""
+    situation: str
+    options: list[Option]
+    others: dict[str, str] = field(default_factory=dict)
+    """The files that it is compared with, by the hash of their bytes."""
+    accepted: list[str] = field(default_factory=list)
+    """Further answers, which are not worth showing."""
+    names_version: bool = False
+    """Another saving of the file has a question too, so the command must say which is meant."""
+
+    def accepts(self, answer: str) -> bool:
+        return answer in (*self.accepted, *(option.answer for option in self.options))
+
+    def command(self, answer: str) -> str:
+        path = shell_argument(self.source_file)
+        return f"pipeline decide {path} {answer}" + (f" --version {self.version}" if self.names_version else "")
+
+    @property
+    def text(self) -> str:
+        meanings, outcomes = (max(len(option[at]) for option in self.options) for at in (1, 2))
+        lines = (
+            f"  {meaning + ':':<{meanings + 1}}  {outcome:<{outcomes}}   {self.command(answer)}"
+            for answer, meaning, outcome in self.options
+        )
+        return "\n".join([self.situation, *lines])
+
+
+def outcome_text(columns: Sequence[Number], count: int, totals: Sequence[Any]) -> str:
+    sums = (
+        f", {column.name} {total or 0:,.{0 if isinstance(column, Whole) else 2}f}"
+        for column, total in zip(columns, totals, strict=True)
+    )
+    return counted(count, "record") + "".join(sums)
+
+
+def read_questions(warehouse: Warehouse) -> dict[str, list[Question]]:
+    """By feed."""
+    questions: dict[str, list[Question]] = {}
+    for feed, text in read_open_questions(warehouse):
+        fields = json.loads(text)
+        questions.setdefault(feed, []).append(Question(**fields | {"options": [Option(*o) for o in fields["options"]]}))
+    return questions
+
+
+def save_questions(warehouse: Warehouse, feed: str, questions: Iterable[Question]) -> None:
+    save_open_questions(warehouse, feed, [json.dumps(asdict(question)) for question in questions])

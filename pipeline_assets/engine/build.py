@@ -1,0 +1,196 @@
+"""A run: build and check steps in a draft, and publish all of it or none."""
+
+import time
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+from pipeline_assets.decisions.questions import read_questions, save_questions
+from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.engine.error_messages import explained
+from pipeline_assets.engine.failures import keeping_what_was_read, record_failures
+from pipeline_assets.engine.graph import downstream_of, graph_of, upstream_of
+from pipeline_assets.engine.outcomes import Outcome, Request, outcome_of
+from pipeline_assets.engine.steps.base import Built, StepContext
+from pipeline_assets.engine.steps.raw import RawStep
+from pipeline_assets.errors import PipelineError
+from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.home import write_text
+from pipeline_assets.ingest.pii.mask_key import verified_key
+from pipeline_assets.progress import Logger, Progress, no_op
+from pipeline_assets.storage.check_results import save_check_results
+from pipeline_assets.storage.drafts import Draft, drafting
+from pipeline_assets.storage.ledger import now, run_number
+from pipeline_assets.storage.migrations import drop_format_1_tables, has_format_1_tables
+from pipeline_assets.storage.snapshots import previous_run
+from pipeline_assets.storage.table_state import (
+    TableState,
+    drop_table,
+    mark_everything_stale,
+    read_failures,
+    read_states,
+    save_failures,
+    save_sources,
+    save_state,
+)
+from pipeline_assets.storage.watermarks import record_watermarks
+
+
+def build(context: BusinessContext, request: Request, log: Logger = no_op, progress: Progress = no_op) -> list[Outcome]:
+    """The outcome of each step that was asked for, once they are published. If a table fails, only the failures."""
+    with explained(), drafting(context, log) as draft:
+        if draft.was_migrated:  # The old tables are published in the new format first, so that `diff` can read them.
+            draft.publish(is_new_run=False)
+            draft.start()
+        run = Run(draft, request, progress)
+        run.build_tables()
+        return run.publish_failure() if run.failures else run.publish()
+
+
+class Run:
+    def __init__(self, draft: Draft, request: Request, progress: Progress = no_op) -> None:
+        self.draft, self.request, self.progress, self.began = draft, request, progress, now()
+        self.context, self.graph = draft.context, graph_of(draft.context)
+        self.built: dict[str, Built] = {}
+        self.failures: dict[str, Outcome] = {}
+        self.seconds: dict[str, float] = {}
+        self.must_purge = False
+        """Text was taken out of stored records, so nothing that was made from them before may stay."""
+        self._states_before = read_states(draft.warehouse)
+        self._is_upgrade = has_format_1_tables(draft.warehouse)
+
+    def build_tables(self) -> None:
+        """What is built on a failed step is not tried."""
+        warehouse, graph, wanted = self.draft.warehouse, self.graph, set(self.request.steps)
+        verified_key(warehouse, self.context)
+        for name in self._states_before.keys() - graph.keys():
+            drop_table(warehouse, name)
+        for feed in read_questions(warehouse).keys() - {feed.suffix for feed in self.context.business.feeds}:
+            save_questions(warehouse, feed, [])
+        if self.request.rebuild:
+            mark_everything_stale(warehouse)
+        if self._is_upgrade or self.must_purge:
+            wanted.update(self._as_published())
+        # All files are read first, since a name in one feed can have to be masked in another.
+        self._build(name for name in graph if name in wanted and isinstance(graph[name], RawStep))
+        if scrubbed := self._scrub_new_names():
+            self._build(scrubbed)
+            wanted.update(self._as_published() if self.must_purge else ())
+        self._build(
+            name for name in graph if name in wanted and name != "report" and not isinstance(graph[name], RawStep)
+        )
+
+    def publish(self) -> list[Outcome]:
+        warehouse, context = self.draft.warehouse, self.context
+        states = read_states(warehouse)
+        changed = [n for n, state in self._states_before.items() if n not in states or states[n].state != state.state]
+        has_changes = not self._states_before or any(
+            n not in self.graph or not self.graph[n].is_report for n in changed
+        )
+        has_changes |= any(n not in self._states_before and not self.graph[n].is_report for n in self.built)
+        save_failures(
+            warehouse, (f for f in read_failures(warehouse) if f.table in self.graph.keys() - self.built.keys())
+        )
+        save_sources(warehouse, self.sources())
+        record_watermarks(warehouse)
+        if self._is_upgrade:
+            drop_format_1_tables(warehouse)
+        if "report" in self.request.steps or (self.must_purge and self.graph["report"].exists([])):
+            self._build_report(has_changes)
+        outcomes = [self._outcome(name) for name in self.graph if name in self.built and name in self.request.steps]
+        if self.must_purge:
+            write_text(context.history_to_erase, "")
+            context.home.report(context.name).unlink(missing_ok=True)
+        self.draft.publish(is_new_run=has_changes, rewrite=self._is_upgrade, purge=self.must_purge)
+        for built in self.built.values():
+            built.after_publishing()
+        return [*outcomes, *self.failures.values()]
+
+    def publish_failure(self) -> list[Outcome]:
+        """Readers keep the last good tables. Beside them go the failure and the files that were read."""
+        failures, built = list(self.failures.values()), self.built
+        with suppress(PipelineError), explained():  # A full disk leaves no room for the news of it.
+            with keeping_what_was_read(self.draft):
+                self.draft.start()
+            record_failures(self.draft.warehouse, failures, {name: step.check_results for name, step in built.items()})
+            self.built, self.failures = {}, {}
+            for name in self.graph:
+                with suppress(PipelineError):
+                    self._create_if_missing([name])
+            if "report" in self.request.steps or self.graph["report"].exists([]):
+                self._build_report(has_changes=False)
+            self.draft.publish(is_new_run=False)
+            for report in self.built.values():
+                report.after_publishing()
+        return failures
+
+    def sources(self) -> dict[str, str]:
+        """The settings, and a fingerprint of each file of the business's code."""
+        context = self.context
+        files = (file for file in sorted(context.folder.iterdir()) if file.suffix in (".py", ".sql", ".yml"))
+        layouts = [dict(layout) for feed in context.business.feeds for layout in context.layouts_of(feed)]
+        return {
+            **{file.name: fingerprint(file.read_bytes()) for file in files},
+            **{f"[{context.name}] {name}": str(value) for name, value in context.settings},
+            "[[layouts]]": fingerprint(layouts),
+        }
+
+    def _as_published(self) -> list[str]:
+        """Every table, but for statistics that were never asked for."""
+        unasked = (name for name, step in self.graph.items() if step.is_report and name not in self._states_before)
+        return list(self.graph.keys() - downstream_of(self.graph, unasked))
+
+    def _scrub_new_names(self) -> list[str]:
+        """Returns the raw steps whose records held a name."""
+        warehouse = self.draft.warehouse
+        has_new_people = any((feed := self.graph[name].feed) and feed.is_private for name in self.built)
+        if not has_new_people or self.failures or not (key := verified_key(warehouse, self.context)):
+            return []
+        from pipeline_assets.ingest.pii.scrubbing import scrub_new_names  # Loads Polars.
+
+        scrubbed = scrub_new_names(warehouse, self.context, key)
+        self.must_purge |= any(version.arrived_in < run_number(warehouse) for _, version in scrubbed)
+        return list(dict.fromkeys(f"raw_{feed.suffix}" for feed, _ in scrubbed))
+
+    def _build_report(self, has_changes: bool) -> None:
+        context = self.context
+        previous = context.database if has_changes else previous_run(self.draft.warehouse, context)
+        kept = previous if previous and previous.exists() and not self.must_purge and not self._is_upgrade else None
+        self._attempt("report", StepContext(self.draft.warehouse, progress=self.progress, previous_run=kept))
+
+    def _build(self, names: Iterable[str]) -> None:
+        days = None if self._is_upgrade or self.must_purge else self.request.days
+        for name in names:
+            if self.failures.keys().isdisjoint(upstream_of(self.graph, [name])):
+                self._attempt(name, StepContext(self.draft.warehouse, days, self.request.quiet_seconds, self.progress))
+
+    def _attempt(self, name: str, run: StepContext) -> None:
+        step, warehouse, started = self.graph[name], run.warehouse, time.perf_counter()
+        try:
+            if not self.built.keys() >= set(step.inputs):
+                self._create_if_missing(upstream_of(self.graph, [name]))
+            with explained(step.file):
+                built = step.build(run)
+        except PipelineError as error:
+            self.failures[name] = Outcome(name, f"{name} was not built. {error}", error.exit_status)
+            return
+        if failed := [result for result in built.check_results if result.level == "blocking" and not result.passed]:
+            reasons = " ".join(message for result in failed for message in result.messages[:3])
+            checks = ", ".join(result.name for result in failed)
+            self.failures[name] = Outcome(name, f"{name} failed its check {checks}. {reasons}", 1, built.check_results)
+            return
+        built_from = step.built_from(read_states(warehouse)) if built.is_complete else None
+        save_state(warehouse, TableState(name, step.definition, built_from, built.state, now()))
+        save_check_results(warehouse, name, built.check_results)
+        self.built[name], self.seconds[name] = built, time.perf_counter() - started
+
+    def _create_if_missing(self, names: Collection[str]) -> None:
+        existing = self.draft.warehouse.relations()
+        for step in (self.graph[name] for name in names if name not in existing):
+            with explained(step.file):
+                step.create_empty(self.draft.warehouse)
+
+    def _outcome(self, name: str) -> Outcome:
+        since = self.request.report_since or self.began
+        outcome = outcome_of(self.draft.warehouse, self.graph[name], self.built[name], self.request, since)
+        return replace(outcome, seconds=self.seconds[name])

@@ -1,0 +1,199 @@
+"""Bringing a feed's staging up to date with the ledger, the settings, the answers and the feeds that it refers to."""
+
+import secrets
+from collections import Counter
+from collections.abc import Iterable
+from copy import copy
+from datetime import date
+from functools import cache, partial
+
+from pipeline_assets.decisions.answers import Answers
+from pipeline_assets.decisions.questions import Question, save_questions
+from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.errors import PipelineError
+from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.ingest.pii.mask_key import verified_key
+from pipeline_assets.merge.children import follow_parent
+from pipeline_assets.merge.left_out import restore_left_out, withdraw_left_out
+from pipeline_assets.merge.merger import Merger
+from pipeline_assets.progress import Progress
+from pipeline_assets.sql import is_among, literal
+from pipeline_assets.staging.format_inference import CHOICES, FormatInference, SourceFormat
+from pipeline_assets.staging.references import refresh_lookup, surrogate_key_column
+from pipeline_assets.staging.tables import delete_exceptions, dispositions_in_force, live_records
+from pipeline_assets.staging.typed_store import TypedStore
+from pipeline_assets.staging.validation import staging_fingerprint
+from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.ledger import StoredSheet, Version, read_ledger, run_number, save_versions
+from pipeline_assets.storage.parquet_files import ParquetFolder
+from pipeline_assets.storage.partition_state import UNDATED, PartitionState, read_partitions, save_partitions
+from pipeline_assets.storage.staged_sheets import StagedSheet, read_staged_sheets, save_staged_sheets
+from pipeline_assets.wording import listed
+
+
+class StagingRefresh:
+    def __init__(self, warehouse: Warehouse, context: BusinessContext, feed: Feed) -> None:
+        self.warehouse, self.context, self.feed = warehouse, context, feed
+        self.store = TypedStore(warehouse, context, feed)
+        self.answers = Answers(context, feed)
+        self.ledger = read_ledger(warehouse, feed)
+        self.versions = [
+            version for version in self.ledger if version.status in ("loaded", "held") and not version.refusal
+        ]
+        self.stored: dict[int, tuple[Version, StoredSheet]] = {
+            s.sheet_id: (v, s) for v in self.versions for s in v.sheets
+        }
+        self.staged = read_staged_sheets(warehouse, feed)
+        self.questions: dict[int, Question] = {}
+        """By the id of the version that is held."""
+        self.newly_held: list[Version] = []
+        """Those that counted until now."""
+        self.unique_days: set[date] = set()
+        self._saved = {sheet_id: copy(sheet) for sheet_id, sheet in self.staged.items()}
+        self._with_declarations = cache(partial(fingerprint, staging_fingerprint(context, feed)))
+
+    def run(self, progress: Progress) -> None:
+        self.store.create_tables()
+        self._drop(self.store.discard_damaged() | (self.staged.keys() - self.stored.keys()))
+        affected, today = self._refresh_lookups(), self.context.today
+        for sheet in self.staged.values():
+            if sheet.sheet_id in affected or (sheet.recheck_on and sheet.recheck_on <= today):
+                sheet.staged_with = ""
+        # A sheet is first read on a guess at its format. What its values show may send it, or others, round again.
+        for _ in range(2):
+            if not (stale := self._stale_sheets(formats := self._formats())):
+                break
+            self._conform(stale, progress)
+        self._ask_about_formats(formats)
+        readable = [version for version in self.versions if version.id not in self.questions]
+        if self.feed.parent:
+            follow_parent(self.store, self.feed.parent, readable, self.staged)
+        else:
+            restore_left_out(self.store)
+            merger = Merger(self.store, self.answers, self.ledger, readable, self.staged, self._saved)
+            self.questions |= merger.run(progress)
+            self.unique_days = merger.unique_days
+            withdraw_left_out(self.store, [v for v in readable if v.id not in self.questions], self.staged)
+        self._save(formats)
+
+    @property
+    def state(self) -> str:
+        """Changes with any of the feed's tables."""
+        sheets = sorted((s.sheet_id, s.stamp, s.merged_as, s.merged_with, s.ended_by) for s in self.staged.values())
+        return fingerprint(sheets, [question.text for question in self.questions.values()])
+
+    def _formats(self) -> FormatInference:
+        return FormatInference(self.context, self.feed, self.answers, self.versions, self.staged.values())
+
+    def _refresh_lookups(self) -> set[int]:
+        """The sheets that name a record of another feed that has changed."""
+        warehouse, feed = self.warehouse, self.feed
+        key = verified_key(warehouse, self.context) if feed.is_private else None
+        # Records that were staged with other declarations are all read again, and may lack the column.
+        current = [
+            sheet_id for sheet_id, s in self.staged.items() if s.staged_with.startswith(self._with_declarations())
+        ]
+        changed = {
+            surrogate_key_column(c): refresh_lookup(warehouse, self.context, feed, c, key, afresh=not current)
+            for c in feed.references
+        }
+        scope = " or ".join(is_among(column, keys) for column, keys in changed.items() if keys)
+        return set(
+            warehouse.column(f"select distinct _sheet from {self.store.records(current)} where {scope}")
+            if scope
+            else ()
+        )
+
+    def _stale_sheets(self, formats: FormatInference) -> dict[int, SourceFormat]:
+        stale = {}
+        for sheet_id, (version, sheet) in self.stored.items():
+            source_format, staged = formats.of(version, sheet), self.staged.get(sheet_id)
+            if staged is None or staged.staged_with != self._fingerprint(staged, source_format):
+                stale[sheet_id] = source_format
+        return stale
+
+    def _fingerprint(self, sheet: StagedSheet, source_format: SourceFormat) -> str:
+        version, stored = self.stored[sheet.sheet_id]
+        contents = fingerprint(version.source_file, stored.name, stored.parts)
+        return (
+            f"{self._with_declarations()}/{self._with_declarations(source_format.as_it_matters_to(sheet))}/{contents}"
+        )
+
+    def _drop(self, sheet_ids: Iterable[int]) -> None:
+        dropped = [sheet_id for sheet_id in sheet_ids if self.staged.pop(sheet_id, None)]
+        self.store.drop(dropped)
+        delete_exceptions(self.warehouse, self.feed, dropped)
+
+    def _conform(self, stale: dict[int, SourceFormat], progress: Progress) -> None:
+        from pipeline_assets.staging.conform import Conformer  # Loads Polars.
+
+        self._refuse_lost_records(stale)
+        self._drop(stale)
+        jobs = []
+        for sheet_id, source_format in stale.items():
+            version, stored = self.stored[sheet_id]
+            staged = StagedSheet(
+                sheet_id, version.id, version.source_file, version.version, stored.name, stored.records
+            )
+            staged.date_order, staged.decimal = source_format.date_order, source_format.decimal
+            staged.stamp, self.staged[sheet_id] = secrets.randbits(60), staged
+            jobs.append((stored, staged, source_format))
+        Conformer(self.store, jobs).run(progress)
+        for _, staged, source_format in jobs:
+            staged.staged_with = self._fingerprint(staged, source_format)
+
+    def _refuse_lost_records(self, sheet_ids: Iterable[int]) -> None:
+        needed = [self.stored[sheet_id] for sheet_id in sheet_ids]
+        checksums = {part.name: part.checksum for _, sheet in needed for part in sheet.parts}
+        damaged = ParquetFolder.raw(self.context, self.feed).survey(self.warehouse, checksums).damaged
+        if lost := {version.label for version, sheet in needed if any(part.name in damaged for part in sheet.parts)}:
+            raise PipelineError(f"It needs the records of {listed(sorted(lost))}, which are lost.")
+
+    def _ask_about_formats(self, formats: FormatInference) -> None:
+        for version in self.versions:
+            if setting := formats.open_setting(version):
+                from pipeline_assets.staging.format_questions import format_question  # Loads Polars.
+
+                self.questions[version.id] = format_question(formats, version, setting)
+        for version in (version for version in self.ledger if version.status == "held" and version.needs_encoding):
+            from pipeline_assets.staging.encoding_questions import encoding_question
+
+            self.questions[version.id] = encoding_question(self.warehouse, self.context, self.feed, version)
+
+    def _save(self, formats: FormatInference) -> None:
+        warehouse, feed, run = self.warehouse, self.feed, run_number(self.warehouse)
+        changed = [sheet for sheet_id, sheet in self.staged.items() if sheet != self._saved.get(sheet_id)]
+        save_staged_sheets(warehouse, feed, changed, self._saved.keys() - self.staged.keys())
+        self.store.save(self.staged.values())
+        self._save_partitions()
+        paths = Counter(question.source_file for question in self.questions.values())
+        for question in self.questions.values():
+            question.names_version = paths[question.source_file] > 1
+        save_questions(
+            warehouse, feed.suffix, sorted(self.questions.values(), key=lambda q: (q.source_file, q.version))
+        )
+        self.newly_held = [v for v in self.versions if v.id in self.questions and v.counted_in is not None]
+        before = [copy(version) for version in self.versions]
+        for version in self.versions:
+            if version.id in self.questions:
+                version.status, version.message, version.counted_in = "held", self.questions[version.id].situation, None
+                continue
+            version.status, version.message = "loaded", " ".join(version.warnings)
+            version.counted_in = run if version.counted_in is None else version.counted_in
+            for setting in CHOICES:
+                setattr(version, setting, getattr(version, setting) or formats.borrowed[setting].get(version.id))
+        save_versions(warehouse, feed, (now for now, then in zip(self.versions, before, strict=True) if now != then))
+
+    def _save_partitions(self) -> None:
+        """A day of staging changes when one of its sheets is read anew, or one of its records ends or returns."""
+        ended = f"""
+            select coalesce(day, {literal(UNDATED)}), sum(hash(sheet_id, source_line) >> 8)
+            from ({dispositions_in_force(self.feed)}) group by all"""
+        digests, rows = Counter(dict(self.warehouse.tuples(ended))), Counter[date]()
+        for sheet in (sheet for sheet in self.staged.values() if sheet.is_in_force):
+            digests.update(dict.fromkeys(sheet.days, sheet.stamp))
+            rows.update(dict(zip(sheet.days, sheet.day_rows, strict=True)))
+        partitions = {PartitionState(day, day, digests[day] % 2**64, count) for day, count in rows.items()}
+        saved = set(read_partitions(self.warehouse, name := live_records(self.feed)))
+        save_partitions(self.warehouse, name, partitions - saved, (old.first_day for old in saved - partitions))

@@ -1,0 +1,1 @@
+"""What runs changed: their records, the rows that differ, and the figures that moved."""

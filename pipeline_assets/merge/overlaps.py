@@ -1,0 +1,222 @@
+"""The rules for a new file that has records in common with another."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from pipeline_assets.decisions.answers import Answer
+from pipeline_assets.file_names import are_named_as_copies, name_pattern
+from pipeline_assets.ingest.file_versions import later_of
+from pipeline_assets.merge.files import File
+from pipeline_assets.merge.overlap_pair import OverlapPair, Resolution, Side, opposite
+from pipeline_assets.merge.questions import Decisions, Held, held, is_about, name_of
+from pipeline_assets.sql import is_among
+from pipeline_assets.wording import counted, listed
+
+KINDS = ("overlap", "changed overlap", "key", "order", "period", "deletion")
+"""Of the questions about two files. Merging a `changed overlap` would count a changed record twice."""
+
+_LIKENESS = KINDS[:2]
+
+
+class Doubt(NamedTuple):
+    kind: str
+    situation: str
+
+
+class OverlapRules:
+    def __init__(
+        self, pair: OverlapPair, decisions: Decisions, files: Mapping[int, File], merged: Mapping[str, Sequence[File]]
+    ) -> None:
+        """`files` has every file by its id, and `merged` the versions so far of each logical file."""
+        self.pair, self.decisions, self.files = pair, decisions, files
+        self.comparison, self.feed, self.file, self.other = pair.comparison, pair.feed, pair.file, pair.other
+        self.ours = [*merged.get(self.file.logical_file, ()), self.file]
+        self.theirs = merged[self.other.logical_file]
+        self.is_related = self.file.logical_file == self.other.logical_file
+        self.paths = self.file.version.source_file, self.other.version.source_file
+        self.other_name = name_of(self.other, self.file)
+
+    def endings(self) -> str | None:
+        """Raises `Held` unless the case is plain or answered."""
+        pair, apart = self.pair, self._meant("add")
+        if not (self.feed.key or self.feed.restated_by or pair.is_by_period) and self._answered("overlap") == apart:
+            return None
+        if pair.is_by_period and self._period_winner() == "new" and pair.is_spent():
+            return None
+        pair.compare()
+        origins = pair.origins()
+        is_later = {since: self._is_later_than(self.files[since]) for since in origins}
+        if doubt := self._doubt(is_unordered=any(origins[since] and is_later[since] is None for since in origins)):
+            if (resolution := self._answered(doubt.kind)) and not (resolution == apart and pair.shared_keys):
+                return pair.endings(resolution)
+            raise self._question(doubt)
+        if pair.is_by_period:
+            return pair.endings(Resolution(self._period_winner(), "days"))
+        old_wins = is_among("old.since", (since for since in origins if is_later[since] is False))
+        return pair.endings(Resolution(None, "declared"), old_wins)
+
+    def _doubt(self, is_unordered: bool) -> Doubt | None:
+        pair, other, key = self.pair, self.other_name, listed(self.feed.key)
+        if pair.unlike:
+            return Doubt(
+                "key",
+                f"has {counted(pair.unlike, 'record')} with the same {key} as quite different ones in {other}. "
+                f"The key may be wrong: if {key} can repeat, add a column to the key in business.py",
+            )
+        if self._has_numbers_again():
+            return Doubt(
+                "key",
+                f"has {counted(pair.redated, 'record')} with the same {key} as ones of other days in {other}. "
+                f"The key may be wrong: if {key} starts again, add the day to the key in business.py",
+            )
+        if pair.contested:
+            records = counted(pair.contested, "record")
+            return Doubt("key", f"has {records} that could correct more than one in {other}. The key may be wrong")
+        if pair.is_by_period:
+            return self._period_doubt()
+        if is_unordered:
+            return self._order_doubt()
+        return self._deletion_doubt() if self.feed.key else self._likeness_doubt()
+
+    def _has_numbers_again(self) -> bool:
+        """Rent and subscriptions are alike from month to month, so only their days show a key starting again."""
+        if self.pair.redated < 2 or self.feed.dates_get_fixed or self.comparison.count("twins"):
+            return False
+        return 2 * self.pair.redated > self.comparison.count("old_records where is_good")
+
+    def _order_doubt(self) -> Doubt:
+        return Doubt("order", f"disagrees with {self.other_name}, and neither names nor times tell which is the later")
+
+    def _deletion_doubt(self) -> Doubt | None:
+        """A second download of the same export that lacks a record may mean that it was deleted."""
+        is_copy = are_named_as_copies(*self.paths)
+        if len(self.ours) > 1 or not (is_copy or len(set(map(name_pattern, self.paths))) == 1):
+            return None
+        later: Side = "old" if self._is_later_than(self.other) is False else "new"
+        earlier = opposite(later)
+        # Two downloads may well each have part of the day where they meet. A copy is of the whole.
+        edges = () if is_copy else (moment.date() for moment in self.pair.spans[later] or ())
+        inside = f"is_good and {self.pair.in_period_of(later)} and not {is_among('day', edges)}"
+        equal = self.comparison.count(f"{earlier}_records semi join twins on {earlier}_id = id where {inside}")
+        is_repeated = 2 * equal > self.comparison.count(f"{earlier}_records where {inside}")
+        if not (is_repeated and (lacking := self.comparison.lacking(earlier, inside))):
+            return None
+        lacks = f"lacks {lacking:,} of them" if later == "new" else f"has {lacking:,} more for the same days"
+        return Doubt("deletion", f"repeats most records of {self.other_name}, but {lacks}")
+
+    def _likeness_doubt(self) -> Doubt | None:
+        pair, old, new = self.pair, self.pair.spans["old"], self.pair.spans["new"]
+        if self.is_related and old and new and (old.last < new.first or new.last < old.first):
+            return None
+        fewest = min(pair.unmatched_on_shared_days("old"), pair.unmatched_on_shared_days("new"))
+        if (alike := pair.equal + pair.near) and 2 * alike >= fewest:
+            changed = f", {pair.near:,} with one value changed" if pair.near else ""
+            also = f"that {'is' if alike == 1 else 'are'} also in {self.other_name}{changed}"
+            return Doubt("changed overlap" if pair.near else "overlap", f"has {counted(alike, 'record')} {also}")
+        if fewest and not self.is_related and are_named_as_copies(*self.paths):
+            return Doubt(
+                "changed overlap", f"is named like a copy of {self.other_name}, with other records on its days"
+            )
+        return None
+
+    def _period_doubt(self) -> Doubt | None:
+        pair, comparison, winner = self.pair, self.comparison, self._period_winner()
+        if winner is None:
+            sides: tuple[Side, ...] = ("old", "new")
+            left = (f"{side}_left where is_good and {pair.in_period_of(opposite(side))}" for side in sides)
+            return self._order_doubt() if any(map(comparison.count, left)) else None
+        loser, span = opposite(winner), pair.spans[winner]
+        inside = f"is_good and is_live and {pair.in_period_of(winner)}"
+        if not span or not (lacking := comparison.lacking(loser, inside)):
+            return None
+        on_edges = comparison.lacking(loser, f"{inside} and {is_among('day', (moment.date() for moment in span))}")
+        had = comparison.count(f"{loser}_records where {inside}")
+        # Two downloads with nothing in common may be of two accounts.
+        if not on_edges and lacking < had and (lacking == 1 or 5 * lacking <= had):
+            return None
+        days, records = f"from {span.first:%d %b %Y} to {span.last:%d %b %Y}", counted(lacking, "record")
+        if winner == "new":
+            return Doubt("period", f"runs {days}, but lacks {records} that {self.other_name} has for those days")
+        return Doubt("period", f"has {records} that the later {self.other_name} lacks, though that runs {days}")
+
+    def _period_winner(self) -> Side | None:
+        is_later, original = self._is_later_than(self.other), self.file
+        for earlier in reversed(self.ours[:-1]):
+            if original.merged_as != "replace":
+                break
+            original = earlier
+        if is_later and not self.is_related and later_of(original.version, self.other.version) is not original.version:
+            return None  # An old download that is saved again is later than the other in part only.
+        return None if is_later is None else "new" if is_later else "old"
+
+    def _is_later_than(self, other: File) -> bool | None:
+        if other.logical_file == self.file.logical_file:
+            return True
+        later = later_of(self.file.version, other.version)
+        return None if later is None else later is self.file.version
+
+    def _answered(self, kind: str) -> Resolution | None:
+        """By an answer about these two files, about earlier versions of them, or about all that are named so."""
+        decisions, other, is_likeness = self.decisions, [self.other], kind in _LIKENESS
+        own = decisions.own(KINDS, other)
+        if own and is_about(own, other):
+            return self._meant(own.answer)
+        if answer := decisions.theirs(KINDS, other):
+            winner, reach = self._meant(answer.answer)
+            return Resolution(winner and opposite(winner), reach)
+        if own:  # Nobody has seen what replacing all of this other file would take.
+            return self._meant("replace-days" if own.answer == "replace" else own.answer)
+        if is_likeness and self.is_related:
+            if any(file.merged_as == "add" for file in self.ours if file.position > self.other.position):
+                return self._meant("add")
+            if kind == "overlap" or self.feed.withdraws == "never":
+                return self._meant("merge")
+        earlier = decisions.note(self._earlier_answer()) if is_likeness else None
+        answer = earlier or decisions.given_always([kind, *(_LIKENESS if is_likeness else ())], other)
+        would_double = answer and answer.answer == "merge" and kind == "changed overlap"
+        if not answer or (would_double and (earlier or answer.question != kind)):
+            return None
+        return self._meant(answer.answer)
+
+    def _earlier_answer(self) -> Answer | None:
+        given = (
+            answer
+            for ours, theirs in ((self.ours, self.theirs), (self.theirs, self.ours))
+            for file in reversed(ours)
+            for answer in self.decisions.answers.given(file.version, KINDS)
+            if answer.answer in ("add", "merge") and is_about(answer, theirs)
+        )
+        return next(given, None)
+
+    def _meant(self, answer: str) -> Resolution:
+        is_by_period = self.pair.is_by_period
+        return {
+            "add": Resolution(None, "nothing"),
+            "merge": Resolution("new", "equal"),
+            "replace-days": Resolution("new", "days"),
+            "replace": Resolution("new", "days" if is_by_period else "all"),
+            "older": Resolution("old", "equal" if self.feed.key and not is_by_period else "days"),
+        }[answer]
+
+    def _question(self, doubt: Doubt) -> Held:
+        folder, other = self.feed.folder, self.other_name
+        things = folder.replace("-", " ") if folder.endswith("s") else "records"
+        meanings = {
+            "merge": f"If it is a newer download of the same {things}",
+            "add": f"If they are different {things}",
+            "replace": f"If it takes the place of all of {other}",
+            "replace-days": "If it is complete for the days that it covers",
+            "older": f"If {other} is the newer one",
+        }
+        if doubt.kind in ("period", "deletion"):
+            meanings["merge"] = "If it is only a part, and the rest should stay"
+        if self.pair.is_by_period:
+            meanings["replace"] = meanings["replace-days"]
+        if self.pair.shared_keys:
+            del meanings["add"]
+
+        def endings(answer: str) -> str:
+            return self.pair.endings(self._meant(answer))
+
+        situation = f"{name_of(self.file, self.other)} {doubt.situation}."
+        return held(self.comparison, self.file, [self.other], doubt.kind, situation, meanings, endings)

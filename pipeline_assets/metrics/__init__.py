@@ -1,0 +1,1 @@
+"""Metrics, each defined once in `metrics.yml`, as SQL."""

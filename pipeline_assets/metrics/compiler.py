@@ -1,0 +1,100 @@
+"""Metrics, each defined once in `metrics.yml`. MetricFlow is loaded only for a question not seen before."""
+
+from collections.abc import Callable, Collection
+from dataclasses import asdict
+from datetime import date, timedelta
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.errors import UsageError, suggest
+from pipeline_assets.metrics.queries import STARTS_A, CompiledQuery, MetricCatalog, MetricQuery
+from pipeline_assets.models.cache import cached, cached_for_all_homes
+from pipeline_assets.sql import literal, quoted_list, with_sql
+from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.table_state import read_states
+
+if TYPE_CHECKING:
+    from pipeline_assets.metrics.semantic_layer import SemanticLayer
+
+
+def metrics_sql(context: BusinessContext, question: MetricQuery) -> str:
+    first, last = question.first, question.last
+    shape = list(question.metrics), list(question.by), list(question.filters), bool(first or last)
+    compiled = CompiledQuery(**_cached(context, shape, lambda layer: layer.compile(*shape)))
+    if first and last and first > last:
+        raise UsageError(f"The first day, {first}, is after the last, {last}.")
+    after = last + timedelta(1) if last and last < date.max else None
+    if not all(STARTS_A[compiled.grain](day) for day in (first, after) if day):
+        raise UsageError(
+            f"A metric that reads other periods is given for whole {compiled.grain}s. "
+            f"Let --from and --to be the first and last day of one, or ask --by day."
+        )
+    values = {"first": f"{literal(first)}::date", "last": f"{literal(last)}::date"}
+    for position, kept in enumerate(question.filters.values()):
+        values[f"filter_{position}"] = literal(list(kept))
+    return with_sql(compiled.sql, values) + (f"\norder by {quoted_list(question.by)}" if question.by else "")
+
+
+def metric_catalog(context: BusinessContext) -> MetricCatalog:
+    return MetricCatalog(**_cached(context, "catalog", lambda layer: layer.catalog()))
+
+
+def metric_names(context: BusinessContext) -> list[str]:
+    """Empty for a business with no `metrics.yml`."""
+    return list(metric_catalog(context).metrics) if (context.folder / "metrics.yml").exists() else []
+
+
+def mistakes_in_metrics(warehouse: Warehouse, context: BusinessContext, tables: Collection[str]) -> list[str]:
+    """No table need read `metrics.yml`, so every run looks for its first mistake. `tables` are all those declared."""
+    if (file := context.folder / "metrics.yml").exists():
+        key = file.read_bytes(), sorted(tables), sorted((s.name, s.definition) for s in read_states(warehouse).values())
+        try:
+            cached(context, "metrics", key, lambda: _probe(warehouse, context, tables))
+        except UsageError as error:
+            return [str(error)]
+    return []
+
+
+def _probe(warehouse: Warehouse, context: BusinessContext, tables: Collection[str]) -> None:
+    file, built = _file(context), warehouse.relations()
+    for owner, table, query in metric_catalog(context).probes:
+        if table and table not in tables:
+            raise UsageError(f"In {file}, {owner}: there is no table {table}. {suggest(table, tables)}")
+        try:
+            if not table or table in built:
+                warehouse.schema(query)
+        except duckdb.ProgrammingError as error:
+            raise UsageError(f"In {file}, {owner}: {' '.join(str(error).split('LINE 1')[0].split())}") from None
+
+
+def semantic_layer(context: BusinessContext) -> "SemanticLayer":
+    file = _file(context)
+    return _layer(file, file.read_bytes())
+
+
+def _cached(context: BusinessContext, question: object, answer: Callable[["SemanticLayer"], Any]) -> dict[str, Any]:
+    key = _file(context).read_bytes(), question
+
+    def work_out() -> Any:
+        names = "semantic_layer.py", "periods.py", "definitions.py"
+        compilers = [Path(__file__).with_name(name).read_bytes() for name in names]
+        return cached_for_all_homes("metrics", (key, compilers), lambda: asdict(answer(semantic_layer(context))))
+
+    return dict(cached(context, "metrics", key, work_out))
+
+
+@lru_cache(maxsize=8)
+def _layer(file: Path, _content: bytes) -> "SemanticLayer":
+    from pipeline_assets.metrics.semantic_layer import SemanticLayer
+
+    return SemanticLayer(file)
+
+
+def _file(context: BusinessContext) -> Path:
+    if not (file := context.folder / "metrics.yml").exists():
+        raise UsageError(f"{context.name} has no metrics. Define them in {file}.")
+    return file

@@ -1,0 +1,92 @@
+"""The health of a business's data: files, row accounting, watermarks, open errors and failing checks."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from pipeline_assets.decisions.questions import Question, read_questions
+from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.ingest.discovery import FeedFolder
+from pipeline_assets.quality.freshness import WATERMARK_ADVANCES, stall
+from pipeline_assets.quality.reconciliation import Reconciliation, last_reconciliation, reconcile
+from pipeline_assets.sql import literal
+from pipeline_assets.storage.check_results import CheckResult, read_check_results
+from pipeline_assets.storage.connection import Row, Warehouse
+from pipeline_assets.storage.ledger import RAW_FILES, UNKNOWN_COLUMNS, file_counts
+from pipeline_assets.storage.staged_sheets import sheets_of
+from pipeline_assets.storage.table_state import Failure, read_failures, read_states
+from pipeline_assets.storage.watermarks import watermarks
+
+
+@dataclass(frozen=True)
+class FeedStatus:
+    feed: str
+    folder: str
+    rows: Reconciliation
+    watermark: date | None
+    file_counts: dict[str, int]
+    files: list[Row]
+    waiting: list[str]
+    """Files that are new or changed since the last run."""
+
+
+@dataclass(frozen=True)
+class Status:
+    business: str
+    built_at: datetime | None
+    feeds: list[FeedStatus]
+    failing_checks: list[CheckResult]
+    """The gravest first."""
+    questions: list[Question]
+    failures: list[Failure]
+    """Why the last run published nothing, if so. The tables are then those of the run before."""
+
+    @property
+    def has_errors(self) -> bool:
+        return bool(self.questions or self.failures) or any(result.level != "warning" for result in self.failing_checks)
+
+
+def status_of(warehouse: Warehouse, context: BusinessContext, in_full: bool = True) -> Status:
+    """`in_full` lists each file, and counts the records again."""
+    failing = [
+        result
+        for result in read_check_results(warehouse)
+        if not result.passed and result.name != WATERMARK_ADVANCES.name
+    ]
+    # A stall comes of nothing happening, so it is judged now.
+    stalls = [WATERMARK_ADVANCES.found(f"stg_{f.suffix}", stall(warehouse, context, f)) for f in context.business.feeds]
+    failing += [result for result in stalls if not result.passed]
+    newest = watermarks(warehouse)
+    return Status(
+        context.name,
+        max((s.built_at for s in read_states(warehouse).values() if s.built_at and s.name != "report"), default=None),
+        [_feed_status(warehouse, context, feed, newest.get(feed.suffix), in_full) for feed in context.business.feeds],
+        sorted(failing, key=lambda result: result.level),
+        [question for questions in read_questions(warehouse).values() for question in questions],
+        read_failures(warehouse),
+    )
+
+
+def _feed_status(
+    warehouse: Warehouse, context: BusinessContext, feed: Feed, watermark: date | None, in_full: bool
+) -> FeedStatus:
+    counts = file_counts(warehouse, feed)
+    files = _files(warehouse, feed) if in_full and counts else []
+    waiting = [file.source_file for file in FeedFolder(warehouse, context, feed).unseen()] if in_full else []
+    rows = (reconcile if in_full else last_reconciliation)(warehouse, feed)
+    return FeedStatus(feed.suffix, feed.folder, rows, watermark, counts, files, waiting)
+
+
+def _files(warehouse: Warehouse, feed: Feed) -> list[Row]:
+    """A format is named only where some value depends on it."""
+    return warehouse.rows(f"""
+        select source_file, version, status, message, rows_read, coalesce(unknown_columns, []) as unknown_columns,
+            date_order, decimal
+        from (from ({RAW_FILES}) where feed = {literal(feed.suffix)})
+        left join ({UNKNOWN_COLUMNS}) using (source_file, version)
+        left join (
+            select source_file, version, max(date_order) filter (list_sum(date_votes) > 0) as date_order,
+                max(decimal) filter (list_sum(number_votes) > 0) as decimal
+            from {sheets_of(feed)} where merged_as <> '' group by all
+        ) using (source_file, version)
+        order by source_file, version""")

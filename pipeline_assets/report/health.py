@@ -1,0 +1,71 @@
+"""The end of every page: the rows to correct, where each row has gone, and the checks."""
+
+import re
+from collections.abc import Sequence
+
+from pipeline_assets.quality.status import Status
+from pipeline_assets.report.notices import TOLD_IN_NOTICES
+from pipeline_assets.report.numbers import short_name
+from pipeline_assets.report.rejects import Rejects
+from pipeline_assets.report.sheet import Sheet
+from pipeline_assets.storage.connection import Row
+
+
+def write_health(sheet: Sheet, status: Status, rejects: Sequence[Rejects]) -> None:
+    if any(feed.errors for feed in rejects):
+        sheet.section("Rows to correct", "The latest file first. A row that counts in part lacks only its bad value.")
+    for feed in rejects:
+        sheet.table(
+            [_error(error) for error in feed.errors],
+            main="In the totals",
+            query=f"from err_{feed.feed.suffix}",
+            count=feed.error_count,
+        )
+    _accounts(sheet, status, {feed.feed.suffix: feed.files.total() for feed in rejects})
+    _checks(sheet, status)
+
+
+def _error(error: Row) -> Row:
+    sheet = f", sheet {error['source_sheet']}" if error["source_sheet"] else ""
+    return {
+        "File and line": f"{short_name(error['source_file'])}{sheet}, line {error['source_line']}",
+        "In the totals": "left out" if error["is_left_out"] else "in part",
+        "Problem": error["reason"],
+        "As written": error["text"] or "not stored",
+    }
+
+
+def _accounts(sheet: Sheet, status: Status, left_out: dict[str, int]) -> None:
+    sheet.section(
+        "Every row, accounted for",
+        "Each row that was ever read is accepted, rejected, or replaced: by a later row, or as a repeat or a subtotal.",
+    )
+    rows = []
+    for feed in status.feeds:
+        rejected = left_out.get(feed.feed, feed.rows.rejected)
+        rows.append(
+            {
+                "Source": feed.folder,
+                "Read": feed.rows.read,
+                "Accepted": feed.rows.staged + feed.rows.rejected - rejected,
+                "Rejected": rejected,
+                "Replaced": feed.rows.replaced,
+                "Files": feed.file_counts.get("loaded", 0),
+            }
+        )
+    sheet.table(rows, totals=["Read", "Accepted", "Rejected", "Replaced", "Files"])
+
+
+def _checks(sheet: Sheet, status: Status) -> None:
+    folders = {feed.feed: feed.folder for feed in status.feeds}
+    findings = [("The run failed", failure.message) for failure in status.failures]
+    results = [result for result in status.failing_checks if result.name not in TOLD_IN_NOTICES]
+    for result in results:
+        level = "Warning" if result.level == "warning" else "Error"
+        messages = (re.sub(r"^stg_(\w+):", lambda m: f"{folders.get(m[1], m[1])}:", text) for text in result.messages)
+        findings += [(level, message) for message in messages]
+    if unlisted := sum(result.count - len(result.messages) for result in results):
+        findings.append(("More", f"{unlisted:,} more are not listed. `pipeline status` counts them by check."))
+    others = "The checks found nothing besides what is said at the top." if status.failing_checks else ""
+    sheet.section("Checks", "" if findings else others or "Every check passes.")
+    sheet.table([{"Kind": kind, "What was found": text} for kind, text in findings])

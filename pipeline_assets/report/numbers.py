@@ -1,0 +1,97 @@
+"""Values as an owner reads them. Exact numbers keep every digit, so lines add up to their total."""
+
+import math
+import re
+from collections.abc import Iterable
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any, NamedTuple, TypeGuard
+
+from pipeline_assets.formatting import as_text, printable
+
+Numeric = int | float | Decimal
+UNKNOWN = "unknown"
+MONEY_WORDS = re.compile(r"(?i)(?<![a-z])(total|amount|revenue|sales|paid|net|gross|value|cost|price)(?![a-z])")
+
+_CURRENCY = re.compile(r"(\b[A-Z]{3}|[$€£¥₹])$")
+_LABEL = re.compile(r"(?i)(^|[_ ])(id|line|year|no)$")
+_MOST_EXACT_PLACES = 6
+
+
+class PartlyKnown(NamedTuple):
+    """A total of records of which some lack their value."""
+
+    known: Numeric
+
+
+def known_part(value: Any) -> Any:
+    return value.known if isinstance(value, PartlyKnown) else value
+
+
+def is_number(value: Any) -> TypeGuard[Numeric]:
+    return isinstance(value, Numeric) and not isinstance(value, bool)
+
+
+def places_for(values: Iterable[Any], heading: str) -> int:
+    """The decimal places of a column. Its heading ends in its unit, as in "Paid, MZN"."""
+    numbers = [value for value in values if is_number(value) and math.isfinite(value)]
+    is_money = bool(_CURRENCY.search(heading) or ("," not in heading and MONEY_WORDS.search(heading)))
+    needed = max((_places_in(number) for number in set(numbers)), default=0)
+    if any(isinstance(number, float) for number in numbers):
+        is_small = 0 < max(abs(float(number)) for number in numbers) < 1
+        return 1 if heading.endswith("%") else 2 if is_money or is_small or needed == 2 else 1
+    if needed > _MOST_EXACT_PLACES:  # A quotient or a converted unit, whose digits mean nothing.
+        return 2
+    # An exact number with no unit is most likely money.
+    return max(needed, 2) if needed and (is_money or "," not in heading) else needed
+
+
+def shown(value: Any, heading: str = "", places: int | None = None) -> str:
+    if isinstance(value, PartlyKnown):
+        return f"{shown(value.known, heading, places)} + {UNKNOWN}"
+    if isinstance(value, datetime):
+        return f"{shown(value.date())} {value:%H:%M}"
+    if isinstance(value, date):
+        return f"{value.day} {value:%b} {value.year}"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not is_number(value):
+        return printable(as_text(value))
+    if not math.isfinite(value):
+        return UNKNOWN
+    if isinstance(value, int) and _LABEL.search(heading):
+        return str(value)
+    return f"{Decimal(str(value)):z,.{places_for([value], heading) if places is None else places}f}"
+
+
+def amount(value: Numeric | PartlyKnown | None, unit: str = "", places: int | None = None) -> str:
+    """Such as "9,150.50 MZN" or "13.3%", and "unknown" for None."""
+    if value is None:
+        return UNKNOWN
+    if isinstance(value, PartlyKnown):
+        return f"{amount(value.known, unit, places)} + {UNKNOWN}"
+    number = shown(value, f"Amount, {unit}" if unit else "Amount", places)
+    return f"{number}{unit}" if unit in ("", "%") else f"{number} {unit}"
+
+
+def change(now: Numeric | None, before: Numeric | None) -> str:
+    """Such as "12% more than", to stand before the earlier period. Empty where a percentage would mean nothing."""
+    if not is_number(now) or not is_number(before) or before <= 0 or now < 0:
+        return ""
+    percent = round(100 * (float(now) / float(before) - 1))
+    return f"{abs(percent):,}% {'more' if percent > 0 else 'less'} than" if percent else "about the same as"
+
+
+def in_words(name: str) -> str:
+    """`fct_daily_sales` is "Daily sales"."""
+    words = re.sub(r"^(stg|int|dim|fct)_", "", name).replace("_", " ").strip()
+    return words[:1].upper() + words[1:]
+
+
+def short_name(source_file: str) -> str:
+    """A file's path without its business's folder."""
+    return source_file.partition("/")[2] or source_file
+
+
+def _places_in(number: Numeric) -> int:
+    return 0 if isinstance(number, int) else len(f"{Decimal(str(number)):f}".partition(".")[2].rstrip("0"))

@@ -1,0 +1,213 @@
+"""What a column is for: naming a record, holding an amount, or saying which amounts belong together."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+
+from pipeline_assets.readers.values.currencies import is_currency
+from pipeline_assets.scaffold.profile.columns import Examined
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
+
+_SIDES = [("debit", "credit"), ("dr", "cr"), ("d", "c"), ("s", "h"), ("soll", "haben"), ("in", "out"), ("af", "bij")]
+_SIDES += [("income", "expense"), ("expenses", "income"), ("deposit", "withdrawal"), ("einnahme", "ausgabe")]
+_OPPOSITES = {second: first for first, second in _SIDES} | dict(_SIDES)
+_SETTLED = r"(?i)^(?:paid|complet|succe|settled|approved|cleared|posted|captured|bezahlt|gebucht|pago|pagad)"
+_UNSETTLED = r"(?i)^(?:fail|cancel|void|den[iy]|declin|pending|rever[st]|refunded|draft|unpaid|storn|vorgemerkt)"
+_COLUMNS_FROM_A_BALANCE = 20
+_ROWS_FOR_A_PAIR = 20
+
+
+def is_code(column: Examined) -> bool:
+    """Whether its numbers name things. `Order total` and `Total no tax` are money all the same."""
+    if not column.is_number or column.currencies or column.unit:
+        return False
+    last_word = "".join(words_of(column.name)[-1:])
+    if is_about(column.name, Topic.CODE) and (is_about(last_word, Topic.CODE) or not _is_quantity(column.name)):
+        return column.kind == "whole number" or not is_about(column.name, Topic.MONEY)
+    lengths = column.text.drop_nulls().str.len_chars()
+    is_long = lengths.n_unique() == 1 and lengths[0] >= 9
+    return column.kind == "whole number" and is_long and not _is_quantity(column.name)
+
+
+def awaits_amounts(column: Examined) -> bool:
+    """Whether it is empty so far, and named like `Credit` or `Paid in (EUR)`, but not `Paid at` or `Tax name`."""
+    words = [word for word in words_of(column.name) if word not in ("in", "out", "euro", "euros")]
+    last = next((word for word in reversed(words) if not is_currency(word.upper())), "")
+    return column.kind == "empty" and _is_quantity(last)
+
+
+def why_not_summed(column: Examined, columns: Sequence[Examined]) -> str:
+    """What the column is, if its sum would mean nothing."""
+    if is_code(column) or (not _is_quantity(column.name) and _counts_up(column) and len(column.text) > 3):
+        return "an id"
+    if is_about(column.name, Topic.BALANCE) or _is_running_total(column, columns):
+        return "a balance"
+    is_line_total = {"total", "extended"} & set(words_of(column.name)) and not {"per", "pct"} & set(
+        words_of(column.name)
+    )
+    if column.unit == "%" or (is_about(column.name, Topic.RATE) and not is_line_total):
+        return "a price or a rate"
+    if is_about(column.name, Topic.LEVEL, Topic.PERIOD):
+        return "no amount"
+    return "in several currencies" if len(column.currencies) > 1 else ""
+
+
+def splitting_columns(amounts: Sequence[Examined], columns: Sequence[Examined]) -> dict[Examined, list[Examined]]:
+    """For each amount, the columns that give its currency, and say whether it is in or out if it has no sign."""
+    is_signed = any((c.values < 0).any() for c in columns if c.is_number and not is_about(c.name, Topic.BALANCE))
+    side = None if is_signed else next((column for column in columns if sides_of(column)), None)
+    currencies = _currencies(columns)
+    return {amount: list(filter(None, [_currency_of(amount, currencies), side])) for amount in amounts}
+
+
+def sides_of(column: Examined) -> list[str]:
+    """The values of a column that says in or out. Where the files have only one, its opposite is still to come."""
+    values = sorted(column.some_texts) if _has_only(column, lambda text: text.lower() in _OPPOSITES) else []
+    if len(values) != 1:
+        return values
+    # Alone, S may be a size, and Credit a way to pay.
+    [value], other = values, _OPPOSITES[values[0].lower()]
+    if is_about(column.name, Topic.METHOD) or not (len(value) > 3 or is_about(column.name, Topic.DIRECTION)):
+        return []
+    return sorted([value, other.upper() if value.isupper() else other.title() if value.istitle() else other])
+
+
+def has_doubtful_currency(amount: Examined, columns: Sequence[Examined]) -> bool:
+    """Whether its name points to one currency column and its place to another, as with a fee after a conversion."""
+    currencies = _currencies(columns)
+    if not (own := _currency_of(amount, currencies)) or _qualifiers(own):
+        return False
+    at = columns.index(amount)
+    nearest = min(currencies, key=lambda column: (abs(columns.index(column) - at), column is not own))
+    return columns.index(nearest) < at and (nearest.text.str.to_uppercase() != own.text.str.to_uppercase()).any()
+
+
+def _currency_of(amount: Examined, currencies: Sequence[Examined]) -> Examined | None:
+    """`Converted Amount` is in the `Converted Currency`, and `Amount` in the `Currency`."""
+
+    def fit(currency: Examined) -> tuple[int, int]:
+        words = _qualifiers(currency)
+        return len(words) if words <= set(words_of(amount.name)) else -1, currency.text.count()
+
+    return max(currencies, key=fit, default=None)
+
+
+def _qualifiers(currency: Examined) -> set[str]:
+    return {word for word in words_of(currency.name) if not is_about(word, Topic.CURRENCY, Topic.CODE)}
+
+
+def _currencies(columns: Sequence[Examined]) -> list[Examined]:
+    return [
+        column
+        for column in columns
+        if _has_only(column, lambda text: is_currency(text.upper()) or is_currency(text))
+        or (_has_only(column, lambda text: len(text) == 3) and is_about(column.name, Topic.CURRENCY))
+    ]
+
+
+def _has_only(column: Examined, fits: Callable[[str], bool]) -> bool:
+    return column.kind == "text" and all(map(fits, column.some_texts))
+
+
+def repeated_amounts(amounts: Sequence[Examined], columns: Sequence[Examined]) -> dict[Examined, Examined]:
+    """The amounts of a whole invoice that stand on each of its lines, with the column that names the invoice."""
+    money = [amount for amount in amounts if is_about(amount.name, Topic.MONEY) and "line" not in words_of(amount.name)]
+    for document in (c for c in columns if is_about(c.name, Topic.DOCUMENT) and not c.is_dated and _is_like_an_id(c)):
+        is_a_line = document.text.is_not_null() & document.text.is_duplicated()
+        lines = {
+            c: pl.DataFrame({"of": document.text, "value": c.values}).filter(is_a_line).drop_nulls()
+            for c in columns
+            if c.is_number
+        }
+        varying = [column for column, own in lines.items() if own.n_unique() > own["of"].n_unique()]
+        same = [amount for amount in money if amount in lines and amount not in varying]
+        doubled = [amount for amount in same if lines[amount].filter(pl.col("value") != 0).is_duplicated().any()]
+        # Two lines may cost the same by chance, so the lines need figures of their own, or the amount a telling name.
+        if any(varying or "total" in words_of(a.name) or is_about(a.name, Topic.DOCUMENT) for a in doubled):
+            return {amount: document for amount in same if lines[amount].is_duplicated().any()}
+    return {}
+
+
+def memo_column(columns: Sequence[Examined]) -> Examined | None:
+    """PayPal's `Balance Impact`. A row that it calls a Memo moves no money, and often repeats a payment."""
+    named = (column for column in columns if words_of(column.name) == ["balance", "impact"])
+    return next((c for c in named if _has_only(c, lambda text: text.lower() in ("debit", "credit", "memo"))), None)
+
+
+def status_columns(columns: Sequence[Examined]) -> list[Examined]:
+    """A State may be part of an address, so its values must tell."""
+    return [
+        column
+        for column in columns
+        if column.kind in ("text", "empty")
+        and is_about(column.name, Topic.STATUS)
+        and ("status" in words_of(column.name) or column.text.str.contains(f"{_SETTLED}|{_UNSETTLED}").any())
+    ]
+
+
+def unsettled_column(columns: Sequence[Examined]) -> tuple[Examined, list[str]] | None:
+    """A status column with values such as Failed or Pending, and those values."""
+    for column in columns:
+        if column.kind == "text" and is_about(column.name, Topic.STATUS):
+            values = column.text.drop_nulls().unique().sort()
+            if unsettled := values.filter(values.str.contains(_UNSETTLED)).to_list():
+                return column, unsettled
+    return None
+
+
+def likely_key(columns: Sequence[Examined]) -> list[Examined]:
+    """An id, or a pair such as an id and a time, that is nearly always filled and nearly never repeats."""
+    return next(key_candidates(columns, least_distinct=0.8), [])
+
+
+def key_candidates(columns: Sequence[Examined], least_distinct: float = 1) -> Iterator[list[Examined]]:
+    rows = len(columns[0].text) if columns else 0
+    filled = [column for column in columns if rows and column.cells.count() >= max(0.95, least_distinct) * rows]
+    ids = [column for column in filled if _is_like_an_id(column)]
+    labels = [column for column in filled if column in ids or (column.kind == "text" and rows >= _ROWS_FOR_A_PAIR)]
+    pairs = [[label, day] for day in filled if day.is_dated for label in labels[:4]]
+    pairs += [list(pair) for pair in combinations(ids[:3], 2)]
+    for candidate in [*([column] for column in ids), *pairs]:
+        sizes = [column.cells.n_unique() for column in candidate]
+        distinct = pl.DataFrame([column.cells.alias(column.name) for column in candidate]).hash_rows().n_unique()
+        # A key's pairs fill most of their grid. Other pairs are unique only by chance.
+        fills_its_grid = len(candidate) == 1 or (min(sizes) > 1 and 2 * distinct >= sizes[0] * sizes[1])
+        if distinct >= least_distinct * rows and fills_its_grid:
+            yield candidate
+
+
+def _is_quantity(name: str) -> bool:
+    return is_about(name, Topic.MONEY, Topic.COUNT, Topic.WEIGHT)
+
+
+def _is_like_an_id(column: Examined) -> bool:
+    """Codes with digits in them, or whole numbers that count up."""
+    if column.is_number:
+        return is_code(column) or (_counts_up(column) and not _is_quantity(column.name))
+    top = column.text.drop_nulls().head(200)
+    has_digits = top.str.contains(r"^\S*\d\S*$").sum() >= 0.9 * len(top)
+    return column.kind == "text" and (has_digits or is_about(column.name, Topic.CODE))
+
+
+def _counts_up(column: Examined) -> bool:
+    if column.kind != "whole number":
+        return False
+    values = column.values.drop_nulls()
+    rises = values.diff().drop_nulls()
+    is_distinct = values.n_unique() >= 0.8 * len(values)
+    return len(rises) > 0 and is_distinct and max((rises == 1).sum(), (rises == -1).sum()) >= 0.7 * len(rises)
+
+
+def _is_running_total(column: Examined, columns: Sequence[Examined]) -> bool:
+    """Whether it moves from row to row by the size of an amount near it, with the newest row first or last."""
+    if not column.is_number or is_about(column.name, Topic.MONEY, Topic.COUNT):
+        return False
+    at, steps = columns.index(column), np.abs(np.diff(column.first_numbers))
+    nearby = columns[max(0, at - _COLUMNS_FROM_A_BALANCE) : at + _COLUMNS_FROM_A_BALANCE + 1]
+    amounts = np.abs([other.first_numbers for other in nearby if other.is_number and other is not column])
+    if not len(amounts) or len(set(known := steps[~np.isnan(steps)])) < 3:
+        return False
+    fits = ((np.abs(steps - moved_by) < 0.005).any(axis=0).sum() for moved_by in (amounts[:, 1:], amounts[:, :-1]))
+    return bool(max(fits) >= 0.9 * len(known))

@@ -1,0 +1,1 @@
+"""Every use case, behind `Books`. Nothing here prints, prompts or exits."""

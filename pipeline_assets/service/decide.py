@@ -1,0 +1,81 @@
+"""Answering the question about a held file."""
+
+from dataclasses import replace
+from itertools import chain
+from typing import get_args
+
+from pipeline_assets.decisions.answers import Answer, read_answers, record_answer
+from pipeline_assets.decisions.questions import Question, read_questions
+from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.declarations.settings import DateOrder
+from pipeline_assets.errors import UsageError, suggest
+from pipeline_assets.ingest.forget import versions_of
+from pipeline_assets.merge import overlaps, versions
+from pipeline_assets.progress import no_op
+from pipeline_assets.readers.encoding import CODE_PAGES
+from pipeline_assets.staging.format_inference import MARK_ANSWERS, SIDE_ANSWERS
+from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.ledger import Version
+from pipeline_assets.storage.snapshots import published_state
+
+_UNASKED = {
+    "date_order": list(get_args(DateOrder)),
+    "decimal": list(MARK_ANSWERS),
+    "negative": list(SIDE_ANSWERS),
+    "encoding": list(CODE_PAGES),
+    "version": ["replace", "merge", "add", "older"],
+}
+"""What can be said of a file that raised no question."""
+
+
+def open_questions(context: BusinessContext) -> list[Question]:
+    with published_state(context, no_op) as warehouse:
+        return _unanswered(context, [q for questions in read_questions(warehouse).values() for q in questions])
+
+
+def question_about(
+    warehouse: Warehouse, context: BusinessContext, source_file: str, number: int | None, answer: str | None
+) -> Question:
+    """The file's oldest open question. With none, the one that this answer would change the owner's mind about."""
+    asked = [q for questions in read_questions(warehouse).values() for q in questions if q.source_file == source_file]
+    asked = [question for question in asked if number in (None, question.version)]
+    if asked and (answer is None or any(question.accepts(answer) for question in asked)):
+        fitting = [question for question in asked if answer is None or question.accepts(answer)]
+        return (_unanswered(context, fitting) or fitting[::-1])[0]
+    if asked:
+        raise UsageError(f"{answer} is no answer to this question. {asked[0].text}")
+    version = versions_of(warehouse, context, source_file, number)[1][-1]
+    if answer is None:
+        raise UsageError(f"No question about {source_file} is open. To change how it is taken, give an answer.")
+    return _unasked_question(context, version, answer)
+
+
+def answer_question(context: BusinessContext, question: Question, answer: str, always: bool) -> None:
+    others = tuple(question.others.values()), tuple(question.others)
+    record_answer(context.home, Answer(question.source_file, answer, question.kind, question.sha256, *others, always))
+
+
+def _unasked_question(context: BusinessContext, version: Version, answer: str) -> Question:
+    """The last that was answered about this file and others, if the answer fits it. Else the kind that takes it."""
+    question = Question(version.source_file, version.version, version.sha256, "", "", [], accepted=[answer])
+    for earlier in reversed(read_answers(context.home)):
+        if earlier.sha256 == version.sha256 and answer in _merge_answers(earlier.question):
+            others = dict(zip(earlier.other_sha256, earlier.other_files, strict=False))
+            return replace(question, kind=earlier.question, others=others)
+    for kind, answers in _UNASKED.items():
+        if answer in answers:
+            return replace(question, kind=kind)
+    raise UsageError(f"{answer} is no answer. {suggest(answer, chain.from_iterable(_UNASKED.values()))}")
+
+
+def _merge_answers(kind: str) -> list[str]:
+    """Those that a question of this kind takes, if it is about two files."""
+    if kind in overlaps.KINDS:
+        return [*_UNASKED["version"], "replace-days"]
+    return _UNASKED["version"] if kind in versions.KINDS else []
+
+
+def _unanswered(context: BusinessContext, questions: list[Question]) -> list[Question]:
+    """A question stays in the warehouse until the run after its answer."""
+    answered = {(answer.sha256, answer.question, answer.other_sha256) for answer in read_answers(context.home)}
+    return [q for q in questions if (q.sha256, q.kind, tuple(q.others)) not in answered]

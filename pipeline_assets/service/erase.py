@@ -1,0 +1,168 @@
+"""Erasing a file, or a text such as a name, from all that the warehouse has kept."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from pipeline_assets.decisions.answers import read_answers, write_answers
+from pipeline_assets.declarations.columns import Column, Number
+from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.engine.build import Run
+from pipeline_assets.engine.outcomes import Request
+from pipeline_assets.errors import PipelineError, UsageError
+from pipeline_assets.ingest.discovery import discover_files
+from pipeline_assets.ingest.forget import versions_of
+from pipeline_assets.ingest.pii.mask_key import verified_key
+from pipeline_assets.ingest.pii.redaction import Redactor, erased_values, erasure_of, with_each_apostrophe
+from pipeline_assets.ingest.pii.scrubbing import erase_stored_values, holds_value, is_stored_in
+from pipeline_assets.names import name_key
+from pipeline_assets.progress import Progress
+from pipeline_assets.quality.reconciliation import reconcile
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
+from pipeline_assets.storage.drafts import Draft
+from pipeline_assets.storage.erasures import Erasure, Erasures, read_erasures, save_erasures
+from pipeline_assets.storage.ledger import Version, delete_versions, read_ledger, save_versions, stored_feeds
+from pipeline_assets.storage.seen_files import read_seen, save_seen
+
+
+@dataclass
+class ErasurePlan:
+    """Worked out in a draft, which holds the changes until they are carried out."""
+
+    removed: list[Version] = field(default_factory=list)
+    rewritten: list[Version] = field(default_factory=list)
+    still_held_by: list[str] = field(default_factory=list)
+    """The user's own files, which are never changed."""
+    values: Redactor | None = None
+
+
+def plan_erasure(draft: Draft, files: Sequence[str], values: Sequence[str]) -> ErasurePlan:
+    erasures, plan = read_erasures(draft.warehouse), ErasurePlan()
+    for source_file in files:
+        _remove_file(draft, source_file, erasures, plan)
+    if values:
+        _replace_values(draft, values, erasures, plan)
+    save_erasures(draft.warehouse, erasures)
+    return plan
+
+
+def carry_out(draft: Draft, plan: ErasurePlan, progress: Progress) -> None:
+    """Builds every table again from what is left, into a fresh file, and deletes all earlier runs."""
+    context, feeds = draft.context, draft.context.business.feeds
+    rejected = [reconcile(draft.warehouse, feed).rejected for feed in feeds]
+    run = Run(draft, Request([], quiet_seconds=math.inf, rebuild=True), progress)
+    run.must_purge = True
+    run.build_tables()
+    if run.failures:
+        raise PipelineError(
+            f"Nothing was erased, as the tables can't be built. {next(iter(run.failures.values())).failure}"
+        )
+    for feed, before in zip(feeds, rejected, strict=True):
+        if not plan.removed and reconcile(draft.warehouse, feed).rejected > before:
+            raise PipelineError(
+                f"Nothing was erased: records of {feed.folder} need that text to be valid, and would be lost."
+            )
+    run.publish()
+    _erase_from_answers(context, plan)
+
+
+def _remove_file(draft: Draft, source_file: str, erasures: Erasures, plan: ErasurePlan) -> None:
+    """Its copies go too."""
+    warehouse, context = draft.warehouse, draft.context
+    feed, versions = versions_of(warehouse, context, source_file)
+    hashes = {version.sha256 for version in versions}
+    removed = [version for version in read_ledger(warehouse, feed) if version.sha256 in hashes]
+    names, seen = {version.source_file for version in removed}, read_seen(warehouse, feed.suffix)
+    erasures.entries += [Erasure("bytes", erasures.digest(sha256)) for sha256 in hashes]
+    erasures.entries += [Erasure("name", erasures.digest(name)) for name in names]
+    delete_versions(warehouse, [version.id for version in removed])
+    save_seen(warehouse, feed.suffix, {name: entry for name, entry in seen.items() if entry.sha256 not in hashes})
+    plan.removed += removed
+    plan.still_held_by += [file.source_file for file in discover_files(context, feed) if file.source_file in names]
+
+
+def _replace_values(draft: Draft, values: Sequence[str], erasures: Erasures, plan: ErasurePlan) -> None:
+    warehouse, context = draft.warehouse, draft.context
+    if any(len(name_key(value)) < 2 for value in values):
+        raise UsageError("--value takes a text of two or more characters.")
+    sought = Erasures(erasures.salt, [erasure_of(value, erasures) for value in values])
+    _refuse_numbers(draft, replace(erased_values(sought), sought=values))
+    erasures.entries += dict.fromkeys(entry for entry in sought.entries if entry not in erasures.entries)
+    plan.values = erased = replace(erased_values(erasures), sought=values)
+    key = verified_key(warehouse, context)
+    masks = {key.mask(s): key.mask(erased(v)) for v in values for s in with_each_apostrophe(v)} if key else {}
+    declared = {feed.suffix: feed for feed in context.business.feeds}
+    for feed in (
+        declared.get(suffix) or Feed(suffix, "No longer declared.", columns=[]) for suffix in stored_feeds(warehouse)
+    ):
+        changed = [
+            version for version in read_ledger(warehouse, feed) if _erased_from(context, feed, version, erased, masks)
+        ]
+        save_versions(warehouse, feed, changed)
+        seen = read_seen(warehouse, feed.suffix)
+        save_seen(warehouse, feed.suffix, {_erased_path(name, erased): entry for name, entry in seen.items()})
+        plan.rewritten += changed
+        # Notes and unknown columns of a private feed, and refused files, were never stored, so those are read to tell.
+        hashes = {version.sha256 for version in changed}
+        unstored = {v.source_file for v in read_ledger(warehouse, feed) if feed.is_private or not v.sheets}
+        for file in discover_files(context, feed):
+            is_known = file.source_file in seen and seen[file.source_file].signature == file.signature
+            if (is_known and seen[file.source_file].sha256 in hashes) or (
+                (not is_known or file.source_file in unstored) and holds_value(file.path, feed, erased)
+            ):
+                plan.still_held_by.append(file.source_file)
+
+
+def _refuse_numbers(draft: Draft, values: Redactor) -> None:
+    """A column of numbers has no room for a placeholder, so a phone number there would stay."""
+    for feed in draft.context.business.feeds:
+        sheets = [sheet for version in read_ledger(draft.warehouse, feed) for sheet in version.sheets]
+        for column in filter(_may_name_someone, feed.read):
+            if any(is_stored_in(draft.context, feed, sheet, column.name, values) for sheet in sheets):
+                raise PipelineError(
+                    f"Nothing was erased: {column.name} of {feed.folder} holds that value, and numbers are never "
+                    f"changed. Declare {column.name} as Text and erase again, or give it a unit if it is an amount."
+                )
+
+
+def _may_name_someone(column: Column) -> bool:
+    is_amount = is_about(column.name, Topic.MONEY, Topic.COUNT, Topic.WEIGHT) and not is_about(column.name, Topic.CODE)
+    return isinstance(column, Number) and not (column.unit or is_amount)
+
+
+def _erased_from(
+    context: BusinessContext, feed: Feed, version: Version, erased: Redactor, masks: dict[str, str]
+) -> bool:
+    before = repr(version)
+    for sheet in version.sheets:
+        erase_stored_values(context, feed, sheet, erased, masks)
+    version.source_file = _erased_path(version.source_file, erased)
+    version.former_names = [_erased_path(name, erased) for name in version.former_names]
+    version.warnings, version.message = [*map(erased, version.warnings)], erased(version.message)
+    version.refusal = version.refusal and erased(version.refusal)
+    return repr(version) != before
+
+
+def _erased_path(source_file: str, erased: Redactor) -> str:
+    business, folder, path = source_file.split("/", 2)
+    return f"{business}/{folder}/{erased(path)}"
+
+
+def _erase_from_answers(context: BusinessContext, plan: ErasurePlan) -> None:
+    """Answers go by the files' bytes, so they hold without the names."""
+    hashes, names = {version.sha256 for version in plan.removed}, {version.source_file for version in plan.removed}
+
+    def renamed(path: str) -> str:
+        return _erased_path(path, plan.values) if plan.values and path.startswith(f"{context.name}/") else path
+
+    before = read_answers(context.home)
+    answers = [
+        replace(
+            a, file=renamed(a.file), other_files=tuple(renamed(path) for path in a.other_files if path not in names)
+        )
+        for a in before
+        if a.sha256 not in hashes
+    ]
+    if answers != before:
+        write_answers(context.home, answers)

@@ -1,0 +1,151 @@
+"""Answers to read-only SQL, as CSV, JSON, xlsx or Parquet."""
+
+import csv
+import json
+import math
+import re
+from collections.abc import Iterator
+from datetime import date, datetime
+from decimal import Decimal
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TextIO
+
+import duckdb
+
+from pipeline_assets.errors import UsageError
+from pipeline_assets.formatting import as_text
+from pipeline_assets.home import replacing
+from pipeline_assets.storage.connection import Warehouse
+
+_XLSX_ROWS = 1_048_575
+_XLSX_CELL_LENGTH = 32_767
+_FORMULA = re.compile(r"(?![-+]?[\d.]+$)\s*[=+\-@]|[\t\r]")
+
+
+class Answer:
+    """A read-only connection could still write files with COPY or ATTACH, so only a query is let through."""
+
+    def __init__(self, warehouse: Warehouse, sql: str) -> None:
+        self.connection, self.sql = warehouse.connection, sql
+        kinds = [statement.type for statement in self.connection.extract_statements(sql)]
+        if kinds == [duckdb.StatementType.MULTI]:  # Anything with a PIVOT in it. Only a query fits in brackets.
+            self.sql = f"from (\n{sql.strip().rstrip(';')}\n)"
+        elif kinds != [duckdb.StatementType.SELECT]:
+            raise UsageError("Give one SELECT. The warehouse is read-only here; -o writes the answer to a file.")
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Runs the query, so that `rows` can follow."""
+        return [column[0] for column in self.connection.execute(self.sql).description]
+
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        while self.columns and (batch := self.connection.fetchmany(10_000)):
+            yield from batch
+
+
+def write_csv(answer: Answer, file: TextIO) -> None:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+
+    def cell(value: Any) -> str:
+        return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else as_text(value)
+
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(map(cell, answer.columns))
+    writer.writerows(map(cell, row) for row in answer.rows())
+
+
+def write_json(answer: Answer, file: TextIO) -> None:
+    def written(value: Any) -> str:
+        if isinstance(value, Decimal):
+            return as_text(value)
+        return to_json(value)
+
+    names, separator = [to_json(name) for name in answer.columns], "\n"
+    file.write("[")
+    for row in answer.rows():
+        file.write(separator + "{" + ", ".join(f"{n}: {written(v)}" for n, v in zip(names, row, strict=True)) + "}")
+        separator = ",\n"
+    file.write("\n]\n")
+
+
+def to_json(value: Any, indent: int | None = None) -> str:
+    def plain(other: Any) -> Any:
+        return (
+            other.isoformat() if isinstance(other, date) else float(other) if isinstance(other, Decimal) else str(other)
+        )
+
+    return json.dumps(_fit_for_json(value), default=plain, ensure_ascii=False, indent=indent)
+
+
+def _fit_for_json(value: Any) -> Any:
+    """JSON has no NaN and no infinity, and takes no date or decimal for a key."""
+    match value:
+        case float() if not math.isfinite(value):
+            return None
+        case list() | tuple():
+            return [_fit_for_json(item) for item in value]
+        case dict():
+            return {key if isinstance(key, str | int) else str(key): _fit_for_json(item) for key, item in value.items()}
+        case _:
+            return value
+
+
+def export(answer: Answer, path: Path) -> None:
+    kind = path.suffix.lower()
+    if kind not in (".csv", ".xlsx", ".parquet", ".json"):
+        raise UsageError(f"-o writes .csv, .xlsx, .parquet or .json, not {path.name}.")
+    with replacing(path) as draft:
+        if kind == ".parquet":
+            _write_parquet(answer, draft)
+        elif kind == ".xlsx":
+            _write_xlsx(answer, draft)
+        else:
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                (write_csv if kind == ".csv" else write_json)(answer, file)
+
+
+def _write_parquet(answer: Answer, path: Path) -> None:
+    """Not through DuckDB, whose connection may touch no file but the warehouse's."""
+    from pyarrow.parquet import ParquetWriter
+
+    batches = answer.connection.sql(answer.sql).to_arrow_reader(122_880)
+    with ParquetWriter(path, batches.schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+
+
+def _write_xlsx(answer: Answer, path: Path) -> None:
+    from xlsxwriter import Workbook
+
+    with Workbook(path, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
+        days, times = (book.add_format({"num_format": form}) for form in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"))
+        sheet.freeze_panes(1, 0)
+        for column, name in enumerate(answer.columns):
+            sheet.set_column(column, column, max(len(name) + 2, 19))
+            sheet.write_string(0, column, name, bold)
+        for number, row in enumerate(answer.rows(), 1):
+            if number > _XLSX_ROWS:
+                raise UsageError(f"A sheet holds {_XLSX_ROWS:,} rows, and the answer has more. Write .csv or .parquet.")
+            for column, value in enumerate(row):
+                if isinstance(value, bool):
+                    sheet.write_boolean(number, column, value)
+                elif isinstance(value, float | Decimal) or (isinstance(value, int) and abs(value) < 10**15):
+                    sheet.write_number(number, column, value)
+                elif isinstance(value, date) and value.year > 1900 and not getattr(value, "tzinfo", None):
+                    sheet.write_datetime(number, column, value, times if isinstance(value, datetime) else days)
+                elif value is not None:
+                    _write_text(sheet, number, column, as_text(value))
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
+    if len(text) > _XLSX_CELL_LENGTH:
+        raise UsageError(
+            f"A cell holds {_XLSX_CELL_LENGTH:,} characters, and row {row} has more. Write .csv or .parquet."
+        )
+    # XlsxWriter takes a string wrapped in <r> for markup of its own.
+    if text.startswith("<r>") and text.endswith("</r>"):
+        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
+    else:
+        sheet.write_string(row, column, text)
