@@ -15,8 +15,12 @@ class Home:
     root: Path
 
     @classmethod
+    def at(cls, folder: str | os.PathLike[str]) -> "Home":
+        return cls(Path(folder).expanduser().resolve())
+
+    @classmethod
     def from_environment(cls) -> "Home":
-        return cls(Path(os.environ.get("PIPELINE_HOME") or ".").expanduser().resolve())
+        return cls.at(os.environ.get("PIPELINE_HOME") or ".")
 
     @property
     def settings(self) -> Path:

@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 for name in ("DAGSTER_HOME", "PIPELINE_HOME", "PIPELINE_MASK_KEY"):
     os.environ.pop(name, None)
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
-gc.set_threshold(200_000, 20, 100)  # As in a run's worker. It saves a tenth of the time.
+gc.set_threshold(200_000, 20, 100)  # As in the command. It saves a tenth of the time.
 
 
 @pytest.fixture(scope="session", autouse=True)

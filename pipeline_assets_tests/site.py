@@ -5,18 +5,18 @@ import subprocess
 import sys
 import time
 from contextlib import chdir
-from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 import polars as pl
 from typer.testing import CliRunner
 
+from pipeline_assets import Books
 from pipeline_assets.cli.main import app
 from pipeline_assets.engine.build import build
 from pipeline_assets.engine.graph import graph_of
-from pipeline_assets.engine.pending import pending_work
-from pipeline_assets.engine.plan import has_data, stale_steps
+from pipeline_assets.engine.outcomes import Request
+from pipeline_assets.engine.plan import stale_steps, steps_to_build
 from pipeline_assets.engine.project import Project
 from pipeline_assets.home import Home
 from pipeline_assets.storage.snapshots import published_state
@@ -101,11 +101,16 @@ class Site:
             return stale_steps(warehouse, context, graph_of(context), reports)
 
     def attempt(self, business=None, reports=False, days=None, rebuild=False):
-        """Builds what is stale in this process, without Dagster."""
+        """Builds what is stale, and gives each step's outcome."""
         context = self.context(business)
         with published_state(context, print) as warehouse:
-            request = replace(pending_work(warehouse, context, reports, rebuild).request, days=days)
-        return {outcome.name: outcome for outcome in build(self.context(), request)}
+            steps = steps_to_build(warehouse, context, reports, rebuild, ())
+        result = build(context, Request(steps, days, rebuild=rebuild))
+        return {outcome.name: outcome for outcome in [*result.built, *result.failures]}
+
+    @property
+    def books(self):
+        return Books(self.root, self.business)
 
     def build(self, business=None, reports=False, rebuild=False):
         """The same, for a run that must succeed with every row accounted for."""
@@ -176,22 +181,13 @@ class Site:
         return done.stdout + done.stderr
 
     def call_here(self, *command, status=0):
-        """Like `call`, but `pipeline` runs in this process, without Dagster, which takes seconds to start."""
+        """Like `call`, but `pipeline` runs in this process."""
         if command[0] != "pipeline":
             return self.call(*command, status=status)
-        arguments, said = list(command[1:]), ""
-        if arguments[0] == "run" and "--dry-run" not in arguments:
-            names = [name for name in arguments[1:] if not name.startswith("-")]
-            for context in filter(has_data, Project(self.home).contexts(names)):
-                outcomes = self.attempt(context.name, "--no-reports" not in arguments, rebuild="--rebuild" in arguments)
-                said += "".join(
-                    f"{text}\n" for outcome in outcomes.values() for text in (outcome.failure, *outcome.notes)
-                )
-            arguments = ["run", *names, "--no-reports", "--dry-run"]  # With nothing to build, it sums up.
         with chdir(self.root):
-            result = CliRunner().invoke(app, arguments, env={"PIPELINE_HOME": str(self.root)}, catch_exceptions=False)
-        assert result.exit_code == status, said + result.output
-        return said + result.output
+            result = CliRunner().invoke(app, command[1:], env={"PIPELINE_HOME": str(self.root)}, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result.output
 
     def start(self, *command):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pipeline_assets.cli.options import BusinessName, migrate, opened, project
+from pipeline_assets.cli.options import BusinessName, books_of
 from pipeline_assets.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -19,16 +19,10 @@ def diff(
 ) -> None:
     """Show what the last run changed, and why."""
     from pipeline_assets.cli.terminal import say
-    from pipeline_assets.service.compare import changes_of
-    from pipeline_assets.storage.snapshots import previous_run
 
-    context = project().context(business)
-    migrate(context)
-    with opened(context, confined=False) as warehouse:
-        if not (previous := previous_run(warehouse, context)):
-            say(f"{business} has no earlier run to compare with.")
-            return
-        changes = changes_of(warehouse, context, previous, examples)
+    if not (changes := books_of(business).diff(examples)):
+        say(f"{business} has no earlier run to compare with.")
+        return
     say(f"{business}: what the last run changed", "bold")
     print_changes(changes)
 

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from pipeline_assets.cli.options import project
+from pipeline_assets.cli.options import home
 from pipeline_assets.cli.profile import Encoding, HeaderRows, Sheets
-from pipeline_assets.home import Home, write_text
+from pipeline_assets.home import Home
 
 
 def _columns(meaning: str, *names: str) -> Any:
@@ -24,12 +24,11 @@ def init(
 ) -> None:
     """Make a home, with commented settings. Nothing that is there is overwritten."""
     from pipeline_assets.cli.terminal import say
-    from pipeline_assets.scaffold.init import make_home
+    from pipeline_assets.service.books import Books
 
-    home = Home(folder.resolve()) if folder else Home.from_environment()
-    make_home(home, sample)
-    say(f"Made a home in {home.root}" + (", with synthetic samples" if sample else "") + ".")
-    steps = [] if home == Home.from_environment() else [f"cd {folder}"]
+    Books.init(root := Home.at(folder).root if folder else home(), sample)
+    say(f"Made a home in {root}" + (", with synthetic samples" if sample else "") + ".")
+    steps = [] if root == home() else [f"cd {folder}"]
     steps += [] if sample else ["put files in materials/<business>/<feed>/"]
     say(f"Next: {', then '.join([*steps, '`pipeline run` or `pipeline ui`'])}.")
 
@@ -63,19 +62,17 @@ def new(
 ) -> None:
     """Start a business of your own from its files, or add a feed to one. In a terminal it asks what it can't know."""
     from pipeline_assets.cli.terminal import say, warn
-    from pipeline_assets.readers.sheets import ReadOptions
-    from pipeline_assets.scaffold.interview import Flags, Interview
-    from pipeline_assets.scaffold.new import start_business
+    from pipeline_assets.service.books import Books
 
-    home, mark = project().home, decimal and {"point": ".", "comma": ","}[decimal]
-    flags = Flags(
-        feed, key or (), kind, day, sums or (), keep or (), fill_down or (), date_order, mark, negative, timezone
-    )
-    interview = Interview(flags, _prompt if sys.stdin.isatty() and sys.stdout.isatty() else None)
-    options = ReadOptions(encoding, sheets or (), header_rows)
-    for path in start_business(home, name, [*first, *(more or [])], options, interview):
-        say(f"Wrote {path.relative_to(home.root)}")
-    for remark in interview.remarks:
+    started = Books.new(
+        home(), name, [*first, *(more or [])], _prompt if sys.stdin.isatty() and sys.stdout.isatty() else None,
+        feed=feed, key=key, kind=kind, day=day, sums=sums, keep=keep, fill_down=fill_down, date_order=date_order,
+        decimal=decimal, negative=negative, timezone=timezone, encoding=encoding, header_rows=header_rows,
+        sheets=sheets,
+    )  # fmt: skip
+    for path in started.written:
+        say(f"Wrote {path.relative_to(home())}")
+    for remark in started.remarks:
         warn(remark)
     say(f"Read business.py over, then `pipeline run {name}` or `pipeline ui`.")
 
@@ -88,9 +85,7 @@ def _prompt(question: str, answers: Sequence[str]) -> str:
 
 def dictionary() -> None:
     """Write schema.md and field-mapping.md in materials/, from the declarations."""
-    from pipeline_assets.service.dictionary import dictionary_pages
+    from pipeline_assets.service.books import Books
 
-    current = project()
-    for name, text in dictionary_pages(current.contexts()).items():
-        write_text(current.home.materials / name, text)
-        print(f"Wrote materials/{name}")
+    for path in Books.dictionary(home()):
+        print(f"Wrote {path.relative_to(home())}")

@@ -23,7 +23,7 @@ _ENVIRONMENT = {
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     *(init.init, init.new),
-    *(run.run, model_tests.test, run.ui, status.status, diff.diff),
+    *(run.run, model_tests.test, run.ui, status.status, diff.diff, query.history),
     *(query.query, metrics.metrics, trace.trace, profile.profile, init.dictionary),
     *(files.decide, files.forget, files.erase, files.rekey),
 ):
@@ -49,6 +49,7 @@ def main() -> None:
         os.environ.setdefault(name, value)
     # Imports make many objects and little garbage, so the collector would mostly look in vain.
     gc.set_threshold(200_000, 20, 100)
+    sys.setswitchinterval(0.0005)  # Threads that come back from native code get the GIL sooner.
     try:
         app()
     except Exception as error:

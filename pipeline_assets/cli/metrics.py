@@ -1,16 +1,13 @@
 """`pipeline metrics`."""
 
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from pipeline_assets.cli.options import BusinessName, Format, OutputFormat, project
+from pipeline_assets.cli.options import BusinessName, Format, OutputFormat, books_of
 from pipeline_assets.cli.query import Output, print_answer
 from pipeline_assets.errors import UsageError
-
-if TYPE_CHECKING:
-    from pipeline_assets.metrics.queries import MetricQuery
 
 By = Annotated[list[str] | None, typer.Option(metavar="DIMENSION", help="Split the metric by it.")]
 FirstDay = Annotated[datetime | None, typer.Option("--from", formats=["%Y-%m-%d"], help="The metric's first day.")]
@@ -29,27 +26,23 @@ def metrics(
 ) -> None:
     """Compute metrics at any grain."""
     from pipeline_assets.cli.terminal import print_table, say
-    from pipeline_assets.metrics.compiler import metric_catalog, metrics_sql
+    from pipeline_assets.metrics.queries import MetricQuery
 
-    context = project().context(business)
+    books = books_of(business)
     if names:
-        print_answer(context, metrics_sql(context, metric_query(names, by, where, first, last)), output_format, output)
+        sql = books.metrics_sql(MetricQuery.of(names, by or (), filters_in(where), first, last))
+        print_answer(books, sql, output_format, output)
         return
-    catalog = metric_catalog(context)
+    catalog = books.metric_catalog()
     print_table(["metric", "meaning"], catalog.metrics.items())
     say(f"\nDimensions: {', '.join(catalog.dimensions)}")
 
 
-def metric_query(
-    names: list[str], by: list[str] | None, where: list[str] | None, first: datetime | None, last: datetime | None
-) -> "MetricQuery":
-    from pipeline_assets.metrics.queries import MetricQuery
-
+def filters_in(conditions: list[str] | None) -> dict[str, list[str]]:
     filters: dict[str, list[str]] = {}
-    for dimension, value in (pair for condition in where or [] for pair in _equalities(condition)):
+    for dimension, value in (pair for condition in conditions or [] for pair in _equalities(condition)):
         filters.setdefault(dimension, []).append(value)
-    days = (moment.date() if moment else None for moment in (first, last))
-    return MetricQuery(list(dict.fromkeys(names)), list(dict.fromkeys(by or [])), filters, *days)
+    return filters
 
 
 def _equalities(condition: str) -> list[tuple[str, str]]:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline_assets.cli.options import BusinessName, project
+from pipeline_assets.cli.options import BusinessName, books_of
 from pipeline_assets.wording import counted
 
 
@@ -14,11 +14,10 @@ def test(
 ) -> None:
     """Test tables on given rows, without touching the warehouse."""
     from pipeline_assets.cli.terminal import print_table, say
-    from pipeline_assets.service.model_tests.run import run_model_tests
 
-    context = project().context(business)
+    books = books_of(business)
     passed = failed = 0
-    for result in run_model_tests(context, tables or []):
+    for result in books.test(*tables or ()):
         passed, failed = passed + result.passed, failed + (not result.passed)
         label, style = ("pass  ", "green") if result.passed else ("FAIL  ", "bold red")
         say(f"{result.table}: {result.name}", label=label, label_style=style)
@@ -34,7 +33,9 @@ def test(
     if passed + failed:
         say(f"{counted(passed, 'test')} passed, {failed or 'none'} failed.", "bold")
     else:
-        say(f"{business} has no tests. Write them in {context.folder / 'tests'}, in a <table>.yml for each table.")
+        say(
+            f"{business} has no tests. Write them in {books.context.folder / 'tests'}, in a <table>.yml for each table."
+        )
     raise typer.Exit(1 if failed else 0)
 
 

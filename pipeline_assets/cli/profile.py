@@ -31,11 +31,10 @@ def profile(
     as_json: AsJson = False,
 ) -> None:
     """Describe any table file, and find its traps."""
-    from pipeline_assets.readers.sheets import ReadOptions
-    from pipeline_assets.scaffold.profile.table import examine_file, profile_of
+    from pipeline_assets.service.books import Books
     from pipeline_assets.service.exports import to_json
 
-    found = profile_of(examine_file(file, ReadOptions(encoding, sheets or (), header_rows)), by)
+    found = Books.profile(file, by, encoding, header_rows, sheets or ())
     if as_json:
         print(to_json(found, indent=1))
     else:

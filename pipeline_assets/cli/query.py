@@ -1,17 +1,17 @@
-"""`pipeline query`, and printing the answer to any SQL."""
+"""`pipeline query` and `pipeline history`, and printing the answer to any SQL."""
 
 import sys
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pipeline_assets.cli.options import BusinessName, Format, OutputFormat, opened, project
-from pipeline_assets.errors import UsageError
+from pipeline_assets.cli.options import BusinessName, Format, OutputFormat, books_of
 
 if TYPE_CHECKING:
-    from pipeline_assets.declarations.context import BusinessContext
+    from pipeline_assets.service.books import Books
 
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write a .csv, .xlsx, .parquet or .json file.")]
 _MOST_TABLE_ROWS = 1_000
@@ -24,23 +24,31 @@ def query(
     output: Output = None,
 ) -> None:
     """Run read-only SQL."""
-    print_answer(project().context(business), sql, output_format, output)
+    print_answer(books_of(business), sql, output_format, output)
 
 
-def print_answer(context: "BusinessContext", sql: str, output_format: Format, output: Path | None) -> None:
+def history(
+    business: BusinessName,
+    since: Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Only runs from this day on.")] = None,
+    runs: Annotated[bool, typer.Option("--runs", help="List the runs, and not the figures.")] = False,
+    output_format: OutputFormat = Format.TABLE,
+    output: Output = None,
+) -> None:
+    """List every figure that moved after it was first published, and why."""
+    books = books_of(business)
+    print_answer(books, books.history_sql(since, runs=runs), output_format, output)
+
+
+def print_answer(books: "Books", sql: str, output_format: Format, output: Path | None) -> None:
     from pipeline_assets.cli.terminal import mention, print_table
-    from pipeline_assets.service.exports import Answer, export, write_csv, write_json
+    from pipeline_assets.service.exports import write_csv, write_json
 
-    if output and any(
-        output.resolve().is_relative_to(ours) for ours in (context.database.parent, context.home.materials)
-    ):
-        raise UsageError("-o can't write into warehouse/ or materials/. Choose another folder.")
-    with opened(context) as warehouse:
-        answer = Answer(warehouse, sql)
-        if output:
-            export(answer, output)
-            mention(f"Wrote {output}")
-        elif output_format is Format.TABLE:
+    if output:
+        books.save(sql, output)
+        mention(f"Wrote {output}")
+        return
+    with books.stream(sql) as answer:
+        if output_format is Format.TABLE:
             rows = list(islice(answer.rows(), _MOST_TABLE_ROWS + 1))
             print_table(answer.columns, rows[:_MOST_TABLE_ROWS])
             if len(rows) > _MOST_TABLE_ROWS:

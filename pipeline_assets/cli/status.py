@@ -1,14 +1,11 @@
 """`pipeline status`."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from pipeline_assets.cli.options import AsJson, migrate, opened, project
-
-if TYPE_CHECKING:
-    from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.cli.options import AsJson, all_books
 
 
 def status(business: Annotated[str | None, typer.Argument()] = None, as_json: AsJson = False) -> None:
@@ -23,17 +20,11 @@ def status(business: Annotated[str | None, typer.Argument()] = None, as_json: As
         print_questions,
     )
     from pipeline_assets.cli.terminal import say
-    from pipeline_assets.quality.status import Status, status_of
     from pipeline_assets.service.exports import to_json
 
-    def status_in(context: "BusinessContext") -> Status:
-        migrate(context)
-        with opened(context, confined=False) as warehouse:
-            return status_of(warehouse, context)
-
-    built = [one for one in project().contexts([business] if business else None) if one.database.exists()]
+    built = [one for one in all_books([business] if business else None) if one.context.database.exists()]
     with ThreadPool(4) as pool:  # Unlike an executor's, its threads don't hold up a Ctrl-C while they wait for a lock.
-        found = pool.map(status_in, built, chunksize=1)
+        found = pool.map(lambda books: books.status(), built, chunksize=1)
     if as_json:
         print(to_json({one.business: asdict(one) for one in found}, indent=1))
         return

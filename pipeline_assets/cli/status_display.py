@@ -8,6 +8,7 @@ from pipeline_assets.cli.terminal import print_records, say, warn
 from pipeline_assets.decisions.questions import Question
 from pipeline_assets.formatting import as_text
 from pipeline_assets.quality.status import Status
+from pipeline_assets.storage.check_results import Level
 from pipeline_assets.wording import counted, listed
 
 _MOST_FILES = 10
@@ -49,9 +50,9 @@ def print_questions(questions: Sequence[Question]) -> None:
 
 def print_failing_checks(status: Status, most: int, with_examples: bool = False) -> None:
     for result in (result for result in status.failing_checks if result.name != "no_open_questions"):
-        shown = result.messages[:most] if result.level == "warning" else result.messages
+        shown = result.messages[:most] if result.level is Level.WARNING else result.messages
         for message in shown:
-            if result.level == "warning":
+            if result.level is Level.WARNING:
                 warn(message)
             else:
                 say(message, label="Error: ", label_style="bold red")
@@ -60,7 +61,11 @@ def print_failing_checks(status: Status, most: int, with_examples: bool = False)
                 f"  And {result.count - len(shown):,} more from {result.name}; `pipeline status --json` lists more.",
                 "dim",
             )
-        if (with_examples or result.level != "warning") and result.examples and "message" not in result.examples[0]:
+        if (
+            (with_examples or result.level is not Level.WARNING)
+            and result.examples
+            and "message" not in result.examples[0]
+        ):
             for example in result.examples:
                 say("  " + ", ".join(f"{name}: {as_text(value)}" for name, value in example.items()), "dim")
 

@@ -65,7 +65,16 @@ def showing_progress() -> Iterator[Progress]:
     from rich.progress import Progress as Display
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Display(*columns, console=console, transient=True, refresh_per_second=4) as display:
-        task = display.add_task("Starting", total=None)
-        # A task that reaches its total stops its clock.
-        yield lambda work, done, total: display.update(task, description=work, completed=done, total=total + 1e-6)
+    display = Display(*columns, console=console, transient=True, refresh_per_second=4)
+    task = display.add_task("", total=None)
+
+    def progress(work: str, done: int, total: int) -> None:
+        """It shows from the first news on, so a question can be asked before that."""
+        display.update(task, description=work, completed=done, total=total + 1e-6)  # At its total, its clock stops.
+        display.start()
+
+    try:
+        yield progress
+    finally:
+        if display.live.is_started:
+            display.stop()

@@ -1,15 +1,13 @@
 """`pipeline trace`."""
 
-from dataclasses import replace
 from importlib import import_module
 from threading import Thread
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pipeline_assets.cli.metrics import By, FirstDay, LastDay, metric_query
-from pipeline_assets.cli.options import AsJson, BusinessName, opened, project
-from pipeline_assets.errors import UsageError
+from pipeline_assets.cli.metrics import By, FirstDay, LastDay, filters_in
+from pipeline_assets.cli.options import AsJson, BusinessName, books_of
 from pipeline_assets.formatting import as_text
 from pipeline_assets.wording import counted, listed
 
@@ -42,27 +40,13 @@ def trace(
 ) -> None:
     """Show the source lines that rows or metrics are made of."""
     from pipeline_assets.cli.terminal import say
-    from pipeline_assets.engine.graph import graph_of
-    from pipeline_assets.sql import all_of
-    from pipeline_assets.trace.subjects import trace_metric, trace_table
-    from pipeline_assets.trace.tracer import TraceRequest
 
-    if bool(table) == bool(metric):
-        raise UsageError("Name either a table or a --metric to trace.")
-    if table and (by or first or last):
-        raise UsageError("--by, --from and --to go with --metric. Choose a table's rows with --where.")
-    context = project().context(business)
     Thread(target=import_module, args=["polars"]).start()  # It reads the lines' text, and loads while DuckDB works.
-    most_records = records or (None if as_json else _RECORDS_ON_SCREEN)
-    request = TraceRequest(table or "", "true", sample or limit, bool(sample), column or (), most_records, with_context)
-    graph = graph_of(context)
-    with opened(context) as warehouse:
-        if metric:
-            found = trace_metric(warehouse, context, graph, metric_query(metric, by, where, first, last), request)
-        else:
-            found = trace_table(
-                warehouse, context, graph, replace(request, where=all_of(f"{c}\n" for c in where or []))
-            )
+    found = books_of(business).trace(
+        table, where=filters_in(where) if metric and not table else where or (), columns=column or (),
+        metrics=metric or (), by=by or (), first=first, last=last, sample=sample, limit=limit,
+        records=records or (None if as_json else _RECORDS_ON_SCREEN), with_context=with_context,
+    )  # fmt: skip
     if as_json:
         _print_json(found)
         return

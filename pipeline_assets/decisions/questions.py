@@ -33,10 +33,18 @@ class Question:
     accepted: list[str] = field(default_factory=list)
     """Further answers, which are not worth showing."""
     names_version: bool = False
-    """Another saving of the file has a question too, so the command must say which is meant."""
+    """Another version of the file has a question too, so the command must say which is meant."""
+
+    @property
+    def file(self) -> str:
+        return self.source_file
+
+    @property
+    def answers(self) -> list[str]:
+        return [option.answer for option in self.options]
 
     def accepts(self, answer: str) -> bool:
-        return answer in (*self.accepted, *(option.answer for option in self.options))
+        return answer in (*self.accepted, *self.answers)
 
     def command(self, answer: str) -> str:
         path = shell_argument(self.source_file)

@@ -3,27 +3,37 @@
 import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 
 from pipeline_assets.decisions.questions import read_questions, save_questions
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.engine.error_messages import explained
 from pipeline_assets.engine.failures import keeping_what_was_read, record_failures
 from pipeline_assets.engine.graph import downstream_of, graph_of, upstream_of
-from pipeline_assets.engine.outcomes import Outcome, Request, outcome_of
+from pipeline_assets.engine.outcomes import Outcome, Purge, Request, Result
 from pipeline_assets.engine.steps.base import Built, StepContext
 from pipeline_assets.engine.steps.raw import RawStep
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.history.figures import Figures
 from pipeline_assets.home import write_text
 from pipeline_assets.ingest.pii.mask_key import verified_key
 from pipeline_assets.progress import Logger, Progress, no_op
-from pipeline_assets.storage.check_results import save_check_results
+from pipeline_assets.storage.check_results import read_check_results, save_check_results
 from pipeline_assets.storage.drafts import Draft, drafting
-from pipeline_assets.storage.ledger import now, run_number
+from pipeline_assets.storage.history import (
+    Ending,
+    Restatement,
+    forget_earlier_values,
+    last_run,
+    save_restatements,
+    save_run,
+)
+from pipeline_assets.storage.ledger import count_run, now, run_number
 from pipeline_assets.storage.migrations import drop_format_1_tables, has_format_1_tables
 from pipeline_assets.storage.snapshots import previous_run
 from pipeline_assets.storage.table_state import (
+    BuildDetails,
     TableState,
     drop_table,
     mark_everything_stale,
@@ -35,9 +45,11 @@ from pipeline_assets.storage.table_state import (
 )
 from pipeline_assets.storage.watermarks import record_watermarks
 
+ERASE = "erase"
+"""What starts the run that carries out an erasure."""
 
-def build(context: BusinessContext, request: Request, log: Logger = no_op, progress: Progress = no_op) -> list[Outcome]:
-    """The outcome of each step that was asked for, once they are published. If a table fails, only the failures."""
+
+def build(context: BusinessContext, request: Request, log: Logger = no_op, progress: Progress = no_op) -> Result:
     with explained(), drafting(context, log) as draft:
         if draft.was_migrated:  # The old tables are published in the new format first, so that `diff` can read them.
             draft.publish(is_new_run=False)
@@ -49,15 +61,21 @@ def build(context: BusinessContext, request: Request, log: Logger = no_op, progr
 
 class Run:
     def __init__(self, draft: Draft, request: Request, progress: Progress = no_op) -> None:
-        self.draft, self.request, self.progress, self.began = draft, request, progress, now()
+        self.draft, self.request, self.progress = draft, request, progress
         self.context, self.graph = draft.context, graph_of(draft.context)
         self.built: dict[str, Built] = {}
         self.failures: dict[str, Outcome] = {}
-        self.seconds: dict[str, float] = {}
         self.must_purge = False
         """Text was taken out of stored records, so nothing that was made from them before may stay."""
         self._states_before = read_states(draft.warehouse)
         self._is_upgrade = has_format_1_tables(draft.warehouse)
+        self._count()
+
+    def _count(self) -> None:
+        """A warehouse from before the history has its figures noted first, so that this run's restatements show."""
+        count_run(self.draft.warehouse)
+        if self._states_before and not last_run(self.draft.warehouse):
+            self._figures().update()
 
     def build_tables(self) -> None:
         """What is built on a failed step is not tried."""
@@ -80,7 +98,7 @@ class Run:
             name for name in graph if name in wanted and name != "report" and not isinstance(graph[name], RawStep)
         )
 
-    def publish(self) -> list[Outcome]:
+    def publish(self, purge: Purge = Purge.EVERY_RUN) -> Result:
         warehouse, context = self.draft.warehouse, self.context
         states = read_states(warehouse)
         changed = [n for n, state in self._states_before.items() if n not in states or states[n].state != state.state]
@@ -95,23 +113,30 @@ class Run:
         record_watermarks(warehouse)
         if self._is_upgrade:
             drop_format_1_tables(warehouse)
+        moved = self._note_restatements()
         if "report" in self.request.steps or (self.must_purge and self.graph["report"].exists([])):
             self._build_report(has_changes)
-        outcomes = [self._outcome(name) for name in self.graph if name in self.built and name in self.request.steps]
+        is_clean = not self.failures and not any(result.is_error for result in read_check_results(warehouse))
+        save_run(
+            warehouse, self.request.started_by, Ending.PUBLISHED if is_clean else Ending.NEEDS_ATTENTION, self.built
+        )
         if self.must_purge:
-            write_text(context.history_to_erase, "")
+            write_text(context.history_to_erase, Purge.EVERY_RUN if context.history_to_erase.exists() else purge)
             context.home.report(context.name).unlink(missing_ok=True)
         self.draft.publish(is_new_run=has_changes, rewrite=self._is_upgrade, purge=self.must_purge)
         for built in self.built.values():
             built.after_publishing()
-        return [*outcomes, *self.failures.values()]
+        outcomes = [self._outcome(name) for name in self.graph if name in self.built and name in self.request.steps]
+        return Result(outcomes, list(self.failures.values()), moved)
 
-    def publish_failure(self) -> list[Outcome]:
+    def publish_failure(self) -> Result:
         """Readers keep the last good tables. Beside them go the failure and the files that were read."""
         failures, built = list(self.failures.values()), self.built
         with suppress(PipelineError), explained():  # A full disk leaves no room for the news of it.
             with keeping_what_was_read(self.draft):
                 self.draft.start()
+                self._count()
+            save_run(self.draft.warehouse, self.request.started_by, Ending.FAILED, self.failures)
             record_failures(self.draft.warehouse, failures, {name: step.check_results for name, step in built.items()})
             self.built, self.failures = {}, {}
             for name in self.graph:
@@ -122,7 +147,22 @@ class Run:
             self.draft.publish(is_new_run=False)
             for report in self.built.values():
                 report.after_publishing()
-        return failures
+        return Result([], failures)
+
+    def _figures(self) -> Figures:
+        tables = {name: step.table for name, step in self.graph.items()}
+        return Figures(self.draft.warehouse, self.context, tables, partial(upstream_of, self.graph))
+
+    def _note_restatements(self) -> list[Restatement]:
+        warehouse, figures = self.draft.warehouse, self._figures()
+        moved = figures.update()
+        if self.request.started_by == ERASE:
+            restatements = [one._replace(before=None, cause="an erasure") for _, some in moved for one in some]
+            forget_earlier_values(warehouse, restatements)
+        else:
+            restatements = figures.explained(moved, self.context.database)
+        save_restatements(warehouse, restatements)
+        return restatements
 
     def sources(self) -> dict[str, str]:
         """The settings, and a fingerprint of each file of the business's code."""
@@ -174,15 +214,16 @@ class Run:
         except PipelineError as error:
             self.failures[name] = Outcome(name, f"{name} was not built. {error}", error.exit_status)
             return
-        if failed := [result for result in built.check_results if result.level == "blocking" and not result.passed]:
+        if failed := [result for result in built.check_results if result.has_held_back]:
             reasons = " ".join(message for result in failed for message in result.messages[:3])
             checks = ", ".join(result.name for result in failed)
             self.failures[name] = Outcome(name, f"{name} failed its check {checks}. {reasons}", 1, built.check_results)
             return
         built_from = step.built_from(read_states(warehouse)) if built.is_complete else None
-        save_state(warehouse, TableState(name, step.definition, built_from, built.state, now()))
+        details = BuildDetails(round(time.perf_counter() - started, 3), len(built.rebuilt_days), built.metadata)
+        save_state(warehouse, TableState(name, step.definition, built_from, built.state, now(), details.as_json()))
         save_check_results(warehouse, name, built.check_results)
-        self.built[name], self.seconds[name] = built, time.perf_counter() - started
+        self.built[name] = built
 
     def _create_if_missing(self, names: Collection[str]) -> None:
         existing = self.draft.warehouse.relations()
@@ -191,6 +232,5 @@ class Run:
                 step.create_empty(self.draft.warehouse)
 
     def _outcome(self, name: str) -> Outcome:
-        since = self.request.report_since or self.began
-        outcome = outcome_of(self.draft.warehouse, self.graph[name], self.built[name], self.request, since)
-        return replace(outcome, seconds=self.seconds[name])
+        built = self.built[name]
+        return Outcome(name, "", 0, built.check_results, len(built.rebuilt_days), built.notes)

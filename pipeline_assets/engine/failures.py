@@ -7,7 +7,7 @@ from dataclasses import replace
 from pipeline_assets.decisions.questions import read_questions, save_questions
 from pipeline_assets.engine.outcomes import Outcome
 from pipeline_assets.ingest.pii.mask_key import KEY_CHECK
-from pipeline_assets.storage.check_results import CheckResult, read_check_results, save_check_results
+from pipeline_assets.storage.check_results import CheckResult, Level, read_check_results, save_check_results
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.drafts import Draft
 from pipeline_assets.storage.ledger import now, read_fact, read_ledger, run_number, save_fact, save_versions
@@ -39,7 +39,7 @@ def record_failures(warehouse: Warehouse, failures: Sequence[Outcome], built: Ma
     tried = {**built, **{failure.name: failure.check_results for failure in failures}}
     for name, results in tried.items():
         # A warning is about the rows, so that of the published ones stays.
-        latest = {result.name: replace(result, table=name) for result in results if result.level != "warning"}
+        latest = {result.name: replace(result, table=name) for result in results if result.level is not Level.WARNING}
         published = {result.name: result for result in read_check_results(warehouse, name)}
         save_check_results(warehouse, name, (published | latest).values())
     mark_stale(warehouse, tried)

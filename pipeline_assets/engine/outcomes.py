@@ -1,12 +1,11 @@
-"""What is asked of a run, and what comes of each step. Plain data, which can pass between processes."""
+"""What is asked of a run, and what comes of it."""
 
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date
+from enum import StrEnum
 
-from pipeline_assets.engine.steps.base import Built, Step
 from pipeline_assets.storage.check_results import CheckResult
-from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.partition_state import read_partitions
+from pipeline_assets.storage.history import Restatement
 
 
 @dataclass(frozen=True)
@@ -15,39 +14,33 @@ class Request:
     days: list[date] | None = None
     """Partitioned tables are built for these days alone. None means every stale day."""
     quiet_seconds: float = 0
-    report_since: datetime | None = None
-    """Days that changed since then are reported too, as an earlier run may not have."""
     rebuild: bool = False
     """Start again from the raw records."""
+    started_by: str = "Python"
 
 
-@dataclass
+@dataclass(frozen=True)
 class Outcome:
     name: str
     failure: str = ""
-    """Why nothing was published, if so."""
+    """Why it was not built, if so."""
     exit_status: int = 0
     check_results: list[CheckResult] = field(default_factory=list)
-    state: str = ""
-    rows: int | None = None
     days_rebuilt: int = 0
-    partitions: dict[date, int] = field(default_factory=dict)
-    """The days that were asked for, or else those that were built or have changed, with their row counts."""
-    metadata: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    seconds: float = 0
-    definition: str = ""
 
 
-def outcome_of(warehouse: Warehouse, step: Step, built: Built, request: Request, since: datetime) -> Outcome:
-    rows, days = step.row_count(warehouse, built), request.days
-    outcome = Outcome(step.name, "", 0, built.check_results, built.state, rows, len(built.rebuilt_days))
-    outcome.metadata, outcome.notes, outcome.definition = built.metadata, built.notes, step.definition
-    if step.is_partitioned:
-        partitions = {partition.first_day: partition for partition in read_partitions(warehouse, step.name)}
-        changed = {day for day, state in partitions.items() if state.changed_at and state.changed_at >= since}
-        changed.update(day for day in built.rebuilt_days if partitions[day].rows)
-        outcome.partitions = {
-            day: partitions[day].rows if day in partitions else 0 for day in (changed if days is None else days)
-        }
-    return outcome
+@dataclass(frozen=True)
+class Result:
+    built: list[Outcome]
+    """Those that were asked for, and are published. None is, if a table failed."""
+    failures: list[Outcome]
+    moved: list[Restatement] = field(default_factory=list)
+
+
+class Purge(StrEnum):
+    """What Dagster's storage has to lose once text is erased from the warehouse."""
+
+    EVERY_RUN = "every run"
+    IF_IT_QUOTES_ERASED_TEXT = "if it quotes erased text"
+    """The text was in no record, so only a message can have it."""

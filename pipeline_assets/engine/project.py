@@ -2,6 +2,7 @@
 
 import tomllib
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -25,11 +26,14 @@ class Project:
     def contexts(self, names: list[str] | None = None) -> list[BusinessContext]:
         return [self.context(name) for name in dict.fromkeys(names or self.folders)]
 
-    def context(self, name: str) -> BusinessContext:
-        """A mistake anywhere in the settings is raised, since it may be meant for this business."""
+    def folder_of(self, name: str) -> Path:
         if name not in self.folders:
             raise UsageError(f"There is no business {name}. {suggest(name, self.folders)}")
-        package, business = load_business(self.folders[name])
+        return self.folders[name]
+
+    def context(self, name: str) -> BusinessContext:
+        """A mistake anywhere in the settings is raised, since it may be meant for this business."""
+        package, business = load_business(self.folder_of(name))
         for feed in business.feeds:
             for layout in feed.own_layouts:
                 _check_layout(layout, feed, f"The layout of feed {feed.folder}")

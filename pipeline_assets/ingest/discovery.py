@@ -21,7 +21,7 @@ from pipeline_assets.storage.seen_files import Seen, is_as_seen, read_seen, sha2
 from pipeline_assets.wording import listed
 
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "icon\r")
-_UNFINISHED = (".part", ".partial", ".crdownload", ".filepart", ".tmp")
+_UNFINISHED = (".part", ".partial", ".crdownload", ".filepart", ".tmp", ".draft")
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import duckdb
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import UsageError, suggest
-from pipeline_assets.metrics.queries import STARTS_A, CompiledQuery, MetricCatalog, MetricQuery
+from pipeline_assets.metrics.queries import STARTS_A, CompiledQuery, MetricCatalog, MetricQuery, Series
 from pipeline_assets.models.cache import cached, cached_for_all_homes
 from pipeline_assets.sql import literal, quoted_list, with_sql
 from pipeline_assets.storage.connection import Warehouse
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def metrics_sql(context: BusinessContext, question: MetricQuery) -> str:
     first, last = question.first, question.last
     shape = list(question.metrics), list(question.by), list(question.filters), bool(first or last)
-    compiled = CompiledQuery(**_cached(context, shape, lambda layer: layer.compile(*shape)))
+    compiled = CompiledQuery(**_cached(context, shape, lambda layer: asdict(layer.compile(*shape))))
     if first and last and first > last:
         raise UsageError(f"The first day, {first}, is after the last, {last}.")
     after = last + timedelta(1) if last and last < date.max else None
@@ -40,12 +40,18 @@ def metrics_sql(context: BusinessContext, question: MetricQuery) -> str:
 
 
 def metric_catalog(context: BusinessContext) -> MetricCatalog:
-    return MetricCatalog(**_cached(context, "catalog", lambda layer: layer.catalog()))
+    return MetricCatalog(**_cached(context, "catalog", lambda layer: asdict(layer.catalog())))
 
 
 def metric_names(context: BusinessContext) -> list[str]:
     """Empty for a business with no `metrics.yml`."""
     return list(metric_catalog(context).metrics) if (context.folder / "metrics.yml").exists() else []
+
+
+def metric_series(context: BusinessContext) -> list[Series]:
+    if not (context.folder / "metrics.yml").exists():
+        return []
+    return [Series(**one) for one in _cached(context, "series", lambda layer: list(map(asdict, layer.series())))]
 
 
 def mistakes_in_metrics(warehouse: Warehouse, context: BusinessContext, tables: Collection[str]) -> list[str]:
@@ -76,15 +82,15 @@ def semantic_layer(context: BusinessContext) -> "SemanticLayer":
     return _layer(file, file.read_bytes())
 
 
-def _cached(context: BusinessContext, question: object, answer: Callable[["SemanticLayer"], Any]) -> dict[str, Any]:
+def _cached(context: BusinessContext, question: object, answer: Callable[["SemanticLayer"], Any]) -> Any:
     key = _file(context).read_bytes(), question
 
     def work_out() -> Any:
         names = "semantic_layer.py", "periods.py", "definitions.py"
         compilers = [Path(__file__).with_name(name).read_bytes() for name in names]
-        return cached_for_all_homes("metrics", (key, compilers), lambda: asdict(answer(semantic_layer(context))))
+        return cached_for_all_homes("metrics", (key, compilers), lambda: answer(semantic_layer(context)))
 
-    return dict(cached(context, "metrics", key, work_out))
+    return cached(context, "metrics", key, work_out)
 
 
 @lru_cache(maxsize=8)

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
+
+from pipeline_assets.errors import UsageError
 
 STARTS_A: dict[str, Callable[[date], bool]] = {
     "day": lambda day: True,
@@ -23,6 +25,24 @@ class MetricQuery:
     first: date | None = None
     last: date | None = None
 
+    @classmethod
+    def of(
+        cls,
+        metrics: str | Sequence[str],
+        by: str | Sequence[str],
+        where: Mapping[str, object],
+        first: date | str | None,
+        last: date | str | None,
+    ) -> "MetricQuery":
+        """From what a caller would write."""
+        if not metrics:
+            raise UsageError("Name at least one metric.")
+        filters = {
+            name: list(map(str, kept if isinstance(kept, list | tuple | set) else [kept]))
+            for name, kept in where.items()
+        }
+        return cls(as_list(metrics), as_list(by), filters, as_day(first), as_day(last))
+
 
 @dataclass(frozen=True)
 class CompiledQuery:
@@ -39,3 +59,30 @@ class MetricCatalog:
     dimensions: list[str]
     probes: list[list[str]]
     """For each piece of SQL in the file: what it belongs to, the table that it reads if any, and a query with it."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """Metrics that one query gives day by day, or by the finest period that they have."""
+
+    metrics: list[str]
+    grain: str
+    tables: list[str]
+    """All that the query reads."""
+    day_columns: dict[str, str]
+    """For a table whose rows bear on their own day's figures alone, SQL for that day."""
+
+    def between(self, first: date | None, last: date | None) -> MetricQuery:
+        return MetricQuery(self.metrics, [self.grain], {}, first, last)
+
+
+def as_list(names: str | Sequence[str]) -> list[str]:
+    """Each once. A lone name is not taken letter by letter."""
+    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
+
+
+def as_day(day: date | str | None) -> date | None:
+    try:
+        return date.fromisoformat(day) if isinstance(day, str) else day.date() if isinstance(day, datetime) else day
+    except ValueError:
+        raise UsageError(f"{day} is not a date. Write it like 2025-03-14.") from None

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, cast
@@ -18,18 +18,17 @@ from metricflow_semantics.model.semantic_manifest_lookup import SemanticManifest
 
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.metrics.definitions import read_documents
-from pipeline_assets.metrics.periods import CALENDAR_DAY, with_whole_periods
-from pipeline_assets.metrics.queries import TIME_GRAINS, CompiledQuery, MetricCatalog
-from pipeline_assets.sql import all_of, quoted
+from pipeline_assets.metrics.periods import CALENDAR, CALENDAR_DAY, METRIC_TIME, with_calendar, with_whole_periods
+from pipeline_assets.metrics.queries import TIME_GRAINS, CompiledQuery, MetricCatalog, Series
+from pipeline_assets.models.analysis.inputs import inputs_of
+from pipeline_assets.sql import all_of, parse, quoted, unparse
 
-# MetricFlow insists on a calendar table. A subquery over the days that have data takes its place in the SQL.
 _CALENDAR = f"""
 project_configuration:
   time_spines:
-    - node_relation: {{schema_name: main, alias: metric_calendar}}
+    - node_relation: {{schema_name: main, alias: {CALENDAR}}}
       primary_column: {{name: {CALENDAR_DAY}, time_granularity: day}}
 """
-_METRIC_TIME = "metric_time__"
 _ZERO_WHEN_EMPTY = ("sum", "sum_boolean", "count", "count_distinct")
 
 
@@ -59,6 +58,25 @@ class SemanticLayer:
         named = (name for metric in self.metrics() for name in self.dimensions([metric]) if "__" not in name)
         return MetricCatalog(self.metrics(), [*sorted(set(named) - {*TIME_GRAINS}), *TIME_GRAINS], [*self._probes()])
 
+    def series(self) -> Iterator[Series]:
+        """Every metric, in as few queries as read no table needlessly."""
+        alike: dict[tuple[object, ...], list[str]] = {}
+        for name in self.metrics():
+            times = sorted({(model.name, time.name) for model, time in self._times([name])})
+            alike.setdefault((*times, name if self._spans_days([name]) else ""), []).append(name)
+        for names in alike.values():
+            times = list(self._times(names))
+            own = {time.type_params.time_granularity.value for _, time in times}
+            grain = next((grain for grain in reversed(TIME_GRAINS) if grain in own), "day")
+            days = {(model.node_relation.alias, time.expr or time.name) for model, time in times}
+            is_by_own_day = grain == "day" and len(dict(days)) == len(days) and not self._spans_days(names)
+            with suppress(UsageError):  # It can't be given by period at all.
+                tables = inputs_of(self.compile(names, [grain], [], is_dated=False).sql).tables
+                yield Series(names, grain, sorted(tables), dict(days) if is_by_own_day else {})
+
+    def _spans_days(self, metrics: Sequence[str]) -> bool:
+        return any(_reads_other_periods(part) or part.type.value == "conversion" for part in self._parts(metrics))
+
     def dimensions(self, metrics: Sequence[str]) -> dict[str, str]:
         """What the metrics can be split by, each with MetricFlow's name for it."""
         with self._explaining():
@@ -78,12 +96,12 @@ class SemanticLayer:
                 continue
             finest = cast(Any, dimension.type_params).time_granularity.value
             grains = TIME_GRAINS[TIME_GRAINS.index(finest) :] if finest in TIME_GRAINS else TIME_GRAINS
-            stem = _METRIC_TIME if own_times == {name} and name not in named else f"{path}__"
+            stem = METRIC_TIME if own_times == {name} and name not in named else f"{path}__"
             for alias in (name, path):
                 named.setdefault(alias, stem + grains[0])
                 for grain in grains:
                     named.setdefault(f"{alias}__{grain}", stem + grain)
-        return named | {grain: _METRIC_TIME + grain for grain in TIME_GRAINS}
+        return named | {grain: METRIC_TIME + grain for grain in TIME_GRAINS}
 
     def compile(
         self, metrics: Sequence[str], by: Sequence[str], filtered: Sequence[str], is_dated: bool
@@ -101,9 +119,9 @@ class SemanticLayer:
         after, grain = [], "day"
         if across:  # It needs the days before the period, so the period is cut out of the finished answer.
             grain = self._grain_across(across, [dimensions[name] for name in by], is_dated)
-            after = [_in_period(f"{_METRIC_TIME}{grain}")] * is_dated
+            after = [_in_period(f"{METRIC_TIME}{grain}")] * is_dated
         elif is_dated:
-            before.append(_in_period(_reference(f"{_METRIC_TIME}day")))
+            before.append(_in_period(_reference(f"{METRIC_TIME}day")))
         request = MetricFlowQueryRequest.create(
             metric_names=list(dict.fromkeys(metrics)),
             group_by_names=list(dict.fromkeys(dimensions[name] for name in by)),
@@ -113,15 +131,16 @@ class SemanticLayer:
             inner = self.engine.explain(request).sql_statement.without_descriptions.sql
         columns = [f"{dimensions[name]}{'::date' * bool(_grain(dimensions[name]))} as {quoted(name)}" for name in by]
         if grain != "day":
-            grains = [one for one in TIME_GRAINS if _METRIC_TIME + one in map(dimensions.get, by)]
-            inner = with_whole_periods(inner, grains, self._averaged_over(metrics))
-        inner = inner.replace("main.metric_calendar", self._calendar(metrics, grain))
+            grains = [one for one in TIME_GRAINS if METRIC_TIME + one in map(dimensions.get, by)]
+            inner = unparse(with_whole_periods(parse(inner), grains, self._averaged_over(metrics)))
+        if CALENDAR in inputs_of(inner).tables:
+            inner = unparse(with_calendar(parse(inner), self._calendar(metrics, grain)))
         where = f"\nwhere {all_of(after)}" if after else ""
         return CompiledQuery(f"select {', '.join([*columns, *map(quoted, metrics)])}\nfrom (\n{inner}\n){where}", grain)
 
     def _grain_across(self, metric: str, by: Sequence[str], is_dated: bool) -> str:
         """The finest grain asked for. Without one, MetricFlow would add up running totals, or not accumulate them."""
-        grains = [grain for grain in TIME_GRAINS if _METRIC_TIME + grain in by]
+        grains = [grain for grain in TIME_GRAINS if METRIC_TIME + grain in by]
         is_all_time = all(_is_running_total(part) for part in self._parts([metric]) if _reads_other_periods(part))
         if not grains and (is_dated or any(map(_grain, by)) or not is_all_time):
             raise UsageError(f"{metric} reads other periods, so it has a value for each. Add --by day, or --by month.")

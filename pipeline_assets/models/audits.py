@@ -12,7 +12,7 @@ from pipeline_assets.declarations.tables import Daily, History, Table
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.models.model import Model
 from pipeline_assets.sql import any_of, literal, quoted, quoted_list
-from pipeline_assets.storage.check_results import MAX_EXAMPLES, MAX_MESSAGES, CheckResult, CheckSpec
+from pipeline_assets.storage.check_results import MAX_EXAMPLES, MAX_MESSAGES, CheckResult, CheckSpec, Level
 from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.storage.partition_state import UNDATED, PartitionState, is_on_days, row_counts_on
 from pipeline_assets.wording import counted, listed
@@ -197,7 +197,7 @@ def _has_null_key(table: Table) -> str:
 
 
 def _spec(check: Check) -> CheckSpec:
-    return CheckSpec(check.name, check.description, "blocking" if check.blocking else "warning")
+    return CheckSpec(check.name, check.description, Level.BLOCKING if check.blocking else Level.WARNING)
 
 
 def _violations(table: Table) -> dict[str, str]:

@@ -11,7 +11,7 @@ from pipeline_assets.models.audits import Audit, Imbalance
 from pipeline_assets.models.model import Model
 from pipeline_assets.progress import Progress
 from pipeline_assets.sql import quoted
-from pipeline_assets.storage.check_results import CheckResult, read_check_results
+from pipeline_assets.storage.check_results import CheckResult, Level, read_check_results
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import now
 from pipeline_assets.storage.partition_state import (
@@ -158,10 +158,10 @@ def _with_open_failures(
         return check_results
     earlier = {result.name: result for result in read_check_results(warehouse, check_results[0].table)}
     for result in check_results:
-        if result.level == "blocking" and not result.passed:
+        if result.has_held_back:
             result.days = sorted(left.intersection(earlier[result.name].days if result.name in earlier else ())) + days
     return [
-        replace(earlier[result.name], level="error")
+        replace(earlier[result.name], level=Level.ERROR)
         if result.passed and result.name in earlier and not left.isdisjoint(earlier[result.name].days)
         else result
         for result in check_results

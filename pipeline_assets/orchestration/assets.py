@@ -1,39 +1,40 @@
 """A business's tables as assets. One op builds any subset of them, and publishes them together."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date
 from typing import Any
 
 import dagster as dg
 from pydantic import Field
 
+from pipeline_assets.decisions.questions import Question
 from pipeline_assets.declarations.context import BusinessContext
-from pipeline_assets.engine.error_messages import explained
-from pipeline_assets.engine.graph import Graph, graph_of, upstream_of
+from pipeline_assets.engine.graph import Graph, downstream_of, graph_of
 from pipeline_assets.engine.outcomes import Request
-from pipeline_assets.engine.pending import Pending, take_on
+from pipeline_assets.engine.plan import stale_steps
 from pipeline_assets.errors import PipelineError
-from pipeline_assets.metrics.compiler import mistakes_in_metrics
-from pipeline_assets.orchestration.builder import Builder
-from pipeline_assets.orchestration.checks import check_results, checks_run_alone
-from pipeline_assets.orchestration.history import erase_history
+from pipeline_assets.orchestration.checks import checks_run_alone, published_checks
+from pipeline_assets.orchestration.erasing import erase_history
 from pipeline_assets.orchestration.materializations import materializations
+from pipeline_assets.orchestration.questions import questions_markdown
 from pipeline_assets.orchestration.resource import WarehouseResource, resource_key
 from pipeline_assets.orchestration.specs import asset_key, check_specs
+from pipeline_assets.orchestration.unreported import Partitions, backlogs
 from pipeline_assets.progress import every_few_seconds
-from pipeline_assets.service.alerts import alert, problems_in
-from pipeline_assets.storage.check_results import read_check_results
+from pipeline_assets.service.running import RunKind, alerting, carry_out, with_all_behind
+from pipeline_assets.service.unattended import DAGSTER
+from pipeline_assets.storage.snapshots import published_state
 
 UNATTENDED_TAG = "pipeline/unattended"
+"""Such a run builds only the selected tables that are stale, and reports them all."""
 
 
 class BuildConfig(dg.Config):
     rebuild: bool = Field(default=False, description="Build the selected tables again from the raw records.")
 
 
-def business_assets(
-    business: BusinessContext, graph: Graph, specs: Sequence[dg.AssetSpec], builder: Builder
-) -> dg.AssetsDefinition:
+def business_assets(business: BusinessContext, graph: Graph, specs: Sequence[dg.AssetSpec]) -> dg.AssetsDefinition:
     """Put together by hand, as `multi_asset` would give the op an input for each table that another reads.
 
     Dagster looks up the partitions of such inputs, which fails in a run that has no partition. It would also split
@@ -49,18 +50,11 @@ def business_assets(
     )
     def tables(context: dg.AssetExecutionContext, config: BuildConfig) -> Iterator[Any]:
         resource: WarehouseResource = getattr(context.resources, resource_key(business))
-        current = business
-        try:
-            with explained():
-                current = resource.business()
-                steps = graph_of(current)
-                if context.selected_asset_keys:
-                    pending = take_on(current, steps, _request(context, current, steps, config), context.run.run_id)
-                    yield from _materialize(context, resource, pending, builder)
-                yield from checks_run_alone(context, resource, current, steps)
-        except PipelineError as error:
-            alert(current, {"run": [str(error)]}, context.log.warning)
-            raise dg.Failure(str(error), allow_retries=False) from None
+        with _as_failure(), alerting(business, context.log.warning):
+            current = resource.business()
+            if context.selected_asset_keys:
+                yield from _materialize(context, current, partitions_of(specs), config)
+            yield from checks_run_alone(context, current)
 
     return dg.AssetsDefinition(
         node_def=tables,
@@ -83,59 +77,62 @@ def refresh_job(business: BusinessContext, names: Iterable[str]) -> Any:
     )
 
 
-def run_config(business: BusinessContext, log_level: str, rebuild: bool = False) -> dict[str, Any]:
-    """`log_level` is for what is printed. Dagster's own log keeps everything."""
-    ops = {"ops": {business.name: {"config": {"rebuild": True}}}} if rebuild else {}
-    return ops | {"loggers": {"console": {"config": {"log_level": log_level}}}}
+def partitions_of(specs: Iterable[dg.AssetSpec]) -> Partitions:
+    return {spec.key.path[-1]: spec.partitions_def for spec in specs}
+
+
+@contextmanager
+def _as_failure() -> Iterator[None]:
+    try:
+        yield
+    except PipelineError as error:
+        raise dg.Failure(str(error), allow_retries=False) from None
 
 
 def _request(
-    context: dg.AssetExecutionContext, business: BusinessContext, graph: Graph, config: BuildConfig
+    context: dg.AssetExecutionContext, business: BusinessContext, selected: list[str], rebuild: bool
 ) -> Request:
-    selected = {key.path[-1] for key in context.selected_asset_keys}
-    if gone := sorted(selected - graph.keys()):
-        raise PipelineError(f"{business.name} no longer has a table {gone[0]}. Reload the definitions.")
+    graph, quiet_seconds = graph_of(business), 0.0
     has_days = context.has_partition_key or context.has_partition_key_range
     is_by_day = has_days and any(graph[name].is_partitioned for name in selected)
-    return Request(
-        [name for name in graph if name in selected],
-        [date.fromisoformat(key) for key in context.partition_keys] if is_by_day else None,
-        business.running.quiet_seconds if UNATTENDED_TAG in context.run.tags else 0,
-        rebuild=config.rebuild,
-    )
+    if UNATTENDED_TAG in context.run.tags and not rebuild:
+        with published_state(business, context.log.info) as warehouse:
+            selected = [name for name in stale_steps(warehouse, business, graph) if name in selected]
+        quiet_seconds = business.running.quiet_seconds
+    days = list(map(date.fromisoformat, context.partition_keys)) if is_by_day else None
+    return Request(selected, days, quiet_seconds, rebuild, DAGSTER)
 
 
 def _materialize(
-    context: dg.AssetExecutionContext, resource: WarehouseResource, pending: Pending, builder: Builder
+    context: dg.AssetExecutionContext, business: BusinessContext, partitions: Partitions, config: BuildConfig
 ) -> Iterator[Any]:
     """Nothing is yielded before all is published, so whatever runs downstream reads this run's tables."""
-    business, log = pending.context, context.log
-    pending.begin()
-    outcomes = builder.build(business, pending.request, log.info, every_few_seconds(log.info))
+    graph, log, names = graph_of(business), context.log, {key.path[-1] for key in context.selected_asset_keys}
+    if gone := sorted(names - graph.keys()):
+        raise PipelineError(f"{business.name} no longer has a table {gone[0]}. Reload the definitions.")
+    request = _request(context, business, selected := [name for name in graph if name in names], config.rebuild)
+    result = carry_out(business, request, log.info, every_few_seconds(log.info))
     if business.history_to_erase.exists():
         erase_history(context.instance, business, context.run.run_id)
-    failures = [outcome.failure for outcome in outcomes if outcome.failure]
-    for note in (note for outcome in outcomes for note in outcome.notes):
+        business.history_to_erase.unlink()
+    for note in result.notes:
         log.warning(note)
-    alert(business, problems_in(outcomes) | {"run": failures}, log.warning)
+    held_back = downstream_of(graph, (failure.name for failure in result.failures))
+    with published_state(business, log.info) as warehouse:
+        owed = backlogs(context.instance, warehouse, business, partitions)
+        for name in selected:
+            # After a failure, only what an earlier run published is news.
+            if name in owed and name not in held_back and (result.kind is not RunKind.FAILED or owed[name].is_news):
+                yield from materializations(context, warehouse, graph, name, owed[name], request.days)
+            yield from published_checks(context, warehouse, graph[name], result)
+    if errors := result.errors(with_all_behind(business, selected)):
+        headline = "published nothing" if result.kind is RunKind.FAILED else "was published, but needs attention"
+        raise _failure(business, [f"{business.name} {headline}.", *errors], result.questions)
 
-    if all(outcome.failure for outcome in outcomes):
-        yield from (result for o in outcomes for result in check_results(context, business, None, o.check_results))
-        raise dg.Failure("\n".join(failures), allow_retries=False)
-    with resource.read() as warehouse:
-        for outcome in outcomes:
-            if not outcome.failure:
-                description = builder.describe(warehouse, pending.graph[outcome.name])
-                yield from materializations(context, warehouse, pending, outcome, description)
-            yield from check_results(context, business, warehouse, outcome.check_results)
-        # A refused or held file is missing from all that is built on it, so each such run is red until it is settled.
-        behind = {*pending.request.steps, *upstream_of(pending.graph, pending.request.steps)}
-        failed = (r for r in read_check_results(warehouse) if r.level == "error" and r.table in behind and not r.passed)
-        errors = [message for result in failed for message in result.messages]
-        errors += mistakes_in_metrics(warehouse, business, pending.graph)
-    if failures:
-        raise dg.Failure("\n".join(failures), allow_retries=False)
-    pending.finish()
-    if errors:
-        lines = [f"{business.name} was published, but needs attention.", *errors]
-        raise dg.Failure("\n".join(lines), allow_retries=False)
+
+def _failure(business: BusinessContext, lines: list[str], questions: list[Question]) -> dg.Failure:
+    if not questions:
+        return dg.Failure("\n".join(lines), allow_retries=False)
+    where = f"To answer here, open questions below and click an answer, which fills in the job decide_{business.name}."
+    metadata = {"questions": dg.MetadataValue.md(questions_markdown(business, questions))}
+    return dg.Failure("\n".join([*lines, where]), metadata, allow_retries=False)

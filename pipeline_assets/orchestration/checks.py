@@ -7,54 +7,65 @@ import dagster as dg
 
 from pipeline_assets.decisions.questions import read_questions
 from pipeline_assets.declarations.context import BusinessContext
-from pipeline_assets.engine.graph import Graph
+from pipeline_assets.engine.graph import graph_of
+from pipeline_assets.engine.steps.base import Step
 from pipeline_assets.engine.steps.staging import NO_OPEN_ERRORS, NO_OPEN_QUESTIONS
 from pipeline_assets.formatting import markdown_table, markdown_text
 from pipeline_assets.orchestration.inspection.errors import open_errors
 from pipeline_assets.orchestration.inspection.recheck import audit_again, examine_again
 from pipeline_assets.orchestration.questions import questions_markdown
-from pipeline_assets.orchestration.resource import WarehouseResource
 from pipeline_assets.orchestration.specs import asset_key, fenced
-from pipeline_assets.storage.check_results import MAX_EXAMPLES, CheckResult
+from pipeline_assets.service.reading import in_todays_format
+from pipeline_assets.service.running import RunKind, RunResult
+from pipeline_assets.storage.check_results import MAX_EXAMPLES, CheckResult, Level, read_check_results
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.wording import counted
 
 
-def check_results(
-    context: dg.AssetExecutionContext,
-    business: BusinessContext,
-    warehouse: Warehouse | None,
-    results: Iterable[CheckResult],
+def published_checks(
+    context: dg.AssetExecutionContext, warehouse: Warehouse, step: Step, run: RunResult
 ) -> Iterator[dg.AssetCheckResult]:
-    """Those that the run selected. There is no `warehouse` to give details if their table was not published."""
-    selected = context.selected_asset_check_keys
+    """Every check of a table gets a result, since Dagster shows one that a red run leaves out as failed."""
+    results = {check.name: check.found(step.name, []) for check in step.checks}
+    results |= {result.name: result for result in read_check_results(warehouse, step.name)}
+    results |= {r.name: r for f in run.failures if f.name == step.name for r in f.check_results if r.is_error}
+    passed = (
+        "This run published nothing. The last good table has no such fault." if run.kind is RunKind.FAILED else None
+    )
+    return _selected(context, warehouse, step.context, results.values(), passed)
+
+
+def checks_run_alone(context: dg.AssetExecutionContext, business: BusinessContext) -> Iterator[dg.AssetCheckResult]:
+    """Checks that are selected without their table are run again, on the table as it is published."""
+    alone = [check for check in context.selected_asset_check_keys if check.asset_key not in context.selected_asset_keys]
+    for name, step in graph_of(business).items():
+        if wanted := {check.name for check in alone if check.asset_key.path[-1] == name}:
+            with in_todays_format(business, context.log.info) as warehouse:
+                results = {result.name: result for result in audit_again(warehouse, step)}
+                # A feed's row parity has two halves, of which the audit is one.
+                if step.feed or wanted - results.keys():
+                    failed = {check: result for check, result in results.items() if not result.passed}
+                    results |= {r.name: r for r in examine_again(business, step, context.log.info)} | failed
+                yield from _selected(context, warehouse, business, results.values())
+
+
+def _selected(
+    context: dg.AssetExecutionContext,
+    warehouse: Warehouse,
+    business: BusinessContext,
+    results: Iterable[CheckResult],
+    if_passed: str | None = None,
+) -> Iterator[dg.AssetCheckResult]:
     for result in results:
-        if dg.AssetCheckKey(key := asset_key(business, result.table), result.name) in selected:
+        if dg.AssetCheckKey(key := asset_key(business, result.table), result.name) in context.selected_asset_check_keys:
             yield dg.AssetCheckResult(
                 asset_key=key,
                 check_name=result.name,
                 passed=result.passed,
-                severity=dg.AssetCheckSeverity.WARN if result.level == "warning" else dg.AssetCheckSeverity.ERROR,
-                description=None if result.passed else _headline(result),
+                severity=dg.AssetCheckSeverity.WARN if result.level is Level.WARNING else dg.AssetCheckSeverity.ERROR,
+                description=if_passed if result.passed else _headline(result),
                 metadata={} if result.passed else _details(business, warehouse, result),
             )
-
-
-def checks_run_alone(
-    context: dg.AssetExecutionContext, resource: WarehouseResource, business: BusinessContext, graph: Graph
-) -> Iterator[dg.AssetCheckResult]:
-    """Checks that are selected without their table are run again, on the table as it is published."""
-    alone = [check for check in context.selected_asset_check_keys if check.asset_key not in context.selected_asset_keys]
-    for name, step in graph.items():
-        if wanted := {check.name for check in alone if check.asset_key.path[-1] == name}:
-            with resource.read() as warehouse:
-                results = {result.name: result for result in audit_again(warehouse, step)}
-            # A feed's row parity has two halves, of which the audit is one.
-            if step.feed or wanted - results.keys():
-                failed = {check: result for check, result in results.items() if not result.passed}
-                results |= {result.name: result for result in examine_again(business, step, context.log.info)} | failed
-            with resource.read() as warehouse:
-                yield from check_results(context, business, warehouse, results.values())
 
 
 def _headline(result: CheckResult) -> str:
@@ -62,10 +73,10 @@ def _headline(result: CheckResult) -> str:
     return markdown_text(result.messages[0].partition("\n")[0]) + more
 
 
-def _details(business: BusinessContext, warehouse: Warehouse | None, result: CheckResult) -> dict[str, Any]:
-    if warehouse and result.name == NO_OPEN_ERRORS.name:
+def _details(business: BusinessContext, warehouse: Warehouse, result: CheckResult) -> dict[str, Any]:
+    if result.name == NO_OPEN_ERRORS.name:
         return _error_details(business, warehouse, result.table)
-    if warehouse and result.name == NO_OPEN_QUESTIONS.name:
+    if result.name == NO_OPEN_QUESTIONS.name:
         questions = read_questions(warehouse).get(result.table.removeprefix("stg_"), [])
         return {"problems": result.count, "questions": dg.MetadataValue.md(questions_markdown(business, questions))}
     listing = "\n".join(f"- {markdown_text(message)}" for message in result.messages)

@@ -1,15 +1,13 @@
 """Runs that died. Dagster's default launcher would leave them started for ever, each holding a place in the queue."""
 
 import time
-from datetime import date, timedelta
 
 import dagster as dg
 
 from pipeline_assets.declarations.context import BusinessContext
-from pipeline_assets.engine.liveness import forget_killed_run, is_alive, killed_runs
-from pipeline_assets.engine.pending import record_again
 from pipeline_assets.engine.project import Project
 from pipeline_assets.home import Home
+from pipeline_assets.orchestration.liveness import forget_killed_run, is_alive, killed_runs
 from pipeline_assets.service.alerts import alert
 
 LAUNCHED = [dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
@@ -51,10 +49,6 @@ def crash_sensor(business: BusinessContext) -> dg.SensorDefinition:
         instance, run = context.instance, context.dagster_run
         if not has_crashed(instance, run, business):
             return
-        if not instance.all_logs(run.run_id, of_type=dg.DagsterEventType.STEP_START):
-            # It died before it could leave its own note, and its assets show as failed until they are recorded again.
-            planned = instance.get_execution_plan_snapshot(run.execution_plan_snapshot_id or "").asset_selection
-            record_again(business, [key.path[-1] for key in planned if key.path[0] == business.name], _days_of(run))
         message = f"Run {run.run_id[:8]} stopped unexpectedly. The next run completes its work."
         alert(Project(business.home).context(business.name), {"crash": [message]}, context.log.warning)
 
@@ -71,15 +65,3 @@ def _steps_of(instance: dg.DagsterInstance, run: dg.DagsterRun) -> set[str]:
     if not run.execution_plan_snapshot_id:
         return set()
     return set(instance.get_execution_plan_snapshot(run.execution_plan_snapshot_id).step_keys_to_execute)
-
-
-def _days_of(run: dg.DagsterRun) -> list[date]:
-    tags = run.tags
-    ends = [
-        tags.get("dagster/partition") or tags.get(f"dagster/asset_partition_range_{end}") for end in ("start", "end")
-    ]
-    try:
-        first, last = (date.fromisoformat(end or "") for end in ends)
-    except ValueError:  # It had no partition, or one of somebody else's assets.
-        return []
-    return [first + timedelta(offset) for offset in range((last - first).days + 1)]

@@ -12,9 +12,8 @@ from pipeline_assets.engine.graph import graph_of
 from pipeline_assets.engine.project import Project
 from pipeline_assets.errors import UsageError
 from pipeline_assets.home import Home
-from pipeline_assets.orchestration.assets import business_assets, refresh_job
+from pipeline_assets.orchestration.assets import business_assets, partitions_of, refresh_job
 from pipeline_assets.orchestration.automation import daily_schedule, file_sensor
-from pipeline_assets.orchestration.builder import Builder
 from pipeline_assets.orchestration.crashes import crash_sensor
 from pipeline_assets.orchestration.inspection.days import loaded_days
 from pipeline_assets.orchestration.inspection.outline import businesses_in_use
@@ -51,9 +50,9 @@ def _definitions_of(business: BusinessContext) -> dg.Definitions:
         refresh_job(business, graph),
     )
     return dg.Definitions(
-        assets=[business_assets(business, graph, specs, Builder())],
+        assets=[business_assets(business, graph, specs)],
         jobs=[job, decide_job(business)],
-        schedules=[daily_schedule(business, job, list(graph))],
-        sensors=[file_sensor(business, job, list(graph)), crash_sensor(business)],
+        schedules=[daily_schedule(business, job, partitions_of(specs))],
+        sensors=[file_sensor(business, job, partitions_of(specs)), crash_sensor(business)],
         resources=warehouse_resources(business),
     )

@@ -10,9 +10,6 @@ from filelock import FileLock
 from pipeline_assets.errors import UsageError
 from pipeline_assets.home import write_text
 
-# `pipeline run` prints its own summary, and capturing its output would cost two more processes.
-_NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
-
 
 def open_instance(folder: Path) -> dg.DagsterInstance:
     """Creates the storage if need be, one process at a time: Dagster's own set-up is not safe against a race."""
@@ -22,9 +19,7 @@ def open_instance(folder: Path) -> dg.DagsterInstance:
         if not (settings := folder / "dagster.yaml").exists():
             write_text(settings, Path(__file__).with_name("dagster.yaml").read_text(encoding="utf-8"))
         try:
-            # Given a folder, this instance is a lasting one, despite the name.
-            overrides = {"compute_logs": _NO_CAPTURE, "telemetry": {"enabled": False}}
-            return dg.DagsterInstance.local_temp(str(folder), overrides)
+            return dg.DagsterInstance.from_config(str(folder))
         except (dg.DagsterInvalidConfigError, yaml.YAMLError) as error:
             raise UsageError(f"In {settings}: {error}") from None
         except Exception as error:

@@ -1,48 +1,57 @@
-"""What came of building a table, as Dagster's results."""
+"""A published table, as Dagster's results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import date
 from typing import Any
 
 import dagster as dg
 
-from pipeline_assets.engine.outcomes import Outcome
-from pipeline_assets.engine.pending import Pending
+from pipeline_assets.engine.graph import Graph
+from pipeline_assets.engine.steps.base import Step
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.formatting import markdown_table
 from pipeline_assets.orchestration.inspection.days import DaySummary, summarize_days
-from pipeline_assets.orchestration.inspection.description import Description
+from pipeline_assets.orchestration.inspection.description import Description, describe
 from pipeline_assets.orchestration.specs import asset_key, code_metadata, lineage_metadata, table_schema
+from pipeline_assets.orchestration.unreported import Backlog
 from pipeline_assets.storage.connection import Row, Warehouse
+from pipeline_assets.storage.table_state import BuildDetails, TableState, read_states
 
 _CODE_VERSION, _DATA_VERSION = "dagster/code_version", "dagster/data_version"
 
 
 def materializations(
-    context: dg.AssetExecutionContext, warehouse: Warehouse, pending: Pending, outcome: Outcome, about: Description
+    context: dg.AssetExecutionContext,
+    warehouse: Warehouse,
+    graph: Graph,
+    name: str,
+    backlog: Backlog,
+    asked_for: Sequence[date] | None,
 ) -> Iterator[dg.AssetMaterialization | dg.MaterializeResult[Any]]:
-    key, step = asset_key(pending.context, outcome.name), pending.graph[outcome.name]
-    tags, metadata = {_CODE_VERSION: outcome.definition}, _how_it_was_built(pending, outcome, about)
-    touched = {*outcome.partitions, *pending.owed_days(outcome.name)} if step.is_partitioned else set()
-    days = summarize_days(warehouse, step, touched)
-
-    if step.is_partitioned and pending.request.days:
+    """`asked_for` are the run's partitions, if it has any."""
+    step, state = graph[name], read_states(warehouse)[name]
+    key, about = asset_key(step.context, name), describe(warehouse, step)
+    days = summarize_days(warehouse, step, (asked_for or backlog.days) if step.is_partitioned else ())
+    tags, metadata = {_CODE_VERSION: state.definition}, _how_it_was_built(graph, step, state, about)
+    if step.is_partitioned and asked_for:
         # Dagster makes an event of the result for each day. What is the same for all of them goes with the last.
         for day, summary in days.items():
-            shared = metadata | {"rows in all days": outcome.rows} if day == pending.request.days[-1] else {}
+            shared = metadata | {"rows in all days": about.rows} if day == asked_for[-1] else {}
             context.add_asset_metadata(shared | _day_metadata(summary), key, str(day))
-        version = fingerprint(*(summary.digest for summary in days.values()))
-        yield dg.MaterializeResult(asset_key=key, data_version=dg.DataVersion(version), tags=tags)
+        version = dg.DataVersion(fingerprint(*(summary.digest for summary in days.values())))
+        yield dg.MaterializeResult(asset_key=key, data_version=version, tags=tags | backlog.cursor_after(days))
         return
-
-    # A run with no partition records just the days that it built, however far apart they lie, and then the whole.
-    inputs = _input_versions(context, key) if days else {}
+    # A run with no partition records just the days that changed, however far apart they lie, and then the whole.
+    inputs = _input_versions(context, key) | backlog.cursor_after(()) if days else {}
     for day, summary in days.items():
         day_tags = tags | inputs | {_DATA_VERSION: fingerprint(summary.digest)}
         yield dg.AssetMaterialization(key, partition=str(day), metadata=_day_metadata(summary), tags=day_tags)
-    if outcome.rows is not None:
-        metadata |= {"dagster/row_count": outcome.rows, "preview": _preview(about.preview)}
-    version = fingerprint(outcome.state)
-    yield dg.MaterializeResult(asset_key=key, metadata=metadata, data_version=dg.DataVersion(version), tags=tags)
+    if about.rows is not None:
+        metadata |= {"dagster/row_count": about.rows, "preview": _preview(about.preview)}
+    version = dg.DataVersion(fingerprint(state.state))
+    yield dg.MaterializeResult(
+        asset_key=key, metadata=metadata, data_version=version, tags=tags | backlog.cursor_after(days)
+    )
 
 
 def _input_versions(context: dg.AssetExecutionContext, key: dg.AssetKey) -> dict[str, str]:
@@ -56,18 +65,17 @@ def _input_versions(context: dg.AssetExecutionContext, key: dg.AssetKey) -> dict
     return tags
 
 
-def _how_it_was_built(pending: Pending, outcome: Outcome, about: Description) -> dict[str, Any]:
-    business = pending.context
-    texts = outcome.metadata | about.metadata
+def _how_it_was_built(graph: Graph, step: Step, state: TableState, about: Description) -> dict[str, Any]:
+    business, details = step.context, BuildDetails.of(state)
+    texts = details.markdown | about.metadata
     metadata: dict[str, Any] = {title: dg.MetadataValue.md(text) for title, text in texts.items()}
-    metadata |= code_metadata(about.code) | lineage_metadata(business, about.lineage)
-    metadata["seconds"] = round(outcome.seconds, 3)
-    if outcome.rows is None:
+    metadata |= code_metadata(about.code) | lineage_metadata(business, about.lineage) | {"seconds": details.seconds}
+    if about.rows is None:
         metadata["path"] = dg.MetadataValue.path(business.home.report(business.name))
     else:
-        metadata["dagster/column_schema"] = table_schema(pending.graph, outcome.name, about.schema)
-    if outcome.days_rebuilt:
-        metadata["days rebuilt"] = outcome.days_rebuilt
+        metadata["dagster/column_schema"] = table_schema(graph, step.name, about.schema)
+    if details.days_rebuilt:
+        metadata["days rebuilt"] = details.days_rebuilt
     return metadata
 
 

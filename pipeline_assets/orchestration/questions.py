@@ -12,14 +12,14 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.formatting import markdown_grid, markdown_text
 from pipeline_assets.orchestration.resource import WarehouseResource, resource_key
-from pipeline_assets.service.decide import answer_question, question_about
+from pipeline_assets.service.books import Books
 
 
 class AnswerConfig(dg.Config):
     file: str = Field(description="The held file's path in materials/, as the question gives it.")
     answer: str = Field(description="One that the question offers, such as replace, merge, add or older.")
     always: bool = Field(default=False, description="Also for later files that are named alike.")
-    version: int | None = Field(default=None, description="Which saving of the file, if several have a question.")
+    version: int | None = Field(default=None, description="Which version of the file, if several have a question.")
 
 
 def decide_job(business: BusinessContext) -> dg.JobDefinition:
@@ -27,13 +27,11 @@ def decide_job(business: BusinessContext) -> dg.JobDefinition:
     def answer(context: dg.OpExecutionContext, config: AnswerConfig) -> None:
         resource: WarehouseResource = getattr(context.resources, resource_key(business))
         try:
-            current = resource.business()
-            with resource.read() as warehouse:
-                question = question_about(warehouse, current, config.file, config.version, config.answer)
-            answer_question(current, question, config.answer, config.always)
+            books = Books(resource.business().home.root, business.name, log=context.log.info)
+            books.decide(config.file, config.answer, always=config.always, version=config.version)
         except PipelineError as error:
             raise dg.Failure(str(error), allow_retries=False) from None
-        context.log.info(f"Noted in {current.home.answers.name}. The next run of {current.name} updates the tables.")
+        context.log.info(f"Noted in {books.home.answers.name}. The next run of {business.name} updates the tables.")
 
     @dg.job(
         name=f"decide_{business.name}",

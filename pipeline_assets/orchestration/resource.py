@@ -1,7 +1,7 @@
 """A business's warehouse as a Dagster resource."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Self
 
@@ -9,12 +9,10 @@ import dagster as dg
 from dagster_duckdb import DuckDBResource
 
 from pipeline_assets.declarations.context import BusinessContext
-from pipeline_assets.engine.error_messages import explained
-from pipeline_assets.engine.liveness import alive
 from pipeline_assets.engine.project import Project
-from pipeline_assets.errors import PipelineError
 from pipeline_assets.home import Home
-from pipeline_assets.storage.connection import OFFLINE, Warehouse
+from pipeline_assets.orchestration.liveness import alive
+from pipeline_assets.storage.connection import OFFLINE
 
 
 class WarehouseResource(DuckDBResource):
@@ -29,14 +27,6 @@ class WarehouseResource(DuckDBResource):
     def business(self) -> BusinessContext:
         """Reads the settings anew, since Dagster keeps definitions loaded for days."""
         return Project(self._home()).context(Path(self.database).stem)
-
-    @contextmanager
-    def read(self) -> Iterator[Warehouse]:
-        if not (path := Path(self.database)).exists():
-            raise PipelineError(f"{path.stem} has no warehouse yet. Materialize its assets first.")
-        # `get_connection` leaves the connection open if the body raises.
-        with explained(), self.get_connection() as connection, closing(connection):
-            yield Warehouse(connection)
 
     def _home(self) -> Home:
         return Home(Path(self.database).parents[1])

@@ -12,6 +12,7 @@ from pipeline_assets.engine.graph import Graph, upstream_of
 from pipeline_assets.formatting import markdown_text
 from pipeline_assets.orchestration.inspection.code import Code, code_of
 from pipeline_assets.orchestration.inspection.days import DayRange
+from pipeline_assets.storage.check_results import Level
 
 
 def asset_key(context: BusinessContext, name: str) -> dg.AssetKey:
@@ -56,7 +57,7 @@ def check_specs(context: BusinessContext, graph: Graph) -> list[dg.AssetCheckSpe
             check.name,
             asset=asset_key(context, name),
             description=check.description,
-            blocking=check.level == "blocking",
+            blocking=check.level is Level.BLOCKING,
         )
         for name, step in graph.items()
         for check in step.checks

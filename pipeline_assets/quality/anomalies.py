@@ -10,13 +10,15 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Monitoring
 from pipeline_assets.staging.tables import dispositions_table, errors_table, live_records
-from pipeline_assets.storage.check_results import CheckResult, CheckSpec
+from pipeline_assets.storage.check_results import CheckResult, CheckSpec, Level
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.partition_state import UNDATED, read_partitions
 from pipeline_assets.storage.staged_sheets import IS_IN_FORCE, sheets_of
 
-STEADY_DAYS = CheckSpec("steady_days", "Row counts, empty values, rejects and means are near their usual.", "warning")
-NO_MISSING_DAY = CheckSpec("no_missing_day", "No day is missing between the first and the newest.", "warning")
+STEADY_DAYS = CheckSpec(
+    "steady_days", "Row counts, empty values, rejects and means are near their usual.", Level.WARNING
+)
+NO_MISSING_DAY = CheckSpec("no_missing_day", "No day is missing between the first and the newest.", Level.WARNING)
 
 _LEAST_HISTORY = 5
 _LEAST_ODD_ROWS = 3

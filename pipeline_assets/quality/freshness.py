@@ -2,12 +2,12 @@
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.storage.check_results import CheckSpec
+from pipeline_assets.storage.check_results import CheckSpec, Level
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import now
 from pipeline_assets.storage.watermarks import reached_at, watermarks
 
-WATERMARK_ADVANCES = CheckSpec("watermark_advances", "New days keep arriving.", "warning")
+WATERMARK_ADVANCES = CheckSpec("watermark_advances", "New days keep arriving.", Level.WARNING)
 
 
 def stall(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> list[str]:

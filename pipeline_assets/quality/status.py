@@ -10,7 +10,7 @@ from pipeline_assets.ingest.discovery import FeedFolder
 from pipeline_assets.quality.freshness import WATERMARK_ADVANCES, stall
 from pipeline_assets.quality.reconciliation import Reconciliation, last_reconciliation, reconcile
 from pipeline_assets.sql import literal
-from pipeline_assets.storage.check_results import CheckResult, read_check_results
+from pipeline_assets.storage.check_results import CheckResult, Level, read_check_results
 from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.storage.ledger import RAW_FILES, UNKNOWN_COLUMNS, file_counts
 from pipeline_assets.storage.staged_sheets import sheets_of
@@ -43,7 +43,9 @@ class Status:
 
     @property
     def has_errors(self) -> bool:
-        return bool(self.questions or self.failures) or any(result.level != "warning" for result in self.failing_checks)
+        return bool(self.questions or self.failures) or any(
+            result.level is not Level.WARNING for result in self.failing_checks
+        )
 
 
 def status_of(warehouse: Warehouse, context: BusinessContext, in_full: bool = True) -> Status:

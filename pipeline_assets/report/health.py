@@ -7,11 +7,12 @@ from pipeline_assets.quality.status import Status
 from pipeline_assets.report.notices import TOLD_IN_NOTICES
 from pipeline_assets.report.numbers import short_name
 from pipeline_assets.report.rejects import Rejects
-from pipeline_assets.report.sheet import Sheet
+from pipeline_assets.report.subpage import Subpage
+from pipeline_assets.storage.check_results import Level
 from pipeline_assets.storage.connection import Row
 
 
-def write_health(sheet: Sheet, status: Status, rejects: Sequence[Rejects]) -> None:
+def write_health(sheet: Subpage, status: Status, rejects: Sequence[Rejects]) -> None:
     if any(feed.errors for feed in rejects):
         sheet.section("Rows to correct", "The latest file first. A row that counts in part lacks only its bad value.")
     for feed in rejects:
@@ -35,7 +36,7 @@ def _error(error: Row) -> Row:
     }
 
 
-def _accounts(sheet: Sheet, status: Status, left_out: dict[str, int]) -> None:
+def _accounts(sheet: Subpage, status: Status, left_out: dict[str, int]) -> None:
     sheet.section(
         "Every row, accounted for",
         "Each row that was ever read is accepted, rejected, or replaced: by a later row, or as a repeat or a subtotal.",
@@ -56,12 +57,12 @@ def _accounts(sheet: Sheet, status: Status, left_out: dict[str, int]) -> None:
     sheet.table(rows, totals=["Read", "Accepted", "Rejected", "Replaced", "Files"])
 
 
-def _checks(sheet: Sheet, status: Status) -> None:
+def _checks(sheet: Subpage, status: Status) -> None:
     folders = {feed.feed: feed.folder for feed in status.feeds}
     findings = [("The run failed", failure.message) for failure in status.failures]
     results = [result for result in status.failing_checks if result.name not in TOLD_IN_NOTICES]
     for result in results:
-        level = "Warning" if result.level == "warning" else "Error"
+        level = "Warning" if result.level is Level.WARNING else "Error"
         messages = (re.sub(r"^stg_(\w+):", lambda m: f"{folders.get(m[1], m[1])}:", text) for text in result.messages)
         findings += [(level, message) for message in messages]
     if unlisted := sum(result.count - len(result.messages) for result in results):

@@ -13,7 +13,8 @@ from pipeline_assets.quality.status import Status
 from pipeline_assets.report.numbers import amount, short_name
 from pipeline_assets.report.periods import Period, latest_day
 from pipeline_assets.report.rejects import Rejects
-from pipeline_assets.report.sheet import Notice
+from pipeline_assets.report.subpage import Notice
+from pipeline_assets.storage.check_results import Level
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.partition_state import UNDATED, read_partitions
 from pipeline_assets.wording import counted, listed
@@ -45,7 +46,7 @@ def _failure(context: BusinessContext, status: Status, waiting: list[str]) -> It
         return
     checks = [check for feed in context.business.feeds for check in feed.checks]
     checks += [check for table in context.business.tables for check in table.checks]
-    failed = {result.name for result in status.failing_checks if result.level == "blocking"}
+    failed = {result.name for result in status.failing_checks if result.level is Level.BLOCKING}
     rules = dict.fromkeys(f"“{check.description}”" for check in checks if check.name in failed)
     cause = "The new figures failed a check." if failed else "It stopped at an error."
     cause = f"The new figures broke the rule {listed(rules)}" if rules else cause
@@ -115,7 +116,7 @@ def _other_checks(status: Status) -> Iterator[Notice]:
         if result.name == "nothing_passed_over":
             more = f" There are {result.count - 1:,} more like it." if result.count > 1 else ""
             yield Notice("Not every file or sheet was read.", result.messages[0] + more, link=link)
-        elif result.level == "error":
+        elif result.level is Level.ERROR:
             text = "Some stored records no longer match their files, so these figures may be wrong."
             yield Notice(text, link=link, is_grave=True)
 

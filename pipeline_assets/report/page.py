@@ -7,26 +7,26 @@ from typing import TypeAlias
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.metrics.compiler import metrics_sql
 from pipeline_assets.metrics.queries import MetricQuery
-from pipeline_assets.report import numbers, periods, records, sheet
-from pipeline_assets.report.sheet import Notice
+from pipeline_assets.report import numbers, periods, records, subpage
+from pipeline_assets.report.subpage import Notice, Subpage
 from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.wording import counted, listed
 
 
-class Page(sheet.Sheet):
+class Page(Subpage):
     """The first chart also shows on the asset in Dagster."""
 
     Period: TypeAlias = periods.Period
     Records: TypeAlias = records.Records
-    Sheet: TypeAlias = sheet.Sheet
-    Figure: TypeAlias = sheet.Figure
+    Sheet: TypeAlias = Subpage
+    Figure: TypeAlias = subpage.Figure
     amount = staticmethod(numbers.amount)
     change = staticmethod(numbers.change)
 
     def __init__(
         self, warehouse: Warehouse, context: BusinessContext, rejected: Mapping[date, int] | None = None
     ) -> None:
-        super().__init__(context.business.title, sheet.Room())
+        super().__init__(context.business.title, subpage.Room())
         self.warehouse, self._context, self._rejected = warehouse, context, rejected or {}
         self.answer = "There are no figures yet."
         self.notices: list[Notice] = []

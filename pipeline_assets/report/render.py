@@ -29,7 +29,7 @@ from pipeline_assets.report.page import Page
 from pipeline_assets.report.plain.sections import write_plain
 from pipeline_assets.report.records import Selection
 from pipeline_assets.report.rejects import Rejects, rejects_of
-from pipeline_assets.report.sheet import Notice, Room, Sheet
+from pipeline_assets.report.subpage import Notice, Room, Subpage
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.wording import shell_argument
 
@@ -52,7 +52,7 @@ class Report:
 
     def render(self, previous_run: Path | None) -> tuple[str, dict[str, str]]:
         """The page, and its answer and main chart as Markdown."""
-        closing = Sheet("", Room(_HEALTH_BYTES))
+        closing = Subpage("", Room(_HEALTH_BYTES))
         summary = self._write_restated(closing, previous_run)
         with self.warehouse.read_only() as reader:
             page = Page(reader, self.context, sum((feed.days for feed in self.rejects), Counter[date]()))
@@ -76,7 +76,7 @@ class Report:
         )
         page = Page(self.warehouse, self.context)
         page.lead("The figures can't be shown.")
-        html = self._html(page, Sheet("", Room(_HEALTH_BYTES)), [*self.notices, stale], "")
+        html = self._html(page, Subpage("", Room(_HEALTH_BYTES)), [*self.notices, stale], "")
         if not _NOTICES.search(earlier_page):
             return html
         [notices] = _NOTICES.findall(html)
@@ -94,7 +94,7 @@ class Report:
                     raise
                 yield Rejects(feed, Counter({feed.folder: status.rows.rejected}))
 
-    def _write_restated(self, sheet: Sheet, previous_run: Path | None) -> str:
+    def _write_restated(self, sheet: Subpage, previous_run: Path | None) -> str:
         """Returns a summary, if anything was restated."""
         note = "There is no earlier run to compare with."
         if previous_run:
@@ -106,7 +106,7 @@ class Report:
         sheet.section(restated.TITLE, note)
         return ""
 
-    def _html(self, page: Page, closing: Sheet, notices: list[Notice], restated_summary: str) -> str:
+    def _html(self, page: Page, closing: Subpage, notices: list[Notice], restated_summary: str) -> str:
         write_health(closing, self.status, self.rejects)
         settings, links = self.context.settings, _Links()
         zone = ZoneInfo(settings.schedule_timezone or settings.timezone)
@@ -137,9 +137,9 @@ class _Links:
 
     def __init__(self) -> None:
         self.selections: list[Selection] = []
-        self.sheets: list[Sheet] = []
+        self.sheets: list[Subpage] = []
 
-    def to(self, target: Selection | Sheet) -> str:
+    def to(self, target: Selection | Subpage) -> str:
         if isinstance(target, Selection):
             self.selections.append(target)
             return str(len(self.selections) - 1)

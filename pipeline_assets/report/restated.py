@@ -11,7 +11,7 @@ from pipeline_assets.declarations.tables import Computed, Table
 from pipeline_assets.formatting import as_text
 from pipeline_assets.history.diff import RowChange, TableChanges, changes_since
 from pipeline_assets.report.numbers import in_words, short_name, shown
-from pipeline_assets.report.sheet import Sheet
+from pipeline_assets.report.subpage import Subpage
 from pipeline_assets.report.totals import Total, feed_totals
 from pipeline_assets.sql import quoted
 from pipeline_assets.storage.connection import Row, Warehouse
@@ -72,7 +72,7 @@ def restated_since(warehouse: Warehouse, context: BusinessContext, previous: Pat
     return restated
 
 
-def write_restated(sheet: Sheet, restated: Restated, business: str) -> None:
+def write_restated(sheet: Subpage, restated: Restated, business: str) -> None:
     if not restated.summary:
         sheet.section(TITLE, "No figure of an earlier day has changed.")
         return

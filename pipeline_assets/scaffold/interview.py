@@ -1,8 +1,10 @@
 """What no file can say of itself. A flag settles it, or else a question in the terminal."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
+from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.wording import listed
 
 Prompt = Callable[[str, Sequence[str]], str]
@@ -24,6 +26,21 @@ class Flags:
     decimal: str | None = None
     negative: str | None = None
     timezone: str | None = None
+    encoding: str | None = None
+    header_rows: int | None = None
+    sheets: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Flags":
+        """From options as a caller writes them, where one name may stand for a list of it."""
+        defaults = vars(cls())
+        for name in given.keys() - defaults.keys():
+            raise UsageError(f"There is no option {name}. {suggest(name, defaults)}")
+        flags: dict[str, Any] = {
+            n: [v] if isinstance(v, str) and defaults[n] == () else v for n, v in given.items() if v is not None
+        }
+        flags["decimal"] = {"point": ".", "comma": ","}.get(given.get("decimal", ""), given.get("decimal"))
+        return cls(**flags)
 
 
 @dataclass

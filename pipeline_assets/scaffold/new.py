@@ -3,9 +3,9 @@
 import filecmp
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -19,7 +19,7 @@ from pipeline_assets.readers.sheets import ReadOptions
 from pipeline_assets.readers.values.times import MONTH
 from pipeline_assets.scaffold.columns import identifier
 from pipeline_assets.scaffold.feeds import FeedDraft, check_flags, draft_feed
-from pipeline_assets.scaffold.interview import Interview
+from pipeline_assets.scaffold.interview import Flags, Interview, Prompt
 from pipeline_assets.scaffold.marts import categories_of, known_values_checks, marts_of, metrics_of
 from pipeline_assets.scaffold.samples import Group, grouped, read_samples
 from pipeline_assets.scaffold.source import names_in, python, with_additions
@@ -34,10 +34,19 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters["python"] = python
 
 
+class Started(NamedTuple):
+    written: list[Path]
+    remarks: list[str]
+
+
 def start_business(
-    home: Home, name: str, paths: Sequence[Path], options: ReadOptions, interview: Interview
-) -> list[Path]:
-    """Writes nothing until every question is settled. Returns the files that it wrote."""
+    home: Home, name: str, paths: Sequence[Path], prompt: Prompt | None, given: Mapping[str, Any]
+) -> Started:
+    """Writes nothing until every question is settled."""
+    flags = Flags.of(given)
+    interview, options = Interview(flags, prompt), ReadOptions(flags.encoding, flags.sheets, flags.header_rows)
+    for path in (path for path in paths if not path.exists()):
+        raise UsageError(f"There is no file {path}.")
     check_business_name(name)
     folder = home.businesses / name
     exists = (folder / "business.py").exists()
@@ -57,7 +66,7 @@ def start_business(
         if not copy.exists():
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(path, copy)
-    return [*texts, *copies]
+    return Started([*texts, *copies], interview.remarks)
 
 
 def _draft_feeds(paths: Sequence[Path], options: ReadOptions, interview: Interview, known: set[str]) -> list[FeedDraft]:

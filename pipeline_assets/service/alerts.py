@@ -9,7 +9,6 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from pipeline_assets.declarations.context import BusinessContext
-from pipeline_assets.engine.outcomes import Outcome
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.home import write_text
 from pipeline_assets.progress import Logger
@@ -29,11 +28,6 @@ class _Delivery:
 
     def has_heard(self, subject: str, text: str) -> bool:
         return fingerprint(text) in self.told.get(subject, [])
-
-
-def problems_in(outcomes: Iterable[Outcome]) -> dict[str, list[str]]:
-    """The failing checks of the tables that were published. What held one back is the run's failure."""
-    return {o.name: [text for result in o.check_results for text in result.messages] for o in outcomes if not o.failure}
 
 
 def alert(context: BusinessContext, problems: Problems, log: Logger, retry_seconds: float = 0) -> None:

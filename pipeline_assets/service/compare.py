@@ -1,7 +1,7 @@
 """Trying a run without publishing it, and looking back at the last one."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.engine.build import Run
@@ -16,8 +16,7 @@ from pipeline_assets.storage.drafts import drafting
 from pipeline_assets.storage.table_state import save_failures, save_sources
 
 
-@dataclass
-class DryRun:
+class DryRun(NamedTuple):
     status: Status
     failures: list[Outcome]
     changes: Changes | None

@@ -11,12 +11,10 @@ from pipeline_assets.declarations.settings import DateOrder
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.ingest.forget import versions_of
 from pipeline_assets.merge import overlaps, versions
-from pipeline_assets.progress import no_op
 from pipeline_assets.readers.encoding import CODE_PAGES
 from pipeline_assets.staging.format_inference import MARK_ANSWERS, SIDE_ANSWERS
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import Version
-from pipeline_assets.storage.snapshots import published_state
 
 _UNASKED = {
     "date_order": list(get_args(DateOrder)),
@@ -28,9 +26,8 @@ _UNASKED = {
 """What can be said of a file that raised no question."""
 
 
-def open_questions(context: BusinessContext) -> list[Question]:
-    with published_state(context, no_op) as warehouse:
-        return _unanswered(context, [q for questions in read_questions(warehouse).values() for q in questions])
+def open_questions(warehouse: Warehouse, context: BusinessContext) -> list[Question]:
+    return _unanswered(context, [q for questions in read_questions(warehouse).values() for q in questions])
 
 
 def question_about(

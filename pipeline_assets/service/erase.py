@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from pipeline_assets.decisions.answers import read_answers, write_answers
 from pipeline_assets.declarations.columns import Column, Number
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.engine.build import Run
-from pipeline_assets.engine.outcomes import Request
+from pipeline_assets.engine.build import ERASE, Run
+from pipeline_assets.engine.outcomes import Purge, Request
 from pipeline_assets.errors import PipelineError, UsageError
 from pipeline_assets.ingest.discovery import discover_files
 from pipeline_assets.ingest.forget import versions_of
@@ -22,6 +23,7 @@ from pipeline_assets.quality.reconciliation import reconcile
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
 from pipeline_assets.storage.drafts import Draft
 from pipeline_assets.storage.erasures import Erasure, Erasures, read_erasures, save_erasures
+from pipeline_assets.storage.history import edit_causes
 from pipeline_assets.storage.ledger import Version, delete_versions, read_ledger, save_versions, stored_feeds
 from pipeline_assets.storage.seen_files import read_seen, save_seen
 
@@ -35,6 +37,10 @@ class ErasurePlan:
     still_held_by: list[str] = field(default_factory=list)
     """The user's own files, which are never changed."""
     values: Redactor | None = None
+
+    @property
+    def touches_records(self) -> bool:
+        return bool(self.removed or self.rewritten)
 
 
 def plan_erasure(draft: Draft, files: Sequence[str], values: Sequence[str]) -> ErasurePlan:
@@ -51,7 +57,7 @@ def carry_out(draft: Draft, plan: ErasurePlan, progress: Progress) -> None:
     """Builds every table again from what is left, into a fresh file, and deletes all earlier runs."""
     context, feeds = draft.context, draft.context.business.feeds
     rejected = [reconcile(draft.warehouse, feed).rejected for feed in feeds]
-    run = Run(draft, Request([], quiet_seconds=math.inf, rebuild=True), progress)
+    run = Run(draft, Request([], quiet_seconds=math.inf, rebuild=True, started_by=ERASE), progress)
     run.must_purge = True
     run.build_tables()
     if run.failures:
@@ -63,8 +69,15 @@ def carry_out(draft: Draft, plan: ErasurePlan, progress: Progress) -> None:
             raise PipelineError(
                 f"Nothing was erased: records of {feed.folder} need that text to be valid, and would be lost."
             )
-    run.publish()
+    edit_causes(draft.warehouse, partial(_erased_cause, plan))
+    run.publish(Purge.EVERY_RUN if plan.touches_records else Purge.IF_IT_QUOTES_ERASED_TEXT)
     _erase_from_answers(context, plan)
+
+
+def _erased_cause(plan: ErasurePlan, cause: str) -> str | None:
+    """A figure that an erased file moved goes with it."""
+    names = (name for version in plan.removed for name in (version.source_file, *version.former_names))
+    return None if any(name in cause for name in names) else plan.values(cause) if plan.values else cause
 
 
 def _remove_file(draft: Draft, source_file: str, erasures: Erasures, plan: ErasurePlan) -> None:

@@ -9,14 +9,18 @@ from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import duckdb
 
 from pipeline_assets.errors import UsageError
 from pipeline_assets.formatting import as_text
 from pipeline_assets.home import replacing
+from pipeline_assets.sql import quoted
 from pipeline_assets.storage.connection import Warehouse
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _XLSX_ROWS = 1_048_575
 _XLSX_CELL_LENGTH = 32_767
@@ -42,6 +46,16 @@ class Answer:
     def rows(self) -> Iterator[tuple[Any, ...]]:
         while self.columns and (batch := self.connection.fetchmany(10_000)):
             yield from batch
+
+    def frame(self) -> "pl.DataFrame":
+        """Polars has no type for SQL's intervals, so each becomes a duration, with 30 days to the month."""
+        import polars as pl
+
+        relation = self.connection.sql(self.sql).select("*")  # Columns with one name are numbered.
+        spans = [name for name, kind in zip(relation.columns, relation.types, strict=True) if kind == "INTERVAL"]
+        if spans:
+            relation = relation.select(f"* replace ({', '.join(f'epoch_us({c}) as {c}' for c in map(quoted, spans))})")
+        return pl.DataFrame(relation.pl()).cast(dict.fromkeys(spans, pl.Duration("us")))
 
 
 def write_csv(answer: Answer, file: TextIO) -> None:

@@ -128,24 +128,24 @@ class FormatInference:
         agreed = _agreed(own[version.id] for version in undeclared)
         usual = _agreed(own[version.id] for version in undeclared if not self._may_be_typo(setting, version))
         settled = self.settled[setting] = {}
-        last_saving: dict[str, str] = {}
+        last_version: dict[str, str] = {}
         for version in versions:
             is_year_open = setting == "date_order" and version.id in self.maybe_year_first
             by_form = "." if setting == "decimal" and any(sheet.form == "," for sheet in version.sheets) else None
             reading = None if is_year_open else own[version.id] or by_form
-            expected = last_saving.get(version.source_file) or usual or by_form
+            expected = last_version.get(version.source_file) or usual or by_form
             if own[version.id] and expected not in (None, reading) and self._may_be_typo(setting, version):
                 reading = None
             reading = declared[version.id] or reading
             reading = reading or getattr(version, setting) or setting_value(self.answers.choice(version, setting))
             votes = self.votes(setting, version)
             if not (reading or is_year_open or votes.usual or votes.other):
-                reading = last_saving.get(version.source_file, agreed)
+                reading = last_version.get(version.source_file, agreed)
                 if reading and votes.doubtful:
                     self.borrowed[setting][version.id] = reading
             settled[version.id] = reading
             if reading and self._matters(setting, version):
-                last_saving[version.source_file] = reading
+                last_version[version.source_file] = reading
 
     def _declared(self, setting: Setting, version: Version) -> str | None:
         layout = self._layouts[version.id]

@@ -56,7 +56,7 @@ def key_text(feed: Feed) -> str:
 
 
 def unchanged_table(feed: Feed) -> str:
-    """The records that a saving left as they were, each with the id of the version that first had it."""
+    """The records that a version left as they were, each with the id of the version that first had it."""
     return staging_relation(feed, "unchanged")
 
 

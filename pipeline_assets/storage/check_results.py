@@ -4,12 +4,19 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Literal
+from enum import StrEnum
 
 from pipeline_assets.storage.connection import Row, Warehouse
 
-Level = Literal["blocking", "error", "warning"]
-"""A blocking check holds its table back. An error lets it through, but fails `pipeline run`."""
+
+class Level(StrEnum):
+    BLOCKING = "blocking"
+    """It holds the whole run back."""
+    ERROR = "error"
+    """The run is published, and is red."""
+    WARNING = "warning"
+
+
 MAX_EXAMPLES = 10
 MAX_MESSAGES = 200
 
@@ -18,7 +25,7 @@ MAX_MESSAGES = 200
 class CheckSpec:
     name: str
     description: str
-    level: Level = "blocking"
+    level: Level = Level.BLOCKING
 
     def found(self, table: str, messages: Sequence[str], examples: Sequence[Row] = (), count: int = 0) -> "CheckResult":
         kept = list(messages[:MAX_MESSAGES])
@@ -40,10 +47,20 @@ class CheckResult:
     def passed(self) -> bool:
         return not self.messages
 
+    @property
+    def has_held_back(self) -> bool:
+        return not self.passed and self.level is Level.BLOCKING
+
+    @property
+    def is_error(self) -> bool:
+        return not self.passed and self.level is not Level.WARNING
+
 
 def read_check_results(warehouse: Warehouse, table: str | None = None) -> list[CheckResult]:
     rows = warehouse.rows('from state.checks where "table" = coalesce(?, "table") order by "table", name', table)
-    return [CheckResult(**row | {"examples": json.loads(row["examples"])}) for row in rows]
+    for row in rows:
+        row |= {"level": Level(row["level"]), "examples": json.loads(row["examples"])}
+    return [CheckResult(**row) for row in rows]
 
 
 def save_check_results(warehouse: Warehouse, table: str, check_results: Iterable[CheckResult]) -> None:

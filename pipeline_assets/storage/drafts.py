@@ -15,9 +15,9 @@ from pipeline_assets.home import write_text
 from pipeline_assets.progress import Logger
 from pipeline_assets.sql import literal, quoted
 from pipeline_assets.storage.connection import OFFLINE, Warehouse
-from pipeline_assets.storage.ledger import read_fact, run_number, save_fact
+from pipeline_assets.storage.ledger import read_fact, save_fact
 from pipeline_assets.storage.locking import has_readers, once_free, write_lock
-from pipeline_assets.storage.migrations import FORMAT, create_schema, define_macros, migrate_from_format_1
+from pipeline_assets.storage.migrations import FORMAT, create_schema, define_macros, migrate
 from pipeline_assets.storage.parquet_files import define_folder, referenced_files
 from pipeline_assets.storage.snapshots import PREVIOUS_RUN, format_of, open_read_only
 
@@ -62,14 +62,14 @@ class Draft:
         else:
             self._copy_published()
         self.warehouse = warehouse = self._attach(_NEW_FILE if is_new else "")
-        self.was_migrated = not is_new and format_of(warehouse, self.path) < FORMAT
+        found = FORMAT if is_new else format_of(warehouse, self.path)
+        self.was_migrated = found < FORMAT
         if is_new:
             create_schema(warehouse)
         elif self.was_migrated:
-            migrate_from_format_1(warehouse, self.context)
+            migrate(warehouse, self.context, found)
         define_macros(warehouse)
         define_folder(warehouse, self.context.database)
-        save_fact(warehouse, "run", run_number(warehouse) + 1)
         if not is_new:
             self._kept, self._kept_runs = (
                 referenced_files(warehouse, self.context),
@@ -125,7 +125,8 @@ class Draft:
         # A draft is never recovered, so it needs no log.
         options = ", ".join(filter(None, [options, "recovery_mode no_wal_writes"]))
         warehouse.execute(f"attach {literal(str(self.path))} as {name} ({options}); use {name}")
-        warehouse.execute("set parquet_metadata_cache = true")
+        zone = literal(self.context.settings.timezone)
+        warehouse.execute(f"set global timezone = {zone}; set parquet_metadata_cache = true")
         return warehouse
 
     def _finish(self, rewrite: bool) -> Path:

@@ -77,7 +77,7 @@ class StoredSheet:
 
 @dataclass
 class Version:
-    """One saving of a file."""
+    """One version of a file."""
 
     id: int
     """Stays the same when the file is renamed."""
@@ -224,3 +224,8 @@ def save_fact(warehouse: Warehouse, name: str, value: object) -> None:
 def run_number(warehouse: Warehouse) -> int:
     """In a draft, that of the run under way."""
     return int(read_fact(warehouse, "run") or 0)
+
+
+def count_run(warehouse: Warehouse) -> None:
+    """Gives the run that starts in this draft its number."""
+    save_fact(warehouse, "run", run_number(warehouse) + 1)

@@ -1,10 +1,11 @@
 """Who has a warehouse: the one run that may write it, and the programs that have one of its files open."""
 
+import os
 import re
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,7 +18,8 @@ from pipeline_assets.progress import Logger
 Result = TypeVar("Result")
 
 _HELD = re.compile(
-    r"Could not set lock|already open in|used by another process|different configuration|WinError (5|32)"
+    r"Could not set lock|already open in|used by another process|"
+    r"file handle conflict|different configuration|WinError (5|32)"
 )
 
 
@@ -59,7 +61,7 @@ def once_free(database: Path, action: Callable[[], Result], log: Logger, wait_se
     while True:
         try:
             return action()
-        except (duckdb.IOException, duckdb.ConnectionException, PermissionError) as error:
+        except (duckdb.IOException, duckdb.ConnectionException, duckdb.BinderException, PermissionError) as error:
             if not _HELD.search(str(error)):
                 raise PipelineError(f"{database} can't be opened: {error}") from None
             named = re.search(r"(?:held|open) in\s+(.+?\(PID \d+\))", str(error), re.DOTALL)
@@ -73,11 +75,15 @@ def once_free(database: Path, action: Callable[[], Result], log: Logger, wait_se
 
 
 def has_readers(database: Path) -> bool:
-    """Whether another process has the file open, which DuckDB shows by a lock."""
+    """Whether a process has the file open. DuckDB shows that by a lock, which only other processes can see."""
     if sys.platform == "win32":
         return False  # There, no run is published while the one before has a reader.
     import fcntl
 
+    for descriptor in Path("/dev/fd").iterdir():
+        with suppress(OSError):
+            if os.path.samestat(os.fstat(int(descriptor.name)), database.stat()):
+                return True
     with database.open("rb+") as file:
         try:
             fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -13,7 +13,7 @@ from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.storage.ledger import RAW_FILES, save_fact
 from pipeline_assets.storage.seen_files import sha256_of
 
-FORMAT = 2
+FORMAT = 3
 
 _RAW_VIEWS = """
 select sql from duckdb_views()
@@ -38,14 +38,14 @@ select old_sheets.* exclude (source_file, version, part_ends), id as file_id, pa
 from old_sheets join ledger.files using (feed, source_file, version) join found using (sheet_id);
 
 insert into ledger.facts select 'run', coalesce(max(arrived_in), 0) + 1 from ledger.files;
-insert into state.tables select name, '', null, state, built_at from work.tables;
+insert into state.tables select name, '', null, state, built_at, null from work.tables;
 insert into state.partitions by name select * replace ('' as built_from) from work.days where name not like 'work.%';
 insert into state.checks from work.checks;
 """
 
 
 def create_schema(warehouse: Warehouse) -> None:
-    warehouse.execute(_script("schema.sql"))
+    warehouse.execute(_script("schema.sql") + _script("history.sql"))
     save_fact(warehouse, "format", FORMAT)
     warehouse.execute(f"create or replace view raw_files as {RAW_FILES}")
     define_macros(warehouse)
@@ -55,7 +55,16 @@ def define_macros(warehouse: Warehouse) -> None:
     warehouse.execute(_script("macros.sql"))
 
 
-def migrate_from_format_1(warehouse: Warehouse, context: BusinessContext) -> None:
+def migrate(warehouse: Warehouse, context: BusinessContext, found: int) -> None:
+    """From the format that was `found`. The tables stay as they are."""
+    if found == 1:
+        _from_format_1(warehouse, context)
+    else:
+        warehouse.execute(_script("history.sql") + "alter table state.tables add column details varchar")
+        save_fact(warehouse, "format", FORMAT)
+
+
+def _from_format_1(warehouse: Warehouse, context: BusinessContext) -> None:
     """Converts the ledger. The old tables and their schema `work` stay, until a whole run can take their place."""
     for table in (tables := ("facts", "files", "sheets", "watermarks")):
         warehouse.execute(f"create temp table old_{table} as from ledger.{table}")

@@ -1,4 +1,4 @@
--- Format 2 of a warehouse.
+-- Format 3 of a warehouse.
 -- Schema `ledger` and the Parquet files that it names are stored data: a change to them needs a migration.
 -- Schemas `state`, `staging` and `main` can be rebuilt from them.
 
@@ -55,7 +55,7 @@ create schema state;
 
 create table state.seen_files (folder varchar, name varchar, signature varchar, sha256 varchar);
 
-create table state.tables (name varchar, definition varchar, built_from varchar, state varchar, built_at timestamp);
+create table state.tables (name varchar, definition varchar, built_from varchar, state varchar, built_at timestamp, details varchar);
 
 create table state.partitions (
     name varchar,

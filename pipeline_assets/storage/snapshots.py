@@ -11,7 +11,7 @@ import duckdb
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.progress import Logger
-from pipeline_assets.sql import literal
+from pipeline_assets.sql import literal, quoted
 from pipeline_assets.storage.connection import OFFLINE, Warehouse
 from pipeline_assets.storage.ledger import read_fact
 from pipeline_assets.storage.locking import once_free
@@ -23,13 +23,19 @@ PREVIOUS_RUN = "previous run"
 
 @contextmanager
 def open_read_only(context: BusinessContext, log: Logger, wait_seconds: float | None = None) -> Iterator[Warehouse]:
-    """The published run, in whichever format it has."""
-    path = context.database
+    """The newest published run, in whichever format it has, on the business's clocks.
+
+    It is attached, since connecting to its path would join any older connection of this process, and see its run.
+    """
+    path, name = context.database, quoted(context.name)
     if not path.exists():
         raise PipelineError(f"{context.name} has no warehouse yet. Run `pipeline run {context.name}` first.")
     patience = context.running.wait_seconds if wait_seconds is None else wait_seconds
-    with closing(once_free(path, lambda: duckdb.connect(path, True, OFFLINE), log, patience)) as connection:
+    with closing(duckdb.connect(config=OFFLINE | {"temp_directory": f"{path}.tmp"})) as connection:
         warehouse = Warehouse(connection)
+        attach = f"attach {literal(str(path))} as {name} (read_only)"
+        once_free(path, lambda: warehouse.execute(attach), log, patience)
+        warehouse.execute(f"use {name}; set global timezone = {literal(context.settings.timezone)}")
         if (found := format_of(warehouse, path)) > FORMAT:
             raise PipelineError(
                 f"{path.name} has format {found}, from a newer release; this one reads {FORMAT}. Upgrade to open it."

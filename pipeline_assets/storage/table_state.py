@@ -1,12 +1,30 @@
 """What state each table is in, what it was built from, and what kept the last run from publishing."""
 
+import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
 from pipeline_assets.sql import is_among
 from pipeline_assets.storage.connection import Warehouse
+
+
+@dataclass(frozen=True)
+class BuildDetails:
+    """What Dagster shows of a table's last build, whoever started it."""
+
+    seconds: float = 0
+    days_rebuilt: int = 0
+    markdown: dict[str, str] = field(default_factory=dict)
+    """By title."""
+
+    def as_json(self) -> str:
+        return json.dumps(vars(self))
+
+    @classmethod
+    def of(cls, state: "TableState") -> "BuildDetails":
+        return cls(**json.loads(state.details or "{}"))
 
 
 @dataclass(frozen=True)
@@ -17,6 +35,8 @@ class TableState:
     """None while the table is only partly built, or held back."""
     state: str = ""
     built_at: datetime | None = None
+    details: str | None = None
+    """Its `BuildDetails`, as JSON."""
 
 
 def read_states(warehouse: Warehouse) -> dict[str, TableState]:
@@ -25,7 +45,7 @@ def read_states(warehouse: Warehouse) -> dict[str, TableState]:
 
 def save_state(warehouse: Warehouse, state: TableState) -> None:
     warehouse.execute("delete from state.tables where name = ?", state.name)
-    warehouse.execute("insert into state.tables values (?, ?, ?, ?, ?)", *vars(state).values())
+    warehouse.execute("insert into state.tables values (?, ?, ?, ?, ?, ?)", *vars(state).values())
 
 
 def content_state(warehouse: Warehouse, name: str) -> str:

@@ -29,7 +29,7 @@ class SheetRecords:
     source_version: int
     source_sheet: str
     place: str
-    """Which saving of the file and which sheet, where there are several, and whether its text is masked."""
+    """Which version of the file and which sheet, where there are several, and whether its text is masked."""
     header: str
     count: int
     records: list[Record]
@@ -95,13 +95,13 @@ class SourceLines:
 
     def _read_sheets(self, suffix: str) -> dict[int, _Sheet]:
         feed = self.context.business.feed(suffix)
-        savings = defaultdict(list)
+        by_path = defaultdict(list)
         for version in read_ledger(self.warehouse, feed):
             if version.status == "loaded" and version.records:
-                savings[version.source_file].append(version)
+                by_path[version.source_file].append(version)
         return {
             sheet.sheet_id: _Sheet(feed, version, sheet, len(versions) > 1 or version.version > 1)
-            for versions in savings.values()
+            for versions in by_path.values()
             for version in versions
             for sheet in version.sheets
             if sheet.records

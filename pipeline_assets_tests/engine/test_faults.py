@@ -9,10 +9,8 @@ import time
 from typing import NamedTuple
 
 import pytest
-from dagster import DagsterRunStatus
 
 from pipeline_assets.ingest import file_import
-from pipeline_assets.orchestration.instance import open_instance
 from pipeline_assets_tests.site import MILL, Site, deliveries
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="They use POSIX signals and limits.")
@@ -99,37 +97,6 @@ def test_killed_at_each_step_of_publishing(story, tmp_path, moment):
     assert site.tables() == (story.before if moment in BEFORE_PUBLISHING else story.after)
     assert_whole_and_then_completed(site, story)
     assert list(site.root.rglob("*.draft")) == []
-
-
-@pytest.mark.long
-def test_what_a_killed_run_built_is_recorded_by_the_next(story, tmp_path):
-    site = copy_of(story.waiting, tmp_path)
-    run = site.start(*RUN)
-    instance = open_instance(site.home.dagster)
-    while not any(record.status == DagsterRunStatus.STARTED for record in instance.get_runs()):
-        time.sleep(0.02)
-    os.killpg(run.pid, signal.SIGKILL)
-    run.communicate()
-    site.call(*RUN)
-    latest, killed = instance.get_runs()
-    assert (latest.status, killed.status) == (DagsterRunStatus.SUCCESS, DagsterRunStatus.FAILURE)
-    events = [entry.dagster_event for entry in instance.all_logs(latest.run_id) if entry.asset_materialization]
-    days = {event.partition for event in events if event.asset_key.path[-1] == "fct_daily_operations"}
-    assert days == {None, *(f"2025-03-0{day}" for day in range(1, 6))} and site.tables() == story.after
-
-
-@pytest.mark.long
-def test_killed_while_dagster_s_storage_is_first_made(story, site):
-    shutil.copytree(story.waiting.home.materials, site.home.materials)
-    run = site.start(*RUN)
-    while not (site.home.dagster / "history/runs/index.db").exists() and run.poll() is None:
-        time.sleep(0.002)
-    time.sleep(0.01)
-    os.killpg(run.pid, signal.SIGKILL)
-    run.communicate()
-    site.call(*RUN)
-    site.business = "mill"
-    assert site.tables() == story.after and open_instance(site.home.dagster).get_runs()[0].is_success
 
 
 @pytest.mark.long

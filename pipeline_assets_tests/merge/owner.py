@@ -15,8 +15,9 @@ from itertools import count
 from pathlib import Path
 from random import Random
 
+from pipeline_assets.engine.result import Request
+
 from pipeline_assets.engine.build import build
-from pipeline_assets.engine.outcomes import Request
 from pipeline_assets.service.decide import answer_question, open_questions
 from pipeline_assets_tests.site import Site
 
@@ -74,8 +75,8 @@ class Owner:
     def do(self, deed):
         deed()
         for _ in range(4):
-            outcomes = build(self.site.context(), Request(["raw_sales", "stg_sales"]))
-            assert not any(outcome.failure for outcome in outcomes), (outcomes, self.diary)
+            result = build(self.site.context(), Request(["raw_sales", "stg_sales"]))
+            assert not result.failures, (result, self.diary)
             if not (questions := open_questions(self.site.context())):
                 break
             for question in questions:

@@ -54,7 +54,7 @@ def test_a_partition_narrows_the_days_and_the_rest_stay_stale(site):
     weights = "select paddy_weight_kg from fct_daily_operations order by mill_date"
     site.attempt(days=[date(2025, 3, 2)])
     assert site.column(weights) == [1000, 5]
-    assert site.build()["fct_daily_operations"].partitions == {date(2025, 3, 1): 1}
+    assert site.build()["fct_daily_operations"].days_rebuilt == 1
     assert site.column(weights) == [5, 5]
 
 

@@ -47,9 +47,9 @@ class Served:
     def state(self, name):
         return next((state for state in self.instance.all_instigator_state() if state.instigator_name == name), None)
 
-    def stop_sensor(self, name):
+    def set_sensor(self, name, is_on):
         state = self.state(name)
-        self.instance.update_instigator_state(state.with_status(type(state.status).STOPPED))
+        self.instance.update_instigator_state(state.with_status(type(state.status)["RUNNING" if is_on else "STOPPED"]))
 
     def wait_at_gate(self):
         (self.site.root / "reached").unlink(missing_ok=True)
@@ -82,7 +82,7 @@ def served(tmp_path_factory):
         closed.unlink()
 
         # The till is left to its schedule, which has been off since before its last tick was due.
-        served.stop_sensor("till_files")
+        served.set_sensor("till_files", is_on=False)
         site.drop("till/sales/a.csv", HEADER + "A,2025-03-01,7,0\n")
         schedule, long_ago = served.state("till_daily"), time.time() - 25 * 3600
         data = schedule.instigator_data._replace(start_timestamp=long_ago, last_iteration_timestamp=long_ago)

@@ -1,7 +1,7 @@
 import pytest
 
 from pipeline_assets.ingest.discovery import SourceFile
-from pipeline_assets.orchestration import automation
+from pipeline_assets.service import unattended
 from pipeline_assets_tests.listener import listening
 from pipeline_assets_tests.orchestration.deployment import HEADER, TOTAL, Deployment, materialized, open_shop
 
@@ -32,7 +32,7 @@ def test_a_failure_is_tried_again_after_an_hour_or_a_change_and_its_assets_are_c
     site.write(SQL, TOTAL.replace("sum", "summ"))
     assert [shop.tick() for _ in range(3)] == ["failed", WAITS, WAITS]
     with monkeypatch.context() as patch:
-        patch.setattr(automation, "RETRY_SECONDS", 0)
+        patch.setattr(unattended, "RETRY_SECONDS", 0)
         assert shop.tick() == "failed"
     assert not shop.run().success  # All assets, by hand. Each now shows as failed.
     assert [shop.tick() for _ in range(2)] == ["failed", WAITS]

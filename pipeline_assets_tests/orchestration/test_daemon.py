@@ -6,6 +6,7 @@ import signal
 import dagster as dg
 import pytest
 
+from pipeline_assets_tests.orchestration.deployment import HEADER
 from pipeline_assets_tests.orchestration.serving import ask, eventually
 
 pytestmark = pytest.mark.ui
@@ -33,18 +34,29 @@ def test_a_schedule_s_tick_builds_what_is_stale(served):
     assert served.column("till", "select amount from stg_sales where no = 'A'") == [7]
 
 
-def test_a_run_that_is_killed_beside_the_server_is_failed_told_of_and_completed(served):
+def test_what_a_killed_command_leaves_undone_is_done_by_the_sensor(served):
     eventually(lambda: served.runs("refresh_shop")[0].is_success)
+    served.set_sensor("shop_files", is_on=False)
     closed = served.site.write("closed", "")
-    command = served.site.start("pipeline", "run", "shop", "--rebuild")
+    served.site.drop("shop/sales/b.csv", HEADER + "B,2025-03-02,2,0\n")
+    command = served.site.start("pipeline", "run", "shop")
     served.wait_at_gate()
-    eventually(lambda: served.runs("refresh_shop")[0].status == dg.DagsterRunStatus.STARTED)
-    killed = served.runs("refresh_shop")[0].run_id
     os.killpg(command.pid, signal.SIGKILL)
     command.communicate()
     closed.unlink()
-    eventually(lambda: served.runs("refresh_shop")[0].is_success and has_alert(served, killed[:8]))
-    assert served.instance.get_run_by_id(killed).is_failure
+    served.set_sensor("shop_files", is_on=True)
+    eventually(lambda: served.column("shop", "from fct_total") == [7])
+
+
+def test_the_daemon_alerts_to_a_refused_file_and_to_a_feed_that_has_stalled(served):
+    refused = served.site.drop("shop/sales/odd.csv", "other,columns\n1,2\n")
+    eventually(lambda: has_alert(served, "odd.csv is refused"))
+    refused.unlink()
+    eventually(lambda: any(run.is_success for run in served.runs("refresh_till")))
+    served.set_sensor("till_files", is_on=True)
+    eventually(lambda: has_alert(served, "till/sales has stalled"))
+    served.set_sensor("till_files", is_on=False)
+    eventually(lambda: all(run.is_finished for run in served.runs("refresh_till")))
 
 
 def test_a_business_appears_with_its_first_file_and_offers_the_days_that_it_has(mill):

@@ -36,10 +36,14 @@ def test_a_run_from_the_terminal_is_red_for_a_held_file_which_a_link_answers_and
     eventually(lambda: any(run.is_success for run in served.runs("refresh_till")))
     site.drop("till/sales/c.csv", HEADER + "".join(f"C{n},2025-03-03,1,0\n" for n in range(8)))
     site.drop("till/sales/c-corrected.csv", HEADER + "".join(f"C{n},2025-03-03,1,0\n" for n in range(5)))
-    site.call("pipeline", "run", "till", "--no-reports", status=1)
+    site.call("pipeline", "run", "till", status=1)
+    served.set_sensor("till_files", is_on=True)
+    eventually(lambda: served.runs("refresh_till")[0].is_failure, seconds=90)
+    served.set_sensor("till_files", is_on=False)
     [run, *_] = served.runs("refresh_till")
-    assert run.is_failure
 
+    page.goto(f"{served.address}/runs/{run.run_id}")
+    expect(page.get_by_text("fills in the job decide_till").first).to_be_visible()
     page.goto(f"{served.address}/assets/till/stg_sales?view=checks&checkDetail=no_open_questions")
     page.get_by_text("[Show Markdown]").click()
     page.get_by_role("link", name="replace").click()
@@ -59,7 +63,7 @@ def test_a_run_from_the_terminal_is_red_for_a_held_file_which_a_link_answers_and
 
 def test_mill_days_are_materialized_from_the_graph_and_by_backfills_and_their_checks_pass(served, page, mill):
     weights = "select paddy_weight_kg from fct_daily_operations order by mill_date"
-    served.stop_sensor("mill_files")
+    served.set_sensor("mill_files", is_on=False)
     eventually(lambda: all(run.is_finished for run in served.runs("refresh_mill")))
     served.site.drop("mill/mill1/a-corrected.csv", MILL + "".join(delivery(1, day, day) for day in range(1, 6)))
     page.goto(graph_address(int(served.address.rpartition(":")[2]), "mill"))

@@ -6,10 +6,8 @@ from datetime import time, timedelta
 import pytest
 import yaml
 
+from pipeline_assets import Books
 from pipeline_assets.errors import UsageError
-from pipeline_assets.readers.sheets import ReadOptions
-from pipeline_assets.scaffold.interview import Flags, Interview
-from pipeline_assets.scaffold.new import start_business
 from pipeline_assets.scaffold.source import with_additions
 from pipeline_assets_tests.readers.support import page, workbook
 
@@ -122,7 +120,7 @@ def test_in_a_terminal_it_asks_what_it_cannot_know(site):
         return answer
 
     content = "id,Created (UTC),Status,Amount,Points\nA1,03/04/2025 02:00,Paid,5,7\nA2,03/05/2025 12:00,Failed,6,9\n"
-    start_business(site.home, "shop", [site.write("sales.csv", content)], ReadOptions(), Interview(Flags(), prompt))
+    Books.new(site.root, "shop", [site.write("sales.csv", content)], prompt)
     site.build("shop")
     feed = site.context().business.feeds[0]
     assert (asked, feed.key, feed.withdraws) == (list(answers), ["id"], "by period")

@@ -2,7 +2,9 @@ import pytest
 
 from pipeline_assets.errors import PipelineError, UsageError
 from pipeline_assets.ingest.pii.redaction import erased_values, erasure_of
+from pipeline_assets.orchestration.instance import open_instance
 from pipeline_assets.storage.erasures import Erasures
+from pipeline_assets_tests.orchestration.deployment import Deployment
 from pipeline_assets_tests.site import HONEY, MILL, REGISTER, STOPS, delivery
 
 SHEET = HONEY.strip() + ",account\n"
@@ -58,6 +60,7 @@ def test_a_number_that_is_no_amount_goes_only_as_text_and_later_runs_work(site):
     assert site.rows("select cust, phone, amount from stg_sales") == [("[erased 1]", "[erased 2]", 10)]
 
 
+@pytest.mark.long
 def test_a_file_and_a_person_leave_no_trace_anywhere(site):
     site.business = "honey"
     site.drop(
@@ -65,7 +68,10 @@ def test_a_file_and_a_person_leave_no_trace_anywhere(site):
     )
     site.drop("honey/harvest-data/xylo.csv", SHEET + "Bo Vexing,2025-09-03,ten,A,1000,XQ77SECRET\n")
     site.drop("honey/harvest-data/zelda quorn.csv", SHEET + "Rui,2025-09-04,1,A,100,paid to ZELDA QUORN\n")
-    site.call("pipeline", "run")
+    site.books.run()
+    honey = Deployment(site, "honey")
+    with open_instance(site.home.dagster) as honey.instance:
+        honey.run()
     assert {path.split("/")[0] for path in site.holding("Quorn")} == {"warehouse", "reports", ".dagster"}
     with pytest.raises(UsageError, match="Nothing was erased"):
         site.ask("erase", "honey", "--value", "zelda quorn")

@@ -86,3 +86,14 @@ def test_format_2_opens_whole_anywhere_and_rebuilds_to_the_same_rows(tmp_path, m
     assert_as_it_was(site)
     site.build(rebuild=True)
     assert_as_it_was(site)
+
+
+@pytest.mark.parametrize("fixture", ["format-1.zip", "format-2.zip"])
+def test_the_first_run_after_an_upgrade_has_its_restatements_on_record(tmp_path, monkeypatch, fixture):
+    site = unpacked(fixture, tmp_path, monkeypatch)
+    site.business = "mill"
+    assert site.books.history().is_empty()
+    assert_as_it_was(site)
+    site.load("mill/mill1", ("late.csv", MILL + delivery(77, kg=7)))
+    moved = site.books.history().filter(figure="paddy_weight_kg")
+    assert (moved["after"] - moved["before"]).to_list() == [7] and "mill/mill1/late.csv:2" in moved["cause"][0]

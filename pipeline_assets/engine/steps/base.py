@@ -15,6 +15,7 @@ from pipeline_assets.models.write import create_relation
 from pipeline_assets.progress import Progress, no_op
 from pipeline_assets.storage.check_results import CheckResult, CheckSpec
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.partition_state import row_count
 from pipeline_assets.storage.table_state import TableState
 
 
@@ -36,7 +37,6 @@ class StepContext:
 class Built:
     state: str
     """Changes when the table's rows do."""
-    rows: int | None
     check_results: list[CheckResult]
     rebuilt_days: list[date] = field(default_factory=list)
     is_complete: bool = True
@@ -81,10 +81,6 @@ class Step(ABC):
     def shown_sql(self) -> str:
         return self.sql()
 
-    def warm_up(self) -> None:
-        """Fills caches that need no data. Another process can do so while the steps before this one are built."""
-        return
-
     def create_empty(self, warehouse: Warehouse) -> None:
         """Lets a table downstream be built alone."""
         create_relation(warehouse, self.name, self.sql(), self.table.view)
@@ -96,9 +92,9 @@ class Step(ABC):
         """Whether something outside the warehouse, such as a file or the date, has made it stale."""
         return False
 
-    def row_count(self, warehouse: Warehouse, built: Built) -> int | None:
-        """Once the whole run is built."""
-        return built.rows
+    def row_count(self, warehouse: Warehouse) -> int:
+        """Of the published table. The audit has counted those that it scans."""
+        return row_count(warehouse, self.name)
 
     def built_from(self, states: Mapping[str, TableState]) -> str:
         return fingerprint(self.definition, [states[name].state if name in states else "" for name in self.inputs])
@@ -108,5 +104,5 @@ SOURCE_COLUMNS = [
     Column("source_file", "The file that the record came from, relative to materials/."),
     Column("source_line", "Its line (CSV), row (xlsx) or position from 1 (JSON) in that file."),
 ]
-SOURCE_VERSION = Column("source_version", "Which saving of that file, from 1.")
+SOURCE_VERSION = Column("source_version", "Which version of that file, from 1.")
 SOURCE_SHEET = Column("source_sheet", "The sheet, in a workbook.")

@@ -19,7 +19,7 @@ from pipeline_assets.ingest.raw_view import raw_sql
 from pipeline_assets.models.audits import ROW_PARITY
 from pipeline_assets.models.write import create_relation
 from pipeline_assets.staging.tables import create_tables
-from pipeline_assets.storage.check_results import CheckSpec, read_check_results
+from pipeline_assets.storage.check_results import CheckSpec, Level, read_check_results
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.erasures import read_erasures
 from pipeline_assets.storage.ledger import RAW_FILES, file_remarks, ledger_state, raw_parts, read_ledger, rows_read
@@ -27,9 +27,9 @@ from pipeline_assets.storage.parquet_files import ParquetFolder
 from pipeline_assets.storage.table_state import TableState
 from pipeline_assets.wording import counted
 
-FILES_READABLE = CheckSpec("files_readable", "No file in the folder was refused.", "error")
-NOTHING_PASSED_OVER = CheckSpec("nothing_passed_over", "No table file or sheet was left unread.", "warning")
-RECORDS_INTACT = CheckSpec("records_intact", "The stored records match their checksums.", "error")
+FILES_READABLE = CheckSpec("files_readable", "No file in the folder was refused.", Level.ERROR)
+NOTHING_PASSED_OVER = CheckSpec("nothing_passed_over", "No table file or sheet was left unread.", Level.WARNING)
+RECORDS_INTACT = CheckSpec("records_intact", "The stored records match their checksums.", Level.ERROR)
 
 
 class RawStep(Step):
@@ -102,7 +102,6 @@ class RawStep(Step):
         create_relation(warehouse, self.name, raw_sql(self.context, feed, sync.versions, sync.damaged), is_view=True)
         return Built(
             ledger_state(warehouse, feed),
-            rows_read(warehouse, feed),
             [
                 FILES_READABLE.found(self.name, [f"{v.source_file} is refused. {v.message}" for v in refused]),
                 RECORDS_INTACT.found(self.name, lost),
@@ -121,10 +120,9 @@ class RawStep(Step):
         create_relation(warehouse, self.name, raw_sql(context, feed, read_ledger(warehouse, feed)), is_view=True)
         results = [check.found(self.name, []) for check in (FILES_READABLE, RECORDS_INTACT)]
         results.append(ROW_PARITY.found(self.name, miscounted))
-        return Built(ledger_state(warehouse, feed), rows_read(warehouse, feed), results)
+        return Built(ledger_state(warehouse, feed), results)
 
-    def row_count(self, warehouse: Warehouse, built: Built) -> int:
-        """Staging may have held a file since."""
+    def row_count(self, warehouse: Warehouse) -> int:
         if self.feed.keeps_invalid:
             return int(warehouse.value(f"select count(*) from {self.name}"))
         return rows_read(warehouse, self.feed)
@@ -169,8 +167,11 @@ class FilesStep(Step):
 
     def build(self, run: StepContext) -> Built:
         self.create_empty(run.warehouse)
-        rows, state = run.warehouse.tuples("select count(*), sum(hash(raw_files))::varchar from raw_files")[0]
-        return Built(state or "", rows, [NOTHING_PASSED_OVER.found(self.name, self._passed_over(run.warehouse))])
+        state = run.warehouse.value("select sum(hash(raw_files))::varchar from raw_files")
+        return Built(state or "", [NOTHING_PASSED_OVER.found(self.name, self._passed_over(run.warehouse))])
+
+    def row_count(self, warehouse: Warehouse) -> int:
+        return int(warehouse.value("select count(*) from raw_files"))
 
     def _passed_over(self, warehouse: Warehouse) -> list[str]:
         erased = erased_values(read_erasures(warehouse))

@@ -59,7 +59,7 @@ class ReportStep(Step):
             write_text(self.path, f"{report.without_new_figures(earlier)}{_SEAL}stale -->\n")
             raise
         seal = self._seal(run.warehouse)
-        return Built(seal, None, [], metadata=metadata, after_publishing=lambda: write_text(self.path, html + seal))
+        return Built(seal, [], metadata=metadata, after_publishing=lambda: write_text(self.path, html + seal))
 
     def _seal(self, warehouse: Warehouse) -> str:
         tables = sorted((name, state.state) for name, state in read_states(warehouse).items() if name != self.name)

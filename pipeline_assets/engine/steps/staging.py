@@ -26,10 +26,9 @@ from pipeline_assets.sql import quoted_list
 from pipeline_assets.staging.tables import err_sql, live_records, old_sql, staged_sql
 from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.staging.validation import Validator, staging_fingerprint
-from pipeline_assets.storage.check_results import MAX_EXAMPLES, CheckResult, CheckSpec, read_check_results
+from pipeline_assets.storage.check_results import MAX_EXAMPLES, CheckResult, CheckSpec, Level, read_check_results
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.parquet_files import DamagedFile
-from pipeline_assets.storage.partition_state import row_count
 from pipeline_assets.storage.staged_sheets import is_recheck_due, read_staged_sheets
 from pipeline_assets.storage.table_state import TableState, content_state, read_states
 from pipeline_assets.wording import counted, listed
@@ -37,10 +36,12 @@ from pipeline_assets.wording import counted, listed
 if TYPE_CHECKING:
     from pipeline_assets.engine.steps.staging_refresh import StagingRefresh
 
-SPOT_CHECK = CheckSpec("spot_check", "A few staged rows match their source text, by another route.", "error")
-NO_OPEN_QUESTIONS = CheckSpec("no_open_questions", "No file is held until its owner says what it means.", "error")
-NO_OPEN_ERRORS = CheckSpec("no_open_errors", "No record has a problem that is still open.", "warning")
-PLAIN_CORRECTIONS = CheckSpec("plain_corrections", "No correction withdrew records or moved their dates.", "warning")
+SPOT_CHECK = CheckSpec("spot_check", "A few staged rows match their source text, by another route.", Level.ERROR)
+NO_OPEN_QUESTIONS = CheckSpec("no_open_questions", "No file is held until its owner says what it means.", Level.ERROR)
+NO_OPEN_ERRORS = CheckSpec("no_open_errors", "No record has a problem that is still open.", Level.WARNING)
+PLAIN_CORRECTIONS = CheckSpec(
+    "plain_corrections", "No correction withdrew records or moved their dates.", Level.WARNING
+)
 
 
 def _unique_with_end(feed: Feed) -> list[Check]:
@@ -160,7 +161,6 @@ class StagingStep(Step):
             fingerprint(
                 content_state(warehouse, self.name), content_state(warehouse, live_records(feed)), refresh.state
             ),
-            row_count(warehouse, self.name),
             [*check_results.values(), *others],
             written.rebuilt_days,
             written.is_complete,
@@ -191,10 +191,12 @@ class _SideStep(Step):
     def definition(self) -> str:
         return fingerprint(self.sql())
 
+    def row_count(self, warehouse: Warehouse) -> int:
+        return int(warehouse.value(f"select count(*) from {self.name}"))
+
     def _built(self, warehouse: Warehouse, result: CheckResult) -> Built:
-        rows = warehouse.value(f"select count(*) from {self.name}")
         staging = read_states(warehouse).get(self.inputs[0])
-        return Built(staging.state if staging else "", rows, [result])
+        return Built(staging.state if staging else "", [result])
 
 
 class ErrorsStep(_SideStep):

@@ -1,9 +1,7 @@
 """The steps that build a business's own tables."""
 
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import replace
-from datetime import date
 from functools import cached_property
 
 import duckdb
@@ -14,7 +12,7 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.tables import Computed, Daily, History, MetricTable, Table
 from pipeline_assets.engine.error_messages import explained
 from pipeline_assets.engine.steps.base import Built, Step, StepContext
-from pipeline_assets.errors import PipelineError, UsageError
+from pipeline_assets.errors import UsageError
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.home import read_source
 from pipeline_assets.metrics.compiler import metrics_sql
@@ -28,7 +26,6 @@ from pipeline_assets.models.write import materialize
 from pipeline_assets.sql import quoted, tokens
 from pipeline_assets.storage.check_results import CheckResult
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.partition_state import row_count
 from pipeline_assets.storage.table_state import TableState, content_state, read_states
 from pipeline_assets.wording import listed
 
@@ -73,8 +70,7 @@ class TableStep(Step):
         return super().built_from(states) + self._as_of()
 
     def _as_of(self) -> str:
-        """DuckDB's today is the machine's, which need not be the business's."""
-        return fingerprint(self.context.today, date.today()) if self.reads_clock else ""
+        return fingerprint(self.context.today) if self.reads_clock else ""
 
     def sql(self) -> str:
         text = self.context.sql(self.source)
@@ -100,7 +96,6 @@ class TableStep(Step):
         is_news = notes and read_states(warehouse).get(self.name, TableState(self.name)).definition != self.definition
         return Built(
             content_state(warehouse, self.name),
-            row_count(warehouse, self.name),
             [self._with_records(warehouse, result, written.imbalances) for result in written.check_results],
             written.rebuilt_days,
             written.is_complete,
@@ -151,10 +146,6 @@ class MetricStep(TableStep):
         if missing := sorted(self._inputs_of(sql).tables.intersection(self.graph).difference(self.inputs)):
             raise UsageError(f"The metrics of {self.name} read {listed(missing)}. Add that to its inputs.")
         return sql
-
-    def warm_up(self) -> None:
-        with suppress(PipelineError), explained(self.file):  # A mistake is reported when the table's turn comes.
-            self.sql()
 
 
 class ComputedStep(TableStep):

@@ -7,9 +7,9 @@ from datetime import date, timedelta
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.engine.error_messages import explained
 from pipeline_assets.engine.graph import Graph
+from pipeline_assets.engine.plan import has_touched_files
 from pipeline_assets.engine.steps.base import Step
 from pipeline_assets.errors import PipelineError
-from pipeline_assets.ingest.discovery import FeedFolder
 from pipeline_assets.orchestration.inspection.description import PREVIEW_ROWS, preview_of
 from pipeline_assets.progress import no_op
 from pipeline_assets.sql import quoted
@@ -53,15 +53,23 @@ def loaded_days(context: BusinessContext, graph: Graph) -> DayRange | None:
     """The days that partitioned tables have records for. None if that isn't known, as a file is still unread."""
     if not (partitioned := [step for step in graph.values() if step.is_partitioned]):
         return None
-    names = [step.name for step in partitioned] + [live_records(step.feed) for step in partitioned if step.feed]
     try:
         with explained(context.database), published_state(context, no_op, wait_seconds=0) as warehouse:
-            if any(FeedFolder(warehouse, context, feed).unseen() for feed in context.business.feeds):
+            if has_touched_files(warehouse, context):
                 return None
-            days = {state.first_day for name in names for state in read_partitions(warehouse, name) if state.rows}
+            days = {day for step in partitioned for day in _days_with_rows(warehouse, step)}
     except PipelineError:  # The next run says what is wrong.
         return None
     if not (days := days - {UNDATED}):
         return None
     is_current = context.today - max(days) <= timedelta(context.monitoring.recent_days)
     return DayRange(min(days), None if is_current else max(days))
+
+
+def _days_with_rows(warehouse: Warehouse, step: Step) -> set[date]:
+    """Also those that staging has and the table is yet to be built for. Rejected and replaced records have no say."""
+    days = {state.first_day for state in read_partitions(warehouse, step.name) if state.rows}
+    if step.feed and read_partitions(warehouse, staged := live_records(step.feed)):
+        column = quoted(step.feed.day)
+        days.update(filter(None, warehouse.tuples(f"select min({column}), max({column}) from {staged}")[0]))
+    return days

@@ -22,13 +22,13 @@ _PREVIEW_COLUMNS = 50
 
 @dataclass(frozen=True)
 class Description:
-    """Plain data, which can pass between processes."""
-
     code: Code | None
     metadata: dict[str, str] = field(default_factory=dict)
     lineage: Lineage = field(default_factory=dict)
     schema: dict[str, str] = field(default_factory=dict)
     preview: list[Row] = field(default_factory=list)
+    rows: int | None = None
+    """None for the report."""
 
 
 def describe(warehouse: Warehouse, step: Step) -> Description:
@@ -37,7 +37,8 @@ def describe(warehouse: Warehouse, step: Step) -> Description:
     schema = warehouse.schema(step.name)
     rows = f"{step.name} where {_on_its_newest_day(warehouse, step.table)}"
     preview = warehouse.rows(f"select {preview_of(schema)} from (from {rows} limit {PREVIEW_ROWS})")
-    return Description(code_of(step), _profile(warehouse, step), built_lineage(warehouse, step), schema, preview)
+    lineage = built_lineage(warehouse, step)
+    return Description(code_of(step), _profile(warehouse, step), lineage, schema, preview, step.row_count(warehouse))
 
 
 def preview_of(columns: Iterable[str]) -> str:

@@ -6,9 +6,9 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.engine.graph import graph_of
 from pipeline_assets.engine.plan import has_data
 from pipeline_assets.engine.project import Project
-from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.home import Home
 from pipeline_assets.orchestration.inspection.days import DayRange, loaded_days
+from pipeline_assets.service.unattended import code_fingerprint
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,3 @@ def outline_of(home: Home) -> Outline:
 def businesses_in_use(home: Home) -> list[BusinessContext]:
     """The home's own, and the shipped ones that it has files or a warehouse for."""
     return [c for c in Project(home).contexts() if c.folder.parent == home.businesses or has_data(c)]
-
-
-def code_fingerprint(home: Home) -> str:
-    """Covers the settings, and the declarations, SQL and metrics of the home's own businesses."""
-    code = (file for file in sorted(home.businesses.glob("*/[!.]*")) if file.suffix in (".py", ".sql", ".yml"))
-    return fingerprint([(str(file), file.read_bytes()) for file in (home.settings, *code) if file.is_file()])

@@ -12,7 +12,7 @@ from pipeline_assets.report.page import Page
 from pipeline_assets.report.periods import Period
 from pipeline_assets.report.plain.blanks import unknown_when
 from pipeline_assets.report.records import Records
-from pipeline_assets.report.sheet import Figure
+from pipeline_assets.report.subpage import Figure
 from pipeline_assets.report.totals import Subject, Total, subjects_of, summed_metrics
 from pipeline_assets.sql import quoted, quoted_list
 from pipeline_assets.storage.connection import Row

@@ -37,7 +37,7 @@ class Room:
 @dataclass(frozen=True)
 class Listing:
     columns: Sequence[ListingColumn]
-    rows: Sequence[tuple[list[str], "Selection | Sheet | None"]]
+    rows: Sequence[tuple[list[str], "Selection | Subpage | None"]]
     """Each row's cells, and what it opens to."""
     total: Sequence[str]
     folded_under: str
@@ -54,10 +54,10 @@ class Section:
     selections: list[Selection] = field(default_factory=list)
 
 
-Figure = str | tuple[str, "Selection | Sheet"]
+Figure = str | tuple[str, "Selection | Subpage"]
 
 
-class Sheet:
+class Subpage:
     """A page of its own, which a figure or a row opens to. Text is always shown as text."""
 
     def __init__(self, title: str, room: Room) -> None:
@@ -91,7 +91,7 @@ class Sheet:
         """
         if not rows:
             return
-        opens = next((key for row in rows for key, value in row.items() if isinstance(value, Selection | Sheet)), "")
+        opens = next((key for row in rows for key, value in row.items() if isinstance(value, Selection | Subpage)), "")
         columns = columns_of(rows, [heading for heading in rows[0] if not opens or heading != opens], main)
         markup = sum(_MARKUP_BYTES + len(column.heading) for column in columns)
         kept = []

@@ -1,0 +1,91 @@
+"""Why two runs differ: lines of files, whole files, or code and settings."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import date
+from typing import NamedTuple
+
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.history.comparison import EARLIER, PLACE, TwoRuns
+from pipeline_assets.storage.table_state import read_sources, read_states
+from pipeline_assets.wording import counted
+
+_LOADED_SQL = "select feed, source_file, version from {}raw_files where status = 'loaded'"
+_NOW_SQL, _THEN_SQL = _LOADED_SQL.format(""), _LOADED_SQL.format(f"{EARLIER}.main.")
+_MOST_LINES = 3
+
+
+class Cause(NamedTuple):
+    day: date | None
+    """None if it can bear on any day, as a price list can."""
+    text: str
+
+
+class Explanation(NamedTuple):
+    causes: list[str]
+    is_certain: bool
+
+
+def line_causes(runs: TwoRuns, feed_suffix: str, columns: list[str]) -> list[Cause]:
+    """From the `row_changes` of a staging table with these columns.
+
+    A record that is on the same line of the same version as before changed for some other reason.
+    """
+    file, line = (columns.index(column) for column in PLACE)
+    came = f"select source_file from ({_NOW_SQL} except {_THEN_SQL})"
+    causes = [
+        Cause(
+            day,
+            f"{source}:{', '.join(map(str, lines))}"
+            if count <= _MOST_LINES
+            else f"{counted(count, 'line')} of {source}",
+        )
+        for day, source, count, lines in runs.after.tuples(f"""
+            select day, new_{file}, count(*), min(new_{line}, {_MOST_LINES}) from row_changes
+            where kind <> 'removed' and (new_{file} in ({came}) or new_{file} <> old_{file})
+            group by all order by all""")
+    ]
+    if not runs.after.value("select 1 from row_changes where kind = 'removed' limit 1"):
+        return causes
+    return causes + [
+        Cause(day, f"{source}:{first}{f' and {count - 1:,} more' * (count > 1)}, {reason or 'which no longer counts'}")
+        for day, source, count, first, reason in runs.after.tuples(f"""
+            select day, old_{file}, count(*), min(old_{line}), arg_min(reason, old_{line}) from row_changes
+            left join (
+                select source_file, source_line, arg_max(reason, source_version) as reason
+                from old_{feed_suffix} group by all
+            ) on source_file = old_{file} and source_line = old_{line}
+            where kind = 'removed' group by all order by all""")
+    ]
+
+
+def file_causes(runs: TwoRuns, feed: Feed, named: Sequence[Cause] = ()) -> list[Cause]:
+    """The feed's files that came to count or stopped, but for those whose lines are `named` already."""
+    files = "select distinct source_file from ({} except {}) where feed = ? order by 1"
+    came, went = (
+        runs.after.column(files.format(*sides), feed.suffix) for sides in ((_NOW_SQL, _THEN_SQL), (_THEN_SQL, _NOW_SQL))
+    )
+    texts = {file: f"{file}, which no longer counts" for file in went} | {file: file for file in came}
+    return [Cause(None, text) for file, text in texts.items() if not any(file in cause.text for cause in named)]
+
+
+def code_causes(runs: TwoRuns, business: str, lineage: Collection[str]) -> Iterator[str]:
+    """The changes of SQL, declarations and settings that bear on these tables."""
+    then, now = read_sources(runs.before), read_sources(runs.after)
+    old, new = ({name: state.definition for name, state in read_states(w).items()} for w in (runs.before, runs.after))
+    if not then or all(old.get(name) == new.get(name) for name in lineage):
+        return
+    for source in (source for source in now if then.get(source) != now[source]):
+        stem, _, suffix = source.rpartition(".")
+        if source.startswith(f"[{business}]"):
+            yield f"the setting {source}, which was {then.get(source)} and is {now[source]}"
+        elif stem in lineage or (suffix != "sql" and stem != "report"):
+            yield f"a change to {source}"
+
+
+def likeliest(by_input: Mapping[str, Sequence[Cause]], day: date | None) -> Explanation:
+    """Those of the day and those with no day, or else all. Rows are not traced, so only a lone cause is certain."""
+    causes = [cause for found in by_input.values() for cause in found]
+    likely = [cause for cause in causes if cause.day in (day, None)] if day else []
+    texts = list(dict.fromkeys(cause.text for cause in likely or causes))
+    is_of_its_day = bool(likely) and all(cause.day for cause in likely)
+    return Explanation(texts, sum(map(bool, by_input.values())) == 1 and (is_of_its_day or len(texts) == 1))

@@ -1,0 +1,302 @@
+"""The one public class. Each method imports what only it needs, so that the quick ones stay quick."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pipeline_assets.decisions.questions import Question
+from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.engine.error_messages import explained
+from pipeline_assets.engine.graph import graph_of
+from pipeline_assets.engine.project import Project
+from pipeline_assets.errors import UsageError
+from pipeline_assets.home import Home, write_text
+from pipeline_assets.ingest.discovery import stray_tables
+from pipeline_assets.metrics.compiler import metric_catalog, metrics_sql
+from pipeline_assets.metrics.queries import MetricCatalog, MetricQuery, as_day, as_list
+from pipeline_assets.progress import Logger, Progress, no_op
+from pipeline_assets.quality.status import Status, status_of
+from pipeline_assets.service.dagster_storage import finish_erasing
+from pipeline_assets.service.exports import Answer, export
+from pipeline_assets.service.files import add_file, source_file_of
+from pipeline_assets.service.reading import for_users_sql, in_todays_format
+from pipeline_assets.service.running import RunOptions, RunResult, run_stale
+from pipeline_assets.sql import all_of
+from pipeline_assets.storage.drafts import amending, drafting
+from pipeline_assets.storage.history import restatements_sql, runs_sql
+from pipeline_assets.storage.snapshots import previous_run
+from pipeline_assets.storage.table_state import mark_everything_stale
+from pipeline_assets.wording import listed
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from pipeline_assets.history.diff import Changes
+    from pipeline_assets.scaffold.interview import Prompt
+    from pipeline_assets.scaffold.new import Started
+    from pipeline_assets.service.erase import ErasurePlan
+    from pipeline_assets.service.model_tests.run import CaseResult
+    from pipeline_assets.trace.tracer import Trace
+
+PathLike = str | os.PathLike[str]
+Names = str | Sequence[str]
+Day = date | str | None
+
+
+class Books:
+    """One business in one home. It returns plain data, raises `PipelineError`, and never prints, prompts or exits.
+
+    Each call reads the settings anew, and sees the newest run. `log` hears of waits, and `progress` of long work.
+    """
+
+    def __init__(
+        self, home: PathLike, business: str, *, log: Logger = no_op, progress: Progress = no_op, caller: str = "Python"
+    ) -> None:
+        self.home, self.business = Home.at(home), business
+        self.log, self.progress, self.caller = log, progress, caller
+        Project(self.home).folder_of(business)
+
+    @property
+    def context(self) -> BusinessContext:
+        return Project(self.home).context(self.business)
+
+    @staticmethod
+    @explained()
+    def init(home: PathLike, sample: bool = False) -> None:
+        """Makes a home, and overwrites nothing."""
+        from pipeline_assets.scaffold.init import make_home
+
+        make_home(Home.at(home), sample)
+
+    @staticmethod
+    @explained()
+    def new(
+        home: PathLike, business: str, files: Sequence[PathLike], prompt: "Prompt | None" = None, **options: Any
+    ) -> "Started":
+        """Starts a business from its files, or adds a feed. `options` are those of `pipeline new`."""
+        from pipeline_assets.scaffold.new import start_business
+
+        return start_business(Home.at(home), business, list(map(Path, files)), prompt, options)
+
+    @staticmethod
+    @explained()
+    def profile(
+        file: PathLike,
+        by: str | None = None,
+        encoding: str | None = None,
+        header_rows: int | None = None,
+        sheets: Names = (),
+    ) -> dict[str, Any]:
+        from pipeline_assets.readers.sheets import ReadOptions
+        from pipeline_assets.scaffold.profile.table import examine_file, profile_of
+
+        return profile_of(examine_file(Path(file), ReadOptions(encoding, as_list(sheets), header_rows)), by)
+
+    @staticmethod
+    def businesses(home: PathLike) -> list[str]:
+        """The home's own, and the four that ship."""
+        return list(Project(Home.at(home)).folders)
+
+    @staticmethod
+    @explained()
+    def strays(home: PathLike) -> list[str]:
+        """A warning for each table file in `materials/` that is in no business's folder."""
+        names = Books.businesses(home)
+        place = f"materials/<business>/<feed>/, for {listed(names, last='or')}"
+        return [
+            f"{file} is not loaded: it belongs in {place}." for file in stray_tables(Home.at(home).materials, names)
+        ]
+
+    @staticmethod
+    @explained()
+    def dictionary(home: PathLike) -> list[Path]:
+        """Writes the data dictionary of all the home's businesses."""
+        from pipeline_assets.service.dictionary import dictionary_pages
+
+        project = Project(Home.at(home))
+        pages = {project.home.materials / name: text for name, text in dictionary_pages(project.contexts()).items()}
+        for path, text in pages.items():
+            write_text(path, text)
+        return list(pages)
+
+    @explained()
+    def add_file(self, feed: str, file: PathLike) -> str:
+        """Copies a file to a feed's folder, and gives its path as in `source_file`. The next run reads it."""
+        return add_file(self.context, feed, Path(file))
+
+    @explained()
+    def run(
+        self, *, reports: bool = True, rebuild: bool = False, select: Names = (), dry_run: bool = False
+    ) -> RunResult:
+        """Builds what is stale. A held file or a failed check is in the result, and is not raised."""
+        context, options = self.context, RunOptions(reports, rebuild, as_list(select), dry_run)
+        result = run_stale(context, options, self.caller, self.log, self.progress)
+        finish_erasing(context)
+        return result
+
+    @explained()
+    def status(self) -> Status:
+        with in_todays_format(context := self.context, self.log) as warehouse:
+            return status_of(warehouse, context)
+
+    @explained()
+    def questions(self) -> list[Question]:
+        """Those that have no answer yet."""
+        from pipeline_assets.service.decide import open_questions
+
+        if not (context := self.context).database.exists():
+            return []
+        with in_todays_format(context, self.log) as warehouse:
+            return open_questions(warehouse, context)
+
+    @explained()
+    def question(self, file: str, version: int | None = None, answer: str | None = None) -> Question:
+        """The oldest that is open about a file, or the one that this answer is to."""
+        from pipeline_assets.service.decide import question_about
+
+        with in_todays_format(context := self.context, self.log) as warehouse:
+            return question_about(warehouse, context, source_file_of(self.home, file), version, answer)
+
+    @explained()
+    def decide(self, file: str, answer: str, *, always: bool = False, version: int | None = None) -> None:
+        """The next run acts on it."""
+        from pipeline_assets.service.decide import answer_question
+
+        answer_question(self.context, self.question(file, version, answer.lower()), answer.lower(), always)
+
+    @explained()
+    def forget(self, file: str, version: int | None = None) -> int:
+        """Stops a file from counting, from the next run until its bytes change. Gives how many versions it has."""
+        from pipeline_assets.ingest.forget import forget
+
+        with amending(context := self.context, self.log) as warehouse:
+            return forget(warehouse, context, source_file_of(self.home, file), version)
+
+    @explained()
+    def erase(
+        self, *, files: Names = (), values: Names = (), confirm: "Callable[[ErasurePlan], bool]" = lambda _: True
+    ) -> "ErasurePlan":
+        """For good. `confirm` is shown the plan first."""
+        from pipeline_assets.service.erase import carry_out, plan_erasure
+
+        if not files and not values:
+            raise UsageError("Say what to erase, with --file FILE or --value TEXT.")
+        with in_todays_format(context := self.context, self.log):
+            pass
+        with drafting(context, self.log) as draft:
+            plan = plan_erasure(draft, [source_file_of(self.home, file) for file in as_list(files)], as_list(values))
+            if not confirm(plan):
+                raise UsageError("Nothing was erased. Add --yes to go ahead without being asked.")
+            carry_out(draft, plan, self.progress)
+        finish_erasing(context)
+        return plan
+
+    @explained()
+    def rekey(self) -> None:
+        """Accepts a new mask key. Names in files that are gone keep their old ids."""
+        from pipeline_assets.ingest.pii.mask_key import adopt_key
+
+        context = self.context
+        if not any(feed.is_private for feed in context.business.feeds):
+            raise UsageError(f"{self.business} masks nothing, so it has no key.")
+        with amending(context, self.log) as warehouse:
+            adopt_key(warehouse, context)
+            mark_everything_stale(warehouse)
+
+    def query(self, sql: str) -> "pl.DataFrame":
+        """One SELECT, which can read the warehouse and no other file."""
+        with self.stream(sql) as answer:
+            return answer.frame()
+
+    @contextmanager
+    def stream(self, sql: str) -> Iterator[Answer]:
+        """The same as `.columns` and `.rows()`, for an answer of any size."""
+        with explained(), for_users_sql(self.context, self.log) as warehouse:
+            yield Answer(warehouse, sql)
+
+    def save(self, sql: str, file: PathLike) -> None:
+        """The same as a .csv, .xlsx, .parquet or .json file."""
+        ours = self.home.database(self.business).parent, self.home.materials
+        if any(map(Path(file).resolve().is_relative_to, ours)):
+            raise UsageError("-o can't write into warehouse/ or materials/. Choose another folder.")
+        with self.stream(sql) as answer:
+            export(answer, Path(file))
+
+    def metrics(
+        self, *names: str, by: Names = (), where: Mapping[str, object] = {}, first: Day = None, last: Day = None
+    ) -> "pl.DataFrame":
+        """`where` has, for a dimension, the value or the list of values to keep."""
+        return self.query(self.metrics_sql(MetricQuery.of(names, by, where, first, last)))
+
+    @explained()
+    def metrics_sql(self, question: MetricQuery) -> str:
+        return metrics_sql(self.context, question)
+
+    @explained()
+    def metric_catalog(self) -> MetricCatalog:
+        return metric_catalog(self.context)
+
+    def history(self, since: Day = None, *, runs: bool = False) -> "pl.DataFrame":
+        """Each figure that moved after it was first published, or else the runs."""
+        return self.query(self.history_sql(since, runs=runs))
+
+    @explained()
+    def history_sql(self, since: Day = None, *, runs: bool = False) -> str:
+        with in_todays_format(self.context, self.log):
+            return (runs_sql if runs else restatements_sql)(as_day(since))
+
+    @explained()
+    def diff(self, examples: int = 3) -> "Changes | None":
+        """What the last run changed. None if there is no earlier run to compare with."""
+        from pipeline_assets.service.compare import changes_of
+
+        with in_todays_format(context := self.context, self.log) as warehouse:
+            previous = previous_run(warehouse, context)
+            return changes_of(warehouse, context, previous, examples) if previous else None
+
+    @explained()
+    def trace(
+        self,
+        table: str | None = None,
+        *,
+        where: Names | Mapping[str, object] = (),
+        columns: Names = (),
+        metrics: Names = (),
+        by: Names = (),
+        first: Day = None,
+        last: Day = None,
+        sample: int | None = None,
+        limit: int = 10,
+        records: int | None = None,
+        with_context: bool = False,
+    ) -> "Trace":
+        """The source lines behind a table's rows, which `where` chooses in SQL, or behind `metrics`."""
+        from pipeline_assets.trace.subjects import trace_metric, trace_table
+        from pipeline_assets.trace.tracer import TraceRequest
+
+        if bool(table) == bool(metrics):
+            raise UsageError("Name either a table or a --metric to trace.")
+        if table and (by or first or last or isinstance(where, Mapping)):
+            raise UsageError("--by, --from and --to go with --metric. Choose a table's rows with --where, in SQL.")
+        if metrics and where and not isinstance(where, Mapping):
+            raise UsageError('For metrics, where has the values to keep, as in where={"farm_id": "DK-01"}.')
+        filters, conditions = (where, []) if isinstance(where, Mapping) else ({}, as_list(where))
+        chosen = all_of(f"{condition}\n" for condition in conditions)
+        request = TraceRequest(
+            table or "", chosen, sample or limit, bool(sample), as_list(columns), records, with_context
+        )
+        graph = graph_of(context := self.context)
+        with for_users_sql(context, self.log) as warehouse:
+            if table:
+                return trace_table(warehouse, context, graph, request)
+            return trace_metric(warehouse, context, graph, MetricQuery.of(metrics, by, filters, first, last), request)
+
+    @explained()
+    def test(self, *tables: str) -> "list[CaseResult]":
+        """Runs the model tests of these tables, or of all. It touches no warehouse."""
+        from pipeline_assets.service.model_tests.run import run_model_tests
+
+        return list(run_model_tests(self.context, tables))

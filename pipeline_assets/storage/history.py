@@ -1,0 +1,128 @@
+"""The lasting history: a record of each run, the figures as they were last published, and those that moved."""
+
+from collections.abc import Callable, Collection, Iterable
+from datetime import date, datetime
+from decimal import Decimal
+from enum import StrEnum
+from typing import NamedTuple
+
+from pipeline_assets.sql import is_among, literal, quoted
+from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.ledger import VERSION_LABEL, now, run_number
+
+_FLOAT_NOISE = 1e-11
+"""The order in which floats are summed changes their last digits, which is no restatement."""
+
+
+class Ending(StrEnum):
+    PUBLISHED = "published"
+    NEEDS_ATTENTION = "needs attention"
+    FAILED = "failed"
+
+
+class Restatement(NamedTuple):
+    day: date
+    figure: str
+    before: Decimal | None
+    after: Decimal | None
+    cause: str = ""
+
+
+def save_run(warehouse: Warehouse, started_by: str, ending: Ending, tables: Iterable[str]) -> None:
+    """The run under way, with the files that it first read or first counted. They go by id, as names get erased."""
+    warehouse.execute(
+        """insert into ledger.runs
+        select $1, $2, $3, $4, coalesce(list(id), []), $5 from ledger.files where $1 in (arrived_in, counted_in)""",
+        *(run_number(warehouse), now(), started_by, str(ending), list(tables)),
+    )
+
+
+def last_run(warehouse: Warehouse, not_started_by: str = "") -> tuple[int, datetime] | None:
+    """Its number, and when it was published."""
+    newest = "select run, published_at from ledger.runs where started_by <> ? order by run desc limit 1"
+    return next(iter(warehouse.tuples(newest, not_started_by)), None)
+
+
+def runs_sql(since: date | None) -> str:
+    return f"""
+        select run, {_PUBLISHED_AT}, started_by, coalesce(files, '') as files, outcome
+        from ledger.runs left join (
+            select run, string_agg(label, ', ' order by label) as files from (
+                select distinct run, {VERSION_LABEL} as label
+                from (select run, unnest(file_ids) as id from ledger.runs) join ledger.files using (id)
+            ) group by run
+        ) using (run)
+        where {_is_since(since)} order by run"""
+
+
+def restatements_sql(since: date | None) -> str:
+    return f"""
+        select run, {_PUBLISHED_AT}, day, figure, before, after, cause
+        from ledger.restatements join ledger.runs using (run) where {_is_since(since)} order by run, day, figure"""
+
+
+_PUBLISHED_AT = "date_trunc('second', (published_at at time zone 'UTC')::timestamp) as published_at"
+"""On the business's clocks, which are the connection's."""
+
+
+def _is_since(day: date | None) -> str:
+    return f"(runs.published_at at time zone 'UTC')::date >= {literal(day or date.min)}"
+
+
+def update_figures(
+    warehouse: Warehouse, by_day_sql: str, names: Collection[str], first: date | None, last: date | None
+) -> list[Restatement]:
+    """Takes a query with a date and then these figures, for the days from `first` to `last`. Gives those that moved.
+
+    A figure that has gone stays as an empty one, so that its return is a restatement too.
+    """
+    warehouse.execute(f"create or replace temp table by_day as {by_day_sql}")
+    day, *_ = types = warehouse.schema("by_day")
+    values = ", ".join(f"try_cast({quoted(name)} as decimal(38, 10))" for name in names)
+    floats = [name for name in names if types[name] in ("DOUBLE", "FLOAT")]
+    warehouse.execute(f"""
+        create or replace temp table figure_changes as
+        select day, figure, old.value as before, new.value as after, old.figure is not null as was_published
+        from (
+            from ledger.figures where {is_among("figure", names)}
+                and day between {literal(first or date.min)} and {literal(last or date.max)}
+        ) as old
+        full join (
+            select {quoted(day)} as day, unnest({literal(list(names))}) as figure, unnest([{values}]) as value
+            from by_day where {quoted(day)} is not null
+        ) as new using (figure, day)
+        where old.value is distinct from new.value and (
+            {is_among("figure", floats)} and abs(old.value - new.value) <= {_FLOAT_NOISE} * abs(old.value) + 1e-9
+        ) is not true""")
+    changes = warehouse.tuples("from figure_changes order by day, figure")
+    if moved := [Restatement(*change) for *change, was_published in changes if was_published]:
+        warehouse.execute("""
+            delete from ledger.figures using figure_changes as changes
+            where figures.figure = changes.figure and figures.day = changes.day""")
+    if changes:
+        warehouse.execute("insert into ledger.figures select figure, day, after from figure_changes")
+    return moved
+
+
+def drop_figures(warehouse: Warehouse, but: Collection[str]) -> None:
+    warehouse.execute(f"delete from ledger.figures where not {is_among('figure', but)}")
+
+
+def save_restatements(warehouse: Warehouse, restatements: Iterable[Restatement]) -> None:
+    run = run_number(warehouse)
+    warehouse.insert("ledger.restatements", ({"run": run, **one._asdict()} for one in restatements))
+
+
+def forget_earlier_values(warehouse: Warehouse, restatements: Iterable[Restatement]) -> None:
+    """Deletes what these days' figures were before, from which an erased file's amounts could be worked out."""
+    days = {restatement.day for restatement in restatements}
+    warehouse.execute(f"delete from ledger.restatements where {is_among('day', days)}")
+
+
+def edit_causes(warehouse: Warehouse, edited: Callable[[str], str | None]) -> None:
+    """A restatement whose cause is edited to None is deleted."""
+    for cause in warehouse.column("select distinct cause from ledger.restatements"):
+        if (new := edited(cause)) is None:
+            warehouse.execute("delete from ledger.restatements where cause = ?", cause)
+        elif new != cause:
+            warehouse.execute("update ledger.restatements set cause = ? where cause = ?", new, cause)

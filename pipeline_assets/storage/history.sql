@@ -1,0 +1,20 @@
+-- The history of a warehouse, which is stored data like the rest of schema `ledger`. Format 3 added it.
+
+create table ledger.runs (
+    run integer,
+    published_at timestamp,
+    started_by varchar,
+    outcome varchar,
+    file_ids bigint[],
+    tables varchar[]
+);
+-- Each metric's value for each day, as it was last published.
+create table ledger.figures (figure varchar, day date, value decimal(38, 10));
+create table ledger.restatements (
+    run integer,
+    day date,
+    figure varchar,
+    before decimal(38, 10),
+    after decimal(38, 10),
+    cause varchar
+);
