@@ -16,7 +16,6 @@ _ENVIRONMENT = {
     # With few arenas, a batch's memory is reused for the next, whichever thread freed it. It saves a fifth of the peak.
     "_RJEM_MALLOC_CONF": "narenas:1",
     "ARROW_DEFAULT_MEMORY_POOL": "system",
-    "MALLOC_ARENA_MAX": "2",
     "OPENBLAS_NUM_THREADS": "1",  # Its threads would spin between our small matrices, on cores that have other work.
 }
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pipeline_assets.declarations.columns import Number, Whole
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.open_questions import read_open_questions, save_open_questions
+from pipeline_assets.storage.kept import OPEN_QUESTIONS
 from pipeline_assets.wording import counted, shell_argument
 
 
@@ -70,12 +70,15 @@ def outcome_text(columns: Sequence[Number], count: int, totals: Sequence[Any]) -
 
 def read_questions(warehouse: Warehouse) -> dict[str, list[Question]]:
     """By feed."""
-    questions: dict[str, list[Question]] = {}
-    for feed, text in read_open_questions(warehouse):
-        fields = json.loads(text)
-        questions.setdefault(feed, []).append(Question(**fields | {"options": [Option(*o) for o in fields["options"]]}))
-    return questions
+    stored = {
+        feed: [json.loads(text) for (text,) in texts] for feed, texts in OPEN_QUESTIONS.read_all(warehouse).items()
+    }
+    questions = {
+        feed: [Question(**fields | {"options": [Option(*o) for o in fields["options"]]}) for fields in of_feed]
+        for feed, of_feed in stored.items()
+    }
+    return {feed: sorted(questions[feed], key=lambda q: (q.source_file, q.version)) for feed in sorted(questions)}
 
 
 def save_questions(warehouse: Warehouse, feed: str, questions: Iterable[Question]) -> None:
-    save_open_questions(warehouse, feed, [json.dumps(asdict(question)) for question in questions])
+    OPEN_QUESTIONS.write(warehouse, feed, ((json.dumps(asdict(question)),) for question in questions))

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from operator import ge, gt, le
+from typing import Any
 
 from pipeline_assets.errors import UsageError
 from pipeline_assets.sql import is_among, literal, quoted
@@ -10,6 +12,7 @@ from pipeline_assets.wording import listed
 
 _ERASED = r".*\[ERASED \d+\].*"
 """What `pipeline erase` leaves of a code, which must not cost its record."""
+_COMPARISONS = {">=": ge, ">": gt, "<=": le}
 
 
 def check_name(name: str, kind: str) -> None:
@@ -68,6 +71,10 @@ class Column:
     def allowed(self) -> str:
         """The same as a SQL condition, where the type alone doesn't say it all."""
         return ""
+
+    def allows_all_between(self, least: Any, greatest: Any) -> bool:
+        """Whether these ends alone show that all values are allowed, so that no value need be looked at."""
+        return not self.allowed
 
     @property
     def file_headers(self) -> Sequence[str]:
@@ -170,6 +177,10 @@ class Number(Column):
     @property
     def allowed(self) -> str:
         return " and ".join(f"{quoted(self.name)} {operator} {limit}" for limit, _, operator in self._limits)
+
+    def allows_all_between(self, least: Any, greatest: Any) -> bool:
+        ends = [] if least is None else [least, greatest]
+        return all(_COMPARISONS[operator](end, limit) for limit, _, operator in self._limits for end in ends)
 
     @property
     def _limits(self) -> list[tuple[float, str, str]]:

@@ -219,6 +219,12 @@ class Feed:
         return self.day in self.key or bool(sources and sources <= set(self.key))
 
     @cached_property
+    def watched(self) -> list[str]:
+        """The columns whose share of empty values, and mean, are compared from day to day."""
+        columns = self.read if self.arrives == "daily" else []
+        return [column.name for column in columns if column.name not in self.key and not isinstance(column, Day)]
+
+    @cached_property
     def totals(self) -> list[Number]:
         """The one or two columns whose sums say most of what is at stake in a record: money and weights first."""
         numbers = [c for c in self.stored if isinstance(c, Number) and c.name not in self.key and c.unit != "%"]

@@ -1,9 +1,11 @@
 """A run: build and check steps in a draft, and publish all of it or none."""
 
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
+from threading import Thread
 
 from pipeline_assets.decisions.questions import read_questions, save_questions
 from pipeline_assets.declarations.context import BusinessContext
@@ -11,7 +13,8 @@ from pipeline_assets.engine.error_messages import explained
 from pipeline_assets.engine.failures import keeping_what_was_read, record_failures
 from pipeline_assets.engine.graph import downstream_of, graph_of, upstream_of
 from pipeline_assets.engine.outcomes import Outcome, Purge, Request, Result
-from pipeline_assets.engine.steps.base import Built, StepContext
+from pipeline_assets.engine.schedule import build_side_by_side
+from pipeline_assets.engine.steps.base import Built, Step, StepContext
 from pipeline_assets.engine.steps.raw import RawStep
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.fingerprint import fingerprint
@@ -20,6 +23,7 @@ from pipeline_assets.home import write_text
 from pipeline_assets.ingest.pii.mask_key import verified_key
 from pipeline_assets.progress import Logger, Progress, no_op
 from pipeline_assets.storage.check_results import read_check_results, save_check_results
+from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.drafts import Draft, drafting
 from pipeline_assets.storage.history import (
     Ending,
@@ -39,6 +43,7 @@ from pipeline_assets.storage.table_state import (
     mark_everything_stale,
     read_failures,
     read_states,
+    save_details,
     save_failures,
     save_sources,
     save_state,
@@ -50,7 +55,11 @@ ERASE = "erase"
 
 
 def build(context: BusinessContext, request: Request, log: Logger = no_op, progress: Progress = no_op) -> Result:
+    # Polars and Arrow load while the database is copied, and before two steps can each want them at once.
+    loading = Thread(target=_load_readers, args=[request.steps])
+    loading.start()
     with explained(), drafting(context, log) as draft:
+        loading.join()
         if draft.was_migrated:  # The old tables are published in the new format first, so that `diff` can read them.
             draft.publish(is_new_run=False)
             draft.start()
@@ -78,7 +87,6 @@ class Run:
             self._figures().update()
 
     def build_tables(self) -> None:
-        """What is built on a failed step is not tried."""
         warehouse, graph, wanted = self.draft.warehouse, self.graph, set(self.request.steps)
         verified_key(warehouse, self.context)
         for name in self._states_before.keys() - graph.keys():
@@ -89,14 +97,14 @@ class Run:
             mark_everything_stale(warehouse)
         if self._is_upgrade or self.must_purge:
             wanted.update(self._as_published())
-        # All files are read first, since a name in one feed can have to be masked in another.
-        self._build(name for name in graph if name in wanted and isinstance(graph[name], RawStep))
+        # Files with personal data are read first, since a name in one feed can have to be masked in another.
+        private = [name for name in graph if name in wanted and _reads_personal_data(graph[name])]
+        for name in private:
+            self._build([name])
         if scrubbed := self._scrub_new_names():
             self._build(scrubbed)
             wanted.update(self._as_published() if self.must_purge else ())
-        self._build(
-            name for name in graph if name in wanted and name != "report" and not isinstance(graph[name], RawStep)
-        )
+        self._build(wanted - {"report", *private})
 
     def publish(self, purge: Purge = Purge.EVERY_RUN) -> Result:
         warehouse, context = self.draft.warehouse, self.context
@@ -110,7 +118,7 @@ class Run:
             warehouse, (f for f in read_failures(warehouse) if f.table in self.graph.keys() - self.built.keys())
         )
         save_sources(warehouse, self.sources())
-        record_watermarks(warehouse)
+        record_watermarks(warehouse, (feed.suffix for feed in context.business.feeds))
         if self._is_upgrade:
             drop_format_1_tables(warehouse)
         moved = self._note_restatements()
@@ -196,19 +204,32 @@ class Run:
         context = self.context
         previous = context.database if has_changes else previous_run(self.draft.warehouse, context)
         kept = previous if previous and previous.exists() and not self.must_purge and not self._is_upgrade else None
-        self._attempt("report", StepContext(self.draft.warehouse, progress=self.progress, previous_run=kept))
+        if self._prepare("report"):
+            self._attempt("report", StepContext(self.draft.warehouse, progress=self.progress, previous_run=kept))
 
-    def _build(self, names: Iterable[str]) -> None:
+    def _build(self, names: Collection[str]) -> None:
         days = None if self._is_upgrade or self.must_purge else self.request.days
-        for name in names:
-            if self.failures.keys().isdisjoint(upstream_of(self.graph, [name])):
-                self._attempt(name, StepContext(self.draft.warehouse, days, self.request.quiet_seconds, self.progress))
+
+        def attempt(name: str, warehouse: Warehouse, progress: Progress) -> None:
+            self._attempt(name, StepContext(warehouse, days, self.request.quiet_seconds, progress))
+
+        build_side_by_side(self.draft.warehouse, self.graph, names, self._prepare, attempt, self.progress)
+        self.failures = {name: self.failures[name] for name in self.graph if name in self.failures}
+
+    def _prepare(self, name: str) -> bool:
+        """What is built on a failed step is not tried. A step that is asked for alone gets empty inputs."""
+        upstream = upstream_of(self.graph, [name])
+        if not self.failures.keys().isdisjoint(upstream):
+            return False
+        try:
+            self._create_if_missing([other for other in upstream if other not in self.built])
+        except PipelineError as error:
+            self.failures[name] = Outcome(name, f"{name} was not built. {error}", error.exit_status)
+        return name not in self.failures
 
     def _attempt(self, name: str, run: StepContext) -> None:
         step, warehouse, started = self.graph[name], run.warehouse, time.perf_counter()
         try:
-            if not self.built.keys() >= set(step.inputs):
-                self._create_if_missing(upstream_of(self.graph, [name]))
             with explained(step.file):
                 built = step.build(run)
         except PipelineError as error:
@@ -221,12 +242,13 @@ class Run:
             return
         built_from = step.built_from(read_states(warehouse)) if built.is_complete else None
         details = BuildDetails(round(time.perf_counter() - started, 3), len(built.rebuilt_days), built.metadata)
-        save_state(warehouse, TableState(name, step.definition, built_from, built.state, now(), details.as_json()))
+        save_state(warehouse, TableState(name, step.definition, built_from, built.state, now()))
+        save_details(warehouse, name, details)
         save_check_results(warehouse, name, built.check_results)
         self.built[name] = built
 
     def _create_if_missing(self, names: Collection[str]) -> None:
-        existing = self.draft.warehouse.relations()
+        existing = self.draft.warehouse.relations() if names else {}
         for step in (self.graph[name] for name in names if name not in existing):
             with explained(step.file):
                 step.create_empty(self.draft.warehouse)
@@ -234,3 +256,13 @@ class Run:
     def _outcome(self, name: str) -> Outcome:
         built = self.built[name]
         return Outcome(name, "", 0, built.check_results, len(built.rebuilt_days), built.notes)
+
+
+def _load_readers(steps: Collection[str]) -> None:
+    if any(name.startswith(("raw_", "stg_")) and name != "raw_files" for name in steps):
+        for module in ("ingest.sync", "staging.conform"):
+            import_module(f"pipeline_assets.{module}")
+
+
+def _reads_personal_data(step: Step) -> bool:
+    return isinstance(step, RawStep) and step.feed.is_private

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
-import pyarrow as pa
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import PARENT_LINE, Feed
@@ -86,17 +85,17 @@ def _exploded(
         .collect()
     )
     sheet, counts = read_lists(lists["objects"])
-    parent_lines = pl.Series(lists["line"].to_numpy().repeat(counts)).cast(pl.String)
+    parent_lines = pl.Series(lists["line"].to_numpy().repeat(counts.to_numpy())).cast(pl.String)
     [match], width = matcher.match(sheet.header, is_json=True), len(sheet.header)
     sources = [*(s for s in match.sources if s.column != PARENT_LINE), Source(PARENT_LINE, width)]
     header = [*sheet.header, PARENT_LINE]
     stored = StoredSheet(source.sheet_id ^ feed.id_mask, source.name, "json", header, [], 0, sources, match.unknown)
 
-    def batches() -> Iterator[tuple[StoredSheet, pa.Table]]:
-        for records in map(pl.DataFrame, sheet.batches):
+    def batches() -> Iterator[tuple[StoredSheet, pl.DataFrame]]:
+        for records in sheet.batches:
             link = parent_lines.gather(records["line"] - 1).alias(f"c{width}"), pl.lit(True).alias(f"n{width}")
             text = source_text(sheet.header, "json") if width else pl.col("text")
-            yield stored, records.with_columns(*link, text=text).to_arrow()
+            yield stored, records.with_columns(*link, text=text)
 
     write_parts(context, feed, batches(), no_op)
     return stored

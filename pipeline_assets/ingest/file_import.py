@@ -4,8 +4,6 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
-import pyarrow as pa
-from pyarrow import compute
 
 from pipeline_assets.declarations.columns import Day, Number
 from pipeline_assets.declarations.context import BusinessContext
@@ -67,10 +65,10 @@ class FileImporter:
         [match] = matcher.match(sheet.header, sheet.form == "json", sheet.name)
         shape = Sheet(tuple(sheet.header), iter(()), sheet.form)
 
-        def marked(batch: pa.Table) -> pa.Table:
-            records = pl.DataFrame(with_totals_set_aside(batch, shape, layout.not_totals))
+        def marked(batch: pl.DataFrame) -> pl.DataFrame:
+            records = with_totals_set_aside(batch, shape, layout.not_totals)
             records = with_rows_left_out(records, sheet.header, matcher, match)
-            return batch if records["problem"].equals(pl.Series(batch["problem"])) else records.to_arrow()
+            return batch if records["problem"].equals(batch["problem"]) else records
 
         if rewrite_parts(self.context, self.feed, sheet, marked):
             rows, sheet.set_aside = (
@@ -113,7 +111,7 @@ class FileImporter:
         if hidden:
             version.warnings.append(f"{counted(len(hidden), 'hidden sheet')} not read: {listed(hidden)}.")
 
-    def _with_one_header(self, sheet: Sheet, matcher: HeaderMatcher, matches: list[Match]) -> Iterator[pa.Table]:
+    def _with_one_header(self, sheet: Sheet, matcher: HeaderMatcher, matches: list[Match]) -> Iterator[pl.DataFrame]:
         """Records below a second header with its columns in another order would be misread."""
         cells = cell_names(len(sheet.header))
         # A header shows as a word in a column of dates or, in a feed that has none, of numbers.
@@ -123,9 +121,7 @@ class FileImporter:
         figures = next((cells[s.position] for s in sources if s.position is not None and s.position < len(cells)), None)
         for batch in sheet.batches:
             if figures and sheet.has_header and _has_words(batch[figures]):
-                worded = (
-                    pl.DataFrame(batch).filter(pl.col(figures).str.contains(_WORDS)).unique(cells, maintain_order=True)
-                )
+                worded = batch.filter(pl.col(figures).str.contains(_WORDS)).unique(cells, maintain_order=True)
                 for line, *row in worded.head(100).select("line", *cells).fill_null("").rows():
                     if matcher.score(row) == PERFECT_SCORE:
                         differs = matcher.match(row, False, sheet.name)[0].sources != matches[0].sources
@@ -180,21 +176,23 @@ class FileImporter:
         name = self.erased(sheet.name) if sheet.form == GRID else ""
         return StoredSheet(sheet_id, name, sheet.form, header, [], 0, sources, unknown)
 
-    def _fit_to_store(self, batch: pa.Table, sources: list[Source], stored: StoredSheet, layout: Layout) -> pa.Table:
+    def _fit_to_store(
+        self, batch: pl.DataFrame, sources: list[Source], stored: StoredSheet, layout: Layout
+    ) -> pl.DataFrame:
         """Without what was erased, and in a private feed without personal data."""
         if self.erased:
             batch = erase_values(batch, sources, self.feed, self.erased)
         if not (key := self.key):
             return batch
         # Masking withholds a word that is none of a column's values, so the layout's own words go first.
-        records = pl.DataFrame(batch).with_columns(
+        records = batch.with_columns(
             translated(pl.col(f"c{source.position}"), layout.nulls, layout.values.get(source.column, {}))
             for source in sources
             if source.constant is None
         )
         stored.people = sorted(people_in(records, sources, self.feed, key).union(stored.people))
         names = known_names(key, {*self.known_people, *stored.people})
-        return mask_batch(records, sources, self.feed, key, names).to_arrow()
+        return mask_batch(records, sources, self.feed, key, names)
 
 
 def _read_options(layout: Layout, is_private: bool) -> ReadOptions:
@@ -204,8 +202,7 @@ def _read_options(layout: Layout, is_private: bool) -> ReadOptions:
     )
 
 
-def _has_words(cells: pa.ChunkedArray) -> bool:
-    ends = compute.min_max(cells).as_py().values()
-    if all(end and "0" <= end[0] <= "9" for end in ends):  # Then every cell starts with a digit.
+def _has_words(cells: pl.Series) -> bool:
+    if all("0" <= str(end)[:1] <= "9" for end in (cells.min(), cells.max())):  # Then every cell starts with a digit.
         return False
-    return pl.Series(cells.unique()).str.contains(_WORDS).any()
+    return cells.unique().str.contains(_WORDS).any()

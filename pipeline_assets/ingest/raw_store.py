@@ -18,19 +18,19 @@ from pipeline_assets.threads import map_ahead
 def write_parts(
     context: BusinessContext,
     feed: Feed,
-    batches: Iterable[tuple[StoredSheet, pa.Table]],
+    batches: Iterable[tuple[StoredSheet, pl.DataFrame]],
     advance: Callable[[], object],
 ) -> None:
     """Stores each batch, and notes in its sheet what was stored."""
     folder = ParquetFolder.raw(context, feed)
 
-    def write(job: tuple[StoredSheet, pa.Table]) -> tuple[StoredSheet, pa.Table, Part]:
+    def write(job: tuple[StoredSheet, pl.DataFrame]) -> tuple[StoredSheet, pl.DataFrame, Part]:
         sheet, batch = job
-        ids = pl.Series([sheet.sheet_id]).new_from_index(0, len(batch)).to_arrow()
-        return sheet, batch, _write_part(folder, sheet, batch.append_column("sheet_id", ids))
+        ids = pl.Series("sheet_id", [sheet.sheet_id]).new_from_index(0, len(batch))
+        return sheet, batch, _write_part(folder, sheet, batch.hstack([ids]))
 
     for sheet, batch, part in map_ahead(write, (job for job in batches if len(job[1]))):
-        set_aside = sum(problem.startswith(SET_ASIDE) for problem in batch["problem"].drop_null().to_pylist())
+        set_aside = int(batch["problem"].str.starts_with(SET_ASIDE).sum()) if batch["problem"].count() else 0
         sheet.parts.append(part)
         sheet.records += len(batch) - set_aside
         sheet.set_aside += set_aside
@@ -38,13 +38,13 @@ def write_parts(
 
 
 def rewrite_parts(
-    context: BusinessContext, feed: Feed, sheet: StoredSheet, change: Callable[[pa.Table], pa.Table]
+    context: BusinessContext, feed: Feed, sheet: StoredSheet, change: Callable[[pl.DataFrame], pl.DataFrame]
 ) -> bool:
     """Stores anew each part that `change` gives back as another table, and says whether there was one."""
     folder, before = ParquetFolder.raw(context, feed), list(sheet.parts)
     for position, part in enumerate(before):
         with suppress(DamagedFile):  # Nothing can be read from it, and every run names it.
-            if (changed := change(batch := read_part(folder, part))) is not batch:
+            if (changed := change(batch := pl.DataFrame(read_part(folder, part)))) is not batch:
                 sheet.parts[position] = _write_part(folder, sheet, changed)
     return sheet.parts != before
 
@@ -80,13 +80,13 @@ def miscounted_files(context: BusinessContext, feed: Feed, versions: Iterable[Ve
     return [f"{read:,} records were read from {feed.folder}, but {stored:,} are stored."] if stored != read else []
 
 
-def _write_part(folder: ParquetFolder, sheet: StoredSheet, batch: pa.Table) -> Part:
+def _write_part(folder: ParquetFolder, sheet: StoredSheet, batch: pl.DataFrame) -> Part:
     content = pa.BufferOutputStream()
     pq.write_table(
-        with_known_nulls(batch, "text", "problem"),
+        with_known_nulls(batch.to_arrow(compat_level=pl.CompatLevel.newest()), "text", "problem"),
         content,
         compression="lz4",
-        use_dictionary=[name for name in batch.column_names if name != "line"],
+        use_dictionary=[name for name in batch.columns if name not in ("line", "sheet_id")],
         column_encoding={"line": "DELTA_BINARY_PACKED"},
         write_statistics=False,
         write_batch_size=len(batch),
@@ -94,4 +94,4 @@ def _write_part(folder: ParquetFolder, sheet: StoredSheet, batch: pa.Table) -> P
         store_schema=False,
     )
     name, checksum = folder.write(f"{sheet.sheet_id}-{batch['line'][0]}", memoryview(content.getvalue()))
-    return Part(name, batch["line"][-1].as_py(), checksum)
+    return Part(name, batch["line"][-1], checksum)

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import polars as pl
-import pyarrow as pa
 
 from pipeline_assets.declarations.columns import Day, Exact
 from pipeline_assets.ingest.header_matching import HeaderMatcher, Match
@@ -24,16 +23,16 @@ def reshaped(sheet: Sheet, matcher: HeaderMatcher, match: Match) -> Sheet:
     filled = [matcher.position_of(name, sheet.header, match) for name in layout.fill_down]
     dated = {source.position for source in match.sources if isinstance(matcher.feed.column(source.column), Day)}
 
-    def batches() -> Iterator[pa.Table]:
+    def batches() -> Iterator[pl.DataFrame]:
         above: dict[int, pl.DataFrame] = {}
-        for records in map(pl.DataFrame, sheet.batches):
+        for records in sheet.batches:
             if joins or filled:
                 records = records.with_columns(text=source_text(sheet.header, sheet.form))
             for position in filled:
                 records, above[position] = _filled_down(records, position, above.get(position))
             for position, parts in enumerate(joins.values(), len(sheet.header)):
                 records = records.with_columns(_joined(parts, position in dated).alias(f"c{position}"))
-            yield with_rows_left_out(records, sheet.header, matcher, match).to_arrow()
+            yield with_rows_left_out(records, sheet.header, matcher, match)
 
     return replace(sheet, header=(*sheet.header, *joins), batches=batches())
 
@@ -52,7 +51,7 @@ def counted_once(sheet: Sheet, positions: Collection[int]) -> Sheet:
         pl.when(pl.col("line").is_in(sheet.merged_numbers[at])).then(pl.lit("")).otherwise(f"c{at}").alias(f"c{at}")
         for at in positions
     ]
-    batches = (pl.DataFrame(batch).with_columns(blanked).to_arrow() for batch in sheet.batches)
+    batches = (batch.with_columns(blanked) for batch in sheet.batches)
     return replace(sheet, batches=batches) if positions else sheet
 
 
@@ -80,17 +79,16 @@ class Slice:
             for source in match.sources
         ]
 
-    def of(self, batch: pa.Table) -> pa.Table:
+    def of(self, batch: pl.DataFrame) -> pl.DataFrame:
         if not self._own:
             return batch
         names = {f"{kind}{old}": f"{kind}{new}" for new, old in enumerate(self._positions) for kind in "cn"}
-        cells = [name for name in names if name in batch.column_names]
+        cells = [name for name in names if name in batch]
         is_empty = pl.all_horizontal(tidy_text(pl.col(f"c{position}")).is_null() for position in self._own)
         return (
-            pl.DataFrame(batch.select(["line", *cells, "text", "problem"]))
+            batch.select("line", *cells, "text", "problem")
             .with_columns(pl.coalesce("problem", pl.when(is_empty).then(pl.lit(_NO_VALUE))))
             .rename({name: names[name] for name in cells})
-            .to_arrow()
         )
 
 

@@ -1,7 +1,7 @@
 """Taking a feed's files one by one: each against its earlier version, and then against the files that it overlaps."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -47,7 +47,10 @@ class Merger:
         readable: Sequence[Version],
         sheets: Mapping[int, StagedSheet],
         sheets_before: Mapping[int, StagedSheet],
+        unique_sheets: Collection[int],
     ) -> None:
+        """No key repeats within any one of `unique_sheets`."""
+        self.unique_sheets = unique_sheets
         self.store, self.answers, self.sheets = store, answers, sheets
         self.warehouse, self.feed = warehouse, feed = store.warehouse, store.feed
         self.files = files_in_order(feed, ledger, readable, sheets)
@@ -112,7 +115,8 @@ class Merger:
         new = [file for file in self.files if not file.merged_as and file.version.id not in late_originals]
         new_sheets = is_among("sheet_id", (sheet_id for file in new for sheet_id in file.sheet_ids))
         self.warehouse.execute(f"delete from {dispositions_table(self.feed)} where {new_sheets}")
-        end_repeated_keys(self.store, self.likeness, new)
+        unprobed = [file for file in new if len(file.sheets) > 1 or file.sheet_ids[0] not in self.unique_sheets]
+        end_repeated_keys(self.store, self.likeness, unprobed)
         self.neighbours = Neighbours(self.store, self.likeness, self.files)
         self.merged: dict[str, list[File]] = defaultdict(list)
         for file in (file for file in self.files if file.merged_as):

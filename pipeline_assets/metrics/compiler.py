@@ -5,6 +5,7 @@ from dataclasses import asdict
 from datetime import date, timedelta
 from functools import lru_cache
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -19,6 +20,9 @@ from pipeline_assets.storage.table_state import read_states
 
 if TYPE_CHECKING:
     from pipeline_assets.metrics.semantic_layer import SemanticLayer
+
+_ONE_AT_A_TIME = Lock()
+"""MetricFlow numbers its subqueries from a counter that all threads share."""
 
 
 def metrics_sql(context: BusinessContext, question: MetricQuery) -> str:
@@ -88,7 +92,8 @@ def _cached(context: BusinessContext, question: object, answer: Callable[["Seman
     def work_out() -> Any:
         names = "semantic_layer.py", "periods.py", "definitions.py"
         compilers = [Path(__file__).with_name(name).read_bytes() for name in names]
-        return cached_for_all_homes("metrics", (key, compilers), lambda: answer(semantic_layer(context)))
+        with _ONE_AT_A_TIME:
+            return cached_for_all_homes("metrics", (key, compilers), lambda: answer(semantic_layer(context)))
 
     return cached(context, "metrics", key, work_out)
 

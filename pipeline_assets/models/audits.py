@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -53,8 +54,10 @@ class Audit:
         scope = "true" if days is None else is_on_days(quoted(table.day), days)
         # DuckDB groups by a plain column far faster than by an expression.
         groups = f"{quoted(table.day)}::date" if isinstance(table, Daily) else "1, 2"
+        known = [set(self.model.tallied.get(day, ())) for day in days or ()]
+        tallied = set.intersection(*known) if known else set()
         rows = self.warehouse.rows(
-            f"select {', '.join(self._aggregates())} from {table.name} where {scope} group by {groups}"
+            f"select {', '.join(self._aggregates(tallied))} from {table.name} where {scope} group by {groups}"
         )
         self.partitions += [
             PartitionState(row["first"], row["last"], row["digest"] % 2**64, row["rows"], measures=self._measures(row))
@@ -93,13 +96,14 @@ class Audit:
             for spec in check_specs(table)
         ]
 
-    def _aggregates(self) -> list[str]:
-        table, watched = self.model.table, self.model.watched
+    def _aggregates(self, tallied: Collection[str]) -> list[str]:
+        table, watched = self.model.table, [name for name in self.model.watched if name not in tallied]
         first = f"coalesce({quoted(table.day)}::date, {literal(UNDATED)})" if table.day else literal(date.min)
         last = f"coalesce({quoted(table.until)}::date, {literal(date.max)})" if table.until else first
         # The day that a span ends is kept beside its digest, so that moving it leaves the days before unchanged.
         schema = self.warehouse.schema(table.name)
-        content = [literal(fingerprint(schema)), *(quoted(name) for name in schema if name not in end_columns(table))]
+        ends = end_columns(table)
+        content = [literal(fingerprint(schema)), *(quoted(name) for name in schema if name not in ends)]
         if table.until and not isinstance(table, History):  # In a history, the next version's start says the time.
             content.append(f"{quoted(table.until)}::timestamp::time")
         digest = "0" if table.view and isinstance(table, Daily) else f"sum(hash({', '.join(content)}))"
@@ -110,14 +114,17 @@ class Audit:
             "count(*) as rows",
             f"{digest} as digest",
             f"bool_or({_has_null_key(table)}) as has_null_key",
-            f"bool_or({any_of(_violations(table))}) as has_violation",
+            f"bool_or({any_of(_violations(table, tallied))}) as has_violation",
             *(f"{parity.ours} as total_{number}" for number, parity in enumerate(table.parity)),
             *(f"count(*) - count({quoted(name)}) as {name}__nulls" for name in watched),
             *(f"avg({quoted(name)})::double as {name}__mean" for name in numbers),
         ]
 
     def _measures(self, row: Row) -> str | None:
-        measures = {name: [row[f"{name}__nulls"], row.get(f"{name}__mean")] for name in self.model.watched}
+        tallied = self.model.tallied.get(row["first"], {})
+        measures = {
+            name: tallied.get(name) or (row[f"{name}__nulls"], row.get(f"{name}__mean")) for name in self.model.watched
+        }
         return json.dumps(measures) if measures else None
 
     def _find_repeated_keys(self, scope: str) -> None:
@@ -200,10 +207,10 @@ def _spec(check: Check) -> CheckSpec:
     return CheckSpec(check.name, check.description, Level.BLOCKING if check.blocking else Level.WARNING)
 
 
-def _violations(table: Table) -> dict[str, str]:
+def _violations(table: Table, but: Collection[str] = ()) -> dict[str, str]:
     """Each condition that no row may meet, with its wording."""
     found = {}
-    for column in table.columns:
+    for column in (column for column in table.columns if column.name not in but):
         if column.required and not column.may_be_empty_with:
             found[f"{quoted(column.name)} is null"] = f"an empty {column.name}"
         if column.allowed:

@@ -1,10 +1,13 @@
 """A declared table, joined up with the tables that it reads."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
 from pipeline_assets.declarations.tables import Table
+
+Measures = dict[str, tuple[int, float | None]]
+"""For each column, how many values are empty, and their mean."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Model:
     """Columns whose nulls, and means if they are numbers, are measured by day."""
     unique_days: set[date] = field(default_factory=set)
     """Days whose keys this same transaction has probed for repeats, finding none."""
+    tallied: Mapping[date, Measures] = field(default_factory=dict)
+    """For a day, the columns whose values were found in range as they were written, and need no second look."""
     has_own_days: bool = False
     """It may have rows for a day that no input has, so its SELECT must be asked for its days."""
     as_of: str = ""

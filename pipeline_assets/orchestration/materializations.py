@@ -15,7 +15,7 @@ from pipeline_assets.orchestration.inspection.description import Description, de
 from pipeline_assets.orchestration.specs import asset_key, code_metadata, lineage_metadata, table_schema
 from pipeline_assets.orchestration.unreported import Backlog
 from pipeline_assets.storage.connection import Row, Warehouse
-from pipeline_assets.storage.table_state import BuildDetails, TableState, read_states
+from pipeline_assets.storage.table_state import BuildDetails, read_details, read_states
 
 _CODE_VERSION, _DATA_VERSION = "dagster/code_version", "dagster/data_version"
 
@@ -32,7 +32,10 @@ def materializations(
     step, state = graph[name], read_states(warehouse)[name]
     key, about = asset_key(step.context, name), describe(warehouse, step)
     days = summarize_days(warehouse, step, (asked_for or backlog.days) if step.is_partitioned else ())
-    tags, metadata = {_CODE_VERSION: state.definition}, _how_it_was_built(graph, step, state, about)
+    tags, metadata = (
+        {_CODE_VERSION: state.definition},
+        _how_it_was_built(graph, step, read_details(warehouse, name), about),
+    )
     if step.is_partitioned and asked_for:
         # Dagster makes an event of the result for each day. What is the same for all of them goes with the last.
         for day, summary in days.items():
@@ -65,8 +68,8 @@ def _input_versions(context: dg.AssetExecutionContext, key: dg.AssetKey) -> dict
     return tags
 
 
-def _how_it_was_built(graph: Graph, step: Step, state: TableState, about: Description) -> dict[str, Any]:
-    business, details = step.context, BuildDetails.of(state)
+def _how_it_was_built(graph: Graph, step: Step, details: BuildDetails, about: Description) -> dict[str, Any]:
+    business = step.context
     texts = details.markdown | about.metadata
     metadata: dict[str, Any] = {title: dg.MetadataValue.md(text) for title, text in texts.items()}
     metadata |= code_metadata(about.code) | lineage_metadata(business, about.lineage) | {"seconds": details.seconds}

@@ -5,7 +5,7 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.storage.check_results import CheckSpec, Level
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import now
-from pipeline_assets.storage.watermarks import reached_at, watermarks
+from pipeline_assets.storage.watermarks import reached_at, watermark
 
 WATERMARK_ADVANCES = CheckSpec("watermark_advances", "New days keep arriving.", Level.WARNING)
 
@@ -13,7 +13,7 @@ WATERMARK_ADVANCES = CheckSpec("watermark_advances", "New days keep arriving.", 
 def stall(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> list[str]:
     """A warning if the feed has stalled, and else none."""
     limit = context.monitoring.stall_limit(feed.arrives)
-    if not limit or not (newest := watermarks(warehouse).get(feed.suffix)):
+    if not limit or not (newest := watermark(warehouse, feed.suffix)):
         return []
     since = reached_at(warehouse, feed.suffix, newest)
     if since is None or now() - since < limit:

@@ -15,7 +15,7 @@ from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.storage.ledger import RAW_FILES, UNKNOWN_COLUMNS, file_counts
 from pipeline_assets.storage.staged_sheets import sheets_of
 from pipeline_assets.storage.table_state import Failure, read_failures, read_states
-from pipeline_assets.storage.watermarks import watermarks
+from pipeline_assets.storage.watermarks import watermark
 
 
 @dataclass(frozen=True)
@@ -58,25 +58,22 @@ def status_of(warehouse: Warehouse, context: BusinessContext, in_full: bool = Tr
     # A stall comes of nothing happening, so it is judged now.
     stalls = [WATERMARK_ADVANCES.found(f"stg_{f.suffix}", stall(warehouse, context, f)) for f in context.business.feeds]
     failing += [result for result in stalls if not result.passed]
-    newest = watermarks(warehouse)
     return Status(
         context.name,
         max((s.built_at for s in read_states(warehouse).values() if s.built_at and s.name != "report"), default=None),
-        [_feed_status(warehouse, context, feed, newest.get(feed.suffix), in_full) for feed in context.business.feeds],
+        [_feed_status(warehouse, context, feed, in_full) for feed in context.business.feeds],
         sorted(failing, key=lambda result: result.level),
         [question for questions in read_questions(warehouse).values() for question in questions],
         read_failures(warehouse),
     )
 
 
-def _feed_status(
-    warehouse: Warehouse, context: BusinessContext, feed: Feed, watermark: date | None, in_full: bool
-) -> FeedStatus:
+def _feed_status(warehouse: Warehouse, context: BusinessContext, feed: Feed, in_full: bool) -> FeedStatus:
     counts = file_counts(warehouse, feed)
     files = _files(warehouse, feed) if in_full and counts else []
     waiting = [file.source_file for file in FeedFolder(warehouse, context, feed).unseen()] if in_full else []
     rows = (reconcile if in_full else last_reconciliation)(warehouse, feed)
-    return FeedStatus(feed.suffix, feed.folder, rows, watermark, counts, files, waiting)
+    return FeedStatus(feed.suffix, feed.folder, rows, watermark(warehouse, feed.suffix), counts, files, waiting)
 
 
 def _files(warehouse: Warehouse, feed: Feed) -> list[Row]:

@@ -1,17 +1,16 @@
 """CSV and its kin. Lines are counted apart from the parser, so that none can go missing in it."""
 
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import accumulate, chain, islice, takewhile
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
-from pyarrow import compute, csv
 
 from pipeline_assets.readers.csv_quoting import Shape, odd_records, record_at
 from pipeline_assets.readers.encoding import read_blocks
@@ -48,7 +47,13 @@ def read_delimited(path: Path, score: HeaderScore | None, options: ReadOptions) 
 
 
 def _top_lines(block: bytes) -> list[str]:
-    return [line.decode() for line in block[: MAX_LINE_BYTES + 1].split(b"\n", HEADER_SEARCH_ROWS)[:-1]]
+    lines = islice(io.BytesIO(block), HEADER_SEARCH_ROWS)
+    top = list(takewhile(lambda line: line.endswith(b"\n"), lines))
+    return [
+        line[:-1].decode()
+        for line, end in zip(top, accumulate(map(len, top)), strict=True)
+        if end <= MAX_LINE_BYTES + 1
+    ]
 
 
 def _declared_delimiter(top: Sequence[str]) -> str:
@@ -107,12 +112,12 @@ def _with_widths(shape: Shape, header: list[str], below: Sequence[str], short_li
     return replace(shape, width=width, header_width=len(header), has_short_lines=short_lines)
 
 
-def _batches(blocks: Iterator[bytes], next_line: int, shape: Shape) -> Iterator[pa.Table]:
+def _batches(blocks: Iterator[bytes], next_line: int, shape: Shape) -> Iterator[pl.DataFrame]:
     block: bytes | None = next(blocks)
     while block is not None:
         following = next(blocks, None)
         if block:
-            count = np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+            count = _count(block, "\n")
             lines = pl.Series(np.arange(next_line, next_line + count, dtype=np.int32))
             records, lines_used = _records(block, lines, shape, is_last=following is None)
             yield _tidied(records, shape)
@@ -122,12 +127,16 @@ def _batches(blocks: Iterator[bytes], next_line: int, shape: Shape) -> Iterator[
         block = following
 
 
-def _records(block: bytes, numbers: pl.Series, shape: Shape, is_last: bool) -> tuple[pa.Table, int]:
+def _records(block: bytes, numbers: pl.Series, shape: Shape, is_last: bool) -> tuple[pl.DataFrame, int]:
     """The block's records, and how many of its lines they use."""
     has_escapes = shape.escape is not None and shape.escape.encode() in block
     if b'"' not in block and not has_escapes:
-        with suppress(pa.ArrowInvalid):  # Some line has the wrong number of fields.
-            return _split(block, numbers, shape), len(numbers)
+        with suppress(pl.exceptions.ComputeError):  # Some line has too many fields.
+            records = _split(block, numbers, shape)
+            # A line with too few is filled up with empty ones, so then the delimiters are counted.
+            may_be_short = (records[f"c{shape.width - 1}"] == "").any()
+            if not may_be_short or _count(block, shape.delimiter) == len(numbers) * (shape.width - 1):
+                return records, len(numbers)
 
     text, cell = pl.col("text"), rf'(?:"(?:[^"]|"")*"|[^"{shape.delimiter}]*)'
     delimiters = text.str.replace_all('"[^"]*"', "").str.count_matches(shape.delimiter, literal=True)
@@ -146,26 +155,28 @@ def _records(block: bytes, numbers: pl.Series, shape: Shape, is_last: bool) -> t
     if regular.height:
         joined = regular.select((text + "\n").str.join("")).item().encode()
         quoted_text = regular.select(pl.when(text.str.contains('"', literal=True)).then(text)).to_series()
-        records = pl.concat(
-            [pl.DataFrame(_split(joined, regular["line"], shape)).with_columns(text=quoted_text), records]
-        )
-    return records.sort("line").to_arrow(), odd.lines_used
+        records = pl.concat([_split(joined, regular["line"], shape).with_columns(text=quoted_text), records])
+    return records.sort("line"), odd.lines_used
 
 
-def _split(lines: bytes, numbers: pl.Series, shape: Shape) -> pa.Table:
+def _split(lines: bytes, numbers: pl.Series, shape: Shape) -> pl.DataFrame:
     """Splits lines that are each one whole record."""
     names = cell_names(shape.width)
-    cells = csv.read_csv(
-        pa.BufferReader(lines),
-        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(lines) + 1),
-        csv.ParseOptions(delimiter=shape.delimiter, quote_char=b'"' in lines and '"', ignore_empty_lines=False),
-        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    # Under a header of our own, since Polars would unpack lines that start like an archive.
+    cells = pl.read_csv(
+        f"{shape.delimiter.join(names)}\n".encode() + lines,
+        separator=shape.delimiter,
+        quote_char='"' if b'"' in lines else None,
+        schema=dict.fromkeys(names, pl.String),
+        empty_string_is_null=False,
     )
     _check_count(len(cells), numbers)
-    nothing = pa.nulls(len(cells), pa.string())
-    return (
-        cells.add_column(0, "line", numbers.to_arrow()).append_column("text", nothing).append_column("problem", nothing)
-    )
+    nothing = pl.Series([None], dtype=pl.String).new_from_index(0, len(cells))
+    return pl.DataFrame([numbers.alias("line"), *cells, nothing.alias("text"), nothing.alias("problem")])
+
+
+def _count(block: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
 
 
 def _check_count(rows: int, numbers: pl.Series) -> None:
@@ -173,14 +184,14 @@ def _check_count(rows: int, numbers: pl.Series) -> None:
         raise RefusedFile("Its lines could not all be told apart. Save it again as CSV in UTF-8.")
 
 
-def _tidied(records: pa.Table, shape: Shape) -> pa.Table:
+def _tidied(records: pl.DataFrame, shape: Shape) -> pl.DataFrame:
     """Drops blank rows, and marks lines with something in a column that is blank in all the others."""
     cells = cell_names(shape.width)
     padding = cells[shape.header_width :]
-    if not padding and (compute.min(records["c0"]).as_py() or "") >= "!":
+    if not padding and str(records["c0"].min() or "") >= "!":
         return records
     is_filled = pl.any_horizontal(pl.col(cells).str.strip_chars() != "").fill_null(False)
     is_too_wide = pl.any_horizontal(False, *(pl.col(cell) != "" for cell in padding))
     too_wide = pl.when(is_too_wide).then(pl.lit(f"the line has too many fields: expected {shape.header_width}"))
-    checked = pl.DataFrame(records).with_columns(pl.coalesce("problem", too_wide))
-    return checked.filter(is_filled | pl.col("problem").is_not_null()).to_arrow()
+    checked = records.with_columns(pl.coalesce("problem", too_wide))
+    return checked.filter(is_filled | pl.col("problem").is_not_null())

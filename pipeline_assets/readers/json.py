@@ -2,21 +2,23 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import polars as pl
-import pyarrow as pa
 
 from pipeline_assets.readers.encoding import read_blocks
+from pipeline_assets.readers.json_shapes import FLAT_OBJECT, LIST_OF_FLAT_OBJECTS, Shape, shape_of
 from pipeline_assets.readers.limits import MAX_JSON_BYTES, MAX_JSON_DEPTH, RefusedFile, check_size, check_width
 from pipeline_assets.readers.sheets import ReadOptions, Sheet
+from pipeline_assets.threads import map_ahead
 from pipeline_assets.wording import listed
 
 _BATCH_RECORDS = 100_000
+# A pattern takes as long to make as some hundred records take to parse, and grows with the record.
+_FEWEST_FOR_A_SHAPE, _MOST_SHAPES, _MOST_KEYS_IN_A_SHAPE = 300, 12, 200
 _TOO_DEEP = f"Its JSON is nested more than {MAX_JSON_DEPTH} deep, which is the limit. Export flat records."
 
 
@@ -28,6 +30,15 @@ class _Number(str):
 class _Broken:
     text: str
     problem: str
+
+
+@dataclass(frozen=True)
+class _Batch:
+    size: int
+    parsed: dict[int, Any]
+    """Flat records by position. The first of each shape is among them, so they show every key."""
+    shaped: list[tuple[Shape, pl.DataFrame]] = field(default_factory=list)
+    """The rest, as `position` and `text`."""
 
 
 def read_json(path: Path, options: ReadOptions) -> Sheet:
@@ -42,29 +53,58 @@ def read_json(path: Path, options: ReadOptions) -> Sheet:
             f"Its JSON is cut off or malformed at line {error.lineno}, column {error.colno}. Export it again."
         ) from None
     records = list(map(_flat, _records_in(document, options)))
-    return _sheet(lambda: (records[at : at + _BATCH_RECORDS] for at in range(0, len(records), _BATCH_RECORDS)))
+    pieces = [records[at : at + _BATCH_RECORDS] for at in range(0, len(records), _BATCH_RECORDS)]
+    return _sheet(lambda by_shape: (_Batch(len(piece), dict(enumerate(piece))) for piece in pieces))
 
 
 def read_json_lines(path: Path, options: ReadOptions) -> Sheet:
-    def batches() -> Iterator[list[Any]]:
-        for block in read_blocks(path, options.encoding):
-            yield [_flat(_line(line)) for line in block.decode().split("\n") if line.strip()]
+    def batch(block: bytes, by_shape: bool) -> _Batch:
+        lines = pl.Series([block.decode()]).str.split("\n").explode()
+        return _batch_of(lines.filter(lines.str.contains(r"[^\s\x1c-\x1f]")), by_shape)
 
-    return _sheet(batches)
+    return _sheet(lambda by_shape: map_ahead(lambda b: batch(b, by_shape), read_blocks(path, options.encoding)))
 
 
-def read_lists(cells: pl.Series) -> tuple[Sheet, list[int]]:
+def read_lists(cells: pl.Series) -> tuple[Sheet, pl.Series]:
     """The objects in a column of JSON lists as one sheet, and how many of its records each cell gave."""
-    counts = [0] * len(cells)
+    lists = list(
+        map_ahead(_items, (cells.slice(at, _BATCH_RECORDS) for at in range(0, len(cells) or 1, _BATCH_RECORDS)))
+    )
+    items = [piece.filter(piece.list.len() > 0).explode().drop_nulls() for piece in lists]
+    sheet = _sheet(lambda by_shape: map_ahead(lambda lines: _batch_of(lines, by_shape), items), may_lack_keys=True)
+    return sheet, pl.concat(lists).list.len()
 
-    @lru_cache(maxsize=1)  # Objects take ten times the memory of their text, so only one batch is kept.
-    def batch(start: int) -> list[Any]:
-        lists: list[Any] = [[] if cell is None else _line(cell) for cell in cells.slice(start, _BATCH_RECORDS)]
-        lists = [items if isinstance(items, list) else [items] for items in lists]
-        counts[start : start + len(lists)] = map(len, lists)
-        return [_flat(item) for items in lists for item in items]
 
-    return _sheet(lambda: map(batch, range(0, len(cells), _BATCH_RECORDS)), may_lack_keys=True), counts
+def _items(cells: pl.Series) -> pl.Series:
+    """Each list's items, as JSON."""
+
+    def parsed(cell: str) -> list[str]:
+        return [*map(_as_json, value if isinstance(value := _line(cell), list) else [value])]
+
+    rows = cells.cast(pl.String).fill_null("[]").to_frame("cell").with_row_index()
+    is_plain = rows["cell"].str.contains(f"^{LIST_OF_FLAT_OBJECTS}$")
+    plain, others = rows.filter(is_plain), rows.filter(~is_plain)
+    items = [_strings("", parsed(cell)) for cell in others["cell"]]
+    pieces = [
+        plain.with_columns(pl.col("cell").str.extract_all(FLAT_OBJECT)),
+        others.with_columns(pl.Series("cell", items, pl.List(pl.String))),
+    ]
+    return (pl.concat(pieces).sort("index") if items else pieces[0])["cell"]
+
+
+def _batch_of(lines: pl.Series, by_shape: bool) -> _Batch:
+    batch, rest = _Batch(len(lines), {}), lines.to_frame("text").with_row_index("position")
+    for _ in range(_MOST_SHAPES * by_shape):
+        if rest.height < _FEWEST_FOR_A_SHAPE:
+            break
+        (position, text), rest = rest.row(0), rest.slice(1)
+        flat = batch.parsed[position] = _flat(record := _line(text))
+        if isinstance(flat, dict) and 0 < len(flat) == len([*_pairs(record)]) <= _MOST_KEYS_IN_A_SHAPE:
+            fits = rest["text"].str.contains((shape := shape_of(record, flat)).pattern)
+            batch.shaped.append((shape, rest.filter(fits)))
+            rest = rest.filter(~fits)
+    batch.parsed.update((position, _flat(_line(text))) for position, text in rest.iter_rows())
+    return batch
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | _Broken:
@@ -129,25 +169,27 @@ def _pairs(record: dict[str, Any], prefix: str = "", depth: int = 1) -> Iterator
             yield prefix + key, value
 
 
-def _sheet(batches: Callable[[], Iterable[list[Any]]], may_lack_keys: bool = False) -> Sheet:
-    """Reads the records twice, since the last may bring a new key."""
+def _sheet(batches: Callable[[bool], Iterable[_Batch]], may_lack_keys: bool = False) -> Sheet:
+    """Reads the records twice, since the last may bring a new key. `batches` is told whether it may use shapes."""
     keys: dict[str, Any] = {}
     count = 0
-    for batch in batches():
-        count += len(batch)
-        for record in batch:
+    for batch in batches(True):
+        count += batch.size
+        for record in batch.parsed.values():
             if isinstance(record, dict):
                 keys |= record
         check_width(len(keys))
     if count and not keys and not may_lack_keys:
         raise RefusedFile("Its JSON has no records. Export each one as an object with the columns as keys.")
-    return Sheet(tuple(map(_encodable, keys)), _frames(batches(), list(keys), _of_two_shapes(keys, batches)), "json")
+    of_two_shapes = _of_two_shapes(keys, batches)
+    frames = _frames(batches(not of_two_shapes), list(keys), of_two_shapes)
+    return Sheet(tuple(map(_encodable, keys)), frames, "json")
 
 
-def _of_two_shapes(keys: Collection[str], batches: Callable[[], Iterable[list[Any]]]) -> dict[str, bool]:
+def _of_two_shapes(keys: Collection[str], batches: Callable[[bool], Iterable[_Batch]]) -> dict[str, bool]:
     """The keys that hold an object in one record and something else in another, and whether that is a list."""
     outer = {key[: dot.start()] for key in keys for dot in re.finditer(r"\.", key)}.intersection(keys)
-    records = (record for batch in (batches() if outer else ()) for record in batch if isinstance(record, dict))
+    records = (r for batch in (batches(False) if outer else ()) for r in batch.parsed.values() if isinstance(r, dict))
     found: dict[str, bool] = {}
     for key, value in ((key, record.get(key)) for record in records for key in outer):
         if value not in (None, "", []):
@@ -163,23 +205,40 @@ def _whole(record: dict[str, Any], key: str, is_list: bool) -> Any:
     return [inside] if inside and is_list else inside or None
 
 
-def _frames(batches: Iterable[list[Any]], keys: list[str], of_two_shapes: dict[str, bool]) -> Iterator[pa.Table]:
-    position = 1
-    for batch in filter(None, batches):
-        records = [record if isinstance(record, dict) else {} for record in batch]
-        broken = [None if isinstance(record, dict) else _as_broken(record) for record in batch]
-        columns = [pl.Series("line", range(position, position + len(batch)), pl.Int32)]
-        for index, key in enumerate(keys):
-            if key in of_two_shapes:
-                values = [_whole(record, key, is_list=of_two_shapes[key]) for record in records]
-            else:
-                values = [record.get(key) for record in records]
-            cells = [value if value is None or isinstance(value, str) else _as_json(value) for value in values]
-            columns += [_strings(f"c{index}", cells), pl.Series(f"n{index}", [type(v) is not str for v in values])]
-        columns.append(_strings("text", [item.text if item else None for item in broken]))
-        columns.append(_strings("problem", [item.problem if item else None for item in broken]))
-        yield pl.DataFrame(columns).to_arrow()
-        position += len(batch)
+def _frames(batches: Iterable[_Batch], keys: list[str], of_two_shapes: dict[str, bool]) -> Iterator[pl.DataFrame]:
+    def frame(batch: _Batch) -> pl.DataFrame:
+        parsed = _parsed_frame(batch.parsed, keys, of_two_shapes)
+        shaped = [_shaped_frame(shape, rows, keys) for shape, rows in batch.shaped if rows.height]
+        return pl.concat([parsed, *shaped], how="diagonal").sort("line").rechunk() if shaped else parsed
+
+    first_line = 1
+    for records in map_ahead(frame, (batch for batch in batches if batch.size)):
+        yield records.with_columns(records["line"] + first_line)
+        first_line += len(records)
+
+
+def _shaped_frame(shape: Shape, rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    split, columns = shape.split(rows["text"]), [rows["position"].cast(pl.Int32).alias("line")]
+    for index, key in enumerate(keys):
+        cells, is_native = split.get(key) or (None, pl.Series([True]).new_from_index(0, rows.height))
+        columns += [is_native.alias(f"n{index}"), *([] if cells is None else [cells.alias(f"c{index}")])]
+    return pl.DataFrame(columns)
+
+
+def _parsed_frame(parsed: dict[int, Any], keys: list[str], of_two_shapes: dict[str, bool]) -> pl.DataFrame:
+    records = [record if isinstance(record, dict) else {} for record in parsed.values()]
+    broken = [None if isinstance(record, dict) else _as_broken(record) for record in parsed.values()]
+    columns = [pl.Series("line", list(parsed), pl.Int32)]
+    for index, key in enumerate(keys):
+        if key in of_two_shapes:
+            values = [_whole(record, key, is_list=of_two_shapes[key]) for record in records]
+        else:
+            values = [record.get(key) for record in records]
+        cells = [value if value is None or isinstance(value, str) else _as_json(value) for value in values]
+        columns += [_strings(f"c{index}", cells), pl.Series(f"n{index}", [type(v) is not str for v in values])]
+    columns.append(_strings("text", [item.text if item else None for item in broken]))
+    columns.append(_strings("problem", [item.problem if item else None for item in broken]))
+    return pl.DataFrame(columns)
 
 
 def _as_broken(item: Any) -> _Broken:
@@ -202,7 +261,7 @@ def _as_json(value: Any, depth: int = 1) -> str:
             return json.dumps(value, ensure_ascii=False)
 
 
-def _strings(name: str, values: list[str | None]) -> pl.Series:
+def _strings(name: str, values: Sequence[str | None]) -> pl.Series:
     try:
         return pl.Series(name, values, pl.String)
     except UnicodeEncodeError:

@@ -29,7 +29,7 @@ def read_parquet(path: Path) -> Sheet:
     return Sheet(tuple(header), _batches(path, _CELLS_IN_A_BATCH // max(len(header), 1)), GRID)
 
 
-def _batches(path: Path, rows: int) -> Iterator[pa.Table]:
+def _batches(path: Path, rows: int) -> Iterator[pl.DataFrame]:
     position = 1
     try:
         with pq.ParquetFile(path) as file:
@@ -39,7 +39,7 @@ def _batches(path: Path, rows: int) -> Iterator[pa.Table]:
                     is_native = values.dtype not in (pl.String, pl.Categorical, pl.Binary)
                     columns += [_as_text(values).alias(f"c{at}"), (values.is_not_null() & is_native).alias(f"n{at}")]
                 nothing = pl.lit(None, pl.String)
-                yield pl.DataFrame(columns).with_columns(text=nothing, problem=nothing).to_arrow()
+                yield pl.DataFrame(columns).with_columns(text=nothing, problem=nothing)
                 position += len(batch)
     except _DAMAGE:
         raise RefusedFile(_UNREADABLE) from None

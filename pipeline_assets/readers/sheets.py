@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 import polars as pl
-import pyarrow as pa
 
 GRID = "xlsx"
 """The form of every table of typed cells: workbooks of any kind, and Parquet."""
@@ -54,7 +53,7 @@ class Sheet:
     """
 
     header: tuple[str, ...]
-    batches: Iterator[pa.Table]
+    batches: Iterator[pl.DataFrame]
     form: str
     """The delimiter, or `json`, or `GRID`."""
     name: str = ""

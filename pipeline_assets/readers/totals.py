@@ -1,13 +1,11 @@
 """Telling totals and subtotals from records: by their label, by the cells that they leave empty, and by adding up."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
-from pyarrow import compute
 
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import HEADER_SEARCH_ROWS, kind_of
@@ -26,9 +24,10 @@ DOUBTFUL_TOTAL = (
 _SAMPLE_ROWS = 200
 _MOST_RUNS = 100
 _ROUNDING = 0.011
+_INLINE_BYTES = 12
 
 
-def with_totals_set_aside(batch: pa.Table, sheet: Sheet, not_totals: Sequence[str] = ()) -> pa.Table:
+def with_totals_set_aside(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str] = ()) -> pl.DataFrame:
     """Gives each totals row, note and repeat of the header the `problem` that sets it aside."""
     cells = cell_names(len(sheet.header))
     if not len(batch) or not cells:
@@ -37,18 +36,15 @@ def with_totals_set_aside(batch: pa.Table, sheet: Sheet, not_totals: Sequence[st
     has_gaps = sheet.form != "json" and _has_gaps(batch, cells, is_worded=bool(worded))
     if not (worded or has_gaps):
         return batch
-    records = pl.DataFrame(batch)
-    texts = pl.concat([pl.Series("", [""]), *(records[cell].unique().alias("") for cell in worded)])
+    texts = pl.concat([pl.Series("", [""]), *(batch[cell].unique().alias("") for cell in worded)])
     exempt = set(map(header_key, not_totals))
     labels = [text for text in texts.filter(texts.str.contains(ANY_LABEL)) if header_key(text) not in exempt]
     has_header = sheet.form != "json" and texts.is_in(list(filter(None, sheet.header))).any()
-    first = [kind_of(batch[cell][0].as_py() or "") for cell in cells]
+    first = [kind_of(batch[cell][0] or "") for cell in cells]
     is_report = len(batch) <= MOST_ROWS and "date" not in first and len(cells) > LEAST_COLUMNS and sheet.form != "json"
     if not (labels or has_gaps or has_header or is_report):
         return batch
-    table = _Table(
-        records, cells, labels, is_continued=sheet.form != GRID and records["line"][0] > HEADER_SEARCH_ROWS + 1
-    )
+    table = _Table(batch, cells, labels, is_continued=sheet.form != GRID and batch["line"][0] > HEADER_SEARCH_ROWS + 1)
     problems = table.totals()
     if sheet.form != "json":
         problems = table.notes() | problems | table.repeats(sheet.header) | table.summary()
@@ -57,21 +53,29 @@ def with_totals_set_aside(batch: pa.Table, sheet: Sheet, not_totals: Sequence[st
         problems = table.subtotals_in_the_total(problems) | problems
     if not problems:
         return batch
-    return records.with_columns(records["problem"].scatter(list(problems), list(problems.values()))).to_arrow()
+    return batch.with_columns(batch["problem"].scatter(list(problems), list(problems.values())))
 
 
-def _may_hold_a_label(column: pa.ChunkedArray) -> bool:
+def _may_hold_a_label(column: pl.Series) -> bool:
     """Every label has one of these letters, or is not ASCII. A column of figures or codes costs next to nothing."""
-    buffers = (buffer for chunk in column.chunks if (buffer := chunk.buffers()[2]))
-    texts = (buffer.to_pybytes() for buffer in buffers if np.frombuffer(buffer, np.uint8).max() >= ord("A"))
+    texts = (bytes(text) for text in _bytes_of(column) if text.max(initial=0) >= ord("A"))
     return any(not text.isascii() or any(letter in text for letter in b"aAuU") for text in texts)
 
 
-def _has_gaps(batch: pa.Table, cells: Sequence[str], is_worded: bool) -> bool:
+def _bytes_of(column: pl.Series) -> Iterator[np.ndarray]:
+    """In Arrow's layout, each text has 16 bytes: its length, and then itself if it is short. Longer ones lie apart."""
+    for chunk in column.get_chunks():
+        _, views, *long_texts = chunk.to_arrow(compat_level=pl.CompatLevel.newest()).buffers()
+        yield from (np.frombuffer(text, np.uint8) for text in long_texts)
+        words = np.frombuffer(views or b"", np.uint32).reshape(-1, 4)
+        yield (words[words[:, 0] <= _INLINE_BYTES] if long_texts else words).view(np.uint8)
+
+
+def _has_gaps(batch: pl.DataFrame, cells: Sequence[str], is_worded: bool) -> bool:
     """Whether a row lacks its first label, as a bare total does; or may hold nothing but words, as a note does."""
-    first = next((cell for cell in cells if kind_of(batch[cell][0].as_py() or "") in ("word", "date")), None)
+    first = next((cell for cell in cells if kind_of(batch[cell][0] or "") in ("word", "date")), None)
     columns = (batch[cell] for cell in (first, cells[-1] if is_worded else None) if cell)
-    return any(column.null_count or compute.min(compute.binary_length(column)).as_py() == 0 for column in columns)
+    return any(column.has_nulls() or (column == "").any() for column in columns)
 
 
 def _balances(opening: np.ndarray, runs: np.ndarray) -> np.ndarray:

@@ -79,7 +79,7 @@ def draft_columns(columns: Sequence[Examined], taken: Sequence[str] = (), prefix
 
 def draft_children(parent: ColumnDraft, carried: Sequence[str]) -> None:
     sheet, _ = read_lists(parent.examined.text)
-    records = pl.concat(pl.DataFrame(batch) for batch in sheet.batches)
+    records = pl.concat(sheet.batches)
     parent.children = draft_columns(examine_records(records, sheet.header, sheet.form), carried, parent.name)
     for child in (child for child in parent.children if child.kind == "Children"):
         draft_children(child, carried)

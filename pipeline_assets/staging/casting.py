@@ -1,8 +1,9 @@
 """Reading a batch of raw records as the types that the feed declares."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 
 import polars as pl
 
@@ -50,22 +51,39 @@ class Caster:
     surrogate_keys: Mapping[str, SurrogateKeys]
     """For each reference, whose value is its surrogate key."""
 
-    def column(self, records: RawBatch, column: Column) -> pl.DataFrame:
-        """Columns `value` and `is_bad`, and more by kind: see `parse_numbers` and `parse_times`."""
-        is_used = not column.convert or (column.name,) in columns_in(column.convert)
-        sources = [source for source in self.source_format.sources if source.column == column.name and is_used]
-        parsed, *others = (self._source(records, column, source) for source in sources or [Source(column.name)])
-        for other in others:
-            is_empty = parsed["value"].is_null() & ~parsed["is_bad"]
-            parsed = pl.DataFrame([other[name].zip_with(is_empty, parsed[name]) for name in parsed.columns])
-        return parsed
+    def columns(self, records: RawBatch, columns: Sequence[Column]) -> dict[str, pl.DataFrame]:
+        """For each: columns `value` and `is_bad`, and more by kind, as `parse_numbers` and `parse_times` give them.
 
-    def _source(self, records: RawBatch, column: Column, source: Source) -> pl.DataFrame:
+        Cells that are read alike are parsed together, so that a very wide file costs no more than a long one.
+        """
+        sources: dict[str, list[Source]] = defaultdict(list)
+        for source in self.source_format.sources:
+            sources[source.column].append(source)
+        alike: dict[object, list[tuple[Column, Source]]] = defaultdict(list)
+        for column in columns:
+            is_used = not column.convert or (column.name,) in columns_in(column.convert)
+            sources[column.name] = (is_used and sources[column.name]) or [Source(column.name)]
+            for source in sources[column.name]:
+                alike[self._way_of_reading(column, source)].append((column, source))
+        parsed: dict[Source, pl.DataFrame] = {}
+        for group in alike.values():
+            parsed |= zip((source for _, source in group), self._group(records, group), strict=True)
+        return {column.name: reduce(_first_given, map(parsed.__getitem__, sources[column.name])) for column in columns}
+
+    def _way_of_reading(self, column: Column, source: Source) -> object:
+        """Equal for the numbers that one call can parse."""
+        if not isinstance(column, Number) or source.position is None or self.source_format.meanings_in(column.name):
+            return source
+        kind = type(column), column.unit, bool(column.convert), getattr(column, "places", None)
+        return kind, source._replace(column="", position=None)
+
+    def _group(self, records: RawBatch, group: list[tuple[Column, Source]]) -> list[pl.DataFrame]:
+        column, source = group[0]
         parse = partial(self._cells, column, source)
         if source.position is not None:
-            return records.parsed(source.position, parse)
+            return records.parsed([one.position for _, one in group if one.position is not None], parse)
         once = parse(pl.Series([source.constant or ""]), None)
-        return pl.DataFrame([result.new_from_index(0, len(records)) for result in once])
+        return [pl.DataFrame([result.new_from_index(0, len(records)) for result in once])]
 
     def _cells(self, column: Column, source: Source, text: pl.Series, is_native: pl.Series | None) -> pl.DataFrame:
         nulls, meanings = self.source_format.nulls, self.source_format.meanings_in(column.name)
@@ -85,11 +103,7 @@ class Caster:
         if is_native is not None and not isinstance(column, Children):
             # Objects are not text. A list of words, such as tags, is.
             text = text.set((is_native & text.str.contains(r"^(?:\[\s*)*\{")).fill_null(False), "#VALUE!")
-        parse = partial(_parse_text, column)
-        if is_native is None:  # The texts are distinct already.
-            parsed = parse(text.fill_null("").to_frame("text").lazy()).collect(engine="in-memory")
-        else:
-            parsed = per_distinct_value(text, parse)
+        parsed = per_distinct_value(text, partial(_parse_text, column))
         if surrogate_keys := self.surrogate_keys.get(column.name):
             return parsed.with_columns(value=surrogate_keys.of(parsed["value"]))
         return parsed
@@ -132,6 +146,11 @@ class Caster:
             has_no_day = (pl.col("written_day") == TIME_ONLY_DATE).fill_null(False)
             times = times.with_columns(pl.when(~has_no_day).then("value"), is_bad=pl.col("is_bad") | has_no_day)
         return times.drop("day", "written_day")
+
+
+def _first_given(parsed: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
+    is_empty = parsed["value"].is_null() & ~parsed["is_bad"]
+    return pl.DataFrame([other[name].zip_with(is_empty, parsed[name]) for name in parsed.columns])
 
 
 def cell_text(column: Column, source_format: SourceFormat) -> pl.Expr:

@@ -1,9 +1,6 @@
 """Turning sheets of raw records into typed records and errors, in batches of bounded size."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from datetime import date
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 import pyarrow as pa
@@ -17,7 +14,6 @@ from pipeline_assets.readers.values.cells import votes_of
 from pipeline_assets.readers.values.evidence import Votes
 from pipeline_assets.readers.values.numbers import CURRENCIES
 from pipeline_assets.readers.values.times import TIME_ONLY_DATE
-from pipeline_assets.sql import quoted
 from pipeline_assets.staging.casting import Caster
 from pipeline_assets.staging.error_records import RecordsWithErrors
 from pipeline_assets.staging.format_inference import SourceFormat
@@ -25,12 +21,13 @@ from pipeline_assets.staging.raw_batches import RawBatch, left_out_batches, raw_
 from pipeline_assets.staging.references import NO_REFERENCE
 from pipeline_assets.staging.surrogate_keys import SurrogateKeys
 from pipeline_assets.staging.tables import errors_table, key_text, left_out_table, set_aside_table
+from pipeline_assets.staging.tally import Tally
 from pipeline_assets.staging.timestamps import Intervals, RepeatedHour, series_of
+from pipeline_assets.staging.typed_batches import Typist
 from pipeline_assets.staging.typed_store import TypedStore
-from pipeline_assets.staging.validation import Validator
+from pipeline_assets.staging.validation import mentioned_in
 from pipeline_assets.storage.ledger import StoredSheet
 from pipeline_assets.storage.parquet_files import ParquetFolder
-from pipeline_assets.storage.partition_state import UNDATED
 from pipeline_assets.storage.staged_sheets import StagedSheet
 from pipeline_assets.threads import map_ahead, one_ahead
 
@@ -48,16 +45,16 @@ class Conformer:
         self.warehouse, self.context, self.feed = warehouse, context, feed = store.warehouse, store.context, store.feed
         self.sheets = {staged.sheet_id: staged for _, staged, _ in jobs}
         self.surrogate_keys = {column.name: SurrogateKeys(warehouse, feed, column) for column in feed.references}
-        self.series = series_of(feed, {name: keys.synonyms for name, keys in self.surrogate_keys.items()})
+        synonyms = {name: keys.synonyms for name, keys in self.surrogate_keys.items()}
+        self.series, self.tally = series_of(feed, synonyms), Tally(feed, synonyms)
         self.repeated_hour = RepeatedHour(feed, self.series)
-        self._reads_file_name = "source_name" in Validator(context, feed).records_sql()
+        self._reads_file_name = "source_name" in mentioned_in(context, feed)
         self._unconverted = [column for column in feed.read if not column.convert and column not in feed.references]
         self._currencies: dict[str, dict[int, int]] = {}
-        self._day_rows: Counter[tuple[int, date]] = Counter()
 
     def run(self, progress: Progress) -> None:
         """Also notes in each staged sheet its days, and what its values say of its format."""
-        for _ in map_ahead(self.store.add, self._validated(progress)):
+        for _ in map_ahead(self.store.add, self._validated(progress), ahead=2):
             pass
         pa.default_memory_pool().release_unused()  # The merge has an allocator of its own, and would add to the peak.
         if aside := [rows_set_aside(self.context, self.feed, stored) for stored, _, _ in self.jobs if stored.set_aside]:
@@ -65,7 +62,7 @@ class Conformer:
                 self.warehouse.execute(f"insert into {set_aside_table(self.feed)} from rows_set_aside")
             if rows_aside["problem"].str.starts_with(NOT_KEPT).any():
                 self._note_keys_left_out()
-        for (sheet_id, day), rows in sorted(self._day_rows.items()):
+        for (sheet_id, day), rows in sorted(self.tally.rows.items()):
             self.sheets[sheet_id].days.append(day)
             self.sheets[sheet_id].day_rows.append(rows)
         for name, firsts in self._currencies.items():
@@ -89,47 +86,20 @@ class Conformer:
 
     def _validated(self, progress: Progress) -> Iterator[pa.Table]:
         total, done = sum(stored.records for stored, _, _ in self.jobs), 0
-        errors = RecordsWithErrors(self.feed)
+        typist, errors = Typist(self.warehouse, self.context, self.feed), RecordsWithErrors(self.feed)
         for records, parsed, source_format in one_ahead(self._prepared()):
             for keys in self.surrogate_keys.values():
                 keys.save(self.warehouse)
-            with self._querying(parsed, Validator.records_sql) as query:
-                typed = self.warehouse.connection.sql(query).to_arrow_table()
-            self._count_days(typed)
-            errors.pick(typed, records, parsed, source_format)
+            typed = typist.typed(parsed)
+            errors.pick(pl.Series(typed["_has_errors"]).arg_true(), records, parsed, source_format)
             if len(errors) > _ERRORS_IN_A_BATCH:
-                self._insert_errors(errors)
+                typist.insert_errors(errors.take_all())
             done += len(records)
             progress(f"Staging {self.feed.folder}", done, total)
+            self.tally.add(typed)
             yield typed
-        self._insert_errors(errors)
-
-    def _insert_errors(self, errors: RecordsWithErrors) -> None:
         if len(errors):
-            with self._querying(errors.take_all(), Validator.errors_sql) as query:
-                self.warehouse.execute(f"insert into {errors_table(self.feed)} {query}")
-
-    @contextmanager
-    def _querying(self, values: pl.DataFrame, select: Callable[[Validator], str]) -> Iterator[str]:
-        """A query over a batch. A flag that no record has goes in as a constant, so that DuckDB drops its work."""
-        unset = {c.name: "false" for c in values if c.dtype == pl.Boolean and not c.any()}
-        unset |= {"_problem": "null::varchar"} if not values["_problem"].count() else {}
-        unset |= {c.name: f"null::{c.sql_type}" for c in self._unconverted if not values[c.name].count()}
-        readable = {column.name for column in self.feed.read if f"{column.name}__bad" in unset}
-        validator = Validator(self.context, self.feed, readable=readable)
-        constants = "".join(f", {value} as {quoted(name)}" for name, value in unset.items())
-        with self.warehouse.viewing("batch_values", values.drop(unset)):
-            yield f"with batch as (select *{constants} from batch_values) from ({select(validator)})"
-
-    def _count_days(self, typed: pa.Table) -> None:
-        """Records mostly come in long runs of one day, so it is the runs that are grouped."""
-        places = pl.DataFrame(typed.select(["_sheet", *filter(None, [self.feed.day])]))
-        day = pl.col(self.feed.day) if self.feed.day else pl.lit(None, pl.Date)
-        starts_a_run = places.select(pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))).to_series()
-        starts = starts_a_run.arg_true()
-        runs = places[starts].select("_sheet", _day=day, _rows=starts.shift(-1, fill_value=len(places)) - starts)
-        for sheet_id, on, rows in runs.group_by("_sheet", "_day").sum().iter_rows():
-            self._day_rows[sheet_id, on or UNDATED] += rows
+            typist.insert_errors(errors.take_all())
 
     def _prepared(self) -> Iterator[Prepared]:
         alike: dict[SourceFormat, list[StoredSheet]] = {}
@@ -170,13 +140,12 @@ class Conformer:
         self, records: RawBatch, source_format: SourceFormat, names: Sequence[str]
     ) -> tuple[pl.DataFrame, dict[str, pl.DataFrame]]:
         """The values as the validator takes them, and all that was learnt of each column."""
-        columns = [column for column in self.feed.read if column.name in names]
+        columns = list(map(self.feed.column, (name for name in names if not self.feed.column(name).derive)))
         caster = Caster(self.context, source_format, self.surrogate_keys)
-        details = {column.name: caster.column(records, column) for column in columns}
-        parsed = records.places.with_columns(
-            *(detail["value"].alias(name) for name, detail in details.items()),
-            *(detail["is_bad"].alias(f"{name}__bad") for name, detail in details.items()),
-        )
+        details = caster.columns(records, columns)
+        values = (detail["value"].alias(name) for name, detail in details.items())
+        flags = (detail["is_bad"].alias(f"{name}__bad") for name, detail in details.items())
+        parsed = records.places.hstack([*values, *flags])
         for column in columns:
             if isinstance(column, Time) and column.on in details:
                 time = pl.col(column.name)

@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 import polars as pl
-import pyarrow as pa
 
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.readers.sheets import source_text
@@ -21,13 +20,8 @@ class RecordsWithErrors:
     def __len__(self) -> int:
         return sum(len(parsed) for found in self._found.values() for parsed, _ in found)
 
-    def pick(self, typed: pa.Table, records: RawBatch, parsed: pl.DataFrame, source_format: SourceFormat) -> None:
-        places = pl.DataFrame(typed.select(["_sheet", "source_line"]).filter(typed["_has_errors"]))
-        if not places.is_empty():
-            places.columns = records.places.columns
-            is_near = pl.col("source_line").is_in(places["source_line"].implode())
-            nearby = records.places.with_row_index().filter(is_near)
-            positions = nearby.join(places, on=places.columns, how="semi", maintain_order="left")["index"]
+    def pick(self, positions: pl.Series, records: RawBatch, parsed: pl.DataFrame, source_format: SourceFormat) -> None:
+        if len(positions):
             self._found[source_format].append((parsed[positions], records.rows(positions)))
 
     def take_all(self) -> pl.DataFrame:

@@ -62,5 +62,7 @@ def _read_as(
     for sheet in version.sheets:
         caster = Caster(context, formats.of(version, sheet)._replace(**reading), {})  # type: ignore[arg-type]
         for batch in raw_batches(ParquetFolder.raw(context, feed), [sheet]):
-            frames.append(pl.DataFrame({column.name: caster.column(batch, column)["value"] for column in columns}))
+            frames.append(
+                pl.DataFrame({name: found["value"] for name, found in caster.columns(batch, columns).items()})
+            )
     return pl.concat(frames)

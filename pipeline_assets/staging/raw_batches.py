@@ -1,6 +1,7 @@
-"""Raw records, read back for staging. Parquet stores each distinct text once, so each is parsed once too."""
+"""Raw records, read back for staging. Parquet stores each of a part's distinct texts once, so it is parsed once too."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate
 
 import polars as pl
 import pyarrow as pa
@@ -62,18 +63,32 @@ class RawBatch:
         table = pa.concat_tables(filter(len, parts), promote_options="default")
         self.places = pl.DataFrame(table.select(_PLACE)).rename({"line": "source_line"}).rechunk()
         self._table = table.drop_columns(_PLACE)
+        self._names = set(table.column_names)
 
     def __len__(self) -> int:
         return self.places.height
 
-    def parsed(self, position: int, parse: Parse) -> pl.DataFrame:
-        column = self._table[f"c{position}"].unify_dictionaries().combine_chunks()
-        distinct, codes = _series(column.dictionary), _series(column.indices.view(pa.uint32()))
+    def parsed(self, positions: Sequence[int], parse: Parse) -> list[pl.DataFrame]:
+        """The cells at these positions, which are stacked and parsed in one call."""
+        chunks = [chunk for position in positions for chunk in self._table[f"c{position}"].chunks]
+        distinct = _series(pa.concat_arrays([chunk.dictionary for chunk in chunks]))
+        firsts = accumulate((len(chunk.dictionary) for chunk in chunks), initial=0)
+        shifted = [
+            compute.add(c.indices, pa.scalar(first, pa.int32())) for c, first in zip(chunks, firsts, strict=False)
+        ]
+        codes = _series(pa.concat_arrays(shifted).view(pa.uint32()))
         if codes.has_nulls():  # One more value, an empty one, stands for a cell that a short line lacks.
             distinct, codes = pl.concat([distinct, pl.Series([""])]), codes.fill_null(len(distinct))
-        if self._table.schema.get_field_index(f"n{position}") >= 0:
-            return parse(distinct.gather(codes), _series(self._table[f"n{position}"]))
-        return _spread(parse(distinct, None), codes)
+        if any(f"n{position}" in self._names for position in positions):
+            parsed = parse(distinct.gather(codes), pl.concat([self._is_native(position) for position in positions]))
+        else:
+            parsed = _spread(parse(distinct, None), codes)
+        return [parsed.slice(at * len(self), len(self)) for at in range(len(positions))]
+
+    def _is_native(self, position: int) -> pl.Series:
+        """A cell that a layout has joined is text, even in a workbook."""
+        name = f"n{position}"
+        return _series(self._table[name]) if name in self._names else pl.repeat(False, len(self), eager=True)
 
     def problems(self) -> pl.Series | None:
         """None if no line is broken."""

@@ -63,6 +63,7 @@ class TypedStore:
     def add(self, records: "pa.Table") -> None:
         import pyarrow as pa
         import pyarrow.parquet as pq
+        from pyarrow import compute
 
         content = pa.BufferOutputStream()
         dated = [field.name for field in records.schema if pa.types.is_temporal(field.type)]
@@ -71,14 +72,14 @@ class TypedStore:
             content,
             row_group_size=ROW_GROUP,
             compression="lz4",
-            use_dictionary=[name for name in records.column_names if name != "source_line"],
+            use_dictionary=[name for name in records.column_names if name not in ("source_line", "_sheet")],
             column_encoding={"source_line": "DELTA_BINARY_PACKED"},
             write_statistics=["_sheet", *dated],
             write_batch_size=ROW_GROUP,
             max_rows_per_page=ROW_GROUP,
             store_schema=False,
         )
-        sheet_ids = records["_sheet"].unique().to_pylist()
+        sheet_ids = list(dict.fromkeys(compute.run_end_encode(records["_sheet"].combine_chunks()).values.to_pylist()))
         name, checksum = self.folder.write(str(sheet_ids[0]), memoryview(content.getvalue()))
         self.files.append(TypedFile(name, checksum, len(records), sheet_ids))
         self._written.add(name)

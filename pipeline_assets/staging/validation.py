@@ -15,7 +15,7 @@ from pipeline_assets.declarations.feeds import Feed, Rule
 from pipeline_assets.declarations.text_columns import is_free_text
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.readers.limits import NO_RESULT
-from pipeline_assets.sql import any_of, literal, quoted, quoted_list
+from pipeline_assets.sql import any_of, literal, quoted, quoted_list, words_in
 from pipeline_assets.staging.references import NO_REFERENCE, lookup_table, surrogate_key_column, with_looked_up_columns
 from pipeline_assets.staging.tables import day_of, own_columns
 from pipeline_assets.storage.ledger import WITHHELD
@@ -35,12 +35,10 @@ class _Test:
 
 
 class Validator:
-    def __init__(
-        self, context: BusinessContext, feed: Feed, tomorrow: str = "", readable: Collection[str] = ()
-    ) -> None:
+    def __init__(self, context: BusinessContext, feed: Feed, tomorrow: str = "", sound: Collection[str] = ()) -> None:
         """`tomorrow` is SQL that stands in for the date, for showing the query without running it.
 
-        `readable` names the columns whose every text could be read. One that has no other rule then needs no test.
+        `sound` names the columns whose every value in the batch is known to be good. They need no test.
         """
         self.context, self.feed = context, feed
         self.tomorrow = tomorrow or literal(context.tomorrow)
@@ -49,25 +47,32 @@ class Validator:
             first_day = context.settings.first_day
             expected = f"{first_day} or later, which is [{context.name}] first_day in pipeline.toml"
             self.rules.append(Rule(feed.day, f"{quoted(feed.day)} >= {literal(first_day)}", expected))
-        self._tested = [column for column in feed.read if column.name not in readable or self._faults(column)]
+        self._tested = [column for column in feed.read if column.name not in sound]
+        mentioned = mentioned_in(context, feed) if sound else set()
+        self.read = [column for column in feed.read if column.name not in sound or column.name in mentioned]
+        """The columns that the SQL needs."""
         self._rule_tests = [_Test(f"_rule_{n}", feed.column(r.column), r.expected) for n, r in enumerate(self.rules)]
         self.tests = [_Test(f"{column.name}__fails", column, column.expected) for column in self._tested]
         self.tests += self._rule_tests
 
+    @property
+    def has_work(self) -> bool:
+        return bool(self.tests) or any(column.derive for column in self.feed.stored)
+
     def records_sql(self) -> str:
-        surrogates = [self._staged(c, surrogate_key_column(c), str(NO_REFERENCE)) for c in self.feed.references]
-        columns = ",\n    ".join([*surrogates, *(self._staged(c, quoted(c.name)) for c in own_columns(self.feed))])
-        return f"""{self._validated()}
-select sheet_id as _sheet, source_line,
-    {columns},
-    _rejected, _has_errors
-from validated"""
+        """It gives only the columns whose staged values may differ from those that were parsed."""
+        changing = {c.name for c in self.feed.stored if c.derive} | {c.name for c in self._tested}
+        staged = {c.name: self._staged(c, quoted(c.name)) for c in own_columns(self.feed) if c.derive or c in self.read}
+        own = (sql for name, sql in staged.items() if name in changing or sql != quoted(name))
+        surrogates = (self._staged(c, surrogate_key_column(c), str(NO_REFERENCE)) for c in self.feed.references)
+        columns = "".join(f"\n    {column}," for column in [*surrogates, *own])
+        return f"{self._validated()}\nselect _row,{columns}\n    _rejected, _has_errors\nfrom validated"
 
     def errors_sql(self) -> str:
         reasons = ",\n        ".join(
             f"case when {self._is_reported(test)} then {self._reason(test)} end" for test in self.tests
         )
-        too_late = [f"{column.name}__ahead" for column in self.feed.read if isinstance(column, Day)]
+        too_late = [f"{column.name}__ahead" for column in self._tested if isinstance(column, Day)]
         return f"""{self._validated()}
 select sheet_id, source_line, {day_of(self.feed)},
     coalesce(_problem, concat_ws('; ',
@@ -78,7 +83,7 @@ select sheet_id, source_line, {day_of(self.feed)},
 from validated where _has_errors"""
 
     def _validated(self) -> str:
-        feed, read = self.feed, self.feed.read
+        feed, read = self.feed, self.read
         looked_up = "".join(
             f""",
         {c.name}__lookup.* rename (
@@ -97,7 +102,7 @@ from validated where _has_errors"""
         ahead = [
             f"case when {c.name}__fails and {quoted(c.name)}::date > {self.tomorrow} then {quoted(c.name)}::date end"
             f" as {c.name}__ahead"
-            for c in read
+            for c in self._tested
             if isinstance(c, Day)
         ]
         good = {
@@ -108,7 +113,7 @@ from validated where _has_errors"""
             for number, rule in enumerate(self.rules)
         ]
         rejects = any_of(["_problem is not null", *(test.flag for test in self.tests if test.rejects)])
-        with_errors = any_of(["_problem is not null", *(test.flag for test in self.tests)])
+        with_errors = any_of(["_rejected", *(test.flag for test in self.tests if not test.rejects)])
         return f"""with matched as (
     select batch.*{without_references}{looked_up}
     from batch{joins}
@@ -208,6 +213,19 @@ validated as (
             literal(f": expected {test.expected}"),
         )
         return f"{label} || if({text} = '', {missing}, {shown} || {wrong})"
+
+
+def is_in_span(column: Day, first: date, last: date, tomorrow: date) -> bool:
+    """Whether all days between these two pass the test of a date, whatever the record's other values are."""
+    return column.any_date_when == "true" or (first >= EARLIEST_DAY and (column.ahead or last <= tomorrow))
+
+
+def mentioned_in(context: BusinessContext, feed: Feed) -> set[str]:
+    """The columns that a rule, or the test or the value of another column, may read."""
+    pieces = [feed.day, *(text for rule in feed.rules for text in (rule.column, rule.must))]
+    for column in feed.stored:
+        pieces += [column.convert, column.derive, column.may_be_empty_with, getattr(column, "any_date_when", "")]
+    return {word for piece in set(pieces) for word in words_in(context.sql(piece))}
 
 
 def _whether(condition: str) -> str:

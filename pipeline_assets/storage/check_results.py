@@ -5,8 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from enum import StrEnum
+from typing import Any
 
 from pipeline_assets.storage.connection import Row, Warehouse
+from pipeline_assets.storage.kept import KeptTable
 
 
 class Level(StrEnum):
@@ -56,16 +58,20 @@ class CheckResult:
         return not self.passed and self.level is not Level.WARNING
 
 
+_CHECKS = KeptTable[tuple[Any, ...]](
+    "state.checks", "table", ("name", "level", "messages", "count", "examples", "days"), tuple
+)
+
+
 def read_check_results(warehouse: Warehouse, table: str | None = None) -> list[CheckResult]:
-    rows = warehouse.rows('from state.checks where "table" = coalesce(?, "table") order by "table", name', table)
-    for row in rows:
-        row |= {"level": Level(row["level"]), "examples": json.loads(row["examples"])}
-    return [CheckResult(**row) for row in rows]
+    stored = {table: _CHECKS.read(warehouse, table)} if table else _CHECKS.read_all(warehouse)
+    return [
+        CheckResult(checked, name, Level(level), list(messages), count, json.loads(examples), list(days))
+        for checked in sorted(stored)
+        for name, level, messages, count, examples, days in sorted(stored[checked])
+    ]
 
 
 def save_check_results(warehouse: Warehouse, table: str, check_results: Iterable[CheckResult]) -> None:
-    warehouse.execute('delete from state.checks where "table" = ?', table)
-    warehouse.insert(
-        "state.checks",
-        (vars(result) | {"examples": json.dumps(result.examples, default=str)} for result in check_results),
-    )
+    rows = ((r.name, r.level, r.messages, r.count, json.dumps(r.examples, default=str), r.days) for r in check_results)
+    _CHECKS.write(warehouse, table, rows)

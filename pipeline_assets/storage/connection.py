@@ -15,15 +15,23 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
+_LEAVES_THE_CATALOG = (duckdb.StatementType.INSERT, duckdb.StatementType.UPDATE, duckdb.StatementType.DELETE)
 
 
 class Warehouse:
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
-        self.connection = connection
-        connection.execute("set enable_progress_bar = false")
+    def __init__(self, connection: duckdb.DuckDBPyConnection, database: str = "memory") -> None:
+        self.connection, self.database = connection, database
+        self.kept: dict[Any, Any] = {}
+        """The copies in memory of the `KeptTable`s."""
+        self._catalog: dict[str, dict[str, str]] = {}
+        """What was looked up since a table or view was last made or dropped."""
+        connection.execute(f"set enable_progress_bar = false; use {quoted(database)}")
 
     def execute(self, sql: str, *parameters: object) -> None:
-        self.connection.execute(sql, parameters)
+        for statement in self.connection.extract_statements(sql):
+            if statement.type not in _LEAVES_THE_CATALOG:
+                self._catalog.clear()
+            self.connection.execute(statement, parameters)
 
     def tuples(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
         return self.connection.execute(sql, parameters).fetchall()
@@ -52,17 +60,19 @@ class Warehouse:
 
     def schema(self, query: str) -> dict[str, str]:
         """The names and types of a table's or a query's columns."""
-        return {row[0]: row[1] for row in self.tuples(f"describe {query}")}
+        return self._looked_up(f"describe {query}")
 
     def relations(self, schema: str = "main") -> dict[str, str]:
         """Each table's and view's name, with `table` or `view`."""
-        listing = """
-            select table_name, 'table' from duckdb_tables()
-            where database_name = current_database() and schema_name = $1
-            union all
-            select view_name, 'view' from duckdb_views()
-            where database_name = current_database() and schema_name = $1"""
-        return dict(self.tuples(listing, schema))
+        scope = f"database_name = current_database() and schema_name = {literal(schema)}"
+        return self._looked_up(f"""
+            select table_name, 'table' from duckdb_tables() where {scope}
+            union all select view_name, 'view' from duckdb_views() where {scope}""")
+
+    def _looked_up(self, sql: str) -> dict[str, str]:
+        if (found := self._catalog.get(sql)) is None:
+            found = self._catalog[sql] = {row[0]: row[1] for row in self.tuples(sql)}
+        return dict(found)
 
     def insert(self, table: str, rows: Iterable[Mapping[str, object]]) -> None:
         """Inserts in one statement, since DuckDB takes about a millisecond for each."""
@@ -82,13 +92,26 @@ class Warehouse:
         self.connection.unregister(name)
 
     @contextmanager
-    def read_only(self, database: str = "") -> Iterator["Warehouse"]:
-        """A second connection, to this database or an attached one, through which nothing can be changed."""
-        database = database or self.value("select current_database()")
+    def second(self, database: str = "") -> Iterator["Warehouse"]:
+        """Another connection, to this database or an attached one. It has temporary tables of its own."""
         with self.connection.cursor() as cursor:
-            reader = Warehouse(cursor)
-            reader.execute(f"use {quoted(database)}; begin transaction read only")
+            other = Warehouse(cursor, database or self.database)
+            other.kept = {} if database else self.kept
+            try:
+                yield other
+            finally:
+                self._catalog.clear()
+
+    @contextmanager
+    def read_only(self, database: str = "") -> Iterator["Warehouse"]:
+        """The same, but nothing can be changed through it."""
+        with self.second(database) as reader:
+            reader.execute("begin transaction read only")
             yield reader
+
+    def use(self, database: str) -> None:
+        self.execute(f"use {quoted(database)}")
+        self.database = database
 
     @contextmanager
     def attached(self, path: Path | str, name: str, options: str = "read_only") -> Iterator[None]:
@@ -104,6 +127,7 @@ class Warehouse:
         try:
             yield
         except BaseException:
+            self._catalog.clear()
             with suppress(duckdb.Error):
                 self.connection.rollback()
             raise

@@ -4,17 +4,20 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
 import duckdb
 
+from pipeline_assets import __version__
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.home import write_text
 from pipeline_assets.progress import Logger
 from pipeline_assets.sql import literal, quoted
 from pipeline_assets.storage.connection import OFFLINE, Warehouse
+from pipeline_assets.storage.kept import save_kept
 from pipeline_assets.storage.ledger import read_fact, save_fact
 from pipeline_assets.storage.locking import has_readers, once_free, write_lock
 from pipeline_assets.storage.migrations import FORMAT, create_schema, define_macros, migrate
@@ -23,6 +26,9 @@ from pipeline_assets.storage.snapshots import PREVIOUS_RUN, format_of, open_read
 
 # DuckDB 1.5 can't open the default storage version. Small blocks keep a database of many small tables small.
 _NEW_FILE = "storage_version 'v1.2.0', block_size 65536"
+_COPY_BYTES = 1 << 20
+_RELEASE = "release"
+"""The fact that says whose macros the database has."""
 
 
 @contextmanager
@@ -68,7 +74,9 @@ class Draft:
             create_schema(warehouse)
         elif self.was_migrated:
             migrate(warehouse, self.context, found)
-        define_macros(warehouse)
+        if read_fact(warehouse, _RELEASE) != __version__:
+            define_macros(warehouse)
+            save_fact(warehouse, _RELEASE, __version__)
         define_folder(warehouse, self.context.database)
         if not is_new:
             self._kept, self._kept_runs = (
@@ -99,6 +107,7 @@ class Draft:
 
     def copy_aside(self) -> Path:
         """The draft as it is now, to compare with later. The published file may be absent, or of an old format."""
+        save_kept(self.warehouse)
         self.warehouse.execute("checkpoint")
         return Path(shutil.copyfile(self.path, self._spare))
 
@@ -112,11 +121,16 @@ class Draft:
         if database.with_name(f"{database.name}.wal").exists():
             # A program that wrote to the file left its log, which must not be replayed on the file that replaces it.
             once_free(database, lambda: duckdb.connect(database).close(), self.log, context.running.wait_seconds)
-        with open_read_only(context, self.log):
-            shutil.copyfile(database, self.path)
-        shutil.copymode(database, self.path)
-        # While we hold it, nobody can open it to write something that publishing would lose.
+        # While we hold it, nobody can open it to write something that publishing would lose. Closing any handle of
+        # a file gives up the process's hold on it, so the one that we copy from stays open too.
+        published = self._open.enter_context(database.open("rb"))
         self._open.enter_context(open_read_only(context, self.log))
+        with self.path.open("wb") as copy:
+            shutil.copyfileobj(published, copy, _COPY_BYTES)
+        shutil.copymode(database, self.path)
+        # The copy goes to disk while the run works, so that publishing waits only for what has changed.
+        written = self._open.enter_context(self.path.open("rb+"))
+        self._open.enter_context(ThreadPoolExecutor(1)).submit(os.fsync, written.fileno())
 
     def _attach(self, options: str) -> Warehouse:
         config = OFFLINE | {"memory_limit": f"{self.context.running.memory_mb}MB", "temp_directory": f"{self.path}.tmp"}
@@ -124,12 +138,14 @@ class Draft:
         name = quoted(self.context.name)
         # A draft is never recovered, so it needs no log.
         options = ", ".join(filter(None, [options, "recovery_mode no_wal_writes"]))
-        warehouse.execute(f"attach {literal(str(self.path))} as {name} ({options}); use {name}")
+        warehouse.execute(f"attach {literal(str(self.path))} as {name} ({options})")
+        warehouse.use(self.context.name)
         zone = literal(self.context.settings.timezone)
-        warehouse.execute(f"set global timezone = {zone}; set parquet_metadata_cache = true")
+        warehouse.execute(f"set global timezone = {zone}; set global parquet_metadata_cache = true")
         return warehouse
 
     def _finish(self, rewrite: bool) -> Path:
+        save_kept(self.warehouse)
         if rewrite:
             with self.warehouse.attached(self._spare, "_rewritten", _NEW_FILE):
                 self.warehouse.execute(f"copy from database {quoted(self.context.name)} to _rewritten")

@@ -18,3 +18,6 @@ create table ledger.restatements (
     after decimal(38, 10),
     cause varchar
 );
+
+-- What Dagster shows of each table's last build. It can be rebuilt.
+create table state.details (name varchar, details varchar);

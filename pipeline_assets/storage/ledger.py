@@ -12,6 +12,7 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.readers.limits import UNKNOWN_ENCODING
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.storage.connection import Row, Warehouse
+from pipeline_assets.storage.kept import KeptTable
 
 Status = Literal["loaded", "held", "waiting", "refused", "duplicate", "forgotten", "discarded"]
 
@@ -211,14 +212,15 @@ def file_remarks(warehouse: Warehouse) -> list[str]:
         order by modified_ns desc, source_file""")
 
 
+_FACTS = KeptTable[tuple[str]]("ledger.facts", "name", ("value",), lambda row: (row[0],))
+
+
 def read_fact(warehouse: Warehouse, name: str) -> str | None:
-    value: str | None = warehouse.value("select value from ledger.facts where name = ?", name)
-    return value
+    return next((value for (value,) in _FACTS.read(warehouse, name)), None)
 
 
 def save_fact(warehouse: Warehouse, name: str, value: object) -> None:
-    warehouse.execute("delete from ledger.facts where name = ?", name)
-    warehouse.execute("insert into ledger.facts values (?, ?)", name, str(value))
+    _FACTS.write(warehouse, name, [(str(value),)])
 
 
 def run_number(warehouse: Warehouse) -> int:

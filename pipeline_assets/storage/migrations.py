@@ -10,6 +10,7 @@ from pipeline_assets.declarations.columns import Person
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.sql import literal
 from pipeline_assets.storage.connection import Row, Warehouse
+from pipeline_assets.storage.kept import save_kept
 from pipeline_assets.storage.ledger import RAW_FILES, save_fact
 from pipeline_assets.storage.seen_files import sha256_of
 
@@ -38,7 +39,7 @@ select old_sheets.* exclude (source_file, version, part_ends), id as file_id, pa
 from old_sheets join ledger.files using (feed, source_file, version) join found using (sheet_id);
 
 insert into ledger.facts select 'run', coalesce(max(arrived_in), 0) + 1 from ledger.files;
-insert into state.tables select name, '', null, state, built_at, null from work.tables;
+insert into state.tables select name, '', null, state, built_at from work.tables;
 insert into state.partitions by name select * replace ('' as built_from) from work.days where name not like 'work.%';
 insert into state.checks from work.checks;
 """
@@ -60,7 +61,7 @@ def migrate(warehouse: Warehouse, context: BusinessContext, found: int) -> None:
     if found == 1:
         _from_format_1(warehouse, context)
     else:
-        warehouse.execute(_script("history.sql") + "alter table state.tables add column details varchar")
+        warehouse.execute(_script("history.sql"))
         save_fact(warehouse, "format", FORMAT)
 
 
@@ -70,9 +71,12 @@ def _from_format_1(warehouse: Warehouse, context: BusinessContext) -> None:
         warehouse.execute(f"create temp table old_{table} as from ledger.{table}")
     _detach_raw_views(warehouse, context)
     warehouse.execute("drop schema ledger cascade")
+    warehouse.kept.clear()
     create_schema(warehouse)
     warehouse.execute("create temp table found as select sheet_id, parts, people from ledger.sheets limit 0")
     warehouse.insert("found", [_surveyed(warehouse, context, sheet) for sheet in warehouse.rows("from old_sheets")])
+    save_kept(warehouse)
+    warehouse.kept.clear()
     warehouse.execute(_FROM_FORMAT_1)
     for table in (*(f"old_{table}" for table in tables), "found"):
         warehouse.execute(f"drop table temp.{table}")

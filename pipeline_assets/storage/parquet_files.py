@@ -96,8 +96,11 @@ def with_known_nulls(records: "pa.Table", *nullable: str) -> "pa.Table":
     """Declares the other columns that have no null to be never null, which is quicker to write and to read."""
     import pyarrow as pa
 
-    fields = (f.with_nullable(records[f.name].null_count > 0 or f.name in nullable) for f in records.schema)
-    return pa.Table.from_arrays(records.columns, schema=pa.schema(fields))
+    columns = records.columns
+    fields = (
+        f.with_nullable(c.null_count > 0 or f.name in nullable) for f, c in zip(records.schema, columns, strict=True)
+    )
+    return pa.Table.from_arrays(columns, schema=pa.schema(fields))
 
 
 def define_folder(warehouse: Warehouse, database: Path) -> None:

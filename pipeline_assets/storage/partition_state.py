@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime, timedelta
+from operator import itemgetter
 from typing import NamedTuple
 
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.kept import KeptTable
 
 BATCH_ROWS = 3_000_000
 UNDATED = date.min
@@ -26,32 +28,31 @@ class PartitionState(NamedTuple):
     changed_at: datetime | None = None
 
 
+PARTITIONS = KeptTable("state.partitions", "name", PartitionState._fields, PartitionState._make, is_long=True)
+
+
 def read_partitions(warehouse: Warehouse, name: str) -> list[PartitionState]:
-    query = (
-        f"select {', '.join(PartitionState._fields)} from state.partitions where name = ? order by first_day, last_day"
-    )
-    return list(map(PartitionState._make, warehouse.tuples(query, name)))
+    return sorted(PARTITIONS.read(warehouse, name), key=itemgetter(0, 1))
 
 
 def save_partitions(
     warehouse: Warehouse, name: str, partitions: Iterable[PartitionState], days: Iterable[date] | None
 ) -> None:
     """Replaces what is known of these days, or of all."""
-    scope = "true" if days is None else is_among("first_day", days)
-    warehouse.execute(f"delete from state.partitions where name = ? and {scope}", name)
-    warehouse.insert("state.partitions", ({"name": name, **partition._asdict()} for partition in partitions))
+    replaced = set(days or ())
+    others = [] if days is None else [p for p in PARTITIONS.read(warehouse, name) if p.first_day not in replaced]
+    PARTITIONS.write(warehouse, name, [*others, *partitions])
 
 
 def row_count(warehouse: Warehouse, name: str) -> int:
     """How many rows the table had when it was last audited."""
-    return int(warehouse.value("select coalesce(sum(rows), 0) from state.partitions where name = ?", name))
+    return sum(partition.rows for partition in PARTITIONS.read(warehouse, name))
 
 
 def row_counts_on(warehouse: Warehouse, name: str, days: Iterable[date]) -> list[tuple[date, int]]:
     """The same for each of these days that it has."""
-    return warehouse.tuples(
-        f"select first_day, rows from state.partitions where name = ? and {is_among('first_day', days)}", name
-    )
+    wanted = set(days)
+    return [(p.first_day, p.rows) for p in PARTITIONS.read(warehouse, name) if p.first_day in wanted]
 
 
 def digests_on(partitions: Iterable[PartitionState], days: list[date]) -> list[int]:

@@ -55,7 +55,7 @@ create schema state;
 
 create table state.seen_files (folder varchar, name varchar, signature varchar, sha256 varchar);
 
-create table state.tables (name varchar, definition varchar, built_from varchar, state varchar, built_at timestamp, details varchar);
+create table state.tables (name varchar, definition varchar, built_from varchar, state varchar, built_at timestamp);
 
 create table state.partitions (
     name varchar,

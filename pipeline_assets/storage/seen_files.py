@@ -4,9 +4,10 @@ import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.kept import KeptTable
 
 
 class Seen(NamedTuple):
@@ -26,17 +27,24 @@ def is_as_seen(seen: Seen | None, stat: os.stat_result) -> bool:
 def sha256_of(path: Path) -> str:
     """Empty for a file that can't be read."""
     try:
-        with path.open("rb") as file:
+        with path.open("rb", buffering=0) as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         return ""
 
 
+_SEEN = KeptTable[tuple[Any, ...]]("state.seen_files", "folder", ("name", *Seen._fields), tuple)
+
+
 def read_seen(warehouse: Warehouse, folder: str) -> dict[str, Seen]:
-    rows = warehouse.tuples("select name, signature, sha256 from state.seen_files where folder = ?", folder)
-    return {name: Seen(signature, sha256) for name, signature, sha256 in rows}
+    return {name: Seen(signature, sha256) for name, signature, sha256 in _SEEN.read(warehouse, folder)}
 
 
 def save_seen(warehouse: Warehouse, folder: str, seen: Mapping[str, Seen]) -> None:
-    warehouse.execute("delete from state.seen_files where folder = ?", folder)
-    warehouse.insert("state.seen_files", ({"folder": folder, "name": n, **file._asdict()} for n, file in seen.items()))
+    _SEEN.write(warehouse, folder, ((name, *file) for name, file in seen.items()))
+
+
+def forget_stored_files_seen(warehouse: Warehouse) -> None:
+    """Each is then checked against its checksum again. Unlike a feed's, their folders have a point in their names."""
+    for folder in (folder for folder in _SEEN.read_all(warehouse) if "." in folder):
+        save_seen(warehouse, folder, {})

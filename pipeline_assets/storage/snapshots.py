@@ -35,7 +35,8 @@ def open_read_only(context: BusinessContext, log: Logger, wait_seconds: float | 
         warehouse = Warehouse(connection)
         attach = f"attach {literal(str(path))} as {name} (read_only)"
         once_free(path, lambda: warehouse.execute(attach), log, patience)
-        warehouse.execute(f"use {name}; set global timezone = {literal(context.settings.timezone)}")
+        warehouse.use(context.name)
+        warehouse.execute(f"set global timezone = {literal(context.settings.timezone)}")
         if (found := format_of(warehouse, path)) > FORMAT:
             raise PipelineError(
                 f"{path.name} has format {found}, from a newer release; this one reads {FORMAT}. Upgrade to open it."

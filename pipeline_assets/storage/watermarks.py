@@ -1,23 +1,25 @@
 """Each feed's newest day, and since when it has been the newest."""
 
+from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import now
-from pipeline_assets.storage.partition_state import UNDATED
+from pipeline_assets.storage.partition_state import PARTITIONS, UNDATED
 
 
-def watermarks(warehouse: Warehouse) -> dict[str, date]:
-    """By feed. Days that are only planned don't count."""
-    newest = """
-        select name[5:], max(first_day) from state.partitions
-        where starts_with(name, 'stg_') and rows > 0 and first_day <= ? group by name"""
-    return {feed: day for feed, day in warehouse.tuples(newest, now().date() + timedelta(days=2)) if day != UNDATED}
+def watermark(warehouse: Warehouse, feed: str) -> date | None:
+    """Days that are only planned don't count."""
+    latest = now().date() + timedelta(days=2)
+    days = (
+        p.first_day for p in PARTITIONS.read(warehouse, f"stg_{feed}") if p.rows and UNDATED < p.first_day <= latest
+    )
+    return max(days, default=None)
 
 
-def record_watermarks(warehouse: Warehouse) -> None:
-    rows = ({"feed": feed, "recorded_at": now(), "watermark": day} for feed, day in watermarks(warehouse).items())
-    warehouse.insert("ledger.watermarks", rows)
+def record_watermarks(warehouse: Warehouse, feeds: Iterable[str]) -> None:
+    rows = ({"feed": feed, "recorded_at": now(), "watermark": watermark(warehouse, feed)} for feed in feeds)
+    warehouse.insert("ledger.watermarks", (row for row in rows if row["watermark"]))
 
 
 def reached_at(warehouse: Warehouse, feed: str, day: date) -> datetime | None:

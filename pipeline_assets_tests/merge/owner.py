@@ -15,10 +15,9 @@ from itertools import count
 from pathlib import Path
 from random import Random
 
-from pipeline_assets.engine.result import Request
-
 from pipeline_assets.engine.build import build
-from pipeline_assets.service.decide import answer_question, open_questions
+from pipeline_assets.engine.outcomes import Request
+from pipeline_assets.service.decide import answer_question
 from pipeline_assets_tests.site import Site
 
 BUSINESS = """
@@ -77,7 +76,7 @@ class Owner:
         for _ in range(4):
             result = build(self.site.context(), Request(["raw_sales", "stg_sales"]))
             assert not result.failures, (result, self.diary)
-            if not (questions := open_questions(self.site.context())):
+            if not (questions := self.site.books.questions()):
                 break
             for question in questions:
                 self.questions[deed.__name__] += 1

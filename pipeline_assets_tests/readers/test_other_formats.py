@@ -88,7 +88,7 @@ def test_nested_objects_are_columns_and_lists_are_tables_of_their_own(tmp_path):
     [(sheet, records)] = tables(tmp_path, json.dumps({"page": 1, "data": {"orders": orders}}), "file.json")
     assert (sheet.header, records[0][1][:3]) == (("id", "total.net", "total.tax.rate", "lines"), ["1", "1.5", "7"])
     lines, counts = read_lists(pl.Series([cells[3] for _, cells, _ in records]))
-    assert (lines.header, counts, next(lines.batches)["c0"].to_pylist()) == (("sku",), [2, 0], ["A", "B"])
+    assert (lines.header, counts, next(lines.batches)["c0"].to_list()) == (("sku",), [2, 0], ["A", "B"])
 
 
 def test_lists_are_read_in_batches_and_the_last_may_bring_a_key(monkeypatch):

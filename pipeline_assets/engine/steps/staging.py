@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from pipeline_assets.decisions.answers import Answers
 from pipeline_assets.declarations.checks import Check, Parity
-from pipeline_assets.declarations.columns import Column, Day
+from pipeline_assets.declarations.columns import Column
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.tables import Daily, Table
@@ -135,10 +135,16 @@ class StagingStep(Step):
                 f"With today's release and settings, {listed(v.label for v in refresh.newly_held)} would stop "
                 "counting. Answer with `pipeline decide`, or undo the change."
             )
-        is_daily = feed.arrives == "daily"
-        watched = [c.name for c in feed.read if is_daily and c.name not in feed.key and not isinstance(c, Day)]
         source = Input(live_records(feed), is_dated=True, has_calendar=True)
-        model = Model(self.table, self.sql(), [source], feed.is_key_local_to_day, watched, refresh.unique_days)
+        model = Model(
+            self.table,
+            self.sql(),
+            [source],
+            feed.is_key_local_to_day,
+            feed.watched,
+            refresh.unique_days,
+            refresh.tallied,
+        )
         written = materialize(warehouse, model, run.days if feed.partitioned else None, run.progress)
 
         check_results = {result.name: result for result in written.check_results}
@@ -153,7 +159,7 @@ class StagingStep(Step):
         ]
         if ONE_CURRENCY in self.checks:
             others.append(check_currencies(feed, refresh.staged.values()))
-        if is_daily:
+        if feed.arrives == "daily":
             others += anomaly_checks(warehouse, context, feed)
         if WATERMARK_ADVANCES in self.checks:
             others.append(WATERMARK_ADVANCES.found(self.name, stall(warehouse, context, feed)))
@@ -167,7 +173,8 @@ class StagingStep(Step):
         )
 
     def _spot_check(self, warehouse: Warehouse, refresh: "StagingRefresh") -> CheckResult:
-        newest = sorted((s for s in refresh.staged.values() if s.is_in_force), key=lambda s: s.merge_position)[-2:]
+        in_force = sorted((s for s in refresh.staged.values() if s.is_in_force), key=lambda s: s.merge_position)
+        newest = ([sheet for sheet in in_force if sheet.sheet_id in refresh.just_typed] or in_force)[-2:]
         if not newest:
             return SPOT_CHECK.found(self.name, [])
         from pipeline_assets.quality.spot_check import spot_check  # Loads Polars.

@@ -1,11 +1,12 @@
 """Bringing a feed's staging up to date with the ledger, the settings, the answers and the feeds that it refers to."""
 
 import secrets
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 from copy import copy
 from datetime import date
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from pipeline_assets.decisions.answers import Answers
 from pipeline_assets.decisions.questions import Question, save_questions
@@ -17,6 +18,7 @@ from pipeline_assets.ingest.pii.mask_key import verified_key
 from pipeline_assets.merge.children import follow_parent
 from pipeline_assets.merge.left_out import restore_left_out, withdraw_left_out
 from pipeline_assets.merge.merger import Merger
+from pipeline_assets.models.model import Measures
 from pipeline_assets.progress import Progress
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.staging.format_inference import CHOICES, FormatInference, SourceFormat
@@ -30,6 +32,9 @@ from pipeline_assets.storage.parquet_files import ParquetFolder
 from pipeline_assets.storage.partition_state import UNDATED, PartitionState, read_partitions, save_partitions
 from pipeline_assets.storage.staged_sheets import StagedSheet, read_staged_sheets, save_staged_sheets
 from pipeline_assets.wording import listed
+
+if TYPE_CHECKING:
+    from pipeline_assets.staging.tally import Tally
 
 
 class StagingRefresh:
@@ -50,6 +55,10 @@ class StagingRefresh:
         self.newly_held: list[Version] = []
         """Those that counted until now."""
         self.unique_days: set[date] = set()
+        self.tallied: dict[date, Measures] = {}
+        """The days whose records were all typed in this run, and of which none has ended."""
+        self.just_typed: dict[int, Tally] = {}
+        """By sheet."""
         self._saved = {sheet_id: copy(sheet) for sheet_id, sheet in self.staged.items()}
         self._with_declarations = cache(partial(fingerprint, staging_fingerprint(context, feed)))
 
@@ -71,7 +80,8 @@ class StagingRefresh:
             follow_parent(self.store, self.feed.parent, readable, self.staged)
         else:
             restore_left_out(self.store)
-            merger = Merger(self.store, self.answers, self.ledger, readable, self.staged, self._saved)
+            unique = {sheet_id for sheet_id, tally in self.just_typed.items() if sheet_id not in tally.may_repeat}
+            merger = Merger(self.store, self.answers, self.ledger, readable, self.staged, self._saved, unique)
             self.questions |= merger.run(progress)
             self.unique_days = merger.unique_days
             withdraw_left_out(self.store, [v for v in readable if v.id not in self.questions], self.staged)
@@ -139,7 +149,8 @@ class StagingRefresh:
             staged.date_order, staged.decimal = source_format.date_order, source_format.decimal
             staged.stamp, self.staged[sheet_id] = secrets.randbits(60), staged
             jobs.append((stored, staged, source_format))
-        Conformer(self.store, jobs).run(progress)
+        (conformer := Conformer(self.store, jobs)).run(progress)
+        self.just_typed |= dict.fromkeys(stale, conformer.tally)
         for _, staged, source_format in jobs:
             staged.staged_with = self._fingerprint(staged, source_format)
 
@@ -170,9 +181,7 @@ class StagingRefresh:
         paths = Counter(question.source_file for question in self.questions.values())
         for question in self.questions.values():
             question.names_version = paths[question.source_file] > 1
-        save_questions(
-            warehouse, feed.suffix, sorted(self.questions.values(), key=lambda q: (q.source_file, q.version))
-        )
+        save_questions(warehouse, feed.suffix, self.questions.values())
         self.newly_held = [v for v in self.versions if v.id in self.questions and v.counted_in is not None]
         before = [copy(version) for version in self.versions]
         for version in self.versions:
@@ -191,9 +200,20 @@ class StagingRefresh:
             select coalesce(day, {literal(UNDATED)}), sum(hash(sheet_id, source_line) >> 8)
             from ({dispositions_in_force(self.feed)}) group by all"""
         digests, rows = Counter(dict(self.warehouse.tuples(ended))), Counter[date]()
+        self._note_tallied(but=digests.keys())
         for sheet in (sheet for sheet in self.staged.values() if sheet.is_in_force):
             digests.update(dict.fromkeys(sheet.days, sheet.stamp))
             rows.update(dict(zip(sheet.days, sheet.day_rows, strict=True)))
         partitions = {PartitionState(day, day, digests[day] % 2**64, count) for day, count in rows.items()}
         saved = set(read_partitions(self.warehouse, name := live_records(self.feed)))
         save_partitions(self.warehouse, name, partitions - saved, (old.first_day for old in saved - partitions))
+
+    def _note_tallied(self, but: Collection[date]) -> None:
+        holders: dict[date, list[int]] = defaultdict(list)
+        for sheet in (sheet for sheet in self.staged.values() if sheet.is_in_force):
+            for day in sheet.days:
+                holders[day].append(sheet.sheet_id)
+        for day, sheet_ids in holders.items():
+            tally, *others = set(map(self.just_typed.get, sheet_ids))
+            if tally and not others and day not in but:
+                self.tallied[day] = tally.measures(day, sheet_ids)

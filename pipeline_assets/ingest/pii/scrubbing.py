@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 import polars as pl
-import pyarrow as pa
 
 from pipeline_assets.declarations.columns import Day, Number, Person
 from pipeline_assets.declarations.context import BusinessContext
@@ -39,10 +38,10 @@ _SCRUBBED_OF = "people scrubbed of"
 _TEXT = pl.col("text")
 
 
-def erase_values(batch: pa.Table, sources: Sequence[Source], feed: Feed, values: Redactor) -> pa.Table:
+def erase_values(batch: pl.DataFrame, sources: Sequence[Source], feed: Feed, values: Redactor) -> pl.DataFrame:
     """From every cell and source text. Amounts and dates are kept, even if one equals an erased value."""
     figures = {f"c{s.position}" for s in sources if _is_declared_as(feed, s.column, Number, Day)}
-    for name in (name for name in batch.column_names if name == "text" or name.startswith("c")):
+    for name in (name for name in batch.columns if name == "text" or name.startswith("c")):
         batch = _with_changes(batch, name, values, _may_match(values, needs_a_letter=name in figures))
     return batch
 
@@ -52,7 +51,7 @@ def erase_stored_values(
 ) -> None:
     """`masks` gives the masked form of each value, with that of its placeholder."""
 
-    def erased(batch: pa.Table) -> pa.Table:
+    def erased(batch: pl.DataFrame) -> pl.DataFrame:
         for source in (s for s in sheet.sources if s.constant is None and _is_declared_as(feed, s.column, Person)):
             batch = _with_changes(
                 batch, f"c{source.position}", lambda mask: masks.get(mask, mask), _TEXT.is_in([*masks])
@@ -72,7 +71,7 @@ def is_stored_in(context: BusinessContext, feed: Feed, sheet: StoredSheet, colum
     cells = [f"c{source.position}" for source in sheet.sources if source.column == column and source.constant is None]
     if cells and sheet.parts:
         with suppress(DamagedFile):  # Nothing can be read from it, and every run names it.
-            batch = scan_sheet(context, feed, sheet).select(cells).collect().to_arrow()
+            batch = scan_sheet(context, feed, sheet).select(cells).collect()
             return any(_with_changes(batch, cell, values, _may_match(values)) is not batch for cell in cells)
     return False
 
@@ -108,7 +107,7 @@ def scrub_new_names(warehouse: Warehouse, context: BusinessContext, key: MaskKey
 def _scrubbed(context: BusinessContext, feed: Feed, sheets: Iterable[StoredSheet], names: Redactor) -> bool:
     free_text = {column.name for column in feed.read if is_free_text(column)}
 
-    def masked(cells: Collection[str], batch: pa.Table) -> pa.Table:
+    def masked(cells: Collection[str], batch: pl.DataFrame) -> pl.DataFrame:
         for cell in cells:
             batch = _with_changes(batch, cell, partial(without_names, names), _may_match(names))
         return batch
@@ -134,12 +133,12 @@ def _may_match(values: Redactor, needs_a_letter: bool = False) -> pl.Expr:
     return is_long_enough & (~is_ascii | _TEXT.str.contains(r"[,\\]") | squeezed.str.contains_any(wanted))
 
 
-def _with_changes(batch: pa.Table, name: str, change: Callable[[str], str], may_change: pl.Expr) -> pa.Table:
+def _with_changes(batch: pl.DataFrame, name: str, change: Callable[[str], str], may_change: pl.Expr) -> pl.DataFrame:
     """The same table, if no text changes."""
     texts = pl.DataFrame({"text": batch[name].unique()}).cast(pl.String).filter(may_change).to_series()
     if not (changes := {text: changed for text in texts if (changed := change(text)) != text}):
         return batch
-    return batch.set_column(batch.column_names.index(name), name, pl.Series(batch[name]).replace(changes).to_arrow())
+    return batch.with_columns(batch[name].replace(changes))
 
 
 def _is_declared_as(feed: Feed, name: str, *kinds: type) -> bool:

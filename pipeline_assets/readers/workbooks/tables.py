@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import groupby, permutations
 
 import polars as pl
-import pyarrow as pa
 
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import HEADER_SEARCH_ROWS, Header, find_header, joined, kind_of
@@ -103,7 +102,7 @@ def _table(grid: Grid, rows: range, columns: range, header: Header, name: str, t
     )
 
 
-def _records(grid: Grid, columns: range, body: range) -> pa.Table:
+def _records(grid: Grid, columns: range, body: range) -> pl.DataFrame:
     rows, start = grid.rows[body.start : body.stop], body.start
     series = [pl.Series("line", range(start + 1, start + len(rows) + 1), pl.Int32)]
     for position, at in enumerate(columns):
@@ -115,7 +114,6 @@ def _records(grid: Grid, columns: range, body: range) -> pa.Table:
         pl.DataFrame(series)
         .filter(pl.any_horizontal(pl.col(r"^c\d+$").str.strip_chars() != ""))
         .with_columns(text=pl.lit(None, pl.String), problem=problem)
-        .to_arrow()
     )
 
 

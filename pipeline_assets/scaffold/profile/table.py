@@ -87,7 +87,7 @@ def _in_memory(sheet: Sheet, file: str) -> Table:
     batches, rows = [], 0
     for batch in sheet.batches:
         if len(batch) and rows * len(sheet.header) < MAX_CELLS:
-            batches.append(_compact(pl.DataFrame(batch)))
+            batches.append(_compact(batch))
         rows += len(batch)
     records = pl.concat(batches) if batches else _compact(pl.DataFrame(schema=record_schema(len(sheet.header))))
     return Table(sheet, records, rows, file)
