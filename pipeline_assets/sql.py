@@ -20,6 +20,7 @@ ColumnName = tuple[str, ...]
 """A column as it is written, in lower case: `("farm_id",)` or `("turbines", "farm_id")`."""
 
 _PARSER_LOCK = Lock()
+_LONGEST_PLAIN_LIST = 500
 
 
 class UnparsableSql(UsageError):
@@ -52,7 +53,9 @@ def literal(value: object) -> str:
 
 def is_among(expression: str, values: Iterable[object]) -> str:
     """A condition that DuckDB can use to skip whole blocks of a table."""
-    listing = ", ".join(map(literal, values))
+    listing = ", ".join(literals := list(map(literal, values)))
+    if len(literals) > _LONGEST_PLAIN_LIST:  # DuckDB's time to plan a plain list grows with its square.
+        return f"{expression} in (select unnest([{listing}]))"
     return f"{expression} in ({listing})" if listing else "false"
 
 

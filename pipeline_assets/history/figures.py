@@ -17,7 +17,7 @@ from pipeline_assets.errors import PipelineError
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.history.causes import Cause, code_causes, file_causes, likeliest, line_causes
 from pipeline_assets.history.comparison import TwoRuns, two_runs
-from pipeline_assets.metrics.compiler import metric_series, metrics_sql
+from pipeline_assets.metrics.compiler import metric_series, series_sql
 from pipeline_assets.metrics.queries import Series
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.history import Restatement, drop_figures, update_figures
@@ -55,7 +55,7 @@ class Figures:
             )
             if span:
                 with suppress(duckdb.ProgrammingError, duckdb.DataError):  # Asking for the metric shows what is wrong.
-                    sql = metrics_sql(self.context, series.between(*span))
+                    sql = series_sql(self.context, series, *span)
                     moved.append((series, update_figures(self.warehouse, sql, series.metrics, *span)))
                     noted[series.metrics[0]] = basis, str(now())
         if noted != before:

@@ -14,7 +14,7 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.metrics.queries import STARTS_A, CompiledQuery, MetricCatalog, MetricQuery, Series
 from pipeline_assets.models.cache import cached, cached_for_all_homes
-from pipeline_assets.sql import literal, quoted_list, with_sql
+from pipeline_assets.sql import literal, quoted, quoted_list, with_sql
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.table_state import read_states
 
@@ -41,6 +41,16 @@ def metrics_sql(context: BusinessContext, question: MetricQuery) -> str:
     for position, kept in enumerate(question.filters.values()):
         values[f"filter_{position}"] = literal(list(kept))
     return with_sql(compiled.sql, values) + (f"\norder by {quoted_list(question.by)}" if question.by else "")
+
+
+def series_sql(context: BusinessContext, series: Series, first: date | None, last: date | None) -> str:
+    """MetricFlow takes minutes to plan a query of some hundred metrics, so plain sums are written out here."""
+    if not series.sums:
+        return metrics_sql(context, MetricQuery(series.metrics, [series.grain], {}, first, last))
+    [(table, day)] = series.day_columns.items()
+    sums = ", ".join(f"sum({sql}\n) as {quoted(name)}" for name, sql in zip(series.metrics, series.sums, strict=True))
+    period = f"({day})::date between {literal(first or date.min)} and {literal(last or date.max)}"
+    return f"select ({day})::date as _day, {sums} from {quoted(table)} where {period} group by 1"
 
 
 def metric_catalog(context: BusinessContext) -> MetricCatalog:

@@ -71,9 +71,8 @@ class Series:
     """All that the query reads."""
     day_columns: dict[str, str]
     """For a table whose rows bear on their own day's figures alone, SQL for that day."""
-
-    def between(self, first: date | None, last: date | None) -> MetricQuery:
-        return MetricQuery(self.metrics, [self.grain], {}, first, last)
+    sums: list[str] = field(default_factory=list)
+    """If the metrics are all plain sums over one table, what each adds up."""
 
 
 def as_list(names: str | Sequence[str]) -> list[str]:

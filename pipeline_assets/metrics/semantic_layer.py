@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -30,6 +31,8 @@ project_configuration:
       primary_column: {{name: {CALENDAR_DAY}, time_granularity: day}}
 """
 _ZERO_WHEN_EMPTY = ("sum", "sum_boolean", "count", "count_distinct")
+_METRICS_IN_A_QUERY = 20
+"""MetricFlow's time to plan a query grows with the square of its metrics."""
 
 
 class SemanticLayer:
@@ -38,24 +41,29 @@ class SemanticLayer:
             logging.getLogger(package).setLevel(logging.CRITICAL)
         self.file, documents = file, read_documents(file)
         client = SimpleNamespace(sql_engine_type=SqlEngine.DUCKDB, sql_plan_renderer=DuckDbSqlPlanRenderer())
-        files = [YamlConfigFile(filepath=_title(d), contents=yaml.safe_dump(d, sort_keys=False)) for d in documents]
+        files = [YamlConfigFile(filepath=_title(d), contents=_as_yaml(d)) for d in documents]
         with self._explaining():
             files.append(YamlConfigFile(filepath="calendar", contents=_CALENDAR))
             self.manifest = parse_yaml_files_to_validation_ready_semantic_manifest(files).semantic_manifest
         self._metrics: dict[str, Any] = {metric.name: metric for metric in self.manifest.metrics}
         self._models: dict[str, Any] = {model.name: model for model in self.manifest.semantic_models}
+        self._public = {n: m.description or "" for n, m in self._metrics.items() if not m.type_params.is_private}
         self._check_names()
         with self._explaining():
             self.engine = MetricFlowEngine(SemanticManifestLookup(self.manifest), cast(Any, client))
 
     def metrics(self) -> dict[str, str]:
-        return {name: m.description or "" for name, m in self._metrics.items() if not m.type_params.is_private}
+        return self._public
 
     def catalog(self) -> MetricCatalog:
         for name in self.metrics():
             if any(part.filter for metric in self._parts([name]) for part in [metric, *_inputs(metric)]):
                 self.compile([name], ["day"], [], is_dated=False)  # Only this resolves the names in a filter.
-        named = (name for metric in self.metrics() for name in self.dimensions([metric]) if "__" not in name)
+        # Sums over one model's one time have the same dimensions.
+        kinds = {
+            str([(m.name, t.name) for m, t in self._times([n])]) if self._summed(n) else n: n for n in self.metrics()
+        }
+        named = (name for metric in kinds.values() for name in self.dimensions([metric]) if "__" not in name)
         return MetricCatalog(self.metrics(), [*sorted(set(named) - {*TIME_GRAINS}), *TIME_GRAINS], [*self._probes()])
 
     def series(self) -> Iterator[Series]:
@@ -70,9 +78,21 @@ class SemanticLayer:
             grain = next((grain for grain in reversed(TIME_GRAINS) if grain in own), "day")
             days = {(model.node_relation.alias, time.expr or time.name) for model, time in times}
             is_by_own_day = grain == "day" and len(dict(days)) == len(days) and not self._spans_days(names)
-            with suppress(UsageError):  # It can't be given by period at all.
-                tables = inputs_of(self.compile(names, [grain], [], is_dated=False).sql).tables
-                yield Series(names, grain, sorted(tables), dict(days) if is_by_own_day else {})
+            if is_by_own_day and all(sums := list(map(self._summed, names))):
+                yield Series(names, grain, list(dict(days)), dict(days), sums)
+                continue
+            for some in (names[at : at + _METRICS_IN_A_QUERY] for at in range(0, len(names), _METRICS_IN_A_QUERY)):
+                with suppress(UsageError):  # It can't be given by period at all.
+                    tables = inputs_of(self.compile(some, [grain], [], is_dated=False).sql).tables
+                    yield Series(some, grain, sorted(tables), dict(days) if is_by_own_day else {})
+
+    def _summed(self, name: str) -> str:
+        """What a metric adds up, if it does nothing else."""
+        metric = self._metrics[name]
+        given, summed = metric.type_params, metric.type_params.metric_aggregation_params
+        if not summed or summed.agg.value != "sum" or summed.non_additive_dimension or metric.filter:
+            return ""
+        return "" if given.join_to_timespine or given.fill_nulls_with is not None else str(given.expr or name)
 
     def _spans_days(self, metrics: Sequence[str]) -> bool:
         return any(_reads_other_periods(part) or part.type.value == "conversion" for part in self._parts(metrics))
@@ -200,7 +220,7 @@ class SemanticLayer:
     def _check_names(self) -> None:
         measures = [measure.name for model in self.manifest.semantic_models for measure in model.measures]
         for kind, names in (("measure", measures), ("metric", [metric.name for metric in self.manifest.metrics])):
-            for name in (name for name in names if names.count(name) > 1):
+            for name in (name for name, count in Counter(names).items() if count > 1):
                 raise UsageError(f"In {self.file}: {kind} {name} is defined twice.")
         list(self._times(list(self._metrics)))
 
@@ -224,6 +244,10 @@ class SemanticLayer:
             text = re.sub(r"(?s)(Common issues are:|Suggestions:).*(?=Query Input:)", "", text)
             text = re.sub(r"(?s)^.*?Message:| on line #\d+", "", text)
             raise UsageError(f"In {self.file}: {' '.join(text.split())}") from None
+
+
+def _as_yaml(document: dict[str, Any]) -> str:
+    return yaml.dump(document, Dumper=yaml.CSafeDumper, sort_keys=False)
 
 
 def _title(document: dict[str, Any]) -> str:

@@ -62,16 +62,15 @@ def read_json_lines(path: Path, options: ReadOptions) -> Sheet:
         lines = pl.Series([block.decode()]).str.split("\n").explode()
         return _batch_of(lines.filter(lines.str.contains(r"[^\s\x1c-\x1f]")), by_shape)
 
-    return _sheet(lambda by_shape: map_ahead(lambda b: batch(b, by_shape), read_blocks(path, options.encoding)))
+    return _sheet(lambda by_shape: map_ahead(lambda b: batch(b, by_shape), read_blocks(path, options.encoding), 2))
 
 
 def read_lists(cells: pl.Series) -> tuple[Sheet, pl.Series]:
     """The objects in a column of JSON lists as one sheet, and how many of its records each cell gave."""
-    lists = list(
-        map_ahead(_items, (cells.slice(at, _BATCH_RECORDS) for at in range(0, len(cells) or 1, _BATCH_RECORDS)))
-    )
+    pieces = (cells.slice(at, _BATCH_RECORDS) for at in range(0, len(cells) or 1, _BATCH_RECORDS))
+    lists = list(map_ahead(_items, pieces, ahead=2))
     items = [piece.filter(piece.list.len() > 0).explode().drop_nulls() for piece in lists]
-    sheet = _sheet(lambda by_shape: map_ahead(lambda lines: _batch_of(lines, by_shape), items), may_lack_keys=True)
+    sheet = _sheet(lambda by_shape: map_ahead(lambda lines: _batch_of(lines, by_shape), items, 2), may_lack_keys=True)
     return sheet, pl.concat(lists).list.len()
 
 
@@ -212,7 +211,7 @@ def _frames(batches: Iterable[_Batch], keys: list[str], of_two_shapes: dict[str,
         return pl.concat([parsed, *shaped], how="diagonal").sort("line").rechunk() if shaped else parsed
 
     first_line = 1
-    for records in map_ahead(frame, (batch for batch in batches if batch.size)):
+    for records in map_ahead(frame, (batch for batch in batches if batch.size), ahead=2):
         yield records.with_columns(records["line"] + first_line)
         first_line += len(records)
 

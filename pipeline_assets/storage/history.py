@@ -94,13 +94,14 @@ def update_figures(
         where old.value is distinct from new.value and (
             {is_among("figure", floats)} and abs(old.value - new.value) <= {_FLOAT_NOISE} * abs(old.value) + 1e-9
         ) is not true""")
-    changes = warehouse.tuples("from figure_changes order by day, figure")
-    if moved := [Restatement(*change) for *change, was_published in changes if was_published]:
+    changes = warehouse.tuples(
+        "select day, figure, before, after from figure_changes where was_published order by 1, 2"
+    )
+    if moved := [Restatement(*change) for change in changes]:
         warehouse.execute("""
             delete from ledger.figures using figure_changes as changes
             where figures.figure = changes.figure and figures.day = changes.day""")
-    if changes:
-        warehouse.execute("insert into ledger.figures select figure, day, after from figure_changes")
+    warehouse.execute("insert into ledger.figures select figure, day, after from figure_changes")
     return moved
 
 

@@ -88,14 +88,14 @@ def test_nested_objects_are_columns_and_lists_are_tables_of_their_own(tmp_path):
     [(sheet, records)] = tables(tmp_path, json.dumps({"page": 1, "data": {"orders": orders}}), "file.json")
     assert (sheet.header, records[0][1][:3]) == (("id", "total.net", "total.tax.rate", "lines"), ["1", "1.5", "7"])
     lines, counts = read_lists(pl.Series([cells[3] for _, cells, _ in records]))
-    assert (lines.header, counts, next(lines.batches)["c0"].to_list()) == (("sku",), [2, 0], ["A", "B"])
+    assert (lines.header, counts.to_list(), next(lines.batches)["c0"].to_list()) == (("sku",), [2, 0], ["A", "B"])
 
 
 def test_lists_are_read_in_batches_and_the_last_may_bring_a_key(monkeypatch):
     monkeypatch.setattr("pipeline_assets.readers.json._BATCH_RECORDS", 2)
     lines, counts = read_lists(pl.Series(['[{"a": 1}, {"a": 2}]', None, "[]", None, '[{"a": 3, "b": 4}]']))
     records = pl.concat(map(pl.DataFrame, lines.batches)).select("line", "c0", "c1").rows()
-    assert (lines.header, counts) == (("a", "b"), [2, 0, 0, 0, 1])
+    assert (lines.header, counts.to_list()) == (("a", "b"), [2, 0, 0, 0, 1])
     assert records == [(1, "1", None), (2, "2", None), (3, "3", "4")]
 
 

@@ -125,7 +125,7 @@ def examine_records(records: pl.DataFrame, header: Sequence[str], form: str) -> 
         is_native = whole[f"n{at}"].rechunk().fill_null(False) if f"n{at}" in whole else None
         return examine(names[at], whole[f"c{at}"], is_native, ".,"[form == ";"])
 
-    columns = map_ahead(one, range(len(header)))
+    columns = map_ahead(one, range(len(header)), ahead=2)
     return [column for column, name in zip(columns, header, strict=True) if name.strip() or column.kind != "empty"]
 
 
