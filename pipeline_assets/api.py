@@ -24,7 +24,7 @@ from pipeline_assets.declarations.columns import (
     TimeOfDay,
     Whole,
 )
-from pipeline_assets.declarations.feeds import Feed, Rule, Same
+from pipeline_assets.declarations.feeds import Balance, Feed, Rule, Same
 from pipeline_assets.declarations.settings import Settings, TimeZone
 from pipeline_assets.declarations.tables import Computed, Daily, History, MetricTable, Table
 from pipeline_assets.report.page import Page
@@ -32,8 +32,8 @@ from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.wording import counted
 
 __all__ = [
-    "Boolean", "Business", "Check", "Children", "Choice", "Code", "Column", "Computed", "Daily", "Day", "Duration",
-    "Exact", "Feed", "History", "MetricTable", "Name", "Note", "Number", "Page", "Parity", "Person", "Reference",
-    "Row", "Rule", "Same", "Settings", "Table", "Text", "Time", "TimeOfDay", "TimeZone", "Warehouse", "Whole",
-    "counted",
+    "Balance", "Boolean", "Business", "Check", "Children", "Choice", "Code", "Column", "Computed", "Daily", "Day",
+    "Duration", "Exact", "Feed", "History", "MetricTable", "Name", "Note", "Number", "Page", "Parity", "Person",
+    "Reference", "Row", "Rule", "Same", "Settings", "Table", "Text", "Time", "TimeOfDay", "TimeZone", "Warehouse",
+    "Whole", "counted",
 ]  # fmt: skip

@@ -47,3 +47,8 @@ def markdown_grid(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str
     """A table of cells that are Markdown already."""
     lines = [headings, ["---"] * len(headings), *rows]
     return "\n".join("| " + " | ".join(re.sub(r"(?<!\\)\|", r"\|", cell) for cell in line) + " |" for line in lines)
+
+
+def as_figure(amount: Decimal) -> str:
+    """As a bookkeeper writes it: with two decimals, or as many as it has."""
+    return f"{amount:,.{max(2, len(as_text(amount).partition('.')[2]))}f}"

@@ -1,4 +1,4 @@
-"""Commands that change what a warehouse makes of its files: `decide`, `forget`, `erase` and `rekey`."""
+"""Commands that change what a warehouse makes of its files: `decide`, `expect`, `forget`, `erase` and `rekey`."""
 
 import sys
 from typing import TYPE_CHECKING, Annotated
@@ -41,6 +41,17 @@ def decide(
         print_questions([question for _, question in asked])
     else:
         _go_through(asked)
+
+
+def expect(
+    file: Annotated[str, typer.Argument(help=_FILE_HELP)],
+    totals: Annotated[list[str], typer.Argument(help="Such as amount=1234.50, or rows=40.")],
+) -> None:
+    """Say what a file adds up to on paper. It is held if it doesn't."""
+    from pipeline_assets.cli.terminal import say
+
+    (books := books_with(file, may_be_new=True)).expect(file, **dict(total.partition("=")[::2] for total in totals))
+    say(f"Noted in {books.home.answers.name}. `pipeline run {books.business}` holds the file against it.")
 
 
 def forget(file: Annotated[str, typer.Argument(help=_FILE_HELP)], version: VersionNumber = None) -> None:
@@ -107,12 +118,13 @@ def _go_through(asked: list[tuple["Books", "Question"]]) -> None:
 def _ask(books: "Books", question: "Question") -> bool:
     from pipeline_assets.cli.prompts import choose, confirm
     from pipeline_assets.cli.terminal import say
+    from pipeline_assets.decisions.questions import ACCEPT
 
     version = f" (version {question.version})" if question.names_version else ""
     say(f"\n{question.source_file.rpartition('/')[0]}{version}: {question.situation}", "bold")
     for number, option in enumerate(question.options, 1):
         say(f"{option.meaning}: {option.outcome} ({option.answer})", label=f"  {number}. ", label_style="cyan")
     if given := choose("Which is it? Enter skips it", question.answers):
-        always = confirm("The same for later files that are named alike?")
+        always = given != ACCEPT and confirm("The same for later files that are named alike?")
         books.decide(question.file, given, always=always, version=question.version)
     return bool(given)

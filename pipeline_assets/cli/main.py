@@ -24,7 +24,7 @@ for command in (
     *(init.init, init.new),
     *(run.run, model_tests.test, run.ui, status.status, diff.diff, query.history),
     *(query.query, metrics.metrics, trace.trace, profile.profile, init.dictionary),
-    *(files.decide, files.forget, files.erase, files.rekey),
+    *(files.decide, files.expect, files.forget, files.erase, files.rekey),
 ):
     app.command()(command)
 

@@ -43,13 +43,13 @@ def all_books(businesses: list[str] | None = None) -> "list[Books]":
     return list(map(books_of, dict.fromkeys(businesses or Books.businesses(home()))))
 
 
-def books_with(file: str) -> "Books":
+def books_with(file: str, may_be_new: bool = False) -> "Books":
     """Those of the business that a path in materials/ belongs to."""
     from pipeline_assets.service.files import source_file_of
 
     business = source_file_of(Home.from_environment(), file).partition("/")[0]
     for books in all_books():
-        if books.business == business and books.home.database(business).exists():
+        if books.business == business and (may_be_new or books.home.database(business).exists()):
             return books
     raise UsageError(f"{file} was never loaded. Give its path as in source_file, such as mill/mill1/day1.csv.")
 

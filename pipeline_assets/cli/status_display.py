@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pipeline_assets.cli.terminal import print_records, say, warn
-from pipeline_assets.decisions.questions import Question
+from pipeline_assets.decisions.questions import ACCEPT, Question
 from pipeline_assets.formatting import as_text
 from pipeline_assets.quality.status import Status
 from pipeline_assets.storage.check_results import Level
+from pipeline_assets.storage.ledger import NO_CLAIMS, Proof
 from pipeline_assets.wording import counted, listed
 
 _MOST_FILES = 10
@@ -20,6 +21,7 @@ def print_accounts(status: Status) -> None:
             {
                 "feed": feed.folder,
                 "files": feed.file_counts.get("loaded", 0),
+                "proved": feed.proofs.get(Proof.PROVED, 0),
                 "read": feed.rows.read,
                 "staged": feed.rows.staged,
                 "rejected": feed.rows.rejected,
@@ -45,6 +47,7 @@ def print_questions(questions: Sequence[Question]) -> None:
         say(question.text, label="Question: ", label_style="bold magenta")
     if questions:
         say(f"\nUntil you answer, {'that file does' if len(questions) == 1 else 'those files do'} not count.", "dim")
+    if any(question.answers != [ACCEPT] for question in questions):
         say("Add --always to a command to settle later files that are named alike too.", "dim")
 
 
@@ -80,7 +83,9 @@ def print_files(status: Status) -> None:
             say(f"  Waiting for the next run: {listed(feed.waiting, 5)}", "yellow")
         for file in loaded[-_MOST_FILES:]:
             version = f" (version {file['version']})" if file["version"] > 1 else ""
-            say(f"  {file['source_file']}{version}: {counted(file['rows_read'], 'record')}")
+            say(f"  {file['source_file']}{version}: {counted(file['rows_read'], 'record')}, {file['proof']}")
+            if file["proof_detail"] != NO_CLAIMS:
+                say(f"    {file['proof_detail']}", "dim")
         if len(loaded) > _MOST_FILES:
             say(f"  And {len(loaded) - _MOST_FILES:,} more, in raw_files.", "dim")
         remarks: dict[str, list[str]] = defaultdict(list)

@@ -13,7 +13,7 @@ from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.home import Home, read_source, write_text
 from pipeline_assets.storage.ledger import Version
 
-_HEADING = "# Written by `pipeline decide`. Delete an answer to be asked again.\n"
+_HEADING = "# Written by `pipeline decide` and `pipeline expect`. Delete an answer to be asked again.\n"
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,13 @@ class Answers:
             self._by_bytes.setdefault(answer.sha256, []).append(answer)
         self._for_all = [answer for answer in self.all if answer.always]
 
+    def about(self, version: Version) -> list[Answer]:
+        """About these very bytes, the oldest first."""
+        return self._by_bytes.get(version.sha256, [])
+
     def given(self, version: Version, kinds: Collection[str]) -> list[Answer]:
         """About these very bytes, the newest first."""
-        return [answer for answer in reversed(self._by_bytes.get(version.sha256, [])) if answer.question in kinds]
+        return [answer for answer in reversed(self.about(version)) if answer.question in kinds]
 
     def given_always(self, kind: str, *versions: Version) -> Answer | None:
         """An answer that was given with `--always`, about files that are named as these are."""

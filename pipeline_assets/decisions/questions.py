@@ -10,6 +10,10 @@ from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.kept import OPEN_QUESTIONS
 from pipeline_assets.wording import counted, shell_argument
 
+PROOF = "proof"
+"""The kind of question about a file that doesn't add up."""
+ACCEPT, BY_BALANCE = "accept", "by-balance"
+
 
 class Option(NamedTuple):
     answer: str

@@ -160,6 +160,8 @@ class Number(Column):
     max: float | None = None
     other_units: Mapping[str, float] = field(default_factory=dict)
     """Headers that mean another unit, each with its factor to `unit`."""
+    summed: bool | None = None
+    """Whether its sum means something, so that a total under it is a claim. If not given, its type and name tell."""
     type: str = "DOUBLE"
 
     noun = "a number"

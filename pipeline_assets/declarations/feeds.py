@@ -26,14 +26,20 @@ from pipeline_assets.declarations.columns import (
 from pipeline_assets.declarations.settings import Layout, validated
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.fingerprint import fingerprint
-from pipeline_assets.sql import words_in
+from pipeline_assets.sql import columns_in, tokens, words_in
 from pipeline_assets.wording import listed
 
 Withdraws = Literal["by file", "by day", "never", "by period", "all"]
 
 RESERVED_COLUMNS = {"source_file", "source_line", "source_name", "source_sheet", "is_valid", "sheet_id"}
 PARENT_LINE = "parent_line"
-_NEVER_SUMMED = re.compile(r"(^|_)(balance|rate|pct|percent|per|unit)(_|$)")
+MOVEMENT = "net_movement"
+"""The column that a running balance adds: money in, and below zero money out."""
+_NEVER_SUMMED = re.compile(r"(^|_)(balance|rate|pct|percent|per|unit|avg|average)(_|$)|(^|_)price$")
+
+
+def is_unlike_an_amount(name: str) -> bool:
+    return bool(_NEVER_SUMMED.search(name))
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,17 @@ class Same:
 
 
 @dataclass(frozen=True)
+class Balance:
+    """A running balance, which each record changes by `moves`: SQL in which an empty amount is zero."""
+
+    column: str
+    _: KW_ONLY
+    moves: str
+    owed: bool = False
+    """It is a debt, as on a card, so what raises it is money out."""
+
+
+@dataclass(frozen=True)
 class Feed:
     """Files in `materials/<business>/<folder>/`, which become `raw_`, `stg_`, `err_` and `old_` tables."""
 
@@ -81,7 +98,8 @@ class Feed:
     withdraws: Withdraws = "by file"
     """What a later file removes, besides the records that it restates."""
     within: Sequence[str] = ()
-    """With "by period": the columns, such as an account, for whose values a file speaks."""
+    """The columns, such as an account, whose values each have a `balance`, or their own days with "by period"."""
+    balance: Balance | None = None
     closed_by: str = ""
     """A column, such as an end time, that tells records with one key apart. One that has it closes one that doesn't."""
     keeps_invalid: bool = False
@@ -117,8 +135,10 @@ class Feed:
             raise UsageError(f"Feed {self.folder} is handled by day, so it needs day=<a Day column>.")
         if self.withdraws not in get_args(Withdraws):
             raise UsageError(f"withdraws takes {listed(map(json.dumps, get_args(Withdraws)), last='or')}.")
-        if self.within and self.withdraws != "by period":
-            raise UsageError('within goes with withdraws="by period".')
+        if self.within and self.withdraws != "by period" and not self.balance:
+            raise UsageError('within goes with withdraws="by period", or with a balance.')
+        if self.balance:
+            self._check_balance(self.balance)
         if self.closed_by and not self.key:
             raise UsageError(f"Feed {self.folder} needs a key for closed_by.")
         if self.arrives not in ("daily", "quarterly", "irregularly"):
@@ -133,6 +153,28 @@ class Feed:
                 f'with headers=["{clash[0]}"].'
             )
         _ = self.own_layouts
+
+    def _check_balance(self, balance: Balance) -> None:
+        if not isinstance(self.column(balance.column), Number):
+            raise UsageError(f"The balance of feed {self.folder} must be a column of numbers.")
+        if any(column.name == MOVEMENT for column in self.columns):
+            raise UsageError(f"A balance adds the column {MOVEMENT} to feed {self.folder}. Rename your own.")
+        moving = [self.column(name[-1]) for name in sorted(columns_in(balance.moves))]
+        for column in (self.column(balance.column), *moving, *map(self.column, self.within)):
+            if column.derive or column.convert:
+                raise UsageError(f"A balance is proved from the file as it is written, so it can't use {column.name}.")
+
+    @cached_property
+    def movement_sql(self) -> str:
+        """By how much a record moves the running balance."""
+        numbers = {column.name for column in self.columns if isinstance(column, Number)}
+        parts = tokens(self.balance.moves) if self.balance else []
+        return "".join(f"coalesce({p}\n, 0) " if p.strip().strip('"').lower() in numbers else p for p in parts)
+
+    @property
+    def movement_sign(self) -> int:
+        """Times this, money in is what moves the balance, and the reverse."""
+        return -1 if self.balance and self.balance.owed else 1
 
     @cached_property
     def own_layouts(self) -> list[Layout]:
@@ -185,7 +227,11 @@ class Feed:
     @cached_property
     def stored(self) -> list[Column]:
         """The staged columns."""
-        return [column for column in self.columns if not isinstance(column, Note)]
+        stored = [column for column in self.columns if not isinstance(column, Note)]
+        if self.balance:
+            derive, about = f"{self.movement_sign} * ({self.movement_sql}\n)", "Money in, and below zero money out."
+            stored.append(Exact(MOVEMENT, about, derive=derive, places=8, summed=False))
+        return stored
 
     @cached_property
     def read(self) -> list[Column]:
@@ -225,9 +271,24 @@ class Feed:
         return [column.name for column in columns if column.name not in self.key and not isinstance(column, Day)]
 
     @cached_property
+    def summed(self) -> list[Number]:
+        """The columns of its files that a total can be held against."""
+        return [column for column in self._amounts if not column.derive]
+
+    @cached_property
     def totals(self) -> list[Number]:
-        """The one or two columns whose sums say most of what is at stake in a record: money and weights first."""
-        numbers = [c for c in self.stored if isinstance(c, Number) and c.name not in self.key and c.unit != "%"]
+        """The one or two columns whose sums say most of what is at stake in a record."""
+        return self._amounts[:2]
+
+    @cached_property
+    def _amounts(self) -> list[Number]:
+        """As declared. Otherwise money and weights, or if it has none, measurements with no upper limit."""
+        others = {*self.key, self.balance and self.balance.column}
+        numbers = [c for c in self.stored if isinstance(c, Number) and c.name not in others and c.unit != "%"]
         exact: list[Number] = [c for c in numbers if isinstance(c, Exact) or (isinstance(c, Whole) and c.unit)]
-        sums = exact or [c for c in numbers if c.max is None and not isinstance(c, Whole)]
-        return [c for c in sums if not _NEVER_SUMMED.search(c.name)][:2]
+        likely = {c.name for c in exact or numbers if exact or (c.max is None and not isinstance(c, Whole))}
+        return [
+            c
+            for c in numbers
+            if c.summed or (c.summed is None and c.name in likely and not is_unlike_an_amount(c.name))
+        ]

@@ -51,6 +51,7 @@ def sync_children(warehouse: Warehouse, context: BusinessContext, feed: Feed, pa
         counted_in = known.counted_in if known else None
         made.append(replace(source, id=source.id ^ feed.id_mask, read_with=read_with, sheets=sheets, warnings=[]))
         made[-1].counted_in, made[-1].message = counted_in, ""
+        made[-1].proof = made[-1].proof_detail = None
     delete_versions(warehouse, list(before))
     save_versions(warehouse, feed, made)
     written = {part.name for version in made for sheet in version.sheets for part in sheet.parts}

@@ -10,7 +10,7 @@ from functools import partial
 import duckdb
 
 from pipeline_assets.decisions.answers import Answers
-from pipeline_assets.decisions.questions import Question
+from pipeline_assets.decisions.questions import PROOF, Question
 from pipeline_assets.merge import overlaps, versions
 from pipeline_assets.merge.comparison import TWINS, Comparison
 from pipeline_assets.merge.dispositions import Dispositions
@@ -25,6 +25,7 @@ from pipeline_assets.merge.versions import VersionRules
 from pipeline_assets.merge.within_file import (
     close_open_records,
     end_repeated_keys,
+    end_unbooked,
     quote_conflicts,
     reopen_records,
 )
@@ -97,8 +98,9 @@ class Merger:
 
     def _dependencies(self, file: File) -> set[str]:
         """Its logical file and the ids of its answers. If they change, it is merged again."""
-        given = self.answers.given(file.version, [*versions.KINDS, *overlaps.KINDS])
-        return {file.logical_file, *(answer.id for answer in given)}
+        given = self.answers.given(file.version, [*versions.KINDS, *overlaps.KINDS, PROOF])
+        always = self.answers.given_always(PROOF, file.version)
+        return {file.logical_file, *(answer.id for answer in filter(None, [*given, always]))}
 
     def _logical_file(self, file: File) -> str:
         """Every snapshot of a list is a version of the one before."""
@@ -115,6 +117,7 @@ class Merger:
         new = [file for file in self.files if not file.merged_as and file.version.id not in late_originals]
         new_sheets = is_among("sheet_id", (sheet_id for file in new for sheet_id in file.sheet_ids))
         self.warehouse.execute(f"delete from {dispositions_table(self.feed)} where {new_sheets}")
+        end_unbooked(self.store, new)
         unprobed = [file for file in new if len(file.sheets) > 1 or file.sheet_ids[0] not in self.unique_sheets]
         end_repeated_keys(self.store, self.likeness, unprobed)
         self.neighbours = Neighbours(self.store, self.likeness, self.files)

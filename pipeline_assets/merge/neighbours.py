@@ -37,6 +37,8 @@ class Neighbours:
             found = set(filter(is_open, self._sharing_records()[file]))
         if not self.feed.key:
             found |= {f for f in same_days if are_named_as_copies(f.version.source_file, file.version.source_file)}
+        if self.feed.balance and not self.feed.key:  # Their balances may show lines to be one that look unlike.
+            found |= same_days
         if is_by_period:
             first, last = min(file.days), max(file.days)
             found |= {f for f in self.files if is_open(f) and min(f.days) <= last and first <= max(f.days)}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pipeline_assets.decisions.answers import Answer
 from pipeline_assets.file_names import are_named_as_copies, name_pattern
 from pipeline_assets.ingest.file_versions import later_of
+from pipeline_assets.merge.by_balance import SharedLines
 from pipeline_assets.merge.files import File
 from pipeline_assets.merge.overlap_pair import OverlapPair, Resolution, Side, opposite
 from pipeline_assets.merge.questions import Decisions, Held, held, is_about, name_of
@@ -35,12 +36,19 @@ class OverlapRules:
         self.is_related = self.file.logical_file == self.other.logical_file
         self.paths = self.file.version.source_file, self.other.version.source_file
         self.other_name = name_of(self.other, self.file)
+        self.shared_lines = 0
+        """With a running balance, how many have the same day, movement and balance in both."""
 
     def endings(self) -> str | None:
         """Raises `Held` unless the case is plain or answered."""
         pair, apart = self.pair, self._meant("add")
         if not (self.feed.key or self.feed.restated_by or pair.is_by_period) and self._answered("overlap") == apart:
             return None
+        if (balance := self.feed.balance) and not self.feed.key:
+            shared = SharedLines(self.comparison.store, balance.column, self.file, self.other)
+            if (settled := shared.endings()) and not self.decisions.answers.given(self.file.version, KINDS):
+                return settled
+            self.shared_lines = shared.count
         if pair.is_by_period and self._period_winner() == "new" and pair.is_spent():
             return None
         pair.compare()
@@ -106,6 +114,9 @@ class OverlapRules:
 
     def _likeness_doubt(self) -> Doubt | None:
         pair, old, new = self.pair, self.pair.spans["old"], self.pair.spans["new"]
+        if self.shared_lines:
+            shared = f"shares {counted(self.shared_lines, 'line')} with {self.other_name}"
+            return Doubt("changed overlap", f"{shared}, but the balances of the two don't make one chain")
         if self.is_related and old and new and (old.last < new.first or new.last < old.first):
             return None
         fewest = min(pair.unmatched_on_shared_days("old"), pair.unmatched_on_shared_days("new"))

@@ -1,4 +1,4 @@
-"""Records that end without a later file: a key that repeats in one file, and an open record that another closes."""
+"""Records that end without a later file: unbooked lines, a key that repeats, and an open record that is closed."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,9 +7,17 @@ from datetime import date
 from pipeline_assets.merge.files import File
 from pipeline_assets.merge.likeness import Likeness
 from pipeline_assets.sql import is_among, literal, quoted
-from pipeline_assets.staging.tables import day_of, dispositions_table
+from pipeline_assets.staging.tables import day_of, dispositions_table, unbooked_table
 from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.storage.partition_state import BATCH_ROWS, in_batches, is_on_days
+
+
+def end_unbooked(store: TypedStore, files: Sequence[File]) -> None:
+    if store.feed.balance:
+        store.warehouse.execute(f"""
+            insert into {dispositions_table(store.feed)} by name
+            select *, 'unbooked' as disposition, 'file' as scope from {unbooked_table(store.feed)}
+            where {is_among("sheet_id", (sheet_id for file in files for sheet_id in file.sheet_ids))}""")
 
 
 def end_repeated_keys(store: TypedStore, likeness: Likeness, files: Sequence[File]) -> None:
@@ -33,6 +41,8 @@ def end_repeated_keys(store: TypedStore, likeness: Likeness, files: Sequence[Fil
                     concat_ws(', ', {", ".join(shown)}) as match_rule
                 from {records}
                 join (values {", ".join(map(str, sheets))}) as sheets(sheet_id, file, sheet_order) on sheet_id = _sheet
+                anti join {unbooked_table(feed)} as unbooked
+                    on unbooked.sheet_id = records._sheet and unbooked.source_line = records.source_line
                 where {scope} and not _rejected
             ),
             ranked as (

@@ -64,8 +64,13 @@ def _selected(
                 passed=result.passed,
                 severity=dg.AssetCheckSeverity.WARN if result.level is Level.WARNING else dg.AssetCheckSeverity.ERROR,
                 description=if_passed if result.passed else _headline(result),
-                metadata={} if result.passed else _details(business, warehouse, result),
+                metadata=_counts(result) if result.passed else _details(business, warehouse, result),
             )
+
+
+def _counts(result: CheckResult) -> dict[str, int]:
+    """A check that passes may still have counted something, such as the files that are proved."""
+    return {name: count for row in result.examples for name, count in row.items() if isinstance(count, int)}
 
 
 def _headline(result: CheckResult) -> str:

@@ -12,7 +12,7 @@ from pipeline_assets.quality.reconciliation import Reconciliation, last_reconcil
 from pipeline_assets.sql import literal
 from pipeline_assets.storage.check_results import CheckResult, Level, read_check_results
 from pipeline_assets.storage.connection import Row, Warehouse
-from pipeline_assets.storage.ledger import RAW_FILES, UNKNOWN_COLUMNS, file_counts
+from pipeline_assets.storage.ledger import RAW_FILES, UNKNOWN_COLUMNS, file_counts, proof_counts
 from pipeline_assets.storage.staged_sheets import sheets_of
 from pipeline_assets.storage.table_state import Failure, read_failures, read_states
 from pipeline_assets.storage.watermarks import watermark
@@ -25,6 +25,8 @@ class FeedStatus:
     rows: Reconciliation
     watermark: date | None
     file_counts: dict[str, int]
+    proofs: dict[str, int]
+    """How many of the files that count have each proof."""
     files: list[Row]
     waiting: list[str]
     """Files that are new or changed since the last run."""
@@ -73,14 +75,15 @@ def _feed_status(warehouse: Warehouse, context: BusinessContext, feed: Feed, in_
     files = _files(warehouse, feed) if in_full and counts else []
     waiting = [file.source_file for file in FeedFolder(warehouse, context, feed).unseen()] if in_full else []
     rows = (reconcile if in_full else last_reconciliation)(warehouse, feed)
-    return FeedStatus(feed.suffix, feed.folder, rows, watermark(warehouse, feed.suffix), counts, files, waiting)
+    proofs = proof_counts(warehouse, feed)
+    return FeedStatus(feed.suffix, feed.folder, rows, watermark(warehouse, feed.suffix), counts, proofs, files, waiting)
 
 
 def _files(warehouse: Warehouse, feed: Feed) -> list[Row]:
     """A format is named only where some value depends on it."""
     return warehouse.rows(f"""
         select source_file, version, status, message, rows_read, coalesce(unknown_columns, []) as unknown_columns,
-            date_order, decimal
+            date_order, decimal, proof, proof_detail
         from (from ({RAW_FILES}) where feed = {literal(feed.suffix)})
         left join ({UNKNOWN_COLUMNS}) using (source_file, version)
         left join (

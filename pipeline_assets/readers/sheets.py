@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from fnmatch import fnmatchcase
 
 import polars as pl
@@ -10,6 +11,19 @@ GRID = "xlsx"
 """The form of every table of typed cells: workbooks of any kind, and Parquet."""
 SET_ASIDE = "set aside: "
 """Starts the `problem` of a row that is no record and no error either, such as a totals row."""
+TOTALS_ROW = f"{SET_ASIDE}it is a totals row"
+
+
+class ClaimKind(StrEnum):
+    """What a totals row says about the records. Each is the `problem` that sets such a row aside."""
+
+    TOTAL = TOTALS_ROW
+    NAMED = f"{TOTALS_ROW}, with a name of its own"
+    OPENING = f"{TOTALS_ROW}, with an opening balance"
+    CLOSING = f"{TOTALS_ROW}, with a closing balance"
+    SUMMARY = f"{TOTALS_ROW}, under a header of its own"
+    NONE = f"{TOTALS_ROW}, with a result such as a profit or an average"
+
 
 HeaderScore = Callable[[Sequence[str]], int]
 """How well a row would serve as the header."""

@@ -9,12 +9,22 @@ import polars as pl
 
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import HEADER_SEARCH_ROWS, kind_of
-from pipeline_assets.readers.sheets import GRID, SET_ASIDE, Sheet, cell_names
+from pipeline_assets.readers.limits import NO_RESULT
+from pipeline_assets.readers.sheets import GRID, SET_ASIDE, TOTALS_ROW, ClaimKind, Sheet, cell_names
 from pipeline_assets.readers.subtotals import LEAST_COLUMNS, MOST_ROWS, rows_counted_twice, rows_that_add_up
-from pipeline_assets.readers.totals_labels import ANY_LABEL, AROUND_A_NAME, LABELS, OPENING, SUMMARY, SURNAME, Label
+from pipeline_assets.readers.totals_labels import (
+    ANY_LABEL,
+    AROUND_A_NAME,
+    LABELS,
+    OPENING,
+    SUMMARY,
+    SURNAME,
+    Label,
+    claim_kind,
+)
+from pipeline_assets.readers.values.currencies import is_currency
 from pipeline_assets.readers.values.numbers import parse_numbers
 
-TOTALS_ROW = f"{SET_ASIDE}it is a totals row"
 REPEATED_HEADER = f"{SET_ASIDE}it repeats the header"
 NOTE = f"{SET_ASIDE}it is a heading or a note"
 DOUBTFUL_TOTAL = (
@@ -29,6 +39,19 @@ _INLINE_BYTES = 12
 
 def with_totals_set_aside(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str] = ()) -> pl.DataFrame:
     """Gives each totals row, note and repeat of the header the `problem` that sets it aside."""
+    batch = _marked(batch, sheet, not_totals)
+    if not batch["problem"].count() or not len(totals := batch["problem"].eq(TOTALS_ROW).arg_true()):
+        return batch
+    rows = batch[totals].select(cell_names(len(sheet.header))).fill_null("").rows()
+    kinds = [claim_kind([cell for cell in row if cell != NO_RESULT and _is_worded(cell)]).value for row in rows]
+    return batch.with_columns(batch["problem"].scatter(totals, kinds))
+
+
+def _is_worded(cell: str) -> bool:
+    return kind_of(cell) == "word" or bool(re.search(r"[^\W\d_]{4}", cell))
+
+
+def _marked(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.DataFrame:
     cells = cell_names(len(sheet.header))
     if not len(batch) or not cells:
         return batch
@@ -128,7 +151,7 @@ class _Table:
             candidates = {int(row): _Candidate(int(row), "none") for row in unlabelled} | candidates
         if not candidates:
             return {}
-        known = set(self.records["problem"].eq(TOTALS_ROW).arg_true())
+        known = set(self.records["problem"].str.starts_with(TOTALS_ROW).arg_true())
         found = self._walk(candidates, known)
         # A label that totals one group totals the others too, even where a later edit has left the sum behind.
         proven = {self._look(candidates[row]) for row in found.keys() & candidates.keys() if found[row] == TOTALS_ROW}
@@ -193,7 +216,7 @@ class _Table:
             is_header = (words & (self.kinds == "number")).any() and words[figures].all()
             # Several rows of figures may be records of another kind.
             if is_announced and is_header and has_figures[at + 1] and not has_figures[at + 2]:
-                found |= {first + at: NOTE, first + at + 1: TOTALS_ROW}
+                found |= {first + at: NOTE, first + at + 1: ClaimKind.SUMMARY.value}
         return found
 
     def repeats(self, header: Sequence[str]) -> dict[int, str]:
@@ -215,7 +238,8 @@ class _Table:
         fitting = (kind for kind, words in LABELS.items() if re.fullmatch(rf"(?i)\W*(?:{words})\W*", text))
         label: Label = next(fitting, "named")
         others = self.is_filled[row] & ~self.is_label[row]
-        has_more = bool((others & self.is_wording).any())
+        # A total of each currency names it.
+        has_more = any(not is_currency(self.text[row, int(at)]) for at in np.flatnonzero(others & self.is_wording))
         is_sparse = bool((self.is_usual & ~self.is_filled[row]).any())
         is_dated = bool((others & (self.kinds == "date")).any())
         # In a complete, dated row, a word in place of a figure is a bad value, such as a moisture of `average`.

@@ -1,8 +1,10 @@
 """The words by which people label totals and balances, in the languages that we know."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal
 
+from pipeline_assets.readers.sheets import ClaimKind
 from pipeline_assets.readers.values.times import MONTH
 
 _TOTAL = (
@@ -51,3 +53,18 @@ ANY_LABEL = rf"(?i)^\W*(?:{LABELS['named']}|{_TOTAL}|{_RESULT}|{_CLOSING}|{_NEW_
 AROUND_A_NAME = re.compile(rf"(?i)^\W*(?:{_TOTAL})\W+(?:(?:for|of)\W+)?|\W+(?:{_TOTAL})\W*$")
 SURNAME = re.compile(r"(?i)\b(?:sum|soma|suma)\b")
 """Words for a total that are people's names too."""
+
+_KINDS = {
+    ClaimKind.OPENING: OPENING,
+    ClaimKind.CLOSING: f"{_CLOSING}|{_NEW_BALANCE}",
+    ClaimKind.NONE: _RESULT,
+    ClaimKind.TOTAL: rf"(?!.*\bytd\b)(?:{_TOTAL}|{LABELS['certain']})",
+}
+
+
+def claim_kind(words: Sequence[str]) -> ClaimKind:
+    """Of a totals row, by those of its cells that hold words."""
+    for kind, label in _KINDS.items():
+        if any(re.fullmatch(rf"(?i)\W*(?:{label})\W*", cell) for cell in words):
+            return kind
+    return ClaimKind.NAMED if words else ClaimKind.TOTAL

@@ -10,6 +10,7 @@ from pipeline_assets.report.rejects import Rejects
 from pipeline_assets.report.subpage import Subpage
 from pipeline_assets.storage.check_results import Level
 from pipeline_assets.storage.connection import Row
+from pipeline_assets.storage.ledger import Proof
 
 
 def write_health(sheet: Subpage, status: Status, rejects: Sequence[Rejects]) -> None:
@@ -39,7 +40,8 @@ def _error(error: Row) -> Row:
 def _accounts(sheet: Subpage, status: Status, left_out: dict[str, int]) -> None:
     sheet.section(
         "Every row, accounted for",
-        "Each row that was ever read is accepted, rejected, or replaced: by a later row, or as a repeat or a subtotal.",
+        "Each row that was ever read is accepted, rejected, or replaced: by a later row, or as a repeat or a subtotal. "
+        "A file is proved if its rows add up to its own totals or balances.",
     )
     rows = []
     for feed in status.feeds:
@@ -52,9 +54,10 @@ def _accounts(sheet: Subpage, status: Status, left_out: dict[str, int]) -> None:
                 "Rejected": rejected,
                 "Replaced": feed.rows.replaced,
                 "Files": feed.file_counts.get("loaded", 0),
+                "Proved": feed.proofs.get(Proof.PROVED, 0),
             }
         )
-    sheet.table(rows, totals=["Read", "Accepted", "Rejected", "Replaced", "Files"])
+    sheet.table(rows, totals=["Read", "Accepted", "Rejected", "Replaced", "Files", "Proved"])
 
 
 def _checks(sheet: Subpage, status: Status) -> None:

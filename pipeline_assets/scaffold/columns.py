@@ -11,7 +11,7 @@ import duckdb
 import polars as pl
 from anyascii import anyascii
 
-from pipeline_assets.declarations.feeds import PARENT_LINE, RESERVED_COLUMNS
+from pipeline_assets.declarations.feeds import MOVEMENT, PARENT_LINE, RESERVED_COLUMNS
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.json import read_lists
 from pipeline_assets.readers.values.times import month_start
@@ -25,6 +25,7 @@ from pipeline_assets.staging.validation import EARLIEST_DAY
 _TAKEN = {
     *RESERVED_COLUMNS,
     PARENT_LINE,
+    MOVEMENT,
     "record_count",
     "metric_time",
     "hour",
@@ -109,7 +110,7 @@ def _spelled_out(header: str) -> str:
 
 def _as_number(draft: ColumnDraft, columns: Sequence[Examined]) -> None:
     column = draft.examined
-    draft.not_summed = why_not_summed(column, columns)
+    draft.not_summed = why_not_summed(column)
     if any(other.kind == "list" and column.name.startswith(f"{other.name}.") for other in columns):
         draft.not_summed = "part of a list"  # From a lone object, which the list's own feed counts.
     if unit := column.unit or "".join(column.currencies):

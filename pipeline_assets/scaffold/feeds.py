@@ -4,20 +4,25 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import partial
 from typing import Any
 from zoneinfo import available_timezones
 
 import polars as pl
 
+from pipeline_assets.declarations.feeds import is_unlike_an_amount
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.readers.values.times import UNIX_TIME
+from pipeline_assets.scaffold.balance import BalanceDraft, draft_balance
 from pipeline_assets.scaffold.columns import ColumnDraft, draft_children, draft_columns, identifier
 from pipeline_assets.scaffold.interview import Interview
+from pipeline_assets.scaffold.profile.balances import FoundBalance, running_balance
 from pipeline_assets.scaffold.profile.roles import (
     has_doubtful_currency,
     key_candidates,
     memo_column,
     repeated_amounts,
+    sides_of,
     splitting_columns,
     unsettled_column,
 )
@@ -47,6 +52,7 @@ class FeedDraft:
     day: str = ""
     withdraws: str = "by file"
     within: list[str] = field(default_factory=list)
+    balance: BalanceDraft | None = None
     status: ColumnDraft | None = None
     """It has values such as Failed, so the totals are given for each."""
     timezone: str | None = None
@@ -76,7 +82,8 @@ def draft_feed(name: str, group: Group, layout: dict[str, Any], interview: Inter
             column.options["may_be_absent"] = True
         for message in bad_values(column.examined):
             interview.remark(message)
-    for settle in (_formats, _day, _key, _kind, _sums, _rows):
+    found = _find_balance(feed)
+    for settle in (_formats, _day, _key, _kind, partial(_balance, found), _sums, _rows):
         settle(feed, interview)
     for column in (column for column in feed.columns if column.kind == "Children"):
         draft_children(column, [part.name for part in feed.key])
@@ -92,9 +99,52 @@ def check_flags(feeds: Sequence[FeedDraft], interview: Interview) -> None:
             raise UsageError(f"The files have no column {name}. {suggest(identifier(name, 'x', set()), known)}")
 
 
+def _find_balance(feed: FeedDraft) -> FoundBalance | None:
+    """Unless it is marked DR or CR itself, it also tells which of the two is below zero."""
+    columns = [
+        column.examined
+        for column in feed.columns
+        if column.not_summed != "no number" or column.kind != "Text" or not column.examined.is_number
+    ]
+    day, rows = next((c for c in columns if c.is_dated), None), feed.group.tables[0].records["problem"].null_count()
+    found = running_balance(columns, rows, day)
+    if found and not found.column.has_sides and any(column.has_sides for _, column in found.movement.terms):
+        feed.layout["negative"] = found.movement.negative
+    return found
+
+
+def _balance(found: FoundBalance | None, feed: FeedDraft, interview: Interview) -> None:
+    if not found:
+        return
+    feed.balance = balance = draft_balance(found, feed.columns, feed.layout.get("negative"))
+    balance.column.not_summed = "a balance"
+    for column in (column for column in balance.amounts if column.not_summed == "a balance"):
+        column.not_summed = ""
+    # The next file may well be of another account, or in another currency.
+    [splits] = splitting_columns([balance.amounts[0].examined], [c.examined for c in feed.columns]).values()
+    constant = (
+        c.examined for c in feed.columns if c.kind == "Text" and c.examined.text.count() == len(c.examined.text)
+    )
+    same = [
+        c
+        for c in constant
+        if c.text.n_unique() == 1 and (is_about(c.name, Topic.ACCOUNT) or (c in splits and not sides_of(c)))
+    ]
+    feed.within = [
+        column.name
+        for column in feed.columns
+        if column.examined in (*found.within, *same) or column.name in feed.within
+    ]
+    interview.remark(balance.remark)
+
+
 def _formats(feed: FeedDraft, interview: Interview) -> None:
     flags, columns = interview.flags, [column.examined for column in feed.columns]
-    given = {"date_order": flags.date_order, "decimal": flags.decimal, "negative": flags.negative}
+    given = {
+        "date_order": flags.date_order,
+        "decimal": flags.decimal,
+        "negative": flags.negative or feed.layout.get("negative"),
+    }
     for column in columns:
         example = f'{column.name} has values such as "{next(iter(column.text.drop_nulls()), "")}".'
         if column.is_dated and reads_two_ways(column, columns) and "date_order" in given and not given["date_order"]:
@@ -239,6 +289,9 @@ def _sums(feed: FeedDraft, interview: Interview) -> None:
         elif not column.not_summed and not is_about(column.examined.name, Topic.MONEY, Topic.COUNT, Topic.WEIGHT):
             question = f"Is {column.examined.name} an amount that adds up, unlike a price, a rate, a balance or an id?"
             column.not_summed = "" if interview.offer(question, ["yes", "no"]) == "yes" else "left out"
+    for column in (column for column in feed.columns if column.kind in ("Exact", "Number", "Whole")):
+        if column.not_summed or column.kind != "Exact" or is_unlike_an_amount(column.name):
+            column.options["summed"] = not column.not_summed
     numbers = [column for column in feed.columns if column.not_summed not in ("no number", "left out")]
     if left := [f"{column.name} ({column.not_summed})" for column in numbers if column.not_summed]:
         interview.remark(f"Not added up: {listed(left)}. Choose what is with --sum.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any, NamedTuple
 
+from pipeline_assets.declarations.feeds import MOVEMENT
 from pipeline_assets.scaffold.columns import ColumnDraft, identifier
 from pipeline_assets.scaffold.feeds import FeedDraft
 from pipeline_assets.scaffold.profile.roles import sides_of, status_columns
@@ -19,6 +20,13 @@ class Metric(NamedTuple):
     name: str
     description: str
     expression: str
+
+
+_FLOWS = [
+    Metric("money_in", "What came in", f"greatest({MOVEMENT}, 0)"),
+    Metric("money_out", "What went out", f"greatest(-{MOVEMENT}, 0)"),
+    Metric("net", "What came in, less what went out", MOVEMENT),
+]
 
 
 class _Part(NamedTuple):
@@ -86,12 +94,21 @@ def marts_of(feed: FeedDraft) -> Iterator[Mart]:
 def metrics_of(feed: FeedDraft, taken: set[str]) -> list[Metric]:
     """With a currency or a side, each of its values has metrics of its own, so that none adds euros to dollars."""
     metrics = [Metric("record_count", "Records.", "1")]
-    for column in (column for column in feed.columns if not column.not_summed):
-        for parts in product(*map(_parts, column.splits)):
-            name = " ".join([column.name, *(part.suffix for part in parts)]).strip()
+    sums = [(Metric(c.name, f"The sum of {c.name}", c.name), c.splits) for c in feed.columns if not c.not_summed]
+    if feed.balance:
+        currencies = [split for split in feed.balance.amounts[0].splits if not sides_of(split.examined)]
+        own = [(metric, splits) for metric, splits in sums if metric.name not in (flow.name for flow in _FLOWS)]
+        renamed = [
+            (one._replace(name=f"{one.name}_column"), splits) for one, splits in sums if (one, splits) not in own
+        ]
+        sums = [*((flow, currencies) for flow in _FLOWS), *own, *renamed]
+    for (name, description, summed), splits in sums:
+        for parts in product(*map(_parts, splits)):
             where = " where " + " and ".join(part.words for part in parts) if parts else ""
-            total = f"case when {' and '.join(part.condition for part in parts)} then {column.name} end"
-            metrics.append(Metric(name, f"The sum of {column.name}{where}.", total if parts else column.name))
+            total = f"case when {' and '.join(part.condition for part in parts)} then {summed} end" if parts else summed
+            metrics.append(
+                Metric(" ".join([name, *(p.suffix for p in parts)]).strip(), f"{description}{where}.", total)
+            )
     for at, metric in enumerate(metrics):
         name = identifier(metric.name, "", set())
         metrics[at] = metric._replace(name=identifier(f"{feed.name}_{name}" if name in taken else name, "", taken))

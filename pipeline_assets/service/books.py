@@ -27,7 +27,7 @@ from pipeline_assets.service.running import RunOptions, RunResult, run_stale
 from pipeline_assets.sql import all_of
 from pipeline_assets.storage.drafts import amending, drafting
 from pipeline_assets.storage.history import restatements_sql, runs_sql
-from pipeline_assets.storage.snapshots import previous_run
+from pipeline_assets.storage.snapshots import previous_run, published_state
 from pipeline_assets.storage.table_state import mark_everything_stale
 from pipeline_assets.wording import listed
 
@@ -166,6 +166,16 @@ class Books:
         from pipeline_assets.service.decide import answer_question
 
         answer_question(self.context, self.question(file, version, answer.lower()), answer.lower(), always)
+
+    @explained()
+    def expect(self, file: str, /, **totals: object) -> None:
+        """What a file adds up to on paper, such as `amount="1234.50"` or `rows=40`. The next run holds it to that."""
+        from pipeline_assets.service.decide import expect_totals
+
+        with (in_todays_format if (context := self.context).database.exists() else published_state)(
+            context, self.log
+        ) as warehouse:
+            expect_totals(warehouse, context, source_file_of(self.home, file), totals)
 
     @explained()
     def forget(self, file: str, version: int | None = None) -> int:

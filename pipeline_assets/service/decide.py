@@ -1,14 +1,19 @@
-"""Answering the question about a held file."""
+"""Answering the question about a held file, and saying what a file adds up to."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain
 from typing import get_args
 
 from pipeline_assets.decisions.answers import Answer, read_answers, record_answer
-from pipeline_assets.decisions.questions import Question, read_questions
+from pipeline_assets.decisions.expected import ROWS, expectation
+from pipeline_assets.decisions.questions import ACCEPT, BY_BALANCE, PROOF, Question, read_questions
+from pipeline_assets.declarations.columns import Number
 from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import DateOrder
 from pipeline_assets.errors import UsageError, suggest
+from pipeline_assets.ingest.discovery import FeedFolder
 from pipeline_assets.ingest.forget import versions_of
 from pipeline_assets.merge import overlaps, versions
 from pipeline_assets.readers.encoding import CODE_PAGES
@@ -22,6 +27,7 @@ _UNASKED = {
     "negative": list(SIDE_ANSWERS),
     "encoding": list(CODE_PAGES),
     "version": ["replace", "merge", "add", "older"],
+    PROOF: [ACCEPT, BY_BALANCE],
 }
 """What can be said of a file that raised no question."""
 
@@ -48,8 +54,32 @@ def question_about(
 
 
 def answer_question(context: BusinessContext, question: Question, answer: str, always: bool) -> None:
+    if always and answer == ACCEPT:
+        raise UsageError(f"{ACCEPT} is about one version of a file, so it takes no --always.")
     others = tuple(question.others.values()), tuple(question.others)
     record_answer(context.home, Answer(question.source_file, answer, question.kind, question.sha256, *others, always))
+
+
+def expect_totals(
+    warehouse: Warehouse, context: BusinessContext, source_file: str, totals: Mapping[str, object]
+) -> None:
+    """Of the file as it is now, which no run need have read. If it is gone, of its last version."""
+    feed, sha256 = _as_it_is(warehouse, context, source_file)
+    known = [ROWS, *(column.name for column in feed.read if isinstance(column, Number))]
+    if not totals:
+        raise UsageError(f"Say what it adds up to, as in {known[-1]}=1234.50, or {ROWS}=40.")
+    for name in (name for name in totals if name not in known):
+        raise UsageError(f"{feed.folder} has no column of numbers called {name}. {suggest(name, known)}")
+    for answer in [expectation(source_file, sha256, name, total) for name, total in totals.items()]:
+        record_answer(context.home, answer)
+
+
+def _as_it_is(warehouse: Warehouse, context: BusinessContext, source_file: str) -> tuple[Feed, str]:
+    for feed in (feed for feed in context.business.feeds if not feed.parent):
+        for file in (file for file in FeedFolder(warehouse, context, feed).files if file.source_file == source_file):
+            return feed, file.sha256()
+    feed, saved = versions_of(warehouse, context, source_file)
+    return feed, saved[-1].sha256
 
 
 def _unasked_question(context: BusinessContext, version: Version, answer: str) -> Question:

@@ -116,7 +116,8 @@ class FormatInference:
         """It is asked once: the feed's first answer stands for every file that has none of its own."""
         first = (answer.answer for answer in self.answers.all if answer.question == "negative")
         answer = setting_value(self.answers.choice(version, "negative") or next(first, None))
-        return self._layouts[version.id].negative or answer or ""
+        proved = next((sheet.proved_negative for sheet in self.sheets[version.id]), "")
+        return self._layouts[version.id].negative or answer or proved
 
     def votes(self, setting: Setting, version: Version) -> Votes:
         return self._votes[setting][version.id]

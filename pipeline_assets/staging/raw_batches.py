@@ -31,7 +31,7 @@ def raw_batches(folder: ParquetFolder, sheets: Sequence[StoredSheet]) -> Iterato
     rows = 0
     for part, set_aside in ((part, sheet.set_aside) for sheet in sheets for part in sheet.parts):
         parts.append(read_part(folder, part, as_dictionaries=coded))
-        parts[-1] = _records_alone(parts[-1], coded) if set_aside else parts[-1]
+        parts[-1] = _records_alone(parts[-1]) if set_aside else parts[-1]
         rows += len(parts[-1])
         while rows >= size:
             *whole, last = parts
@@ -50,17 +50,24 @@ def left_out_batches(folder: ParquetFolder, sheet: StoredSheet) -> Iterator["Raw
             yield RawBatch([left_out])
 
 
-def _records_alone(part: pa.Table, coded: list[str]) -> pa.Table:
-    """Without the rows that are set aside, whose texts leave the dictionaries too."""
+def _records_alone(part: pa.Table) -> pa.Table:
     is_aside = compute.starts_with(part["problem"].cast(pa.string()), SET_ASIDE).fill_null(False)
-    records = part.filter(compute.invert(is_aside))
-    columns = {name: records[name] for name in records.column_names}
+    return _rows_alone(part, compute.invert(is_aside))
+
+
+def _rows_alone(part: pa.Table, are_wanted: pa.Array) -> pa.Table:
+    """The texts of the others leave the dictionaries too."""
+    rows = part.filter(are_wanted)
+    coded = (field.name for field in rows.schema if pa.types.is_dictionary(field.type))
+    columns = {name: rows[name] for name in rows.column_names}
     return pa.table(columns | {name: columns[name].cast(pa.string()).dictionary_encode() for name in coded})
 
 
 class RawBatch:
-    def __init__(self, parts: Iterable[pa.Table]) -> None:
+    def __init__(self, parts: Iterable[pa.Table], only_lines: pl.Series | None = None) -> None:
         table = pa.concat_tables(filter(len, parts), promote_options="default")
+        if only_lines is not None:
+            table = _rows_alone(table, compute.is_in(table["line"], only_lines.to_arrow()))
         self.places = pl.DataFrame(table.select(_PLACE)).rename({"line": "source_line"}).rechunk()
         self._table = table.drop_columns(_PLACE)
         self._names = set(table.column_names)

@@ -7,7 +7,7 @@ in exactly one of the three public tables, because they are three complementary 
 
 from pipeline_assets.declarations.columns import Column
 from pipeline_assets.declarations.feeds import PARENT_LINE, Feed
-from pipeline_assets.sql import is_among, quoted
+from pipeline_assets.sql import is_among, quoted, quoted_list
 from pipeline_assets.staging.references import copied_columns, surrogate_key_column
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import VERSION_LABEL, counting_sheets
@@ -22,6 +22,9 @@ _TABLES = {
     "news": _PLACE,
     "set_aside": f"{_PLACE}, reason varchar",
     "left_out": f"{_PLACE}, key varchar",
+    "unbooked": f"{_PLACE}, day date",
+    "stretches": """sheet_id bigint, account varchar, first_day date, last_day date,
+        opening decimal(38, 8), closing decimal(38, 8), pending decimal(38, 8)""",
 }
 
 
@@ -32,9 +35,9 @@ def errors_table(feed: Feed) -> str:
 def dispositions_table(feed: Feed) -> str:
     """The records that have ended, each with the one that took its place.
 
-    A disposition is `repeated`, `conflict`, `replaced`, `withdrawn`, or for an error `closed`. Its scope says
-    what decided it: the same `file`, a later `version`, an `overlap` with another file, a `period`, a `closure`,
-    or a later file's row with its key that is `left out`.
+    A disposition is `repeated`, `conflict`, `unbooked`, `replaced`, `withdrawn`, or for an error `closed`.
+    Its scope says what decided it: the same `file`, a later `version`, an `overlap` with another file, a `period`,
+    a `closure`, or a later file's row with its key that is `left out`.
     """
     return staging_relation(feed, "dispositions")
 
@@ -47,6 +50,21 @@ def set_aside_table(feed: Feed) -> str:
 def left_out_table(feed: Feed) -> str:
     """The keys of the rows that a layout's `keep` leaves out."""
     return staging_relation(feed, "left_out")
+
+
+def unbooked_table(feed: Feed) -> str:
+    """The records that their file's running balance passes over."""
+    return staging_relation(feed, "unbooked")
+
+
+def stretches_table(feed: Feed) -> str:
+    """Where the running balance of each account in each sheet starts and ends."""
+    return staging_relation(feed, "stretches")
+
+
+def account_sql(feed: Feed) -> str:
+    """A record's values of `within`, as one text."""
+    return f"concat_ws(' ', {quoted_list(feed.within) or 'null'})"
 
 
 def key_text(feed: Feed) -> str:
@@ -164,6 +182,7 @@ later_files as (
 select source_file, source_line,
     case disposition
         when 'repeated' then 'repeats line ' || by_line
+        when 'unbooked' then 'never booked: the balance runs on without it'
         when 'with parent' then match_rule
         when 'withdrawn' then 'withdrawn: ' || later_file || ' leaves it out'
         else if(disposition = 'closed', 'error closed by ', 'replaced by ') || later_file

@@ -247,7 +247,16 @@ def staging_fingerprint(context: BusinessContext, feed: Feed) -> str:
     """Covers the declarations and the settings that every record of the feed is staged with."""
     validator = Validator(context, feed, "current_date + 1")
     columns = [replace(column, description="") for column in feed.columns]
-    merging = feed.key, feed.day, feed.restated_by, feed.dates_get_fixed, feed.withdraws, feed.within, feed.closed_by
+    merging = (
+        feed.balance,
+        feed.key,
+        feed.day,
+        feed.restated_by,
+        feed.dates_get_fixed,
+        feed.withdraws,
+        feed.within,
+        feed.closed_by,
+    )
     return fingerprint(
         __version__, validator.errors_sql(), columns, merging, context.settings.timezone, context.has_timezone
     )

@@ -75,3 +75,9 @@ def read_check_results(warehouse: Warehouse, table: str | None = None) -> list[C
 def save_check_results(warehouse: Warehouse, table: str, check_results: Iterable[CheckResult]) -> None:
     rows = ((r.name, r.level, r.messages, r.count, json.dumps(r.examples, default=str), r.days) for r in check_results)
     _CHECKS.write(warehouse, table, rows)
+
+
+def update_check_result(warehouse: Warehouse, result: CheckResult) -> None:
+    """For a check of one table that the building of another settles."""
+    others = [known for known in read_check_results(warehouse, result.table) if known.name != result.name]
+    save_check_results(warehouse, result.table, [*others, result])

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from enum import StrEnum
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -19,13 +20,29 @@ Status = Literal["loaded", "held", "waiting", "refused", "duplicate", "forgotten
 WITHHELD = "#WITHHELD!"
 """Stored in place of a cell that may hold a name. Like a spreadsheet's error, it is a bad value of any type."""
 
-RAW_FILES = """
+
+class Proof(StrEnum):
+    PROVED = "proved"
+    """Its claims hold, and cover every record."""
+    UNPROVED = "unproved"
+    CONTRADICTED = "contradicted"
+    ACCEPTED = "accepted"
+    """It is contradicted, and its owner has it count."""
+
+
+NO_CLAIMS = "It has no total or balance to hold it against."
+
+RAW_FILES = f"""
 select files.feed, source_file, version, status, message,
     case when status = 'loaded' then coalesce(sum(records + set_aside), 0) else 0 end::bigint as rows_read,
-    sha256, size_bytes, make_timestamp(modified_ns // 1000) as modified_at, loaded_at
+    sha256, size_bytes, make_timestamp(modified_ns // 1000) as modified_at, loaded_at,
+    case when status in ('loaded', 'held') then coalesce(proof, '{Proof.UNPROVED}') end as proof,
+    case when status = 'held' then proof_detail when status = 'loaded' then coalesce(proof_detail, '{NO_CLAIMS}') end
+        as proof_detail
 from ledger.files
 left join ledger.sheets on sheets.file_id = files.id
-group by files.feed, source_file, version, status, message, sha256, size_bytes, modified_ns, loaded_at
+group by files.feed, source_file, version, status, message, sha256, size_bytes, modified_ns, loaded_at,
+    files.proof, files.proof_detail
 """
 
 VERSION_LABEL = "source_file || if(version > 1, ' (version ' || version || ')', '')"
@@ -103,6 +120,11 @@ class Version:
     warnings: list[str] = field(default_factory=list)
     status: Status = "loaded"
     message: str = ""
+    proof: str | None = None
+    """A `Proof`. None if it has no claims."""
+    proof_detail: str | None = None
+    proved_with: str | None = None
+    """A fingerprint of all that its proof rests on."""
     sheets: list[StoredSheet] = field(default_factory=list)
 
     @property
@@ -177,6 +199,12 @@ def file_counts(warehouse: Warehouse, feed: Feed) -> dict[str, int]:
     return dict(Counter(warehouse.column("select status from ledger.files where feed = ?", feed.suffix)))
 
 
+def proof_counts(warehouse: Warehouse, feed: Feed) -> dict[str, int]:
+    """How many of the versions that count have each proof."""
+    proofs = "select coalesce(proof, ?) from ledger.files where feed = ? and status = 'loaded' order by 1"
+    return dict(Counter(warehouse.column(proofs, Proof.UNPROVED.value, feed.suffix)))
+
+
 def counting_sheets(feed: Feed) -> str:
     """A subquery of the sheets whose records count, each with its file."""
     return f"""(
@@ -231,3 +259,12 @@ def run_number(warehouse: Warehouse) -> int:
 def count_run(warehouse: Warehouse) -> None:
     """Gives the run that starts in this draft its number."""
     save_fact(warehouse, "run", run_number(warehouse) + 1)
+
+
+def first_run_with_proof(warehouse: Warehouse) -> int:
+    """A file that has counted since before it was never held against its claims, and goes on counting."""
+    return int(read_fact(warehouse, "first run with proof") or 0)
+
+
+def start_proving(warehouse: Warehouse) -> None:
+    save_fact(warehouse, "first run with proof", run_number(warehouse) + 1)

@@ -11,7 +11,7 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.sql import literal
 from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.storage.kept import save_kept
-from pipeline_assets.storage.ledger import RAW_FILES, save_fact
+from pipeline_assets.storage.ledger import RAW_FILES, save_fact, start_proving
 from pipeline_assets.storage.seen_files import sha256_of
 
 FORMAT = 3
@@ -46,9 +46,8 @@ insert into state.checks from work.checks;
 
 
 def create_schema(warehouse: Warehouse) -> None:
-    warehouse.execute(_script("schema.sql") + _script("history.sql"))
-    save_fact(warehouse, "format", FORMAT)
-    warehouse.execute(f"create or replace view raw_files as {RAW_FILES}")
+    warehouse.execute(_script("schema.sql"))
+    _from_format_2(warehouse)
     define_macros(warehouse)
 
 
@@ -61,8 +60,13 @@ def migrate(warehouse: Warehouse, context: BusinessContext, found: int) -> None:
     if found == 1:
         _from_format_1(warehouse, context)
     else:
-        warehouse.execute(_script("history.sql"))
-        save_fact(warehouse, "format", FORMAT)
+        _from_format_2(warehouse)
+    start_proving(warehouse)
+
+
+def _from_format_2(warehouse: Warehouse) -> None:
+    warehouse.execute(f"{_script('format_3.sql')}; create or replace view raw_files as {RAW_FILES}")
+    save_fact(warehouse, "format", FORMAT)
 
 
 def _from_format_1(warehouse: Warehouse, context: BusinessContext) -> None:

@@ -1,4 +1,4 @@
--- Format 3 of a warehouse.
+-- Format 2 of a warehouse. With format_3.sql it is today's.
 -- Schema `ledger` and the Parquet files that it names are stored data: a change to them needs a migration.
 -- Schemas `state`, `staging` and `main` can be rebuilt from them.
 

@@ -31,6 +31,8 @@ class StagedSheet:
     """The first and last part of its dates that could start with a two-digit year: 2514 for 25/03/14."""
     has_sides: bool = False
     """Some of its numbers are marked DR or CR."""
+    proved_negative: str = ""
+    """Which of the two is below zero, if its file's balance tells."""
     currencies: list[str] = field(default_factory=list)
     """For each column with no unit that shows one, such as `amount EUR`."""
     own_interval: int | None = None

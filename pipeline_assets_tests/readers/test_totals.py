@@ -3,10 +3,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline_assets.readers import encoding
-from pipeline_assets.readers.totals import DOUBTFUL_TOTAL, NOTE, REPEATED_HEADER, TOTALS_ROW
+from pipeline_assets.readers.sheets import ClaimKind
+from pipeline_assets.readers.totals import DOUBTFUL_TOTAL, NOTE, REPEATED_HEADER
 from pipeline_assets_tests.readers.support import tables
 
-MARKS = {None: "", TOTALS_ROW: "*", REPEATED_HEADER: "*", NOTE: "*", DOUBTFUL_TOTAL: "?"}
+MARKS = {None: "", **dict.fromkeys(ClaimKind, "*"), REPEATED_HEADER: "*", NOTE: "*", DOUBTFUL_TOTAL: "?"}
 # A line that ends in * is set aside, and one that ends in ? is an error.
 TABLES = [
     "Item,Shop,Amount|Rye,N,20|Bun,N,30|Total Gym towel,N,50|Subtotal,,100*|Tea,S,1|Grand Total,,101*",

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline_assets.readers.limits import NO_RESULT, RefusedFile
-from pipeline_assets.readers.totals import TOTALS_ROW
+from pipeline_assets.readers.sheets import ClaimKind
 from pipeline_assets_tests.readers.support import ods, ods_cell, page, tables, workbook
 
 HEADER = ("Region", "Badge", "Day", "Share")
@@ -102,7 +102,7 @@ def test_a_row_that_sums_its_columns_is_a_total_under_any_label(tmp_path):
             sheet.write_formula(place, formula, None, 25)
 
     [(_, records)] = tables(tmp_path, workbook(fill), "file.xlsx")
-    assert [cells[0] for _, cells, problem in records if problem == TOTALS_ROW] == ["Housing", "Left"]
+    assert [cells[0] for _, cells, problem in records if problem == ClaimKind.NAMED] == ["Housing", "Left"]
 
 
 def test_blocks_side_by_side_are_a_table_each(tmp_path):

@@ -18,6 +18,7 @@ from pipeline_assets.ingest.pii.redaction import erased_values
 from pipeline_assets.ingest.raw_view import raw_sql
 from pipeline_assets.models.audits import ROW_PARITY
 from pipeline_assets.models.write import create_relation
+from pipeline_assets.proof.checks import TOTALS_PROVED, totals_proved
 from pipeline_assets.staging.tables import create_tables
 from pipeline_assets.storage.check_results import CheckSpec, Level, read_check_results
 from pipeline_assets.storage.connection import Warehouse
@@ -38,6 +39,7 @@ class RawStep(Step):
         FILES_READABLE,
         RECORDS_INTACT,
         replace(ROW_PARITY, description="The raw store holds every record that was read."),
+        TOTALS_PROVED,
     )
 
     def __init__(self, context: BusinessContext, feed: Feed) -> None:
@@ -106,6 +108,7 @@ class RawStep(Step):
                 FILES_READABLE.found(self.name, [f"{v.source_file} is refused. {v.message}" for v in refused]),
                 RECORDS_INTACT.found(self.name, lost),
                 ROW_PARITY.found(self.name, miscounted_files(self.context, feed, sync.just_read)),
+                totals_proved(warehouse, feed),
             ],
             is_complete=not sync.unfinished and not lost,
             notes=[f"{name} is still being written, and waits for the next run." for name in sync.unfinished],
@@ -118,7 +121,7 @@ class RawStep(Step):
         context, feed = self.context, self.feed
         miscounted = miscounted_files(context, feed, sync_children(warehouse, context, feed, parent))
         create_relation(warehouse, self.name, raw_sql(context, feed, read_ledger(warehouse, feed)), is_view=True)
-        results = [check.found(self.name, []) for check in (FILES_READABLE, RECORDS_INTACT)]
+        results = [check.found(self.name, []) for check in (FILES_READABLE, RECORDS_INTACT, TOTALS_PROVED)]
         results.append(ROW_PARITY.found(self.name, miscounted))
         return Built(ledger_state(warehouse, feed), results)
 
@@ -150,6 +153,12 @@ class FilesStep(Step):
             Column("size_bytes", "Its size.", unit="bytes"),
             Column("modified_at", "Its modification time, in UTC."),
             Column("loaded_at", "When it was first read, in UTC."),
+            Column(
+                "proof",
+                "proved (its totals or balances hold, and cover every record), unproved, contradicted, or accepted "
+                "(contradicted, and counted on its owner's word).",
+            ),
+            Column("proof_detail", "Why, with the figures, and what its claims can't show."),
         ],
         view=True,
     )

@@ -18,6 +18,7 @@ from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.models.audits import ROW_PARITY, check_specs
 from pipeline_assets.models.model import Input, Model
 from pipeline_assets.models.write import materialize
+from pipeline_assets.proof.checks import BALANCE_CONTINUES, balance_continues, totals_proved
 from pipeline_assets.quality.anomalies import NO_MISSING_DAY, STEADY_DAYS, anomaly_checks
 from pipeline_assets.quality.currencies import ONE_CURRENCY, amounts_without_currency, check_currencies
 from pipeline_assets.quality.freshness import WATERMARK_ADVANCES, stall
@@ -26,7 +27,14 @@ from pipeline_assets.sql import quoted_list
 from pipeline_assets.staging.tables import err_sql, live_records, old_sql, staged_sql
 from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.staging.validation import Validator, staging_fingerprint
-from pipeline_assets.storage.check_results import MAX_EXAMPLES, CheckResult, CheckSpec, Level, read_check_results
+from pipeline_assets.storage.check_results import (
+    MAX_EXAMPLES,
+    CheckResult,
+    CheckSpec,
+    Level,
+    read_check_results,
+    update_check_result,
+)
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.parquet_files import DamagedFile
 from pipeline_assets.storage.staged_sheets import is_recheck_due, read_staged_sheets
@@ -83,6 +91,7 @@ class StagingStep(Step):
         watching = [STEADY_DAYS, NO_MISSING_DAY] if feed.arrives == "daily" else []
         watching += [WATERMARK_ADVANCES] if feed.arrives != "irregularly" else []
         watching += [ONE_CURRENCY] if amounts_without_currency(feed) else []
+        watching += [BALANCE_CONTINUES] if feed.balance else []
         self.checks = [*dict.fromkeys([ROW_PARITY, *check_specs(self.table)]), SPOT_CHECK, NO_OPEN_QUESTIONS, *watching]
 
     @cached_property
@@ -157,6 +166,9 @@ class StagingStep(Step):
             self._spot_check(warehouse, refresh),
             NO_OPEN_QUESTIONS.found(self.name, questions),
         ]
+        update_check_result(warehouse, totals_proved(warehouse, feed))
+        if feed.balance:
+            others.append(balance_continues(warehouse, feed))
         if ONE_CURRENCY in self.checks:
             others.append(check_currencies(feed, refresh.staged.values()))
         if feed.arrives == "daily":

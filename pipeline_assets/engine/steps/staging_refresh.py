@@ -20,6 +20,7 @@ from pipeline_assets.merge.left_out import restore_left_out, withdraw_left_out
 from pipeline_assets.merge.merger import Merger
 from pipeline_assets.models.model import Measures
 from pipeline_assets.progress import Progress
+from pipeline_assets.proof.prover import Prover
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.staging.format_inference import CHOICES, FormatInference, SourceFormat
 from pipeline_assets.staging.references import refresh_lookup, surrogate_key_column
@@ -60,6 +61,7 @@ class StagingRefresh:
         self.just_typed: dict[int, Tally] = {}
         """By sheet."""
         self._saved = {sheet_id: copy(sheet) for sheet_id, sheet in self.staged.items()}
+        self._saved_versions = [copy(version) for version in self.versions]
         self._with_declarations = cache(partial(fingerprint, staging_fingerprint(context, feed)))
 
     def run(self, progress: Progress) -> None:
@@ -69,12 +71,13 @@ class StagingRefresh:
         for sheet in self.staged.values():
             if sheet.sheet_id in affected or (sheet.recheck_on and sheet.recheck_on <= today):
                 sheet.staged_with = ""
-        # A sheet is first read on a guess at its format. What its values show may send it, or others, round again.
-        for _ in range(2):
-            if not (stale := self._stale_sheets(formats := self._formats())):
-                break
-            self._conform(stale, progress)
+        prover = Prover(self.store, self.answers, self.staged)
+        formats = self._conform_stale(progress)
+        if self.feed.balance and self._settle_sides(prover, formats):
+            formats = self._conform_stale(progress)
         self._ask_about_formats(formats)
+        if not self.feed.parent:
+            self.questions |= prover.prove((v for v in self.versions if v.id not in self.questions), formats)
         readable = [version for version in self.versions if version.id not in self.questions]
         if self.feed.parent:
             follow_parent(self.store, self.feed.parent, readable, self.staged)
@@ -92,6 +95,22 @@ class StagingRefresh:
         """Changes with any of the feed's tables."""
         sheets = sorted((s.sheet_id, s.stamp, s.merged_as, s.merged_with, s.ended_by) for s in self.staged.values())
         return fingerprint(sheets, [question.text for question in self.questions.values()])
+
+    def _conform_stale(self, progress: Progress) -> FormatInference:
+        """A sheet is first read on a guess at its format. What its values show may send it, or others, round again."""
+        for _ in range(2):
+            if not (stale := self._stale_sheets(formats := self._formats())):
+                break
+            self._conform(stale, progress)
+        return formats
+
+    def _settle_sides(self, prover: Prover, formats: FormatInference) -> bool:
+        """Whether the balance of any file has told which of DR and CR is below zero."""
+        unsettled = (version for version in self.versions if formats.open_setting(version) == "negative")
+        sides = {version.id: prover.side_that_chains(version, formats) for version in unsettled}
+        for sheet in (sheet for sheet in self.staged.values() if sheet.file_id in sides):
+            sheet.proved_negative = sides[sheet.file_id]
+        return any(sides.values())
 
     def _formats(self) -> FormatInference:
         return FormatInference(self.context, self.feed, self.answers, self.versions, self.staged.values())
@@ -139,6 +158,7 @@ class StagingRefresh:
         from pipeline_assets.staging.conform import Conformer  # Loads Polars.
 
         self._refuse_lost_records(stale)
+        sides = {sheet_id: sheet.proved_negative for sheet_id, sheet in self.staged.items() if sheet_id in stale}
         self._drop(stale)
         jobs = []
         for sheet_id, source_format in stale.items():
@@ -147,6 +167,7 @@ class StagingRefresh:
                 sheet_id, version.id, version.source_file, version.version, stored.name, stored.records
             )
             staged.date_order, staged.decimal = source_format.date_order, source_format.decimal
+            staged.proved_negative = sides.get(sheet_id, "")
             staged.stamp, self.staged[sheet_id] = secrets.randbits(60), staged
             jobs.append((stored, staged, source_format))
         (conformer := Conformer(self.store, jobs)).run(progress)
@@ -183,7 +204,6 @@ class StagingRefresh:
             question.names_version = paths[question.source_file] > 1
         save_questions(warehouse, feed.suffix, self.questions.values())
         self.newly_held = [v for v in self.versions if v.id in self.questions and v.counted_in is not None]
-        before = [copy(version) for version in self.versions]
         for version in self.versions:
             if version.id in self.questions:
                 version.status, version.message, version.counted_in = "held", self.questions[version.id].situation, None
@@ -192,7 +212,8 @@ class StagingRefresh:
             version.counted_in = run if version.counted_in is None else version.counted_in
             for setting in CHOICES:
                 setattr(version, setting, getattr(version, setting) or formats.borrowed[setting].get(version.id))
-        save_versions(warehouse, feed, (now for now, then in zip(self.versions, before, strict=True) if now != then))
+        then_and_now = zip(self._saved_versions, self.versions, strict=True)
+        save_versions(warehouse, feed, (now for then, now in then_and_now if now != then))
 
     def _save_partitions(self) -> None:
         """A day of staging changes when one of its sheets is read anew, or one of its records ends or returns."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
-import numpy as np
 import polars as pl
 
 from pipeline_assets.readers.units import is_unit
@@ -69,11 +68,6 @@ class Examined:
     @property
     def is_dated(self) -> bool:
         return self.kind in ("date", "time")
-
-    @cached_property
-    def first_numbers(self) -> np.ndarray:
-        """With NaN for an empty cell."""
-        return self.values.head(_FIRST_ROWS).to_numpy()
 
     @cached_property
     def some_texts(self) -> list[str]:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
-import numpy as np
 import polars as pl
 
 from pipeline_assets.readers.values.currencies import is_currency
@@ -15,7 +14,6 @@ _SIDES += [("income", "expense"), ("expenses", "income"), ("deposit", "withdrawa
 _OPPOSITES = {second: first for first, second in _SIDES} | dict(_SIDES)
 _SETTLED = r"(?i)^(?:paid|complet|succe|settled|approved|cleared|posted|captured|bezahlt|gebucht|pago|pagad)"
 _UNSETTLED = r"(?i)^(?:fail|cancel|void|den[iy]|declin|pending|rever[st]|refunded|draft|unpaid|storn|vorgemerkt)"
-_COLUMNS_FROM_A_BALANCE = 20
 _ROWS_FOR_A_PAIR = 20
 
 
@@ -38,11 +36,11 @@ def awaits_amounts(column: Examined) -> bool:
     return column.kind == "empty" and _is_quantity(last)
 
 
-def why_not_summed(column: Examined, columns: Sequence[Examined]) -> str:
+def why_not_summed(column: Examined) -> str:
     """What the column is, if its sum would mean nothing."""
     if is_code(column) or (not _is_quantity(column.name) and _counts_up(column) and len(column.text) > 3):
         return "an id"
-    if is_about(column.name, Topic.BALANCE) or _is_running_total(column, columns):
+    if is_about(column.name, Topic.BALANCE):
         return "a balance"
     is_line_total = {"total", "extended"} & set(words_of(column.name)) and not {"per", "pct"} & set(
         words_of(column.name)
@@ -198,16 +196,3 @@ def _counts_up(column: Examined) -> bool:
     rises = values.diff().drop_nulls()
     is_distinct = values.n_unique() >= 0.8 * len(values)
     return len(rises) > 0 and is_distinct and max((rises == 1).sum(), (rises == -1).sum()) >= 0.7 * len(rises)
-
-
-def _is_running_total(column: Examined, columns: Sequence[Examined]) -> bool:
-    """Whether it moves from row to row by the size of an amount near it, with the newest row first or last."""
-    if not column.is_number or is_about(column.name, Topic.MONEY, Topic.COUNT):
-        return False
-    at, steps = columns.index(column), np.abs(np.diff(column.first_numbers))
-    nearby = columns[max(0, at - _COLUMNS_FROM_A_BALANCE) : at + _COLUMNS_FROM_A_BALANCE + 1]
-    amounts = np.abs([other.first_numbers for other in nearby if other.is_number and other is not column])
-    if not len(amounts) or len(set(known := steps[~np.isnan(steps)])) < 3:
-        return False
-    fits = ((np.abs(steps - moved_by) < 0.005).any(axis=0).sum() for moved_by in (amounts[:, 1:], amounts[:, :-1]))
-    return bool(max(fits) >= 0.9 * len(known))

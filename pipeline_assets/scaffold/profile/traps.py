@@ -51,7 +51,7 @@ def traps(columns: Sequence[Examined]) -> Iterator[Trap]:
 
 def misleading_sums(columns: Sequence[Examined]) -> Iterator[Trap]:
     """What a plain sum of the file's amounts would get wrong."""
-    amounts = [column for column in columns if column.is_number and not why_not_summed(column, columns)]
+    amounts = [column for column in columns if column.is_number and not why_not_summed(column)]
     for split in dict.fromkeys(split for own in splitting_columns(amounts, columns).values() for split in own):
         if len(values := sorted(split.some_texts)) > 1:
             yield split.name, f"{split.name} has {listed(values)}, whose amounts can't be added together."

@@ -1,4 +1,9 @@
--- The history of a warehouse, which is stored data like the rest of schema `ledger`. Format 3 added it.
+-- What format 3 adds to format 2. The history is stored data, like the rest of schema `ledger`.
+
+alter table ledger.files add column proof varchar;
+alter table ledger.files add column proof_detail varchar;
+alter table ledger.files add column proved_with varchar;
+alter table state.sheets add column proved_negative varchar default '';
 
 create table ledger.runs (
     run integer,

@@ -1,0 +1,114 @@
+"""An opening and a closing balance as a claim: the lines between them lead from the one to the other."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, groupby, pairwise, product
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from pipeline_assets.proof.figures import as_series, shown
+from pipeline_assets.proof.lines import Claim
+from pipeline_assets.proof.sums import Addends, Scope, Sums, positions
+from pipeline_assets.readers.sheets import ClaimKind
+
+_MOST_COLUMNS = 6
+
+
+class _Period(NamedTuple):
+    opening: Claim
+    closing: Claim
+    scopes: list[Scope]
+
+
+def hold_against_ends(sums: Sums) -> None:
+    lines, findings, sentences = sums.lines, sums.findings, []
+    movements = list(_movements(sums)) if any(claim.kind is ClaimKind.CLOSING for claim in lines.claims) else []
+    for period in _periods(sums) if movements else ():
+        tried = [
+            (abs(opening + addends.total(scope) - closing), opening, closing, addends, scope)
+            for opening, closing in product(_balances(sums, period.opening), _balances(sums, period.closing))
+            for scope in period.scopes
+            for addends in movements
+        ]
+        off, opening, closing, addends, scope = min(tried, key=lambda one: one[0])
+        where = lines.place(period.closing.at)
+        if sums.note_unread(addends, scope, closing - opening, f"the closing balance on {where}"):
+            continue
+        if not off:
+            findings.is_covered[positions(scope)] = True
+            sentences.append(
+                f"Its lines lead from its opening balance of {shown(opening)} to its closing one of {shown(closing)}."
+            )
+        elif period.opening.kind is ClaimKind.OPENING and not _needs_a_declaration(sums, scope, closing - opening):
+            moved = addends.total(scope)
+            findings.failing.append(
+                f"Its opening balance of {shown(opening)} and movements of {shown(moved)} make "
+                f"{shown(opening + moved)}, and its closing balance on {where} says {shown(closing)}. "
+                f"{sums.explained(addends, scope, opening + moved - closing)}"
+            )
+    findings.holding += sentences[:1] if len(sentences) < 2 else ["Its lines lead to each of its closing balances."]
+
+
+def _periods(sums: Sums) -> Iterator[_Period]:
+    """The two stand around their lines, either way up, or side by side. A day may open with the last close."""
+    ends = [c for c in sums.lines.claims if c.kind in (ClaimKind.OPENING, ClaimKind.CLOSING) and c.figures]
+    for sheet, found in groupby(ends, lambda claim: sums.sheet_of(claim.at)):
+        own = list(found)
+        ordered = own if own[0].kind is ClaimKind.OPENING or own[-1].kind is ClaimKind.CLOSING else own[::-1]
+        for first, second in pairwise(ordered):
+            if second.kind is ClaimKind.CLOSING:
+                between = range(min(first.at, second.at), max(first.at, second.at))
+                scopes: list[Scope] = [between, sheet] if len(own) == 2 else [between]
+                scopes = [_of_its_account(sums, scope, second) for scope in scopes if sums.has_lines(scope)]
+                yield from [_Period(first, second, scopes)] if scopes else []
+
+
+def _of_its_account(sums: Sums, scope: Scope, claim: Claim) -> Scope:
+    accounts = sums.lines.rows.get_column("account", default=None)
+    if accounts is None or not accounts[claim.at]:
+        return scope
+    return np.asarray(scope)[(accounts[positions(scope)] == accounts[claim.at]).fill_null(True).to_numpy()]
+
+
+def _balances(sums: Sums, claim: Claim) -> list[int]:
+    """Among unsigned debits and credits, a balance shows its sign by its column."""
+    feed = sums.lines.feed
+    if feed.balance and feed.balance.column in claim.figures:
+        return claim.figures[feed.balance.column]
+    summed = {column.name for column in feed.summed}
+    signs = {name: (1, -1) if name in summed and len(summed) > 1 else (1,) for name in claim.figures}
+    return [sign * figure for name, figures in claim.figures.items() for figure in figures for sign in signs[name]]
+
+
+def _movements(sums: Sums) -> Iterator[Addends]:
+    """As the feed declares them. Otherwise any amount, or two or three of them, on either side."""
+    rows, feed = sums.lines.rows, sums.lines.feed
+    if feed.balance:
+        is_pending = ~pl.Series(sums.findings.is_covered) & rows["balance"].is_null()
+        for left_out in (~sums.counts, ~sums.counts | is_pending, sums.counts & False):
+            yield Addends(rows["move"].set(left_out, 0))
+        return
+    names = [column.name for column in feed.summed][:_MOST_COLUMNS]
+    for chosen in (chosen for size in (1, 2, 3) for chosen in combinations(names, size)):
+        for signs, reading in product(product((1, -1), repeat=len(chosen)), range(len(sums.readings(chosen[0])))):
+            first, *others = (
+                sums.readings(name)[reading].values * as_series(sign) for name, sign in zip(chosen, signs, strict=True)
+            )
+            yield Addends(sum(others, first))
+
+
+def _needs_a_declaration(sums: Sums, scope: Scope, change: int) -> bool:
+    """Whether the lines are of several accounts, or come out right once a column of sides gives them their signs."""
+    lines = sums.lines
+    if lines.feed.balance:
+        return lines.rows[positions(scope)].filter("is_line")["account"].drop_nulls().n_unique() > 1
+    for _, groups in sums.groups(sums.sheet_of(scope[0]), most=2):
+        if "" not in groups and _differ_by(sums, [np.intersect1d(side, scope) for side in groups.values()], change):
+            return True
+    return False
+
+
+def _differ_by(sums: Sums, sides: Sequence[np.ndarray], change: int) -> bool:
+    columns = (sums.readings(column.name)[0] for column in sums.lines.feed.summed)
+    return any(abs(addends.total(sides[0]) - addends.total(sides[1])) == abs(change) for addends in columns)

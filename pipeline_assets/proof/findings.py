@@ -1,0 +1,24 @@
+"""What holding a file against its claims has shown so far."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+@dataclass
+class Findings:
+    """Rows are given by their position in `Lines.rows`."""
+
+    is_covered: np.ndarray
+    """For each row, whether a claim that holds speaks for it."""
+    holding: list[str] = field(default_factory=list)
+    """A sentence for each kind of claim that holds."""
+    failing: list[str] = field(default_factory=list)
+    unread: set[int] = field(default_factory=set)
+    """The lines whose amount a claim needs, and can't be read."""
+    implied: dict[int, str] = field(default_factory=dict)
+    """For such a line, what a claim makes of it."""
+    unbooked: set[int] = field(default_factory=set)
+    """The lines that the balance passes over."""
+    has_unmoved_lines: bool = False
+    """Some have an amount, and leave the balance as it was."""

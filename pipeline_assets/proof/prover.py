@@ -1,0 +1,138 @@
+"""Giving each version of a feed's files its proof, and holding those that their own claims contradict."""
+
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from typing import TYPE_CHECKING
+
+from pipeline_assets.decisions.answers import Answers
+from pipeline_assets.decisions.expected import ROWS, expected_of
+from pipeline_assets.decisions.questions import ACCEPT, BY_BALANCE, PROOF, Option, Question, outcome_text
+from pipeline_assets.declarations.columns import Number
+from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.sql import is_among
+from pipeline_assets.staging.format_inference import SIDE_ANSWERS, FormatInference
+from pipeline_assets.staging.tables import errors_table, stretches_table, unbooked_table
+from pipeline_assets.staging.typed_store import TypedStore
+from pipeline_assets.storage.ledger import Proof, Version, first_run_with_proof
+from pipeline_assets.storage.staged_sheets import StagedSheet
+
+if TYPE_CHECKING:
+    from pipeline_assets.proof.lines import Lines
+    from pipeline_assets.proof.verdict import Verdict
+
+_IMPLIED = "; the (balance|closing balance on|total on|total that you expect) .*implies [-0-9,.]+$"
+
+
+class Prover:
+    def __init__(self, store: TypedStore, answers: Answers, staged: Mapping[int, StagedSheet]) -> None:
+        self.warehouse, self.context, self.feed = store.warehouse, store.context, store.feed
+        self.answers, self.staged = answers, staged
+
+    def side_that_chains(self, version: Version, formats: FormatInference) -> str:
+        """DR or CR, if the balance chains when that one is below zero, and not when the other is."""
+        from pipeline_assets.proof.verdict import verdict_on  # Loads Polars.
+
+        verdicts = {side: verdict_on(self._lines(version, formats, side), {}) for side in SIDE_ANSWERS.values()}
+        chaining = [side for side, one in verdicts.items() if one.findings.holding and not one.findings.failing]
+        return chaining[0] if len(chaining) == 1 else ""
+
+    def prove(self, versions: Iterable[Version], formats: FormatInference) -> dict[int, Question]:
+        """Gives the question of each version that is held, by its id."""
+        asked = {version.id: self._prove(version, formats) for version in versions}
+        return {version_id: question for version_id, question in asked.items() if question}
+
+    def _prove(self, version: Version, formats: FormatInference) -> Question | None:
+        expected = self._expected(version)
+        if not version.records or not (expected or self.feed.balance or any(s.set_aside for s in version.sheets)):
+            version.proof = version.proof_detail = version.proved_with = None
+            return None
+        answer = self.answers.choice(version, PROOF)
+        stamps = [self.staged[sheet.sheet_id].stamp for sheet in version.sheets]
+        if version.proved_with == (basis := fingerprint(stamps, sorted(expected.items()), answer)):
+            return None
+        from pipeline_assets.proof.verdict import verdict_on  # Loads Polars.
+
+        verdict = verdict_on(lines := self._lines(version, formats), expected, answer == BY_BALANCE)
+        self._save(version, lines, verdict)
+        version.proof, version.proof_detail, version.proved_with = verdict.proof, verdict.detail, basis
+        if verdict.proof is not Proof.CONTRADICTED:
+            return None
+        if answer == ACCEPT:
+            version.proof = Proof.ACCEPTED
+            return None
+        is_from_before = version.counted_in is not None and version.counted_in < first_run_with_proof(self.warehouse)
+        if is_from_before and not verdict.misses_expectation:
+            return None
+        version.proved_with = None  # Its question is put anew in each run.
+        return self._question(version, lines, verdict)
+
+    def _expected(self, version: Version) -> dict[str, Decimal]:
+        numbers = {column.name for column in self.feed.read if isinstance(column, Number)} if self.answers.all else ()
+        return {name: total for name, total in expected_of(self.answers, version).items() if name in {ROWS, *numbers}}
+
+    def _lines(self, version: Version, formats: FormatInference, negative: str = "") -> "Lines":
+        from pipeline_assets.proof.lines import Lines, SheetAsRead
+
+        sheets = []
+        for sheet in (sheet for sheet in version.sheets if sheet.parts):
+            read_as = formats.of(version, sheet)
+            shows_its_mark = any(self.staged[sheet.sheet_id].number_votes)
+            sheets.append(SheetAsRead(sheet, read_as._replace(negative=negative or read_as.negative), shows_its_mark))
+        names = [*(column.name for column in self.feed.summed), *self._expected(version).keys() - {ROWS}]
+        return Lines(self.warehouse, self.context, self.feed, sheets, list(dict.fromkeys(names)))
+
+    def _save(self, version: Version, lines: "Lines", verdict: "Verdict") -> None:
+        from pipeline_assets.proof.figures import as_decimal
+
+        warehouse, feed, findings = self.warehouse, self.feed, verdict.findings
+        own = is_among("sheet_id", (sheet.sheet_id for sheet in version.sheets))
+
+        def place(at: int) -> dict[str, int]:
+            row = lines.rows.row(at, named=True)
+            return {"sheet_id": lines.sheets[row["sheet"]].stored.sheet_id, "source_line": row["line"]}
+
+        if feed.balance:
+            warehouse.execute(
+                f"delete from {unbooked_table(feed)} where {own}; delete from {stretches_table(feed)} where {own}"
+            )
+            warehouse.insert(
+                unbooked_table(feed),
+                (
+                    place(at) | {"day": lines.rows["day"][at] if feed.day else None}
+                    for at in findings.unbooked
+                    if lines.rows["is_kept"][at]
+                ),
+            )
+            stretches = (
+                one._asdict() | {end: str(as_decimal(getattr(one, end))) for end in ("opening", "closing", "pending")}
+                for one in verdict.stretches
+            )
+            warehouse.insert(stretches_table(feed), stretches)
+        if findings.unread or version.proof:
+            warehouse.execute(
+                f"update {errors_table(feed)} set reason = regexp_replace(reason, ?, '') where {own}", _IMPLIED
+            )
+        for at, implied in findings.implied.items():
+            noting = (
+                f"update {errors_table(feed)} set reason = reason || '; ' || ? where sheet_id = ? and source_line = ?"
+            )
+            warehouse.execute(noting, implied, *place(at).values())
+
+    def _question(self, version: Version, lines: "Lines", verdict: "Verdict") -> Question:
+        options = [Option(ACCEPT, "To count it as it is", self._outcome(lines, verdict))]
+        if verdict.findings.has_unmoved_lines:
+            from pipeline_assets.proof.verdict import verdict_on
+
+            if (without := verdict_on(lines, self._expected(version), by_balance=True)).proof is not Proof.CONTRADICTED:
+                options.append(Option(BY_BALANCE, "To leave out what moves no balance", self._outcome(lines, without)))
+        name = version.label.split("/", 2)[2]
+        situation = f"{name} doesn't add up. {verdict.detail} The last good figures stay until it is saved again."
+        return Question(version.source_file, version.version, version.sha256, PROOF, situation, options)
+
+    def _outcome(self, lines: "Lines", verdict: "Verdict") -> str:
+        from pipeline_assets.proof.figures import as_decimal
+
+        counting = (lines.rows["is_line"] & lines.rows["is_kept"]).scatter(sorted(verdict.findings.unbooked), False)
+        columns = [column for column in self.feed.totals if column.name in lines.columns]
+        totals = [as_decimal(int(lines.values(column.name).filter(counting).sum())) for column in columns]
+        return outcome_text(columns, int(counting.sum()), totals)

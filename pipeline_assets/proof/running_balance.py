@@ -1,0 +1,97 @@
+"""A running balance as a claim: the lines of each account in each sheet form a chain."""
+
+from collections.abc import Iterator
+from datetime import date
+from typing import NamedTuple
+
+import polars as pl
+
+from pipeline_assets.proof.chain import Chain, Link, chain_of
+from pipeline_assets.proof.figures import shown
+from pipeline_assets.proof.findings import Findings
+from pipeline_assets.proof.hints import hints
+from pipeline_assets.proof.lines import Lines
+from pipeline_assets.wording import counted, listed
+
+
+class Stretch(NamedTuple):
+    """One account's lines in one sheet, by their ends."""
+
+    sheet_id: int
+    account: str
+    first_day: date | None
+    last_day: date | None
+    opening: int
+    closing: int
+    pending: int
+    """What the lines after the last balance add up to."""
+
+
+def hold_against_balance(lines: Lines, findings: Findings, by_balance: bool) -> list[Stretch]:
+    """`by_balance` is the owner's word that lines which leave the balance as it was don't count."""
+    stretches, holding = [], 0
+    for sheet, account, own in _accounts(lines):
+        chain = chain_of(own)
+        if (chain.breaks or chain.unmoved) and not own["is_kept"].all():
+            chain = min(chain, chain_of(own.filter("is_kept")), key=lambda one: one.faults)
+        holding += chain.holding + len(chain.unbooked)
+        findings.is_covered[chain.covered.to_numpy()] = True
+        findings.is_covered[own.filter(pl.col("move") == 0)["at"].to_numpy()] |= bool(len(chain.covered))
+        findings.unbooked.update(at for at in chain.unbooked if lines.rows["move"][at])
+        _note_unread(lines, findings, chain, own)
+        _note_faults(lines, findings, chain, by_balance)
+        if chain.opening is not None and chain.closing is not None:
+            days, sheet_id = own["day"].drop_nulls().sort(), lines.sheets[sheet].stored.sheet_id
+            first, last = (days[0], days[-1]) if len(days) else (None, None)
+            stretches.append(Stretch(sheet_id, account, first, last, chain.opening, chain.closing, chain.pending))
+    if holding:
+        ends = f" from {shown(stretches[0].opening)} to {shown(stretches[0].closing)}" * (len(stretches) == 1)
+        findings.holding.append(
+            f"Its balance runs unbroken{ends}. That can't show a line that is missing at either end, or a wrong "
+            "amount on the first."
+        )
+    return stretches
+
+
+def _accounts(lines: Lines) -> Iterator[tuple[int, str, pl.DataFrame]]:
+    """A broken line could be of any account, so each has it."""
+    rows = lines.rows.filter("is_line").select("sheet", "account", "at", "day", "move", "balance", "is_kept")
+    for (sheet,), of_sheet in rows.partition_by("sheet", as_dict=True).items():
+        broken = of_sheet.filter(pl.col("account").is_null())
+        for (account,), own in of_sheet.drop_nulls("account").partition_by("account", as_dict=True).items():
+            yield sheet, account, pl.concat([own, broken]).sort("at") if broken.height else own
+
+
+def _note_unread(lines: Lines, findings: Findings, chain: Chain, own: pl.DataFrame) -> None:
+    findings.unread.update(own.filter(pl.col("move").is_null())["at"])
+    for link in chain.unread:
+        if len(unread := findings.unread.intersection(link.lines)) == 1:
+            findings.implied[unread.pop()] = f"the balance implies {shown(link.after - link.before - link.moved)}"
+
+
+def _note_faults(lines: Lines, findings: Findings, chain: Chain, by_balance: bool) -> None:
+    unmoved = [link for link in chain.unmoved if lines.rows["is_kept"][link.at]]
+    if by_balance:
+        findings.unbooked.update(link.at for link in unmoved)
+    elif unmoved:
+        findings.has_unmoved_lines = True
+        places, first = listed((lines.place(link.at) for link in unmoved), most=4), unmoved[0]
+        move = lines.rows["move"][first.at]
+        findings.failing.append(
+            f"Its balance stays as it was at {places}. A movement of {shown(move)} would make "
+            f"{shown(first.after + move)}, and it says {shown(first.after)}. "
+            "Such a line may be there twice, or never have been booked."
+        )
+    if chain.breaks:
+        others = f" It breaks in {counted(len(chain.breaks) - 1, 'more place')}." * (len(chain.breaks) > 1)
+        findings.failing.append(_broken(lines, chain.breaks[0]) + others)
+
+
+def _broken(lines: Lines, link: Link) -> str:
+    excess = link.before + link.moved - link.after
+    suspects = lines.rows[link.lines].select("at", value="move")
+    return (
+        f"Its balance breaks at {lines.place(link.at)}: {shown(link.before)} and a movement of {shown(link.moved)} "
+        f"make {shown(link.before + link.moved)}, and it says {shown(link.after)}. "
+        f"The difference is {shown(abs(excess))}. {' '.join(hints(suspects, excess, lines.place))}"
+    )

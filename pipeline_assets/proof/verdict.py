@@ -1,0 +1,88 @@
+"""All of a file's claims together."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+
+import numpy as np
+
+from pipeline_assets.decisions.expected import ROWS
+from pipeline_assets.declarations.columns import Whole
+from pipeline_assets.proof.ends import hold_against_ends
+from pipeline_assets.proof.figures import from_decimal, shown
+from pipeline_assets.proof.findings import Findings
+from pipeline_assets.proof.lines import Lines
+from pipeline_assets.proof.running_balance import Stretch, hold_against_balance
+from pipeline_assets.proof.sums import Sums
+from pipeline_assets.proof.totals import Totals
+from pipeline_assets.storage.ledger import NO_CLAIMS, Proof
+from pipeline_assets.wording import counted, listed
+
+_MOST_TOLD = 3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    proof: Proof
+    detail: str
+    findings: Findings
+    stretches: list[Stretch]
+    misses_expectation: bool
+
+
+def verdict_on(lines: Lines, expected: Mapping[str, Decimal], by_balance: bool = False) -> Verdict:
+    findings = Findings(np.zeros(lines.rows.height, bool))
+    stretches = hold_against_balance(lines, findings, by_balance) if lines.feed.balance else []
+    sums = Sums(lines, findings)
+    hold_against_ends(sums)
+    Totals(sums).hold()
+    failing_before = len(findings.failing)
+    for name, figure in expected.items():
+        _hold_against_count(sums, int(figure)) if name == ROWS else _hold_against_paper(sums, name, figure)
+    return Verdict(*_judged(lines, findings), findings, stretches, len(findings.failing) > failing_before)
+
+
+def _judged(lines: Lines, findings: Findings) -> tuple[Proof, str]:
+    if failing := findings.failing:
+        more = [f"{counted(len(failing) - _MOST_TOLD, 'more claim fails', 'more claims fail')}."]
+        return Proof.CONTRADICTED, " ".join(failing[:_MOST_TOLD] + more * (len(failing) > _MOST_TOLD))
+    if findings.unread:
+        places = listed(map(lines.place, sorted(findings.unread)), most=_MOST_TOLD)
+        return Proof.UNPROVED, f"It can't be added up, since the amount on {places} can't be read."
+    if not findings.holding:
+        return Proof.UNPROVED, NO_CLAIMS
+    bare = np.flatnonzero((lines.rows["is_line"] & lines.rows["is_kept"]).to_numpy() & ~findings.is_covered)
+    if len(bare):
+        rest = f"Nothing speaks for {counted(len(bare), 'record')}, from {lines.place(int(bare[0]))} on."
+        return Proof.UNPROVED, " ".join([*findings.holding, rest])
+    return Proof.PROVED, " ".join(findings.holding)
+
+
+def _hold_against_count(sums: Sums, expected: int) -> None:
+    found = int(sums.is_line.sum())
+    if expected in (found, int((sums.is_line & sums.counts.to_numpy()).sum())):
+        sums.findings.is_covered[:] = True
+        sums.findings.holding.append(
+            f"It has the {counted(expected, 'row')} expected, which says nothing of their amounts."
+        )
+    else:
+        sums.findings.failing.append(
+            f"It has {counted(found, 'row')}, and you expect {expected:,}. The difference is {abs(found - expected):,}."
+        )
+
+
+def _hold_against_paper(sums: Sums, column: str, expected: Decimal) -> None:
+    figure, everything, readings = from_decimal(expected), range(len(sums.is_line)), sums.readings(column)
+    is_count = isinstance(declared := sums.lines.feed.column(column), Whole) and not declared.unit
+    places = None if is_count else max(0, -int(expected.as_tuple().exponent))
+    if sums.note_unread(readings[0], everything, figure, "the total that you expect"):
+        return
+    if any(addends.come_to(figure, everything, places) for addends in readings):
+        sums.findings.is_covered[:] = True
+        sums.findings.holding.append(f"Its lines add up to the {column} of {shown(figure)} that you expect.")
+    else:
+        made = readings[0].total(everything)
+        sums.findings.failing.append(
+            f"Its lines make {shown(made)} in {column}, and you expect {shown(figure)}. "
+            f"{sums.explained(readings[0], everything, made - figure)}"
+        )

@@ -1,0 +1,52 @@
+"""The running balance of a new feed, as it is declared and told."""
+
+import re
+from dataclasses import dataclass
+
+from pipeline_assets.scaffold.columns import ColumnDraft
+from pipeline_assets.scaffold.profile.balances import FoundBalance
+from pipeline_assets.scaffold.profile.vocabulary import words_of
+from pipeline_assets.sql import literal
+
+_CREDIT = re.compile(r"credits?|cr|c|haben|h|deposits?|in")
+_DEBIT = re.compile(r"debits?|dr|d|soll|s|withdrawals?|out|charges?")
+
+
+@dataclass(frozen=True)
+class BalanceDraft:
+    column: ColumnDraft
+    moves: str
+    amounts: list[ColumnDraft]
+    owed: bool
+
+    @property
+    def remark(self) -> str:
+        reading = (
+            "It is read as a debt, so what raises it is money out. If it is money that you have, take owed=True out of"
+            if self.owed
+            else "It is read as money that you have, so what raises it is money in. If it is a debt, add owed=True to"
+        )
+        return f"{self.column.examined.name} is a running balance, which moves by {self.moves}. {reading} its Balance."
+
+
+def draft_balance(found: FoundBalance, columns: list[ColumnDraft], negative: str | None) -> BalanceDraft:
+    """`negative` is the feed's setting, which may be the other one than the balance was found with."""
+    drafts, movement = {column.examined: column for column in columns}, found.movement
+    turn = -1 if negative not in (None, movement.negative) and not found.column.has_sides else 1
+    terms = sorted(((s * (turn if c.has_sides else 1), c) for s, c in movement.terms), key=lambda term: -term[0])
+    moves = " ".join(f"{'+' if sign > 0 else '-'} {drafts[column].name}" for sign, column in terms)
+    moves = moves.removeprefix("+ ") if terms[0][0] > 0 else f"-{moves[2:]}"
+    # A credit is money in. Where it lowers the balance, that is a debt.
+    leaning = sum(sign * _leaning(column.name) for sign, column in terms if not (column.values < 0).any())
+    leaning += sum(sign * (-1 if negative == "CR" else 1) for sign, column in terms if column.has_sides)
+    if movement.side:
+        side, mark, sign = movement.side
+        marked, other = (moves, f"-{moves}")[::sign]
+        moves, leaning = f"if({drafts[side].name}::varchar = {literal(mark)}, {marked}, {other})", sign * _leaning(mark)
+    return BalanceDraft(drafts[found.column], moves, [drafts[column] for _, column in terms], leaning < 0)
+
+
+def _leaning(name: str) -> int:
+    """1 for a credit, and -1 for a debit."""
+    words = words_of(name)
+    return any(map(_CREDIT.fullmatch, words)) - any(map(_DEBIT.fullmatch, words))

@@ -1,0 +1,135 @@
+"""Finding a running balance by arithmetic, whatever the columns are called."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations, product
+
+import numpy as np
+import polars as pl
+
+from pipeline_assets.proof.chain import chain_of
+from pipeline_assets.scaffold.profile.columns import Examined
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
+
+_ROWS = 300
+_MOST_NUMBERS = 12
+"""In a wider file, only a column that is named like a balance is tried, with the numbers nearest to it."""
+_MOST_ACCOUNTS = 12
+_TRIED = 6
+_DIGITS_BEYOND_CHANCE = 7
+_MARKED = r"(?i)[cd]r\b|,\d\d ?[SH]$"
+_SCALE = 10**6
+
+
+@dataclass(frozen=True)
+class Movement:
+    """A way in which a record's amounts could move a balance."""
+
+    terms: tuple[tuple[int, Examined], ...]
+    """Each amount, with its sign."""
+    side: tuple[Examined, str, int] | None = None
+    """A column of marks, one of them, and the sign that it gives. Any other mark gives the other sign."""
+    negative: str = "DR"
+    """Of amounts that are written with DR or CR."""
+
+
+@dataclass(frozen=True)
+class FoundBalance:
+    column: Examined
+    movement: Movement
+    within: tuple[Examined, ...]
+    holding: int
+    breaks: int
+
+
+def running_balance(columns: Sequence[Examined], rows: int, day: Examined | None) -> FoundBalance | None:
+    """In the first `rows`, which are of one table. It may have a break here and there."""
+    sample = _Sample(columns, min(rows, _ROWS), day)
+    found = [one for column in sample.candidates() if (one := sample.best_for(column))]
+    return max(
+        found, key=lambda one: (one.holding - one.breaks, is_about(one.column.name, Topic.BALANCE)), default=None
+    )
+
+
+class _Sample:
+    def __init__(self, columns: Sequence[Examined], rows: int, day: Examined | None) -> None:
+        self.rows, self.numbers = rows, [column for column in columns if column.is_number]
+        self.days = day.values.head(rows).cast(pl.Date) if day else pl.repeat(None, rows, dtype=pl.Date, eager=True)
+        texts = (column for column in columns if column.kind in ("text", "whole number", "flag"))
+        labels = {column: column.text.head(rows).fill_null("") for column in texts if self.candidates()}
+        self.labels = {c: own for c, own in labels.items() if own.n_unique() <= min(_MOST_ACCOUNTS, max(2, rows // 2))}
+
+    def candidates(self) -> list[Examined]:
+        is_narrow = len(self.numbers) <= _MOST_NUMBERS
+        return [column for column in self.numbers if is_narrow or is_about(column.name, Topic.BALANCE)]
+
+    def best_for(self, column: Examined) -> FoundBalance | None:
+        scored = []
+        for movement in self._movements(column):
+            balances, moves = self._values(column, movement.negative), self._moves(movement)
+            if fitting := _fitting(balances, moves):
+                scored.append((-fitting, len(scored), movement))
+        likely = [movement for *_, movement in sorted(scored)[:_TRIED]]
+        chains = (self._chained(column, movement, within) for within in self._accounts(column) for movement in likely)
+        best = max(chains, key=lambda one: one.holding - one.breaks, default=None)
+        return best if best and self._is_no_chance(best) else None
+
+    def _movements(self, balance: Examined) -> Iterator[Movement]:
+        """The simplest first."""
+        at = self.numbers.index(balance)
+        nearest = sorted(self.numbers, key=lambda column: abs(self.numbers.index(column) - at))[1:_MOST_NUMBERS]
+        amounts = [column for column in self.numbers if column in nearest and self._values(column).any()]
+        for chosen in (chosen for size in (1, 2, 3) for chosen in combinations(amounts, size)):
+            for signs in product(*(((1,) if c.has_sides else (1, -1)) for c in chosen)):
+                movement = Movement(tuple(zip(signs, chosen, strict=True)))
+                yield movement
+                if any(column.has_sides for column in (balance, *chosen)):
+                    yield replace(movement, negative="CR")
+        for amount, (column, marks) in product(amounts, self.labels.items()):
+            if marks.n_unique() == 2 and not (self._values(amount) < 0).any():
+                mark = min(filter(None, marks.unique()))
+                yield from (Movement(((1, amount),), (column, mark, sign)) for sign in (1, -1))
+
+    def _accounts(self, balance: Examined) -> list[tuple[Examined, ...]]:
+        several = [column for column, labels in self.labels.items() if labels.n_unique() > 1 and column is not balance]
+        return [chosen for size in (0, 1, 2) for chosen in combinations(several[:6], size)]
+
+    def _values(self, column: Examined, negative: str = "DR") -> np.ndarray:
+        """In millionths, with NaN for an empty cell."""
+        values = np.round(column.values.head(self.rows).to_numpy() * _SCALE)
+        if negative == "CR" and column.has_sides:
+            values = np.where(column.text.head(self.rows).str.contains(_MARKED).fill_null(False), -values, values)
+        return np.asarray(values)
+
+    def _moves(self, movement: Movement) -> np.ndarray:
+        moves = np.sum([sign * np.nan_to_num(self._values(c, movement.negative)) for sign, c in movement.terms], axis=0)
+        if movement.side:
+            column, mark, sign = movement.side
+            moves = np.where(self.labels[column] == mark, sign * moves, -sign * moves)
+        return np.asarray(moves)
+
+    def _chained(self, column: Examined, movement: Movement, within: tuple[Examined, ...]) -> FoundBalance:
+        figures = {"move": self._moves(movement), "balance": self._values(column, movement.negative)}
+        lines = pl.DataFrame(figures, nan_to_null=True).cast(pl.Int128).with_columns(day=self.days).with_row_index("at")
+        accounts = lines.with_columns(self.labels[c].alias(f"of {at}") for at, c in enumerate(within))
+        chains = [*map(chain_of, accounts.partition_by(accounts.columns[lines.width :]) if within else [lines])]
+        breaks = sum(len(chain.breaks) + len(chain.unmoved) for chain in chains)
+        return FoundBalance(column, movement, within, sum(chain.holding for chain in chains), breaks)
+
+    def _is_no_chance(self, found: FoundBalance) -> bool:
+        """Small whole numbers chain by chance, and so does a counter beside a column of ones."""
+        if is_about(found.column.name, Topic.BALANCE):
+            return found.holding > found.breaks or found.holding > 1
+        sizes = np.unique(np.abs(self._moves(found.movement))).astype(np.int64)
+        digits = np.log10(max(1, sizes.max() / max(1, np.gcd.reduce(sizes))))
+        is_mostly_whole = found.holding >= max(2, 2 * found.breaks)
+        return is_mostly_whole and bool(found.holding * digits >= _DIGITS_BEYOND_CHANCE)
+
+
+def _fitting(balances: np.ndarray, moves: np.ndarray) -> int:
+    """A quick count, to pick likely movements by: the balances that are another one plus what has moved since."""
+    marks, totals = np.flatnonzero(~np.isnan(balances)), np.r_[0, moves.cumsum()]
+    given, changes = balances[marks], np.diff(balances[marks])
+    in_any_order = np.isin(given - moves[marks], given) & (moves[marks] != 0)
+    down, up = changes == np.diff(totals[marks + 1]), changes == -np.diff(totals[marks])
+    return int(max(in_any_order.sum(), *((fits & (changes != 0)).sum() for fits in (down, up))))
