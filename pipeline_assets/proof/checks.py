@@ -10,27 +10,17 @@ from pipeline_assets.formatting import as_figure
 from pipeline_assets.staging.tables import account_sql, live_records, stretches_table
 from pipeline_assets.storage.check_results import CheckResult, CheckSpec, Level
 from pipeline_assets.storage.connection import Row, Warehouse
-from pipeline_assets.storage.ledger import VERSION_LABEL, Proof, proof_counts
-from pipeline_assets.storage.staged_sheets import IS_IN_FORCE, sheets_of
+from pipeline_assets.storage.ledger import proof_counts
+from pipeline_assets.storage.staged_sheets import IS_IN_FORCE, contradicted_files, sheets_of
 
 TOTALS_PROVED = CheckSpec("totals_proved", "No file contradicts its own totals or balances.", Level.WARNING)
 BALANCE_CONTINUES = CheckSpec("balance_continues", "Each statement starts where the others end.", Level.WARNING)
 
 
 def totals_proved(warehouse: Warehouse, feed: Feed) -> CheckResult:
-    """A file that was replaced long ago is no longer worth a warning."""
-    contradicted = warehouse.tuples(
-        f"""
-        select {VERSION_LABEL}, status, proof_detail from ledger.files
-        where feed = ? and proof = ?
-            and (status = 'held' or id in (select file_id from {sheets_of(feed)} where {IS_IN_FORCE}))
-        order by source_file, version""",
-        feed.suffix,
-        Proof.CONTRADICTED.value,
-    )
     messages = [
         f"{label} doesn't add up, and is held." if status == "held" else f"{label} counts, but doesn't add up. {detail}"
-        for label, status, detail in contradicted
+        for label, status, detail in contradicted_files(warehouse, feed)
     ]
     result = TOTALS_PROVED.found(f"raw_{feed.suffix}", messages)
     result.examples = [{"message": "Files by their proof", **proof_counts(warehouse, feed)}]

@@ -92,12 +92,17 @@ class Lines:
     @cached_property
     def labels(self) -> pl.DataFrame:
         """For each row, all that a total could be grouped by: the text of its cells, and its month."""
-        cells = (scan_sheet(self.context, self.feed, s.stored).select(pl.col(r"^c\d+$")).collect() for s in self.sheets)
-        labels = pl.concat(cells, how="diagonal").select(pl.all().str.strip_chars().fill_null(""))
+        labels = pl.concat(map(self._cells_but_amounts, self.sheets), how="diagonal")
+        labels = labels.select(pl.all().str.strip_chars().fill_null(""))
         for column in _dates_of(self.feed)[:1]:
             days = (self._cast(sheet, self._batch(sheet, part), [column]) for sheet, part in self._parts())
             labels = labels.with_columns(month=pl.concat(one[column.name]["value"] for one in days).dt.strftime("%Y%m"))
         return labels
+
+    def _cells_but_amounts(self, sheet: SheetAsRead) -> pl.DataFrame:
+        amounts = {f"c{source.position}" for source in sheet.stored.sources if source.column in self.columns}
+        cells = (pl.when(name not in amounts).then(name) for name in cell_names(len(sheet.stored.header)))
+        return scan_sheet(self.context, self.feed, sheet.stored).select(cells).collect()
 
     def _parts(self) -> Iterator[tuple[SheetAsRead, Part]]:
         return ((sheet, part) for sheet in self.sheets for part in sheet.stored.parts)

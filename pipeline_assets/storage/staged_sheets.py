@@ -7,6 +7,7 @@ from datetime import date, datetime
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.ledger import VERSION_LABEL, Proof
 
 IS_IN_FORCE = "merged_as <> '' and ended_by is null"
 """`StagedSheet.is_in_force` in SQL."""
@@ -71,6 +72,15 @@ def save_staged_sheets(warehouse: Warehouse, feed: Feed, sheets: list[StagedShee
 
 def is_recheck_due(warehouse: Warehouse, feed: Feed, today: date) -> bool:
     return bool(warehouse.value(f"select min(recheck_on) <= ? from {sheets_of(feed)}", today))
+
+
+def contradicted_files(warehouse: Warehouse, feed: Feed) -> list[tuple[str, ...]]:
+    """The label, status and `proof_detail` of those that are held or in force. One that was replaced is past caring."""
+    return warehouse.tuples(f"""
+        select {VERSION_LABEL}, status, proof_detail from ledger.files
+        where feed = {literal(feed.suffix)} and proof = '{Proof.CONTRADICTED}'
+            and (status = 'held' or id in (select file_id from {sheets_of(feed)} where {IS_IN_FORCE}))
+        order by source_file, version""")
 
 
 def sheets_of(feed: Feed) -> str:

@@ -23,6 +23,12 @@ def test_the_committed_dictionary_is_current_and_describes_every_column(samples)
         assert [line for line in text.splitlines() if line.endswith("|  |")] == []
 
 
+def test_the_sheets_that_have_totals_are_proved(samples):
+    samples.business = "honey"
+    proved = samples.column("select parse_filename(source_file) from raw_files where proof = 'proved' order by 1")
+    assert proved == ["dondo-q3.csv", "dondo-q4.csv"]
+
+
 def test_the_planted_blade_gain_is_recovered_and_no_other(samples):
     samples.business = "wind"
     [(turbine, low, high)] = samples.rows(

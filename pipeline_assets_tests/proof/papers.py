@@ -53,7 +53,7 @@ class Paper:
         )
         self.negative = chance.choice(["-{}", "-{}", "({})", "{}-"])
         self.date_format = chance.choice(["%Y-%m-%d", "%d.%m.%Y", "%d %b %Y"])
-        self.is_split = False
+        self.is_split = self.may_be_unproved = False
         self.columns, self.rows = chance.choice([self._sheet, self._statement, self._statement, self._with_ends])()
 
     def text(self, rows=None):
@@ -168,5 +168,3 @@ class Paper:
             for end, figure in [("opening", opening), ("closing", closing)]
         )
         return columns, self.chance.choice([[first, *rows, last], [last, *rows[::-1], first], [first, last, *rows]])
-
-    may_be_unproved = False

@@ -23,6 +23,6 @@ def test_a_whole_file_counts_and_harm_is_caught(site, seed):
         site.drop(f"shop/paper/{harm}.csv", paper.text(rows))
     site.build("shop")
     proofs = dict(site.rows("select parse_filename(source_file, true), proof from raw_files"))
-    # A file that is cut short may have lost its claims too. A line with no balance that is doubled may be unbooked.
+    # A file that is cut short may have lost its claims too.
     assert proofs.pop("cut", None) != "proved"
     assert {harm for harm in harmed if proofs.get(harm, "contradicted") != "contradicted"} == set()

@@ -69,6 +69,7 @@ def test_format_1_keeps_its_tables_until_a_new_question_is_answered(old_home):
             update ledger.files set modified_ns = 0, loaded_at = '2025-01-01' where source_file like '%b.csv';
             update ledger.files set source_file = 'mill/mill1/c.csv', version = 1 where version = 2;
             update ledger.sheets set source_file = 'mill/mill1/c.csv', version = 1 where version = 2""")
+    old_home.ask("status", "mill")  # It moves to today's format, in which raw_files has more columns.
     before = old_home.tables()
     for _ in range(2):
         assert "would stop counting" in old_home.attempt()["stg_mill1_daily"].failure
@@ -93,7 +94,10 @@ def test_the_first_run_after_an_upgrade_has_its_restatements_on_record(tmp_path,
     site = unpacked(fixture, tmp_path, monkeypatch)
     site.business = "mill"
     assert site.books.history().is_empty()
+    first_with_proof = site.value("select value::int from ledger.facts where name = 'first run with proof'")
+    assert site.value("select max(counted_in) from ledger.files") < first_with_proof
     assert_as_it_was(site)
     site.load("mill/mill1", ("late.csv", MILL + delivery(77, kg=7)))
+    assert site.value("select counted_in from ledger.files where source_file like '%late.csv'") >= first_with_proof
     moved = site.books.history().filter(figure="paddy_weight_kg")
     assert (moved["after"] - moved["before"]).to_list() == [7] and "mill/mill1/late.csv:2" in moved["cause"][0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date, timedelta
+from decimal import Decimal
 from random import Random
 
 from .business import POUND_KG
@@ -44,4 +45,7 @@ def files() -> Iterator[tuple[str, str]]:
                 rows.insert(6, rows[5])
             if quarter == 4 and point == "marromeu":
                 rows[11][1] = "31/11/2024"
+            if point == "dondo":
+                pounds, meticais = (sum(Decimal(row[at]) for row in rows) for at in (2, 4))
+                rows.append(["Total", "", str(pounds), "", str(meticais)])
             yield f"harvest-data/{point}-q{quarter}.csv", "\n".join([header, *map(",".join, rows)]) + "\n"

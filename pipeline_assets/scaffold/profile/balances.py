@@ -16,7 +16,7 @@ _MOST_NUMBERS = 12
 """In a wider file, only a column that is named like a balance is tried, with the numbers nearest to it."""
 _MOST_ACCOUNTS = 12
 _TRIED = 6
-_DIGITS_BEYOND_CHANCE = 7
+_DIGITS_BEYOND_CHANCE = 6
 _MARKED = r"(?i)[cd]r\b|,\d\d ?[SH]$"
 _SCALE = 10**6
 

@@ -1,0 +1,124 @@
+from itertools import permutations
+
+import pytest
+
+from pipeline_assets import Books
+from pipeline_assets.errors import UsageError
+
+BANK = """Feed("bank", "Statements.", day="date", balance=Balance("balance", moves="amount"), {}
+    columns=[Day("date", required=True), Text("text"), Exact("amount"), Exact("balance")])"""
+HEADER = "Date,Text,Amount,Balance\n"
+MARCH = ["13,Wages,200,300", "14,Tea,-3,297", "14,Tea,-3,294", "15,Rent,-80,214", "17,Fuel,-41,173", "18,Refund,12,185"]
+TOTAL = "select count(*), sum(amount) from stg_bank"
+
+
+def statement(*rows, header=HEADER):
+    return header + "".join(f"2025-03-{row}\n" for row in rows)
+
+
+def load(site, *files, options=""):
+    site.declare(BANK.format(options))
+    site.load("shop/bank", *((f"{'abcd'[at]}.csv", statement(*rows)) for at, rows in enumerate(files)))
+
+
+@pytest.mark.parametrize(
+    ("rows", "proof", "staged"),
+    [
+        (MARCH[:1], "unproved", 1),
+        (["13,A,200,300", "14,B,-5,292", "14,C,-3,297", "15,D,-80,212"], "proved", 4),
+        (["13,A,200,300", "14,B,-3,292", "14,C,-5,292", "15,D,-80,212"], "proved", 4),
+        (["13,A,200,300", "14,Hold,-60,", "15,D,-80,220"], "proved", 2),
+        (["13,A,200,300", "14,B,-60,", "15,D,-80,160", "16,Pending,-1,"], "unproved", 4),
+        (["13,A,200,300", "14,B,6O,240", "15,D,-80,160"], "unproved", 3),
+        (["13,A,50,50", "15,B,30,30", "16,C,-30,0"], "contradicted", 0),
+        (["13,A,50,50", "14,B,-5,45", "14,C,30,930", "14,D,-30,900", "15,E,1,46"], "contradicted", 0),
+    ],
+)
+def test_what_a_running_balance_proves(site, rows, proof, staged):
+    load(site, rows)
+    assert (site.value("select proof from raw_files"), site.value("select count(*) from stg_bank")) == (proof, staged)
+
+
+def test_a_break_is_named_by_its_line(site):
+    load(site, MARCH[:4] + MARCH[5:])
+    assert "line 6: 214.00 and a movement of 12.00 make 226.00, and it says 185.00" in site.books.questions()[0].text
+
+
+@pytest.mark.parametrize("key", ["", 'key=["date"],'])
+def test_by_balance_leaves_out_what_moves_no_balance(site, key):
+    load(site, ["13,A,200,300", "14,Paid,-60,240", "14,Authorised,-65,240", "15,D,-80,160"], options=key)
+    assert site.books.questions()[0].answers == ["accept", "by-balance"]
+    site.answer("by-balance", "--always")
+    site.load("shop/bank", ("a.csv", statement("16,E,1,161", "17,Authorised,-5,161", "18,F,-5,156")))
+    assert (site.rows(TOTAL), site.held()) == ([(5, 56)], [])
+    assert site.column("select reason from old_bank") == ["never booked: the balance runs on without it"] * 2
+
+
+@pytest.mark.parametrize("order", list(permutations([MARCH[:2], MARCH[1:5], MARCH[2:][::-1]])))
+@pytest.mark.parametrize("options", ["", 'withdraws="by period",'])
+def test_overlapping_downloads_count_once_in_any_order(site, order, options):
+    load(site, *order, options=options)
+    assert (site.rows(TOTAL), site.held(), site.messages("balance_continues")) == ([(6, 85)], [], [])
+
+
+@pytest.mark.parametrize(
+    ("later", "total"),
+    [
+        (["14,Tea,-3,297", "14,Bun,-4,293", "15,Rent,-80,213", "16,Jam,-1,212"], (5, 112)),
+        (["14,BUN LTD,-4,296", "14,TEA LTD,-3,293", "15,RENT,-80,213"], (4, 113)),
+    ],
+)
+def test_a_line_that_was_pending_or_has_changed_places_counts_once(site, later, total):
+    load(site, ["13,Wages,200,300", "14,Tea,-3,297", "14,Bun,-4,293", "15,Rent,-80,"], later)
+    assert (site.rows(TOTAL), site.held()) == ([total], [])
+
+
+def test_downloads_that_share_lines_but_no_chain_are_asked_about(site):
+    load(site, MARCH, [*MARCH[:2], "16,Other,-9,288", "16,More,-9,279", "19,Last,-9,270"])
+    assert "don't make one chain" in site.books.questions()[0].text
+
+
+def test_a_gap_is_named_until_a_file_fills_it(site):
+    load(site, MARCH[:2], MARCH[3:4], MARCH[5:])
+    assert [message.partition(": ")[2] for message in site.messages("balance_continues")] == [
+        "movements of -3.00 are missing between 14 Mar 2025 and 15 Mar 2025.",
+        "movements of -41.00 are missing between 15 Mar 2025 and 18 Mar 2025.",
+    ]
+    site.load("shop/bank", ("d.csv", statement(*MARCH[1:])))
+    assert (site.rows(TOTAL), site.messages("balance_continues")) == ([(6, 85)], [])
+
+
+def test_the_balance_tells_the_sign_of_dr_and_cr(site):
+    load(site, ["13,A,200 CR,300", "14,B,3 DR,297", "15,C,80 DR,217"], ["16,D,7 DR,210 CR", "17,E,4 CR,214 CR"])
+    assert (site.rows(TOTAL), site.held()) == ([(3, 117)], ["shop/bank/b.csv"])
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "declared", "flows"),
+    [
+        ("Amount,Fee,X", ["100.10,0,100.10", "-20.25,1,78.85", "-9.15,0.5,69.20"], '"amount - fee")', (100.1, 30.9)),
+        ("Sum,D/K,X", ["100.10,K,100.10", "20.25,D,79.85", "9.15,D,70.70"], "'D', -sum, sum)\")", (100.1, 29.4)),
+        ("Amount,,X", ["100.10,,100.10", "20.25,CR,79.85", "9.15,,89.00"], "owed=True", (20.25, 109.25)),
+        ("Amount,Balance", ["100.10,100.10", "20.25 CR,79.85", "9.15,89.00"], "owed=True", (20.25, 109.25)),
+        ("Debit,Credit,Balance", ["100.10,,100.10", ",20.25,79.85", "9.15,,89.00"], "owed=True", (20.25, 109.25)),
+    ],
+)
+def test_new_finds_a_balance_by_arithmetic_and_a_credit_is_money_in(site, header, rows, declared, flows):
+    text = statement(*(f"{13 + at},{row}" for at, row in enumerate(rows)), header=f"Date,{header}\n")
+    Books.new(site.root, "shop", [site.write("bank.csv", text)])
+    site.build("shop")
+    assert declared in (site.root / "businesses/shop/business.py").read_text()
+    assert site.value("select proof from raw_files") == "proved"
+    assert tuple(map(float, site.books.metrics("money_in", "money_out").row(0))) == flows
+
+
+def test_small_numbers_that_chain_by_chance_are_no_balance(site):
+    text = statement("13,1,2", "14,2,4", "15,1,5", "16,1,6", header="Date,Boxes,Loaves\n")
+    Books.new(site.root, "shop", [site.write("bank.csv", text)])
+    assert "Balance" not in (site.root / "businesses/shop/business.py").read_text()
+
+
+def test_a_balance_that_names_no_column_is_refused(site):
+    site.declare(BANK.format("").replace('moves="amount"', 'moves="amont"'))
+    with pytest.raises(UsageError, match="Did you mean amount"):
+        site.books.run()
