@@ -68,7 +68,7 @@ def _of_its_account(sums: Sums, scope: Scope, claim: Claim) -> Scope:
     accounts = sums.lines.rows.get_column("account", default=None)
     if accounts is None or not accounts[claim.at]:
         return scope
-    return np.asarray(scope)[(accounts[positions(scope)] == accounts[claim.at]).fill_null(True).to_numpy()]
+    return np.extract((accounts[positions(scope)] == accounts[claim.at]).fill_null(True).to_numpy(), scope)
 
 
 def _balances(sums: Sums, claim: Claim) -> list[int]:

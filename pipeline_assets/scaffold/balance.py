@@ -33,11 +33,18 @@ def draft_balance(found: FoundBalance, columns: list[ColumnDraft], negative: str
     """`negative` is the feed's setting, which may be the other one than the balance was found with."""
     drafts, movement = {column.examined: column for column in columns}, found.movement
     turn = -1 if negative not in (None, movement.negative) and not found.column.has_sides else 1
-    terms = sorted(((s * (turn if c.has_sides else 1), c) for s, c in movement.terms), key=lambda term: -term[0])
+    terms = [(sign * (turn if column.has_sides else 1), column) for sign, column in movement.terms]
+    # A column of credits may be empty so far, beside one of debits.
+    for sign, given in terms[:1] if len(terms) == 1 and not movement.side else ():
+        awaited = (c.examined for c in columns if c.kind == "Exact" and c.examined.kind == "empty")
+        terms += [(-sign, column) for column in awaited if _leaning(column.name) * _leaning(given.name) < 0]
+    terms.sort(key=lambda term: -term[0])
     moves = " ".join(f"{'+' if sign > 0 else '-'} {drafts[column].name}" for sign, column in terms)
     moves = moves.removeprefix("+ ") if terms[0][0] > 0 else f"-{moves[2:]}"
     # A credit is money in. Where it lowers the balance, that is a debt.
-    leaning = sum(sign * _leaning(column.name) for sign, column in terms if not (column.values < 0).any())
+    leaning = sum(
+        sign * _leaning(column.name) for sign, column in terms if not (column.is_number and (column.values < 0).any())
+    )
     leaning += sum(sign * (-1 if negative == "CR" else 1) for sign, column in terms if column.has_sides)
     if movement.side:
         side, mark, sign = movement.side

@@ -101,11 +101,7 @@ def check_flags(feeds: Sequence[FeedDraft], interview: Interview) -> None:
 
 def _find_balance(feed: FeedDraft) -> FoundBalance | None:
     """Unless it is marked DR or CR itself, it also tells which of the two is below zero."""
-    columns = [
-        column.examined
-        for column in feed.columns
-        if column.not_summed != "no number" or column.kind != "Text" or not column.examined.is_number
-    ]
+    columns = [column.examined for column in feed.columns if column.kind != "Text" or not column.examined.is_number]
     day, rows = next((c for c in columns if c.is_dated), None), feed.group.tables[0].records["problem"].null_count()
     found = running_balance(columns, rows, day)
     if found and not found.column.has_sides and any(column.has_sides for _, column in found.movement.terms):

@@ -111,6 +111,7 @@ def metrics_of(feed: FeedDraft, taken: set[str]) -> list[Metric]:
             )
     for at, metric in enumerate(metrics):
         name = identifier(metric.name, "", set())
+        name = name if len(name) > 1 else f"total_{name}"  # MetricFlow takes no name of one letter.
         metrics[at] = metric._replace(name=identifier(f"{feed.name}_{name}" if name in taken else name, "", taken))
         taken.add(metrics[at].name)
     return metrics

@@ -9,6 +9,7 @@ import polars as pl
 
 from pipeline_assets.proof.chain import chain_of
 from pipeline_assets.scaffold.profile.columns import Examined
+from pipeline_assets.scaffold.profile.roles import sides_of
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
 
 _ROWS = 300
@@ -66,10 +67,10 @@ class _Sample:
     def best_for(self, column: Examined) -> FoundBalance | None:
         scored = []
         for movement in self._movements(column):
-            balances, moves = self._values(column, movement.negative), self._moves(movement)
-            if fitting := _fitting(balances, moves):
-                scored.append((-fitting, len(scored), movement))
-        likely = [movement for *_, movement in sorted(scored)[:_TRIED]]
+            moves = self._moves(movement)
+            if fitting := _fitting(self._values(column, movement.negative), moves):
+                scored.append(((fitting, *_fullness(movement, moves)), movement))
+        likely = [movement for _, movement in sorted(scored, key=lambda one: one[0], reverse=True)[:_TRIED]]
         chains = (self._chained(column, movement, within) for within in self._accounts(column) for movement in likely)
         best = max(chains, key=lambda one: one.holding - one.breaks, default=None)
         return best if best and self._is_no_chance(best) else None
@@ -133,3 +134,10 @@ def _fitting(balances: np.ndarray, moves: np.ndarray) -> int:
     in_any_order = np.isin(given - moves[marks], given) & (moves[marks] != 0)
     down, up = changes == np.diff(totals[marks + 1]), changes == -np.diff(totals[marks])
     return int(max(in_any_order.sum(), *((fits & (changes != 0)).sum() for fits in (down, up))))
+
+
+def _fullness(movement: Movement, moves: np.ndarray) -> tuple[int, int, int]:
+    """No chain tells how its first line moved. Best is that it did, by its mark if it has one, and against the rest."""
+    has_marks = movement.side and (len(movement.side[1]) <= 2 or sides_of(movement.side[0]))
+    has_both_signs = len({sign for sign, _ in movement.terms}) > 1
+    return int(np.count_nonzero(moves)), 1 if has_marks else -bool(movement.side), has_both_signs - len(movement.terms)
