@@ -16,6 +16,7 @@ from pipeline_assets.readers.values.times import MONTH
 HEADER_SEARCH_ROWS = 200
 _MOST_HEADER_ROWS = 3
 _ROWS_THAT_SHOW_A_COLUMN = 30
+_COLUMNS_THAT_SHOW_A_HEADER = 100
 _LONGEST_PREAMBLE = 10
 _DATE = re.compile(
     rf"\W*(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?:\d\d|\d\d?\W*(?:{MONTH})\W*\d\d|(?:{MONTH})\W*\d\d?\W+\d\d).*",
@@ -116,8 +117,12 @@ def _by_shape(rows: Sequence[Row], header_rows: int | None) -> Header:
     usual = _usual_fill(rows)
     candidates: dict[int, tuple[int, bool]] = {}
     for place, at in enumerate(filled):
-        below = _column_kinds([kinds[n] for n in filled[place + 1 : place + 1 + _ROWS_THAT_SHOW_A_COLUMN]])
-        names, figures = _against(rows[at], kinds[at], below)
+        below = _column_kinds(
+            [kinds[n][:_COLUMNS_THAT_SHOW_A_HEADER] for n in filled[place + 1 : place + 1 + _ROWS_THAT_SHOW_A_COLUMN]]
+        )
+        names, figures = _against(
+            rows[at][:_COLUMNS_THAT_SHOW_A_HEADER], kinds[at][:_COLUMNS_THAT_SHOW_A_HEADER], below
+        )
         above = sum(n < at for n in with_figures)
         is_late = above > max(len(with_figures) - above, _LONGEST_PREAMBLE) or 0 < above == len(with_figures)
         is_like_names = names > figures or not (figures or below)

@@ -46,7 +46,7 @@ class FoundBalance:
 def running_balance(columns: Sequence[Examined], rows: int, day: Examined | None) -> FoundBalance | None:
     """In the first `rows`, which are of one table. It may have a break here and there."""
     sample = _Sample(columns, min(rows, _ROWS), day)
-    found = [one for column in sample.candidates() if (one := sample.best_for(column))]
+    found = [one for column in sample.candidates if (one := sample.best_for(column))]
     return max(
         found, key=lambda one: (one.holding - one.breaks, is_about(one.column.name, Topic.BALANCE)), default=None
     )
@@ -56,13 +56,11 @@ class _Sample:
     def __init__(self, columns: Sequence[Examined], rows: int, day: Examined | None) -> None:
         self.rows, self.numbers = rows, [column for column in columns if column.is_number]
         self.days = day.values.head(rows).cast(pl.Date) if day else pl.repeat(None, rows, dtype=pl.Date, eager=True)
-        texts = (column for column in columns if column.kind in ("text", "whole number", "flag"))
-        labels = {column: column.text.head(rows).fill_null("") for column in texts if self.candidates()}
-        self.labels = {c: own for c, own in labels.items() if own.n_unique() <= min(_MOST_ACCOUNTS, max(2, rows // 2))}
-
-    def candidates(self) -> list[Examined]:
         is_narrow = len(self.numbers) <= _MOST_NUMBERS
-        return [column for column in self.numbers if is_narrow or is_about(column.name, Topic.BALANCE)]
+        self.candidates = [column for column in self.numbers if is_narrow or is_about(column.name, Topic.BALANCE)]
+        texts = (column for column in columns if self.candidates and column.kind in ("text", "whole number", "flag"))
+        labels = {column: column.text.head(rows).fill_null("") for column in texts}
+        self.labels = {c: own for c, own in labels.items() if own.n_unique() <= min(_MOST_ACCOUNTS, max(2, rows // 2))}
 
     def best_for(self, column: Examined) -> FoundBalance | None:
         scored = []

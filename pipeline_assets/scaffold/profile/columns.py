@@ -33,6 +33,8 @@ _COMMONEST = 5
 _BINS = 12
 # Leading zeros, more digits than a float holds, and the look of a phone number all mark a code.
 _CODE = r"^[+']?0\d+$|^\d{16,}$|^\+\d{9,}$"
+_PLAIN_FIGURE = r"^-?[0-9]+(?:\.[0-9]+)?$"
+_DATE_NAME = re.compile(r"(?i)(?:^|[\W_])(?:date|datum|fecha)\W*$|^date of")
 _COMPACT_DATE = r"^(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:\d{6})?$"
 
 
@@ -88,6 +90,14 @@ def _examined(name: str, cells: pl.Series, is_native: pl.Series | None, usual_ma
         cell = pl.col("text")
         return distinct.select(tidy_text(cell, PLACEHOLDERS), is_given=tidy_measure(cell).is_not_null())
 
+    # Most columns of a wide or long file are plain figures, which need no tidying and can be few other things.
+    if cells.count() == len(cells) > 0 and cells.str.contains(_PLAIN_FIGURE).all():
+        text, trial = cells.alias("text"), cells.gather_every(max(1, len(cells) // _TRIAL_ROWS))
+        may_be_dated = _DATE_NAME.search(name) or len(text[0]) >= len("20250314")
+        typed = (_dated(name, text, trial) if may_be_dated else None) or _numbers(
+            name, text, trial, is_native, usual_mark
+        )
+        return typed or Examined(name, "text", text)
     text, is_given = per_distinct_value(cells, tidied)
     given = (is_given & ~text.str.contains(SPREADSHEET_ERROR)).arg_true()
     trial = text[given.gather_every(max(1, len(given) // _TRIAL_ROWS))]
@@ -104,27 +114,31 @@ def _examined(name: str, cells: pl.Series, is_native: pl.Series | None, usual_ma
 def _numbers(
     name: str, text: pl.Series, trial: pl.Series, is_native: pl.Series | None, usual_mark: str
 ) -> Examined | None:
-    if not _mostly(trial.str.contains(r"\d") & (trial.str.len_chars() < 40)):
-        return None
     if trial.str.contains(_CODE).sum() > 0.02 * len(trial) and not is_about(name, Topic.MONEY):
         return None
-    beside = trial.str.extract(r"\d ?(%|°?[^\W\d]{2,5}(?:/\w)?|°\w|[gl])$").mode().sort()[0] or ""
-    unit = beside if beside.upper() not in ("DR", "CR") and beside and is_unit(beside) else ""
-    tried = (parse_numbers(trial, mark, unit=unit, negative="DR")["value"].is_not_null() for mark in ".,")
-    if not (fits := trial.str.contains(r"^-?[0-9]+(?:\.[0-9]+)?$")).all():  # Plain figures need no trial.
-        fits = max(tried, key=lambda found: found.sum())
-    is_money = is_about(name, Topic.MONEY) and 2 * fits.sum() >= len(fits)
-    # Among 101 and 102, A7 is one more code, where "six" is a slip.
-    are_codes = trial.filter(~fits).str.contains(r"^[A-Z]+-?\d+$|^\d+-?[A-Z]$|^\d+-\d+$").any()
-    if not is_money and (are_codes or not _mostly(fits)):
+    if (unit := "" if trial.str.contains(_PLAIN_FIGURE).all() else _unit_of_numbers(name, trial)) is None:
         return None
     parsed = parse_numbers(text, usual_mark, is_native, unit, negative="DR")
     votes = votes_of(parsed["needs"])
     if (mark := votes.winner(".", ",") or usual_mark) != usual_mark:
         parsed = parse_numbers(text, mark, is_native, unit, negative="DR")
     kind: Kind = "whole number" if (parsed["value"] % 1 == 0).all() else "number"
-    currencies = tuple(parsed["currency"].drop_nulls().unique().sort())
+    currencies = tuple(parsed["currency"].drop_nulls().unique().sort()) if parsed["currency"].count() else ()
     return Examined(name, kind, text, parsed["value"], votes, unit, currencies, parsed["has_side"].any())
+
+
+def _unit_of_numbers(name: str, trial: pl.Series) -> str | None:
+    """What is written beside them, if anything. None if they are not mostly numbers."""
+    if not _mostly(trial.str.contains(r"\d") & (trial.str.len_chars() < 40)):
+        return None
+    beside = trial.str.extract(r"\d ?(%|°?[^\W\d]{2,5}(?:/\w)?|°\w|[gl])$").mode().sort()[0] or ""
+    unit = beside if beside.upper() not in ("DR", "CR") and beside and is_unit(beside) else ""
+    tried = (parse_numbers(trial, mark, unit=unit, negative="DR")["value"].is_not_null() for mark in ".,")
+    fits = max(tried, key=lambda found: found.sum())
+    is_money = is_about(name, Topic.MONEY) and 2 * fits.sum() >= len(fits)
+    # Among 101 and 102, A7 is one more code, where "six" is a slip.
+    are_codes = trial.filter(~fits).str.contains(r"^[A-Z]+-?\d+$|^\d+-?[A-Z]$|^\d+-\d+$").any()
+    return unit if is_money or (_mostly(fits) and not are_codes) else None
 
 
 def _dated(name: str, text: pl.Series, trial: pl.Series) -> Examined | None:
@@ -135,7 +149,7 @@ def _dated(name: str, text: pl.Series, trial: pl.Series) -> Examined | None:
         # Bare digits are dates only under a date's name, or where every one of them spells a date.
         are_compact = trial.str.contains(_COMPACT_DATE).all() and not is_about(name, Topic.CODE, Topic.MONEY)
         are_unix = trial.str.contains(UNIX_TIME).all() and is_about(name, Topic.MOMENT)
-        if not (are_compact or are_unix or re.search(r"(?i)(?:^|[\W_])(?:date|datum|fecha)\W*$|^date of", name)):
+        if not (are_compact or are_unix or _DATE_NAME.search(name)):
             return None
     tried = parse_times(trial, keeps_clock=True)
     is_dated = tried["value"].is_not_null() | (tried["needs"] == Evidence.OTHER.value)
@@ -170,6 +184,8 @@ def _flags(name: str, text: pl.Series, trial: pl.Series) -> Examined | None:
     """A lone letter or digit could be a grade or a count, unless both Y and N are there."""
     words = {word.lower() for word in trial.unique().head(10)}
     if words != {"y", "n"} and min(map(len, words)) < 2:
+        return None
+    if parse_booleans(trial.head(1))["is_bad"].any():  # This spares a long column of other words.
         return None
     parsed = parse_booleans(text)
     return None if parsed["is_bad"].any() or words == {"no"} else Examined(name, "flag", text, parsed["value"])

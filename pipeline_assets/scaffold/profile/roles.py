@@ -1,8 +1,10 @@
 """What a column is for: naming a record, holding an amount, or saying which amounts belong together."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import combinations
 
+import numpy as np
 import polars as pl
 
 from pipeline_assets.readers.values.currencies import is_currency
@@ -24,9 +26,9 @@ def is_code(column: Examined) -> bool:
     last_word = "".join(words_of(column.name)[-1:])
     if is_about(column.name, Topic.CODE) and (is_about(last_word, Topic.CODE) or not _is_quantity(column.name)):
         return column.kind == "whole number" or not is_about(column.name, Topic.MONEY)
-    lengths = column.text.drop_nulls().str.len_chars()
-    is_long = lengths.n_unique() == 1 and lengths[0] >= 9
-    return column.kind == "whole number" and is_long and not _is_quantity(column.name)
+    if column.kind != "whole number" or len(column.text[column.text.is_not_null().arg_max() or 0]) < 9:
+        return False
+    return column.text.drop_nulls().str.len_chars().n_unique() == 1 and not _is_quantity(column.name)
 
 
 def awaits_amounts(column: Examined) -> bool:
@@ -56,7 +58,7 @@ def splitting_columns(amounts: Sequence[Examined], columns: Sequence[Examined]) 
     """For each amount, the columns that give its currency, and say whether it is in or out if it has no sign."""
     is_signed = any((c.values < 0).any() for c in columns if c.is_number and not is_about(c.name, Topic.BALANCE))
     side = None if is_signed else next((column for column in columns if sides_of(column)), None)
-    currencies = _currencies(columns)
+    currencies = _currencies(tuple(columns))
     return {amount: list(filter(None, [_currency_of(amount, currencies), side])) for amount in amounts}
 
 
@@ -74,7 +76,7 @@ def sides_of(column: Examined) -> list[str]:
 
 def has_doubtful_currency(amount: Examined, columns: Sequence[Examined]) -> bool:
     """Whether its name points to one currency column and its place to another, as with a fee after a conversion."""
-    currencies = _currencies(columns)
+    currencies = _currencies(tuple(columns))
     if not (own := _currency_of(amount, currencies)) or _qualifiers(own):
         return False
     at = columns.index(amount)
@@ -96,7 +98,8 @@ def _qualifiers(currency: Examined) -> set[str]:
     return {word for word in words_of(currency.name) if not is_about(word, Topic.CURRENCY, Topic.CODE)}
 
 
-def _currencies(columns: Sequence[Examined]) -> list[Examined]:
+@lru_cache(maxsize=1)
+def _currencies(columns: tuple[Examined, ...]) -> list[Examined]:
     return [
         column
         for column in columns
@@ -192,7 +195,6 @@ def _is_like_an_id(column: Examined) -> bool:
 def _counts_up(column: Examined) -> bool:
     if column.kind != "whole number":
         return False
-    values = column.values.drop_nulls()
-    rises = values.diff().drop_nulls()
-    is_distinct = values.n_unique() >= 0.8 * len(values)
-    return len(rises) > 0 and is_distinct and max((rises == 1).sum(), (rises == -1).sum()) >= 0.7 * len(rises)
+    rises = np.diff(values := column.values.drop_nulls().to_numpy())
+    steps = max(np.count_nonzero(rises == 1), np.count_nonzero(rises == -1))
+    return bool(0 < 0.7 * len(rises) <= steps and len(np.unique(values)) >= 0.8 * len(values))

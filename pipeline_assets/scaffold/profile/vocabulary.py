@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum
+from functools import lru_cache
 
 from pipeline_assets.names import without_accents
 
@@ -51,6 +52,7 @@ def words_of(header: str) -> list[str]:
     return re.findall(r"[^\W_]+", without_accents(spaced))
 
 
+@lru_cache(maxsize=65_536)
 def is_about(header: str, *topics: Topic) -> bool:
     text = " ".join(words_of(header))
     return any(re.search(rf"\b(?:{topic.value})\b", text) for topic in topics)
