@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 
 from pipeline_assets.declarations.context import BusinessContext
@@ -47,9 +47,9 @@ class Answers:
         """About these very bytes, the oldest first."""
         return self._by_bytes.get(version.sha256, [])
 
-    def given(self, version: Version, kinds: Collection[str]) -> list[Answer]:
+    def given(self, version: Version, kinds: Iterable[str]) -> list[Answer]:
         """About these very bytes, the newest first."""
-        return [answer for answer in reversed(self.about(version)) if answer.question in kinds]
+        return [answer for answer in reversed(self.about(version)) if answer.question in [*kinds]]
 
     def given_always(self, kind: str, *versions: Version) -> Answer | None:
         """An answer that was given with `--always`, about files that are named as these are."""

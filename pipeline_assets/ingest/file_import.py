@@ -23,7 +23,7 @@ from pipeline_assets.names import header_key
 from pipeline_assets.readers.files import read_sheets
 from pipeline_assets.readers.limits import MAX_FILE_BYTES, PERFECT_SCORE, RefusedFile
 from pipeline_assets.readers.sheets import GRID, ReadOptions, Sheet, cell_names
-from pipeline_assets.readers.totals import with_totals_set_aside
+from pipeline_assets.readers.totals.marking import with_totals_set_aside
 from pipeline_assets.readers.values.choices import translated
 from pipeline_assets.storage.ledger import Source, StoredSheet, Version
 from pipeline_assets.wording import counted, listed

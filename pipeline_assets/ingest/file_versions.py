@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.file_names import date_in_name, split_name
-from pipeline_assets.storage.ledger import Status, Version
+from pipeline_assets.storage.ledger import Proof, Status, Version
 
 SIGNIFICANT_GAP = timedelta(minutes=1)
 """Files that are copied or cloned together get times that are closer than this, in any order."""
@@ -41,7 +41,8 @@ def logical_files(versions: Iterable[Version]) -> dict[str, str]:
 
 def set_statuses(feed: Feed, versions: list[Version], in_folder: Mapping[str, Version | None]) -> None:
     """Whether a readable version is held is for staging to say."""
-    copies = _copies(feed, [version for version in versions if not version.is_forgotten and not version.refusal])
+    mended = {v.id for v in versions if v.status == "discarded" and v.proof == Proof.CONTRADICTED and not v.refusal}
+    copies = _copies(feed, [v for v in versions if not (v.is_forgotten or v.refusal or v.id in mended)])
     for version in versions:
         if version.is_forgotten:
             version.status, version.message = "forgotten", "Taken out with `pipeline forget`."
@@ -51,7 +52,7 @@ def set_statuses(feed: Feed, versions: list[Version], in_folder: Mapping[str, Ve
             version.status, version.message = status if is_open else "discarded", version.refusal
         elif original := copies.get(version.id):
             version.status, version.message = "duplicate", f"It has the same bytes as {original.source_file}."
-        elif version.status != "held":
+        elif version.status != "held" and version.id not in mended:
             version.status, version.message = "loaded", " ".join(version.warnings)
         if version.status != "loaded":
             version.counted_in = None

@@ -20,7 +20,7 @@ def restore_left_out(store: TypedStore) -> None:
 
 
 def withdraw_left_out(store: TypedStore, counting: Sequence[Version], sheets: Mapping[int, StagedSheet]) -> None:
-    """Each side is as old as the saving that first had it, so saving an old file again changes nothing."""
+    """Each side is as old as the version that first had it, so saving an old file again changes nothing."""
     warehouse, feed, versions = store.warehouse, store.feed, {version.id: version for version in counting}
     table = left_out_table(feed)
     # A snapshot ends all that it lacks already.

@@ -11,17 +11,17 @@ import duckdb
 
 from pipeline_assets.decisions.answers import Answers
 from pipeline_assets.decisions.questions import PROOF, Question
-from pipeline_assets.merge import overlaps, versions
 from pipeline_assets.merge.comparison import TWINS, Comparison
 from pipeline_assets.merge.dispositions import Dispositions
+from pipeline_assets.merge.doubts import OverlapDoubt, VersionDoubt
 from pipeline_assets.merge.files import File, files_in_order
 from pipeline_assets.merge.likeness import Likeness
-from pipeline_assets.merge.neighbours import Neighbours
-from pipeline_assets.merge.overlap_pair import OverlapPair
-from pipeline_assets.merge.overlaps import OverlapRules
+from pipeline_assets.merge.overlaps.neighbours import Neighbours
+from pipeline_assets.merge.overlaps.pair import OverlapPair
+from pipeline_assets.merge.overlaps.rules import OverlapRules
 from pipeline_assets.merge.questions import Decisions, Held
-from pipeline_assets.merge.version_pair import VersionPair
-from pipeline_assets.merge.versions import VersionRules
+from pipeline_assets.merge.versions.pair import VersionPair
+from pipeline_assets.merge.versions.rules import VersionRules
 from pipeline_assets.merge.within_file import (
     close_open_records,
     end_repeated_keys,
@@ -98,7 +98,7 @@ class Merger:
 
     def _dependencies(self, file: File) -> set[str]:
         """Its logical file and the ids of its answers. If they change, it is merged again."""
-        given = self.answers.given(file.version, [*versions.KINDS, *overlaps.KINDS, PROOF])
+        given = self.answers.given(file.version, [*VersionDoubt, *OverlapDoubt, PROOF])
         always = self.answers.given_always(PROOF, file.version)
         return {file.logical_file, *(answer.id for answer in filter(None, [*given, always]))}
 
@@ -190,10 +190,10 @@ class Merger:
 
     def _late_original(self, file: File, held: Held) -> File | None:
         """A file that counts is not held for the sake of a late original that goes before it. That one is held."""
-        if file.version.id not in self.counted_before or held.question.kind not in versions.KINDS:
+        if file.version.id not in self.counted_before or held.question.kind not in set(VersionDoubt):
             return None
         new = (other for other in held.others if other.version.id not in self.counted_before)
-        return next((other for other in new if not self.answers.given(other.version, versions.KINDS)), None)
+        return next((other for other in new if not self.answers.given(other.version, VersionDoubt)), None)
 
     def _is_referred_to(self, file: File, lacking: str) -> bool:
         """Whether another feed's staged records name one of these. It was asked when the file came, if ever."""

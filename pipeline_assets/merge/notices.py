@@ -1,7 +1,7 @@
 """What the owner should know of the merges that were applied without a question: what they deleted or moved."""
 
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.merge.version_pair import REDATED
+from pipeline_assets.merge.versions.pair import REDATED
 from pipeline_assets.staging.tables import dispositions_table
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import VERSION_LABEL

@@ -1,6 +1,6 @@
 """Holding a file: the question that it raises, and the answers that settle one."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from pipeline_assets.decisions.answers import Answer, Answers
 from pipeline_assets.decisions.questions import Option, Question, outcome_text
@@ -21,12 +21,12 @@ class Decisions:
         self.answers, self.file = answers, file
         self.used: set[str] = set()
 
-    def own(self, kinds: Collection[str], others: Sequence[File]) -> Answer | None:
+    def own(self, kinds: Iterable[str], others: Sequence[File]) -> Answer | None:
         """About this file's bytes: the answer that was given about one of these others, or else any."""
         given = self.answers.given(self.file.version, kinds)
         return self.note(next((answer for answer in given if is_about(answer, others)), next(iter(given), None)))
 
-    def theirs(self, kinds: Collection[str], others: Sequence[File]) -> Answer | None:
+    def theirs(self, kinds: Iterable[str], others: Sequence[File]) -> Answer | None:
         """An answer about another file and this one. Which of the two is asked about depends on which came first."""
         given = (answer for other in others for answer in self.answers.given(other.version, kinds))
         return self.note(next((answer for answer in given if is_about(answer, [self.file])), None))

@@ -23,7 +23,7 @@ class _Period(NamedTuple):
 
 def hold_against_ends(sums: Sums) -> None:
     lines, findings, sentences = sums.lines, sums.findings, []
-    movements = list(_movements(sums)) if any(claim.kind is ClaimKind.CLOSING for claim in lines.claims) else []
+    movements = list(_movements(sums)) if len(lines.ends) > 1 else []
     for period in _periods(sums) if movements else ():
         tried = [
             (abs(opening + addends.total(scope) - closing), opening, closing, addends, scope)
@@ -52,8 +52,7 @@ def hold_against_ends(sums: Sums) -> None:
 
 def _periods(sums: Sums) -> Iterator[_Period]:
     """The two stand around their lines, either way up, or side by side. A day may open with the last close."""
-    ends = [c for c in sums.lines.claims if c.kind in (ClaimKind.OPENING, ClaimKind.CLOSING) and c.figures]
-    for sheet, found in groupby(ends, lambda claim: sums.sheet_of(claim.at)):
+    for sheet, found in groupby(sums.lines.ends, lambda claim: sums.sheet_of(claim.at)):
         own = list(found)
         ordered = own if own[0].kind is ClaimKind.OPENING or own[-1].kind is ClaimKind.CLOSING else own[::-1]
         for first, second in pairwise(ordered):

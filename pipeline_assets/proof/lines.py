@@ -16,7 +16,7 @@ from pipeline_assets.ingest.reshaping import NOT_KEPT
 from pipeline_assets.names import header_key
 from pipeline_assets.proof.figures import PLACES, as_units
 from pipeline_assets.readers.sheets import SET_ASIDE, TOTALS_ROW, ClaimKind, cell_names
-from pipeline_assets.readers.totals_labels import AROUND_A_NAME, claim_kind
+from pipeline_assets.readers.totals.labels import AROUND_A_NAME, claim_kind
 from pipeline_assets.readers.values.numbers import parse_numbers
 from pipeline_assets.sql import words_in
 from pipeline_assets.staging.casting import Caster, cell_text
@@ -88,6 +88,11 @@ class Lines:
         found = self.rows.filter(pl.col("problem").str.starts_with(TOTALS_ROW))
         by_sheet = found.partition_by("sheet", as_dict=True).items()
         return sorted((c for (sheet,), rows in by_sheet for c in self._claims(sheet, rows)), key=lambda c: c.at)
+
+    @cached_property
+    def ends(self) -> list[Claim]:
+        """The opening and closing balances."""
+        return [c for c in self.claims if c.kind in (ClaimKind.OPENING, ClaimKind.CLOSING) and c.figures]
 
     @cached_property
     def labels(self) -> pl.DataFrame:

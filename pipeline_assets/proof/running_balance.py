@@ -11,6 +11,7 @@ from pipeline_assets.proof.figures import shown
 from pipeline_assets.proof.findings import Findings
 from pipeline_assets.proof.hints import hints
 from pipeline_assets.proof.lines import Lines
+from pipeline_assets.readers.sheets import ClaimKind
 from pipeline_assets.wording import counted, listed
 
 
@@ -30,7 +31,8 @@ class Stretch(NamedTuple):
 def hold_against_balance(lines: Lines, findings: Findings, by_balance: bool) -> list[Stretch]:
     """`by_balance` is the owner's word that lines which leave the balance as it was don't count."""
     stretches, holding = [], 0
-    for sheet, account, own in _accounts(lines):
+    accounts = list(_accounts(lines))
+    for sheet, account, own in accounts:
         chain = chain_of(own)
         if (chain.breaks or chain.unmoved) and not own["is_kept"].all():
             chain = min(chain, chain_of(own.filter("is_kept")), key=lambda one: one.faults)
@@ -40,6 +42,8 @@ def hold_against_balance(lines: Lines, findings: Findings, by_balance: bool) -> 
         findings.unbooked.update(at for at in chain.unbooked if lines.rows["move"][at])
         _note_unread(lines, findings, chain, own)
         _note_faults(lines, findings, chain, by_balance)
+        if sum(other == sheet for other, _, _ in accounts) == 1:
+            _hold_against_a_lone_end(lines, findings, chain, sheet)
         if chain.opening is not None and chain.closing is not None:
             days, sheet_id = own["day"].drop_nulls().sort(), lines.sheets[sheet].stored.sheet_id
             first, last = (days[0], days[-1]) if len(days) else (None, None)
@@ -60,6 +64,21 @@ def _accounts(lines: Lines) -> Iterator[tuple[int, str, pl.DataFrame]]:
         broken = of_sheet.filter(pl.col("account").is_null())
         for (account,), own in of_sheet.drop_nulls("account").partition_by("account", as_dict=True).items():
             yield sheet, account, pl.concat([own, broken]).sort("at") if broken.height else own
+
+
+def _hold_against_a_lone_end(lines: Lines, findings: Findings, chain: Chain, sheet: int) -> None:
+    """An opening balance with no closing one still shows where the chain must start, and the reverse."""
+    ends = [claim for claim in lines.ends if lines.rows["sheet"][claim.at] == sheet]
+    if len(ends) != 1 or chain.is_by_day or findings.unread or chain.opening is None or chain.closing is None:
+        return
+    [end], column = ends, lines.feed.balance and lines.feed.balance.column
+    is_opening = end.kind is ClaimKind.OPENING
+    found = [chain.opening] if is_opening else [chain.closing, chain.closing + chain.pending]
+    if (said := end.figures.get(column or "")) and set(said).isdisjoint(found):
+        findings.failing.append(
+            f"Its lines {'start from' if is_opening else 'end at'} a balance of {shown(found[0])}, and "
+            f"{lines.place(end.at)} says {shown(said[0])}. The difference is {shown(abs(found[0] - said[0]))}."
+        )
 
 
 def _note_unread(lines: Lines, findings: Findings, chain: Chain, own: pl.DataFrame) -> None:

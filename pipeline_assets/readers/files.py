@@ -10,7 +10,7 @@ from pipeline_assets.readers.json import read_json, read_json_lines
 from pipeline_assets.readers.limits import MAX_FILE_BYTES, TABLE_SUFFIXES, WORKBOOK_SUFFIXES, RefusedFile, check_size
 from pipeline_assets.readers.parquet import read_parquet
 from pipeline_assets.readers.sheets import HeaderScore, ReadOptions, Sheet
-from pipeline_assets.readers.totals import with_totals_set_aside
+from pipeline_assets.readers.totals.marking import with_totals_set_aside
 
 _WORKBOOK_STARTS = (b"PK", b"\xd0\xcf\x11\xe0")
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pipeline_assets.declarations.feeds import MOVEMENT
 from pipeline_assets.scaffold.columns import ColumnDraft, identifier
-from pipeline_assets.scaffold.feeds import FeedDraft
+from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.profile.roles import sides_of, status_columns
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
 from pipeline_assets.sql import literal

@@ -18,7 +18,8 @@ from pipeline_assets.home import Home, read_source, write_text
 from pipeline_assets.readers.sheets import ReadOptions
 from pipeline_assets.readers.values.times import MONTH
 from pipeline_assets.scaffold.columns import identifier
-from pipeline_assets.scaffold.feeds import FeedDraft, check_flags, draft_feed
+from pipeline_assets.scaffold.draft import FeedDraft
+from pipeline_assets.scaffold.feeds import check_flags, draft_feed
 from pipeline_assets.scaffold.interview import Flags, Interview, Prompt
 from pipeline_assets.scaffold.marts import categories_of, known_values_checks, marts_of, metrics_of
 from pipeline_assets.scaffold.samples import Group, grouped, read_samples

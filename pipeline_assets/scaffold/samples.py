@@ -15,7 +15,7 @@ from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import distinct_names
 from pipeline_assets.readers.limits import TABLE_SUFFIXES, UnknownEncoding
 from pipeline_assets.readers.sheets import ReadOptions, is_set_aside
-from pipeline_assets.readers.totals import DOUBTFUL_TOTAL
+from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.columns import Examined
 from pipeline_assets.scaffold.profile.table import Table, examine_records, read_tables

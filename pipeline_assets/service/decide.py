@@ -15,7 +15,7 @@ from pipeline_assets.declarations.settings import DateOrder
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.ingest.discovery import FeedFolder
 from pipeline_assets.ingest.forget import versions_of
-from pipeline_assets.merge import overlaps, versions
+from pipeline_assets.merge.doubts import OverlapDoubt, VersionDoubt
 from pipeline_assets.readers.encoding import CODE_PAGES
 from pipeline_assets.staging.format_inference import MARK_ANSWERS, SIDE_ANSWERS
 from pipeline_assets.storage.connection import Warehouse
@@ -97,9 +97,9 @@ def _unasked_question(context: BusinessContext, version: Version, answer: str) -
 
 def _merge_answers(kind: str) -> list[str]:
     """Those that a question of this kind takes, if it is about two files."""
-    if kind in overlaps.KINDS:
+    if kind in set(OverlapDoubt):
         return [*_UNASKED["version"], "replace-days"]
-    return _UNASKED["version"] if kind in versions.KINDS else []
+    return _UNASKED["version"] if kind in set(VersionDoubt) else []
 
 
 def _unanswered(context: BusinessContext, questions: list[Question]) -> list[Question]:

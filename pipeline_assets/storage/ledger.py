@@ -36,9 +36,8 @@ RAW_FILES = f"""
 select files.feed, source_file, version, status, message,
     case when status = 'loaded' then coalesce(sum(records + set_aside), 0) else 0 end::bigint as rows_read,
     sha256, size_bytes, make_timestamp(modified_ns // 1000) as modified_at, loaded_at,
-    case when status in ('loaded', 'held') then coalesce(proof, '{Proof.UNPROVED}') end as proof,
-    case when status = 'held' then proof_detail when status = 'loaded' then coalesce(proof_detail, '{NO_CLAIMS}') end
-        as proof_detail
+    coalesce(proof, if(status in ('loaded', 'held'), '{Proof.UNPROVED}', null)) as proof,
+    coalesce(proof_detail, if(status = 'loaded', '{NO_CLAIMS}', null)) as proof_detail
 from ledger.files
 left join ledger.sheets on sheets.file_id = files.id
 group by files.feed, source_file, version, status, message, sha256, size_bytes, modified_ns, loaded_at,

@@ -10,7 +10,7 @@ from pipeline_assets.engine.build import build
 from pipeline_assets.engine.outcomes import Request
 from pipeline_assets.engine.steps import tables as table_steps
 from pipeline_assets.ingest import file_import
-from pipeline_assets.merge.neighbours import Neighbours
+from pipeline_assets.merge.overlaps.neighbours import Neighbours
 from pipeline_assets.staging import casting, typed_store
 from pipeline_assets_tests.site import CHANGES, MILL, REGISTER, SCADA, deliveries, delivery, hourly
 

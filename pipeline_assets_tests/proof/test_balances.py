@@ -25,6 +25,9 @@ def load(site, *files, options=""):
     ("rows", "proof", "staged"),
     [
         (MARCH[:1], "unproved", 1),
+        (["13,Opening balance,,100", *MARCH], "proved", 6),
+        (["13,Opening balance,,100", *MARCH[1:]], "contradicted", 0),
+        ([*MARCH[:-1], "18,Closing balance,,185"], "contradicted", 0),
         (["13,A,200,300", "14,B,-5,292", "14,C,-3,297", "15,D,-80,212"], "proved", 4),
         (["13,A,200,300", "14,B,-3,292", "14,C,-5,292", "15,D,-80,212"], "proved", 4),
         (["13,A,200,300", "14,Hold,-60,", "15,D,-80,220"], "proved", 2),

@@ -166,3 +166,19 @@ def test_a_file_that_counted_before_there_was_proof_goes_on_counting(site):
     assert "counts, but doesn't add up" in site.messages("totals_proved")[0]
     site.load("shop/sales", ("b.csv", HEADER + lines(10, 20, day=14) + total(99)))
     assert site.held() == ["shop/sales/b.csv"]
+
+
+def test_saving_it_again_closes_the_question_unless_that_is_another_period(site):
+    site.declare(SALES.format(""))
+    slips = [lines(11, 23, slip) + total(71) for slip in (370, 73, 37)]
+    site.load("shop/sales", *(("a.csv", HEADER + rows) for rows in slips), ("b.csv", HEADER + lines(1, day=20)))
+    assert site.column("select status from raw_files order by source_file, version") == [
+        *["discarded"] * 2,
+        *["loaded"] * 2,
+    ]
+    assert (site.books.questions(), site.messages("totals_proved")) == ([], [])
+
+    site.load(
+        "shop/sales", *(("c.csv", HEADER + lines(5, 7, 9, day=day) + total(n)) for day, n in [(21, 99), (22, 21)])
+    )
+    assert site.rows("select version from raw_files where status = 'held'") == [(1,)]

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from pipeline_assets.readers import encoding
 from pipeline_assets.readers.sheets import ClaimKind
-from pipeline_assets.readers.totals import DOUBTFUL_TOTAL, NOTE, REPEATED_HEADER
+from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL, NOTE, REPEATED_HEADER
 from pipeline_assets_tests.readers.support import tables
 
 MARKS = {None: "", **dict.fromkeys(ClaimKind, "*"), REPEATED_HEADER: "*", NOTE: "*", DOUBTFUL_TOTAL: "?"}

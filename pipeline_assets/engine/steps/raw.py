@@ -145,7 +145,7 @@ class FilesStep(Step):
             Column(
                 "status",
                 "loaded, held (until a question is answered), waiting (for a run that publishes), refused, duplicate, "
-                "forgotten, or discarded (refused, then mended or removed).",
+                "forgotten, or discarded (refused or contradicted, then mended or removed).",
             ),
             Column("message", "Why it doesn't count, or what was passed over."),
             Column("rows_read", "How many of its rows are accounted for in stg_, err_ and old_."),

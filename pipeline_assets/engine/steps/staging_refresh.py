@@ -18,6 +18,7 @@ from pipeline_assets.ingest.pii.mask_key import verified_key
 from pipeline_assets.merge.children import follow_parent
 from pipeline_assets.merge.left_out import restore_left_out, withdraw_left_out
 from pipeline_assets.merge.merger import Merger
+from pipeline_assets.merge.versions.mended import mended
 from pipeline_assets.models.model import Measures
 from pipeline_assets.progress import Progress
 from pipeline_assets.proof.prover import Prover
@@ -61,7 +62,7 @@ class StagingRefresh:
         self.just_typed: dict[int, Tally] = {}
         """By sheet."""
         self._saved = {sheet_id: copy(sheet) for sheet_id, sheet in self.staged.items()}
-        self._saved_versions = [copy(version) for version in self.versions]
+        self._saved_versions = {version.id: copy(version) for version in self.versions}
         self._with_declarations = cache(partial(fingerprint, staging_fingerprint(context, feed)))
 
     def run(self, progress: Progress) -> None:
@@ -77,7 +78,11 @@ class StagingRefresh:
             formats = self._conform_stale(progress)
         self._ask_about_formats(formats)
         if not self.feed.parent:
-            self.questions |= prover.prove((v for v in self.versions if v.id not in self.questions), formats)
+            contradicted = prover.prove((v for v in self.versions if v.id not in self.questions), formats)
+            self.questions |= contradicted
+            self._discard(
+                mended(self.store, [v for v in self.versions if v.id in contradicted], self.versions, self.staged)
+            )
         readable = [version for version in self.versions if version.id not in self.questions]
         if self.feed.parent:
             follow_parent(self.store, self.feed.parent, readable, self.staged)
@@ -111,6 +116,15 @@ class StagingRefresh:
         for sheet in (sheet for sheet in self.staged.values() if sheet.file_id in sides):
             sheet.proved_negative = sides[sheet.file_id]
         return any(sides.values())
+
+    def _discard(self, versions: Iterable[Version]) -> None:
+        for version in (discarded := list(versions)):
+            version.status, version.message = "discarded", "It didn't add up, and was saved again."
+            version.counted_in = None
+            del self.questions[version.id]
+            self.versions.remove(version)
+            self._drop(sheet.sheet_id for sheet in version.sheets)
+        save_versions(self.warehouse, self.feed, discarded)
 
     def _formats(self) -> FormatInference:
         return FormatInference(self.context, self.feed, self.answers, self.versions, self.staged.values())
@@ -212,8 +226,7 @@ class StagingRefresh:
             version.counted_in = run if version.counted_in is None else version.counted_in
             for setting in CHOICES:
                 setattr(version, setting, getattr(version, setting) or formats.borrowed[setting].get(version.id))
-        then_and_now = zip(self._saved_versions, self.versions, strict=True)
-        save_versions(warehouse, feed, (now for then, now in then_and_now if now != then))
+        save_versions(warehouse, feed, (v for v in self.versions if v != self._saved_versions[v.id]))
 
     def _save_partitions(self) -> None:
         """A day of staging changes when one of its sheets is read anew, or one of its records ends or returns."""

@@ -14,7 +14,7 @@ from pipeline_assets.readers.files import read_sheets
 from pipeline_assets.readers.headers import distinct_names
 from pipeline_assets.readers.limits import RefusedFile, UnknownEncoding
 from pipeline_assets.readers.sheets import ReadOptions, Sheet, is_set_aside, record_schema
-from pipeline_assets.readers.totals import DOUBTFUL_TOTAL
+from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL
 from pipeline_assets.scaffold.profile.columns import Examined, examine, summary
 from pipeline_assets.scaffold.profile.traps import traps
 from pipeline_assets.threads import map_ahead

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pipeline_assets.ingest.file_versions import SIGNIFICANT_GAP, later_of, modified_at
+from pipeline_assets.merge.doubts import VersionDoubt
 from pipeline_assets.merge.questions import Decisions, held, name_of, names_of
-from pipeline_assets.merge.version_pair import REDATED, VersionPair
+from pipeline_assets.merge.shares import is_few, is_most, is_under_half
+from pipeline_assets.merge.versions.pair import REDATED, VersionPair
 from pipeline_assets.sql import literal
 from pipeline_assets.wording import counted
 
-KINDS = ("version", "changed version", "window", "dates", "two edits")
-"""Of the questions about a version. Merging a `changed version` would count a changed record twice."""
+_LIKENESS = (VersionDoubt.LACKS_RECORDS, VersionDoubt.CHANGES_RECORDS)
+"""An answer for all files to one of these may settle the other."""
 
 _MEANINGS = {
     "replace": "If it is complete, and the rest should go",
@@ -18,9 +20,9 @@ _MEANINGS = {
     "add": "If all its records are new ones",
     "older": "If it is an old copy",
 }
-_MEANINGS_BY_KIND = {
-    "window": {"replace": "If they were deleted", "merge": "If it shows only the latest days"},
-    "dates": {"replace": "If the dates were wrong before", "merge": "If these are other days"},
+_MEANINGS_BY_KIND: dict[str, dict[str, str]] = {
+    VersionDoubt.STARTS_LATER: {"replace": "If they were deleted", "merge": "If it shows only the latest days"},
+    VersionDoubt.HAS_OTHER_DATES: {"replace": "If the dates were wrong before", "merge": "If these are other days"},
 }
 
 
@@ -40,12 +42,12 @@ class VersionRules:
         """Raises `Held` unless the case is plain or answered."""
         pair, count = self.pair, self.comparison.count
         pair.compare()
-        if answer := self.decisions.own(KINDS, pair.base):
+        if answer := self.decisions.own(VersionDoubt, pair.base):
             return self._do(answer.answer, answer.question)
-        if answer := self.decisions.theirs(KINDS, pair.base):
+        if answer := self.decisions.theirs(VersionDoubt, pair.base):
             return self._do("replace" if answer.answer == "older" else answer.answer)
-        self.old_count, self.new_count = count(f"old_records where {pair.expected}"), count("new_records")
-        self.unchanged = count(f"old_records semi join twins on old_id = id where {pair.expected}")
+        self.old_count, self.new_count = count(f"old_records where {pair.expected_sql}"), count("new_records")
+        self.unchanged = count(f"old_records semi join twins on old_id = id where {pair.expected_sql}")
         if self.feed.withdraws == "never":
             return self._plainly("merge")
         if self._is_patch():
@@ -55,35 +57,39 @@ class VersionRules:
         if self.feed.withdraws == "by period":
             return self._as_download()
         base_count = (
-            count(f"old_records where {pair.is_base} and {pair.is_counted}") if pair.moved_on else self.old_count
+            count(f"old_records where {pair.is_base_sql} and {pair.is_counted_sql}")
+            if pair.moved_on
+            else self.old_count
         )
-        if not self.unchanged and 2 * pair.redated(pair.is_base) > base_count:
+        if not self.unchanged and is_most(pair.redated(pair.is_base_sql), base_count):
             if self.feed.dates_get_fixed:
-                return self._do("replace", "dates")
-            return self._ask("dates", f"has the records of {self.before} under other dates")
+                return self._do("replace", VersionDoubt.HAS_OTHER_DATES)
+            return self._ask(VersionDoubt.HAS_OTHER_DATES, f"has the records of {self.before} under other dates")
         if pair.moved_on and (verdict := self._as_window(base_count)):
             return verdict
         return self._plainly("replace") if self._is_whole() else self._ask_what_is_lacking()
 
     def _is_patch(self) -> bool:
-        if not self.file.corrections or 2 * self.new_count >= self.old_count:
+        if not self.file.corrections or not is_under_half(self.new_count, self.old_count):
             return False
         changes = f"from pairs where restates and is_alike and not is_contested and rule <> '{REDATED}'"
         return self.comparison.count(f"(select distinct new_id {changes})") == self.new_count
 
     def _as_window(self, base_count: int) -> Verdict | None:
-        """For a saving that has moved on. None if the records from before its start plainly stay."""
+        """For a version that starts and ends later. None if the records from before its start plainly stay."""
         pair, staying = self.pair, base_count - self.old_count
-        before = f"{pair.is_base} and not {pair.window}"
+        before = f"{pair.is_base_sql} and not {pair.window_sql}"
         if pair.pairs_with(before, "restates"):
             return self._ask(
-                "changed version", f"starts later than {self.before}, but has the numbers of its first records"
+                VersionDoubt.CHANGES_RECORDS,
+                f"starts later than {self.before}, but has the numbers of its first records",
             )
-        if staying and (5 * staying <= base_count or pair.redated(before) == staying):
-            answer = self.decisions.given_always(["window"], pair.base)
+        if staying and (is_few(staying, base_count) or pair.redated(before) == staying):
+            answer = self.decisions.given_always([VersionDoubt.STARTS_LATER], pair.base)
             if not answer or answer.answer != "merge":
                 return self._ask(
-                    "window", f"starts later than {self.before}, without its first {counted(staying, 'record')}"
+                    VersionDoubt.STARTS_LATER,
+                    f"starts later than {self.before}, without its first {counted(staying, 'record')}",
                 )
         return None
 
@@ -92,18 +98,19 @@ class VersionRules:
         pair, old, new = self.pair, self.pair.old, self.pair.new
         if pair.has_two_edits():
             return False
-        if not (lacking := self.comparison.lacking("old", pair.expected)):
+        if not (lacking := self.comparison.lacking("old", pair.expected_sql)):
             return True
-        is_few = lacking == 1 or (5 * lacking <= self.old_count and not (old and new and new.last < old.last))
-        if not is_few or 2 * self.unchanged <= self.old_count:
+        ends_earlier = old and new and new.last < old.last
+        lacks_few = lacking == 1 or (is_few(lacking, self.old_count) and not ends_earlier)
+        if not (lacks_few and is_most(self.unchanged, self.old_count)):
             return False
-        missing = f"old_left where {pair.expected} and id not in (select old_id from pairs where is_alike)"
+        missing = f"old_left where {pair.expected_sql} and id not in (select old_id from pairs where is_alike)"
         # A window may start partway through its first day.
         if pair.moved_on and new and self.comparison.count(f"{missing} and moment = {literal(new.first)}"):
             return False
         # A correction knows nothing of the rows that were added after it was made.
         made, saved = modified_at(self.file.version), modified_at(pair.base[-1].version)
-        is_outdated = not pair.is_saving and made and saved and saved - made >= SIGNIFICANT_GAP
+        is_outdated = not pair.is_saved_again and made and saved and saved - made >= SIGNIFICANT_GAP
         return not is_outdated and not self.is_referred_to(missing)
 
     def _as_snapshot(self) -> Verdict:
@@ -112,12 +119,15 @@ class VersionRules:
         is_unordered = moments[-1] - moments[0] < SIGNIFICANT_GAP and ours.logical_file != theirs.logical_file
         differs = self.unchanged < max(self.old_count, self.new_count)
         if is_unordered and differs and later_of(ours.version, theirs.version) is not ours.version:
-            return self._ask("version", f"differs from {self.before}, and nothing tells which of the two is the later")
+            return self._ask(
+                VersionDoubt.LACKS_RECORDS,
+                f"differs from {self.before}, and nothing tells which of the two is the later",
+            )
         # A list may change an entry beyond recognition, so here its key alone tells that it is still there.
         lacking = self.comparison.lacking(
-            "old", f"{self.pair.expected} and id not in (select old_id from pairs where restates)"
+            "old", f"{self.pair.expected_sql} and id not in (select old_id from pairs where restates)"
         )
-        return self._ask_what_is_lacking() if 2 * lacking > self.old_count else self._do("replace")
+        return self._ask_what_is_lacking() if is_most(lacking, self.old_count) else self._do("replace")
 
     def _as_download(self) -> Verdict:
         """Another period under the same name is no new version. One that is a little narrower may be a deletion."""
@@ -126,39 +136,54 @@ class VersionRules:
             return self._do("period")
         days = f"day between {literal(new.first.date())} and {literal(new.last.date())}"
         if self.comparison.lacking(
-            "old", f"{pair.expected} and not ({days} and within in (select within from new_records))"
+            "old", f"{pair.expected_sql} and not ({days} and within in (select within from new_records))"
         ):
             return self._ask_what_is_lacking()
         is_same_period = [moment.date() for moment in old] == [moment.date() for moment in new]
-        is_same = is_same_period and not self.comparison.lacking("old", pair.expected)
+        is_same = is_same_period and not self.comparison.lacking("old", pair.expected_sql)
         return self._plainly("replace") if is_same else self._do("period")
 
     def _plainly(self, action: str) -> Verdict:
-        staying = f"is_live and not {self.pair.scope}" if action == "replace" else "is_live"
+        staying = f"is_live and not {self.pair.scope_sql}" if action == "replace" else "is_live"
         if self.pair.pairs_with(staying, "not is_alike"):
             return self._ask(
-                "changed version", f"has the numbers of other records in {self.before}. The key may be wrong"
+                VersionDoubt.CHANGES_RECORDS, f"has the numbers of other records in {self.before}. The key may be wrong"
             )
         return self._do(action)
 
     def _do(self, action: str, kind: str = "") -> Verdict:
         """What an answer means can depend on the kind of question."""
         pair = self.pair
-        window = "true" if action == "replace" and kind in ("window", "dates") else pair.window
-        if action == "merge" and kind == "window" and not self.comparison.lacking("old", pair.expected):
+        window = (
+            "true"
+            if action == "replace" and kind in (VersionDoubt.STARTS_LATER, VersionDoubt.HAS_OTHER_DATES)
+            else pair.window_sql
+        )
+        if (
+            action == "merge"
+            and kind == VersionDoubt.STARTS_LATER
+            and not self.comparison.lacking("old", pair.expected_sql)
+        ):
             action = "replace"
         elif action == "add" and pair.repeats_a_key():
             action = "merge"
-        return Verdict(action, pair.endings(action, window, action == "replace" and kind == "two edits"))
+        return Verdict(
+            action, pair.endings(action, window, action == "replace" and kind == VersionDoubt.IS_EDITED_TWICE)
+        )
 
     def _ask_what_is_lacking(self) -> Verdict:
         pair = self.pair
         if pair.has_two_edits():
             return self._ask(
-                "two edits", f"changes or drops records that {names_of(pair.companions, self.file)} has changed"
+                VersionDoubt.IS_EDITED_TWICE,
+                f"changes or drops records that {names_of(pair.companions, self.file)} has changed",
             )
-        kind = "changed version" if pair.pairs_with("true", "not (restates and is_alike)") else "version"
-        lacking = self.comparison.lacking("old", pair.expected)
+        kind = (
+            VersionDoubt.CHANGES_RECORDS
+            if pair.pairs_with("true", "not (restates and is_alike)")
+            else VersionDoubt.LACKS_RECORDS
+        )
+        lacking = self.comparison.lacking("old", pair.expected_sql)
         return self._ask(kind, f"lacks {lacking:,} of the {counted(self.old_count, 'record')} of {self.before}")
 
     def _ask(self, kind: str, situation: str) -> Verdict:
@@ -166,8 +191,12 @@ class VersionRules:
         pair, meanings = self.pair, _MEANINGS | _MEANINGS_BY_KIND.get(kind, {})
         if pair.repeats_a_key():
             del meanings["add"]
-        answer = self.decisions.given_always([kind, *(KINDS[:2] if kind in KINDS[:2] else ())], pair.base)
-        would_double = answer and (answer.answer, answer.question, kind) == ("merge", "version", "changed version")
+        answer = self.decisions.given_always([kind, *(_LIKENESS if kind in _LIKENESS else ())], pair.base)
+        would_double = answer and (answer.answer, answer.question, kind) == (
+            "merge",
+            VersionDoubt.LACKS_RECORDS,
+            VersionDoubt.CHANGES_RECORDS,
+        )
         if answer and answer.answer in meanings and not would_double:
             return self._do(answer.answer, kind)
         situation = f"{name_of(self.file, pair.base[-1])} {situation}."

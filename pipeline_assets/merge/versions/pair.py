@@ -13,7 +13,7 @@ _RESTATED = "id in (select old_id from pairs where restates)"
 
 
 class VersionPair:
-    """A saving is compared with the saving before it, and a correction with the records that stand.
+    """A file that is saved again is compared with its last version, and a correction with the records that stand.
 
     That is the `base`. The `companions` are the file's other versions that still have records on the same days.
     """
@@ -21,25 +21,25 @@ class VersionPair:
     def __init__(self, comparison: Comparison, file: File, earlier: Sequence[File]) -> None:
         self.comparison, self.feed, self.file, self.earlier = comparison, comparison.feed, file, earlier
         in_force, path = [other for other in earlier if other.is_in_force], file.version.source_file
-        saving = next((f for f in reversed(earlier) if f.version.source_file == path and f.merged_as != "older"), None)
-        self.is_saving = False
+        last = next((f for f in reversed(earlier) if f.version.source_file == path and f.merged_as != "older"), None)
+        self.is_saved_again = False
         """The base is the same path as it was saved before."""
         if self.feed.withdraws == "all":
             self.base = in_force
-        elif saving and (not file.corrections or saving.merged_as == "replace"):
-            self.base, self.is_saving = [saving], True
+        elif last and (not file.corrections or last.merged_as == "replace"):
+            self.base, self.is_saved_again = [last], True
         else:
             sharing = [other for other in in_force if other.shares_a_day_with(file)]
             self.base = sharing or [other for other in in_force if other.shares_a_day_with(in_force[-1])]
         related = [*self.base, file]
         self.companions = [f for f in in_force if f not in self.base and any(map(f.shares_a_day_with, related))]
-        self.is_base = of_files(self.base)
+        self.is_base_sql = of_files(self.base)
         # The versions that may have changed what the base has.
         self.amending = [f for f in earlier if self.base and f not in self.base and self._amends_base(f)]
-        self.is_amending = of_files(self.amending)
-        self.is_amendment = f"({self.is_amending} and {of_files(self.amending, 'since')})"
+        self.is_amending_sql = of_files(self.amending)
+        self.is_amendment_sql = f"({self.is_amending_sql} and {of_files(self.amending, 'since')})"
         """The records that those changed or added, as against the ones that they only copied."""
-        self.window = "true"
+        self.window_sql = "true"
         """The days or times that the file speaks for."""
         self.moved_on = False
         """The file starts and ends later than its base, as an export of the last 30 days does."""
@@ -48,47 +48,56 @@ class VersionPair:
         comparison, feed, file = self.comparison, self.feed, self.file
         comparison.load("new_records", [file])
         self.new = new = comparison.span("new_records")
-        if file.corrections and not self.is_saving and feed.withdraws != "all":
-            self.is_base = f"({self.is_base} and not {self._left_behind()})"
-        is_base = self.is_base
-        comparison.load("old_records", [*self.base, *self.companions], f"is_live or ({self.is_saving} and {is_base})")
-        self.old = old = comparison.span(f"old_records where {is_base}")
-        may_be_twin = is_base
-        if self.is_saving and not file.corrections and old and new and new.first > old.first and new.last > old.last:
-            before = f"old_records where {is_base} and is_good and moment < {literal(new.first)}"
+        if file.corrections and not self.is_saved_again and feed.withdraws != "all":
+            self.is_base_sql = f"({self.is_base_sql} and not {self._left_behind_sql()})"
+        is_base_sql = self.is_base_sql
+        comparison.load(
+            "old_records", [*self.base, *self.companions], f"is_live or ({self.is_saved_again} and {is_base_sql})"
+        )
+        self.old = old = comparison.span(f"old_records where {is_base_sql}")
+        may_be_twin = is_base_sql
+        if (
+            self.is_saved_again
+            and not file.corrections
+            and old
+            and new
+            and new.first > old.first
+            and new.last > old.last
+        ):
+            before = f"old_records where {is_base_sql} and is_good and moment < {literal(new.first)}"
             self.moved_on = not comparison.count(f"{before} and key in (select key from new_records)")
             if self.moved_on:
-                self.window = f"coalesce(moment >= {literal(new.first)}, false)"
+                self.window_sql = f"coalesce(moment >= {literal(new.first)}, false)"
                 # Two broken lines can look equal, but those of two different periods are not one line.
                 may_be_twin += "" if new.first <= old.last else " and moment is not null"
         elif file.corrections and feed.withdraws == "by day" and any(map(file.shares_a_day_with, self.base)):
             # Errors with no day go when every day of their file does.
-            self.window = f"coalesce({is_among('day', file.days)}, {all(f.days <= file.days for f in self.base)})"
+            self.window_sql = f"coalesce({is_among('day', file.days)}, {all(f.days <= file.days for f in self.base)})"
         comparison.find_twins(may_be_twin)
         comparison.pair_as_declared(between_versions=True)
         if feed.closed_by and file.corrections:  # It gives or mends the end of the only record with its key.
             lone = "open_key in (select open_key from old_left group by 1 having count(*) = 1)"
-            comparison.pair_by("same key", "open_key", f"{self.scope} and {lone}", restates=True)
+            comparison.pair_by("same key", "open_key", f"{self.scope_sql} and {lone}", restates=True)
         if feed.dates_get_fixed:
             comparison.pair_by(
-                REDATED, "undated", f"{self.scope} and is_good", "is_good", restates=file.corrections > 0
+                REDATED, "undated", f"{self.scope_sql} and is_good", "is_good", restates=file.corrections > 0
             )
-        comparison.pair_by_likeness(across_files=False, old=self.scope)
+        comparison.pair_by_likeness(across_files=False, old=self.scope_sql)
         comparison.pair_mended_errors()
         if self.companions and not feed.key:
-            comparison.pair_by(_AS_CORRECTED, "content", self.is_amendment, restates=True, only_unpaired=False)
-        has_good = comparison.count(f"old_records where {is_base} and is_good")
-        self.is_counted = "is_good" if has_good else "day is not null"
+            comparison.pair_by(_AS_CORRECTED, "content", self.is_amendment_sql, restates=True, only_unpaired=False)
+        has_good = comparison.count(f"old_records where {is_base_sql} and is_good")
+        self.is_counted_sql = "is_good" if has_good else "day is not null"
         """SQL for the old records to compare with: the good ones or, with none, those whose day can be read."""
 
     @property
-    def scope(self) -> str:
-        return f"({self.is_base} and {self.window})"
+    def scope_sql(self) -> str:
+        return f"({self.is_base_sql} and {self.window_sql})"
 
     @property
-    def expected(self) -> str:
+    def expected_sql(self) -> str:
         """SQL for the old records that the file should have."""
-        return f"{self.scope} and {self.is_counted}"
+        return f"{self.scope_sql} and {self.is_counted_sql}"
 
     def redated(self, old: str) -> int:
         """How many of these old records the file repeats in all but their dates."""
@@ -106,18 +115,18 @@ class VersionPair:
         return self.comparison.count(f"{PAIRS} where old.is_good and new.is_good and {wanted} and {pair}")
 
     def has_two_edits(self) -> bool:
-        """Whether the saving drops or changes a record that a correction has changed in another way."""
-        if not (self.is_saving and self.companions):
+        """Whether the new version drops or changes a record that a correction has changed in another way."""
+        if not (self.is_saved_again and self.companions):
             return False
         edited, copies = (
-            numbered("old_left", "content", self._taken_over),
-            self._spare_copies,
+            numbered("old_left", "content", self._taken_over_sql),
+            self._spare_copies_sql,
         )
         as_corrected = self.comparison.count(f"pairs where rule = '{_AS_CORRECTED}'")
         if self.comparison.count(f"({edited}) anti join ({copies}) using (signature, nth)") > as_corrected:
             return True
-        # A row that the correction added is lacking from a saving that has its others, or is there with another value.
-        added = f"{self.is_amendment} and {self.window} and is_good and not {_RESTATED}"
+        # A row that the correction added is lacking from a version that has its others, or has another value.
+        added = f"{self.is_amendment_sql} and {self.window_sql} and is_good and not {_RESTATED}"
         if self.feed.key or not self.comparison.count(f"old_left where {added}"):
             return False
         near = f"unnest({self.comparison.likeness.near_signatures('cells', across_files=False)})"
@@ -142,7 +151,7 @@ class VersionPair:
                 qualify row_number() over (partition by old_id order by is_alike desc, new.is_good desc, new_id) = 1""",
         ]
         if not overrides_corrections:
-            # What a saving leaves unchanged is not news, so whatever had taken its place still does.
+            # What a version leaves unchanged is not news, so whatever had taken its place still does.
             inherited = ending(
                 "new", "old.scope", "'changed since'", "old.by_sheet", "old.by_line", disposition="old.disposition"
             )
@@ -150,38 +159,40 @@ class VersionPair:
             lasts = own if self.feed.withdraws == "by period" else "true"
             endings.append(f"select {inherited} from {TWINS} where not old.is_live and {lasts}")
         if verdict == "replace":
-            stand_ins = self.is_amending if overrides_corrections else self._stand_ins()
+            stand_ins = self.is_amending_sql if overrides_corrections else self._stand_ins_sql()
             successor = ending("old", scope, "rule", f"coalesce(new.sheet_id, {self.file.sheet_ids[0]})", "new.line")
             endings.append(f"""
                 select {successor}
-                from (from old_left where {window} and ({self.is_base} or {stand_ins}) and not {_RESTATED}) as old
+                from (from old_left where {window} and ({self.is_base_sql} or {stand_ins}) and not {_RESTATED}) as old
                 left join (from pairs where is_alike) as pairs on old_id = old.id
                 left join new_left as new on new.id = new_id
                 qualify row_number() over (partition by old.id order by new_id) = 1""")
         return union(endings)
 
     @property
-    def _taken_over(self) -> str:
+    def _taken_over_sql(self) -> str:
         """The base's records that a correction had taken the place of, and that no new record restates."""
         by_correction = "not is_live and scope = 'version' and disposition = 'replaced'"
-        return f"{self.scope} and is_good and {by_correction} and not {_RESTATED}"
+        return f"{self.scope_sql} and is_good and {by_correction} and not {_RESTATED}"
 
     @property
-    def _spare_copies(self) -> str:
-        """A correction's copies of the base's records, less one for each that the saving still has."""
-        copies = numbered("old_left", "content", f"{self.is_amending} and not {self.is_amendment} and not {_RESTATED}")
+    def _spare_copies_sql(self) -> str:
+        """A correction's copies of the base's records, less one for each that the new version still has."""
+        copies = numbered(
+            "old_left", "content", f"{self.is_amending_sql} and not {self.is_amendment_sql} and not {_RESTATED}"
+        )
         kept = f"select old.content, count(*) as kept from {TWINS} where not old.is_live group by 1"
         return f"""select id, signature, nth - coalesce(kept, 0) as nth
             from ({copies}) left join ({kept}) on content = signature"""
 
-    def _left_behind(self) -> str:
-        """What a correction's saving had moved on from. Its saving is the one with days most like its own."""
+    def _left_behind_sql(self) -> str:
+        """The rows older than the export that this correction amends: the one with days most like its own."""
         days = self.file.days
-        savings = [f for f in reversed(self.earlier) if not f.corrections and f.merged_as != "older"]
-        saving = max(savings, key=lambda f: len(f.days & days) / len(f.days | days), default=None)
-        if not saving or not (before := [f for f in self.base if f.position < saving.position]):
+        exports = [f for f in reversed(self.earlier) if not f.corrections and f.merged_as != "older"]
+        amended = max(exports, key=lambda f: len(f.days & days) / len(f.days | days), default=None)
+        if not amended or not (before := [f for f in self.base if f.position < amended.position]):
             return "false"
-        self.comparison.load("old_records", [saving])
+        self.comparison.load("old_records", [amended])
         if not (span := self.comparison.span("old_records")) or not self.new:
             return "false"
         return f"({of_files(before)} and coalesce(moment < {literal(min(span.first, self.new.first))}, true))"
@@ -189,16 +200,18 @@ class VersionPair:
     def _amends_base(self, other: File) -> bool:
         return other.position > self.base[-1].position or other.corrections > self.file.corrections
 
-    def _stand_ins(self) -> str:
-        """The records that go with those the saving drops: a correction's copy, and what a rejected row protected."""
+    def _stand_ins_sql(self) -> str:
+        """The records that go with those that are dropped: a correction's copy, and what a rejected row protected."""
         if not self.companions:
             return "false"
         copies = f"""
-            select id from ({self._spare_copies})
-            semi join ({numbered("old_left", "content", self._taken_over)}) using (signature, nth)"""
-        dropped = f"old_left where {self.scope} and is_live and not is_good and id not in (select old_id from pairs)"
+            select id from ({self._spare_copies_sql})
+            semi join ({numbered("old_left", "content", self._taken_over_sql)}) using (signature, nth)"""
+        dropped = (
+            f"old_left where {self.scope_sql} and is_live and not is_good and id not in (select old_id from pairs)"
+        )
         protected = (
-            f"""select id from old_left where not {self.is_amending} and {by} in (select {by} from {dropped})
+            f"""select id from old_left where not {self.is_amending_sql} and {by} in (select {by} from {dropped})
                 and {by} not in (select {by} from new_records where {by} is not null)"""
             for by in ["key", *(f"same_{n}" for n in range(len(self.feed.restated_by)))]
         )

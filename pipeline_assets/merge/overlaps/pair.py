@@ -45,7 +45,7 @@ class OverlapPair:
         for table, file in (("new_records", self.file), ("old_records", self.other)):
             comparison.load(table, [file], "true" if self.is_by_period else "is_live")
         self.spans = {side: comparison.span(f"{side}_records") for side in ("old", "new")}
-        # What a saving left unchanged was compared when it first came.
+        # What a version left unchanged was compared when it first came.
         comparison.find_twins("is_live", "is_live" if self.is_by_period else "since = file_id", others="is_live")
         comparison.pair_as_declared(between_versions=False)
         comparison.pair_by_likeness(across_files=True)

@@ -6,21 +6,21 @@ from typing import NamedTuple
 from pipeline_assets.decisions.answers import Answer
 from pipeline_assets.file_names import are_named_as_copies, name_pattern
 from pipeline_assets.ingest.file_versions import later_of
-from pipeline_assets.merge.by_balance import SharedLines
+from pipeline_assets.merge.doubts import OverlapDoubt
 from pipeline_assets.merge.files import File
-from pipeline_assets.merge.overlap_pair import OverlapPair, Resolution, Side, opposite
+from pipeline_assets.merge.overlaps.by_balance import SharedLines
+from pipeline_assets.merge.overlaps.pair import OverlapPair, Resolution, Side, opposite
 from pipeline_assets.merge.questions import Decisions, Held, held, is_about, name_of
+from pipeline_assets.merge.shares import is_few, is_most, is_under_half
 from pipeline_assets.sql import is_among
 from pipeline_assets.wording import counted, listed
 
-KINDS = ("overlap", "changed overlap", "key", "order", "period", "deletion")
-"""Of the questions about two files. Merging a `changed overlap` would count a changed record twice."""
-
-_LIKENESS = KINDS[:2]
+_LIKENESS = (OverlapDoubt.REPEATS_RECORDS, OverlapDoubt.CHANGES_RECORDS)
+"""An answer for all files to one of these may settle the other."""
 
 
 class Doubt(NamedTuple):
-    kind: str
+    kind: OverlapDoubt
     situation: str
 
 
@@ -42,11 +42,14 @@ class OverlapRules:
     def endings(self) -> str | None:
         """Raises `Held` unless the case is plain or answered."""
         pair, apart = self.pair, self._meant("add")
-        if not (self.feed.key or self.feed.restated_by or pair.is_by_period) and self._answered("overlap") == apart:
+        if (
+            not (self.feed.key or self.feed.restated_by or pair.is_by_period)
+            and self._answered(OverlapDoubt.REPEATS_RECORDS) == apart
+        ):
             return None
         if (balance := self.feed.balance) and not self.feed.key:
             shared = SharedLines(self.comparison.store, balance.column, self.file, self.other)
-            if (settled := shared.endings()) and not self.decisions.answers.given(self.file.version, KINDS):
+            if (settled := shared.endings()) and not self.decisions.answers.given(self.file.version, OverlapDoubt):
                 return settled
             self.shared_lines = shared.count
         if pair.is_by_period and self._period_winner() == "new" and pair.is_spent():
@@ -67,19 +70,22 @@ class OverlapRules:
         pair, other, key = self.pair, self.other_name, listed(self.feed.key)
         if pair.unlike:
             return Doubt(
-                "key",
+                OverlapDoubt.WRONG_KEY,
                 f"has {counted(pair.unlike, 'record')} with the same {key} as quite different ones in {other}. "
                 f"The key may be wrong: if {key} can repeat, add a column to the key in business.py",
             )
         if self._has_numbers_again():
             return Doubt(
-                "key",
+                OverlapDoubt.WRONG_KEY,
                 f"has {counted(pair.redated, 'record')} with the same {key} as ones of other days in {other}. "
                 f"The key may be wrong: if {key} starts again, add the day to the key in business.py",
             )
         if pair.contested:
             records = counted(pair.contested, "record")
-            return Doubt("key", f"has {records} that could correct more than one in {other}. The key may be wrong")
+            return Doubt(
+                OverlapDoubt.WRONG_KEY,
+                f"has {records} that could correct more than one in {other}. The key may be wrong",
+            )
         if pair.is_by_period:
             return self._period_doubt()
         if is_unordered:
@@ -90,10 +96,13 @@ class OverlapRules:
         """Rent and subscriptions are alike from month to month, so only their days show a key starting again."""
         if self.pair.redated < 2 or self.feed.dates_get_fixed or self.comparison.count("twins"):
             return False
-        return 2 * self.pair.redated > self.comparison.count("old_records where is_good")
+        return is_most(self.pair.redated, self.comparison.count("old_records where is_good"))
 
     def _order_doubt(self) -> Doubt:
-        return Doubt("order", f"disagrees with {self.other_name}, and neither names nor times tell which is the later")
+        return Doubt(
+            OverlapDoubt.NO_ORDER,
+            f"disagrees with {self.other_name}, and neither names nor times tell which is the later",
+        )
 
     def _deletion_doubt(self) -> Doubt | None:
         """A second download of the same export that lacks a record may mean that it was deleted."""
@@ -106,27 +115,31 @@ class OverlapRules:
         edges = () if is_copy else (moment.date() for moment in self.pair.spans[later] or ())
         inside = f"is_good and {self.pair.in_period_of(later)} and not {is_among('day', edges)}"
         equal = self.comparison.count(f"{earlier}_records semi join twins on {earlier}_id = id where {inside}")
-        is_repeated = 2 * equal > self.comparison.count(f"{earlier}_records where {inside}")
+        is_repeated = is_most(equal, self.comparison.count(f"{earlier}_records where {inside}"))
         if not (is_repeated and (lacking := self.comparison.lacking(earlier, inside))):
             return None
         lacks = f"lacks {lacking:,} of them" if later == "new" else f"has {lacking:,} more for the same days"
-        return Doubt("deletion", f"repeats most records of {self.other_name}, but {lacks}")
+        return Doubt(OverlapDoubt.LACKS_RECORDS, f"repeats most records of {self.other_name}, but {lacks}")
 
     def _likeness_doubt(self) -> Doubt | None:
         pair, old, new = self.pair, self.pair.spans["old"], self.pair.spans["new"]
         if self.shared_lines:
             shared = f"shares {counted(self.shared_lines, 'line')} with {self.other_name}"
-            return Doubt("changed overlap", f"{shared}, but the balances of the two don't make one chain")
+            return Doubt(OverlapDoubt.CHANGES_RECORDS, f"{shared}, but the balances of the two don't make one chain")
         if self.is_related and old and new and (old.last < new.first or new.last < old.first):
             return None
         fewest = min(pair.unmatched_on_shared_days("old"), pair.unmatched_on_shared_days("new"))
-        if (alike := pair.equal + pair.near) and 2 * alike >= fewest:
+        if (alike := pair.equal + pair.near) and not is_under_half(alike, fewest):
             changed = f", {pair.near:,} with one value changed" if pair.near else ""
             also = f"that {'is' if alike == 1 else 'are'} also in {self.other_name}{changed}"
-            return Doubt("changed overlap" if pair.near else "overlap", f"has {counted(alike, 'record')} {also}")
+            return Doubt(
+                OverlapDoubt.CHANGES_RECORDS if pair.near else OverlapDoubt.REPEATS_RECORDS,
+                f"has {counted(alike, 'record')} {also}",
+            )
         if fewest and not self.is_related and are_named_as_copies(*self.paths):
             return Doubt(
-                "changed overlap", f"is named like a copy of {self.other_name}, with other records on its days"
+                OverlapDoubt.CHANGES_RECORDS,
+                f"is named like a copy of {self.other_name}, with other records on its days",
             )
         return None
 
@@ -143,12 +156,18 @@ class OverlapRules:
         on_edges = comparison.lacking(loser, f"{inside} and {is_among('day', (moment.date() for moment in span))}")
         had = comparison.count(f"{loser}_records where {inside}")
         # Two downloads with nothing in common may be of two accounts.
-        if not on_edges and lacking < had and (lacking == 1 or 5 * lacking <= had):
+        if not on_edges and lacking < had and (lacking == 1 or is_few(lacking, had)):
             return None
         days, records = f"from {span.first:%d %b %Y} to {span.last:%d %b %Y}", counted(lacking, "record")
         if winner == "new":
-            return Doubt("period", f"runs {days}, but lacks {records} that {self.other_name} has for those days")
-        return Doubt("period", f"has {records} that the later {self.other_name} lacks, though that runs {days}")
+            return Doubt(
+                OverlapDoubt.LACKS_IN_PERIOD,
+                f"runs {days}, but lacks {records} that {self.other_name} has for those days",
+            )
+        return Doubt(
+            OverlapDoubt.LACKS_IN_PERIOD,
+            f"has {records} that the later {self.other_name} lacks, though that runs {days}",
+        )
 
     def _period_winner(self) -> Side | None:
         is_later, original = self._is_later_than(self.other), self.file
@@ -169,10 +188,10 @@ class OverlapRules:
     def _answered(self, kind: str) -> Resolution | None:
         """By an answer about these two files, about earlier versions of them, or about all that are named so."""
         decisions, other, is_likeness = self.decisions, [self.other], kind in _LIKENESS
-        own = decisions.own(KINDS, other)
+        own = decisions.own(OverlapDoubt, other)
         if own and is_about(own, other):
             return self._meant(own.answer)
-        if answer := decisions.theirs(KINDS, other):
+        if answer := decisions.theirs(OverlapDoubt, other):
             winner, reach = self._meant(answer.answer)
             return Resolution(winner and opposite(winner), reach)
         if own:  # Nobody has seen what replacing all of this other file would take.
@@ -180,11 +199,11 @@ class OverlapRules:
         if is_likeness and self.is_related:
             if any(file.merged_as == "add" for file in self.ours if file.position > self.other.position):
                 return self._meant("add")
-            if kind == "overlap" or self.feed.withdraws == "never":
+            if kind == OverlapDoubt.REPEATS_RECORDS or self.feed.withdraws == "never":
                 return self._meant("merge")
         earlier = decisions.note(self._earlier_answer()) if is_likeness else None
         answer = earlier or decisions.given_always([kind, *(_LIKENESS if is_likeness else ())], other)
-        would_double = answer and answer.answer == "merge" and kind == "changed overlap"
+        would_double = answer and answer.answer == "merge" and kind == OverlapDoubt.CHANGES_RECORDS
         if not answer or (would_double and (earlier or answer.question != kind)):
             return None
         return self._meant(answer.answer)
@@ -194,7 +213,7 @@ class OverlapRules:
             answer
             for ours, theirs in ((self.ours, self.theirs), (self.theirs, self.ours))
             for file in reversed(ours)
-            for answer in self.decisions.answers.given(file.version, KINDS)
+            for answer in self.decisions.answers.given(file.version, OverlapDoubt)
             if answer.answer in ("add", "merge") and is_about(answer, theirs)
         )
         return next(given, None)
@@ -219,7 +238,7 @@ class OverlapRules:
             "replace-days": "If it is complete for the days that it covers",
             "older": f"If {other} is the newer one",
         }
-        if doubt.kind in ("period", "deletion"):
+        if doubt.kind in (OverlapDoubt.LACKS_IN_PERIOD, OverlapDoubt.LACKS_RECORDS):
             meanings["merge"] = "If it is only a part, and the rest should stay"
         if self.pair.is_by_period:
             meanings["replace"] = meanings["replace-days"]

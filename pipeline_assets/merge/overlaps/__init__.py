@@ -1,0 +1,1 @@
+"""A file beside the others that may have its records."""

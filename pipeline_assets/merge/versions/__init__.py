@@ -1,0 +1,1 @@
+"""A file beside its earlier version."""

@@ -1,0 +1,1 @@
+"""Telling totals, balances and notes from records."""

@@ -1,0 +1,84 @@
+"""Setting aside the rows of a batch that are no records. Most batches show at a glance that they have none."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from pipeline_assets.names import header_key
+from pipeline_assets.readers.headers import HEADER_SEARCH_ROWS, kind_of
+from pipeline_assets.readers.limits import NO_RESULT
+from pipeline_assets.readers.sheets import GRID, TOTALS_ROW, Sheet, cell_names
+from pipeline_assets.readers.totals.labels import (
+    ANY_LABEL,
+    claim_kind,
+)
+from pipeline_assets.readers.totals.subtotals import LEAST_COLUMNS, MOST_ROWS
+from pipeline_assets.readers.totals.table import Table
+
+_INLINE_BYTES = 12
+
+
+def with_totals_set_aside(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str] = ()) -> pl.DataFrame:
+    """Gives each totals row, note and repeat of the header the `problem` that sets it aside."""
+    batch = _marked(batch, sheet, not_totals)
+    if not batch["problem"].count() or not len(totals := batch["problem"].eq(TOTALS_ROW).arg_true()):
+        return batch
+    rows = batch[totals].select(cell_names(len(sheet.header))).fill_null("").rows()
+    kinds = [claim_kind([cell for cell in row if cell != NO_RESULT and _is_worded(cell)]).value for row in rows]
+    return batch.with_columns(batch["problem"].scatter(totals, kinds))
+
+
+def _is_worded(cell: str) -> bool:
+    return kind_of(cell) == "word" or bool(re.search(r"[^\W\d_]{4}", cell))
+
+
+def _marked(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.DataFrame:
+    cells = cell_names(len(sheet.header))
+    if not len(batch) or not cells:
+        return batch
+    worded = [cell for cell in cells if _may_hold_a_label(batch[cell])]
+    has_gaps = sheet.form != "json" and _has_gaps(batch, cells, is_worded=bool(worded))
+    if not (worded or has_gaps):
+        return batch
+    texts = pl.concat([pl.Series("", [""]), *(batch[cell].unique().alias("") for cell in worded)])
+    exempt = set(map(header_key, not_totals))
+    labels = [text for text in texts.filter(texts.str.contains(ANY_LABEL)) if header_key(text) not in exempt]
+    has_header = sheet.form != "json" and texts.is_in(list(filter(None, sheet.header))).any()
+    first = [kind_of(batch[cell][0] or "") for cell in cells]
+    is_report = len(batch) <= MOST_ROWS and "date" not in first and len(cells) > LEAST_COLUMNS and sheet.form != "json"
+    if not (labels or has_gaps or has_header or is_report):
+        return batch
+    table = Table(batch, cells, labels, is_continued=sheet.form != GRID and batch["line"][0] > HEADER_SEARCH_ROWS + 1)
+    problems = table.totals()
+    if sheet.form != "json":
+        problems = table.notes() | problems | table.repeats(sheet.header) | table.summary()
+    problems = table.subtotals(problems, exempt) | problems if is_report else problems
+    if len(batch) <= MOST_ROWS and sheet.form != "json":
+        problems = table.subtotals_in_the_total(problems) | problems
+    if not problems:
+        return batch
+    return batch.with_columns(batch["problem"].scatter(list(problems), list(problems.values())))
+
+
+def _may_hold_a_label(column: pl.Series) -> bool:
+    """Every label has one of these letters, or is not ASCII. A column of figures or codes costs next to nothing."""
+    texts = (bytes(text) for text in _bytes_of(column) if text.max(initial=0) >= ord("A"))
+    return any(not text.isascii() or any(letter in text for letter in b"aAuU") for text in texts)
+
+
+def _bytes_of(column: pl.Series) -> Iterator[np.ndarray]:
+    """In Arrow's layout, each text has 16 bytes: its length, and then itself if it is short. Longer ones lie apart."""
+    for chunk in column.get_chunks():
+        _, views, *long_texts = chunk.to_arrow(compat_level=pl.CompatLevel.newest()).buffers()
+        yield from (np.frombuffer(text, np.uint8) for text in long_texts)
+        words = np.frombuffer(views or b"", np.uint32).reshape(-1, 4)
+        yield (words[words[:, 0] <= _INLINE_BYTES] if long_texts else words).view(np.uint8)
+
+
+def _has_gaps(batch: pl.DataFrame, cells: Sequence[str], is_worded: bool) -> bool:
+    """Whether a row lacks its first label, as a bare total does; or may hold nothing but words, as a note does."""
+    first = next((cell for cell in cells if kind_of(batch[cell][0] or "") in ("word", "date")), None)
+    columns = (batch[cell] for cell in (first, cells[-1] if is_worded else None) if cell)
+    return any(column.has_nulls() or (column == "").any() for column in columns)

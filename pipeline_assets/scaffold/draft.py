@@ -1,0 +1,44 @@
+"""A feed's declaration while it is being worked out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pipeline_assets.scaffold.balance import BalanceDraft
+from pipeline_assets.scaffold.columns import ColumnDraft
+from pipeline_assets.scaffold.samples import Group
+
+
+@dataclass
+class FeedDraft:
+    name: str
+    group: Group
+    columns: list[ColumnDraft]
+    layout: dict[str, Any] = field(default_factory=dict)
+    key: list[ColumnDraft] = field(default_factory=list)
+    moment: ColumnDraft | None = None
+    """The date or time that its records are counted under."""
+    day: str = ""
+    withdraws: str = "by file"
+    within: list[str] = field(default_factory=list)
+    balance: BalanceDraft | None = None
+    status: ColumnDraft | None = None
+    """It has values such as Failed, so the totals are given for each."""
+    timezone: str | None = None
+
+    @property
+    def is_daily(self) -> bool:
+        return bool(self.moment and self.moment.options.get("required"))
+
+    @property
+    def splits(self) -> list[ColumnDraft]:
+        return list(dict.fromkeys(split for column in self.columns for split in column.splits))
+
+    def column(self, name: str) -> ColumnDraft | None:
+        exact = (column for column in self.columns if name in (column.name, column.examined.name))
+        return next(exact, None) or next((column for column in self.columns if column.goes_by(name)), None)
+
+    def named(self, names: Sequence[str]) -> list[ColumnDraft]:
+        """Those that a flag names, as often as it is given or with commas between."""
+        parts = [part for name in names for part in ([name] if self.column(name) else name.split(","))]
+        return [column for part in parts if (column := self.column(part.strip()))]
