@@ -5,7 +5,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from fnmatch import fnmatchcase
 
+import numpy as np
 import polars as pl
+
+# Polars looks NumPy up on first use, and fails if two threads do that at once. So the first use is here.
+pl.Series(np.empty(0))
 
 GRID = "xlsx"
 """The form of every table of typed cells: workbooks of any kind, and Parquet."""

@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import sys
 from datetime import date, datetime
 from decimal import Decimal
 from zoneinfo import ZoneInfo
@@ -129,3 +130,8 @@ def test_every_format_gives_the_same_cells(tmp_path, rows):
     }
     for name, content in files.items():
         assert [tuple(cells) for _, cells, _ in read(tmp_path, content, name)] == rows
+
+
+def test_polars_has_found_numpy_before_any_thread_reads(site):
+    script = "import polars._dependencies as lazy, pipeline_assets.readers.files; print(type(lazy.numpy).__name__)"
+    assert site.call(sys.executable, "-c", script) == "module\n"
