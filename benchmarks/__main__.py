@@ -6,6 +6,7 @@ python -m benchmarks [SCENARIO]... [--seed 7] [--years 10] [--scale 1]
 import argparse
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -184,6 +185,13 @@ def exports(bench: Bench) -> None:
     bench.time("plant: load them", "pipeline run plant --no-reports")
 
 
+def proof(bench: Bench) -> None:
+    for claim in ("none", "total", "balance"):
+        shutil.rmtree(bench.home / "warehouse", ignore_errors=True)
+        bench.write(shops.statement, round(1_000_000 * bench.scale), claim)
+        bench.time(f"shop: a million lines, with a claim of {claim}", LOAD_SHOP)
+
+
 def decade(bench: Bench) -> None:
     count = 365 * bench.years
     bench.write(_fleet, days(count, FIRST_DAY - timedelta(count)))
@@ -195,7 +203,7 @@ def decade(bench: Bench) -> None:
 def main() -> None:
     shipped, own = (
         (samples, wind, shapes, european, mills, textile, honey),
-        (keyed, keyless, periods, snapshots, exports),
+        (keyed, keyless, periods, snapshots, exports, proof),
     )
     usual = {scenario.__name__: scenario for scenario in (*shipped, *own)}
     scenarios = usual | {"decade": decade}

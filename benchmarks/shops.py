@@ -61,3 +61,19 @@ def orders(writer: Writer, rows: int) -> None:
 def wide(writer: Writer, rows: int) -> None:
     columns = ", ".join(f"(noise(n, {column}, 0) * 100)::int as sensor_{column}" for column in range(1999))
     writer.save("../wide.csv", f"select date '{FIRST_DAY}' + (n % 365)::int as date, {columns} from range({rows}) t(n)")
+
+
+def statement(writer: Writer, rows: int, claim: str) -> None:
+    """One file, which has a `total`, a running `balance` that its feed declares, or `none`."""
+    lines = f"select *, sum(amount) over (order by receipt) as balance from ({_SALES})".format(
+        first=FIRST_DAY, last=FIRST_DAY + timedelta(364), rows=rows // 365
+    )
+    path = writer.save("shop/sales/year.csv", f"select * exclude (receipt) from ({lines}) order by receipt")
+    if claim == "total":
+        [(total,)] = writer.database.execute(f"select sum(amount) from ({lines})").fetchall()
+        with path.open("a") as file:
+            file.write(f"Total,,,{total},\n")
+    balance = 'balance=Balance("balance", moves="amount"), ' * (claim == "balance")
+    feed = f'{balance}columns=[*SALE, Exact("balance")], day="date"'
+    (folder := writer.materials.parent / "businesses" / "shop").mkdir(parents=True, exist_ok=True)
+    (folder / "business.py").write_text(_BUSINESS.format(feed=feed, tables=""))

@@ -17,6 +17,7 @@ _ENVIRONMENT = {
     "_RJEM_MALLOC_CONF": "narenas:1",
     "ARROW_DEFAULT_MEMORY_POOL": "system",
     "OPENBLAS_NUM_THREADS": "1",  # Its threads would spin between our small matrices, on cores that have other work.
+    "PYDANTIC_DISABLE_PLUGINS": "1",  # Looking for them reads the metadata of every installed package.
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
