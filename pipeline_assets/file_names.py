@@ -32,6 +32,16 @@ def are_named_as_copies(one: str, other: str) -> bool:
     return (is_one_folder or stems[0] != stems[1]) and len({_COPY_MARKS.sub("", stem).strip() for stem in stems}) == 1
 
 
+def are_named_as_a_series(one: str, other: str) -> bool:
+    """In one folder, and with one name but for a date or a copy's mark."""
+
+    def series(path: str) -> tuple[str, str]:
+        stem = _COPY_MARKS.sub("", split_name(path)[0].casefold())
+        return path.rpartition("/")[0], _YEAR_LAST.sub("", _DATE.sub("", stem.upper())).strip("-_ .")
+
+    return series(one) == series(other)
+
+
 def name_pattern(source_file: str) -> str:
     """The same for files that are named alike, digits aside."""
     return re.sub(r"\d+", "#", source_file.casefold())

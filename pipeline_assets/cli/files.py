@@ -118,13 +118,13 @@ def _go_through(asked: list[tuple["Books", "Question"]]) -> None:
 def _ask(books: "Books", question: "Question") -> bool:
     from pipeline_assets.cli.prompts import choose, confirm
     from pipeline_assets.cli.terminal import say
-    from pipeline_assets.decisions.questions import ACCEPT
+    from pipeline_assets.decisions.questions import ACCEPT, FLIP
 
     version = f" (version {question.version})" if question.names_version else ""
     say(f"\n{question.source_file.rpartition('/')[0]}{version}: {question.situation}", "bold")
     for number, option in enumerate(question.options, 1):
         say(f"{option.meaning}: {option.outcome} ({option.answer})", label=f"  {number}. ", label_style="cyan")
     if given := choose("Which is it? Enter skips it", question.answers):
-        always = given != ACCEPT and confirm("The same for later files that are named alike?")
+        always = given not in (ACCEPT, FLIP) and confirm("The same for later files that are named alike?")
         books.decide(question.file, given, always=always, version=question.version)
     return bool(given)

@@ -72,6 +72,8 @@ def new(
     )  # fmt: skip
     for path in started.written:
         say(f"Wrote {path.relative_to(home())}")
+    for line in started.totals:
+        say(line)
     for remark in started.remarks:
         warn(remark)
     say(f"Read business.py over, then `pipeline run {name}` or `pipeline ui`.")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pipeline_assets.cli.terminal import print_records, say, warn
-from pipeline_assets.decisions.questions import ACCEPT, Question
+from pipeline_assets.decisions.questions import ACCEPT, FLIP, Question
 from pipeline_assets.formatting import as_text
 from pipeline_assets.quality.status import Status
 from pipeline_assets.storage.check_results import Level
@@ -47,7 +47,7 @@ def print_questions(questions: Sequence[Question]) -> None:
         say(question.text, label="Question: ", label_style="bold magenta")
     if questions:
         say(f"\nUntil you answer, {'that file does' if len(questions) == 1 else 'those files do'} not count.", "dim")
-    if any(question.answers != [ACCEPT] for question in questions):
+    if any(set(question.answers) - {ACCEPT, FLIP} for question in questions):
         say("Add --always to a command to settle later files that are named alike too.", "dim")
 
 

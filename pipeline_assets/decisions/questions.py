@@ -13,6 +13,8 @@ from pipeline_assets.wording import counted, shell_argument
 PROOF = "proof"
 """The kind of question about a file that doesn't add up."""
 ACCEPT, BY_BALANCE = "accept", "by-balance"
+SIGN_OF, FLIP = "sign of ", "flip"
+"""With a column's name, the kind of question about a file whose amounts have all turned round; and an answer."""
 
 
 class Option(NamedTuple):

@@ -95,6 +95,8 @@ class Feed:
     restated_by: Sequence[Same] = ()
     dates_get_fixed: bool = False
     """A new version that repeats the records under other dates has put their dates right."""
+    rolling: bool = False
+    """Each export shows only the latest days, so the rows from before its start stay."""
     withdraws: Withdraws = "by file"
     """What a later file removes, besides the records that it restates."""
     within: Sequence[str] = ()
@@ -279,6 +281,11 @@ class Feed:
     def totals(self) -> list[Number]:
         """The one or two columns whose sums say most of what is at stake in a record."""
         return self._amounts[:2]
+
+    @cached_property
+    def signed(self) -> list[Number]:
+        """The main amounts that could be of either sign. A running balance tells that by itself."""
+        return [c for c in self.totals if isinstance(c, Exact) and not (self.balance or c.derive or c.allowed)]
 
     @cached_property
     def _amounts(self) -> list[Number]:

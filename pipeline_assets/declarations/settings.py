@@ -85,6 +85,7 @@ class Layout(Section):
     not_totals: list[str] = []
     fill_down: list[str] = []
     keep: dict[str, Texts] = {}
+    drop: dict[str, Texts] = {}
     unpivot: dict[str, Pattern] = {}
     columns: dict[str, str | Texts] = {}
     units: dict[str, str] = {}

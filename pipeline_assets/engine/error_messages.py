@@ -9,6 +9,7 @@ from pathlib import Path
 import duckdb
 
 from pipeline_assets.errors import PipelineError, UsageError
+from pipeline_assets.storage.locking import DAMAGED
 
 _MISTAKES_IN_SQL = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException)
 _DISK_IS_FULL = ("No space left", "not enough space", "disk is full", "Disk quota", "File too large")
@@ -38,6 +39,11 @@ def explain(error: Exception, file: Path | None = None) -> PipelineError | None:
         return PipelineError(f"Dagster's storage can't be written. See if the disk is full. {text.splitlines()[0]}")
     if isinstance(error, duckdb.OutOfMemoryException):
         return PipelineError("DuckDB ran out of memory. Raise [running] memory_mb in pipeline.toml.")
+    if isinstance(error, duckdb.Error) and DAMAGED.search(text):
+        return PipelineError(
+            f"The warehouse is damaged: {text.splitlines()[0]} Restore warehouse/ from a backup. With none, move the "
+            "business's files out of warehouse/ and run again, which loads all that is still in materials/."
+        )
     if isinstance(error, OSError | duckdb.IOException | duckdb.FatalException):
         return PipelineError(f"A file can't be read or written: {text}")
     if file and isinstance(error, duckdb.Error):

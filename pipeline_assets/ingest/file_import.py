@@ -19,6 +19,7 @@ from pipeline_assets.ingest.pii.scrubbing import erase_values
 from pipeline_assets.ingest.raw_store import rewrite_parts, rows_set_aside, write_parts
 from pipeline_assets.ingest.repeated_sheets import refuse_repeated_sheets
 from pipeline_assets.ingest.reshaping import Slice, counted_once, merged_amounts, reshaped, with_rows_left_out
+from pipeline_assets.ingest.unknown_columns import in_one_currency, with_objects_as_bad_values
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.files import read_sheets
 from pipeline_assets.readers.limits import MAX_FILE_BYTES, PERFECT_SCORE, RefusedFile
@@ -140,6 +141,10 @@ class FileImporter:
                 f"A merged cell of {listed(merged.values())} counts once, in its first row. "
                 "If it is meant for each of its rows, name the column in fill_down under [[layouts]]."
             )
+        if match.unknown:
+            sheet = replace(sheet, batches=with_objects_as_bad_values(sheet, self.feed, match))
+        if match.unknown and version.counted_in is None:
+            sheet = replace(sheet, batches=in_one_currency(sheet, self.feed, match))
         sheet = reshaped(counted_once(sheet, merged), matcher, match)
         slices = [Slice(sheet.header, self._with_constants_erased(match)) for match in matches]
         targets = [

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pipeline_assets.declarations.columns import Column, Note, Number
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Layout
-from pipeline_assets.ingest.header_units import unit_in, with_unit_conversion, without_unit
+from pipeline_assets.ingest.header_units import overrules, unit_in, with_unit_conversion, without_unit
 from pipeline_assets.ingest.layouts import YEAR, aliases_of, constant_sources, layout_target
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import distinct_names
@@ -96,7 +96,7 @@ class HeaderMatcher:
         found = self._candidates(["" if at in own else cell for at, cell in enumerate(cells)])
         shared = [source for candidates in found.values() for source in self._choose(candidates, cells, is_json)]
         used = {*own, *(source.position for source in shared), *(at for parts in joins.values() for at in parts)}
-        settings = set(map(_key, [*self.layout.keep, *self.layout.fill_down]))
+        settings = set(map(_key, [*self.layout.keep, *self.layout.drop, *self.layout.fill_down]))
         unknown = [c.strip() for at, c in enumerate(cells) if c.strip() and at not in used and _key(c) not in settings]
         constants = self.constants | self.layout.in_sheet_name(sheet_name)
         notes = {column.name for column in self.feed.columns if isinstance(column, Note)}
@@ -175,7 +175,9 @@ class HeaderMatcher:
             with_unit_conversion(
                 Source(alias.column.name, at, alias.factor),
                 alias.column,
-                header[at] if alias.priority in (_IN_LAYOUT, _IN_ANOTHER_UNIT) else "",
+                header[at]
+                if alias.priority in (_IN_LAYOUT, _IN_ANOTHER_UNIT) or overrules(header[at], alias.column)
+                else "",
                 self.layout,
             )
             for at, alias in chosen

@@ -28,13 +28,20 @@ def unit_in(header: str, among: Container[str]) -> tuple[str, str]:
     return (key, unit) if key and unit and key in among and is_unit(unit) else ("", "")
 
 
+def overrules(header: str, column: Column) -> bool:
+    """Whether it gives a unit in brackets, which says what the column's `convert` would have to guess."""
+    return bool(column.convert and column.unit and header.rstrip().endswith((")", "]")))
+
+
 def with_unit_conversion(source: Source, column: Column, header: str, layout: Layout) -> Source:
     """The source with the factor and offset from the unit in its layout or header to that of its column."""
     written = layout.units.get(column.name) or split_unit(header)[1]
     if not (isinstance(column, Number) and column.unit and written) or source.factor != 1:
         return source
     if (change := conversion(written, column.unit)) is not None:
-        return source if change == (1, 0) else source._replace(factor=change.factor, offset=change.offset, unit=written)
+        if change.factor == 1 and not change.offset and not overrules(header, column):
+            return source
+        return source._replace(factor=change.factor, offset=change.offset, unit=written)
     if _SCALE.search(written) and not column.convert:
         raise RefusedFile(
             f"Its {column.name} is in {written}, and the feed's is in {column.unit}. "

@@ -5,23 +5,24 @@ from dataclasses import replace
 
 import polars as pl
 
-from pipeline_assets.declarations.columns import Day, Exact
+from pipeline_assets.declarations.columns import Column, Day, Exact, Number
 from pipeline_assets.ingest.header_matching import HeaderMatcher, Match
 from pipeline_assets.readers.sheets import SET_ASIDE, Sheet, source_text
 from pipeline_assets.readers.values.cells import tidy_text
 from pipeline_assets.readers.values.choices import choice_of
 
-NOT_KEPT = f"{SET_ASIDE}keep leaves out its "
+NOT_KEPT = f"{SET_ASIDE}keep "
+"""Starts the reason of a row that `keep` or `drop` leaves out."""
 _NO_VALUE = f"{SET_ASIDE}it has no value in this column"
 
 
 def reshaped(sheet: Sheet, matcher: HeaderMatcher, match: Match) -> Sheet:
     """A joined value is one more cell, at the end of the row."""
     layout, joins = matcher.layout, matcher.joins(sheet.header)
-    if not (joins or layout.fill_down or layout.keep):
+    if not (joins or layout.fill_down or layout.keep or layout.drop):
         return sheet
     filled = [matcher.position_of(name, sheet.header, match) for name in layout.fill_down]
-    dated = {source.position for source in match.sources if isinstance(matcher.feed.column(source.column), Day)}
+    columns = {source.position: matcher.feed.column(source.column) for source in match.sources}
 
     def batches() -> Iterator[pl.DataFrame]:
         above: dict[int, pl.DataFrame] = {}
@@ -31,7 +32,7 @@ def reshaped(sheet: Sheet, matcher: HeaderMatcher, match: Match) -> Sheet:
             for position in filled:
                 records, above[position] = _filled_down(records, position, above.get(position))
             for position, parts in enumerate(joins.values(), len(sheet.header)):
-                records = records.with_columns(_joined(parts, position in dated).alias(f"c{position}"))
+                records = records.with_columns(_joined(parts, columns.get(position)).alias(f"c{position}"))
             yield with_rows_left_out(records, sheet.header, matcher, match)
 
     return replace(sheet, header=(*sheet.header, *joins), batches=batches())
@@ -58,11 +59,15 @@ def counted_once(sheet: Sheet, positions: Collection[int]) -> Sheet:
 def with_rows_left_out(
     records: pl.DataFrame, header: Sequence[str], matcher: HeaderMatcher, match: Match
 ) -> pl.DataFrame:
-    """By today's `keep`, whatever an earlier one left out. A broken line stays an error."""
+    """By today's `keep` and `drop`, whatever earlier ones left out. A broken line stays an error."""
     problem, reasons = pl.col("problem"), []
-    for name, values in matcher.layout.keep.items():
-        cell = pl.col(f"c{matcher.position_of(name, header, match)}").fill_null("")
-        reasons.append(pl.when(choice_of(cell, dict.fromkeys(values, "")).is_null()).then(pl.lit(NOT_KEPT + name)))
+    for is_kept, setting in ((True, matcher.layout.keep), (False, matcher.layout.drop)):
+        for name, values in setting.items():
+            cell = pl.col(f"c{matcher.position_of(name, header, match)}").fill_null("")
+            reason = f"{NOT_KEPT}{'leaves' if is_kept else 'and drop leave'} out its {name}"
+            reasons.append(
+                pl.when(choice_of(cell, dict.fromkeys(values, "")).is_null() == is_kept).then(pl.lit(reason))
+            )
     return records.with_columns(pl.coalesce(pl.when(~problem.str.starts_with(NOT_KEPT)).then(problem), *reasons))
 
 
@@ -105,9 +110,10 @@ def _filled_down(records: pl.DataFrame, position: int, above: pl.DataFrame | Non
     return records.with_columns(change.alias(name) for change, name in zip(changes, names, strict=True)), values[-1:]
 
 
-def _joined(parts: Sequence[int], is_dated: bool) -> pl.Expr:
-    """A date whose time is missing is a bad value, not midnight."""
-    cells = [tidy_text(pl.col(f"c{position}")) for position in parts]
+def _joined(parts: Sequence[int], column: Column | None) -> pl.Expr:
+    """A date whose time is missing is a bad value, not midnight. Beside a number, a dash is its sign."""
+    is_dated, keeps = isinstance(column, Day), ["-"] * isinstance(column, Number)
+    cells = [tidy_text(pl.col(f"c{position}"), keeps) for position in parts]
     whole = pl.concat_str(
         [cell.fill_null("?") if is_dated else cell for cell in cells], separator=" ", ignore_nulls=True
     )

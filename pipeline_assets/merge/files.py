@@ -25,6 +25,7 @@ class File:
     logical_file: str
     position: int = 0
     is_being_merged: bool = False
+    is_from_earlier_release: bool = False
 
     @property
     def sheet_ids(self) -> list[int]:
@@ -33,6 +34,11 @@ class File:
     @property
     def corrections(self) -> int:
         return split_name(self.version.source_file)[1]
+
+    @property
+    def constants(self) -> set[tuple[str, str]]:
+        """The values that its name or its layout gives each record."""
+        return {(s.column, s.constant) for sheet in self.version.sheets for s in sheet.sources if s.constant}
 
     @property
     def merged_as(self) -> str:

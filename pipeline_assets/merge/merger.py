@@ -20,6 +20,7 @@ from pipeline_assets.merge.overlaps.neighbours import Neighbours
 from pipeline_assets.merge.overlaps.pair import OverlapPair
 from pipeline_assets.merge.overlaps.rules import OverlapRules
 from pipeline_assets.merge.questions import Decisions, Held
+from pipeline_assets.merge.repeated_sheets import REPEATED_SHEET, may_repeat_a_sheet, settle_repeated_sheets
 from pipeline_assets.merge.versions.pair import VersionPair
 from pipeline_assets.merge.versions.rules import VersionRules
 from pipeline_assets.merge.within_file import (
@@ -33,7 +34,7 @@ from pipeline_assets.progress import Progress
 from pipeline_assets.sql import is_among, quoted
 from pipeline_assets.staging.tables import dispositions_table, news_table, unchanged_table
 from pipeline_assets.staging.typed_store import TypedStore
-from pipeline_assets.storage.ledger import Version
+from pipeline_assets.storage.ledger import Version, is_from_earlier_release
 from pipeline_assets.storage.staged_sheets import StagedSheet
 
 
@@ -55,6 +56,8 @@ class Merger:
         self.store, self.answers, self.sheets = store, answers, sheets
         self.warehouse, self.feed = warehouse, feed = store.warehouse, store.feed
         self.files = files_in_order(feed, ledger, readable, sheets)
+        for file in self.files:
+            file.is_from_earlier_release = is_from_earlier_release(warehouse, file.version)
         self.by_id = {file.version.id: file for file in self.files}
         self.merged_before = sorted((s for s in sheets_before.values() if s.merged_as), key=lambda s: s.merge_position)
         self.counted_before = {sheet.file_id for sheet in self.merged_before}
@@ -98,7 +101,7 @@ class Merger:
 
     def _dependencies(self, file: File) -> set[str]:
         """Its logical file and the ids of its answers. If they change, it is merged again."""
-        given = self.answers.given(file.version, [*VersionDoubt, *OverlapDoubt, PROOF])
+        given = self.answers.given(file.version, [*VersionDoubt, *OverlapDoubt, REPEATED_SHEET, PROOF])
         always = self.answers.given_always(PROOF, file.version)
         return {file.logical_file, *(answer.id for answer in filter(None, [*given, always]))}
 
@@ -140,10 +143,13 @@ class Merger:
     def _merge_or_undo(self, file: File, position: int) -> None:
         decisions, earlier = Decisions(self.answers, file), self.merged[self._logical_file(file)]
         file.is_being_merged = True
-        if earlier or self.feed.withdraws == "all" or self.neighbours.of(file, []):
+        has_sheets = may_repeat_a_sheet(self.comparison, file)
+        if earlier or has_sheets or self.feed.withdraws == "all" or self.neighbours.of(file, []):
             endings = {sheet_id: sheet.ended_by for sheet_id, sheet in self.sheets.items()}
             try:
                 with self.warehouse.transaction():
+                    if has_sheets:
+                        settle_repeated_sheets(self.comparison, file, decisions)
                     self._merge(file, earlier, decisions)
             except Held:
                 _mark(file, "")

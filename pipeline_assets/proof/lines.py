@@ -229,4 +229,4 @@ def _as_written(column: Column) -> Column:
 def _places(sheet: SheetAsRead, texts: Sequence[str]) -> int:
     """A workbook keeps the decimals that it doesn't show, so its whole numbers are not rounded ones."""
     written = (len(found[1]) for text in texts if (found := _WRITTEN_PLACES.search(text or "")))
-    return max(written, default=0) if len(sheet.stored.form) == 1 else 2
+    return max(written, default=0) if sheet.stored.is_delimited else 2

@@ -13,7 +13,7 @@ from pipeline_assets.sql import is_among
 from pipeline_assets.staging.format_inference import SIDE_ANSWERS, FormatInference
 from pipeline_assets.staging.tables import errors_table, stretches_table, unbooked_table
 from pipeline_assets.staging.typed_store import TypedStore
-from pipeline_assets.storage.ledger import Proof, Version, first_run_with_proof
+from pipeline_assets.storage.ledger import Proof, Version, is_from_earlier_release
 from pipeline_assets.storage.staged_sheets import StagedSheet
 
 if TYPE_CHECKING:
@@ -60,8 +60,7 @@ class Prover:
         if answer == ACCEPT:
             version.proof = Proof.ACCEPTED
             return None
-        is_from_before = version.counted_in is not None and version.counted_in < first_run_with_proof(self.warehouse)
-        if is_from_before and not verdict.misses_expectation:
+        if is_from_earlier_release(self.warehouse, version) and not verdict.misses_expectation:
             return None
         version.proved_with = None  # Its question is put anew in each run.
         return self._question(version, lines, verdict)

@@ -19,8 +19,9 @@ from pipeline_assets.scaffold.profile.roles import (
 )
 from pipeline_assets.scaffold.profile.traps import bad_values, reads_two_ways
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
+from pipeline_assets.scaffold.rows import settle_rows
 from pipeline_assets.scaffold.samples import Group
-from pipeline_assets.scaffold.sums import find_balance, settle_balance, settle_rows, settle_sums
+from pipeline_assets.scaffold.sums import find_balance, settle_balance, settle_sums
 from pipeline_assets.staging.validation import EARLIEST_DAY
 from pipeline_assets.wording import listed
 
@@ -37,6 +38,9 @@ def draft_feed(name: str, group: Group, layout: dict[str, Any], interview: Inter
     for column in feed.columns:
         if not group.is_in_all(column.examined):
             column.options["may_be_absent"] = True
+        if others := group.other_names.get(column.examined.name):
+            column.options["headers"] = [column.examined.name, *sorted(others)]
+            interview.remark(f"{listed(sorted(others))} is taken for another name of {column.examined.name}.")
         for message in bad_values(column.examined):
             interview.remark(message)
     found = find_balance(feed)

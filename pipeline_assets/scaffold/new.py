@@ -21,7 +21,7 @@ from pipeline_assets.scaffold.columns import identifier
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.feeds import check_flags, draft_feed
 from pipeline_assets.scaffold.interview import Flags, Interview, Prompt
-from pipeline_assets.scaffold.marts import categories_of, known_values_checks, marts_of, metrics_of
+from pipeline_assets.scaffold.marts import categories_of, known_values_checks, marts_of, metrics_of, totals_shown
 from pipeline_assets.scaffold.samples import Group, grouped, read_samples
 from pipeline_assets.scaffold.source import names_in, python, with_additions
 from pipeline_assets.wording import listed
@@ -38,6 +38,8 @@ _TEMPLATES.filters["python"] = python
 class Started(NamedTuple):
     written: list[Path]
     remarks: list[str]
+    totals: list[str]
+    """What the first files add up to, line by line."""
 
 
 def start_business(
@@ -67,7 +69,7 @@ def start_business(
         if not copy.exists():
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(path, copy)
-    return Started([*texts, *copies], interview.remarks)
+    return Started([*texts, *copies], interview.remarks, [line for feed in feeds for line in totals_shown(feed)])
 
 
 def _draft_feeds(paths: Sequence[Path], options: ReadOptions, interview: Interview, known: set[str]) -> list[FeedDraft]:

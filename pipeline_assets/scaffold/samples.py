@@ -10,12 +10,15 @@ from typing import Any
 import polars as pl
 
 from pipeline_assets.errors import UsageError
+from pipeline_assets.file_names import name_pattern
 from pipeline_assets.ingest.discovery import files_under
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import distinct_names
 from pipeline_assets.readers.limits import TABLE_SUFFIXES, UnknownEncoding
 from pipeline_assets.readers.sheets import ReadOptions, is_set_aside
 from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL
+from pipeline_assets.readers.units import split_unit
+from pipeline_assets.readers.values.currencies import is_currency
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.columns import Examined
 from pipeline_assets.scaffold.profile.table import Table, examine_records, read_tables
@@ -39,6 +42,8 @@ class Group:
     """Tables with the same columns, or nearly."""
 
     members: list[tuple[Sample, Table]] = field(default_factory=list)
+    other_names: dict[str, set[str]] = field(default_factory=dict)
+    """For a column of the first table, what later ones call it."""
 
     @property
     def tables(self) -> list[Table]:
@@ -97,6 +102,7 @@ def grouped(samples: Sequence[Sample]) -> list[Group]:
     groups: list[Group] = []
     for sample in samples:
         for table in (table for table in sample.tables if table.records["problem"].null_count()):
+            table = next(filter(None, (_renamed(table, group) for group in groups)), table)
             group = next((group for group in groups if _belongs(table, group.tables[0])), None)
             if group is None:
                 groups.append(group := Group())
@@ -145,6 +151,21 @@ def _mends(before: Sequence[Table], after: Sequence[Table]) -> bool:
         return {c.name for c in columns if (c.is_number or c.is_dated) and c.values.has_nulls() == with_gaps}
 
     return not _broken(after) and figures(before, with_gaps=False).isdisjoint(figures(after, with_gaps=True))
+
+
+def _renamed(table: Table, group: Group) -> Table | None:
+    """With the group's header, if it is of the same export and one column has another name."""
+    first = group.tables[0]
+    is_same_export = table.file != first.file and name_pattern(table.file) == name_pattern(first.file)
+    if not is_same_export or len(table.sheet.header) != len(first.sheet.header):
+        return None
+    pairs = zip(distinct_names(first.sheet.header), distinct_names(table.sheet.header), strict=True)
+    differing = [(old, new) for old, new in pairs if _key(old) != _key(new)]
+    # Another unit or currency is more than another name.
+    if len(differing) != 1 or any(split_unit(name)[1] or is_currency(name[-3:]) for name in differing[0]):
+        return None
+    group.other_names.setdefault(differing[0][0], set()).add(differing[0][1])
+    return replace(table, sheet=replace(table.sheet, header=first.sheet.header))
 
 
 def _belongs(table: Table, first: Table) -> bool:

@@ -1,4 +1,7 @@
-"""What a new feed adds up: which columns, which rows, and how its balance moves."""
+"""What a new feed adds up: which columns, and how its balance moves."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 from pipeline_assets.declarations.feeds import is_unlike_an_amount
 from pipeline_assets.errors import UsageError
@@ -6,16 +9,19 @@ from pipeline_assets.scaffold.balance import draft_balance
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.balances import FoundBalance, running_balance
+from pipeline_assets.scaffold.profile.columns import Examined
 from pipeline_assets.scaffold.profile.roles import (
+    PRICE,
     has_doubtful_currency,
     memo_column,
     repeated_amounts,
     sides_of,
+    sign_column,
     splitting_columns,
-    unsettled_column,
+    unnamed_prices,
 )
-from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
-from pipeline_assets.wording import counted, listed
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
+from pipeline_assets.wording import listed
 
 
 def find_balance(feed: FeedDraft) -> FoundBalance | None:
@@ -58,6 +64,7 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
     if others := [column.name for column in chosen if column.kind not in ("Exact", "Number", "Whole")]:
         raise UsageError(f"--sum takes columns of numbers, and {others[0]} is not one.")
     columns, repeated = [column.examined for column in feed.columns], _repeated(feed)
+    prices = unnamed_prices([column.examined for column in feed.columns if not column.not_summed])
     for column in feed.columns:
         if chosen or list(interview.flags.sums) == ["none"]:
             column.not_summed = "" if column in chosen else "left out"
@@ -65,6 +72,10 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
             column.not_summed = "merged over several rows"
         elif column.examined.name in repeated:
             column.not_summed = f"repeated on each line of its {repeated[column.examined.name]}"
+        elif column.examined in prices:
+            column.not_summed = PRICE
+        elif not column.not_summed and _may_repeat(column.examined, columns):
+            column.not_summed = "a total that may stand on each line of its invoice"
         elif not column.not_summed and has_doubtful_currency(column.examined, columns):
             column.not_summed = "in either of two currencies"
         elif not column.not_summed and not is_about(column.examined.name, Topic.MONEY, Topic.COUNT, Topic.WEIGHT):
@@ -79,6 +90,45 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
     drafts = dict(zip(columns, feed.columns, strict=True))
     for amount, splits in splitting_columns([c for c in columns if not drafts[c].not_summed], columns).items():
         drafts[amount].splits = [drafts[split] for split in splits]
+    _take_signs(feed, interview)
+    for column in (c for c in feed.columns if not c.not_summed and is_about(c.examined.name, Topic.MINOR_UNIT)):
+        advice = f'For whole units, give it convert="{column.name} / 100".'
+        interview.remark(f"{column.examined.name} seems to be in cents, and so are its totals. {advice}")
+
+
+def _may_repeat(amount: Examined, columns: Sequence[Examined]) -> bool:
+    """Beside an amount for each line, a total is the whole invoice's, even while each invoice has only one line."""
+    if "total" not in words_of(amount.name):
+        return False
+    of_lines = [c for c in columns if c.is_number and "line" in words_of(c.name) and is_about(c.name, Topic.MONEY)]
+    has_invoices = any(is_about(column.name, Topic.DOCUMENT) and not column.is_dated for column in columns)
+    return bool(of_lines) and amount not in of_lines and has_invoices
+
+
+def _take_signs(feed: FeedDraft, interview: Interview) -> None:
+    """A column of marks is joined to the unsigned amount nearest to it, and is read as its sign."""
+    if not (marks := sign_column(columns := [column.examined for column in feed.columns])):
+        return
+    amounts = [
+        c for c in feed.columns if not c.not_summed and c.examined.is_number and not (c.examined.values < 0).any()
+    ]
+    amounts.sort(
+        key=lambda c: (
+            not is_about(c.examined.name, Topic.MONEY),
+            abs(columns.index(c.examined) - columns.index(marks)),
+        )
+    )
+    for amount in amounts[:1]:
+        if feed.balance:  # It moves by the amount as it is written, and the three flows have the signs.
+            amount.not_summed, amount.options["summed"] = "unsigned", False
+            return
+        feed.layout["columns"] = {amount.name: [amount.examined.name, marks.name]}
+        if "+" not in marks.some_texts:
+            feed.layout.setdefault("negative", "CR")
+        is_below = marks.text.str.to_uppercase().is_in(["-", "CR"] if feed.layout.get("negative") != "DR" else ["-"])
+        signed = amount.examined.values * (1 - 2 * is_below.fill_null(False).cast(int))
+        amount.examined = replace(amount.examined, typed=signed)
+        interview.remark(f"{marks.name} gives {amount.examined.name} its sign.")
 
 
 def _repeated(feed: FeedDraft) -> dict[str, str]:
@@ -89,37 +139,3 @@ def _repeated(feed: FeedDraft) -> dict[str, str]:
         columns = [column.rows(moving_money) for column in columns]
     amounts = [column for column, draft in zip(columns, feed.columns, strict=True) if not draft.not_summed]
     return {amount.name: document.name for amount, document in repeated_amounts(amounts, columns).items()}
-
-
-def settle_rows(feed: FeedDraft, interview: Interview) -> None:
-    keep: dict[str, list[str]] = {}
-    for name, has_value, value in (rule.partition("=") for rule in interview.flags.keep):
-        if not has_value:
-            raise UsageError("Write --keep like Status=Paid.")
-        if column := feed.column(name):
-            keep.setdefault(column.examined.name, []).append(value)
-    for kept in (c.examined for c in feed.columns if c.examined.name in keep):
-        is_settled = "" in keep[kept.name] or kept.name in feed.layout.get("fill_down", ())
-        if (empty := kept.text.null_count()) and not is_settled:
-            interview.remark(
-                f"{kept.name} is empty in {counted(empty, 'row')}, which --keep leaves out. If such a row belongs "
-                f'to the one above, as an order\'s further lines do, give --fill-down "{kept.name}".'
-            )
-    if not keep and (found := unsettled_column([column.examined for column in feed.columns])):
-        status, unsettled = found
-        others = sorted(set(status.text.fill_null("")) - set(unsettled))
-        situation = f"{status.name} has rows that are {listed(unsettled)}."
-        said = (
-            f"{situation} They are apart in the mart, but count in the metrics. "
-            f'To leave them out, give --keep "{status.name}=VALUE" for each other value.'
-        )
-        if others and interview.offer(f"{situation} Do they count in the totals?", ["yes", "no"], said) == "no":
-            keep[status.name] = others
-        else:
-            feed.status = feed.column(status.name)
-    memo = memo_column([column.examined for column in feed.columns])
-    if memo and memo.name not in keep and feed.group.is_in_all(memo):
-        keep[memo.name] = ["Credit", "Debit", ""]
-        interview.remark(f"Rows whose {memo.name} is Memo move no money, and are left out by keep in the layout.")
-    if keep:
-        feed.layout["keep"] = keep

@@ -7,7 +7,7 @@ from typing import get_args
 
 from pipeline_assets.decisions.answers import Answer, read_answers, record_answer
 from pipeline_assets.decisions.expected import ROWS, expectation
-from pipeline_assets.decisions.questions import ACCEPT, BY_BALANCE, PROOF, Question, read_questions
+from pipeline_assets.decisions.questions import ACCEPT, BY_BALANCE, FLIP, PROOF, SIGN_OF, Question, read_questions
 from pipeline_assets.declarations.columns import Number
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
@@ -16,6 +16,7 @@ from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.ingest.discovery import FeedFolder
 from pipeline_assets.ingest.forget import versions_of
 from pipeline_assets.merge.doubts import OverlapDoubt, VersionDoubt
+from pipeline_assets.merge.repeated_sheets import REPEATED_SHEET
 from pipeline_assets.readers.encoding import CODE_PAGES
 from pipeline_assets.staging.format_inference import MARK_ANSWERS, SIDE_ANSWERS
 from pipeline_assets.storage.connection import Warehouse
@@ -54,8 +55,8 @@ def question_about(
 
 
 def answer_question(context: BusinessContext, question: Question, answer: str, always: bool) -> None:
-    if always and answer == ACCEPT:
-        raise UsageError(f"{ACCEPT} is about one version of a file, so it takes no --always.")
+    if always and answer in (ACCEPT, FLIP):
+        raise UsageError(f"{answer} is about one version of a file, so it takes no --always.")
     others = tuple(question.others.values()), tuple(question.others)
     record_answer(context.home, Answer(question.source_file, answer, question.kind, question.sha256, *others, always))
 
@@ -96,7 +97,11 @@ def _unasked_question(context: BusinessContext, version: Version, answer: str) -
 
 
 def _merge_answers(kind: str) -> list[str]:
-    """Those that a question of this kind takes, if it is about two files."""
+    """Those that a question of this kind takes, if it can only be asked of some files."""
+    if kind.startswith(SIGN_OF):
+        return [ACCEPT, FLIP]
+    if kind == REPEATED_SHEET:
+        return ["merge", "add"]
     if kind in set(OverlapDoubt):
         return [*_UNASKED["version"], "replace-days"]
     return _UNASKED["version"] if kind in set(VersionDoubt) else []

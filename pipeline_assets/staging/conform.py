@@ -1,6 +1,7 @@
 """Turning sheets of raw records into typed records and errors, in batches of bounded size."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 import polars as pl
 import pyarrow as pa
@@ -18,7 +19,7 @@ from pipeline_assets.staging.casting import Caster
 from pipeline_assets.staging.error_records import RecordsWithErrors
 from pipeline_assets.staging.format_inference import SourceFormat
 from pipeline_assets.staging.raw_batches import RawBatch, left_out_batches, raw_batches
-from pipeline_assets.staging.references import NO_REFERENCE
+from pipeline_assets.staging.references import NO_REFERENCE, spacing_ignored
 from pipeline_assets.staging.surrogate_keys import SurrogateKeys
 from pipeline_assets.staging.tables import errors_table, key_text, left_out_table, set_aside_table
 from pipeline_assets.staging.tally import Tally
@@ -44,7 +45,10 @@ class Conformer:
         self.store, self.jobs = store, jobs
         self.warehouse, self.context, self.feed = warehouse, context, feed = store.warehouse, store.context, store.feed
         self.sheets = {staged.sheet_id: staged for _, staged, _ in jobs}
-        self.surrogate_keys = {column.name: SurrogateKeys(warehouse, feed, column) for column in feed.references}
+        self.surrogate_keys = {
+            column.name: SurrogateKeys(warehouse, feed, column, spacing_ignored(context, feed, column))
+            for column in feed.references
+        }
         synonyms = {name: keys.synonyms for name, keys in self.surrogate_keys.items()}
         self.series, self.tally = series_of(feed, synonyms), Tally(feed, synonyms)
         self.repeated_hour = RepeatedHour(feed, self.series)
@@ -124,6 +128,7 @@ class Conformer:
         self._count_votes(records.places["sheet_id"], problems, details)
         parsed = parsed.with_columns(_problem=pl.lit(problems, pl.String))
         parsed = self._with_money_checked(parsed, details)
+        self._count_signs(parsed)
         in_own_unit = {source.column for source in source_format.sources if source.unit}
         converted = (column.name for column in self.feed.read if column.convert and column.unit)
         parsed = parsed.with_columns(pl.lit(name in in_own_unit).alias(f"{name}__is_converted") for name in converted)
@@ -169,6 +174,13 @@ class Conformer:
                 is_other = pl.col("sheet_id").replace_strict(firsts, default=None) != currency
                 parsed = parsed.with_columns(pl.col(f"{name}__bad") | is_other.fill_null(False))
         return parsed
+
+    def _count_signs(self, parsed: pl.DataFrame) -> None:
+        sides = [side for column in self.feed.signed for side in (pl.col(column.name) > 0, pl.col(column.name) < 0)]
+        counts = (side.sum().alias(f"_{at}") for at, side in enumerate(sides))
+        for sheet_id, *found in parsed.group_by("sheet_id").agg(counts).iter_rows() if sides else ():
+            sheet = self.sheets[sheet_id]
+            sheet.sign_counts = [*map(sum, zip_longest(sheet.sign_counts, found, fillvalue=0))]
 
     def _count_votes(self, sheet_ids: pl.Series, problems: pl.Series | None, details: dict[str, pl.DataFrame]) -> None:
         runs = sheet_ids.rle().struct.unnest().select("value", "len", start=pl.col("len").cum_sum() - pl.col("len"))

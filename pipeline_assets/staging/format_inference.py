@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from pipeline_assets.decisions.answers import Answers
+from pipeline_assets.decisions.questions import FLIP, SIGN_OF
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.readers.values.evidence import Votes
@@ -89,7 +90,7 @@ class FormatInference:
         return SourceFormat(
             sheet.form,
             tuple(sheet.header),
-            tuple(sheet.sources),
+            sources_of(self.feed, self.answers, version, sheet),
             date_order=self.settled["date_order"][version.id] or "day-first",
             decimal=self.settled["decimal"][version.id] or ".,"[sheet.form == ";"],
             date_format=layout.date_format or "",
@@ -183,6 +184,17 @@ class FormatInference:
             if version.id in dates
             and (_looks_year_first(dates[version.id]) or (is_feed_open and version.counted_in is None))
         }
+
+
+def sources_of(feed: Feed, answers: Answers, version: Version, sheet: StoredSheet) -> tuple[Source, ...]:
+    """With the factor -1 for each column whose signs an answer has turned round."""
+    flipped = {answer.question for answer in answers.about(version) if answer.answer == FLIP}
+
+    def turned(source: Source) -> Source:
+        unit = source.unit or (feed.column(source.column).unit if source.factor == 1 else None)
+        return source._replace(factor=-source.factor, unit=unit)
+
+    return tuple(turned(s) if flipped and SIGN_OF + s.column in flipped else s for s in sheet.sources)
 
 
 def setting_value(answer: str | None) -> str | None:

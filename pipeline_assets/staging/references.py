@@ -4,7 +4,7 @@ A file names a record by a natural key. Typed records hold a surrogate key in it
 all that follows from the natural key alone: text is slow to store, and would repeat on every row.
 """
 
-from pipeline_assets.declarations.columns import Column, Day, Reference, Text
+from pipeline_assets.declarations.columns import Column, Day, Name, Reference, Text
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.pii.mask_key import MaskKey
@@ -96,6 +96,13 @@ def refresh_lookup(
     return {surrogate_key for surrogate_key, *_ in before.difference(warehouse.tuples(f"from {table}"))}
 
 
+def spacing_ignored(context: BusinessContext, feed: Feed, reference: Reference) -> str:
+    """A pattern for what is taken out of both sides before they are matched. A name is the same in any spacing."""
+    target = context.business.feed(reference.to)
+    is_by_name = any(isinstance(target.column(name), Name) for name in (target.key[0], *reference.also_by))
+    return r"\s" if is_by_name and not feed.is_private else "^$"
+
+
 def _named_sql(context: BusinessContext, feed: Feed, reference: Reference) -> str:
     key = quoted(context.business.feed(reference.to).key[0])
     mentions = [rule.must for rule in feed.rules]
@@ -104,9 +111,10 @@ def _named_sql(context: BusinessContext, feed: Feed, reference: Reference) -> st
     ]
     used = sorted({column for sql in mentions for column in columns_of(reference.to, sql)})
     columns = "".join(f', {quoted(name)} as "{reference.to}.{name}"' for name in used)
+    spacing = spacing_ignored(context, feed, reference)
     names = " union all ".join(
-        f"select upper({name}::varchar) as natural_key, {key}::varchar as key{columns}, {name == key} as is_key "
-        f"from stg_{reference.to} where {name} is not null"
+        f"select regexp_replace(upper({name}::varchar), '{spacing}', '', 'g') as natural_key, "
+        f"{key}::varchar as key{columns}, {name == key} as is_key from stg_{reference.to} where {name} is not null"
         for name in [key, *map(quoted, reference.also_by)]
     )
     # A key goes before any other name. Either must be one record's alone.

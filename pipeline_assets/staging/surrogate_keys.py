@@ -13,7 +13,8 @@ from pipeline_assets.storage.connection import Row, Warehouse
 class SurrogateKeys:
     """One thread may hand out keys while another, which has the warehouse, saves the new ones."""
 
-    def __init__(self, warehouse: Warehouse, feed: Feed, reference: Reference) -> None:
+    def __init__(self, warehouse: Warehouse, feed: Feed, reference: Reference, ignored: str) -> None:
+        self._ignored = ignored
         self._table = lookup_table(feed, reference)
         rows = warehouse.tuples(
             f"select natural_key, surrogate_key, key from {self._table} where surrogate_key <> {NO_REFERENCE}"
@@ -25,6 +26,7 @@ class SurrogateKeys:
         """Maps all surrogate keys of one record, such as those of its id and its serial, to one of them."""
 
     def of(self, natural_keys: pl.Series) -> pl.Series:
+        natural_keys = natural_keys.str.replace_all(self._ignored, "")
         met = {natural: self._surrogate(natural) for natural in natural_keys.drop_nulls().unique(maintain_order=True)}
         return natural_keys.replace_strict(met, default=None, return_dtype=pl.Int32)
 

@@ -249,6 +249,7 @@ def staging_fingerprint(context: BusinessContext, feed: Feed) -> str:
     columns = [replace(column, description="") for column in feed.columns]
     merging = (
         feed.balance,
+        feed.rolling,
         feed.key,
         feed.day,
         feed.restated_by,

@@ -1,9 +1,14 @@
 -- What format 3 adds to format 2. The history is stored data, like the rest of schema `ledger`.
 
+alter table ledger.files add column merged_before_as varchar;
+update ledger.files set merged_before_as = (
+    select any_value(merged_as) from state.sheets where file_id = id and merged_as <> '' and len(merged_with) = 1
+);
 alter table ledger.files add column proof varchar;
 alter table ledger.files add column proof_detail varchar;
 alter table ledger.files add column proved_with varchar;
 alter table state.sheets add column proved_negative varchar default '';
+alter table state.sheets add column sign_counts bigint[] default [];
 
 create table ledger.runs (
     run integer,

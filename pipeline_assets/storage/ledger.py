@@ -91,6 +91,10 @@ class StoredSheet:
     is_reshaped: bool = False
     """A layout has joined, filled or unpivoted its cells, so they are not those of its source text."""
 
+    @property
+    def is_delimited(self) -> bool:
+        return len(self.form) == 1
+
 
 @dataclass
 class Version:
@@ -119,6 +123,8 @@ class Version:
     warnings: list[str] = field(default_factory=list)
     status: Status = "loaded"
     message: str = ""
+    merged_before_as: str | None = None
+    """What an earlier release did with it unasked. Today's rules ask nothing new about it."""
     proof: str | None = None
     """A `Proof`. None if it has no claims."""
     proof_detail: str | None = None
@@ -239,6 +245,7 @@ def file_remarks(warehouse: Warehouse) -> list[str]:
         order by modified_ns desc, source_file""")
 
 
+_UPGRADED = "first run in format 3"
 _FACTS = KeptTable[tuple[str]]("ledger.facts", "name", ("value",), lambda row: (row[0],))
 
 
@@ -260,10 +267,10 @@ def count_run(warehouse: Warehouse) -> None:
     save_fact(warehouse, "run", run_number(warehouse) + 1)
 
 
-def first_run_with_proof(warehouse: Warehouse) -> int:
-    """A file that has counted since before it was never held against its claims, and goes on counting."""
-    return int(read_fact(warehouse, "first run with proof") or 0)
+def is_from_earlier_release(warehouse: Warehouse, version: Version) -> bool:
+    """Whether it has counted since before format 3, whose rules it was never held to."""
+    return version.counted_in is not None and version.counted_in < int(read_fact(warehouse, _UPGRADED) or 0)
 
 
-def start_proving(warehouse: Warehouse) -> None:
-    save_fact(warehouse, "first run with proof", run_number(warehouse) + 1)
+def note_upgrade(warehouse: Warehouse) -> None:
+    save_fact(warehouse, _UPGRADED, run_number(warehouse) + 1)

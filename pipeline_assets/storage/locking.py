@@ -17,6 +17,7 @@ from pipeline_assets.progress import Logger
 
 Result = TypeVar("Result")
 
+DAMAGED = re.compile("not a valid DuckDB database file|Corrupt database file")
 _HELD = re.compile(
     r"Could not set lock|already open in|used by another process|"
     r"file handle conflict|different configuration|WinError (5|32)"
@@ -62,6 +63,8 @@ def once_free(database: Path, action: Callable[[], Result], log: Logger, wait_se
         try:
             return action()
         except (duckdb.IOException, duckdb.ConnectionException, duckdb.BinderException, PermissionError) as error:
+            if DAMAGED.search(str(error)):
+                raise
             if not _HELD.search(str(error)):
                 raise PipelineError(f"{database} can't be opened: {error}") from None
             named = re.search(r"(?:held|open) in\s+(.+?\(PID \d+\))", str(error), re.DOTALL)

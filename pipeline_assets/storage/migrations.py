@@ -11,7 +11,7 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.sql import literal
 from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.storage.kept import save_kept
-from pipeline_assets.storage.ledger import RAW_FILES, save_fact, start_proving
+from pipeline_assets.storage.ledger import RAW_FILES, note_upgrade, save_fact
 from pipeline_assets.storage.seen_files import sha256_of
 
 FORMAT = 3
@@ -61,7 +61,7 @@ def migrate(warehouse: Warehouse, context: BusinessContext, found: int) -> None:
         _from_format_1(warehouse, context)
     else:
         _from_format_2(warehouse)
-    start_proving(warehouse)
+    note_upgrade(warehouse)
 
 
 def _from_format_2(warehouse: Warehouse) -> None:

@@ -34,6 +34,8 @@ class StagedSheet:
     """Some of its numbers are marked DR or CR."""
     proved_negative: str = ""
     """Which of the two is below zero, if its file's balance tells."""
+    sign_counts: list[int] = field(default_factory=list)
+    """For each of the feed's `signed` columns in turn, how many values are above zero, and how many below."""
     currencies: list[str] = field(default_factory=list)
     """For each column with no unit that shows one, such as `amount EUR`."""
     own_interval: int | None = None
@@ -57,6 +59,9 @@ class StagedSheet:
     def is_in_force(self) -> bool:
         """Whether its file counts, and some of its records have not been replaced."""
         return bool(self.merged_as) and self.ended_by is None
+
+    def count_of_sign(self, column: int, sign: int) -> int:
+        return self.sign_counts[2 * column + (sign < 0)] if self.sign_counts else 0
 
 
 def read_staged_sheets(warehouse: Warehouse, feed: Feed) -> dict[int, StagedSheet]:

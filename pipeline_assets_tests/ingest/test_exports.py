@@ -160,11 +160,11 @@ def test_children_are_replaced_rejected_and_forgotten_with_their_parent(site):
     site.load(
         "shop/sales", ("a.json", json.dumps([order("A", "x", "y"), order("B", "x", None), order("C", "z", paid="?")]))
     )
-    site.load("shop/sales", ("b.json", json.dumps([order("A", "w"), order("D")])))
+    site.load("shop/sales", ("a (1).json", json.dumps([order("A", "w"), order("D")])))
     assert site.rows(staged) == [("A", "W"), ("B", "X")]
     assert site.column("select id from stg_sales_lines_taxes order by 1") == ["A", "B"]
     assert site.rows("select source_line, source_text from err_sales_lines") == [(4, '{"taxes": [{"rate": 7}]}')]
-    site.ask("forget", "shop/sales/b.json")
+    site.ask("forget", "shop/sales/a (1).json")
     site.build()
     assert site.rows(staged) == [("A", "X"), ("A", "Y"), ("B", "X")]
 

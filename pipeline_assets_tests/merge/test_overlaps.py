@@ -144,14 +144,14 @@ def test_days_that_have_ended_whole_are_left_out_by_date_and_others_by_line(site
     site.declare(SALES.format(', key=["item"]').replace('"item")', '"item", required=True)'))
     site.load(
         "shop/sales",
-        ("march.csv", sales([9, 1, 2, 3, 4, 5, 7, 8]) + "2025-03-05,another,1\n"),
-        ("fixes.csv", sales([2, 3, 7, 9], 20)),
+        ("sales-2025-04-01.csv", sales([9, 1, 2, 3, 4, 5, 7, 8]) + "2025-03-05,another,1\n"),
+        ("sales-2025-04-02.csv", sales([2, 3, 7, 9], 20)),
     )
     view = "select sql from duckdb_views() where view_name = 'sales__live'"
     assert (site.rows(TOTAL), "dispositions" in site.value(view)) == ([(9, 121)], False)
-    site.load("shop/sales", ("more.csv", sales([4, 5], 30)))
+    site.load("shop/sales", ("sales-2025-04-03.csv", sales([4, 5], 30)))
     assert (site.rows(TOTAL), "dispositions" in site.value(view)) == ([(9, 161)], True)
-    assert site.column("select day(date) from stg_sales where source_file like '%march.csv' order by 1") == [1, 5, 8]
+    assert site.column("select day(date) from stg_sales where source_file like '%01.csv' order by 1") == [1, 5, 8]
 
 
 def test_a_snapshot_that_loses_over_half_asks_and_the_same_bytes_make_a_new_one(site):
@@ -182,11 +182,11 @@ def test_a_download_that_shares_nothing_with_what_it_would_replace_asks(site):
     assert site.rows(TOTAL) == [(5, 32)]
 
 
-@pytest.mark.parametrize(("day", "held", "total"), [(2, ["shop/payments/b.csv"], 20), (1, [], -20)])
+@pytest.mark.parametrize(("day", "held", "total"), [(2, ["shop/payments/a (1).csv"], 20), (1, [], -20)])
 def test_a_refund_with_its_payment_s_id_is_asked_about_and_a_mended_sign_is_not(site, day, held, total):
     columns = '[Code("id", required=True), Day("date"), Text("customer"), Text("card"), Exact("amount")]'
     site.declare(f'Feed("payments", "Payments.", columns={columns}, key=["id"], day="date")')
     header = "id,date,customer,card,amount\n"
     site.load("shop/payments", ("a.csv", f"{header}p1,2025-03-01,Ann,visa,20\n"))
-    site.load("shop/payments", ("b.csv", f"{header}p1,2025-03-0{day},Ann,visa,-20\n"))
+    site.load("shop/payments", ("a (1).csv", f"{header}p1,2025-03-0{day},Ann,visa,-20\n"))
     assert (site.held(), site.value("select sum(amount) from stg_payments")) == (held, total)

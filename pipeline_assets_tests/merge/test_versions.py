@@ -30,9 +30,9 @@ def test_a_higher_corrected_number_wins_whichever_comes_first(site):
 
 @pytest.mark.parametrize(
     ("kept", "is_plain"),
-    [(range(1, 20), True), (range(1, 17), False), ([1, *range(6, 21)], True), ([1, *range(7, 21)], False)],
+    [(range(1, 20), True), ([1, *range(3, 21)], True), (range(2, 21), False), ([1, *range(4, 21)], False)],
 )
-def test_a_few_deleted_rows_are_plain_unless_the_file_ends_earlier(site, kept, is_plain):
+def test_one_deleted_row_is_plain_unless_the_file_starts_later(site, kept, is_plain):
     staged = mill(site, ("a.csv", deliveries(range(1, 21))), ("a.csv", deliveries(kept)))
     assert ([row[1] for row in staged], bool(site.held())) == (
         (list(kept), False) if is_plain else (list(range(1, 21)), True)

@@ -160,7 +160,7 @@ def test_a_file_that_counted_before_there_was_proof_goes_on_counting(site):
     site.answer("accept")
     site.home.answers.unlink()
     with site.connect(read_only=False) as connection:
-        connection.execute("insert into ledger.facts values ('first run with proof', 3)")
+        connection.execute("insert into ledger.facts values ('first run in format 3', 3)")
     site.build()
     assert site.rows("select status, proof from raw_files") == [("loaded", "contradicted")]
     assert "counts, but doesn't add up" in site.messages("totals_proved")[0]

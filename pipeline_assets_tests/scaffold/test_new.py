@@ -83,9 +83,9 @@ def test_each_amount_counts_once_and_with_its_own_kind(site, first, later, total
 
 def test_a_status_that_the_first_files_lacked_is_noticed(site):
     new(site, "Date,Status,State,Amount\n2025-03-13,Paid,NY,5\n")
-    site.load("shop/sales", ("later.csv", "Date,Status,State,Amount\n2025-04-13,Failed,CA,9\n"))
+    site.load("shop/sales", ("later.csv", "Date,Status,State,Amount\n2025-04-13,Disputed,CA,9\n"))
     [message] = site.messages("status_is_known")
-    assert "Failed" in message and site.messages("state_is_known") == []
+    assert "Disputed" in message and site.messages("state_is_known") == []
 
 
 def test_a_key_is_named_but_never_taken(site):

@@ -94,7 +94,7 @@ def test_the_first_run_after_an_upgrade_has_its_restatements_on_record(tmp_path,
     site = unpacked(fixture, tmp_path, monkeypatch)
     site.business = "mill"
     assert site.books.history().is_empty()
-    first_with_proof = site.value("select value::int from ledger.facts where name = 'first run with proof'")
+    first_with_proof = site.value("select value::int from ledger.facts where name = 'first run in format 3'")
     assert site.value("select max(counted_in) from ledger.files") < first_with_proof
     assert_as_it_was(site)
     site.load("mill/mill1", ("late.csv", MILL + delivery(77, kg=7)))

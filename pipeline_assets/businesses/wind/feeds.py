@@ -85,6 +85,7 @@ SCADA = Feed(
         ),
         since_commissioning("timestamp"),
     ],
+    rolling=True,
     key=["turbine_id", "timestamp"],
     day="reading_date",
     arrives="daily",

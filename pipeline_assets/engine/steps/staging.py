@@ -191,7 +191,7 @@ class StagingStep(Step):
             return SPOT_CHECK.found(self.name, [])
         from pipeline_assets.quality.spot_check import spot_check  # Loads Polars.
 
-        checked = (spot_check(warehouse, self.context, self.feed, s, refresh.stored[s.sheet_id][1]) for s in newest)
+        checked = (spot_check(warehouse, self.context, self.feed, s, refresh.as_read(s.sheet_id)) for s in newest)
         with suppress(DamagedFile):  # The raw table's own check names it.
             return SPOT_CHECK.found(self.name, [message for messages in checked for message in messages])
         return SPOT_CHECK.found(self.name, [])

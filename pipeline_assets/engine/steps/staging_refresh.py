@@ -4,6 +4,7 @@ import secrets
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from copy import copy
+from dataclasses import replace
 from datetime import date
 from functools import cache, partial
 from typing import TYPE_CHECKING
@@ -23,7 +24,8 @@ from pipeline_assets.models.model import Measures
 from pipeline_assets.progress import Progress
 from pipeline_assets.proof.prover import Prover
 from pipeline_assets.sql import is_among, literal
-from pipeline_assets.staging.format_inference import CHOICES, FormatInference, SourceFormat
+from pipeline_assets.staging.format_inference import CHOICES, FormatInference, SourceFormat, sources_of
+from pipeline_assets.staging.questions.signs import sign_questions
 from pipeline_assets.staging.references import refresh_lookup, surrogate_key_column
 from pipeline_assets.staging.tables import delete_exceptions, dispositions_in_force, live_records
 from pipeline_assets.staging.typed_store import TypedStore
@@ -78,6 +80,8 @@ class StagingRefresh:
             formats = self._conform_stale(progress)
         self._ask_about_formats(formats)
         if not self.feed.parent:
+            settled = [version for version in self.versions if version.id not in self.questions]
+            self.questions |= sign_questions(self.feed, self.answers, settled, self.staged)
             contradicted = prover.prove((v for v in self.versions if v.id not in self.questions), formats)
             self.questions |= contradicted
             self._discard(
@@ -125,6 +129,11 @@ class StagingRefresh:
             self.versions.remove(version)
             self._drop(sheet.sheet_id for sheet in version.sheets)
         save_versions(self.warehouse, self.feed, discarded)
+
+    def as_read(self, sheet_id: int) -> StoredSheet:
+        """With the signs that an answer has turned round."""
+        version, sheet = self.stored[sheet_id]
+        return replace(sheet, sources=list(sources_of(self.feed, self.answers, version, sheet)))
 
     def _formats(self) -> FormatInference:
         return FormatInference(self.context, self.feed, self.answers, self.versions, self.staged.values())
@@ -199,11 +208,11 @@ class StagingRefresh:
     def _ask_about_formats(self, formats: FormatInference) -> None:
         for version in self.versions:
             if setting := formats.open_setting(version):
-                from pipeline_assets.staging.format_questions import format_question  # Loads Polars.
+                from pipeline_assets.staging.questions.formats import format_question  # Loads Polars.
 
                 self.questions[version.id] = format_question(formats, version, setting)
         for version in (version for version in self.ledger if version.status == "held" and version.needs_encoding):
-            from pipeline_assets.staging.encoding_questions import encoding_question
+            from pipeline_assets.staging.questions.encodings import encoding_question
 
             self.questions[version.id] = encoding_question(self.warehouse, self.context, self.feed, version)
 

@@ -3,6 +3,7 @@
 A name can land in any cell of a shifted or broken line, so a cell is kept only if it can't be one.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -30,6 +31,7 @@ from pipeline_assets.storage.ledger import WITHHELD, Source
 
 _NOT_A_CODE = r"^\D*$|\s|\p{L}{4}"
 _TWO_WORDS_WITHOUT_DIGITS = r"(?:^|[,;])\s*\p{L}[\p{L}\p{M}.'’-]*(?:,? +\p{L}[\p{L}\p{M}.'’-]*)+\s*(?:$|[,;])"
+_SURNAME = r"^[^\W\d]{4,}(?=,)|(?<= )[^\W\d]{4,}$"
 _LIKE_A_NAME = r"\p{L}{4}|\p{L}\.? +\p{L}"
 
 
@@ -46,13 +48,15 @@ def mask_constants(sources: Sequence[Source], feed: Feed, key: MaskKey) -> list[
 
 
 def people_in(batch: pl.DataFrame, sources: Sequence[Source], feed: Feed, key: MaskKey) -> set[str]:
-    """The masked names in the places where names belong: a cell, or a constant such as the sheet's name."""
+    """The masked names and surnames in the places for names: a cell, or a constant such as the sheet's name."""
     cells = (
         batch[f"c{source.position}"] if source.constant is None else pl.Series([source.constant])
         for source in sources
         if isinstance(feed.column(source.column), Person)
     )
-    return {key.mask(name) for cell in cells for name in cell.filter(cell.str.contains(_LIKE_A_NAME)).unique()}
+    names = {name for cell in cells for name in cell.filter(cell.str.contains(_LIKE_A_NAME)).unique()}
+    surnames = {found[0] for name in names if (found := re.search(_SURNAME, name.strip()))}
+    return set(map(key.mask, names | surnames))
 
 
 def without_names(names: Redactor, text: str) -> str:

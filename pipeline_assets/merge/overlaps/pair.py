@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from pipeline_assets.merge.comparison import PAIRS, TWINS, Comparison, numbered
 from pipeline_assets.merge.dispositions import ending, union
 from pipeline_assets.merge.files import File
-from pipeline_assets.sql import is_among, literal
+from pipeline_assets.sql import any_of, is_among, literal
 from pipeline_assets.staging.tables import dispositions_table
 from pipeline_assets.storage.partition_state import UNDATED
 
@@ -63,6 +63,15 @@ class OverlapPair:
         self.shared_keys, self.unlike, self.contested = counts["shared_keys"], counts["unlike"], counts["contested"]
         self.redated = counts["redated"]
         self.equal, self.near = counts["equal"], min(counts["near_old"], counts["near_new"])
+
+    def changed_by_key(self) -> tuple[int, int, int]:
+        """How many records have changed under one key, and how many of those agree in a `Same`, and disagree."""
+        sames = [n for n, same in enumerate(self.feed.restated_by) if not same.versions_only]
+        agree, disagree = (any_of(f"old.same_{n} {sign} new.same_{n}" for n in sames) for sign in ("=", "<>"))
+        [(changed, agreeing, disagreeing)] = self.comparison.warehouse.tuples(f"""
+            select count(*), count(*) filter ({agree}), count(*) filter (({disagree}) and ({agree}) is not true)
+            from {PAIRS} where {_ARE_GOOD} and rule = 'same key'""")
+        return changed, agreeing, disagreeing
 
     def origins(self) -> dict[int, bool]:
         """The versions that first had the old records that are matched, each with whether the new ones differ."""

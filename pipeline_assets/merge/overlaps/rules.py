@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pipeline_assets.decisions.answers import Answer
-from pipeline_assets.file_names import are_named_as_copies, name_pattern
+from pipeline_assets.file_names import are_named_as_a_series, are_named_as_copies, name_pattern
 from pipeline_assets.ingest.file_versions import later_of
 from pipeline_assets.merge.doubts import OverlapDoubt
 from pipeline_assets.merge.files import File
@@ -88,9 +88,27 @@ class OverlapRules:
             )
         if pair.is_by_period:
             return self._period_doubt()
+        if not self._is_one_source():
+            return Doubt(
+                OverlapDoubt.WRONG_KEY,
+                f"has records with the same {key} as ones in {other}, and other values. If these are two shops or "
+                "tills, take theirs from the file's name with from_name in a layout, and add it to the key",
+            )
         if is_unordered:
             return self._order_doubt()
         return self._deletion_doubt() if self.feed.key else self._likeness_doubt()
+
+    def _is_one_source(self) -> bool:
+        """Whether a record with the same key can be taken for the same record."""
+        if not self.feed.key or self.feed.rolling or self.is_related or self._are_from_earlier_release:
+            return True
+        (changed, agreeing, disagreeing), unchanged = self.pair.changed_by_key(), self.comparison.count("twins")
+        is_repeated = changed == agreeing or is_most(unchanged, unchanged + changed)
+        return is_repeated or (are_named_as_a_series(*self.paths) and not disagreeing)
+
+    @property
+    def _are_from_earlier_release(self) -> bool:
+        return self.file.is_from_earlier_release and self.other.is_from_earlier_release
 
     def _has_numbers_again(self) -> bool:
         """Rent and subscriptions are alike from month to month, so only their days show a key starting again."""
@@ -129,7 +147,10 @@ class OverlapRules:
         if self.is_related and old and new and (old.last < new.first or new.last < old.first):
             return None
         fewest = min(pair.unmatched_on_shared_days("old"), pair.unmatched_on_shared_days("new"))
-        if (alike := pair.equal + pair.near) and not is_under_half(alike, fewest):
+        # Files that their names give different values, such as a shop, differ in that one value by design.
+        alike = pair.equal + pair.near * (self.file.constants == self.other.constants or self._are_from_earlier_release)
+        shares_a_row = pair.equal and not self._are_from_earlier_release
+        if shares_a_row or (alike and not is_under_half(alike, fewest)):
             changed = f", {pair.near:,} with one value changed" if pair.near else ""
             also = f"that {'is' if alike == 1 else 'are'} also in {self.other_name}{changed}"
             return Doubt(

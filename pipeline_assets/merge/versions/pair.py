@@ -50,6 +50,9 @@ class VersionPair:
         self.new = new = comparison.span("new_records")
         if file.corrections and not self.is_saved_again and feed.withdraws != "all":
             self.is_base_sql = f"({self.is_base_sql} and not {self._left_behind_sql()})"
+        if kept := self._kept_by_earlier_versions():
+            on_its_days = f"moment between {literal(new.first)} and {literal(new.last)}" if new else "true"
+            self.is_base_sql = f"({self.is_base_sql} or ({of_files(kept)} and is_live and ({on_its_days}) is true))"
         is_base_sql = self.is_base_sql
         comparison.load(
             "old_records", [*self.base, *self.companions], f"is_live or ({self.is_saved_again} and {is_base_sql})"
@@ -196,6 +199,16 @@ class VersionPair:
         if not (span := self.comparison.span("old_records")) or not self.new:
             return "false"
         return f"({of_files(before)} and coalesce(moment < {literal(min(span.first, self.new.first))}, true))"
+
+    def _kept_by_earlier_versions(self) -> list[File]:
+        """Those whose rows an earlier period or a `merge` has left standing. The file speaks for them too."""
+        file, path = self.file, self.file.version.source_file
+        if not self.is_saved_again or file.is_from_earlier_release or self.feed.withdraws not in ("by file", "by day"):
+            return []
+        added = max((other.position for other in self.earlier if other.merged_as == "add"), default=0)
+        return [
+            f for f in self.companions if f.version.source_file == path and f.position >= added and not f.corrections
+        ]
 
     def _amends_base(self, other: File) -> bool:
         return other.position > self.base[-1].position or other.corrections > self.file.corrections

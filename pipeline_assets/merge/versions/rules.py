@@ -6,7 +6,8 @@ from typing import NamedTuple
 from pipeline_assets.ingest.file_versions import SIGNIFICANT_GAP, later_of, modified_at
 from pipeline_assets.merge.doubts import VersionDoubt
 from pipeline_assets.merge.questions import Decisions, held, name_of, names_of
-from pipeline_assets.merge.shares import is_few, is_most, is_under_half
+from pipeline_assets.merge.shares import is_most, is_under_half
+from pipeline_assets.merge.versions.cut_off import cut_off_line
 from pipeline_assets.merge.versions.pair import REDATED, VersionPair
 from pipeline_assets.sql import literal
 from pipeline_assets.wording import counted
@@ -50,6 +51,8 @@ class VersionRules:
         self.unchanged = count(f"old_records semi join twins on old_id = id where {pair.expected_sql}")
         if self.feed.withdraws == "never":
             return self._plainly("merge")
+        if pair.is_saved_again and (line := cut_off_line(self.comparison.store, self.file, pair.base[-1])):
+            return self._ask(VersionDoubt.CHANGES_RECORDS, f"is {self.before}, cut off inside line {line}")
         if self._is_patch():
             return self._plainly("patch")
         if self.feed.withdraws == "all":
@@ -84,7 +87,9 @@ class VersionRules:
                 VersionDoubt.CHANGES_RECORDS,
                 f"starts later than {self.before}, but has the numbers of its first records",
             )
-        if staying and (is_few(staying, base_count) or pair.redated(before) == staying):
+        is_new_period = pair.old and pair.new and pair.new.first.date() > pair.old.last.date()
+        is_window = self.feed.rolling or self.feed.balance
+        if staying and not is_window and (not is_new_period or pair.redated(before) == staying):
             answer = self.decisions.given_always([VersionDoubt.STARTS_LATER], pair.base)
             if not answer or answer.answer != "merge":
                 return self._ask(
@@ -94,15 +99,15 @@ class VersionRules:
         return None
 
     def _is_whole(self) -> bool:
-        """Whether it has a record alike for every old one, or lacks so few that they were plainly deleted."""
-        pair, old, new = self.pair, self.pair.old, self.pair.new
+        """Whether it has a record alike for every old one, or lacks one that was plainly deleted."""
+        pair, new = self.pair, self.pair.new
         if pair.has_two_edits():
             return False
         if not (lacking := self.comparison.lacking("old", pair.expected_sql)):
             return True
-        ends_earlier = old and new and new.last < old.last
-        lacks_few = lacking == 1 or (is_few(lacking, self.old_count) and not ends_earlier)
-        if not (lacks_few and is_most(self.unchanged, self.old_count)):
+        old = self.comparison.span(f"old_records where {pair.expected_sql}")
+        starts_later = old and new and new.first > old.first and not pair.moved_on
+        if lacking > 1 or starts_later or not is_most(self.unchanged, self.old_count):
             return False
         missing = f"old_left where {pair.expected_sql} and id not in (select old_id from pairs where is_alike)"
         # A window may start partway through its first day.
@@ -199,6 +204,8 @@ class VersionRules:
         )
         if answer and answer.answer in meanings and not would_double:
             return self._do(answer.answer, kind)
+        if before := self.file.version.merged_before_as:
+            return self._do(before)
         situation = f"{name_of(self.file, pair.base[-1])} {situation}."
         raise held(
             self.comparison, self.file, pair.base, kind, situation, meanings, lambda a: self._do(a, kind).endings

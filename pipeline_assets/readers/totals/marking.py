@@ -48,7 +48,9 @@ def _marked(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.
     has_header = sheet.form != "json" and texts.is_in(list(filter(None, sheet.header))).any()
     first = [kind_of(batch[cell][0] or "") for cell in cells]
     is_report = len(batch) <= MOST_ROWS and "date" not in first and len(cells) > LEAST_COLUMNS and sheet.form != "json"
-    if not (labels or has_gaps or has_header or is_report):
+    ends = (batch[cell][row] for cell in worded for row in (0, -1))
+    may_be_grouped = len(batch) <= MOST_ROWS and sheet.form != "json" and not all(ends)
+    if not (labels or has_gaps or has_header or is_report or may_be_grouped):
         return batch
     table = Table(batch, cells, labels, is_continued=sheet.form != GRID and batch["line"][0] > HEADER_SEARCH_ROWS + 1)
     problems = table.totals()
@@ -57,6 +59,7 @@ def _marked(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.
     problems = table.subtotals(problems, exempt) | problems if is_report else problems
     if len(batch) <= MOST_ROWS and sheet.form != "json":
         problems = table.subtotals_in_the_total(problems) | problems
+        problems = table.subtotals_of_every_group(problems) | problems
     if not problems:
         return batch
     return batch.with_columns(batch["problem"].scatter(list(problems), list(problems.values())))

@@ -38,11 +38,19 @@ def rows_counted_twice(figures: np.ndarray, known: set[int]) -> set[int]:
     return set()
 
 
-def _closing_a_run(cents: np.ndarray, rows: list[int], shortest: int) -> set[int]:
+def close_every_group(figures: np.ndarray, rows: list[int], totals: set[int]) -> bool:
+    """Whether `totals` each add up the rows since the last of them, from the top or the bottom, and none is left."""
+    cents = _cents(figures)
+    cents = cents[:, cents[sorted(totals)].any(axis=0)]
+    orders = (order for order in (rows, rows[::-1]) if order[-1] in totals)
+    return bool(cents.size) and any(_closing_a_run(cents, order, 1, among=totals) == totals for order in orders)
+
+
+def _closing_a_run(cents: np.ndarray, rows: list[int], shortest: int, among: set[int] | None = None) -> set[int]:
     """The rows that equal the sum of all those since the last such row. One of the runs must be longer than a row."""
     found, run, length, longest = set(), np.zeros_like(cents[0]), 0, 0
     for row in rows:
-        if length >= shortest and (cents[row] == run).all():
+        if length >= shortest and (among is None or row in among) and (cents[row] == run).all():
             found.add(row)
             run, length, longest = np.zeros_like(run), 0, max(longest, length)
         else:

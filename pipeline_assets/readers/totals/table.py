@@ -18,7 +18,12 @@ from pipeline_assets.readers.totals.labels import (
     SURNAME,
     Label,
 )
-from pipeline_assets.readers.totals.subtotals import LEAST_COLUMNS, rows_counted_twice, rows_that_add_up
+from pipeline_assets.readers.totals.subtotals import (
+    LEAST_COLUMNS,
+    close_every_group,
+    rows_counted_twice,
+    rows_that_add_up,
+)
 from pipeline_assets.readers.values.currencies import is_currency
 from pipeline_assets.readers.values.numbers import parse_numbers
 
@@ -112,6 +117,15 @@ class Table:
             return {}
         left_out = {*known, *self.records["problem"].is_not_null().arg_true()}
         return dict.fromkeys(rows_counted_twice(self._figures()[: last + 1], left_out), TOTALS_ROW)
+
+    def subtotals_of_every_group(self, known: Mapping[int, str]) -> dict[int, str]:
+        """Rows that lack a cell which the records have, where every record is in a group that one of them adds up."""
+        rows = [row for row in np.flatnonzero(self.has_figures).tolist() if row not in known]
+        for column in np.flatnonzero(self.is_wording) if rows else ():
+            lacking = {row for row in rows if not self.is_filled[row, column]}
+            if len(lacking) > 1 and {rows[0], rows[-1]} & lacking and close_every_group(self._figures(), rows, lacking):
+                return dict.fromkeys(lacking, TOTALS_ROW)
+        return {}
 
     def notes(self) -> dict[int, str]:
         """Words alone on a row: where records have a figure, or as a sentence after a gap below them."""

@@ -1,8 +1,9 @@
 """What a column is for: naming a record, holding an amount, or saying which amounts belong together."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import polars as pl
@@ -11,12 +12,15 @@ from pipeline_assets.readers.values.currencies import is_currency
 from pipeline_assets.scaffold.profile.columns import Examined
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
 
+PRICE = "a price or a rate"
+
 _SIDES = [("debit", "credit"), ("dr", "cr"), ("d", "c"), ("s", "h"), ("soll", "haben"), ("in", "out"), ("af", "bij")]
 _SIDES += [("income", "expense"), ("expenses", "income"), ("deposit", "withdrawal"), ("einnahme", "ausgabe")]
 _OPPOSITES = {second: first for first, second in _SIDES} | dict(_SIDES)
 _SETTLED = r"(?i)^(?:paid|complet|succe|settled|approved|cleared|posted|captured|bezahlt|gebucht|pago|pagad)"
 _UNSETTLED = r"(?i)^(?:fail|cancel|void|den[iy]|declin|pending|rever[st]|refunded|draft|unpaid|storn|vorgemerkt)"
 _ROWS_FOR_A_PAIR = 20
+_ROWS_FOR_A_PRODUCT, _COLUMNS_FOR_A_PRODUCT = 200, 12
 
 
 def is_code(column: Examined) -> bool:
@@ -48,7 +52,7 @@ def why_not_summed(column: Examined) -> str:
         words_of(column.name)
     )
     if column.unit == "%" or (is_about(column.name, Topic.RATE) and not is_line_total):
-        return "a price or a rate"
+        return PRICE
     if is_about(column.name, Topic.LEVEL, Topic.PERIOD):
         return "no amount"
     return "in several currencies" if len(column.currencies) > 1 else ""
@@ -64,6 +68,12 @@ def splitting_columns(amounts: Sequence[Examined], columns: Sequence[Examined]) 
 
 def sides_of(column: Examined) -> list[str]:
     """The values of a column that says in or out. Where the files have only one, its opposite is still to come."""
+    if column.kind == "text" and len(column.some_texts) <= 3:
+        halves, given = [half.strip() for half in column.name.split("/")], {t.lower() for t in column.some_texts}
+        if len(halves) == 2 and given & {half.lower() for half in halves}:  # As in D/K.
+            return sorted({*column.some_texts, *(half for half in halves if half.lower() not in given)})
+        if any(given > set(pair) for pair in _SIDES if len(pair[0]) > 1) and is_about(column.name, Topic.DIRECTION):
+            return [] if is_about(column.name, Topic.METHOD) else sorted(column.some_texts)
     values = sorted(column.some_texts) if _has_only(column, lambda text: text.lower() in _OPPOSITES) else []
     if len(values) != 1:
         return values
@@ -198,3 +208,28 @@ def _counts_up(column: Examined) -> bool:
     rises = np.diff(values := column.values.drop_nulls().to_numpy())
     steps = max(np.count_nonzero(rises == 1), np.count_nonzero(rises == -1))
     return bool(0 < 0.7 * len(rises) <= steps and len(np.unique(values)) >= 0.8 * len(values))
+
+
+def sign_column(columns: Sequence[Examined]) -> Examined | None:
+    """One of `+` and `-`, or one with no name that has CR here and there."""
+    for column in (column for column in columns if column.kind == "text"):
+        marks = {text.upper() for text in column.some_texts}
+        if marks == {"+", "-"} or (marks == {"CR"} and re.fullmatch(r"column \d+", column.name)):
+            return column
+    return None
+
+
+def unnamed_prices(amounts: Sequence[Examined]) -> list[Examined]:
+    """Of two columns whose product is a third, the one that is not the quantity. If nothing tells, both."""
+    figures = {
+        c: c.values.head(_ROWS_FOR_A_PRODUCT).to_numpy() for c in amounts[:_COLUMNS_FOR_A_PRODUCT] if c.is_number
+    }
+    for (one, other), whole in product(combinations(figures, 2), figures):
+        is_given = ~np.isnan(made := figures[one] * figures[other]) & (made != 0)
+        are_ones = any((figures[factor][is_given] == 1).all() for factor in (one, other))
+        fits = np.allclose(made[is_given], figures[whole][is_given], rtol=0, atol=0.0051)
+        if fits and whole not in (one, other) and is_given.sum() > 1 and not are_ones:
+            counts = [c for c in (one, other) if is_about(c.name, Topic.COUNT, Topic.WEIGHT, Topic.DURATION)]
+            counts = counts or [c for c in (one, other) if c.kind == "whole number"]
+            return [c for c in (one, other) if len(counts) != 1 or c not in counts]
+    return []

@@ -1,0 +1,55 @@
+"""Columns that a feed doesn't know, and that would change what its amounts mean."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from pipeline_assets.declarations.columns import Number
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.ingest.header_matching import Match
+from pipeline_assets.readers.limits import RefusedFile
+from pipeline_assets.readers.sheets import Sheet
+from pipeline_assets.readers.values.currencies import is_currency
+from pipeline_assets.wording import listed
+
+
+def in_one_currency(sheet: Sheet, feed: Feed, match: Match) -> Iterator[pl.DataFrame]:
+    """Its batches. If a known column gives the currency, another may be that of a conversion."""
+    unknown = {at: set[str]() for at, name in enumerate(sheet.header) if name.strip() in match.unknown}
+    known = [f"c{source.position}" for source in match.sources if source.position is not None]
+    for batch in sheet.batches:
+        for at, found in unknown.items() if feed.summed and len(batch) else ():
+            found |= _currencies(batch[f"c{at}"])
+            if len(found) > 1 and not any(_currencies(batch[cell]) for cell in known if cell in batch):
+                raise RefusedFile(
+                    f"Its column {at + 1} has the currencies {listed(sorted(found))}, which can't be added together. "
+                    "Declare it in business.py and give each currency its own metrics, or keep one in the layout."
+                )
+        yield batch
+
+
+def _currencies(cells: pl.Series) -> set[str]:
+    """Those of a column that has nothing else."""
+    if not all(len(end) == 3 for end in map(str, filter(None, (cells[0], cells.max())))):
+        return set()
+    codes = set(filter(None, cells.unique()))
+    return codes if all(code.isalpha() and is_currency(code) for code in codes) else set()
+
+
+def with_objects_as_bad_values(sheet: Sheet, feed: Feed, match: Match) -> Iterator[pl.DataFrame]:
+    """An object in place of a number was read as columns, such as `amount.value`, and leaves the number empty."""
+    marked = []
+    for source in match.sources if sheet.form == "json" else ():
+        if (
+            (at := source.position) is not None
+            and at < len(sheet.header)
+            and isinstance(feed.column(source.column), Number)
+        ):
+            inside = [
+                n
+                for n, key in enumerate(sheet.header)
+                if key in match.unknown and key.startswith(f"{sheet.header[at]}.")
+            ]
+            is_object = pl.any_horizontal(False, *(pl.col(f"c{n}").is_not_null() for n in inside))
+            marked += [pl.coalesce(f"c{at}", pl.when(is_object).then(pl.lit("{...}")))] * bool(inside)
+    return (batch.with_columns(marked) for batch in sheet.batches) if marked else sheet.batches

@@ -1,0 +1,99 @@
+"""Which of a new feed's rows count."""
+
+import polars as pl
+
+from pipeline_assets.errors import UsageError
+from pipeline_assets.scaffold.draft import FeedDraft
+from pipeline_assets.scaffold.interview import Interview
+from pipeline_assets.scaffold.profile.columns import Examined
+from pipeline_assets.scaffold.profile.roles import memo_column, status_columns, unsettled_column
+from pipeline_assets.wording import counted, listed
+
+_NEVER_PAID = [
+    "Failed",
+    "Declined",
+    "Denied",
+    "Rejected",
+    "Cancelled",
+    "Canceled",
+    "Void",
+    "Voided",
+    "Reverted",
+    "RJCT",
+    "PDNG",
+]
+_LIKE_THOSE = rf"(?i)^(?:fail|cancel|declin|storn|(?:{'|'.join(_NEVER_PAID)})$)"
+
+
+def settle_rows(feed: FeedDraft, interview: Interview) -> None:
+    keep: dict[str, list[str]] = {}
+    for name, has_value, value in (rule.partition("=") for rule in interview.flags.keep):
+        if not has_value:
+            raise UsageError("Write --keep like Status=Paid.")
+        if column := feed.column(name):
+            keep.setdefault(column.examined.name, []).append(value)
+    for kept in (c.examined for c in feed.columns if c.examined.name in keep):
+        is_settled = "" in keep[kept.name] or kept.name in feed.layout.get("fill_down", ())
+        if (empty := kept.text.null_count()) and not is_settled:
+            interview.remark(
+                f"{kept.name} is empty in {counted(empty, 'row')}, which --keep leaves out. If such a row belongs "
+                f'to the one above, as an order\'s further lines do, give --fill-down "{kept.name}".'
+            )
+    _drop_what_was_never_paid(feed, interview)
+    status, unsettled = unsettled_column([column.examined for column in feed.columns]) or (None, [])
+    dropped = feed.layout.get("drop", {}).get(status and status.name, ())
+    if status and not keep and (unsettled := [value for value in unsettled if value not in dropped]):
+        others = sorted(set(status.text.fill_null("")) - {*unsettled, *dropped})
+        situation = f"{status.name} has rows that are {listed(unsettled)}."
+        said = (
+            f"{situation} They are apart in the mart, but count in the metrics. "
+            f'To leave them out, give --keep "{status.name}=VALUE" for each other value.'
+        )
+        if others and interview.offer(f"{situation} Do they count in the totals?", ["yes", "no"], said) == "no":
+            keep[status.name] = others
+        else:
+            feed.status = feed.column(status.name)
+    memo = memo_column([column.examined for column in feed.columns])
+    if memo and memo.name not in keep and feed.group.is_in_all(memo):
+        keep[memo.name] = ["Credit", "Debit", ""]
+        interview.remark(f"Rows whose {memo.name} is Memo move no money, and are left out by keep in the layout.")
+    if keep:
+        feed.layout["keep"] = keep
+
+
+def _drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
+    """With a running balance, that says which rows count."""
+    amounts = [column.examined for column in feed.columns if not column.not_summed and column.examined.is_number]
+    if feed.balance or interview.flags.keep or not amounts:
+        return
+    for status in filter(feed.group.is_in_all, status_columns([column.examined for column in feed.columns])):
+        seen = status.text.filter(status.text.str.contains(_LIKE_THOSE)).unique().sort().to_list()
+        # Leaving out a row that takes another back would leave that other one standing.
+        reversing = [value.lower() for value in seen if any(_reverses(amount, status, value) for amount in amounts)]
+        words = {word.lower(): word for word in (*_NEVER_PAID, *seen) if word.lower() not in reversing}
+        question = f"{status.name} has rows that are {listed(seen)}. Do they count in the totals?"
+        if seen and interview.offer(question, ["no", "yes"]) == "yes":
+            continue
+        feed.layout.setdefault("drop", {})[status.name] = list(words.values())
+        if _is_on_first_lines_only(status, feed):
+            feed.layout["fill_down"] = list(dict.fromkeys([*feed.layout.get("fill_down", ()), status.name]))
+        interview.remark(
+            f"Rows whose {status.name} is {listed(words.values(), most=20, last='or')} are in no total. "
+            "To count them, change drop in the layout."
+        )
+
+
+def _reverses(amount: Examined, status: Examined, value: str) -> bool:
+    has_it = status.text.eq_missing(value)
+    return bool({-own for own in amount.values.filter(has_it) if own} & set(amount.values.filter(~has_it)))
+
+
+def _is_on_first_lines_only(status: Examined, feed: FeedDraft) -> bool:
+    """Whether it is empty only where an order goes on from the row above."""
+    is_empty = status.text.is_null()
+    names = (c.examined.text for c in feed.columns if c.kind == "Text" and c.examined.text.n_unique() > 1)
+    return is_empty.any() and any(_goes_on(name).equals(is_empty, check_names=False) for name in names)
+
+
+def _goes_on(cells: pl.Series) -> pl.Series:
+    return (cells == cells.shift()).fill_null(False)

@@ -1,0 +1,1 @@
+"""The questions about how one file is to be read."""

@@ -1,0 +1,137 @@
+"""Files that could change a total in silence. Each is held, and gives the right total once it is answered."""
+
+import io
+import json
+
+import pytest
+import xlsxwriter
+
+from pipeline_assets.errors import PipelineError
+from pipeline_assets_tests.site import CHANGES, REGISTER, SCADA
+
+COLUMNS = 'Day("date", required=True), Text("item", required={}), Exact("amount")'
+KEYLESS = f'Feed("sales", "Sales.", day="date", columns=[{COLUMNS.format(False)}])'
+KEYED = f'Feed("sales", "Sales.", day="date", key=["item"], columns=[{COLUMNS.format(True)}])'
+TOTAL = "select count(*), sum(amount) from stg_sales"
+
+
+def sales(numbers, amount=10, day=None):
+    return "date,item,amount\n" + "".join(f"2025-03-{day or n:02},item {n},{amount}\n" for n in numbers)
+
+
+@pytest.mark.parametrize(
+    ("feed", "files", "answer", "total"),
+    [
+        (
+            KEYLESS,
+            [("noon.csv", sales(range(12), day=1)), ("night.csv", sales(range(11, 25), day=1))],
+            "merge",
+            (25, 250),
+        ),
+        (KEYLESS, [("a.csv", sales([1, 2, 3], 1250)), ("a.csv", sales([1, 2, 3], 1250)[:-3])], "older", (3, 3750)),
+        (KEYLESS, [("a.csv", sales(range(1, 11))), ("a.csv", sales(range(4, 12)))], "replace", (8, 80)),
+        (KEYLESS, [("a.csv", sales([1, 2])), ("b.csv", sales([3, 4], -7))], "flip", (4, 34)),
+        (KEYLESS, [("a.csv", sales([1, 2])), ("b.csv", sales([3, 4], -7))], "accept", (4, 6)),
+        (KEYED, [("shop 1.csv", sales([1, 2])), ("shop 2.csv", sales([1, 2], 7))], "older", (2, 20)),
+    ],
+    ids=["small overlap", "cut off", "top deleted", "signs flipped", "refunds", "two shops"],
+)
+def test_it_is_asked_about(site, feed, files, answer, total):
+    site.declare(feed)
+    site.load("shop/sales", *files)
+    site.answer(answer)
+    assert (site.rows(TOTAL), site.held()) == ([total], [])
+
+
+@pytest.mark.parametrize(
+    ("options", "files", "total"),
+    [
+        ("", [("a.csv", sales([1, 2], 1250)), ("a.csv", sales([1], 1250) + "2025-03-02,item 2,12\n")], (2, 1262)),
+        ("rolling=True,", [("a.csv", sales(range(1, 11))), ("a.csv", sales(range(2, 12)))], (11, 110)),
+        ("", [("a.csv", sales([1, 2])), ("b.csv", sales([3], -7))], (3, 13)),
+        ("", [("a.csv", sales([1, 2], day=1) + "2025-03-01,,20\n2025-03-02,jam,4\n2025-03-02,,4\n")], (3, 24)),
+        ("", [("a.csv", sales([1, 2], day=1) + "2025-03-01,,20\n2025-03-02,jam,4\n2025-03-02,,5\n")], (5, 49)),
+    ],
+    ids=["last number mended", "rolling", "one refund", "subtotals", "no subtotals"],
+)
+def test_it_is_plain(site, options, files, total):
+    site.declare(KEYLESS.replace("columns=", f"{options} columns="))
+    site.load("shop/sales", *files)
+    assert (site.rows(TOTAL), site.held()) == ([total], [])
+
+
+def test_rows_that_a_merge_kept_can_be_deleted_later(site):
+    site.declare(KEYED)
+    site.load("shop/sales", ("a.csv", sales(range(1, 11), day=1)), ("a.csv", sales([11], day=1)))
+    site.answer("merge")
+    site.load("shop/sales", ("a.csv", sales([1, 2, *range(4, 12)], day=1)))
+    assert site.rows(TOTAL) == [(10, 100)]
+
+
+def test_what_an_earlier_release_did_unasked_stays(site):
+    site.declare(KEYLESS.replace("columns=", "rolling=True, columns="))
+    site.load("shop/sales", ("a.csv", sales(range(1, 11))), ("a.csv", sales(range(4, 12))))
+    with site.connect(read_only=False) as connection:  # Back to format 2.
+        added = {
+            "ledger.files": ["merged_before_as", "proof", "proof_detail", "proved_with"],
+            "state.sheets": ["proved_negative", "sign_counts"],
+        }
+        for table, column in ((table, column) for table, columns in added.items() for column in columns):
+            connection.execute(f"alter table {table} drop column {column}")
+        for table in ("ledger.runs", "ledger.figures", "ledger.restatements", "state.details"):
+            connection.execute(f"drop table {table}")
+        connection.execute("update ledger.facts set value = 2 where name = 'format'")
+    site.declare(KEYLESS)
+    site.build()
+    assert (site.rows(TOTAL), site.held()) == ([(11, 110)], [])
+
+
+@pytest.mark.parametrize(("answer", "total"), [("merge", (2, 890)), ("add", (4, 1780))])
+def test_a_sheet_that_repeats_another(site, answer, total):
+    with xlsxwriter.Workbook(content := io.BytesIO()) as book:
+        for sheet in map(book.add_worksheet, ["Budget", "Sheet1"]):
+            for at, row in enumerate([["item", "amount"], ["Rent", 800], ["Power", 90]]):
+                sheet.write_row(at, 0, row)
+    site.declare('Feed("sales", "A budget.", columns=[Text("item"), Exact("amount")])')
+    site.load("shop/sales", ("a.xlsx", content.getvalue()))
+    site.answer(answer)
+    assert site.rows(TOTAL) == [total]
+
+
+def test_two_currencies_that_the_feed_does_not_know_refuse_the_file(site):
+    site.declare(KEYLESS)
+    rows = "date,item,amount,ccy\n2025-03-01,tea,1,EUR\n2025-03-02,bun,2,{}\n"
+    site.load("shop/sales", ("a.csv", rows.format("JPY")), ("b.csv", rows.format("EUR")))
+    assert site.rows(TOTAL) == [(2, 3)] and "EUR and JPY" in site.messages("files_readable")[0]
+
+
+def test_an_object_in_place_of_an_amount_is_an_error_beside_nulls_too(site):
+    site.declare(KEYLESS)
+    rows = [{"date": "2025-03-01", "amount": amount} for amount in (None, {"value": 7})]
+    site.load("shop/sales", ("a.json", json.dumps(rows)))
+    assert site.column("select source_line from err_sales") == [2]
+
+
+def test_a_reference_to_a_name_forgives_spacing(site):
+    people = 'Feed("people", "People.", columns=[Name("name", required=True)], key=["name"])'
+    site.declare(f'{people}, Feed("sales", "Sales.", columns=[Reference("seller", to="people"), Exact("amount")])')
+    site.drop("shop/people/a.csv", "name,town\nU Ba Tin,Bago\n")
+    site.load("shop/sales", ("a.csv", "seller,amount\nu ba  tin,1\nUBa Tin,2\n"))
+    assert site.column("select seller from stg_sales") == ["U Ba Tin"] * 2
+
+
+def test_a_unit_in_brackets_is_believed_and_a_surname_alone_is_masked(site):
+    site.drop("wind/turbines/t.csv", REGISTER)
+    site.drop("wind/component-changes/a.csv", CHANGES + "T1,2024-01-05,blade,LM 40,LM 45 (by Quorn),Zelda Quorn\n")
+    site.load(
+        "wind/scada", ("a.csv", SCADA.replace("wind_speed_ms", "Wind speed (m/s)") + "T2,2024-01-01 00:00,1,10\n")
+    )
+    assert (site.column("select wind_speed_ms from stg_scada"), site.holding("quorn")) == ([10], [])
+
+
+def test_a_damaged_database_says_the_way_back(site):
+    site.declare(KEYLESS)
+    site.load("shop/sales", ("a.csv", sales([1])))
+    site.home.database("shop").write_bytes(b"not a database" * 999)
+    with pytest.raises(PipelineError, match="Restore warehouse/ from a backup"):
+        site.books.run()
