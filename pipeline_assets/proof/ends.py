@@ -1,6 +1,6 @@
 """An opening and a closing balance as a claim: the lines between them lead from the one to the other."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import combinations, groupby, pairwise, product
 from typing import NamedTuple
 
@@ -53,7 +53,9 @@ def hold_against_ends(sums: Sums) -> None:
 def _periods(sums: Sums) -> Iterator[_Period]:
     """The two stand around their lines, either way up, or side by side. A day may open with the last close."""
     for sheet, found in groupby(sums.lines.ends, lambda claim: sums.sheet_of(claim.at)):
-        own = list(found)
+        own = _without_carries(sums, list(found))
+        if len(own) < 2:
+            continue
         ordered = own if own[0].kind is ClaimKind.OPENING or own[-1].kind is ClaimKind.CLOSING else own[::-1]
         for first, second in pairwise(ordered):
             if second.kind is ClaimKind.CLOSING:
@@ -61,6 +63,18 @@ def _periods(sums: Sums) -> Iterator[_Period]:
                 scopes: list[Scope] = [between, sheet] if len(own) == 2 else [between]
                 scopes = [_of_its_account(sums, scope, second) for scope in scopes if sums.has_lines(scope)]
                 yield from [_Period(first, second, scopes)] if scopes else []
+
+
+def _without_carries(sums: Sums, ends: list[Claim]) -> list[Claim]:
+    """What is carried from the foot of one page to the head of the next opens and closes nothing."""
+    carries = {
+        end.at
+        for foot, head in pairwise(ends)
+        for end in (foot, head)
+        if (foot.kind, head.kind, foot.figures) == (ClaimKind.CLOSING, ClaimKind.OPENING, head.figures)
+        and not sums.has_lines(range(foot.at, head.at))
+    }
+    return [end for end in ends if end.at not in carries]
 
 
 def _of_its_account(sums: Sums, scope: Scope, claim: Claim) -> Scope:
@@ -102,12 +116,4 @@ def _needs_a_declaration(sums: Sums, scope: Scope, change: int) -> bool:
     lines = sums.lines
     if lines.feed.balance:
         return lines.rows[positions(scope)].filter("is_line")["account"].drop_nulls().n_unique() > 1
-    for _, groups in sums.groups(sums.sheet_of(scope[0]), most=2):
-        if "" not in groups and _differ_by(sums, [np.intersect1d(side, scope) for side in groups.values()], change):
-            return True
-    return False
-
-
-def _differ_by(sums: Sums, sides: Sequence[np.ndarray], change: int) -> bool:
-    columns = (sums.readings(column.name)[0] for column in sums.lines.feed.summed)
-    return any(abs(addends.total(sides[0]) - addends.total(sides[1])) == abs(change) for addends in columns)
+    return sums.is_one_side_less_the_other(scope, change)

@@ -50,10 +50,8 @@ def hold_against_balance(lines: Lines, findings: Findings, by_balance: bool) -> 
             stretches.append(Stretch(sheet_id, account, first, last, chain.opening, chain.closing, chain.pending))
     if holding:
         ends = f" from {shown(stretches[0].opening)} to {shown(stretches[0].closing)}" * (len(stretches) == 1)
-        findings.holding.append(
-            f"Its balance runs unbroken{ends}. That can't show a line that is missing at either end, or a wrong "
-            "amount on the first."
-        )
+        limit = " That can't show a line that is missing at either end, or a wrong amount on the first."
+        findings.holding.append(f"Its balance runs unbroken{ends}." + limit * (len(lines.ends) < 2))
     return stretches
 
 

@@ -91,6 +91,16 @@ class Sums:
         suspects = pl.DataFrame({"at": self.lines.rows["at"][positions(scope)], "value": addends.within(scope)})
         return " ".join([f"The difference is {shown(abs(excess))}.", *hints(suspects, excess, self.lines.place)])
 
+    def is_one_side_less_the_other(self, scope: Scope, figure: int) -> bool:
+        """Whether unsigned amounts come to it by a column that gives each line one of two sides."""
+        for _, groups in self.groups(self.sheet_of(int(scope[0])), most=2):
+            one, other = (np.intersect1d(side, scope) for side in groups.values())
+            columns = (self.readings(column.name)[0] for column in self.lines.feed.summed if "" not in groups)
+            unsigned = (addends for addends in columns if not (addends.values < 0).any())
+            if len(one) and len(other) and any(abs(a.total(one) - a.total(other)) == abs(figure) for a in unsigned):
+                return True
+        return False
+
     def groups(self, sheet: range, most: int) -> Iterator[tuple[str, dict[str, np.ndarray]]]:
         """For each column with from two to `most` values in a sheet, the lines that have each."""
         labels = self.lines.labels[positions(sheet)].with_columns(_at=pl.int_range(sheet.start, sheet.stop))

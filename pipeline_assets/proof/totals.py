@@ -91,7 +91,7 @@ class Totals:
 
     def _opening(self, claim: Claim, column: str, scope: Scope) -> list[int]:
         """What was brought forward into these lines, which their total may include."""
-        at = bisect_left(self._claimed, scope[0] - 1) if len(scope) else len(self._claimed)
+        at = bisect_left(self._claimed, int(scope[0]) - 1) if len(scope) else len(self._claimed)
         nearby = (one for one in self.lines.claims[at : at + 1] if one.at <= scope[0])
         return [f for one in nearby if one.kind is ClaimKind.OPENING for f in one.figures.get(column, ())]
 
@@ -122,7 +122,8 @@ class Totals:
             scope, where = nearest(addends, scopes, figure), self.lines.place(claim.at)
             if self.sums.note_unread(addends, scope, figure, f"the total on {where}"):
                 continue
-            if not (self._agree(claim, column, scope) or self._is_a_mean(claim, column, scope)):
+            is_no_claim = self._is_a_mean(claim, column, scope) or self.sums.is_one_side_less_the_other(scope, figure)
+            if not (is_no_claim or self._agree(claim, column, scope)):
                 self.findings.failing.append(self._contradiction(addends, column, scope, figure, where))
 
     def _meant(self, claim: Claim) -> list[Scope]:

@@ -41,6 +41,12 @@ def proof_of(site, rows, options=""):
         (lines(10, 20, 35) + total(65) + total(45, "Total due") + total(12, "Net income"), "proved"),
         (lines(10, -20, 35, -4) + total(45, "Total credits") + total(24, "Total debits"), "proved"),
         (lines(10, 25, -4) + total(35), "contradicted"),
+        (lines(10, 25) + total(35, "March total") + total(935, "Year total"), "proved"),
+        (lines(10, 25) + ",Carried forward,,35\n,Brought forward,,35\n" + lines(5, 6, day=14) + total(46), "proved"),
+        (
+            "".join(f"2025-03-13,{side},,{n}\n" for side, n in [("In", 90), ("Out", 7), ("Out", 5)]) + total(78),
+            "unproved",
+        ),
         (lines(10, 20, 36) + total(22), "unproved"),
         (lines("3.33", "3.33", "3.33") + total("10.00"), "proved"),
         (lines("3.33", "3.33", "3.33") + total("10.01"), "contradicted"),

@@ -58,7 +58,7 @@ _KINDS = {
     ClaimKind.OPENING: OPENING,
     ClaimKind.CLOSING: f"{_CLOSING}|{_NEW_BALANCE}",
     ClaimKind.NONE: _RESULT,
-    ClaimKind.TOTAL: rf"(?!.*\bytd\b)(?:{_TOTAL}|{LABELS['certain']})",
+    ClaimKind.TOTAL: rf"(?!.*\b(?:ytd|year|yearly|annual)\b)(?:{_TOTAL}|{LABELS['certain']})",
 }
 
 
