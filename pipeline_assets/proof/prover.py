@@ -9,9 +9,7 @@ from pipeline_assets.decisions.expected import ROWS, expected_of
 from pipeline_assets.decisions.questions import ACCEPT, BY_BALANCE, PROOF, Option, Question, outcome_text
 from pipeline_assets.declarations.columns import Number
 from pipeline_assets.fingerprint import fingerprint
-from pipeline_assets.sql import is_among
 from pipeline_assets.staging.format_inference import SIDE_ANSWERS, FormatInference
-from pipeline_assets.staging.tables import errors_table, stretches_table, unbooked_table
 from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.storage.ledger import Proof, Version, is_from_earlier_release
 from pipeline_assets.storage.staged_sheets import StagedSheet
@@ -19,8 +17,6 @@ from pipeline_assets.storage.staged_sheets import StagedSheet
 if TYPE_CHECKING:
     from pipeline_assets.proof.lines import Lines
     from pipeline_assets.proof.verdict import Verdict
-
-_IMPLIED = "; the (balance|closing balance on|total on|total that you expect) .*implies [-0-9,.]+$"
 
 
 class Prover:
@@ -50,10 +46,11 @@ class Prover:
         stamps = [self.staged[sheet.sheet_id].stamp for sheet in version.sheets]
         if version.proved_with == (basis := fingerprint(stamps, sorted(expected.items()), answer)):
             return None
-        from pipeline_assets.proof.verdict import verdict_on  # Loads Polars.
+        from pipeline_assets.proof.saved import save_findings  # These load Polars.
+        from pipeline_assets.proof.verdict import verdict_on
 
         verdict = verdict_on(lines := self._lines(version, formats), expected, answer == BY_BALANCE)
-        self._save(version, lines, verdict)
+        save_findings(lines, verdict, was_proved_before=version.proof is not None)
         version.proof, version.proof_detail, version.proved_with = verdict.proof, verdict.detail, basis
         if verdict.proof is not Proof.CONTRADICTED:
             return None
@@ -79,43 +76,6 @@ class Prover:
             sheets.append(SheetAsRead(sheet, read_as._replace(negative=negative or read_as.negative), shows_its_mark))
         names = [*(column.name for column in self.feed.summed), *self._expected(version).keys() - {ROWS}]
         return Lines(self.warehouse, self.context, self.feed, sheets, list(dict.fromkeys(names)))
-
-    def _save(self, version: Version, lines: "Lines", verdict: "Verdict") -> None:
-        from pipeline_assets.proof.figures import as_decimal
-
-        warehouse, feed, findings = self.warehouse, self.feed, verdict.findings
-        own = is_among("sheet_id", (sheet.sheet_id for sheet in version.sheets))
-
-        def place(at: int) -> dict[str, int]:
-            row = lines.rows.row(at, named=True)
-            return {"sheet_id": lines.sheets[row["sheet"]].stored.sheet_id, "source_line": row["line"]}
-
-        if feed.balance:
-            warehouse.execute(
-                f"delete from {unbooked_table(feed)} where {own}; delete from {stretches_table(feed)} where {own}"
-            )
-            warehouse.insert(
-                unbooked_table(feed),
-                (
-                    place(at) | {"day": lines.rows["day"][at] if feed.day else None}
-                    for at in findings.unbooked
-                    if lines.rows["is_kept"][at]
-                ),
-            )
-            stretches = (
-                one._asdict() | {end: str(as_decimal(getattr(one, end))) for end in ("opening", "closing", "pending")}
-                for one in verdict.stretches
-            )
-            warehouse.insert(stretches_table(feed), stretches)
-        if findings.unread or version.proof:
-            warehouse.execute(
-                f"update {errors_table(feed)} set reason = regexp_replace(reason, ?, '') where {own}", _IMPLIED
-            )
-        for at, implied in findings.implied.items():
-            noting = (
-                f"update {errors_table(feed)} set reason = reason || '; ' || ? where sheet_id = ? and source_line = ?"
-            )
-            warehouse.execute(noting, implied, *place(at).values())
 
     def _question(self, version: Version, lines: "Lines", verdict: "Verdict") -> Question:
         options = [Option(ACCEPT, "To count it as it is", self._outcome(lines, verdict))]

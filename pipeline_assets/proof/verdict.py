@@ -38,7 +38,10 @@ def verdict_on(lines: Lines, expected: Mapping[str, Decimal], by_balance: bool =
     Totals(sums).hold()
     failing_before = len(findings.failing)
     for name, figure in expected.items():
-        _hold_against_count(sums, int(figure)) if name == ROWS else _hold_against_paper(sums, name, figure)
+        if name == ROWS:
+            _hold_against_count(sums, int(figure))
+        else:
+            _hold_against_paper(sums, name, figure)
     return Verdict(*_judged(lines, findings), findings, stretches, len(findings.failing) > failing_before)
 
 

@@ -22,6 +22,7 @@ from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
 from pipeline_assets.scaffold.rows import settle_rows
 from pipeline_assets.scaffold.samples import Group
 from pipeline_assets.scaffold.sums import find_balance, settle_balance, settle_sums
+from pipeline_assets.scaffold.totals_shown import ask_what_counts
 from pipeline_assets.staging.validation import EARLIEST_DAY
 from pipeline_assets.wording import listed
 
@@ -44,7 +45,16 @@ def draft_feed(name: str, group: Group, layout: dict[str, Any], interview: Inter
         for message in bad_values(column.examined):
             interview.remark(message)
     found = find_balance(feed)
-    for settle in (_formats, _day, _key, _kind, partial(settle_balance, found), settle_sums, settle_rows):
+    for settle in (
+        _formats,
+        _day,
+        _key,
+        _kind,
+        partial(settle_balance, found),
+        settle_sums,
+        settle_rows,
+        ask_what_counts,
+    ):
         settle(feed, interview)
     for column in (column for column in feed.columns if column.kind == "Children"):
         draft_children(column, [part.name for part in feed.key])

@@ -5,20 +5,14 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any, NamedTuple
 
-import polars as pl
-
 from pipeline_assets.declarations.feeds import MOVEMENT
-from pipeline_assets.readers.values.choices import choice_of
 from pipeline_assets.scaffold.columns import ColumnDraft, identifier
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.profile.roles import PRICE, sides_of, status_columns
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
 from pipeline_assets.sql import literal
-from pipeline_assets.wording import listed
 
 _MOST_CATEGORIES = 50
-_FEW_VALUES = 4
-_MOST_SHOWN = 20
 _EXAMPLE_DAYS = ("2025-03-13", "2025-03-14")
 
 
@@ -134,32 +128,6 @@ def _takings(feed: FeedDraft) -> list[tuple[Metric, list[ColumnDraft]]]:
         return []
     times = f"{summed[0].name} * {prices[0].name}"
     return [(Metric("amount", f"The sum of {times}", times), summed[0].splits)]
-
-
-def totals_shown(feed: FeedDraft) -> Iterator[str]:
-    """Each sum over the first files, and its parts by each column that has few values."""
-    counts = _rows_that_count(feed)
-    labels = [
-        c for c in feed.columns if c.kind in ("Text", "Boolean") and 1 < c.examined.text.n_unique() <= _FEW_VALUES
-    ]
-    for column in [c for c in feed.columns if not c.not_summed and c.examined.is_number][:_MOST_SHOWN]:
-        amounts, splits = column.examined.values.filter(counts), [s for s in column.splits if len(_values(s)) > 1]
-        yield f"{feed.name}: {column.name} " + ("has no one total." if splits else f"adds up to {amounts.sum():,.2f}.")
-        for by in [splits] if splits else ([label] for label in labels):
-            parts = pl.DataFrame({one.name: one.examined.text.filter(counts).fill_null("(empty)") for one in by})
-            sums = parts.with_columns(_sum=amounts).group_by(parts.columns).sum().sort(parts.columns).rows()
-            yield f"  by {listed(parts.columns)}: " + "; ".join(f"{' '.join(of)} {total:,.2f}" for *of, total in sums)
-
-
-def _rows_that_count(feed: FeedDraft) -> pl.Series:
-    texts = {column.examined.name: column.examined for column in feed.columns}
-    counts = pl.repeat(True, len(feed.columns[0].examined.text), eager=True)
-    for is_kept, setting in ((True, "keep"), (False, "drop")):
-        for name, values in feed.layout.get(setting, {}).items():
-            cells = texts[name].text.forward_fill() if name in feed.layout.get("fill_down", ()) else texts[name].text
-            is_listed = choice_of(pl.lit(cells.fill_null("")), dict.fromkeys(values, "")).is_not_null()
-            counts &= pl.select(is_listed == is_kept).to_series()
-    return counts
 
 
 def categories_of(feed: FeedDraft) -> list[str]:

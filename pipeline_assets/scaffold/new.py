@@ -21,9 +21,10 @@ from pipeline_assets.scaffold.columns import identifier
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.feeds import check_flags, draft_feed
 from pipeline_assets.scaffold.interview import Flags, Interview, Prompt
-from pipeline_assets.scaffold.marts import categories_of, known_values_checks, marts_of, metrics_of, totals_shown
+from pipeline_assets.scaffold.marts import categories_of, known_values_checks, marts_of, metrics_of
 from pipeline_assets.scaffold.samples import Group, grouped, read_samples
 from pipeline_assets.scaffold.source import names_in, python, with_additions
+from pipeline_assets.scaffold.totals_shown import totals_shown
 from pipeline_assets.wording import listed
 
 _TEMPLATES = Environment(

@@ -44,3 +44,16 @@ def test_a_renamed_column_is_one_column(site):
     Books.new(site.root, "shop", files)
     site.build("shop")
     assert site.column("select item from stg_sales") == ["Rye", "Rye"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "sums"),
+    [("yes", {"amount": 14}), ("apart", {"amount_masuk": 10, "amount_keluar": 4}), ("without Keluar", {"amount": 10})],
+)
+def test_in_a_terminal_it_asks_whether_all_values_count(site, answer, sums):
+    def prompt(question, answers):
+        return answer if "Keluar 4.00; Masuk 10.00" in question else answers[0]
+
+    Books.new(site.root, "shop", [site.write("sales.csv", dated("Arah,Amount", ["Masuk,10", "Keluar,4"]))], prompt)
+    site.build("shop")
+    assert site.books.metrics(*sums).row(0, named=True) == sums

@@ -1,0 +1,72 @@
+"""Showing what a new feed adds up, so that its owner can see what shouldn't be."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from pipeline_assets.readers.values.choices import choice_of
+from pipeline_assets.scaffold.columns import ColumnDraft
+from pipeline_assets.scaffold.draft import FeedDraft
+from pipeline_assets.scaffold.interview import Interview
+from pipeline_assets.scaffold.profile.roles import sides_of
+from pipeline_assets.wording import listed
+
+_FEW_VALUES = 4
+_MOST_SHOWN = 20
+
+
+def totals_shown(feed: FeedDraft) -> Iterator[str]:
+    """Each sum over the first files, and its parts by each column that has few values."""
+    counts = _rows_that_count(feed)
+    for column in [c for c in feed.columns if not c.not_summed and c.examined.is_number][:_MOST_SHOWN]:
+        amounts, splits = (
+            column.examined.values.filter(counts),
+            [s for s in column.splits if s.examined.text.n_unique() > 1 or sides_of(s.examined)],
+        )
+        yield f"{feed.name}: {column.name} " + ("has no one total." if splits else f"adds up to {amounts.sum():,.2f}.")
+        for by in [splits] if splits else ([label] for label in _labels(feed)):
+            yield f"  by {listed(one.name for one in by)}: {_parts(column, by, counts)}"
+
+
+def ask_what_counts(feed: FeedDraft, interview: Interview) -> None:
+    """No list of words knows every bank's language, so the owner sees the parts of the main sum, and says."""
+    amounts = [column for column in feed.columns if not column.not_summed and column.examined.is_number]
+    settled = {*feed.layout.get("keep", ()), *(split.examined.name for split in feed.splits)}
+    for label in _labels(feed) if interview.prompt and amounts and not feed.balance else ():
+        values = label.examined.text.filter(counts := _rows_that_count(feed)).drop_nulls().unique().sort()
+        is_settled = label.examined.name in settled or label is feed.status or label in feed.key
+        if is_settled or len(values) < 2 or not feed.group.is_in_all(label.examined):
+            continue
+        question = (
+            f"{amounts[0].examined.name} by {label.examined.name} is {_parts(amounts[0], [label], counts)}. "
+            "Do they all add up to one total? Say apart if they are sides, such as in and out."
+        )
+        answer = interview.offer(question, ["yes", "apart", *(f"without {value}" for value in values)])
+        if answer == "apart":
+            for amount in amounts:
+                amount.splits = [*amount.splits, label]
+        elif answer != "yes":
+            feed.layout.setdefault("drop", {}).setdefault(label.examined.name, []).append(
+                answer.removeprefix("without ")
+            )
+
+
+def _labels(feed: FeedDraft) -> list[ColumnDraft]:
+    return [c for c in feed.columns if c.kind == "Text" and 1 < c.examined.text.n_unique() <= _FEW_VALUES]
+
+
+def _parts(amount: ColumnDraft, by: Sequence[ColumnDraft], counts: pl.Series) -> str:
+    labels = {one.name: one.examined.text.fill_null("(empty)") for one in by}
+    sums = pl.DataFrame(labels | {"_sum": amount.examined.values}).filter(counts).group_by(*labels).sum().sort(*labels)
+    return "; ".join(f"{' '.join(of)} {total:,.2f}" for *of, total in sums.rows())
+
+
+def _rows_that_count(feed: FeedDraft) -> pl.Series:
+    texts = {column.examined.name: column.examined for column in feed.columns}
+    counts = pl.repeat(True, len(feed.columns[0].examined.text), eager=True)
+    for is_kept, setting in ((True, "keep"), (False, "drop")):
+        for name, values in feed.layout.get(setting, {}).items():
+            cells = texts[name].text.forward_fill() if name in feed.layout.get("fill_down", ()) else texts[name].text
+            is_listed = choice_of(pl.lit(cells.fill_null("")), dict.fromkeys(values, "")).is_not_null()
+            counts &= pl.select(is_listed == is_kept).to_series()
+    return counts
