@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from pipeline_assets.service.decide import answer_question, open_questions
+from pipeline_assets.service.decide import answer_question
 from pipeline_assets_tests.site import CHANGES, HONEY, MILL, REGISTER, SCADA, delivery
 
 NAMES = ["a.csv", "a-corrected.csv", "a-corrected-2.csv", "b.csv", "old/b.csv", "b-corrected.csv"]
@@ -52,7 +52,7 @@ def test_one_by_one_equals_a_rebuild(site, business, seed):
         site.drop(name, files[name], 1.7e9 + 100 * random.randint(0, 3))
         site.build(business)
         assert business != "wind" or site.value(OVERLAPS) == 0
-        for question in open_questions(site.context()):
+        for question in site.books.questions():
             answer_question(site.context(), question, random.choice(question.options).answer, always=False)
     site.build()
     tables, messages = site.tables(), site.messages()
