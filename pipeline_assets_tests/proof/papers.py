@@ -71,8 +71,8 @@ class Paper:
         if not places:
             return None
         row = self.rows[at := self.chance.choice(places)]
-        if harm == "cut":  # The totals come first, or are gone with the rest.
-            return None if "balance" in self.columns else self.rows[:at]
+        if harm == "cut":  # Nothing shows a cut at the end of a chain, or just below a subtotal.
+            return None if "balance" in self.columns or self.rows[at - 1].amount is None else self.rows[:at]
         wrong = self.chance.choice([row.amount * 10, row.amount + 9, row.amount - 100])
         instead = {"drop": [], "double": [row, row], "mistype": [replace(row, amount=wrong)]}
         return [*self.rows[:at], *instead.get(harm, [replace(row, amount=-row.amount)]), *self.rows[at + 1 :]]
