@@ -9,11 +9,9 @@ from functools import cached_property
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.file_names import date_in_name, split_name
 from pipeline_assets.ingest.file_versions import logical_files, snapshot_time
-from pipeline_assets.storage.ledger import Version
+from pipeline_assets.storage.ledger import NOT_YET, Version
 from pipeline_assets.storage.partition_state import UNDATED
 from pipeline_assets.storage.staged_sheets import StagedSheet
-
-_NOT_YET = 2**31
 
 
 @dataclass(eq=False)
@@ -95,9 +93,9 @@ def _by_arrival(related: Sequence[File]) -> dict[File, tuple[object, ...]]:
         for f in related
     }
     keys: dict[File, tuple[object, ...]] = {}
-    run = _NOT_YET
+    run = NOT_YET
     for file in sorted(related, key=places.__getitem__, reverse=True):
-        run = min(run, _NOT_YET if file.version.counted_in is None else file.version.counted_in)
+        run = min(run, file.version.counting_order)
         keys[file] = (run, *places[file])
     return keys
 

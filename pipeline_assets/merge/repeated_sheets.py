@@ -58,7 +58,5 @@ def _question(comparison: Comparison, file: File, later: str, first: str, count:
         _, records, *totals = comparison.outcome(ending)
         options.append(Option(answer, meaning, outcome_text(comparison.feed.totals, records, totals)))
     version = file.version
-    situation = (
-        f"In {version.label.split('/', 2)[2]}, sheet {later} repeats {counted(count, 'record')} of sheet {first}."
-    )
+    situation = f"In {version.label_in_feed}, sheet {later} repeats {counted(count, 'record')} of sheet {first}."
     return Question(version.source_file, version.version, version.sha256, REPEATED_SHEET, situation, options)

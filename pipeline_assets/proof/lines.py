@@ -8,7 +8,7 @@ from functools import cached_property
 
 import polars as pl
 
-from pipeline_assets.declarations.columns import Column, Day, Exact, Number, Reference, Text
+from pipeline_assets.declarations.columns import Column, Day, Exact, Number, Reference, Text, Whole
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.raw_store import read_part, scan_sheet
@@ -79,6 +79,10 @@ class Lines:
     def place(self, at: int) -> str:
         sheet = self.sheets[self.rows["sheet"][at]].stored
         return f"line {self.rows['line'][at]}" + (f" of sheet {sheet.name}" if len(self.sheets) > 1 else "")
+
+    def is_count(self, column: str) -> bool:
+        """A count is never rounded, so its total must be exact."""
+        return isinstance(declared := self.feed.column(column), Whole) and not declared.unit
 
     def values(self, column: str) -> pl.Series:
         return self.rows[f"value {column}"]

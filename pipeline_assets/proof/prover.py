@@ -84,7 +84,7 @@ class Prover:
 
             if (without := verdict_on(lines, self._expected(version), by_balance=True)).proof is not Proof.CONTRADICTED:
                 options.append(Option(BY_BALANCE, "To leave out what moves no balance", self._outcome(lines, without)))
-        name = version.label.split("/", 2)[2]
+        name = version.label_in_feed
         situation = f"{name} doesn't add up. {verdict.detail} The last good figures stay until it is saved again."
         return Question(version.source_file, version.version, version.sha256, PROOF, situation, options)
 

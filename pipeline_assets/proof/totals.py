@@ -8,7 +8,6 @@ from itertools import permutations
 import numpy as np
 import polars as pl
 
-from pipeline_assets.declarations.columns import Whole
 from pipeline_assets.proof.figures import ONE, shown
 from pipeline_assets.proof.lines import Claim
 from pipeline_assets.proof.sums import Addends, Scope, Sums, nearest, positions
@@ -77,12 +76,11 @@ class Totals:
         return bool(agreeing) and all(self._is_a_mean(claim, name, scope) for name in figures.keys() - set(agreeing))
 
     def _agree(self, claim: Claim, column: str, scope: Scope) -> bool:
-        is_count = isinstance(declared := self.lines.feed.column(column), Whole) and not declared.unit
+        places = None if self.lines.is_count(column) else claim.places
         signs = (1, -1) if claim.kind is ClaimKind.NAMED else (1,)
         openings = [0, *self._opening(claim, column, scope)]
         return len(scope) > 0 and any(
-            addends.come_to(sign * figure - opening, scope, None if is_count else claim.places)
-            and not addends.unread(scope)
+            addends.come_to(sign * figure - opening, scope, places) and not addends.unread(scope)
             for addends in self.sums.readings(column)
             for figure in claim.figures[column]
             for sign in signs

@@ -7,7 +7,6 @@ from decimal import Decimal
 import numpy as np
 
 from pipeline_assets.decisions.expected import ROWS
-from pipeline_assets.declarations.columns import Whole
 from pipeline_assets.proof.ends import hold_against_ends
 from pipeline_assets.proof.figures import from_decimal, shown
 from pipeline_assets.proof.findings import Findings
@@ -76,8 +75,7 @@ def _hold_against_count(sums: Sums, expected: int) -> None:
 
 def _hold_against_paper(sums: Sums, column: str, expected: Decimal) -> None:
     figure, everything, readings = from_decimal(expected), range(len(sums.is_line)), sums.readings(column)
-    is_count = isinstance(declared := sums.lines.feed.column(column), Whole) and not declared.unit
-    places = None if is_count else max(0, -int(expected.as_tuple().exponent))
+    places = None if sums.lines.is_count(column) else max(0, -int(expected.as_tuple().exponent))
     if sums.note_unread(readings[0], everything, figure, "the total that you expect"):
         return
     if any(addends.come_to(figure, everything, places) for addends in readings):

@@ -17,6 +17,9 @@ from pipeline_assets.storage.kept import KeptTable
 
 Status = Literal["loaded", "held", "waiting", "refused", "duplicate", "forgotten", "discarded"]
 
+NOT_YET = 2**31
+"""Later than any run."""
+
 WITHHELD = "#WITHHELD!"
 """Stored in place of a cell that may hold a name. Like a spreadsheet's error, it is a bad value of any type."""
 
@@ -143,6 +146,16 @@ class Version:
     @property
     def label(self) -> str:
         return self.source_file + (f" (version {self.version})" if self.version > 1 else "")
+
+    @property
+    def label_in_feed(self) -> str:
+        """Without the folders of its business and its feed."""
+        return self.label.split("/", 2)[2]
+
+    @property
+    def counting_order(self) -> int:
+        """One that doesn't count yet comes after all that do."""
+        return NOT_YET if self.counted_in is None else self.counted_in
 
 
 def now() -> datetime:

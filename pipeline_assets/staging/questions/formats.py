@@ -50,7 +50,7 @@ def format_question(formats: FormatInference, version: Version, setting: str) ->
         version.version,
         version.sha256,
         setting,
-        f"{version.label.split('/', 2)[2]} has {situation}.",
+        f"{version.label_in_feed} has {situation}.",
         options,
     )
 

@@ -9,17 +9,13 @@ from pipeline_assets.storage.ledger import Version
 from pipeline_assets.storage.staged_sheets import StagedSheet
 from pipeline_assets.wording import counted
 
-_NOT_YET = 2**31
-
 
 def sign_questions(
     feed: Feed, answers: Answers, versions: Sequence[Version], sheets: Mapping[int, StagedSheet]
 ) -> dict[int, Question]:
     """By the id of the version that is held. One that counts already is not asked about."""
     questions: dict[int, Question] = {}
-    in_order = sorted(
-        versions, key=lambda v: (_NOT_YET if v.counted_in is None else v.counted_in, v.arrived_in, v.modified_ns)
-    )
+    in_order = sorted(versions, key=lambda v: (v.counting_order, v.arrived_in, v.modified_ns))
     for at, column in enumerate(feed.signed):
         usual: set[bool] = set()
         for version in in_order:
@@ -34,7 +30,7 @@ def sign_questions(
 
 
 def _question(version: Version, column: str, count: int, is_above: bool) -> Question:
-    side, name = "above" if is_above else "below", version.label.split("/", 2)[2]
+    side, name = "above" if is_above else "below", version.label_in_feed
     situation = f"{name} has only amounts {side} zero in {column}, which was never {side} zero before."
     options = [
         Option(FLIP, "If it only writes them the other way", f"{counted(count, 'amount')} with the usual sign"),
