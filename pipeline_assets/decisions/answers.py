@@ -2,9 +2,10 @@
 
 import json
 import tomllib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, fields, replace
 
+from pipeline_assets.decisions.lock import deciding
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.errors import UsageError
@@ -77,17 +78,27 @@ def read_answers(home: Home) -> list[Answer]:
 
 def record_answer(home: Home, answer: Answer) -> None:
     """Takes the place of an earlier answer to the same question."""
-    from filelock import FileLock
 
     def subject(one: Answer) -> tuple[object, ...]:
         return one.file, one.sha256, one.question, one.other_sha256
 
-    home.cache.mkdir(exist_ok=True)
-    with FileLock(home.cache / "answers.lock"):
-        write_answers(home, [*(known for known in read_answers(home) if subject(known) != subject(answer)), answer])
+    edit_answers(home, lambda answers: [*(known for known in answers if subject(known) != subject(answer)), answer])
 
 
-def write_answers(home: Home, answers: list[Answer]) -> None:
+def rename_in_answers(home: Home, renamed: Callable[[str], str]) -> None:
+    def changed(one: Answer) -> Answer:
+        return replace(one, file=renamed(one.file), other_files=tuple(map(renamed, one.other_files)))
+
+    edit_answers(home, lambda answers: list(map(changed, answers)))
+
+
+def edit_answers(home: Home, edited: Callable[[list[Answer]], list[Answer]]) -> None:
+    with deciding(home):
+        if (answers := edited(before := read_answers(home))) != before:
+            _write_answers(home, answers)
+
+
+def _write_answers(home: Home, answers: list[Answer]) -> None:
     # JSON's strings, lists and booleans are TOML's too.
     lines = (
         [f"{f.name} = {json.dumps(value, ensure_ascii=False)}\n" for f in fields(a) if (value := getattr(a, f.name))]

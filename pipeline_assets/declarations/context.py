@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
+from functools import reduce
 from importlib import import_module
 from inspect import get_annotations
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from pipeline_assets.declarations.business import Business
@@ -90,7 +92,7 @@ class BusinessContext:
         covering = [layout for layout in self.layouts_of(feed) if layout.covers(path)]
         if not covering:
             return _USUAL_LAYOUT
-        given = {name: getattr(layout, name) for layout in reversed(covering) for name in layout.model_fields_set}
+        given = reduce(_added, ({name: getattr(one, name) for name in one.model_fields_set} for one in covering))
         return Layout.model_construct(None, **given | {"files": "*"})
 
     def sql(self, text: str) -> str:
@@ -99,6 +101,14 @@ class BusinessContext:
     def module(self, name: str) -> ModuleType | None:
         """One of the business's optional Python files, such as `report`."""
         return import_module(f"{self.package}.{name}") if (self.folder / f"{name}.py").exists() else None
+
+
+def _added(earlier: Any, later: Any) -> Any:
+    """Tables add up entry by entry. An empty one says that there is none."""
+    if not (earlier and isinstance(earlier, dict) and isinstance(later, dict)):
+        return earlier
+    added = {name: _added(value, later.get(name)) for name, value in earlier.items()}
+    return added | {name: value for name, value in later.items() if name not in earlier}
 
 
 _INHERITED = {"feed", "files", "nulls", "negative", "date_format", "date_order", "decimal", "timezone"}

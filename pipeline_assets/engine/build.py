@@ -77,6 +77,7 @@ class Run:
         self.must_purge = False
         """Text was taken out of stored records, so nothing that was made from them before may stay."""
         self._states_before = read_states(draft.warehouse)
+        self._has_scrubbed = False
         self._is_upgrade = has_format_1_tables(draft.warehouse)
         self._count()
 
@@ -131,7 +132,9 @@ class Run:
         if self.must_purge:
             write_text(context.history_to_erase, Purge.EVERY_RUN if context.history_to_erase.exists() else purge)
             context.home.report(context.name).unlink(missing_ok=True)
-        self.draft.publish(is_new_run=has_changes, rewrite=self._is_upgrade, purge=self.must_purge)
+        self.draft.publish(
+            is_new_run=has_changes, rewrite=self._is_upgrade or self._has_scrubbed, purge=self.must_purge
+        )
         for built in self.built.values():
             built.after_publishing()
         outcomes = [self._outcome(name) for name in self.graph if name in self.built and name in self.request.steps]
@@ -197,6 +200,7 @@ class Run:
         from pipeline_assets.ingest.pii.scrubbing import scrub_new_names  # Loads Polars.
 
         scrubbed = scrub_new_names(warehouse, self.context, key)
+        self._has_scrubbed = bool(scrubbed)  # The draft's free pages may hold a file's name.
         self.must_purge |= any(version.arrived_in < run_number(warehouse) for _, version in scrubbed)
         return list(dict.fromkeys(f"raw_{feed.suffix}" for feed, _ in scrubbed))
 

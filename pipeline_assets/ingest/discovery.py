@@ -12,11 +12,10 @@ from pathlib import Path
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.errors import PipelineError
-from pipeline_assets.ingest.pii.redaction import erased_values
+from pipeline_assets.ingest.stored_names import StoredNames
 from pipeline_assets.readers.archives import members, sha256_of_member
 from pipeline_assets.readers.limits import MAX_FILE_BYTES, TABLE_SUFFIXES, RefusedFile
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.erasures import read_erasures
 from pipeline_assets.storage.seen_files import Seen, is_as_seen, read_seen, sha256_of, signature_of
 from pipeline_assets.wording import listed
 
@@ -72,11 +71,15 @@ class FeedFolder:
     """A feed's files as they are now, beside what the last run saw. What was erased is left out."""
 
     def __init__(self, warehouse: Warehouse, context: BusinessContext, feed: Feed) -> None:
-        self.erasures = erasures = read_erasures(warehouse)
+        self.names = names = StoredNames(warehouse, context, feed)
+        self.erasures = erasures = names.erasures
         files = discover_files(context, feed)
-        if erasures.entries:
-            values, prefix = erased_values(erasures), f"{context.path_of(feed)}/"
-            files = [replace(f, source_file=prefix + values(f.source_file.removeprefix(prefix))) for f in files]
+        self.unmasked: dict[str, str] = {}
+        """For `from_name`, each file's name as it was before a person in it was masked."""
+        if names:
+            stored = names.of(file.source_file for file in files)
+            self.unmasked = {name: names.erased(source_file) for source_file, name in stored.items()}
+            files = [replace(file, source_file=stored[file.source_file]) for file in files]
             files = [
                 f for f in files if not (erasures.has("name", f.source_file) and erasures.has("bytes", f.sha256()))
             ]

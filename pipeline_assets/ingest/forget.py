@@ -5,6 +5,7 @@ import unicodedata
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.errors import UsageError, suggest
+from pipeline_assets.ingest.stored_names import stored_name
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import Version, read_ledger, save_versions
 from pipeline_assets.storage.table_state import mark_stale
@@ -14,7 +15,7 @@ def versions_of(
     warehouse: Warehouse, context: BusinessContext, source_file: str, number: int | None = None
 ) -> tuple[Feed, list[Version]]:
     """Those of a file that a user has named, or the one with this number."""
-    source_file = unicodedata.normalize("NFC", source_file)
+    source_file = stored_name(warehouse, context, unicodedata.normalize("NFC", source_file))
     for feed in context.business.feeds:
         if versions := read_ledger(warehouse, feed, source_file):
             if not (chosen := [version for version in versions if number in (None, version.version)]):

@@ -217,7 +217,10 @@ class FolderSync:
         earlier = [v for v in self.history.get(version.source_file, []) if v.version <= version.version and v.sheets]
         had = {source.column for sheet in earlier[-1].sheets for source in sheet.sources} if earlier else None
         may_lack = [] if had is None else [c.name for c in self.feed.read if not c.required and c.name not in had]
-        return HeaderMatcher(self.feed, self._layout(version), version.source_file, may_lack)
+        return HeaderMatcher(self.feed, self._layout(version), self._unmasked(version), may_lack)
+
+    def _unmasked(self, version: Version) -> str:
+        return self.folder.unmasked.get(version.source_file, version.source_file)
 
     def _layout(self, version: Version) -> Layout:
         layout = self.context.layout_for(self.feed, version.source_file)
@@ -226,7 +229,7 @@ class FolderSync:
 
     def _read_with(self, version: Version) -> str:
         layout = self._layout(version)
-        settings = repr((reading_settings(self.feed, layout), layout.in_name(version.source_file)))
+        settings = repr((reading_settings(self.feed, layout), layout.in_name(self._unmasked(version))))
         if settings not in self._fingerprints:
             self._fingerprints[settings] = header_fingerprint(self.feed, settings, self.key.check if self.key else "")
         return self._fingerprints[settings]

@@ -9,6 +9,9 @@ from pipeline_assets.staging.tables import dispositions_table, unchanged_table
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.staged_sheets import StagedSheet
 
+CHANGED_SINCE = "changed since"
+"""The rule of an ending that takes nothing from the totals, as another record stands in its place."""
+
 
 def ending(
     record: str,
@@ -59,7 +62,10 @@ class Dispositions:
                 sheet.ended_by = by_sheet
             whole += [sheet_id] if sheet.ended_by is not None and not may_return else []
         warehouse.execute(f"""
-            insert into {table} by name select * exclude (was_live) rename (line as source_line) from endings
+            insert into {table} by name
+            select * exclude (was_live, match_rule) rename (line as source_line),
+                if(was_live or disposition <> 'withdrawn', match_rule, '{CHANGED_SINCE}') as match_rule
+            from endings
             where differs or by_sheet <> {by_sheet} or not {is_among("sheet_id", whole)};
             delete from {unchanged_table(self.feed)} where {is_among("sheet_id", whole)}""")
 
@@ -89,6 +95,9 @@ class Dispositions:
             where is_vacant and not {is_among("known.sheet_id", copies)}
             qualify row_number() over (partition by heirs.sheet_id, heirs.line order by
                 known.disposition = 'closed', list_position({self._in_order()}, known.sheet_id) desc) = 1;
+
+            update endings set was_live = false from returning_records as returned
+            where (endings.sheet_id, endings.line) = (returned.sheet_id, returned.line);
 
             delete from {table} as known using returning_records
             where known.sheet_id = heir_sheet and known.source_line = heir_line;

@@ -23,4 +23,6 @@ class OverlapDoubt(StrEnum):
     WRONG_KEY = "key"
     NO_ORDER = "order"
     LACKS_IN_PERIOD = "period"
+    OTHER_ACCOUNT = "account"
+    """Most of the rows that a download would replace have no pair in it."""
     LACKS_RECORDS = "deletion"

@@ -1,6 +1,7 @@
 """What the owner should know of the merges that were applied without a question: what they deleted or moved."""
 
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.merge.dispositions import CHANGED_SINCE
 from pipeline_assets.merge.versions.pair import REDATED
 from pipeline_assets.staging.tables import dispositions_table
 from pipeline_assets.storage.connection import Warehouse
@@ -22,7 +23,7 @@ def correction_notices(warehouse: Warehouse, feed: Feed) -> list[str]:
         from {dispositions_table(feed)}
         join named as earlier using (sheet_id)
         join named as later on later.sheet_id = by_sheet
-        where (disposition = 'withdrawn' and match_rule is distinct from 'changed since'
+        where (disposition = 'withdrawn' and match_rule is distinct from '{CHANGED_SINCE}'
                 or match_rule = '{REDATED}')
             and earlier.merged_as <> 'older' {latest}
         group by all order by max(later.merge_position) desc, 1, 3""")

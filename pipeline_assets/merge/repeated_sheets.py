@@ -1,4 +1,4 @@
-"""A sheet that repeats another of its workbook. With no key and no day, it could be a copy or another month."""
+"""A sheet that repeats another of its workbook. With no key, its rows could be copies or other records."""
 
 from pipeline_assets.decisions.questions import Option, Question, outcome_text
 from pipeline_assets.merge.comparison import Comparison
@@ -13,7 +13,7 @@ REPEATED_SHEET = "sheets"
 
 def may_repeat_a_sheet(comparison: Comparison, file: File) -> bool:
     feed = comparison.feed
-    if feed.key or feed.day or feed.restated_by or file.is_from_earlier_release:
+    if feed.key or feed.restated_by or file.is_from_earlier_release:
         return False
     has_several = len({sheet.name for sheet in file.sheets}) > 1
     return has_several and comparison.store.context.layout_for(feed, file.version.source_file).sheets != "*"
@@ -34,9 +34,9 @@ def settle_repeated_sheets(comparison: Comparison, file: File, decisions: Decisi
         for later, first, count in warehouse.tuples(
             "select sheet_id, by_sheet, count(*) from repeats group by all order by 3 desc, 1"
         )
-        if count > 1
-        and sheets[later].name != sheets[first].name
-        and is_most(count, min(sheets[later].records, sheets[first].records))
+        if sheets[later].name != sheets[first].name
+        # With no day, the sheets may be months that have a few rows in common, such as the rent.
+        and (comparison.feed.day or (count > 1 and is_most(count, min(sheets[later].records, sheets[first].records))))
     ]
     answer = decisions.own([REPEATED_SHEET], []) or decisions.given_always([REPEATED_SHEET], [file])
     if repeating and not answer:

@@ -35,18 +35,21 @@ class Totals:
 
     def hold(self) -> None:
         holding, open_claims = list[tuple[Claim, Scope]](), list[Claim]()
+        failing_before = len(self.findings.failing)
         for claim in self.claims:
-            if len(open_claims) == _MOST_FAILING:
-                break
             if (scope := next((scope for scope in self._scopes(claim) if self._holds(claim, scope)), None)) is None:
                 open_claims.append(claim)
             elif any(self._agree(claim, name, scope) and any(given) for name, given in self._figures(claim).items()):
                 self.findings.is_covered[positions(scope)] = True
                 self._has_totals_on_top |= bool(scope[0] > claim.at)
                 holding.append((claim, scope))
-        for claim in open_claims:
-            if not self._is_a_result(claim, [other for other, _ in holding]):
-                self._fail(claim)
+            if len(open_claims) == _MOST_FAILING or claim is self.claims[-1]:
+                for one in open_claims:
+                    if not self._is_a_result(one, [other for other, _ in holding]):
+                        self._fail(one)
+                if len(self.findings.failing) > failing_before:
+                    break
+                open_claims = []
         if holding:
             self.findings.holding.append(self._said_of(holding))
 

@@ -15,6 +15,7 @@ from pipeline_assets.declarations.settings import DateOrder
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.ingest.discovery import FeedFolder
 from pipeline_assets.ingest.forget import versions_of
+from pipeline_assets.ingest.stored_names import stored_name
 from pipeline_assets.merge.doubts import OverlapDoubt, VersionDoubt
 from pipeline_assets.merge.repeated_sheets import REPEATED_SHEET
 from pipeline_assets.readers.encoding import CODE_PAGES
@@ -41,6 +42,7 @@ def question_about(
     warehouse: Warehouse, context: BusinessContext, source_file: str, number: int | None, answer: str | None
 ) -> Question:
     """The file's oldest open question. With none, the one that this answer would change the owner's mind about."""
+    source_file = stored_name(warehouse, context, source_file)
     asked = [q for questions in read_questions(warehouse).values() for q in questions if q.source_file == source_file]
     asked = [question for question in asked if number in (None, question.version)]
     if asked and (answer is None or any(question.accepts(answer) for question in asked)):
@@ -65,6 +67,7 @@ def expect_totals(
     warehouse: Warehouse, context: BusinessContext, source_file: str, totals: Mapping[str, object]
 ) -> None:
     """Of the file as it is now, which no run need have read. If it is gone, of its last version."""
+    source_file = stored_name(warehouse, context, source_file)
     feed, sha256 = _as_it_is(warehouse, context, source_file)
     known = [ROWS, *(column.name for column in feed.read if isinstance(column, Number))]
     if not totals:

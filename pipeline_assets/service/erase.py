@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 
-from pipeline_assets.decisions.answers import read_answers, write_answers
+from pipeline_assets.decisions.answers import Answer, edit_answers, rename_in_answers
 from pipeline_assets.declarations.columns import Column, Number
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
@@ -15,8 +16,9 @@ from pipeline_assets.errors import PipelineError, UsageError
 from pipeline_assets.ingest.discovery import discover_files
 from pipeline_assets.ingest.forget import versions_of
 from pipeline_assets.ingest.pii.mask_key import verified_key
-from pipeline_assets.ingest.pii.redaction import Redactor, erased_values, erasure_of, with_each_apostrophe
+from pipeline_assets.ingest.pii.redaction import Redactor, erased_values, erasures_of, with_each_apostrophe
 from pipeline_assets.ingest.pii.scrubbing import erase_stored_values, holds_value, is_stored_in
+from pipeline_assets.ingest.stored_names import StoredNames
 from pipeline_assets.names import name_key
 from pipeline_assets.progress import Progress
 from pipeline_assets.quality.reconciliation import reconcile
@@ -92,16 +94,17 @@ def _remove_file(draft: Draft, source_file: str, erasures: Erasures, plan: Erasu
     delete_versions(warehouse, [version.id for version in removed])
     save_seen(warehouse, feed.suffix, {name: entry for name, entry in seen.items() if entry.sha256 not in hashes})
     plan.removed += removed
-    plan.still_held_by += [file.source_file for file in discover_files(context, feed) if file.source_file in names]
+    stored = StoredNames(warehouse, context, feed).of(file.source_file for file in discover_files(context, feed))
+    plan.still_held_by += [source_file for source_file, name in stored.items() if name in names]
 
 
 def _replace_values(draft: Draft, values: Sequence[str], erasures: Erasures, plan: ErasurePlan) -> None:
     warehouse, context = draft.warehouse, draft.context
     if any(len(name_key(value)) < 2 for value in values):
         raise UsageError("--value takes a text of two or more characters.")
-    sought = Erasures(erasures.salt, [erasure_of(value, erasures) for value in values])
-    _refuse_numbers(draft, replace(erased_values(sought), sought=values))
-    erasures.entries += dict.fromkeys(entry for entry in sought.entries if entry not in erasures.entries)
+    sought = {entries[0]: entries for entries in (erasures_of(value, erasures) for value in values)}
+    _refuse_numbers(draft, replace(erased_values(Erasures(erasures.salt, [*chain(*sought.values())])), sought=values))
+    erasures.entries += [entry for own, entries in sought.items() if own not in erasures.entries for entry in entries]
     plan.values = erased = replace(erased_values(erasures), sought=values)
     key = verified_key(warehouse, context)
     masks = {key.mask(s): key.mask(erased(v)) for v in values for s in with_each_apostrophe(v)} if key else {}
@@ -169,13 +172,9 @@ def _erase_from_answers(context: BusinessContext, plan: ErasurePlan) -> None:
     def renamed(path: str) -> str:
         return _erased_path(path, plan.values) if plan.values and path.startswith(f"{context.name}/") else path
 
-    before = read_answers(context.home)
-    answers = [
-        replace(
-            a, file=renamed(a.file), other_files=tuple(renamed(path) for path in a.other_files if path not in names)
-        )
-        for a in before
-        if a.sha256 not in hashes
-    ]
-    if answers != before:
-        write_answers(context.home, answers)
+    def without_removed(answers: list[Answer]) -> list[Answer]:
+        left = (answer for answer in answers if answer.sha256 not in hashes)
+        return [replace(one, other_files=tuple(path for path in one.other_files if path not in names)) for one in left]
+
+    edit_answers(context.home, without_removed)
+    rename_in_answers(context.home, renamed)

@@ -53,7 +53,7 @@ class Conformer:
         self.series, self.tally = series_of(feed, synonyms), Tally(feed, synonyms)
         self.repeated_hour = RepeatedHour(feed, self.series)
         self._reads_file_name = "source_name" in mentioned_in(context, feed)
-        self._unconverted = [column for column in feed.read if not column.convert and column not in feed.references]
+        self.typist = Typist(warehouse, context, feed)
         self._currencies: dict[str, dict[int, int]] = {}
 
     def run(self, progress: Progress) -> None:
@@ -77,24 +77,27 @@ class Conformer:
             self.sheets[sheet_id].recheck_on = day
 
     def _note_keys_left_out(self) -> None:
-        """A key that is converted or looked up takes a whole valid record to work out, which such a row is not."""
+        """Each such row is typed like a record, since its key may be converted or looked up."""
         feed, folder = self.feed, ParquetFolder.raw(self.context, self.feed)
-        if not feed.key or not {column.name for column in self._unconverted}.issuperset(feed.key):
-            return
-        for stored, _, source_format in self.jobs:
+        for stored, _, source_format in self.jobs if feed.key else ():
             for rows in left_out_batches(folder, stored):
-                with self.warehouse.viewing("keys_left_out", self._parse(rows, source_format, feed.key)[0]):
+                parsed = self._parse(rows, source_format, [column.name for column in feed.read])[0]
+                typed = self._typed(self._for_validator(parsed, None, source_format))
+                with self.warehouse.viewing("typed_left_out", pl.DataFrame(typed)):
                     self.warehouse.execute(f"""
-                        insert into {left_out_table(feed)}
-                        select sheet_id, source_line, {key_text(feed)} from keys_left_out as records""")
+                        insert into {left_out_table(feed)} select _sheet, source_line, {key_text(feed)}
+                        from {self.store.with_meanings("from typed_left_out")} as records""")
+
+    def _typed(self, parsed: pl.DataFrame) -> pa.Table:
+        for keys in self.surrogate_keys.values():
+            keys.save(self.warehouse)
+        return self.typist.typed(parsed)
 
     def _validated(self, progress: Progress) -> Iterator[pa.Table]:
         total, done = sum(stored.records for stored, _, _ in self.jobs), 0
-        typist, errors = Typist(self.warehouse, self.context, self.feed), RecordsWithErrors(self.feed)
+        typist, errors = self.typist, RecordsWithErrors(self.feed)
         for records, parsed, source_format in one_ahead(self._prepared()):
-            for keys in self.surrogate_keys.values():
-                keys.save(self.warehouse)
-            typed = typist.typed(parsed)
+            typed = self._typed(parsed)
             errors.pick(pl.Series(typed["_has_errors"]).arg_true(), records, parsed, source_format)
             if len(errors) > _ERRORS_IN_A_BATCH:
                 typist.insert_errors(errors.take_all())
@@ -126,20 +129,27 @@ class Conformer:
         parsed, details = self._parse(records, source_format, [column.name for column in self.feed.read])
         problems = records.problems()
         self._count_votes(records.places["sheet_id"], problems, details)
-        parsed = parsed.with_columns(_problem=pl.lit(problems, pl.String))
-        parsed = self._with_money_checked(parsed, details)
+        parsed = self._with_money_checked(self._for_validator(parsed, problems, source_format), details)
         self._count_signs(parsed)
-        in_own_unit = {source.column for source in source_format.sources if source.unit}
-        converted = (column.name for column in self.feed.read if column.convert and column.unit)
-        parsed = parsed.with_columns(pl.lit(name in in_own_unit).alias(f"{name}__is_converted") for name in converted)
         parsed = self.repeated_hour.settle(parsed, details)
         if intervals:
             parsed = intervals.to_starts(parsed, source_format.usual_interval)
-        parsed = parsed.with_columns(pl.col(name).fill_null(NO_REFERENCE) for name in self.surrogate_keys)
+        return records, parsed, source_format
+
+    def _for_validator(
+        self, parsed: pl.DataFrame, problems: pl.Series | None, source_format: SourceFormat
+    ) -> pl.DataFrame:
+        in_own_unit = {source.column for source in source_format.sources if source.unit}
+        converted = (column.name for column in self.feed.read if column.convert and column.unit)
+        parsed = parsed.with_columns(
+            *(pl.lit(name in in_own_unit).alias(f"{name}__is_converted") for name in converted),
+            *(pl.col(name).fill_null(NO_REFERENCE) for name in self.surrogate_keys),
+            _problem=pl.lit(problems, pl.String),
+        )
         if self._reads_file_name:
             names = {sheet_id: split_name(sheet.source_file)[0] for sheet_id, sheet in self.sheets.items()}
             parsed = parsed.with_columns(source_name=pl.col("sheet_id").replace_strict(names))
-        return records, parsed, source_format
+        return parsed
 
     def _parse(
         self, records: RawBatch, source_format: SourceFormat, names: Sequence[str]

@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import date
 from typing import Literal, NamedTuple
 
 from pipeline_assets.decisions.answers import Answers
 from pipeline_assets.decisions.questions import FLIP, SIGN_OF
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.file_names import date_in_name
 from pipeline_assets.readers.values.evidence import Votes
 from pipeline_assets.storage.ledger import Source, StoredSheet, Version
+from pipeline_assets.storage.partition_state import UNDATED
 from pipeline_assets.storage.staged_sheets import StagedSheet
 
 Setting = Literal["date_order", "decimal"]
@@ -143,11 +146,22 @@ class FormatInference:
             votes = self.votes(setting, version)
             if not (reading or is_year_open or votes.usual or votes.other):
                 reading = last_version.get(version.source_file, agreed)
+                if reading and votes.doubtful and setting == "date_order" and self._speaks_against(reading, version):
+                    reading = None
                 if reading and votes.doubtful:
                     self.borrowed[setting][version.id] = reading
             settled[version.id] = reading
             if reading and self._matters(setting, version):
                 last_version[version.source_file] = reading
+
+    def _speaks_against(self, order: str, version: Version) -> bool:
+        """Whether the other order gives days of one month where this gives one day of several, or the name's date."""
+        as_read = ((day, sheet.date_order) for sheet in self.sheets[version.id] for day in sheet.days if day != UNDATED)
+        ours = {day if read_with == order else _turned(day) for day, read_with in as_read}
+        theirs, named = set(map(_turned, ours)), date_in_name(version.source_file)
+        if named and len(fitting := [days for days in (ours, theirs) if named.date() in days]) == 1:
+            return fitting[0] is theirs
+        return len({day.month for day in theirs}) == 1 < len({day.month for day in ours})
 
     def _declared(self, setting: Setting, version: Version) -> str | None:
         layout = self._layouts[version.id]
@@ -202,6 +216,10 @@ def setting_value(answer: str | None) -> str | None:
     return answer and (MARK_ANSWERS | SIDE_ANSWERS).get(answer, answer)
 
 
+def _turned(day: date) -> date:
+    return day.replace(month=day.day, day=day.month) if day.day <= 12 else day
+
+
 def _agreed(readings: Iterable[str | None]) -> str | None:
     """The one reading of all the files that show any."""
     shown = set(filter(None, readings))
@@ -209,5 +227,5 @@ def _agreed(readings: Iterable[str | None]) -> str | None:
 
 
 def _looks_year_first(short_dates: set[int]) -> bool:
-    firsts, lasts = {date // 100 for date in short_dates}, {date % 100 for date in short_dates}
+    firsts, lasts = {ends // 100 for ends in short_dates}, {ends % 100 for ends in short_dates}
     return len(lasts) > len(firsts) > 0 and max(firsts) - min(firsts) <= 1

@@ -95,7 +95,7 @@ class TypedStore:
     def records(self, sheet_ids: Iterable[int]) -> str:
         """A subquery of these sheets' records, with what their references stand for."""
         wanted = set(sheet_ids)
-        return self._with_meanings(self._scan(self._files_of(wanted), wanted))
+        return self.with_meanings(self._scan(self._files_of(wanted), wanted))
 
     def save(self, sheets: Collection[StagedSheet]) -> None:
         """Notes the files, and points the views at those that they need."""
@@ -105,7 +105,7 @@ class TypedStore:
         save_typed_files(warehouse, feed, self.files)
         self.survey().save(warehouse)
         in_force = {sheet.sheet_id for sheet in sheets if sheet.is_in_force}
-        live = f"select records.* from {self._with_meanings(self._scan_by_days(sheets, in_force))} as records"
+        live = f"select records.* from {self.with_meanings(self._scan_by_days(sheets, in_force))} as records"
         live += without_ended(warehouse, feed, [sheet for sheet in sheets if sheet.is_in_force])
         ended = self.records(sheet.sheet_id for sheet in sheets if sheet.merged_as and not sheet.is_in_force)
         warehouse.execute(f"""
@@ -143,7 +143,7 @@ class TypedStore:
             scans.append(f"from ({self._scan(group, sheet_ids)}) where {'true' if UNDATED in held else span}")
         return " union all ".join(scans)
 
-    def _with_meanings(self, typed: str) -> str:
+    def with_meanings(self, typed: str) -> str:
         feed = self.feed
         joins = "".join(f" join ({meanings_sql(feed, c)}) using ({surrogate_key_column(c)})" for c in feed.references)
         return f"(select * from ({typed}){joins})"

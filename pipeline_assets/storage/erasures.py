@@ -12,7 +12,8 @@ _SALT = "erasure salt"
 
 
 class Erasure(NamedTuple):
-    kind: Literal["bytes", "name", "value"]
+    kind: Literal["bytes", "name", "value", "form"]
+    """A form is another way to write the value before it."""
     digest: str
     length: int = 0
     """Of a value without its spaces. With the next two, it spares most cells a closer look."""

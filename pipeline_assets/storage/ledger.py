@@ -258,6 +258,7 @@ def file_remarks(warehouse: Warehouse) -> list[str]:
         order by modified_ns desc, source_file""")
 
 
+_SCRUBBED_OF = "people scrubbed of"
 _UPGRADED = "first run in format 3"
 _FACTS = KeptTable[tuple[str]]("ledger.facts", "name", ("value",), lambda row: (row[0],))
 
@@ -268,6 +269,15 @@ def read_fact(warehouse: Warehouse, name: str) -> str | None:
 
 def save_fact(warehouse: Warehouse, name: str, value: object) -> None:
     _FACTS.write(warehouse, name, [(str(value),)])
+
+
+def scrubbed_people(warehouse: Warehouse) -> set[str]:
+    """Those whose names are out of all that is stored. Each is a hash of a mask, which can then be erased."""
+    return set(json.loads(read_fact(warehouse, _SCRUBBED_OF) or "[]"))
+
+
+def save_scrubbed_people(warehouse: Warehouse, people: Iterable[str]) -> None:
+    save_fact(warehouse, _SCRUBBED_OF, json.dumps(sorted(people)))
 
 
 def run_number(warehouse: Warehouse) -> int:

@@ -16,9 +16,9 @@ def load(site, sheets, options=""):
 
 
 @pytest.mark.parametrize(("name", "rows"), [("All", JANUARY + FEBRUARY), ("Jan (2)", JANUARY)])
-def test_it_is_refused_until_its_sheets_are_chosen(site, name, rows):
+def test_it_is_held_until_it_is_answered_or_its_sheets_are_chosen(site, name, rows):
     load(site, {"Jan": JANUARY, "Feb": FEBRUARY, name: rows})
-    assert f"sheets Jan and {name} have 3 records in common" in site.messages("files_readable")[0]
+    assert f"sheet {name} repeats 3 records of sheet Jan" in site.messages("no_open_questions")[0]
     assert site.value(TOTAL) is None
     site.write("pipeline.toml", f'[[layouts]]\nfeed = "shop/sales"\nsheets = "!{name}"\n')
     site.build()
@@ -30,6 +30,8 @@ def test_equal_sheets_count_where_the_layout_names_both(site):
     assert site.value(TOTAL) == 1200
 
 
-def test_one_equal_row_is_chance(site):
+@pytest.mark.parametrize(("answer", "total"), [("add", 800), ("merge", 700)])
+def test_one_equal_row_of_one_day_is_asked_about(site, answer, total):
     load(site, {"North": JANUARY, "South": [JANUARY[0], FEBRUARY[0]]})
-    assert site.value(TOTAL) == 800
+    site.answer(answer)
+    assert site.value(TOTAL) == total

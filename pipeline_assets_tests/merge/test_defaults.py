@@ -135,3 +135,60 @@ def test_a_damaged_database_says_the_way_back(site):
     site.home.database("shop").write_bytes(b"not a database" * 999)
     with pytest.raises(PipelineError, match="Restore warehouse/ from a backup"):
         site.books.run()
+
+
+def test_a_name_in_a_file_s_name_is_masked_whenever_it_becomes_known(site):
+    folder = "wind/component-changes"
+    site.drop("wind/turbines/t.csv", REGISTER)
+    site.load(folder, ("by-zelda-quorn.csv", CHANGES + "T1,2024-01-05,blade,LM 40,LM 45,Ivo Marsh\n"))
+    assert site.holding("quorn")
+    site.drop(f"{folder}/Marsh_1.csv", CHANGES + "T2,2024-01-06,blade,LM 40,LM 46,Zelda Quorn\n")
+    site.load(folder, ("marsh_1.csv", CHANGES + "T2,2024-01-07,blade,LM 46,LM 47,Zelda Quorn\n"))
+    assert (site.holding("quorn", "marsh"), site.stale()) == ([], [])
+    site.load(folder, ("by-zelda-quorn-corrected.csv", CHANGES + "T1,2024-01-05,blade,LM 40,LM 54,Ivo Marsh\n"))
+    site.books.forget(f"{folder}/Marsh_1.csv")
+    site.build()
+    assert site.column("select new_value from stg_component_changes order by 1") == ["LM 47", "LM 54"]
+    assert site.holding("quorn", "marsh") == []
+
+
+def test_from_name_reads_a_person_whose_name_is_masked(site):
+    layout = 'layout={"from_name": "(?P<fitter>[a-z ]+)-"}'
+    site.declare(f'Feed("sales", "Jobs.", columns=[Person("fitter"), Text("job"), Exact("amount")], {layout})')
+    site.load("shop/sales", ("zelda quorn-1.csv", "job,amount\na,1\n"), ("zelda quorn-2.csv", "job,amount\nb,2\n"))
+    assert (site.rows("select count(distinct fitter), sum(amount) from stg_sales"), site.holding("quorn")) == (
+        [(1, 3)],
+        [],
+    )
+
+
+def test_no_answer_about_one_account_lets_a_download_withdraw_another_s_rows(site):
+    site.declare(KEYLESS.replace("columns=", 'withdraws="by period", columns='))
+    site.load("shop/sales", ("bank 1.csv", sales(range(1, 11))), ("bank 2.csv", sales([1, *range(5, 12)])))
+    site.answer("replace", "--always")
+    site.load("shop/sales", ("bank 3.csv", sales([1, 11], 7).replace("item ", "card ")))
+    assert "two accounts" in site.messages("no_open_questions")[0]
+    site.answer("add")
+    assert site.rows(TOTAL) == [(10, 94)]
+
+
+def test_no_warning_tells_of_a_row_that_still_counts_in_another_file(site):
+    site.declare(KEYED)
+    site.load("shop/sales", ("a.csv", sales([1, 2, 3])), ("b.csv", sales(range(2, 9))))
+    site.load("shop/sales", ("b.csv", sales([2, *range(4, 9)])), ("a.csv", sales([1, 3])))
+    assert (site.rows(TOTAL), site.held(), site.messages("plain_corrections")) == ([(8, 80)], [], [])
+
+
+def test_the_tables_of_two_layouts_add_up(site):
+    layout = 'layout={"values": {"item": {"T": "tea", "B": "bap"}, "amount": {"free": "0"}}}'
+    site.declare(KEYLESS.replace("columns=", f"{layout}, columns="))
+    site.write("pipeline.toml", '[[layouts]]\nfeed = "shop/sales"\nvalues = { item = { B = "bun" } }\n')
+    site.load("shop/sales", ("a.csv", "date,item,amount\n2025-03-01,T,free\n2025-03-01,B,2\n"))
+    assert site.rows("select item, amount from stg_sales order by 2") == [("tea", 0), ("bun", 2)]
+
+
+def test_a_statement_in_an_unknown_language_is_proved_by_its_dated_balances(site):
+    site.declare(KEYLESS)
+    rows = [("Algsaldo", 1000.25), ("Rent", -120), ("Sale", 300.1), ("Käive", 180.1), ("Lõppsaldo", 1180.35)]
+    site.load("shop/sales", ("a.csv", "date,item,amount\n" + "".join(f"2025-03-01,{a},{b}\n" for a, b in rows)))
+    assert site.rows("select sum(amount)::double, (select proof from raw_files) from stg_sales") == [(180.1, "proved")]

@@ -64,3 +64,15 @@ def test_an_erased_key_of_such_a_row_is_kept_nowhere(site):
     assert site.holding("zq-7731")
     site.ask("erase", "shop", "--value", "zq-7731", "--yes")
     assert site.holding("zq-7731") == []
+
+
+@pytest.mark.parametrize(
+    "key", ['Code("no", required=True, convert="no[2:]")', 'Reference("no", to="known", required=True)']
+)
+def test_a_key_that_is_converted_or_looked_up_is_withdrawn_too(site, key):
+    known = 'Feed("known", "K.", columns=[Code("id", required=True)], key=["id"])'
+    columns = f'columns=[{key}, Day("date"), Exact("amount")]'
+    site.declare(f'{known}, Feed("orders", "O.", {columns}, key=["no"], layout={{"keep": {{"status": ["Paid"]}}}})')
+    site.drop("shop/known/a.csv", "id,note\n" + "".join(f"a{no},x\n" for no in range(1, 6)))
+    site.load("shop/orders", ("march.csv", ALL), ("later.csv", CANCELLED))
+    assert site.value(TOTAL) == 58

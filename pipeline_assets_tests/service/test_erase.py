@@ -1,7 +1,7 @@
 import pytest
 
 from pipeline_assets.errors import PipelineError, UsageError
-from pipeline_assets.ingest.pii.redaction import erased_values, erasure_of
+from pipeline_assets.ingest.pii.redaction import erased_values, erasures_of
 from pipeline_assets.orchestration.instance import open_instance
 from pipeline_assets.storage.erasures import Erasures
 from pipeline_assets_tests.orchestration.deployment import Deployment
@@ -24,7 +24,7 @@ SHEET = HONEY.strip() + ",account\n"
 )
 def test_a_value_is_found_in_any_case_and_spacing_but_not_inside_a_word(text, erased):
     erasures = Erasures("salt", [])
-    erasures.entries += [erasure_of(value, erasures) for value in ("Ana Sitoe", "NL91ABNA0417", "ဒေါ်မြ")]
+    erasures.entries += [erasures_of(value, erasures)[0] for value in ("Ana Sitoe", "NL91ABNA0417", "ဒေါ်မြ")]
     assert erased_values(erasures)(text) == erased
 
 
@@ -43,7 +43,7 @@ def test_a_value_is_found_in_any_case_and_spacing_but_not_inside_a_word(text, er
 )
 def test_a_value_is_found_behind_escapes_and_with_any_quotes(value, text, erased):
     erasures = Erasures("salt", [])
-    erasures.entries.append(erasure_of(value, erasures))
+    erasures.entries += erasures_of(value, erasures)
     assert erased_values(erasures)(text) == erased
 
 
@@ -102,3 +102,14 @@ def test_amounts_stay_and_a_text_that_records_need_is_not_erased(site):
     with pytest.raises(PipelineError, match="would be lost"):
         site.ask("erase", "shop", "--value", "cash", "--yes")
     assert site.column("select kind from stg_sales") == ["cash"]
+
+
+@pytest.mark.parametrize("value", ["084 123 4567", "+258 84 123 4567"])
+def test_a_phone_number_goes_with_or_without_its_country_code(site, value):
+    site.declare('Feed("calls", "Calls.", columns=[Text("phone"), Exact("amount")])')
+    numbers = ["0841234567", "+258841234567", "00258 (0)84-123-4567", "258841234567", "0941234567"]
+    site.load("shop/calls", ("a.csv", "phone,amount\n" + "".join(f"{number},1\n" for number in numbers)))
+    site.books.erase(values=value)
+    site.load("shop/calls", ("b.csv", "phone,amount\ncall +258 84 1234567,2\n"))
+    erased = ["[erased 1]"] * 4 + ["0941234567", "call [erased 1]"]
+    assert site.column("select phone from stg_calls order by source_file, source_line") == erased

@@ -78,3 +78,17 @@ def test_a_file_that_counts_on_few_values_is_not_doubted_because_of_later_files(
     site.load("honey/harvest-data", ("a.csv", early), ("b.csv", sheet(("25/03/2024", "1"))))
     site.build(rebuild=True)
     assert site.held() == [] and [day.month for day, _ in site.rows(VALUES)] == [4, 4, 4, 4, 3]
+
+
+@pytest.mark.parametrize(
+    ("name", "days", "asks"),
+    [
+        ("b.csv", ["04/01/2024", "04/02/2024"], True),
+        ("b-2024-04-01.csv", ["04/01/2024"], True),
+        ("b.csv", ["01/04/2024", "02/04/2024"], False),
+    ],
+)
+def test_a_file_borrows_no_order_that_its_days_or_its_name_speak_against(site, name, days, asks):
+    site.drop("honey/harvest-data/a.csv", sheet(("25/03/2024", "1")))
+    site.load("honey/harvest-data", (name, sheet(*((day, "1") for day in days))))
+    assert bool(site.held()) == asks

@@ -27,7 +27,7 @@ from pipeline_assets.sql import is_among, literal
 from pipeline_assets.staging.format_inference import CHOICES, FormatInference, SourceFormat, sources_of
 from pipeline_assets.staging.questions.signs import sign_questions
 from pipeline_assets.staging.references import refresh_lookup, surrogate_key_column
-from pipeline_assets.staging.tables import delete_exceptions, dispositions_in_force, live_records
+from pipeline_assets.staging.tables import delete_exceptions, dispositions_in_force, left_out_table, live_records
 from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.staging.validation import staging_fingerprint
 from pipeline_assets.storage.connection import Warehouse
@@ -151,11 +151,10 @@ class StagingRefresh:
             for c in feed.references
         }
         scope = " or ".join(is_among(column, keys) for column, keys in changed.items() if keys)
-        return set(
-            warehouse.column(f"select distinct _sheet from {self.store.records(current)} where {scope}")
-            if scope
-            else ()
-        )
+        naming = f"""
+            select _sheet from {self.store.records(current)} where {scope}
+            union select sheet_id from {left_out_table(feed)}"""
+        return set(warehouse.column(naming) if scope else ())
 
     def _stale_sheets(self, formats: FormatInference) -> dict[int, SourceFormat]:
         stale = {}

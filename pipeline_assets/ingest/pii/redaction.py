@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from pipeline_assets.ingest.pii.mask_key import MaskKey
 from pipeline_assets.names import name_key
@@ -17,6 +18,10 @@ _LONGEST_NAME = 48
 # Of CSV and JSON. JSON writes a letter beyond U+FFFF as a pair.
 _ESCAPE = re.compile(r'(?i:\\ud[89ab][0-9a-f]{2})?\\u[0-9a-fA-F]{4}|\\[nrt]|\\\W|""')
 _MOST_ESCAPINGS = 3
+_PHONE = re.compile(r"[+(]{0,2}\d[-./()\d]{5,}\d")
+_SHORTEST_PHONE_NUMBER, _LONGEST_WITHOUT_A_CODE = 7, 10
+_BEFORE_A_PHONE_NUMBER = len("002580")
+_AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
 _APOSTROPHES = "'\u2019\u2018\u02bc`\u00b4"
 _PLAIN_MARKS = str.maketrans(
     dict.fromkeys(_APOSTROPHES, "'") | dict.fromkeys("“”„", '"') | dict.fromkeys("\u2010\u2011\u2013\u2014", "-")
@@ -34,6 +39,8 @@ class Redactor:
     digits: int = 0
     sought: Collection[str] = ()
     """The texts themselves, while `erase` still knows them. They only speed up the search."""
+    label: Callable[[str], str] | None = None
+    """Makes the placeholder from the text that it replaces."""
 
     def __bool__(self) -> bool:
         return bool(self.placeholders)
@@ -44,7 +51,7 @@ class Redactor:
         pieces, done = [], 0
         for start, end, placeholder in sorted(self._matches(text), key=lambda match: (match[0], -match[1])):
             if end > done:
-                pieces += [text[done:start], placeholder]
+                pieces += [text[done:start], self.label(text[start:end]) if self.label else placeholder]
                 done = end
         return "".join([*pieces, text[done:]])
 
@@ -65,9 +72,9 @@ class Redactor:
     def _longest_match(self, text: str, start: int, tokens: list[tuple[int, int]]) -> tuple[int, str] | None:
         match, longest = None, max(self.lengths)
         for _, end in tokens:
-            if sum(map(str.isalnum, written := name_key(text[start:end]))) > longest:
+            if sum(map(str.isalnum, written := name_key(text[start:end]))) > longest + _BEFORE_A_PHONE_NUMBER:
                 break
-            keys = _spellings(written)
+            keys = _spellings(written) | phone_numbers(written)
             if not written.isascii() or "'" in written or "`" in written:
                 # Known names are hashed as they were typed, with either apostrophe.
                 plain = _plain_key(text[start:end])
@@ -108,11 +115,23 @@ def _spellings(key: str) -> set[str]:
     return {key, re.sub("[-_.]", "", key), first + last}
 
 
-def erasure_of(value: str, erasures: Erasures) -> Erasure:
+def phone_numbers(key: str) -> set[str]:
+    """What a phone number may be without its country code, which has one to three digits, and its leading zero."""
+    if not _PHONE.fullmatch(key):
+        return set()
+    digits = re.sub(r"\D", "", key)
+    has_code = "+" in key or digits.startswith("00") or len(digits.lstrip("0")) > _LONGEST_WITHOUT_A_CODE
+    numbers = {digits.lstrip("0")[code:].lstrip("0") for code in range(4 if has_code else 1)}
+    return {number for number in numbers if len(number) >= _SHORTEST_PHONE_NUMBER}
+
+
+def erasures_of(value: str, erasures: Erasures) -> list[Erasure]:
+    """Its own, and then one for each other form of it."""
     key = _plain_key(value)
     # Folding can turn one letter into two, as with ß, so the count is a lower bound.
     letters = sum(map(str.isalpha, key)) // 2
-    return Erasure("value", erasures.digest(key), len(key), letters, sum(map(str.isdecimal, key)))
+    forms = (Erasure("form", erasures.digest(form), len(form), 0, len(form)) for form in sorted(phone_numbers(key)))
+    return [Erasure("value", erasures.digest(key), len(key), letters, sum(map(str.isdecimal, key))), *forms]
 
 
 def has_placeholder(text: str) -> bool:
@@ -121,10 +140,11 @@ def has_placeholder(text: str) -> bool:
 
 def erased_values(erasures: Erasures) -> Redactor:
     """Each value has its own placeholder, so that two erased people stay two."""
-    values = [entry for entry in erasures.entries if entry.kind == "value"]
+    values = [entry for entry in erasures.entries if entry.kind in ("value", "form")]
+    numbers = accumulate(int(entry.kind == "value") for entry in values)
     return Redactor(
         erasures.digest,
-        {entry.digest: f"[erased {number}]" for number, entry in enumerate(values, 1)},
+        {entry.digest: f"[erased {number}]" for number, entry in reversed([*zip(numbers, values, strict=True)])},
         {entry.length for entry in values},
         min((entry.letters for entry in values), default=0),
         min((entry.digits for entry in values), default=0),
@@ -133,3 +153,12 @@ def erased_values(erasures: Erasures) -> Redactor:
 
 def known_names(key: MaskKey, people: Collection[str]) -> Redactor:
     return Redactor(key.mask, dict.fromkeys(people, NAME_WITHHELD), range(3, _LONGEST_NAME + 1), letters=3)
+
+
+def names_in_paths(key: MaskKey, scrubbed: Collection[str]) -> Redactor:
+    """`scrubbed` are the masks of masks. Each name gets letters of its own, as digits could read as a date."""
+    return replace(
+        known_names(key, scrubbed),
+        digest=lambda name: key.mask(key.mask(name)),
+        label=lambda name: f"[name {key.mask(name)[:8].translate(_AS_LETTERS)}]",
+    )

@@ -1,6 +1,5 @@
 """Taking text out of records: as they are read, and out of those that are stored already."""
 
-import json
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
@@ -9,32 +8,35 @@ from pathlib import Path
 
 import polars as pl
 
+from pipeline_assets.decisions.answers import rename_in_answers
 from pipeline_assets.declarations.columns import Day, Number, Person
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.text_columns import is_free_text
 from pipeline_assets.ingest.pii.mask_key import MaskKey
 from pipeline_assets.ingest.pii.masking import without_names
-from pipeline_assets.ingest.pii.redaction import Redactor, known_names
+from pipeline_assets.ingest.pii.redaction import Redactor, known_names, phone_numbers
 from pipeline_assets.ingest.raw_store import rewrite_parts, scan_sheet
+from pipeline_assets.ingest.stored_names import StoredNames
 from pipeline_assets.names import name_key
 from pipeline_assets.readers.archives import members
 from pipeline_assets.readers.files import read_sheets
 from pipeline_assets.readers.limits import RefusedFile
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.history import edit_causes
 from pipeline_assets.storage.ledger import (
     Source,
     StoredSheet,
     Version,
     known_people,
-    read_fact,
     read_ledger,
-    save_fact,
+    save_scrubbed_people,
     save_versions,
+    scrubbed_people,
 )
 from pipeline_assets.storage.parquet_files import DamagedFile
+from pipeline_assets.storage.seen_files import read_seen, save_seen
 
-_SCRUBBED_OF = "people scrubbed of"
 _TEXT = pl.col("text")
 
 
@@ -90,18 +92,40 @@ def holds_value(path: Path, feed: Feed, values: Redactor) -> bool:
 
 def scrub_new_names(warehouse: Warehouse, context: BusinessContext, key: MaskKey) -> list[tuple[Feed, Version]]:
     """Masks, in all that is stored, the names that have become known since. Returns the versions that held one."""
-    people = known_people(warehouse)
-    # Each is noted by a hash of its mask, which can then be erased without a trace here.
-    done = set(json.loads(read_fact(warehouse, _SCRUBBED_OF) or "[]"))
+    people, done = known_people(warehouse), scrubbed_people(warehouse)
     if not (new := {person for person in people if key.mask(person) not in done}):
         return []
+    save_scrubbed_people(warehouse, map(key.mask, people))
     names, changed = known_names(key, new), []
     for feed in (feed for feed in context.business.feeds if feed.is_private):
-        versions = [v for v in read_ledger(warehouse, feed) if _scrubbed(context, feed, v.sheets, names)]
+        ledger = read_ledger(warehouse, feed)
+        renamed = _mask_file_names(warehouse, context, feed, ledger)
+        versions = [v for v in ledger if _scrubbed(context, feed, v.sheets, names) or v.id in renamed]
         save_versions(warehouse, feed, versions)
         changed += [(feed, version) for version in versions]
-    save_fact(warehouse, _SCRUBBED_OF, json.dumps(sorted(map(key.mask, people))))
     return changed
+
+
+def _mask_file_names(warehouse: Warehouse, context: BusinessContext, feed: Feed, ledger: list[Version]) -> set[int]:
+    """Wherever they are kept. Gives the ids of the versions that had one."""
+    stored = StoredNames(warehouse, context, feed)
+    names = {name: stored.masked(name) for version in ledger for name in version.former_names}
+    names |= stored.of({version.source_file for version in ledger})
+    if not (names := {old: new for old, new in names.items() if old != new}):
+        return set()
+
+    def renamed(text: str) -> str:
+        return re.sub("|".join(map(re.escape, sorted(names, key=len, reverse=True))), lambda m: names[m[0]], text)
+
+    changed = [
+        version for version in ledger if not names.keys().isdisjoint([version.source_file, *version.former_names])
+    ]
+    for version in changed:
+        version.source_file, version.former_names = renamed(version.source_file), [*map(renamed, version.former_names)]
+    save_seen(warehouse, feed.suffix, {renamed(name): one for name, one in read_seen(warehouse, feed.suffix).items()})
+    edit_causes(warehouse, renamed)
+    rename_in_answers(context.home, renamed)
+    return {version.id for version in changed}
 
 
 def _scrubbed(context: BusinessContext, feed: Feed, sheets: Iterable[StoredSheet], names: Redactor) -> bool:
@@ -129,7 +153,8 @@ def _may_match(values: Redactor, needs_a_letter: bool = False) -> pl.Expr:
     # Folding can change text that is not ASCII, a comma can turn a name round, and an escape can stand for a letter.
     squeezed = _TEXT.str.to_lowercase().str.replace_all("[^a-z0-9]", "")
     is_ascii = _TEXT.str.len_bytes() == _TEXT.str.len_chars()
-    wanted = [re.sub("[^a-z0-9]", "", name_key(value)) for value in values.sought]
+    keys = map(name_key, values.sought)
+    wanted = [re.sub("[^a-z0-9]", "", form) for key in keys for form in (key, *phone_numbers(key))]
     return is_long_enough & (~is_ascii | _TEXT.str.contains(r"[,\\]") | squeezed.str.contains_any(wanted))
 
 

@@ -176,9 +176,14 @@ class OverlapRules:
             return None
         on_edges = comparison.lacking(loser, f"{inside} and {is_among('day', (moment.date() for moment in span))}")
         had = comparison.count(f"{loser}_records where {inside}")
-        # Two downloads with nothing in common may be of two accounts.
         if not on_edges and lacking < had and (lacking == 1 or is_few(lacking, had)):
             return None
+        if is_most(lacking, had) and not (self.feed.within or self._are_from_earlier_release):
+            return Doubt(
+                OverlapDoubt.OTHER_ACCOUNT,
+                f"shares days with {self.other_name}, but {lacking:,} of the {counted(had, 'record')} that would go "
+                "have no pair. If these are two accounts, name the column that tells them apart in within",
+            )
         days, records = f"from {span.first:%d %b %Y} to {span.last:%d %b %Y}", counted(lacking, "record")
         if winner == "new":
             return Doubt(
@@ -215,7 +220,9 @@ class OverlapRules:
         if answer := decisions.theirs(OverlapDoubt, other):
             winner, reach = self._meant(answer.answer)
             return Resolution(winner and opposite(winner), reach)
-        if own:  # Nobody has seen what replacing all of this other file would take.
+        if (
+            own and kind != OverlapDoubt.OTHER_ACCOUNT
+        ):  # Nobody has seen what replacing all of this other file would take.
             return self._meant("replace-days" if own.answer == "replace" else own.answer)
         if is_likeness and self.is_related:
             if any(file.merged_as == "add" for file in self.ours if file.position > self.other.position):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pipeline_assets.merge.comparison import PAIRS, TWINS, Comparison, numbered, of_files
-from pipeline_assets.merge.dispositions import ending, union
+from pipeline_assets.merge.dispositions import CHANGED_SINCE, ending, union
 from pipeline_assets.merge.files import File
 from pipeline_assets.sql import is_among, literal
 
@@ -156,7 +156,7 @@ class VersionPair:
         if not overrides_corrections:
             # What a version leaves unchanged is not news, so whatever had taken its place still does.
             inherited = ending(
-                "new", "old.scope", "'changed since'", "old.by_sheet", "old.by_line", disposition="old.disposition"
+                "new", "old.scope", literal(CHANGED_SINCE), "old.by_sheet", "old.by_line", disposition="old.disposition"
             )
             own = is_among("old.by_sheet", (sheet_id for file in self.earlier for sheet_id in file.sheet_ids))
             lasts = own if self.feed.withdraws == "by period" else "true"

@@ -206,6 +206,8 @@ class VersionRules:
             return self._do(answer.answer, kind)
         if before := self.file.version.merged_before_as:
             return self._do(before)
+        if kind == VersionDoubt.STARTS_LATER and self.file.is_from_earlier_release:  # Format 1 noted no outcome.
+            return self._do("merge", kind)
         situation = f"{name_of(self.file, pair.base[-1])} {situation}."
         raise held(
             self.comparison, self.file, pair.base, kind, situation, meanings, lambda a: self._do(a, kind).endings

@@ -14,6 +14,8 @@ from pipeline_assets.readers.totals.labels import (
     ANY_LABEL,
     claim_kind,
 )
+from pipeline_assets.readers.totals.splits import split_rows
+from pipeline_assets.readers.totals.statement_rows import statement_rows
 from pipeline_assets.readers.totals.subtotals import LEAST_COLUMNS, MOST_ROWS
 from pipeline_assets.readers.totals.table import Table
 
@@ -22,7 +24,7 @@ _INLINE_BYTES = 12
 
 def with_totals_set_aside(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str] = ()) -> pl.DataFrame:
     """Gives each totals row, note and repeat of the header the `problem` that sets it aside."""
-    batch = _marked(batch, sheet, not_totals)
+    batch = _marked_by_arithmetic(_marked(batch, sheet, not_totals), sheet, not_totals) if len(batch) else batch
     if not batch["problem"].count() or not len(totals := batch["problem"].eq(TOTALS_ROW).arg_true()):
         return batch
     rows = batch[totals].select(cell_names(len(sheet.header))).fill_null("").rows()
@@ -63,6 +65,28 @@ def _marked(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.
     if not problems:
         return batch
     return batch.with_columns(batch["problem"].scatter(list(problems), list(problems.values())))
+
+
+def _marked_by_arithmetic(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.DataFrame:
+    """Among dated rows, those that no word of ours gives away."""
+    cells = cell_names(len(sheet.header))
+    first = {cell: kind_of(batch[cell][0] or "") for cell in cells}
+    if sheet.form == "json" or "date" not in first.values() or len(batch) < 3:
+        return batch
+    words = [cell for cell in cells if first[cell] in ("word", "")]
+    problems = {} if batch["problem"].count() else statement_rows(batch, cells, words)
+    if any(_is_odd(batch[cell]) for cell in cells if first[cell] != "number"):
+        problems = split_rows(batch, cells) | problems
+    exempt = set(map(header_key, not_totals))
+    rows = [row for row in problems if exempt.isdisjoint(header_key(batch[cell][row] or "") for cell in words)]
+    return batch.with_columns(batch["problem"].scatter(rows, [problems[row] for row in rows])) if rows else batch
+
+
+def _is_odd(column: pl.Series) -> bool:
+    """Whether it is empty here and there, or has the mark of a split payment."""
+    if column.has_nulls() or column.min() == "":
+        return bool(column.max())
+    return any(b"plit" in bytes(text).lower() for text in _bytes_of(column) if text.max(initial=0) >= ord("S"))
 
 
 def _may_hold_a_label(column: pl.Series) -> bool:

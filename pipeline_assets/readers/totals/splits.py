@@ -1,0 +1,69 @@
+"""A payment that stands above the parts that it is split into."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from pipeline_assets.readers.headers import kind_of
+from pipeline_assets.readers.sheets import SET_ASIDE
+from pipeline_assets.readers.totals.cents import cents
+from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL
+
+_MARK = r"(?i)^\W*split\b"
+"""How home accounting programs mark such a payment."""
+_SPLIT_PAYMENT = f"{SET_ASIDE}it is a payment whose parts stand below it"
+_PART = f"{SET_ASIDE}it is a part of the payment above it"
+_SAMPLE_ROWS = 50
+
+
+def split_rows(batch: pl.DataFrame, cells: Sequence[str]) -> dict[int, str]:
+    """A group has one day and one payee, and its first row is marked, or fills other cells than the rest.
+
+    Where most such first rows add up the rest, they are no chance. One alone that has no mark may be.
+    """
+    kinds = {cell: set(map(kind_of, filter(None, batch[cell].head(_SAMPLE_ROWS)))) for cell in cells}
+    days, words, figures = ([cell for cell in cells if kinds[cell] == {kind}] for kind in ("date", "word", "number"))
+    for payee in words if days and figures else ():
+        rows = batch.select(*cells, is_good=pl.col("problem").is_null())
+        groups = list(_groups(rows, days[0], payee, words, figures))
+        adding_up = [(group, is_marked) for group, is_marked in groups if _adds_up(batch, group, figures)]
+        if 2 * len(adding_up) <= len(groups):
+            continue
+        found: dict[int, str] = {}
+        for group, is_marked in adding_up:
+            # Parts that have no day can't count in their payment's place.
+            own, problem = (group[:1], _SPLIT_PAYMENT) if batch[days[0]][group[1]] else (group[1:], _PART)
+            found |= dict.fromkeys(own, problem if is_marked or len(adding_up) > 1 else DOUBTFUL_TOTAL)
+        return found
+    return {}
+
+
+def _groups(
+    rows: pl.DataFrame, day: str, payee: str, words: list[str], figures: list[str]
+) -> Iterator[tuple[range, bool]]:
+    """Each with whether its first row is marked. One with figures of its own, such as a balance, is more than a sum."""
+
+    def is_filled(cell: str) -> pl.Expr:
+        return pl.col(cell).fill_null("") != ""
+
+    def differs(cell: str) -> pl.Expr:
+        return is_filled(cell) != is_filled(cell).shift(-1)
+
+    same = (pl.when(is_filled(cell)).then(cell).forward_fill() for cell in (day, payee))
+    is_marked = pl.any_horizontal(pl.col(cell).str.contains(_MARK).fill_null(False) for cell in words)
+    is_odd = (is_marked & ~is_marked.shift(-1)) | pl.any_horizontal(map(differs, [day, *words]))
+    is_a_head = is_odd & is_filled(day) & is_filled(payee) & ~pl.any_horizontal(map(differs, figures))
+    rows = rows.select("is_good", run=pl.struct(same).rle_id(), is_a_head=is_a_head, is_marked=is_marked)
+    runs = rows.with_row_index().group_by("run", maintain_order=True)
+    firsts = runs.agg(pl.first("index", "is_a_head", "is_marked"), pl.all("is_good"), pl.len())
+    for first, size, has_mark in firsts.filter("is_a_head", "is_good", pl.col("len") > 2)[
+        "index", "len", "is_marked"
+    ].rows():
+        yield range(first, first + size), has_mark
+
+
+def _adds_up(batch: pl.DataFrame, group: range, figures: list[str]) -> bool:
+    """In every column but those, such as an account's number, that have one value throughout."""
+    columns = ([*map(cents, batch[cell][group.start : group.stop])] for cell in figures)
+    amounts = [column for column in columns if len(set(column)) > 1]
+    return bool(amounts) and all(whole == sum(parts) and sum(map(bool, parts)) > 1 for whole, *parts in amounts)

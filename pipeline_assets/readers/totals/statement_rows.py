@@ -1,0 +1,120 @@
+"""A statement's opening balance, turnover and closing balance, where they are dated like its lines, in any language."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, product
+from typing import NamedTuple
+
+import polars as pl
+
+from pipeline_assets.readers.headers import kind_of
+from pipeline_assets.readers.sheets import ClaimKind
+from pipeline_assets.readers.totals.cents import cents, steps_in
+from pipeline_assets.readers.totals.subtotals import MOST_ROWS
+from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL
+
+_STEPS_FOR_A_DOUBT, _STEPS_BEYOND_CHANCE = 10, 100
+_FEWEST_LINES = 2
+
+
+class _Places(NamedTuple):
+    opening: int
+    turnovers: range
+    """One row, or one for money in and one for money out."""
+    closing: int
+    lines: range
+
+
+def statement_rows(batch: pl.DataFrame, cells: Sequence[str], worded: Sequence[str]) -> dict[int, str]:
+    """The problem of each such row. There may be one statement for each account or currency, one after another."""
+    rows = _Rows(batch, cells, worded)
+    for starts in rows.ways_to_divide():
+        found: dict[int, str] = {}
+        for start, stop in reversed(list(pairwise(starts))):
+            if not (own := rows.special_in(range(start, stop))) and not found:
+                break
+            found |= own
+        if found:
+            return found
+    return rows.ends_alone() if len(batch) <= MOST_ROWS else {}
+
+
+class _Rows:
+    def __init__(self, batch: pl.DataFrame, cells: Sequence[str], worded: Sequence[str]) -> None:
+        self.batch, self.count = batch, len(batch)
+        self.columns = {cell: batch[cell] for cell in cells}
+        ends = {cell: {kind_of(column[at] or "") for at in (0, -1)} for cell, column in self.columns.items()}
+        self.labels = [self.columns[cell] for cell in worded if ends[cell] == {"word"}]
+        figures = [cell for cell in cells if ends[cell] <= {"number", ""}]
+        sided = (pair for pair in pairwise(figures) if any("" in ends[cell] or 0 in self._ends(cell) for cell in pair))
+        self.amounts = [*((cell,) for cell in figures if "number" in ends[cell]), *sided] if self.labels else []
+        """The columns that may hold the amounts: one, or debits beside credits."""
+
+    def ways_to_divide(self) -> Iterator[list[int]]:
+        """As one statement, or as one up to each row that is labelled like the last."""
+        yield [0, self.count]
+        for label in self.labels if self.amounts else ():
+            stops = (label == label[-1]).arg_true() + 1
+            if len(stops) > 1 and stops[-1] - stops[-2] > _FEWEST_LINES + 2:
+                yield [0, *stops]
+
+    def special_in(self, block: range) -> dict[int, str]:
+        """The turnover adds up the lines, and leads from the opening balance to the closing one."""
+        for cells in self.amounts:
+            edges = {row: self._figures(cells, row) for row in (*block[:4], *block[-4:])}
+            for places in _arrangements(block):
+                opening, closing = sum(edges[places.opening]), sum(edges[places.closing])
+                turnovers = [figure for row in places.turnovers for figure in edges[row]]
+                if not 0 < len(turnovers) <= 2 or not _leads(opening, turnovers, closing):
+                    continue
+                if not self._are_labelled(special := [places.opening, *places.turnovers, places.closing], places.lines):
+                    continue
+                lines = self._all_figures(cells, places.lines)
+                adds_up = sum(lines) == sum(turnovers) or sum(map(abs, lines)) == sum(map(abs, turnovers))
+                if adds_up and (steps := steps_in([opening, closing, *lines])) >= _STEPS_FOR_A_DOUBT:
+                    if steps < _STEPS_BEYOND_CHANCE:
+                        return dict.fromkeys(special, DOUBTFUL_TOTAL)
+                    ends = {places.opening: ClaimKind.OPENING.value, places.closing: ClaimKind.CLOSING.value}
+                    return dict.fromkeys(places.turnovers, ClaimKind.NONE.value) | ends
+        return {}
+
+    def ends_alone(self) -> dict[int, str]:
+        """With no turnover, the first row could be an opening balance, or a record in the last row's total."""
+        ends, between = [0, self.count - 1], range(1, self.count - 1)
+        for cell in (cells[0] for cells in self.amounts if len(cells) == 1 and len(between) >= _FEWEST_LINES):
+            if self.columns[cell].str.contains("-", literal=True).any() and self._are_labelled(ends, between):
+                (first, last), lines = self._ends(cell), self._all_figures([cell], between)
+                if abs(last - first) == abs(sum(lines)) > 0 and steps_in([first, *lines]) >= _STEPS_BEYOND_CHANCE**2:
+                    return dict.fromkeys(ends, DOUBTFUL_TOTAL)
+        return {}
+
+    def _ends(self, cell: str) -> list[int]:
+        return [cents(self.columns[cell][at]) for at in (0, -1)]
+
+    def _figures(self, cells: Sequence[str], row: int) -> list[int]:
+        return [figure for cell in cells if (figure := cents(self.columns[cell][row]))]
+
+    def _all_figures(self, cells: Sequence[str], rows: range) -> list[int]:
+        return [cents(text) for cell in cells for text in self.columns[cell][rows.start : rows.stop]]
+
+    def _are_labelled(self, special: list[int], lines: range) -> bool:
+        """Whether, in some column, they have words that no line has, and the two balances differ in theirs."""
+        return any(
+            label[special[0]] != label[special[-1]]
+            and not label[lines.start : lines.stop].is_in(label[special].implode()).any()
+            for label in self.labels
+        )
+
+
+def _arrangements(block: range) -> Iterator[_Places]:
+    """Around the lines, either way up, or all together above or below them."""
+    for size in (size for size in (1, 2) if len(block) >= size + 2 + _FEWEST_LINES):
+        yield _Places(block[0], block[-1 - size : -1], block[-1], block[1 : -1 - size])
+        yield _Places(block[-1], block[1 : 1 + size], block[0], block[1 + size : -1])
+        yield _Places(block[0], block[1 : 1 + size], block[1 + size], block[2 + size :])
+        yield _Places(block[-2 - size], block[-1 - size : -1], block[-1], block[: -2 - size])
+
+
+def _leads(opening: int, turnovers: list[int], closing: int) -> bool:
+    """Any of them may be written without its sign."""
+    moves = map(sum, product(*((figure, -figure) for figure in turnovers)))
+    return any(abs(opening + moved) == abs(closing) for moved in moves)

@@ -1,0 +1,76 @@
+"""Dated rows that only arithmetic tells from records: a statement's own balances, and split payments."""
+
+from random import Random
+
+import pytest
+
+from pipeline_assets.readers.files import read_sheets
+from pipeline_assets.readers.sheets import SET_ASIDE
+from pipeline_assets.readers.totals.marking import with_totals_set_aside
+
+
+def fates(tmp_path, header, rows, not_totals=()):
+    """For each row: `r` a record, `a` set aside, `?` in doubt."""
+    path = tmp_path / "a.csv"
+    path.write_text("\n".join([header, *(row.replace("@", "2025-03-01") for row in rows)]), encoding="utf-8")
+    sheet = next(read_sheets(path))
+    problems = (p for batch in sheet.batches for p in with_totals_set_aside(batch, sheet, not_totals)["problem"])
+    return "".join("r" if not problem else "a" if problem.startswith(SET_ASIDE) else "?" for problem in problems)
+
+
+SIGNED = ["@;Algsaldo;1000,25", "@;Rent;-120,00", "@;Sale;300,10", "@;Käive;180,10", "@;Lõppsaldo;1180,35"]
+SIDED = ["@;Sākuma atlikums;50.25;K", "@;Rent;120.00;D", "@;Sale;30.10;K", "@;Fuel;9.99;D"]
+SIDED += ["@;Apgrozījums;129.99;D", "@;Apgrozījums;30.10;K", "@;Beigu atlikums;49.64;D"]
+TWO_COLUMNS = [
+    "@;Pradžia;;1000.25",
+    "@;Rent;120.00;",
+    "@;Sale;;300.10",
+    "@;Apyvarta;120.00;300.10",
+    "@;Pabaiga;;1180.35",
+]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "expected"),
+    [
+        ("day;text;amount", SIGNED, "arraa"),
+        ("day;text;amount", SIGNED[::-1], "aarra"),
+        ("day;text;amount", [SIGNED[0], *SIGNED[3:], *SIGNED[1:3]], "aaarr"),
+        ("day;text;amount;side", SIDED, "arrraaa"),
+        ("day;text;amount;side", SIDED * 2, "arrraaa" * 2),
+        ("day;text;out;in", TWO_COLUMNS, "arraa"),
+        ("day;text;amount", [*SIGNED[:3], SIGNED[4]], "?rr?"),
+        ("day;text;amount", ["@;Start;1000", "@;Rent;-100", "@;Sale;300", "@;Moved;200", "@;Left;1200"], "?rr??"),
+        ("day;text;amount", ["@;tea;4", "@;bun;2", "@;jam;2", "@;rye;4", "@;pie;8"], "rrrrr"),
+    ],
+)
+def test_a_statement_s_own_rows(tmp_path, header, rows, expected):
+    assert fates(tmp_path, header, rows) == expected
+
+
+PARTS = ["@;Market;Food;-60", "@;Market;Home;-40"]
+OTHER = ["@;Garage;Fuel;-25"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ([*OTHER, "@;Market;--Split--;-100", *PARTS], "rarr"),
+        ([*OTHER, "@;Market;;-100", *PARTS], "r?rr"),
+        ([*OTHER, "@;Market;;-100", *PARTS] * 2, "rarr" * 2),
+        ([*OTHER, "@;Market;Split;-100", ";;Food;-60", ";;Home;-40"], "rraa"),
+        ([*OTHER, "@;Market;;-101", *PARTS], "rrrr"),
+        ([*OTHER, "@;Market;Wine;-100", *PARTS], "rrrr"),
+    ],
+)
+def test_a_split_payment(tmp_path, rows, expected):
+    assert fates(tmp_path, "day;payee;category;amount", rows) == expected
+
+
+def test_ordinary_sales_at_small_prices_lose_no_row_to_chance(tmp_path):
+    chance, found = Random(1), ""
+    for _ in range(300):
+        sales = (chance.randrange(12) for _ in range(chance.randint(3, 9)))
+        rows = [f"@;sale {item};{chance.randint(1, 3) * (3 + item) * chance.choice([1, 1, 1, -1])}" for item in sales]
+        found += fates(tmp_path, "day;item;amount", rows)
+    assert set(found) == {"r"}
