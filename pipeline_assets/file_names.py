@@ -1,4 +1,4 @@
-"""What a file's name says: that it corrects another, that it is a copy, and on which day it was made."""
+"""What a file's name says: that it is clutter, corrects another or is a copy, and on which day it was made."""
 
 import re
 from contextlib import suppress
@@ -13,6 +13,12 @@ _DATE = re.compile(
     r"(?:[-_ T]+(\d\d)[-_.:h]?(\d\d)(?:[-_.:]?(\d\d))?)?(?!\d)"
 )
 _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-_.])(\d\d?)\2((?:19|20)\d\d)(?!\d)")
+_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "icon\r")
+_UNFINISHED = (".part", ".partial", ".crdownload", ".filepart", ".tmp", ".draft")
+
+
+def is_clutter(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in _CLUTTER or name.lower().endswith(_UNFINISHED)
 
 
 @cache

@@ -1,6 +1,7 @@
 """The folder that holds a user's settings, files, warehouses and reports."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -69,6 +70,16 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def sync_to_disk(path: Path) -> None:
+    """Makes a file's bytes, or a folder's names, outlast a power cut. Windows can't open a folder, and needs not."""
+    if path.exists() and not (sys.platform == "win32" and path.is_dir()):
+        descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def read_source(path: Path) -> str:

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sys
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -13,7 +12,7 @@ import duckdb
 
 from pipeline_assets import __version__
 from pipeline_assets.declarations.context import BusinessContext
-from pipeline_assets.home import write_text
+from pipeline_assets.home import sync_to_disk, write_text
 from pipeline_assets.progress import Logger
 from pipeline_assets.sql import literal, quoted
 from pipeline_assets.storage.connection import OFFLINE, Warehouse
@@ -95,13 +94,13 @@ class Draft:
         kept, kept_runs = referenced_files(warehouse, context), {read_fact(warehouse, PREVIOUS_RUN), replaced}
         finished = self._finish(rewrite or purge)
         for path in (finished, *_feed_folders(context), context.raw_store, context.typed_store, finished.parent):
-            _sync(path)
+            sync_to_disk(path)
         if context.database.exists() and not purge:
             _keep(context.database, context.earlier_runs / replaced)
             _list_needs(context.earlier_runs / replaced, self._kept or ())
         once_free(context.database, lambda: finished.replace(context.database), self.log, context.running.wait_seconds)
         self._kept, self._kept_runs = kept, kept_runs
-        _sync(finished.parent)
+        sync_to_disk(finished.parent)
         if purge and context.earlier_runs.exists():
             shutil.rmtree(context.earlier_runs)
 
@@ -201,13 +200,3 @@ def _keep(database: Path, earlier: Path) -> None:
 def _list_needs(run: Path, files: Iterable[str]) -> None:
     """Notes beside an earlier run which Parquet files it reads."""
     write_text(run.with_suffix(".txt"), "".join(f"{file}\n" for file in files))
-
-
-def _sync(path: Path) -> None:
-    """Makes a file's bytes, or a folder's names, outlast a power cut. Windows can't open a folder, and needs not."""
-    if path.exists() and not (sys.platform == "win32" and path.is_dir()):
-        descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from pipeline_assets.errors import UsageError, suggest
-from pipeline_assets.ingest.discovery import is_clutter
+from pipeline_assets.file_names import is_clutter
 from pipeline_assets.readers.archives import members
 from pipeline_assets.readers.files import read_sheets
 from pipeline_assets.readers.headers import distinct_names

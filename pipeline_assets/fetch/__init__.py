@@ -1,0 +1,1 @@
+"""How a file from elsewhere becomes a file in `materials/`."""
