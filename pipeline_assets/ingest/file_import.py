@@ -17,7 +17,6 @@ from pipeline_assets.ingest.pii.masking import mask_batch, mask_constants, peopl
 from pipeline_assets.ingest.pii.redaction import Redactor, known_names
 from pipeline_assets.ingest.pii.scrubbing import erase_values
 from pipeline_assets.ingest.raw_store import rewrite_parts, rows_set_aside, write_parts
-from pipeline_assets.ingest.repeated_sheets import refuse_repeated_sheets
 from pipeline_assets.ingest.reshaping import Slice, counted_once, merged_amounts, reshaped, with_rows_left_out
 from pipeline_assets.ingest.unknown_columns import in_one_currency, with_objects_as_bad_values
 from pipeline_assets.names import header_key
@@ -104,8 +103,6 @@ class FileImporter:
             nearest = max(skipped, key=lambda sheet: sheet[0], default=None)
             emptiness = f"Its sheets are all empty{' or hidden' * bool(hidden)}. Export it again, or remove it."
             raise nearest[2] if nearest else RefusedFile(emptiness)
-        if not options.named_sheets:
-            refuse_repeated_sheets(self.context, self.feed, version.sheets)
         if skipped:
             names = listed(label for _, label, _ in skipped)
             version.warnings.append(f"{counted(len(skipped), 'sheet')} without the feed's header not read: {names}.")
