@@ -70,7 +70,7 @@ def _print_result(result: "RunResult") -> None:
     say(f"\n{status.business}: {headlines[result.kind]}", "bold")
     print_accounts(status)
     print_failing_checks(status, _MOST_WARNINGS)
-    print_questions(status.questions)
+    print_questions(status.questions, status)
     for note in result.notes:
         warn(note)
     for failure in result.failures:

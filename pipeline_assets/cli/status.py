@@ -34,7 +34,7 @@ def status(business: Annotated[str | None, typer.Argument()] = None, as_json: As
         print_accounts(one)
         print_files(one)
         print_failing_checks(one, most=30, with_examples=True)
-        print_questions(one.questions)
+        print_questions(one.questions, one)
         say()
     if not found:
         say("Nothing is loaded yet. Put files in materials/ and run `pipeline run`.")

@@ -41,12 +41,12 @@ def print_failures(status: Status) -> None:
         say(failure.message, label="Error: ", label_style="bold red")
 
 
-def print_questions(questions: Sequence[Question]) -> None:
+def print_questions(questions: Sequence[Question], status: Status | None = None) -> None:
     for question in questions:
         say()
         say(question.text, label="Question: ", label_style="bold magenta")
-    if questions:
-        say(f"\nUntil you answer, {'that file does' if len(questions) == 1 else 'those files do'} not count.", "dim")
+        if status:
+            say(status.meanwhile(question.source_file), "dim")
     if any(set(question.answers) - {ACCEPT, FLIP} for question in questions):
         say("Add --always to a command to settle later files that are named alike too.", "dim")
 

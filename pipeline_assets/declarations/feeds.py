@@ -250,6 +250,11 @@ class Feed:
         return next((column for column in self.read if isinstance(column, Time) and column.name in self.key), None)
 
     @cached_property
+    def currency(self) -> str:
+        """The column that says which currency a record is in, if there is one."""
+        return next((column.name for column in self.stored if re.search(r"(^|_)currency(_code)?$", column.name)), "")
+
+    @cached_property
     def is_private(self) -> bool:
         return any(isinstance(column, Person | Note) for column in self.columns)
 

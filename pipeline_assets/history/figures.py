@@ -19,6 +19,7 @@ from pipeline_assets.history.causes import Cause, code_causes, file_causes, like
 from pipeline_assets.history.comparison import TwoRuns, two_runs
 from pipeline_assets.metrics.compiler import metric_series, series_sql
 from pipeline_assets.metrics.queries import Series
+from pipeline_assets.sql import quoted
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.history import Restatement, drop_figures, update_figures
 from pipeline_assets.storage.ledger import now, read_fact, save_fact
@@ -32,6 +33,24 @@ _MOST_COMPARED_ROWS = 2_000_000
 """Past this, a cause names files and not their lines."""
 
 
+def figure_names(context: BusinessContext, feed: Feed) -> dict[str, str]:
+    """With no metrics, the history keeps a dated feed's totals, by their columns, and under "" its count of records.
+
+    Amounts in several currencies have no one total.
+    """
+    columns = ["", *(() if feed.currency else (column.name for column in feed.totals))] if feed.day else []
+    prefix = f"{feed.suffix}_" if len(context.business.feeds) > 1 else ""
+    return {column: f"{prefix}{column or 'record_count'}" for column in columns}
+
+
+def _feed_series(context: BusinessContext) -> Iterator[Series]:
+    for feed in context.business.feeds:
+        if names := figure_names(context, feed):
+            table, sums = f"stg_{feed.suffix}", [quoted(column) if column else "1" for column in names]
+            sums = [f"if(is_valid, {sql}, null)" for sql in sums] if feed.keeps_invalid else sums
+            yield Series(list(names.values()), "day", [table], {table: feed.day}, sums)
+
+
 @dataclass(frozen=True)
 class Figures:
     warehouse: Warehouse
@@ -42,7 +61,7 @@ class Figures:
     def update(self) -> list[tuple[Series, list[Restatement]]]:
         """Works out the days that may have changed, and gives the figures that moved."""
         try:
-            every_series = metric_series(self.context)
+            every_series = metric_series(self.context) or list(_feed_series(self.context))
         except PipelineError:  # Every run names the mistake, and the first without it catches up.
             return []
         states, before = read_states(self.warehouse), json.loads(read_fact(self.warehouse, _NOTED) or "{}")
@@ -107,7 +126,8 @@ class Figures:
         """A fingerprint of all that bears on every day at once."""
         dated = self._by_own_day(series)
         tables = [states[name].definition if name in dated else states[name].state for name in series.tables]
-        return fingerprint((self.context.folder / "metrics.yml").read_bytes(), tables)
+        file = self.context.folder / "metrics.yml"
+        return fingerprint(file.read_bytes() if file.exists() else series, tables)
 
     def _changed_since(self, series: Series, moment: datetime) -> tuple[date | None, date | None] | None:
         """The first and last day that changed, if any did."""

@@ -1,6 +1,6 @@
 """The health of a business's data: files, row accounting, watermarks, open errors and failing checks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 
 from pipeline_assets.decisions.questions import Question, read_questions
@@ -16,6 +16,10 @@ from pipeline_assets.storage.ledger import RAW_FILES, UNKNOWN_COLUMNS, file_coun
 from pipeline_assets.storage.staged_sheets import sheets_of
 from pipeline_assets.storage.table_state import Failure, read_failures, read_states
 from pipeline_assets.storage.watermarks import watermark
+
+_WITH_EARLIER_VERSION = f"""
+select source_file from ({RAW_FILES}) group by source_file
+having bool_or(status in ('held', 'refused')) and bool_or(rows_read > 0) order by 1"""
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,14 @@ class Status:
     questions: list[Question]
     failures: list[Failure]
     """Why the last run published nothing, if so. The tables are then those of the run before."""
+    with_earlier_version: list[str] = field(default_factory=list)
+    """The held and refused files of which another version counts."""
+
+    def meanwhile(self, source_file: str) -> str:
+        """What counts while a file is held or refused."""
+        if source_file in self.with_earlier_version:
+            return "Meanwhile its earlier version still counts."
+        return "Meanwhile it is in no total."
 
     @property
     def has_errors(self) -> bool:
@@ -60,13 +72,16 @@ def status_of(warehouse: Warehouse, context: BusinessContext, in_full: bool = Tr
     # A stall comes of nothing happening, so it is judged now.
     stalls = [WATERMARK_ADVANCES.found(f"stg_{f.suffix}", stall(warehouse, context, f)) for f in context.business.feeds]
     failing += [result for result in stalls if not result.passed]
+    feeds = [_feed_status(warehouse, context, feed, in_full) for feed in context.business.feeds]
+    is_any_waiting = any(feed.file_counts.keys() & {"held", "refused"} for feed in feeds)
     return Status(
         context.name,
         max((s.built_at for s in read_states(warehouse).values() if s.built_at and s.name != "report"), default=None),
-        [_feed_status(warehouse, context, feed, in_full) for feed in context.business.feeds],
+        feeds,
         sorted(failing, key=lambda result: result.level),
         [question for questions in read_questions(warehouse).values() for question in questions],
         read_failures(warehouse),
+        warehouse.column(_WITH_EARLIER_VERSION) if is_any_waiting else [],
     )
 
 

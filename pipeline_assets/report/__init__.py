@@ -1,1 +1,1 @@
-"""Self-contained HTML reports."""
+"""The owner's page, as one file to open and as data for the app, and the accountant's workbook."""

@@ -18,6 +18,7 @@ class Axis:
     ticks: Sequence[tuple[float, str]]
     number: Callable[[Any], float] = float
     """Where a value lies among the ticks."""
+    label: str = ""
 
     def share(self, number: float) -> float:
         """From 0 at the low end to 1 at the high one. A lone value lies in the middle."""
@@ -65,7 +66,8 @@ def _time_axis(moments: Sequence[date]) -> Axis:
         step = next(step for step in (1, 2, 3, 7, 14, 28) if (last - first).days < step * _MOST_TICKS)
         days = [last - timedelta(back) for back in range(0, (last - first).days + 1, step)]
         ticks = [(_days(day), f"{day.day} {day:%b}") for day in days]
-    return Axis(low, high, ticks, _days)
+    years = dict.fromkeys(str(end(moments).year) for end in (min, max))
+    return Axis(low, high, ticks, _days, f"Date, {' to '.join(years)}")
 
 
 def _days(moment: date) -> float:

@@ -1,4 +1,4 @@
-"""Charts as SVG, narrow enough to read on a phone.
+"""Charts as SVG, narrow enough to read on a phone. Their colours are classes of the stylesheet.
 
 They are written directly: a fleet's page has hundreds, and a plotting library takes longer over one than this over all.
 """
@@ -7,21 +7,20 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from html import escape
 from itertools import pairwise
 from statistics import median
 from typing import Any, Literal
 
-from markupsafe import Markup, escape
-
 from pipeline_assets.report.axes import Axis, axis_for, number_axis
-from pipeline_assets.report.numbers import UNKNOWN, is_number, places_for, shown
+from pipeline_assets.report.numbers import UNKNOWN, amount, is_number, places_for, shown
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
-_COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#555555", "#b8a900"]
-_DASHES = ["none", "5 3", "1 3"]
-_INK, _GREY, _GRID = "#1c2430", "#8a93a0", "#e3e7ec"
-_WIDTH, _PLOT_HEIGHT, _ROW, _LETTER = 380, 150, 24, 6.6
-_LONGEST_LABEL = 24
+_COLOURS = 8
+_WIDTH, _PLOT_HEIGHT, _LETTER = 330, 150, 6.9
+_ROW = 36
+"""A row has its label and value on one line, and its bar under them."""
+_MOST_DOTS = 12
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Chart:
     mark_label: str = ""
     x_label: str = ""
 
-    @property
+    @cached_property
     def known(self) -> list[Sequence[Any]]:
         """The points that can be drawn."""
         return [point for point in self.points if all(map(_is_known, point[1 + (self.kind == "bars") :]))]
@@ -44,14 +43,12 @@ class Chart:
         return [] if self.mark is None else [self.mark]
 
 
-def svg(chart: Chart, as_file: bool = False) -> Markup:
-    """A file of its own needs a namespace, a size and a background, which a page supplies."""
+def svg(chart: Chart) -> str:
     drawing = _Drawing(chart)
     getattr(drawing, chart.kind)()
-    own = f' xmlns="http://www.w3.org/2000/svg" width="{_WIDTH * 1.3:.0f}" style="background:#fff"' if as_file else ""
-    return Markup(
-        f'<svg{own} viewBox="0 0 {_WIDTH} {drawing.bottom:.0f}" role="img" aria-label="{escape(shown(chart.title))}" '
-        f'font-family="system-ui,sans-serif" font-size="12" fill="#566070">{"".join(drawing.shapes)}</svg>'
+    return (
+        f'<svg class="chart" viewBox="0 0 {_WIDTH} {drawing.bottom:.0f}" role="img" '
+        f'aria-label="{escape(shown(chart.title))}">{"".join(drawing.shapes)}</svg>'
     )
 
 
@@ -60,39 +57,37 @@ class _Drawing:
 
     def __init__(self, chart: Chart) -> None:
         self.chart, self.shapes = chart, list[str]()
-        self.left, self.right, self.top, self.bottom = 0.0, _WIDTH - 26.0, 6.0, 0.0
+        self.left, self.right, self.top, self.bottom = 0.0, float(_WIDTH), 2.0, 0.0
         self.series = [] if chart.kind == "intervals" else list(dict.fromkeys(point[0] for point in chart.points))
         self._legend()
 
     def lines(self) -> None:
-        chart, known = self.chart, self.chart.known
-        values = [float(point[2]) for point in known]
+        chart, values = self.chart, [float(point[2]) for point in self.chart.known]
         # A share near 100% or a temperature would be a flat line on an axis from zero.
         is_level = not chart.marks and chart.unit in ("%", "°C") and min(values) > 0.5 * max(values)
         up = number_axis([*values, *chart.marks, *([] if is_level else [0])])
         across = axis_for([point[1] for point in chart.points if point[1] is not None])
-        self.top += 6
-        self.left, self.bottom = 15 + _LETTER * max(len(label) for _, label in up.ticks), self.top + _PLOT_HEIGHT
+        self._text(0, self.top + 10, _label(chart.unit or self.series[0]))
+        self.top, self.right = self.top + 26, _WIDTH - 8
+        self.left, self.bottom = 10 + _LETTER * max(len(label) for _, label in up.ticks), self.top + _PLOT_HEIGHT
 
         def y(value: float) -> float:
             return self.bottom - up.share(value) * _PLOT_HEIGHT
 
         for value, label in up.ticks:
-            self._line(self.left, y(value), self.right, y(value), _GRID if value else _GREY)
-            self._text(self.left - 7, y(value) + 4, label, "end")
+            self._line(self.left, y(value), self.right, y(value), "grid" if value else "axis")
+            self._text(self.left - 6, y(value) + 4, label, "end")
         for mark in chart.marks:
-            self._line(self.left, y(mark), self.right, y(mark), _INK, is_dashed=True)
+            self._line(self.left, y(mark), self.right, y(mark), "mark")
         for number, name in reversed(list(enumerate(self.series))):  # The first series lies on top.
             own = {across.number(x): v for series, x, v in chart.points if series == name and x is not None}
             for run in _unbroken(own):
                 places = [(self._x(across, x), y(float(own[x]))) for x in run]
-                self.shapes.append(
-                    f'<polyline points="{" ".join(f"{px:.1f},{py:.1f}" for px, py in places)}" fill="none" '
-                    f'stroke="{_colour(number)}" stroke-width="1.8" stroke-dasharray="{_dash(number)}"/>'
-                )
-                for place in places if len(run) == 1 or len(own) <= 12 else ():
-                    self._dot(*place, _colour(number), 2.6)
-        self._x_labels(across)
+                points = " ".join(f"{px:.1f},{py:.1f}" for px, py in places)
+                self.shapes.append(f'<polyline class="{_stroke(number)}" points="{points}"/>')
+                for place in places if len(run) == 1 or len(own) <= _MOST_DOTS else ():
+                    self._dot(*place, _colour(number), 3)
+        self._x_labels(across, chart.x_label or across.label)
 
     def bars(self) -> None:
         stacks: dict[Any, list[tuple[int, Any]]] = {point[1]: [] for point in self.chart.points}
@@ -100,7 +95,7 @@ class _Drawing:
             stacks[label].append((self.series.index(name), value))
         sums = {label: sum(value for _, value in stack) for label, stack in stacks.items() if stack}
         places = places_for(sums.values(), f"Bar, {self.chart.unit}".removesuffix(", "))
-        texts = [shown(sums[label], places=places) if label in sums else UNKNOWN for label in stacks]
+        texts = [amount(sums[label], self.chart.unit, places) if label in sums else UNKNOWN for label in stacks]
         ends = [
             sum(side(float(value), 0) for _, value in stack) for stack in stacks.values() for side in (min, max)
         ] + self.chart.marks
@@ -111,100 +106,103 @@ class _Drawing:
                 start = reached[value < 0]
                 reached[value < 0] += float(value)
                 x, end = sorted([self._x(axis, start), self._x(axis, reached[value < 0])])
-                self._box(x, middle - 8, end - x, 16, _colour(number))
-        self._upright_marks(axis)
+                self._box(x, middle - 5, end - x, 10, _colour(number))
+            self._uprights(axis, middle)
 
     def intervals(self) -> None:
-        known, zero = self.chart.known, self.chart.mark or 0
+        known, zero, unit = self.chart.known, self.chart.mark or 0, self.chart.unit
         axis = number_axis([zero, *(float(end) for point in known for end in point[1:])])
-        places = places_for([point[1] for point in known], f"Estimate, {self.chart.unit}")
-        rows = self._rows([point[0] for point in known], [shown(point[1], places=places) for point in known])
-        self._upright_grid(axis)
+        places = places_for([point[1] for point in known], f"Estimate, {unit}")
+        rows = self._rows([point[0] for point in known], [amount(point[1], unit, places) for point in known])
+        self.left, self.right = 6, _WIDTH - 6
         for middle, (_, estimate, low, high) in zip(rows, known, strict=True):
             # Judged as it is shown, so that an interval from 0.0 is not drawn as clear of zero.
-            colour = _COLOURS[0] if round(low, places) > zero or round(high, places) < zero else _GREY
+            colour = _colour(0) if round(low, places) > zero or round(high, places) < zero else "unclear"
             x, end = self._x(axis, float(low)), self._x(axis, float(high))
-            self._box(x, middle - 1.5, end - x, 3, colour)
-            self._dot(self._x(axis, float(estimate)), middle, colour, 4)
-        self._upright_marks(axis)
-        self._x_labels(axis)
+            self._uprights(axis, middle)
+            self._box(x, middle - 2, end - x, 4, colour)
+            self._dot(self._x(axis, float(estimate)), middle, colour, 4.5)
+        self._x_labels(axis, unit)
 
     def timeline(self) -> None:
         known = self.chart.known
         labels, axis = list(dict.fromkeys(point[1] for point in known)), axis_for([point[2] for point in known])
-        rows = dict(zip(labels, self._rows(labels, []), strict=True))
-        self.left += 14
-        self._upright_grid(axis)
+        rows = dict(zip(labels, self._rows(labels, [""] * len(labels)), strict=True))
+        self.left, self.right = 6, _WIDTH - 6
+        for middle in rows.values():
+            self._uprights(axis, middle)
         for name, label, moment in known:
-            self._dot(self._x(axis, axis.number(moment)), rows[label], _colour(self.series.index(name)), 4.5)
-        self._x_labels(axis)
+            self._dot(self._x(axis, axis.number(moment)), rows[label], _colour(self.series.index(name)), 5)
+        self._x_labels(axis, axis.label)
 
     def _legend(self) -> None:
-        names = self.series if len(self.series) > 1 or self.chart.kind == "timeline" else []
-        entries = [(_label(name), _colour(n), _dash(n) != "none") for n, name in enumerate(names)]
-        entries += [(f"{self.chart.mark_label} ({mark:g})", _INK, True) for mark in self.chart.marks]
+        chart = self.chart
+        names = self.series if len(self.series) > 1 or chart.kind == "timeline" else []
+        entries = [(_label(name), _stroke(number)) for number, name in enumerate(names)]
+        entries += [(f"{chart.mark_label}: {mark:g}{'%' * (chart.unit == '%')}", "mark") for mark in chart.marks]
         x = 0.0
-        for label, colour, is_dashed in entries:
-            width = 28 + _LETTER * len(label)
-            if x + width > _WIDTH:
+        for label, kind in entries:
+            width = 32 + _LETTER * len(label)
+            if x and x + width > _WIDTH + 10:
                 x, self.top = 0, self.top + 18
-            if is_dashed:
-                self._line(x, self.top + 5, x + 12, self.top + 5, colour, is_dashed=True)
+            if kind == "mark":
+                self._line(x, self.top + 6, x + 16, self.top + 6, kind)
+            elif chart.kind == "lines":
+                self.shapes.append(
+                    f'<polyline class="{kind}" points="{x:.0f},{self.top + 6} {x + 16:.0f},{self.top + 6}"/>'
+                )
             else:
-                self._box(x, self.top, 11, 11, colour)
-            self._text(x + 16, self.top + 10, label)
+                self._box(x + 5, self.top + 1, 11, 11, kind)
+            self._text(x + 20, self.top + 11, label)
             x += width
-        self.top += 20 if entries else 0
+        self.top += 22 if entries else 0
 
     def _rows(self, labels: Sequence[Any], values: Sequence[str]) -> list[float]:
-        """Writes each row's label on the left and its value on the right, and gives the middle of each."""
-        names = list(map(_label, labels))
-        middles = [self.top + _ROW * (row + 0.5) for row in range(len(names))]
-        self.left, self.bottom = 12 + _LETTER * max(map(len, names)), self.top + _ROW * len(names)
-        self.right = min(self.right, _WIDTH - 12 - _LETTER * max(map(len, values), default=0))
-        for middle, name in zip(middles, names, strict=True):
-            self._text(0, middle + 4, name, colour=_INK)
-        for middle, value in zip(middles, values, strict=False):
-            self._text(_WIDTH, middle + 4, value, "end", _INK)
-        return middles
+        """Writes each row's label on the left and its value on the right, and gives the middle of each one's bar."""
+        tops = [self.top + _ROW * row for row in range(len(labels))]
+        self.bottom = self.top + _ROW * len(labels)
+        for top, label, value in zip(tops, labels, values, strict=True):
+            self._text(0, top + 12, _label(label, int(_WIDTH / _LETTER) - len(value) - 3), kind="ink")
+            self._text(_WIDTH, top + 12, value, "end", "ink")
+        return [top + 23 for top in tops]
 
-    def _upright_grid(self, axis: Axis) -> None:
-        for value, _ in axis.ticks:
-            self._line(self._x(axis, value), self.top, self._x(axis, value), self.bottom, _GRID)
+    def _uprights(self, axis: Axis, middle: float) -> None:
+        """A row's ruler and marks. They stop short of its label."""
+        if axis.ticks:
+            self._line(self.left, middle, self.right, middle, "grid")
+        for value, kind in [*((tick, "grid") for tick, _ in axis.ticks), *((m, "mark") for m in self.chart.marks)]:
+            self._line(self._x(axis, value), middle - 8, self._x(axis, value), middle + 9, kind)
 
-    def _upright_marks(self, axis: Axis) -> None:
-        for mark in self.chart.marks:
-            self._line(self._x(axis, mark), self.top, self._x(axis, mark), self.bottom, _INK, is_dashed=True)
-
-    def _x_labels(self, axis: Axis) -> None:
+    def _x_labels(self, axis: Axis, name: str) -> None:
         free_from = 0.0
         for value, label in sorted(axis.ticks):
             half = _LETTER * len(label) / 2
             x = min(max(self._x(axis, value), half), _WIDTH - half)
             if x - half >= free_from:
+                self._line(self._x(axis, value), self.bottom, self._x(axis, value), self.bottom + 4, "axis")
                 self._text(x, self.bottom + 17, label, "middle")
-                free_from = x + half + 2
+                free_from = x + half + 4
         self.bottom += 22
-        if self.chart.x_label:
-            self._text((self.left + self.right) / 2, self.bottom + 11, self.chart.x_label, "middle")
+        if name:
+            self._text((self.left + self.right) / 2, self.bottom + 11, name, "middle")
             self.bottom += 16
 
     def _x(self, axis: Axis, number: float) -> float:
         return self.left + axis.share(number) * (self.right - self.left)
 
-    def _text(self, x: float, y: float, text: str, anchor: str = "start", colour: str = "") -> None:
-        fill = f' fill="{colour}"' if colour else ""
-        self.shapes.append(f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}"{fill}>{escape(text)}</text>')
+    def _text(self, x: float, y: float, text: str, anchor: str = "", kind: str = "") -> None:
+        if classes := f"{anchor} {kind}".strip():
+            classes = f' class="{classes}"'
+        self.shapes.append(f'<text x="{x:.0f}" y="{y:.0f}"{classes}>{escape(text)}</text>')
 
-    def _line(self, x: float, y: float, to_x: float, to_y: float, colour: str, is_dashed: bool = False) -> None:
-        dashes = ' stroke-dasharray="4 3"' if is_dashed else ""
-        self.shapes.append(f'<path d="M{x:.1f} {y:.1f}L{to_x:.1f} {to_y:.1f}" stroke="{colour}"{dashes}/>')
+    def _line(self, x: float, y: float, to_x: float, to_y: float, kind: str) -> None:
+        self.shapes.append(f'<path class="{kind}" d="M{x:.1f} {y:.1f}L{to_x:.1f} {to_y:.1f}"/>')
 
-    def _box(self, x: float, y: float, width: float, height: float, colour: str) -> None:
-        self.shapes.append(f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height}" fill="{colour}"/>')
+    def _box(self, x: float, y: float, width: float, height: float, kind: str) -> None:
+        self.shapes.append(f'<rect class="{kind}" x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height}"/>')
 
-    def _dot(self, x: float, y: float, colour: str, radius: float) -> None:
-        self.shapes.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{radius}" fill="{colour}"/>')
+    def _dot(self, x: float, y: float, kind: str, radius: float) -> None:
+        self.shapes.append(f'<circle class="{kind}" cx="{x:.1f}" cy="{y:.1f}" r="{radius}"/>')
 
 
 def _unbroken(points: dict[float, Any]) -> Iterator[list[float]]:
@@ -214,8 +212,9 @@ def _unbroken(points: dict[float, Any]) -> Iterator[list[float]]:
     runs: dict[int, list[float]] = defaultdict(list)
     breaks = 0
     for before, x in pairwise([-math.inf, *ordered]):
-        breaks += x - before > longest or not _is_known(points[x])
-        if _is_known(points[x]):
+        is_known = _is_known(points[x])
+        breaks += x - before > longest or not is_known
+        if is_known:
             runs[breaks].append(x)
     yield from runs.values()
 
@@ -225,13 +224,14 @@ def _is_known(value: Any) -> bool:
 
 
 def _colour(number: int) -> str:
-    return _COLOURS[number % len(_COLOURS)]
+    return f"s{number % _COLOURS}"
 
 
-def _dash(number: int) -> str:
-    return _DASHES[number // len(_COLOURS) % len(_DASHES)]
+def _stroke(number: int) -> str:
+    """Past the colours, series are told apart by dashes."""
+    return _colour(number) + " dashed" * (number // _COLOURS % 2)
 
 
-def _label(value: Any) -> str:
+def _label(value: Any, longest: int = 40) -> str:
     text = str(value) if is_number(value) else shown(value)
-    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline_assets.errors import UsageError, suggest
-from pipeline_assets.report.numbers import UNKNOWN, PartlyKnown, is_number, known_part, places_for, shown
+from pipeline_assets.report.numbers import UNKNOWN, Noted, PartlyKnown, is_number, known_part, places_for, shown
+from pipeline_assets.report.view import Heading, Line, Place
 from pipeline_assets.storage.connection import Row
 
 _LONG_TEXT = 40
@@ -14,20 +15,13 @@ _SHORT_TABLE = 12
 
 @dataclass(frozen=True)
 class ListingColumn:
-    heading: str
+    heading: Heading
     places: int | None
     """None for text."""
-    is_main: bool
-    """On a phone it stands beside the row's name, and the other columns go below."""
-    is_long: bool
 
     def cell(self, value: Any) -> str:
-        return UNKNOWN if value is None and self.places is not None else shown(value, self.heading, self.places)
-
-    @property
-    def classes(self) -> str:
-        marks = {"n": self.places is not None, "main": self.is_main, "long": self.is_long}
-        return " ".join(name for name, applies in marks.items() if applies)
+        value = value.value if isinstance(value, Noted) else value
+        return UNKNOWN if value is None and self.places is not None else shown(value, self.heading.text, self.places)
 
 
 def columns_of(rows: Sequence[Row], headings: Sequence[str], main: str) -> list[ListingColumn]:
@@ -40,24 +34,28 @@ def columns_of(rows: Sequence[Row], headings: Sequence[str], main: str) -> list[
     main = main or next((heading for heading in headings[1:] if heading in numeric), "")
     return [
         ListingColumn(
-            heading,
-            places_for(values[heading], heading) if heading in numeric else None,
-            heading == main,
-            any(isinstance(value, str) and len(value) > _LONG_TEXT for value in values[heading]),
+            Heading(h, h in numeric, h == main, any(isinstance(v, str) and len(v) > _LONG_TEXT for v in values[h])),
+            places_for(values[h], h) if h in numeric else None,
         )
-        for heading in headings
+        for h in headings
     ]
+
+
+def line_of(row: Row, columns: Sequence[ListingColumn], link: str = "", place: Place | None = None) -> Line:
+    values = [row.get(column.heading.text) for column in columns]
+    notes = {at: value.note for at, value in enumerate(values) if isinstance(value, Noted) and value.note}
+    return Line([column.cell(value) for column, value in zip(columns, values, strict=True)], link, notes, place)
 
 
 def total_cells(rows: Sequence[Row], columns: Sequence[ListingColumn], totals: Sequence[str]) -> list[str]:
     """The last line of a table. It adds up what is known, and says if that is not all."""
     cells = [f"Total of all {len(rows):,}" if len(rows) > _SHORT_TABLE else "Total"]
     for column in columns[1:]:
-        values = [row.get(column.heading) for row in rows]
+        values = [row.get(column.heading.text) for row in rows]
         known = [number for number in map(known_part, values) if is_number(number)]
-        lacks_some = any(value is None or isinstance(value, PartlyKnown) for value in values)
+        lacks_some = any(known_part(value) is None or isinstance(value, PartlyKnown) for value in values)
         total = None if not known else PartlyKnown(sum(known)) if lacks_some else sum(known)
-        cells.append(column.cell(total) if column.heading in totals else "")
+        cells.append(column.cell(total) if column.heading.text in totals else "")
     return cells
 
 

@@ -1,43 +1,53 @@
 """Fitting records into a page, column by column, for its script to unpack.
 
-Each distinct text is listed once, uncompressed, so that a search of the file finds any name that it holds.
-Numbers, and each record's places in those lists, are compressed.
+A column is its distinct values, and each record's place among them. Texts are listed uncompressed, so that a search
+of the file finds any name that it holds. Numbers and places are compressed.
 """
 
 import base64
 import json
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any
 
+import numpy as np
+import polars as pl
+
 from pipeline_assets.formatting import as_text
-from pipeline_assets.report.numbers import is_number, places_for, short_name, shown
-from pipeline_assets.report.periods import Period
+from pipeline_assets.report.numbers import places_for, short_name, shown
+from pipeline_assets.report.periods import Period, usual_periods
 from pipeline_assets.report.records import Records, Selection
+from pipeline_assets.report.totals import NUMERIC
 from pipeline_assets.storage.connection import Warehouse
 
 Packed = dict[str, Any]
-Rows = list[tuple[Any, ...]]
 _PLACE = ["source_file", "source_line"]
-_MOST_RECORDS = 250_000
+_PLAIN_TYPES = ("VARCHAR", "BOOLEAN", "DATE", "TIMESTAMP")
+_MOST_RECORDS, _TRIAL_RECORDS = 400_000, 20_000
 
 
-def pack(warehouse: Warehouse, selections: Sequence[Selection], most_bytes: int) -> Packed:
+def pack(warehouse: Warehouse, selections: Mapping[str, Selection], most_bytes: int) -> Packed:
     """The selections, with the sets of records that they are taken from. Small sets leave their room to large ones."""
-    sets = list(dict.fromkeys(selection.records for selection in selections))
-    keys = {r: list(dict.fromkeys(key for s in selections if s.records is r for key in s.equal)) for r in sets}
-    rows = {records: _newest_first(warehouse, records, keys[records]) for records in sets}
-    described = [_selection(selection, sets.index(selection.records)) for selection in selections]
+    keys: dict[str, dict[str, None]] = {}
+    for selection in selections.values():
+        keys.setdefault(selection.records.id, {}).update(dict.fromkeys(selection.equal))
+    records = {selection.records.id: selection.records for selection in selections.values()}
+    sets = {name: _Set(warehouse, records[name], list(keys[name])) for name in records}
+    positions = {name: position for position, name in enumerate(sets)}
+    described = {link: _selection(selection, positions[selection.records.id]) for link, selection in selections.items()}
     most_bytes -= len(as_json(described).encode())
-    packed: dict[Records, Packed] = {}
-    for records in sorted(sets, key=lambda records: len(rows[records])):
-        share = most_bytes // (len(sets) - len(packed))
-        packed[records] = _fitted(warehouse, records, keys[records], rows[records], share)
-        most_bytes -= len(as_json(packed[records]).encode())
-    return {"sets": [packed[records] for records in sets], "selections": described}
+    packed: dict[str, Packed] = {}
+    for name in sorted(sets, key=lambda name: sets[name].count):
+        packed[name], size = sets[name].fitted(max(most_bytes, 0) // (len(sets) - len(packed)))
+        most_bytes -= size
+    for selection in selections.values():
+        if selection.span and "periods" not in (own := packed[selection.records.id]):
+            own["periods"] = list(map(_period, usual_periods(selection.span)))
+    return {"sets": [packed[name] for name in sets], "selections": described}
 
 
 def as_json(value: Any) -> str:
@@ -46,84 +56,129 @@ def as_json(value: Any) -> str:
 
 
 def _selection(selection: Selection, position: int) -> Packed:
-    period = selection.period
+    headings = selection.headings
     return {
         "set": position,
         "title": shown(selection.title),
-        "period": period and [str(period.first), str(period.last), str(period)],
+        "period": selection.period and _period(selection.period),
         "equal": {key: _key(value) for key, value in selection.equal.items()},
-        "without": list(selection.without),
-    }
+        "hidden": [at for at, heading in enumerate(selection.records.columns) if heading not in headings],
+    } | ({"isStatement": True} if selection.span else {})
 
 
-def _newest_first(warehouse: Warehouse, records: Records, keys: list[str]) -> Rows:
-    """Each row has its day, its keys, its columns, and its file and line if the source has them."""
-    has_lines = set(_PLACE) <= warehouse.schema(f"from {records.source}").keys()
-    place = _PLACE if has_lines else []
-    selected = [f"({records.day or 'null'})::date", *keys, *records.columns.values(), *place]
-    order = ", ".join(["1 desc nulls first", *(f"{name} desc" for name in place)])
-    query = f"select {', '.join(selected)} from {records.source} order by {order} limit {_MOST_RECORDS + 1}"
-    return warehouse.tuples(query)
+def _period(period: Period) -> list[str]:
+    return [str(period.first), str(period.last), str(period)]
 
 
-def _fitted(warehouse: Warehouse, records: Records, keys: list[str], rows: Rows, most_bytes: int) -> Packed:
-    count = warehouse.value(f"select count(*) from {records.source}") if len(rows) > _MOST_RECORDS else len(rows)
-    kept = _whole_days(rows, _MOST_RECORDS)
-    while True:
-        packed = _packed(records, keys, kept[::-1])
-        if (size := len(as_json(packed).encode())) <= most_bytes or not kept:
-            break
-        kept = _whole_days(rows, int(0.95 * len(kept) * max(most_bytes, 0) / size))
-    # The newest day that lacks a record. A selection that starts after it is whole.
-    cut: date | None = rows[len(kept)][0] if len(kept) < count else None
-    left_out = f"{count - len(kept):,} of {count:,} records" + (f", up to {Period(cut, cut)}," if cut else "")
-    return packed | {"cut": {"day": cut and str(cut), "text": left_out} if len(kept) < count else None}
+class _Set:
+    def __init__(self, warehouse: Warehouse, records: Records, keys: list[str]) -> None:
+        self.records, self.keys = records, keys
+        self.has_lines = set(_PLACE) <= warehouse.schema(f"from {records.source}").keys()
+        day = f"({records.day or 'null'})::date"
+        selected = [day, *keys, *records.columns.values(), *(_PLACE if self.has_lines else ())]
+        named = f"select {', '.join(f'({sql}) as c{at}' for at, sql in enumerate(selected))} from {records.source}"
+        columns = [
+            name if NUMERIC.match(kind) or kind in _PLAIN_TYPES else f"{name}::varchar as {name}"
+            for name, kind in warehouse.schema(named).items()
+        ]
+        self.count, first = self._reach(warehouse, day)
+        order = ["c0 desc nulls first", *(f"c{len(selected) - back} desc" for back in (2, 1) if self.has_lines)]
+        reached = f"c0 >= '{first}' or c0 is null" if first else "true"
+        self.newest_first = warehouse.frame(f"""
+            select {", ".join(columns)} from ({named}) where {reached}
+            order by {", ".join(order)} limit {min(self.count, _MOST_RECORDS + 1)}""")
+
+    def _reach(self, warehouse: Warehouse, day: str) -> tuple[int, date | None]:
+        """The count of all records, and the first day that is worth reading if not every one is."""
+        days = warehouse.tuples(
+            f"select {day}, count(*) from {self.records.source} group by 1 order by 1 desc nulls first"
+        )
+        counts = np.cumsum([count for _, count in days])
+        beyond = int(np.searchsorted(counts, _MOST_RECORDS, "right"))
+        return int(counts[-1]) if days else 0, days[beyond][0] if beyond < len(days) else None
+
+    def fitted(self, most_bytes: int) -> tuple[Packed, int]:
+        """The newest records that fit, and their size. Where most can't, a trial with a few tells how many do."""
+        is_trial = self.count > _MOST_RECORDS
+        kept = self._whole_days(_TRIAL_RECORDS if is_trial else _MOST_RECORDS)
+        while True:
+            packed = self._packed(self.newest_first.head(kept).reverse())
+            size = len(as_json(packed).encode())
+            if not kept or (size <= most_bytes and not is_trial):
+                break
+            kept, is_trial = self._whole_days(min(int(0.95 * kept * most_bytes / size), _MOST_RECORDS)), False
+        if kept < self.count:
+            # The newest day that lacks a record. A period that starts after it is whole.
+            cut: date | None = self.newest_first["c0"][kept]
+            packed["cut"] = {"day": cut and str(cut), "count": self.count - kept}
+        return packed, size
+
+    def _whole_days(self, most: int) -> int:
+        """How many of the first records to take, so as to end with a whole day unless not even one fits."""
+        days = self.newest_first["c0"]
+        if len(days) <= most:
+            return len(days)
+        return int(days.head(most).ne_missing(days.slice(most, 1)).sum()) or most
+
+    def _packed(self, frame: pl.DataFrame) -> Packed:
+        records, columns = self.records, iter(frame)
+        streams: dict[str, int] = {}
+
+        def stream(content: bytes) -> int:
+            """Columns that go together, as a name and its id do, share one."""
+            packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
+            text = base64.b64encode(packer.compress(content) + packer.flush()).decode()
+            return streams.setdefault(text, len(streams))
+
+        def places(numbers: pl.Series) -> Packed:
+            """Byte by byte, since the high ones hardly vary. Those that mostly count up are kept as steps."""
+            codes = numbers.to_numpy().astype("<u4")
+            steps = np.diff(codes, prepend=np.uint32(0))
+            in_steps = bool(np.count_nonzero(steps <= 1) > 0.9 * len(steps))
+            planes = (steps if in_steps else codes).astype("<u4").view(np.uint8).reshape(-1, 4).T
+            return {"stream": stream(planes.tobytes()), "inSteps": in_steps}
+
+        def texts(column: pl.Series, written: Any) -> Packed:
+            firsts = column.to_frame("value").with_row_index().select(pl.col("index").min().over("value")).to_series()
+            values = column.unique(maintain_order=True).to_list()
+            return {"texts": list(map(written, values))} | places(firsts.rank("dense") - 1)
+
+        def described(heading: str, column: pl.Series) -> Packed:
+            # Whole numbers that are not added up are mostly ids, which take no commas.
+            if not column.dtype.is_numeric() or (heading not in records.totals and column.dtype.is_integer()):
+                return texts(column, as_text if column.dtype.is_integer() else shown)
+            column = column.set(~column.is_finite().fill_null(True), None) if column.dtype.is_float() else column
+            units, decimals = _in_smallest_units(column.drop_nulls().unique().sort(), heading)
+            steps = ",".join(str(unit - before) for before, unit in pairwise([0, *units]))
+            numbers = {"units": stream(steps.encode()), "places": decimals, "optional": heading in records.optional}
+            return numbers | places(column.rank("dense").fill_null(0))
+
+        packed: Packed = {
+            "source": " ".join(records.source.split()),
+            "day": records.day,
+            "note": records.note,
+            "totals": list(records.totals),
+            "count": len(frame),
+            "days": texts(next(columns), _key),
+            "keys": [{"sql": key} | texts(next(columns), _key) for key in self.keys],
+            "columns": [{"heading": heading} | described(heading, next(columns)) for heading in records.columns],
+        }
+        if self.has_lines:
+            packed["files"] = texts(next(columns), lambda file: shown(short_name(file or "")))
+            packed["lines"] = places(next(columns).fill_null(0))
+        return packed | {"streams": list(streams)}
 
 
-def _whole_days(rows: Rows, most: int) -> Rows:
-    """The first rows, ending with a whole day unless not even one fits."""
-    if len(rows) <= most:
-        return rows
-    return [row for row in rows[:most] if row[0] != rows[most][0]] or rows[:most]
-
-
-def _packed(records: Records, keys: list[str], rows: Rows) -> Packed:
-    width = 1 + len(keys) + len(records.columns)
-    has_lines = not rows or len(rows[0]) > width
-    values = iter(list(zip(*rows, strict=True)) or [()] * (width + len(_PLACE)))
-    streams: list[str] = []
-
-    def listed(column: Sequence[Any]) -> list[Any]:
-        column = [as_text(value) if isinstance(value, list | dict) else value for value in column]
-        places = {value: str(place) for place, value in enumerate(dict.fromkeys(column))}
-        streams.append(",".join(map(places.__getitem__, column)))
-        return list(places)
-
-    def described(heading: str, column: Sequence[Any]) -> Packed:
-        sample = next((value for value in column if value is not None), None)
-        # Whole numbers that are not added up are mostly ids, which take no commas.
-        if heading not in records.totals and (not is_number(sample) or isinstance(sample, int)):
-            return {"texts": [str(value) if is_number(value) else shown(value) for value in listed(column)]}
-        known = {value for value in column if value is not None and math.isfinite(value)}
-        places = places_for(known, heading)
-        units = {value: str(round(Decimal(str(value)).scaleb(places))) for value in known}
-        streams.append(",".join(units.get(value, "") for value in column))
-        return {"places": places, "optional": heading in records.optional}
-
-    packed: Packed = {
-        "source": " ".join(records.source.split()),
-        "day": records.day,
-        "note": records.note,
-        "totals": list(records.totals),
-        "count": len(rows),
-        "days": [_key(day) for day in listed(next(values))],
-        "keys": [{"sql": key, "values": [_key(value) for value in listed(next(values))]} for key in keys],
-        "columns": [{"heading": h, "sql": sql} | described(h, next(values)) for h, sql in records.columns.items()],
-        "files": [shown(short_name(file or "")) for file in listed(next(values))] if has_lines else None,
-    }
-    if has_lines:
-        streams.append(",".join(str(line) for line in next(values)))
-    return packed | {"streams": base64.b64encode(zlib.compress("\n".join(streams).encode())).decode()}
+def _in_smallest_units(values: pl.Series, heading: str) -> tuple[list[int], int]:
+    """As whole numbers, so that the page's sums are exact; and how many of their digits are decimals."""
+    if values.dtype.is_float():
+        places = places_for([*values.gather_every(len(values) // 500 + 1), *values.tail(1)], heading)
+        return [round(Decimal(str(value)).scaleb(places)) for value in values], places
+    digits, scale = values.to_physical().to_list(), getattr(values.dtype, "scale", 0)
+    places = places_for([Decimal(math.gcd(*digits)).scaleb(-scale)], heading)
+    if places >= scale:
+        return [number * 10 ** (places - scale) for number in digits], places
+    return [round(number, places - scale) // 10 ** (scale - places) for number in digits], places
 
 
 def _key(value: Any) -> str | None:

@@ -1,12 +1,16 @@
-"""What can be written on: sections of charts, tables and records. It only collects; HTML comes later."""
+"""What can be written on: figures, and sections of charts, tables and records. It only collects; HTML comes later."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from pipeline_assets.report.charts import Chart
-from pipeline_assets.report.listings import ListingColumn, columns_of, total_cells
+from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.report.charts import Chart, svg
+from pipeline_assets.report.listings import columns_of, line_of, total_cells
+from pipeline_assets.report.numbers import Numeric, PartlyKnown, amount, movement
+from pipeline_assets.report.periods import Period
 from pipeline_assets.report.records import Selection
+from pipeline_assets.report.view import Drawing, Headline, Line, Listing, Place, Section, View
 from pipeline_assets.storage.connection import Row
 
 MOST_TABLE_ROWS = 3_000
@@ -16,63 +20,83 @@ _LEAST_ROWS = 12
 
 
 @dataclass(frozen=True)
-class Notice:
-    text: str
-    advice: str = ""
-    commands: Sequence[tuple[str, str]] = ()
-    """Each with when to use it."""
-    link: tuple[str, str] | None = None
-    """Its words, and the title of the section that it leads to."""
-    opens: Selection | None = None
-    is_grave: bool = False
+class Figure:
+    """One of the few that a page leads with."""
 
-
-@dataclass
-class Room:
-    """The bytes that a page and its sheets have left for tables."""
-
-    left: int = _TABLE_BYTES
-
-
-@dataclass(frozen=True)
-class Listing:
-    columns: Sequence[ListingColumn]
-    rows: Sequence[tuple[list[str], "Selection | Subpage | None"]]
-    """Each row's cells, and what it opens to."""
-    total: Sequence[str]
-    folded_under: str
-    left_out: int
-    query: str
-
-
-@dataclass
-class Section:
-    title: str
+    value: Numeric | PartlyKnown | str | None
+    unit: str = ""
+    _: KW_ONLY
+    before: Numeric | PartlyKnown | None = None
+    """What it was in the period that the page compares with."""
+    metric: str = ""
+    opens: "Selection | Subpage | None" = None
     note: str = ""
-    charts: list[Chart] = field(default_factory=list)
-    listings: list[Listing] = field(default_factory=list)
-    selections: list[Selection] = field(default_factory=list)
+    """What it rests on, if not the whole period."""
+    places: int | None = None
+
+    def headline(self, label: str, period: Period | None, link: str) -> Headline:
+        if isinstance(value := self.value, str):
+            return Headline(label, value, self.unit, "", self.note, self.metric, period, link)
+        unit = self.unit if self.unit != "%" and isinstance(value, Numeric) else ""
+        text = amount(value, self.unit, self.places).removesuffix(f" {unit}")
+        change = movement(value, self.before, self.unit, self.places)
+        return Headline(label, text, unit, change, self.note, self.metric, period, link)
 
 
-Figure = str | tuple[str, "Selection | Subpage"]
+@dataclass
+class Shared:
+    """What a page and its sheets have in common."""
+
+    room: int = _TABLE_BYTES
+    """The bytes that are left for tables."""
+    selections: dict[str, Selection] = field(default_factory=dict)
+    sheets: dict[str, "Subpage"] = field(default_factory=dict)
+
+    def link(self, target: "Selection | Subpage | None") -> str:
+        if target is None:
+            return ""
+        if isinstance(target, Selection):
+            self.selections[link := target.link] = target
+            return link
+        link = fingerprint(target.title)
+        while self.sheets.setdefault(link, target) is not target:  # Another sheet has the same title.
+            link = fingerprint(link)
+        return link
 
 
 class Subpage:
     """A page of its own, which a figure or a row opens to. Text is always shown as text."""
 
-    def __init__(self, title: str, room: Room) -> None:
-        self.title, self._room = title, room
-        self.answer = self.period = ""
-        self.figures: Mapping[str, Figure] = {}
+    def __init__(self, title: str, shared: Shared) -> None:
+        self.title, self.shared = title, shared
+        self.answer = self.when = ""
+        self.figures: list[Headline] = []
         self.sections: list[Section] = []
 
-    def lead(self, answer: str, figures: Mapping[str, Figure] | None = None, period: object = "") -> None:
-        """The answer in a plain sentence, and a few figures of a period, each alone or with what it opens to."""
-        self.answer, self.figures, self.period = answer, figures or {}, str(period)
+    @property
+    def view(self) -> View:
+        return View(self.title, self.answer, self.when, self.figures, self.sections)
 
-    def section(self, title: str, note: str = "") -> None:
-        """Starts a section, which takes the charts and tables that follow."""
-        self.sections.append(Section(title, note))
+    def lead(
+        self,
+        answer: str,
+        figures: "Mapping[str, Figure | str | tuple[str, Selection | Subpage]] | None" = None,
+        period: object = "",
+        against: object = "",
+    ) -> None:
+        """The answer in a plain sentence, and a few figures of a period. `against` is what their `before` is of."""
+        self.answer, self.figures = answer, []
+        for label, given in (figures or {}).items():
+            figure = Figure(given[0], opens=given[1]) if isinstance(given, tuple) else given
+            figure = figure if isinstance(figure, Figure) else Figure(str(figure))
+            days = period if isinstance(period, Period) else None
+            self.figures.append(figure.headline(label, days, self.shared.link(figure.opens)))
+        is_compared = against and any(figure.change for figure in self.figures)
+        self.when = f"{period}, against {against}" if is_compared else str(period)
+
+    def section(self, title: str, note: str = "", *, is_for_analyst: bool = False) -> None:
+        """Starts a section, which takes the charts and tables that follow. The app leaves out an analyst's."""
+        self.sections.append(Section(title, note, is_for_analyst=is_for_analyst))
 
     def table(
         self,
@@ -91,23 +115,26 @@ class Subpage:
         """
         if not rows:
             return
-        opens = next((key for row in rows for key, value in row.items() if isinstance(value, Selection | Subpage)), "")
-        columns = columns_of(rows, [heading for heading in rows[0] if not opens or heading != opens], main)
-        markup = sum(_MARKUP_BYTES + len(column.heading) for column in columns)
-        kept = []
+        targets = (key for row in rows for key, value in row.items() if isinstance(value, Selection | Subpage | Place))
+        opens = next(targets, None)
+        columns = columns_of(rows, [heading for heading in rows[0] if heading != opens], main)
+        markup = sum(_MARKUP_BYTES + len(column.heading.text) for column in columns)
+        lines = []
         for row in rows[:MOST_TABLE_ROWS]:
-            cells = [column.cell(row.get(column.heading)) for column in columns]
-            kept.append((cells, row.get(opens) if opens else None))
-            self._room.left -= markup + len("".join(cells).encode())
-            if self._room.left < 0 and len(kept) >= _LEAST_ROWS:
+            if isinstance(target := row.get(opens) if opens else None, Place):
+                lines.append(line_of(row, columns, place=target))
+            else:
+                lines.append(line_of(row, columns, self.shared.link(target)))
+            self.shared.room -= markup + len("".join(lines[-1].cells).encode())
+            if self.shared.room < 0 and len(lines) >= _LEAST_ROWS:
                 break
-        total = total_cells(rows, columns, totals) if totals and len(rows) > 1 else []
-        left_out = max(count, len(rows)) - len(kept)
-        self._current.listings.append(Listing(columns, kept, total, folded_under, left_out, query))
+        total = Line(total_cells(rows, columns, totals)) if totals and len(rows) > 1 else None
+        headings, left_out = [column.heading for column in columns], max(count, len(rows)) - len(lines)
+        self._current.listings.append(Listing(headings, lines, total, folded_under, left_out, query))
 
     def list_records(self, selection: Selection) -> None:
         """Shows the records here, each with its file and line."""
-        self._current.selections.append(selection)
+        self._current.records.append(self.shared.link(selection))
 
     def lines(
         self,
@@ -136,7 +163,7 @@ class Subpage:
 
     def _add(self, chart: Chart) -> None:
         if chart.known:
-            self._current.charts.append(chart)
+            self._current.drawings.append(Drawing(chart.title, svg(chart)))
 
     @property
     def _current(self) -> Section:

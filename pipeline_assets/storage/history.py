@@ -1,6 +1,6 @@
 """The lasting history: a record of each run, the figures as they were last published, and those that moved."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from enum import StrEnum
@@ -59,6 +59,23 @@ def restatements_sql(since: date | None) -> str:
     return f"""
         select run, {_PUBLISHED_AT}, day, figure, before, after, cause
         from ledger.restatements join ledger.runs using (run) where {_is_since(since)} order by run, day, figure"""
+
+
+def latest_restatements(
+    warehouse: Warehouse, figures: Sequence[str], with_others: bool, most: int
+) -> tuple[list[tuple[datetime, Restatement]], int]:
+    """The newest first, each with its time, and how many there are. Those of the run under way are among them.
+
+    `with_others` adds other figures, where none of these moved on that day in that run.
+    """
+    found = warehouse.tuples(f"""
+        select {_PUBLISHED_AT}, day, figure, before, after, cause, count(*) over () from (
+            select restatements.*, coalesce(published_at, {literal(now())}) as published_at,
+                list_position({literal(figures)}::varchar[], figure) as place
+            from ledger.restatements left join ledger.runs using (run)
+            qualify place is not null or ({with_others} and count(place) over (partition by run, day) = 0)
+        ) order by run desc, day desc, place, figure limit {most}""")
+    return [(row[0], Restatement(*row[1:-1])) for row in found], found[0][-1] if found else 0
 
 
 _PUBLISHED_AT = "date_trunc('second', (published_at at time zone 'UTC')::timestamp) as published_at"

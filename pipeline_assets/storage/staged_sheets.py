@@ -88,6 +88,11 @@ def contradicted_files(warehouse: Warehouse, feed: Feed) -> list[tuple[str, ...]
         order by source_file, version""")
 
 
+def proved_sheets_sql(feed: Feed) -> str:
+    proved = f"select id from ledger.files where proof = '{Proof.PROVED}'"
+    return f"select sheet_id from {sheets_of(feed)} where file_id in ({proved})"
+
+
 def sheets_of(feed: Feed) -> str:
     """The feed's staged sheets, as a subquery."""
     return f"(select * from state.sheets where feed = {literal(feed.suffix)})"

@@ -66,7 +66,8 @@ def test_lost_energy_by_cause(site):
     assert site.rows(f"{ranked} where turbine_id = 'BLIND'") == [(None, None, None)]
 
     # Only farm A has a log, so the others neither have an availability nor dilute the fleet's.
-    known = 1 - 4.5 / (4 * 8 * 24)
+    # T1 was down for 4.5 hours in the log and 3 outside it, and nothing tells of its silent day.
+    known = 1 - (4.5 + 3) / ((4 * 8 - 1) * 24)
     assert site.column("select availability from fct_farm_metrics order by farm_id") == [approx(known), *[None] * 3]
     assert json.loads(site.ask("metrics", "wind", "availability", "--format", "json")) == [
         {"availability": approx(known)}

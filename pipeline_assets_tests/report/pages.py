@@ -8,11 +8,14 @@ def source(site, business=None):
     return site.home.report(business or site.business).read_text(encoding="utf-8")
 
 
+def visible(markup):
+    return " ".join(html.unescape(re.sub(r"(?s)<(script|head|svg|template)\b.*?</\1>|<[^>]+>", " ", markup)).split())
+
+
 def text(site, business=None):
-    visible = re.sub(r"(?s)<(script|head|svg|template)\b.*?</\1>|<[^>]+>", " ", source(site, business))
-    return " ".join(html.unescape(visible).split())
+    return visible(source(site, business))
 
 
 def top(site, business=None):
     """The notices, the lead and its figures."""
-    return text(site, business).partition("Open this file in a browser")[0]
+    return visible(source(site, business).partition('<nav class="chips"')[0])

@@ -7,7 +7,7 @@ from pipeline_assets.report.axes import axis_for
 from pipeline_assets.report.charts import Chart, svg
 from pipeline_assets.report.listings import columns_of, total_cells
 from pipeline_assets.report.numbers import amount, change, shown
-from pipeline_assets.report.periods import Period, latest_day
+from pipeline_assets.report.periods import Period, usual_span
 
 DAY = date(2025, 3, 14)
 
@@ -43,7 +43,7 @@ def test_part_of_a_month_is_compared_with_the_same_part():
 )
 def test_only_a_few_records_long_after_the_rest_are_strays(gap, records, is_latest):
     counts = {DAY - timedelta(back): 40 for back in range(10)} | {DAY + timedelta(gap): records}
-    assert latest_day(counts) == (DAY + timedelta(gap) if is_latest else DAY)
+    assert usual_span(counts).last == (DAY + timedelta(gap) if is_latest else DAY)
 
 
 @pytest.mark.parametrize(("days", "label"), [(0, "14 Mar"), (10, "14 Mar"), (200, "Jan 2025"), (3000, "2024")])
@@ -59,7 +59,7 @@ def test_a_line_breaks_where_a_value_is_unknown():
 
 def test_an_interval_that_is_shown_from_zero_is_not_drawn_as_a_gain():
     gain, touching = (svg(Chart("intervals", "", [("T1", 2.0, low, 4.0)], "%", 0)) for low in (0.2, 0.04))
-    assert "#0072b2" in gain and "#0072b2" not in touching
+    assert "unclear" in touching and "unclear" not in gain
 
 
 @pytest.mark.parametrize(("other", "total"), [(None, "2 + unknown"), ("", "2")])

@@ -54,12 +54,14 @@ def test_a_business_of_ones_own_is_compared_restated_and_told_of_failures(site):
     site.drop("shop/sales/a.csv", HEADER + rows)
     site.build(reports=True)
     assert "1 to 10 March 2025: total 347.73 EUR" in top(site) and "125.91" not in text(site)
-    assert "248% more than 100 EUR for 1 to 10 February 2025" in top(site) and "By product" in text(site)
+    assert "against 1 to 10 February 2025 Total 347.73 EUR ▲ 248% from 100.00" in top(site) and "By product" in text(
+        site
+    )
 
     site.drop("shop/sales/a.csv", HEADER + rows.replace("500", "450"))
     site.build(reports=True)
-    assert "1 earlier day changed" in top(site) and "20 Feb 2025, sales 450 500" in text(site)
-    assert "sales/a.csv was saved again" in text(site) and "sales/a.csv, line 3 Total eur 500 → 450" in text(site)
+    assert "Total for 20 February 2025 went from 500 EUR to 450 EUR" in top(site)
+    assert re.search(r"Total, 20 Feb 2025 450 EUR 500 EUR .{16,17} sales/a.csv line 3", text(site))
 
     site.drop("shop/sales/b.csv", HEADER + "D,2025-03-11,Rye,5,1,-5\n")
     site.attempt(reports=True)
@@ -77,7 +79,7 @@ def test_a_held_file_comes_with_its_answers(site):
     site.declare(SALES)
     site.drop("shop/sales/a.csv", HEADER + "A,03/04/2025,Rye,5,1,5\n")
     site.attempt(reports=True)
-    assert "sales/a.csv is in no total" in top(site) and 'pipeline decide "shop/sales/a.csv" day-first' in top(site)
+    assert "Meanwhile it is in no total" in top(site) and 'pipeline decide "shop/sales/a.csv" day-first' in top(site)
 
 
 def test_currencies_are_never_added_to_each_other(site):

@@ -30,11 +30,12 @@ USUAL_DAYS, TREND_DAYS, COMPARED_MONTHS = 14, 90, 12
 def write(page: Page) -> None:
     if not (span := page.span("int_daily_operations", "mill_date")):
         return
-    for doubles in page.warehouse.column(NO_LIKELY_DOUBLES.sql)[:1]:
-        page.notice(doubles, "Take it out of one file. Checks, at the end, lists every such pair of files.")
+    if doubles := page.warehouse.column(NO_LIKELY_DOUBLES.sql):
+        more = f" The same goes for {counted(len(doubles) - 1, 'more pair')} of files." * (len(doubles) > 1)
+        page.notice(doubles[0], f"Take it out of one file.{more}")
     days = page.warehouse.rows("from fct_daily_operations order by mill_date, mill_id")
     _latest_day(page, days, Page.Period.ending(span.last))
-    _farmers(page)
+    _farmers(page, span)
     _trends(page, days, Page.Period.ending(span.last, TREND_DAYS).within(span))
     _months(page, days, span)
     _year_over_year(page, [day for day in days if day["mill_date"] in span])
@@ -44,31 +45,32 @@ def _latest_day(page: Page, days: list[Row], today: Page.Period) -> None:
     latest = _during(days, today)
     mills, sums = {day["mill_id"] for day in latest}, _sums(latest)
     who = "the mills" if len(mills) > 1 else f"Mill {min(mills)}"
-    farmers = page.warehouse.value(
-        "select count(distinct farmer_key) from int_daily_operations where mill_date = ? and not is_advance_payment",
-        today.last,
-    )
     answer = (
-        f"On {today} {who} took in {page.amount(sums[PADDY], 'kg')} of paddy from {counted(farmers, 'farmer')}, "
+        f"On {today} {who} took in {page.amount(sums[PADDY], 'kg')} of paddy, "
         f"and paid out {sums[PAID] + sums[ADVANCES]:,} kyat."
     )
     if len(mills) == 1:
         answer += f" Mill {3 - min(mills)} has no records for that day."
-    if rejected := page.rejected(today):
-        answer += f" That leaves out {counted(rejected, 'row')} that could not be read."
-    figures: dict[str, Page.Figure] = {
-        "Paddy": (page.amount(sums[PADDY], "kg"), RECORDS.where("Deliveries and advances", today)),
-    }
-    for label, heading, is_advance in (("Paid for paddy", PAID, False), ("Advances", ADVANCES, True)):
-        opens = RECORDS.where(label, today, {"is_advance_payment": is_advance})
-        figures[label] = (page.amount(sums[heading], "MMK"), opens)
     # A usual day is one of the same mills, so that a late file doesn't look like a bad day.
     before = Page.Period.ending(today.before().last, USUAL_DAYS)
     earlier = [day for day in _during(days, before) if day["mill_id"] in mills]
     dates = [_during(earlier, Page.Period.ending(on)) for on in {day["mill_date"] for day in earlier}]
-    if usual := [_sums(own)[PADDY] for own in dates if len(own) == len(mills)]:
-        figures[f"A usual day at {who} in the two weeks before"] = page.amount(median_low(usual), "kg")
-    page.lead(answer, figures, today)
+    usual = [_sums(own) for own in dates if len(own) == len(mills)]
+    rejected = page.rejected(today)
+    note = f"It leaves out {counted(rejected, 'row')} that could not be read." if rejected else ""
+
+    def figure(headings: list[str], unit: str, title: str, equal: Row, metric: str = "", note: str = "") -> Page.Figure:
+        now, *others = (sum(day[heading] for heading in headings) for day in (sums, *usual))
+        opens = RECORDS.where(title, today, equal)
+        return Page.Figure(now, unit, before=median_low(others or [None]), metric=metric, opens=opens, note=note)
+
+    figures = {
+        "Paddy": figure([PADDY], "kg", "Deliveries and advances", {}, "paddy_weight_kg", note),
+        "Paid, with advances": figure([PAID, ADVANCES], "MMK", "Deliveries and advances", {}, "paid_mmk", note),
+        "Deliveries": figure(["Deliveries"], "", "Deliveries", {"is_advance_payment": False}),
+        "Advances": figure([ADVANCES], "MMK", "Advances", {"is_advance_payment": True}),
+    }
+    page.lead(answer, figures, today, "a usual day of the two weeks before")
 
     page.section("The latest day", f"{today}.")
     grades = [(grade, _mill(day), day[column]) for grade, column in GRADES.items() for day in latest if day[column]]
@@ -86,17 +88,19 @@ def _latest_day(page: Page, days: list[Row], today: Page.Period) -> None:
     page.table(rows, totals=list(sums))
 
 
-def _farmers(page: Page) -> None:
+def _farmers(page: Page, span: Page.Period) -> None:
     farmers = page.warehouse.rows("from dim_farmers order by farmer_key")
     everything = Page.Period(min(f["first_seen_on"] for f in farmers), max(f["last_seen_on"] for f in farmers))
-    page.section("Farmers", f"Both mills together, {everything}. Open a farmer for a statement. {RECORDS.note}")
+    page.section(
+        "Farmers", f"Both mills together, {everything}. Open a farmer for a statement of any period. {RECORDS.note}"
+    )
     rows = [
         {
             "Farmer": farmer["farmer_name"],
             **_sums([farmer]),
             "Last seen": farmer["last_seen_on"],
-            "opens": RECORDS.where(
-                f"Statement for {farmer['farmer_name']}", equal={"farmer_key": farmer["farmer_key"]}, without=["Farmer"]
+            "opens": RECORDS.statement(
+                f"Statement for {farmer['farmer_name']}", span, {"farmer_key": farmer["farmer_key"]}, without=["Farmer"]
             ),
         }
         for farmer in farmers
@@ -129,6 +133,9 @@ def _months(page: Page, days: list[Row], span: Page.Period) -> None:
         own = _during(days, month)
         period = month.within(span) if own[-1]["mill_date"] in span else month
         rows.append({"Month": str(period), **_sums(own), "opens": RECORDS.where("Deliveries and advances", period)})
+    if len(rows) > 1:
+        bars = [("Paddy", row["Month"], row[PADDY]) for row in reversed(rows[:COMPARED_MONTHS])]
+        page.bars("Paddy by month" + f", the latest {COMPARED_MONTHS}" * (len(rows) > COMPARED_MONTHS), bars, "kg")
     page.table(rows, totals=list(_sums([])))
 
 
@@ -152,9 +159,9 @@ def _year_over_year(page: Page, days: list[Row]) -> None:
                         "opens": RECORDS.where(f"Mill {mill}", period, {"mill_id": mill}),
                     }
                 )
-    note = "Each mill against its own same days of the year before."
-    page.section("Year over year", note if rows else "There are no such days a year earlier to compare with yet.")
-    page.table(rows)
+    if rows:
+        page.section("Year over year", "Each mill against its own same days of the year before.")
+        page.table(rows)
 
 
 def _sums(rows: list[Row]) -> Row:

@@ -29,9 +29,9 @@ class _Term:
     level: str = ""
 
 
-def compute(warehouse: Warehouse) -> Iterator[Row]:
+def compute(warehouse: Warehouse, source: str = "int_batch_quality") -> Iterator[Row]:
     columns = ", ".join([*STEPS, *(f"{name}::varchar as {name}" for name in GROUPS)])
-    batches = warehouse.frame(f"select not is_pass as failed, {columns} from int_batch_quality order by batch_id")
+    batches = warehouse.frame(f"select not is_pass as failed, {columns} from {source} order by batch_id")
     usable = _without_one_sided_levels(batches)
     baselines = {name: (_levels(usable, name) or _levels(batches, name) or {"": 0}) for name in GROUPS}
     effects = _fit(usable)

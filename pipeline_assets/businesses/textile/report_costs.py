@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
 
-from pipeline_assets.api import Row, Warehouse
+from pipeline_assets.api import Page, Row, Warehouse
 
-from .fct_quality_drivers import GROUPS, STEPS
+from .fct_quality_drivers import GROUPS, STEPS, compute
 
 Z_95 = NormalDist().inv_cdf(0.975)
 NAMES = {
@@ -45,16 +45,19 @@ class Cost:
         return self.failed - self.batches * odds / (odds + self.batches - self.failed)
 
 
-def costs_of(warehouse: Warehouse) -> list[Cost]:
-    """The dearest first."""
-    drivers = warehouse.rows("from fct_quality_drivers where odds_ratio > 0 and ci_low > 0")
-    costs = [_of_measurement(warehouse, driver) for driver in drivers if driver["factor"] in STEPS]
+def costs_of(warehouse: Warehouse, period: Page.Period) -> list[Cost]:
+    """Of these days alone, the dearest first. The table has the drivers of all days."""
+    source = f"(from int_batch_quality where {period.sql('production_date')})"
+    is_all = warehouse.value(f"select bool_and({period.sql('production_date')}) from int_batch_quality")
+    fitted = warehouse.rows("from fct_quality_drivers") if is_all else compute(warehouse, source)
+    drivers = [driver for driver in fitted if (driver.get("ci_low") or 0) > 0]
+    costs = [_of_measurement(warehouse, source, driver) for driver in drivers if driver["factor"] in STEPS]
     for factor in GROUPS:
-        costs += _of_levels(warehouse, factor, [driver for driver in drivers if driver["factor"] == factor])
+        costs += _of_levels(warehouse, source, factor, [driver for driver in drivers if driver["factor"] == factor])
     return sorted((cost for cost in costs if cost.failed and cost.log_odds > 0), key=lambda cost: -cost.extra())
 
 
-def _of_levels(warehouse: Warehouse, factor: str, drivers: list[Row]) -> Iterator[Cost]:
+def _of_levels(warehouse: Warehouse, source: str, factor: str, drivers: list[Row]) -> Iterator[Cost]:
     """Against the level a quarter of the way from best to worst. The best may owe its place to luck, and
     the model's own baseline is the commonest, which may be the worst of all.
     """
@@ -62,7 +65,7 @@ def _of_levels(warehouse: Warehouse, factor: str, drivers: list[Row]) -> Iterato
         return
     effects = {drivers[0]["compared_with"]: (0.0, 0.0)} | {driver["level"]: _effect(driver) for driver in drivers}
     usual = sorted(effects, key=effects.__getitem__)[(len(effects) - 1) // 4]
-    counts = f"select {factor}, count(*), count(*) filter (not is_pass) from int_batch_quality group by 1 order by 1"
+    counts = f"select {factor}, count(*), count(*) filter (not is_pass) from {source} group by 1 order by 1"
     for level, batches, failed in warehouse.tuples(counts):
         if str(level) in effects:
             (own, own_error), (other, other_error) = effects[str(level)], effects[usual]
@@ -72,14 +75,14 @@ def _of_levels(warehouse: Warehouse, factor: str, drivers: list[Row]) -> Iterato
             yield Cost(name, other_name, batches, failed, own - other, error, {factor: level})
 
 
-def _of_measurement(warehouse: Warehouse, driver: Row) -> Cost:
+def _of_measurement(warehouse: Warehouse, source: str, driver: Row) -> Cost:
     """The batches on the bad side of the median, against the same batches at the median."""
     factor, (slope, error) = driver["factor"], _effect(driver)
-    middle = warehouse.value(f"select round(median({factor}), 1) from int_batch_quality")
+    middle = warehouse.value(f"select round(median({factor}), 1) from {source}")
     side, words = (">", "above") if slope > 0 else ("<", "below")
     [(batches, failed, distance)] = warehouse.tuples(f"""
         select count(*), count(*) filter (not is_pass), coalesce(avg(abs({factor} - {middle})), 0)
-        from int_batch_quality where {factor} {side} {middle}""")
+        from {source} where {factor} {side} {middle}""")
     steps, name = distance / STEPS[factor][0], NAMES[factor].format(f"{words} {middle:g}")
     usual = NAMES[factor].format(f"{middle:g}").partition(" ")[2]
     return Cost(name, usual, batches, failed, abs(slope) * steps, error * steps, {f"{factor} {side} {middle}": True})

@@ -38,6 +38,7 @@ days as (
     from calendar
     left join int_turbine_readings using (turbine_id, reading_date)
     left join downtime using (turbine_id, reading_date)
+    left join int_unlogged_stops using (turbine_id, reading_date)
 )
 
 select
@@ -49,6 +50,11 @@ select
     avg_wind_speed_ms,
     coalesce(power_sum_kw, 0) * interval_seconds / 3600 as energy_kwh,
     coalesce(hours, 0) as unscheduled_downtime_hours,
+    least(coalesce(still_count, 0) * interval_seconds / 3600, 24 - unscheduled_downtime_hours) as unlogged_downtime_hours,
+    -- Nothing tells without a log, or on a day with neither a reading nor a logged stop.
+    case when has_maintenance_log and (days.reading_count > 0 or hours > 0)
+        then 24 - unscheduled_downtime_hours - unlogged_downtime_hours
+    end as available_hours,
     least(coalesce(reading_count, 0) * interval_seconds / 86400, 1) as data_coverage,
     interval_seconds,
     has_maintenance_log

@@ -12,16 +12,13 @@ semantic_model:
     - {name: energy, agg: sum, expr: "cast(energy_kwh as decimal(18, 8))"}
     - {name: rated_energy, agg: sum, expr: 24 * rated_power_kw}
     - {name: period, agg: sum, expr: "24"}
-    # With no maintenance log, nothing says when a farm was available.
-    - {name: logged, agg: sum, expr: "if(has_maintenance_log, 24, null)"}
-    - name: available
-      agg: sum
-      expr: cast(if(has_maintenance_log, 24 - unscheduled_downtime_hours, null) as decimal(18, 12))
+    - {name: logged, agg: sum, expr: "if(available_hours is null, null, 24)"}
+    - {name: available, agg: sum, expr: "cast(available_hours as decimal(18, 12))"}
     - {name: covered, agg: sum, expr: "cast(24 * data_coverage as decimal(18, 12))"}
 ---
 metric:
   name: availability
-  description: The share of the period not lost to unscheduled stops. Unknown for a farm with no maintenance records.
+  description: The share of the time not lost to unscheduled stops or to standing still in wind. Unknown with no log.
   type: ratio
   type_params: {numerator: {name: available_hours}, denominator: {name: logged_hours}}
 ---
@@ -57,13 +54,13 @@ metric:
 ---
 metric:
   name: logged_hours
-  description: The period, at farms that have maintenance records.
+  description: The period, at farms that have maintenance records, but for days with no reading and no logged stop.
   type: simple
   type_params: {measure: logged}
 ---
 metric:
   name: available_hours
-  description: The same less unscheduled stops. Scheduled maintenance is not downtime.
+  description: The same less unscheduled and unlogged stops. Scheduled maintenance is not downtime.
   type: simple
   type_params: {measure: available}
 ---
@@ -89,6 +86,7 @@ semantic_model:
     - {name: lost_unlogged, agg: sum, expr: "cast(lost_unlogged_kwh as decimal(18, 3))"}
     # A day whose loss is unknown counts on neither side of energy_availability.
     - {name: potential, agg: sum, expr: "cast(energy_kwh + lost_energy_kwh as decimal(18, 3))"}
+    - {name: judged, agg: sum, expr: "if(lost_energy_kwh is null, 0, 24)"}
     - {name: compared, agg: sum, expr: "cast(compared_energy_kwh as decimal(18, 3))"}
     - {name: neighbours, agg: sum, expr: "cast(neighbour_energy_kwh as decimal(18, 3))"}
 ---
@@ -121,6 +119,12 @@ metric:
   description: Energy and lost energy together, on the days whose loss is known.
   type: simple
   type_params: {measure: potential}
+---
+metric:
+  name: judged_hours
+  description: 24 hours for each turbine and day whose loss is known.
+  type: simple
+  type_params: {measure: judged}
 ---
 metric:
   name: energy_availability

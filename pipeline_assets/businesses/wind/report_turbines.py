@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from decimal import Decimal
-from functools import lru_cache
 from typing import Any
 
 from pipeline_assets.api import Page, Row
 
+LEAST_COVERAGE = 0.98
+KNOWN_HOURS = {"availability": "logged_hours", "lost_energy_kwh": "judged_hours", "energy_availability": "judged_hours"}
+"""For the metrics that leave some days out, the one that counts the hours of the rest."""
 LOSSES = {"lost_unscheduled_kwh": "Unscheduled", "lost_scheduled_kwh": "Scheduled", "lost_unlogged_kwh": "Unlogged"}
 STOPS = Page.Records(
     "stg_maintenance",
@@ -49,7 +51,6 @@ order by turbine_id, effective_from desc
 """
 
 
-@lru_cache(maxsize=1)  # A page holds each set of records once, however many figures open to it.
 def turbine_days(period: Page.Period) -> Page.Records:
     return Page.Records(
         DAYS.format(period=period.sql("reading_date")),
@@ -63,8 +64,7 @@ def turbine_days(period: Page.Period) -> Page.Records:
         },
         day="reading_date",
         totals=["Energy, kWh", "Lost, kWh"],
-        note="The source is a day's first line, in the file with most of its readings. "
-        "The command pipeline trace lists every line.",
+        note="The source is a day's first line, in the file with most of its readings.",
     )
 
 
@@ -77,28 +77,38 @@ def turbine_sheets(page: Page, period: Page.Period, turbines: list[Row]) -> dict
     for version in warehouse.rows(VERSIONS):
         versions[version.pop("turbine_id")].append(version | {"From": version["From"] or "the start"})
     stopped = set(warehouse.column("select distinct turbine_id from stg_maintenance"))
-    sheets = {}
+    sheets, days = {}, turbine_days(period)
     for row in turbines:
         turbine = row["turbine_id"]
         sheet = sheets[turbine] = page.sheet(f"Turbine {turbine}")
         figures = {
-            "Energy": page.amount(row["mwh"], "MWh", 1),
-            "Lost": page.amount(mwh(row["lost_energy_kwh"]), "MWh", 1),
-            "Against its neighbours": page.amount(percent(row["relative_output"]), "%"),
-            "Data coverage": page.amount(percent(row["data_coverage"]), "%"),
+            "Energy": Page.Figure(row["mwh"], "MWh", places=1, note=basis(row, "energy_kwh")),
+            "Lost": Page.Figure(mwh(row["lost_energy_kwh"]), "MWh", places=1, note=basis(row, "lost_energy_kwh")),
+            **{
+                label: Page.Figure(percent(row[name]), "%", note=basis(row, name))
+                for label, name in (("Availability", "availability"), ("Against its neighbours", "relative_output"))
+            },
         }
         sheet.lead("", figures, period)
         note = "Beside its neighbours on the same days, so the season is the same for both."
         sheet.section("Power curve", note if curves[turbine] else "There are too few readings with a wind speed.")
         sheet.lines("Power while producing", curves[turbine], "kW", x_label="wind speed, m/s")
         sheet.section("Days")
-        sheet.list_records(turbine_days(period).where(turbine, period, {"turbine_id": turbine}))
+        sheet.list_records(days.where(turbine, period, {"turbine_id": turbine}))
         if turbine in stopped:
             sheet.section("Logged stops")
             sheet.list_records(STOPS.where(turbine, equal={"turbine_id": turbine}))
         sheet.section("Parts and software", "Its latest 20 versions." if len(versions[turbine]) == 20 else "")
         sheet.table(versions[turbine], query="from dim_turbine_configuration")
     return sheets
+
+
+def basis(row: Row, metric: str) -> str:
+    """What a figure rests on, if that is not the whole period."""
+    share = min(
+        row["data_coverage"] or 0, (row[KNOWN_HOURS.get(metric, "period_hours")] or 0) / (row["period_hours"] or 1)
+    )
+    return f"from {share:.0%} of the time" if row[metric] is not None and 0 < share < LEAST_COVERAGE else ""
 
 
 def mwh(kwh: Any) -> Decimal | None:

@@ -54,6 +54,7 @@ TABLES = [
             Whole("reading_count", "Readings that day.", min=0),
             Number("power_sum_kw", "The sum of their power.", unit="kW"),
             Number("avg_wind_speed_ms", "Their mean wind speed.", unit="m/s"),
+            Column("still_in_wind_at", "The times of those with no power in a wind of 5 to 25 m/s."),
             Column("gap_counts", "How often each gap, in seconds, lies between two of them."),
             Number("commonest_gap_seconds", "The commonest gap, and the shorter on a tie.", unit="s"),
         ],
@@ -81,6 +82,13 @@ TABLES = [
             Column("stopped_until", "When that part ended.", required=True),
         ],
     ),
+    Table(
+        "int_unlogged_stops",
+        "The days on which a turbine stood still in wind, with no stop in the log.",
+        key=["turbine_id", "reading_date"],
+        day="reading_date",
+        columns=[Whole("still_count", "Such readings that day.", min=1)],
+    ),
     Daily(
         "fct_turbine_daily",
         "Each turbine's day, silent days included.",
@@ -91,6 +99,10 @@ TABLES = [
             Number(
                 "unscheduled_downtime_hours", "Overlapping stops count once.", unit="h", required=True, min=0, max=24
             ),
+            Number(
+                "unlogged_downtime_hours", "Standing still in wind, outside any logged stop.", unit="h", min=0, max=24
+            ),
+            Number("available_hours", "24 less both kinds of downtime, if that is known.", unit="h", min=0, max=24),
             Number("data_coverage", "The share of the day that readings cover.", required=True, min=0, max=1),
             Number("interval_seconds", "The time that each reading stands for.", unit="s", above=0),
         ],
@@ -105,7 +117,7 @@ TABLES = [
         columns=[
             Number(
                 "availability",
-                "The share of the period not lost to unscheduled stops, if there is a log.",
+                "The share of the time not lost to unscheduled or unlogged stops, if there is a log.",
                 min=0,
                 max=1,
             ),

@@ -29,8 +29,6 @@ class StepContext:
     quiet_seconds: float = 0
     """Younger files are left for the next run."""
     progress: Progress = no_op
-    previous_run: Path | None = None
-    """For the report: the database of the run before the last that changed a table, which may be this one."""
 
 
 @dataclass

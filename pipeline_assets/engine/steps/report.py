@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from pipeline_assets import __version__
 from pipeline_assets.declarations.context import BusinessContext
@@ -14,6 +15,9 @@ from pipeline_assets.storage.check_results import read_check_results
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.table_state import read_failures, read_states
 
+if TYPE_CHECKING:
+    from pipeline_assets.report.render import Rendered
+
 _SEAL = "\n<!-- "
 
 
@@ -25,7 +29,7 @@ class ReportStep(Step):
         super().__init__(context)
         self.inputs = inputs
         self.table = Table("report", f"The owner's page, reports/{context.name}.html.")
-        self.path = context.home.report(context.name)
+        self.path, self.data_path = context.home.report(context.name), context.home.report_data(context.name)
         self.file = context.folder / "report.py"
 
     @cached_property
@@ -45,21 +49,27 @@ class ReportStep(Step):
 
     def is_due(self, warehouse: Warehouse) -> bool:
         """The page is written after its run is published, so it says itself which state of the tables it shows."""
-        return not self.path.read_bytes().endswith(self._seal(warehouse).encode())
+        return not (self.data_path.exists() and self.path.read_bytes().endswith(self._seal(warehouse).encode()))
 
     def build(self, run: StepContext) -> Built:
-        from pipeline_assets.report.render import Report  # Loads Jinja.
+        from pipeline_assets.report.render import Report  # Loads Jinja and Polars.
+        from pipeline_assets.report.saved import SavedPage
 
         report = Report(run.warehouse, self.context)
         try:
-            html, metadata = report.render(run.previous_run)
+            page = report.render()
         except Exception:
             # Whatever went wrong, the page that the owner has must not go on looking current.
             earlier = self.path.read_text(encoding="utf-8").rpartition(_SEAL)[0] if self.path.exists() else ""
-            write_text(self.path, f"{report.without_new_figures(earlier)}{_SEAL}stale -->\n")
+            self._save(report.without_new_figures(earlier, SavedPage.read(self.data_path)), f"{_SEAL}stale -->\n")
             raise
         seal = self._seal(run.warehouse)
-        return Built(seal, [], metadata=metadata, after_publishing=lambda: write_text(self.path, html + seal))
+        return Built(seal, [], metadata=page.markdown, after_publishing=lambda: self._save(page, seal))
+
+    def _save(self, page: "Rendered", seal: str) -> None:
+        """The seal goes last, so that a run which is cut short leaves both files due."""
+        write_text(self.data_path, page.saved.as_json())
+        write_text(self.path, page.html + seal)
 
     def _seal(self, warehouse: Warehouse) -> str:
         tables = sorted((name, state.state) for name, state in read_states(warehouse).items() if name != self.name)

@@ -1,25 +1,37 @@
-"""Its main total now against before, by month, and by category."""
+"""Its main totals now against before, by month, and by category."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import UsageError
 from pipeline_assets.metrics.compiler import metric_catalog, metric_names
-from pipeline_assets.report.numbers import PartlyKnown, amount, change, in_words, known_part, shown
+from pipeline_assets.report.balances import accounts_of
+from pipeline_assets.report.numbers import (
+    PartlyKnown,
+    amount,
+    change,
+    in_words,
+    known_part,
+    places_for,
+    shown,
+    total_of,
+)
 from pipeline_assets.report.page import Page
 from pipeline_assets.report.periods import Period
-from pipeline_assets.report.plain.blanks import unknown_when
+from pipeline_assets.report.plain.accounts import balance_figures, balance_sentence, write_balances
+from pipeline_assets.report.plain.blanks import blanks_of
 from pipeline_assets.report.records import Records
-from pipeline_assets.report.subpage import Figure
 from pipeline_assets.report.totals import Subject, Total, subjects_of, summed_metrics
 from pipeline_assets.sql import quoted, quoted_list
 from pipeline_assets.storage.connection import Row
-from pipeline_assets.wording import counted
+from pipeline_assets.wording import counted, listed
 
-_RECORDS = Total("Records", "", "1")
-_MOST_FIGURES, _MOST_CATEGORIES, _MOST_BARS, _MOST_MONTHS, _MOST_ROWS = 3, 4, 8, 12, 200
+_RECORDS = "Records"
+_MOST_FIGURES, _MOST_COLUMNS, _MOST_CATEGORIES, _MOST_BARS, _MOST_MONTHS, _MOST_ROWS = 4, 8, 4, 8, 12, 200
+_TREND_DAYS = 90
 
 
 def write_plain(page: Page, context: BusinessContext) -> None:
@@ -35,138 +47,215 @@ def write_plain(page: Page, context: BusinessContext) -> None:
 class _Summary:
     def __init__(self, page: Page, subject: Subject, is_first: bool) -> None:
         self.page, self.subject, self.is_first = page, subject, is_first
-        self.totals = [*subject.totals, _RECORDS]
-        self.main, self.headings = self.totals[0], [total.heading for total in self.totals]
+        own = subject.totals[:_MOST_COLUMNS]
+        self.blanks = {total.heading: blanks_of(page.warehouse, subject, total) for total in own}
+        self.totals = [*own, Total(_RECORDS, "", "1", subject.count_metric)]
         self.day = f"({subject.day})::date" if subject.day else ""
-        self.span = page.span(subject.source, subject.day) if subject.day else None
+        self.days = self._grouped(self.day or "null::date", self.totals)
+        dated = {row["group"]: row[_RECORDS][0] for row in self.days if row["group"]}
+        self.span = page.span_of(subject.source, subject.day, dated)
         # Records that are all dated the first of a month each stand for that month.
-        first_days = f"select bool_and(day({self.day}) = 1) and count(distinct {self.day}) > 1 from {subject.source}"
-        if self.span and page.warehouse.value(first_days):
+        self.is_monthly = len(dated) > 1 and all(day.day == 1 for day in dated)
+        if self.span and self.is_monthly:
             self.span = Period(self.span.first, Period.month_of(self.span.last).last)
         self.period = self.span and Period.month_of(self.span.last).within(self.span)
-        self.unknown_when = {total.heading: unknown_when(page.warehouse, subject, total) for total in subject.totals}
-        optional = [total.heading for total in subject.totals if total.is_split or not self.unknown_when[total.heading]]
+        self.accounts = accounts_of(page.warehouse, subject)
+        optional = [t.heading for t in own if t.is_split or self.blanks[t.heading].orders or not self._unknown_when(t)]
         self.records = Records(
-            subject.source, self._columns(), day=self.day, totals=self.headings[:-1], optional=optional
+            subject.source, self._columns(), day=self.day, totals=list(self.blanks), optional=optional
         )
 
     def write(self) -> None:
         if self.is_first:
             self._lead()
         if self.span:
+            write_balances(self.page, self.accounts, self.records, self.span)
             self._months(self.span)
-        categories = [(label, sql) for label, sql in self.subject.categories.items() if self._groups_records(sql)]
-        for label, sql in categories[:_MOST_CATEGORIES]:
+        for label, sql in self._categories():
             self._category(label, sql)
 
     def _lead(self) -> None:
-        [now], main, period = self._sums(self.period), self.main, self.period
-        when, count = f"For {period}" if period else "Over all records", counted(now["Records"], "record")
-        said = f"{self._amount(now, main)}, from {count}" if self.subject.totals else count
-        answer = f"{when}: {main.label.lower()} {said}." if self.subject.totals else f"{when}: {said}."
-        everything = self.records.where(self.subject.title, period)
-        figures: dict[str, Figure] = {
-            t.heading: (self._amount(now, t), everything) for t in self.totals[:_MOST_FIGURES]
-        }
+        period, now = self.period, self._during(self.period)
         earlier = period and period.months_earlier(1)
-        if earlier and self.span and earlier.first >= self.span.first and (before := self._sums(earlier)[0])["Records"]:
-            how = change(now[main.heading], before[main.heading]) or "against"
-            answer += f" That is {how} {self._amount(before, main)} for {earlier}."
-            opens = self.records.where(self.subject.title, earlier)
-            figures[f"{main.label}, {earlier}"] = (self._amount(before, main), opens)
-        elif period:
-            answer += " The month before lacks the same days to compare with."
-        self.page.lead(answer, figures, period or "")
+        before = self._during(earlier) if earlier and self.span and earlier.first >= self.span.first else {}
+        before = before if before.get(_RECORDS) else {}
+        flows = [t for t in self.totals if t.flow in ("money_in", "money_out") and self._is_used(t)]
+        shown_totals = (flows or self.totals[:-1])[: _MOST_FIGURES - (not flows)] + self.totals[-1:] * (not flows)
+        everything = self.records.where(self.subject.title, period)
+        figures = {
+            total.heading if len({t.label for t in shown_totals}) < len(shown_totals) else total.label: Page.Figure(
+                now[total.heading],
+                total.unit,
+                before=before.get(total.heading),
+                metric=total.metric,
+                opens=everything,
+                places=self._places(total),
+            )
+            for total in shown_totals
+        }
+        answer = f"For {period}: " if period else "Over all records: "
+        if flows:
+            came, went = (
+                listed(self._amount(now, total) for total in shown_totals if total.flow == flow) or "nothing"
+                for flow in ("money_in", "money_out")
+            )
+            answer += f"{came} came in, and {went} went out."
+        elif (main := self.totals[0]).label == _RECORDS:
+            answer += f"{counted(now[_RECORDS], 'record')}."
+        else:
+            answer += f"{main.label.lower()} {self._amount(now, main)}, from {counted(now[_RECORDS], 'record')}."
+        if period and self.accounts:
+            figures |= balance_figures(self.accounts, self.records, period, earlier if before else None)
+            answer += balance_sentence(self.accounts, period)
+        elif before and (how := change(now[self.totals[0].heading], before[self.totals[0].heading])):
+            answer += f" That is {how} for {earlier}."
+        self.page.lead(answer, figures, period or "", earlier)
 
     def _months(self, span: Period) -> None:
-        rows = []
-        for sums in sorted(self._sums(None, f"date_trunc('month', {self.day})::date"), key=_by_group, reverse=True):
-            if first := sums.pop("group"):
-                # A month is cut to the days that there are, unless a stray record lies beyond them.
-                whole = Period.month_of(first)
-                month = whole.within(span)
-                label = whole if month == whole or self._sums(month)[0]["Records"] < sums["Records"] else month
-                opens = self.records.where(self.subject.title, label)
-                rows.append({"Month": str(label), **sums, "opens": opens})
-            else:
-                opens = self.records.where("With no date", equal={self.day: None})
-                rows.append({"Month": "No date", **sums, "opens": opens})
-        count = counted(sum(row["Records"] for row in rows), "record")
-        self.page.section(self._titled("month"), f"All {count}, from {span}.")
-        bars = [(self.main.label, row["Month"], row[self.main.heading]) for row in reversed(rows[:_MOST_MONTHS])]
-        if len(bars) > 1:
-            latest = f", the latest {_MOST_MONTHS}" if len(rows) > _MOST_MONTHS else ""
-            self._chart(self.page.bars, f"{self.main.label} by month{latest}", bars)
-        recent = Period.ending(span.last, 90).within(span)
-        days = [(self.main.label, row["group"], row[self.main.heading]) for row in self._sums(recent, self.day)]
-        if any(day.day > 1 for _, day, _ in days):
-            self._chart(self.page.lines, f"{self.main.label} by day, {recent}", days)
-        self.page.table(rows, totals=self.headings)
+        days_of: dict[Period | None, list[Row]] = defaultdict(list)
+        for day in sorted(self.days, key=lambda day: str(day["group"] or ""), reverse=True):
+            days_of[day["group"] and Period.month_of(day["group"])].append(day)
+        rows: list[Row] = []
+        for month, days in days_of.items():
+            # A month is cut to the days that there are, unless a stray record lies beyond them.
+            label = month and (month.within(span) if all(day["group"] in span for day in days) else month)
+            title, equal = (self.subject.title, {}) if label else ("With no date", {self.day: None})
+            row: Row = {"Month": str(label or "No date"), **self._sum(days, self.totals)}
+            if len(self.accounts) == 1 and (last := label and self.accounts[0].on(label.last)):
+                row[f"{self.accounts[0].label} at its end"] = last.closing
+            rows.append(row | {"opens": self.records.where(title, label, equal)})
+        count = counted(sum(row[_RECORDS] for row in rows), "record")
+        self.page.section(self._titled("month"), f"{span}: {count}.")
+        latest = f", the latest {_MOST_MONTHS}" if len(rows) > _MOST_MONTHS else ""
+        for total in self._charted(self.totals) if len(rows) > 1 else ():
+            bars = [(row["Month"], row[total.heading]) for row in reversed(rows[:_MOST_MONTHS])]
+            self._chart(self.page.bars, f"{total.label} by month{latest}", total, bars)
+        recent, main = Period.ending(span.last, _TREND_DAYS).within(span), self.totals[0]
+        days = [day for day in self.days if day["group"] and day["group"] in recent]
+        if len(days) > 1 and not self.is_monthly and not self.accounts:
+            points = [(day["group"], total_of(*day[main.heading])) for day in days]
+            self._chart(self.page.lines, f"{main.label} by day, {recent}", main, points)
+        self.page.table(rows, totals=[total.heading for total in self.totals])
+
+    def _categories(self) -> list[tuple[str, str]]:
+        """Not a column with one value, nor one such as a note or an order's number that hardly ever repeats."""
+        if not (categories := self.subject.categories):
+            return []
+        orders = [blanks.orders for blanks in self.blanks.values() if blanks.orders]
+        tests = ", ".join(f"(approx_count_distinct({sql}), min({sql}) < max({sql}))" for sql in categories.values())
+        [(count, *found)] = self.page.warehouse.tuples(f"select count(*), {tests} from {self.subject.source}")
+        grouping = [
+            (label, sql)
+            for (label, sql), (values, varies) in zip(categories.items(), found, strict=True)
+            if varies
+            and (values <= max(min(50, 0.8 * count), count / 2) or count <= _MOST_BARS)
+            and all(quoted(sql.strip('"')) != one.name for one in orders)
+        ]
+        # An export has many columns of its orders before those of their lines, which say what was sold.
+        finer = [one for one in grouping if any(one[1] not in order.own for order in orders)][: _MOST_CATEGORIES // 2]
+        return list(dict.fromkeys([*finer, *grouping]))[:_MOST_CATEGORIES]
+
+    def _can_split(self, total: Total, label: str, sql: str) -> bool:
+        """An order's amount only by what belongs to an order, and a line's only by what each line has."""
+        if total.categories is not None and label not in total.categories:
+            return False
+        if orders := total.heading in self.blanks and self.blanks[total.heading].orders:
+            return sql in orders.own
+        return not any(sql in blanks.orders.on_first_lines for blanks in self.blanks.values() if blanks.orders)
 
     def _category(self, label: str, sql: str) -> None:
-        heading = self.main.heading
-        latest = {row["group"]: row[heading] for row in self._sums(self.period, sql)}
-        recent = f"In {self.period}" + (f", {self.main.unit}" if self.main.unit else "")
-        rows, has_earlier = [], self.period != self.span
-        groups = self._sums(None, sql)
-        for sums in sorted(groups, key=lambda row: (-abs(known_part(row[heading]) or 0), shown(row["group"]))):
-            value = sums.pop("group")
+        if not (totals := [total for total in self.totals if self._can_split(total, label, sql)]):
+            return
+        charted, has_earlier = self._charted(totals), self.period != self.span
+        is_recent = self.period.sql(self.day) if self.period and has_earlier else "false"
+        groups: dict[Any, list[Row]] = defaultdict(list)
+        for part in self._grouped(sql, totals, is_recent):
+            if any(part[total.heading] != (None, 0) for total in totals):
+                groups[part["group"]].append(part)
+        others = [total.heading for total in self.totals if total not in totals]
+        main, rows = next((total for total in totals if total.flow == "net"), totals[0]), []
+        recent = [f"{main.label} in {self.period}, {main.unit}".removesuffix(", ")] if has_earlier else []
+        for value, parts in groups.items():
             name = "Not given" if value is None else str(value) if type(value) is int else shown(value)
-            opens = self.records.where(f"{label}: {name}", equal={sql: value})
-            rows.append(
-                {label: name, **sums, **({recent: latest.get(value, 0)} if has_earlier else {}), "opens": opens}
+            latest = self._sum((part for part in parts if part["is_recent"]), [main])
+            title, equal = f"{label}: {name}", {sql: value}
+            opens = (
+                self.records.statement(title, self.span, equal, others)
+                if self.span
+                else self.records.where(title, None, equal, others)
             )
-        self.page.section(self._titled(label.lower()), f"All records, from {self.span}." if self.span else "")
-        largest = f", the largest {_MOST_BARS} of {len(rows):,}" if len(rows) > _MOST_BARS else ""
-        bars = [(self.main.label, row[label], row[heading]) for row in rows[:_MOST_BARS]]
-        self._chart(self.page.bars, f"{self.main.label}{largest}", bars)
-        query = f"select {sql}, sum({self.main.sql}) from {self.subject.source} group by 1"
-        self.page.table(rows, totals=[*self.headings, recent], query=query)
+            lately = dict.fromkeys(recent, latest[main.heading])
+            rows.append({label: name, **self._sum(parts, totals), **lately, "opens": opens})
+        rows.sort(key=lambda row: (-sum(abs(known_part(row[t.heading]) or 0) for t in charted), row[label]))
+        note = f"All records, {self.span}." if self.span else ""
+        if whole := [t.label.lower() for t in self.totals[:1] if t not in totals]:
+            note += f" The {whole[0]} is of whole orders, and can't be split this way."
+        self.page.section(self._titled(label.lower()), note.strip())
+        for total in charted:
+            bars = [(row[label], row[total.heading]) for row in rows if row[total.heading] != 0]
+            bars.sort(key=lambda bar: -abs(known_part(bar[1]) or 0))
+            largest = f", the largest {_MOST_BARS} of {len(bars):,}" if len(bars) > _MOST_BARS else ""
+            self._chart(self.page.bars, f"{total.label}{largest}", total, bars[:_MOST_BARS])
+        query = f"select {sql}, sum({totals[0].sql}) from {self.subject.source} group by 1"
+        self.page.table(rows, main=main.heading, totals=[*(total.heading for total in totals), *recent], query=query)
 
-    def _chart(self, draw: Callable[..., None], title: str, points: list[tuple[str, Any, Any]]) -> None:
-        note = ", without what is unknown" if any(isinstance(value, PartlyKnown) for *_, value in points) else ""
-        draw(title + note, [(series, at, known_part(value)) for series, at, value in points], self.main.unit)
+    def _charted(self, totals: Sequence[Total]) -> list[Total]:
+        """The main one, or money in and out of the main currency."""
+        flows = [t for t in totals if t.flow in ("money_in", "money_out") and t.unit == totals[0].unit]
+        return flows[:2] or [totals[0]]
 
-    def _sums(self, period: Period | None, group: str = "") -> list[Row]:
+    def _chart(self, draw: Callable[..., None], title: str, total: Total, points: list[tuple[Any, Any]]) -> None:
+        note = ", without what is unknown" if any(isinstance(value, PartlyKnown) for _, value in points) else ""
+        draw(title + note, [(total.label, at, known_part(value)) for at, value in points], total.unit)
+
+    def _grouped(self, group: str, totals: Sequence[Total], is_recent: str = "false") -> list[Row]:
+        """Each total as its sum, and the count of records in which it is unknown."""
         sums = ", ".join(
-            f"(sum({t.sql}), count(*) filter ({self.unknown_when[t.heading] or 'false'})) as {quoted(t.heading)}"
-            for t in self.subject.totals
+            f"(sum({t.sql}), {f'count(*) filter ({when})' if (when := self._unknown_when(t)) else 0}) as _{at}"
+            for at, t in enumerate(totals)
         )
-        selected = ", ".join(filter(None, [group and f'{group} as "group"', sums, 'count(*) as "Records"']))
-        scope = period.sql(self.day) if period else "true"
-        rows = self.page.warehouse.rows(f"select {selected} from {self.subject.source} where {scope} group by all")
-        return [row | {heading: _total(*row[heading]) for heading in self.unknown_when} for row in rows]
+        found = self.page.warehouse.tuples(
+            f"select {group}, {is_recent}, {sums} from {self.subject.source} group by 1, 2"
+        )
+        return [dict(zip(["group", "is_recent", *(t.heading for t in totals)], row, strict=True)) for row in found]
 
-    def _groups_records(self, sql: str) -> bool:
-        """Not a column with one value, nor one such as a note that has another in nearly every record."""
-        [(values, rows)] = self.page.warehouse.tuples(
-            f"select count(distinct {sql}), count(*) from {self.subject.source}"
-        )
-        return bool(1 < values <= max(50, rows / 2) and (values < rows or rows <= _MOST_BARS))
+    def _sum(self, parts: Iterable[Row], totals: Sequence[Total]) -> Row:
+        parts, sums = list(parts), {}
+        for heading in (total.heading for total in totals):
+            known = [part[heading][0] for part in parts if part[heading][0] is not None]
+            sums[heading] = total_of(sum(known) if known else None, sum(part[heading][1] for part in parts))
+        return sums
+
+    def _during(self, period: Period | None) -> Row:
+        days = (day for day in self.days if not period or (day["group"] and day["group"] in period))
+        return self._sum(days, self.totals)
+
+    def _unknown_when(self, total: Total) -> str:
+        return self.blanks[total.heading].unknown_when if total.heading in self.blanks else ""
+
+    def _is_used(self, total: Total) -> bool:
+        """A currency's totals are, if any record is in it."""
+        return any(day[total.heading][0] is not None for day in self.days)
+
+    def _places(self, total: Total) -> int:
+        """Alike for all periods, and for all the flows of money."""
+        alike = [t for t in self.totals if t.flow] if total.flow else [total]
+        return places_for((day[t.heading][0] for day in self.days for t in alike), total.heading)
 
     def _columns(self) -> dict[str, str]:
         taken = {total.sql.strip('"') for total in self.totals} | {self.subject.day.strip('"'), "is_valid"}
+        if self.accounts:
+            taken |= self.subject.moving
         names = [name for name in self.page.warehouse.schema(f"from {self.subject.source}") if name not in taken]
         own = {in_words(name): quoted(name) for name in names if not name.startswith("source_")}
         day = {"Day": self.day} if self.day else {}
-        return day | own | {total.heading: total.sql for total in self.subject.totals}
+        return day | own | {total.heading: total.sql for total in self.totals[:-1]}
 
     def _amount(self, sums: Row, total: Total) -> str:
-        value = sums[total.heading]
-        return amount(value, total.unit) if total.unit or value is None else shown(value, total.heading)
+        return amount(sums[total.heading], total.unit, self._places(total))
 
     def _titled(self, by: str) -> str:
         return f"By {by}" if self.is_first else f"{self.subject.title} by {by}"
-
-
-def _total(known: Any, unknown_records: int) -> Any:
-    if not unknown_records:
-        return known or 0
-    return None if known is None else PartlyKnown(known)
-
-
-def _by_group(row: Row) -> str:
-    return str(row["group"] or "")
 
 
 def _other_metrics(page: Page, context: BusinessContext) -> None:
@@ -175,7 +264,7 @@ def _other_metrics(page: Page, context: BusinessContext) -> None:
     for name in (name for name in metric_names(context) if name not in summed):
         description = metric_catalog(context).metrics[name]
         with suppress(UsageError):  # Not every metric can be had by month.
-            points = [(name, row["month"], row[name]) for row in page.metrics(name, by=["month"])]
+            points = [(in_words(name), row["month"], row[name]) for row in page.metrics(name, by=["month"])]
             charts.append((description.rstrip(".") or in_words(name), points))
     if charts:
         page.section("Other figures by month", "The first and the latest month may be incomplete.")

@@ -28,13 +28,14 @@ function compare(a, b, direction) {
 
 // Each row has `cells()`, its texts, and `element()`. Only the rows in view are ever built.
 class Listing {
+  static SHORT = 8;
   static STEP = 1000;
 
   constructor(box, rows, limit) {
     Object.assign(this, { rows, limit, table: box.querySelector("table"), words: [] });
-    this.status = element("p", { className: "count", role: "status" });
+    this.status = element("p", { className: "shown", role: "status" });
     box.append(this.status);
-    if (rows.length > 12) {
+    if (rows.length > Listing.SHORT) {
       const search = element("input", { type: "search", placeholder: `Search ${count(rows.length)} rows` });
       search.ariaLabel = search.placeholder;
       search.oninput = () => this.search(search.value);
@@ -52,10 +53,10 @@ class Listing {
   static ofTable(box) {
     box.querySelector(".rest")?.remove();
     const rows = [...box.querySelector("tbody").rows].map((row) => ({
-      cells: () => [...row.cells].map((cell) => cell.textContent),
+      cells: () => [...row.cells].map((cell) => cell.firstChild?.textContent.trim() ?? ""),
       element: () => row,
     }));
-    return new Listing(box, rows, 12);
+    return new Listing(box, rows, Listing.SHORT);
   }
 
   search(text) {
@@ -93,11 +94,12 @@ class Listing {
     // The total is of all rows, so it would not be the sum of those found.
     if (this.table.tFoot) this.table.tFoot.hidden = this.words.length > 0;
     const found = this.words.length ? `${count(rows.length)} of ${count(this.rows.length)} rows match. ` : "";
-    this.status.replaceChildren(found, rest > 0 ? `Showing ${count(this.limit)} of ${count(rows.length)}.` : "");
+    const said = found + (rest > 0 ? `Showing ${count(this.limit)} of ${count(rows.length)}.` : "");
+    this.status.replaceChildren(...(said ? [said] : []));
     if (rest > 0) {
       const onclick = () => this.show(this.limit + Listing.STEP);
       const label = rest > Listing.STEP ? `Show ${count(Listing.STEP)} more` : "Show all";
-      this.status.append(element("button", { type: "button", onclick }, label));
+      this.status.append(element("button", { type: "button", className: "button", onclick }, label));
     }
   }
 }

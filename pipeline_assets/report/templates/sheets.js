@@ -1,5 +1,6 @@
 
 // Opening a figure or a row to its records, in place of the page, so that they also print alone.
+// The address says what is open, as in #open-<link>/2025-03-01/2025-03-31, so a phone's back button works.
 
 const MOST_PRINTED = 10000;
 const [main, article, opened] = ["main", "article", "#opened"].map((name) => document.querySelector(name));
@@ -7,22 +8,38 @@ let data;
 let openListings = [];
 
 const embedded = () => (data ??= JSON.parse(document.getElementById("data").textContent));
+const longDate = (day) => new Date(day).toLocaleDateString("en-GB", { dateStyle: "long", timeZone: "UTC" });
+const spanText = (first, last) => [...new Set([first, last].map(longDate))].join(" to ");
+const dayAfter = (day) => new Date(Date.parse(day) + 864e5).toISOString().slice(0, 10);
 
-// The streams come in the order that packing.py writes them: day, keys, columns, file, line.
-async function unpack(set) {
-  const bytes = Uint8Array.from(atob(set.streams), (letter) => letter.charCodeAt(0));
-  const text = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).text();
-  const streams = text.split("\n").map((stream) => stream.split(","));
-  set.dayCells = streams.shift();
-  for (const column of [...set.keys, ...set.columns]) column.cells = streams.shift();
-  [set.fileCells, set.lineCells] = streams;
+async function inflated(text) {
+  const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
+// Undoes packing.py. Each column gets `cells`, the place of each record's value among its `texts` or `numbers`.
+async function unpack(set) {
+  const streams = await Promise.all(set.streams.map(inflated));
+  for (const column of [set.days, ...set.keys, ...set.columns, set.files, set.lines].filter(Boolean)) {
+    const [bytes, size] = [streams[column.stream], set.count];
+    const cells = (column.cells = new Uint32Array(size));
+    for (let at = 0; at < size; at++) {
+      cells[at] = bytes[at] | (bytes[size + at] << 8) | (bytes[2 * size + at] << 16) | (bytes[3 * size + at] << 24);
+      if (column.inSteps && at) cells[at] += cells[at - 1];
+    }
+    if ("units" in column) {
+      let units = 0n;
+      column.numbers = [null, ...new TextDecoder().decode(streams[column.units]).split(",").map((step) => (units += BigInt(step)))];
+    }
+  }
+}
+
+const textAt = (column, at) => column.texts[column.cells[at]];
+
 function selected(set, { period, equal }) {
-  const tests = set.keys
-    .filter((key) => Object.hasOwn(equal, key.sql))
-    .map((key) => (at) => key.values[key.cells[at]] === equal[key.sql]);
-  if (period) tests.push((at) => set.days[set.dayCells[at]] >= period[0] && set.days[set.dayCells[at]] <= period[1]);
+  const tests = set.keys.filter((key) => Object.hasOwn(equal, key.sql)).map((key) => (at) => textAt(key, at) === equal[key.sql]);
+  if (period) tests.push((at) => textAt(set.days, at) >= period[0] && textAt(set.days, at) <= period[1]);
   return [...Array(set.count).keys()].filter((at) => tests.every((test) => test(at)));
 }
 
@@ -34,14 +51,14 @@ function decimal(units, places) {
 }
 
 function cellText(column, at) {
-  if (column.texts) return column.texts[column.cells[at]];
-  if (column.cells[at] === "") return column.optional ? "" : "unknown";
-  return decimal(BigInt(column.cells[at]), column.places);
+  if (column.texts) return textAt(column, at);
+  if (!column.cells[at]) return column.optional ? "" : "unknown";
+  return decimal(column.numbers[column.cells[at]], column.places);
 }
 
 function totalText(column, places) {
-  const known = places.map((at) => column.cells[at]).filter(Boolean);
-  const sum = decimal(known.reduce((total, units) => total + BigInt(units), 0n), column.places);
+  const known = places.filter((at) => column.numbers && column.cells[at]);
+  const sum = decimal(known.reduce((total, at) => total + column.numbers[column.cells[at]], 0n), column.places ?? 0);
   if (column.optional || known.length === places.length) return sum;
   return known.length ? `${sum} + unknown` : "unknown";
 }
@@ -54,44 +71,49 @@ function condition(set, { period, equal }) {
 }
 
 const argument = (text) => (/["$`\\!]/.test(text) ? `'${text.replaceAll("'", `'"'"'`)}'` : `"${text}"`);
+const remark = (className, text, command) => element("p", { className }, text, element("code", {}, command));
+const isWhole = (set, { period }) => !set.cut || (set.cut.day && period && period[0] > set.cut.day);
+
+function whereTheRestIs(set, selection, className, text) {
+  const query = argument(`from ${set.source} where ${condition(set, selection)}`);
+  const lacking = set.cut.day ? `the records up to ${longDate(set.cut.day)}` : `${count(set.cut.count)} records`;
+  const said = `${text} This file has no room for ${lacking}. The app has them all, and so has `;
+  return remark(`notice cut ${className}`, said, `pipeline query ${embedded().business} ${query} -o records.xlsx`);
+}
 
 function remarks(set, selection) {
-  const { business } = embedded();
-  const remark = (className, text, command) => element("p", { className }, text, element("code", {}, command));
-  const where = condition(set, selection);
   const found = set.note ? [element("p", { className: "note" }, set.note)] : [];
-  if (set.cut && !(set.cut.day && selection.period && selection.period[0] > set.cut.day)) {
-    const text = `This list and its totals may be incomplete: ${set.cut.text} did not fit in the page. For all, run `;
-    const query = argument(`from ${set.source} where ${where}`);
-    found.push(remark("note cut", text, `pipeline query ${business} ${query} -o records.xlsx`));
-  }
+  if (!isWhole(set, selection)) found.push(whereTheRestIs(set, selection, "", "This list and its totals may be incomplete."));
   if (!set.files) {
-    const command = `pipeline trace ${business} ${set.source} --where ${argument(where)}`;
-    found.push(remark("note", "Each row is made of several records. For their files and lines, run ", command));
+    const command = `pipeline trace ${embedded().business} ${set.source} --where ${argument(condition(set, selection))}`;
+    found.push(remark("note unprinted", "Each row is made of several records. For their files and lines, run ", command));
   }
   return found;
 }
 
+const columnsOf = (set, selection) => set.columns.filter((_, at) => !selection.hidden.includes(at));
+const totalsOf = (set, columns) => set.totals.flatMap((heading) => columns.filter((column) => column.heading === heading));
+
 function recordsTable(set, selection, places) {
-  // What every record has in common is in the heading already.
-  const isOneDay = selection.period && selection.period[0] === selection.period[1] && set.columns.length > 2;
-  const isCommon = ({ heading, sql }) =>
-    selection.without.includes(heading) || Object.hasOwn(selection.equal, sql) || (isOneDay && sql === set.day);
-  const columns = set.columns.filter((column) => set.totals.includes(column.heading) || !isCommon(column));
+  const columns = columnsOf(set, selection);
+  const totals = totalsOf(set, columns);
   const headings = [...columns.map((column) => column.heading), ...(set.files ? ["Source"] : [])];
-  const classes = columns.map((column) => `${column.texts ? "" : "n"} ${column.heading === set.totals[0] ? "main" : ""}`);
-  const source = (at) => `${set.files[set.fileCells[at]]}, line ${set.lineCells[at]}`;
+  const classes = columns.map((column) => `${column.texts ? "" : "n"} ${column === totals[0] ? "main" : ""}`);
+  const source = (at) => `${textAt(set.files, at)}, line ${set.lines.cells[at]}`;
   const texts = (at) => [...columns.map((column) => cellText(column, at)), ...(set.files ? [source(at)] : [])];
   const row = (tag, cells) =>
     element("tr", {}, ...cells.map((text, position) => {
-      const cell = element(tag, { className: classes[position] ?? "source" }, ...(text ? [text] : []));
-      if (tag === "td" && position && !cell.matches(".main")) cell.dataset.label = headings[position];
+      const cell = element(tag, { className: classes[position] ?? "long" }, ...(text ? [text] : []));
+      if (tag === "td" && position && !cell.matches(".main")) {
+        const [, label, unit] = (cell.matches(".n") && /\d$/.test(text) && headings[position].match(/^(.+), (\S+)$/)) || [];
+        Object.assign(cell.dataset, unit ? { label, unit: unit === "%" ? unit : ` ${unit}` } : { label: headings[position] });
+      }
       return cell;
     }));
   const table = element("table", {}, element("thead", {}, row("th", headings)), element("tbody"));
-  if (set.totals.length) {
-    const totals = headings.map((heading, at) => (set.totals.includes(heading) ? totalText(columns[at], places) : ""));
-    table.append(element("tfoot", {}, row("td", [totals[0] || "Total", ...totals.slice(1)])));
+  if (totals.length) {
+    const sums = headings.map((_, at) => (totals.includes(columns[at]) ? totalText(columns[at], places) : ""));
+    table.append(element("tfoot", {}, row("td", [sums[0] || "Total", ...sums.slice(1)])));
   }
   const box = element("div", { className: "listing" }, table);
   const rows = places.map((at) => ({ cells: () => texts(at), element: () => row("td", texts(at)) }));
@@ -99,70 +121,93 @@ function recordsTable(set, selection, places) {
   return box;
 }
 
-async function recordsView(selection, withHeading) {
+async function recordsOf(selection) {
   const set = embedded().sets[selection.set];
   await (set.unpacked ??= unpack(set));
   const places = selected(set, selection);
   const list = places.length ? recordsTable(set, selection, places) : element("p", {}, "There are no records to show.");
-  if (!withHeading) return [...remarks(set, selection), list];
-  const figure = (label, text) => element("div", {}, element("dt", {}, label), element("dd", {}, text));
-  const totals = set.totals.map((heading) => set.columns.find((column) => column.heading === heading));
-  const figures = totals.map((column) => figure(column.heading, totalText(column, places)));
-  const [first, last] = [places[0], places.at(-1)].map((at) => set.days[set.dayCells[at]]);
-  const day = (text) => new Date(text).toLocaleDateString("en-GB", { dateStyle: "long", timeZone: "UTC" });
-  const span = first && last ? [...new Set([day(first), day(last)])].join(" to ") : "";
+  return { set, places, nodes: [...remarks(set, selection), list] };
+}
+
+async function recordsView(selection, controls = []) {
+  const { set, places, nodes } = await recordsOf(selection);
+  const figure = (label, text) =>
+    element("div", { className: text.length > 11 ? "wide" : "" }, element("dt", {}, label), element("dd", { className: "value" }, text));
+  const figures = totalsOf(set, columnsOf(set, selection)).map((column) => figure(column.heading, totalText(column, places)));
+  const days = places.map((at) => textAt(set.days, at)).filter(Boolean);
   return [
     element("h2", { className: "title", tabIndex: -1 }, selection.title),
-    element("p", { className: "period" }, selection.period?.[2] ?? span),
-    ...remarks(set, selection),
-    ...(places.length ? [element("dl", {}, ...figures, figure("Records", count(places.length)))] : []),
-    list,
+    ...controls,
+    element("p", { className: "when" }, selection.period?.[2] ?? (days.length ? spanText(days[0], days.at(-1)) : "")),
+    element("dl", { className: "figures" }, ...figures, figure("Records", count(places.length))),
+    element("section", { className: "card" }, ...nodes),
   ];
+}
+
+function periodControls(link, set, period) {
+  const go = (first = "", last = "") => `#open-${link}${first || last ? `/${first}/${last}` : ""}`;
+  const chips = [...set.periods, ["", "", "All"]].map(([first, last, text]) => {
+    const isCurrent = first === (period?.[0] ?? "") && last === (period?.[1] ?? "");
+    return element("a", { href: go(first, last), ariaCurrent: isCurrent ? "true" : null }, text);
+  });
+  const form = document.getElementById("period").content.firstElementChild.cloneNode(true);
+  [form.elements.first.value, form.elements.last.value] = period ?? ["", ""];
+  // Choosing a period is no step in the browser's history, so that going back leaves the statement.
+  const choose = (event, address) => (event.preventDefault(), location.replace(address));
+  form.onsubmit = (event) => choose(event, go(form.elements.first.value, form.elements.last.value));
+  for (const chip of chips) chip.onclick = (event) => choose(event, chip.hash);
+  return [element("nav", { className: "chips", ariaLabel: "Periods" }, ...chips), form];
+}
+
+// A statement is handed over, so it is whole for the period that it names, or it is not shown.
+async function statementView(link, selection, first, last) {
+  const set = embedded().sets[selection.set];
+  const days = set.days.texts.filter(Boolean);
+  const held = set.cut?.day ? dayAfter(set.cut.day) : days[0];
+  const [from, to] = [first || held, last || days.at(-1)];
+  const named = set.periods.find((period) => period[0] === from && period[1] === to);
+  const period = (first || last || set.cut) && from && to ? (named ?? [from, to, spanText(from, to)]) : null;
+  const [chosen, controls] = [{ ...selection, period }, periodControls(link, set, period)];
+  const refusal = (notice) => [element("h2", { className: "title", tabIndex: -1 }, selection.title), ...controls, notice];
+  if (period && from > to) return refusal(element("p", { className: "notice" }, "The first day is after the last."));
+  if (!isWhole(set, chosen)) return refusal(whereTheRestIs(set, chosen, "", "A whole statement for those days can't be made here."));
+  if (set.cut && !first) controls.push(whereTheRestIs(set, selection, "unprinted", `This statement starts on ${longDate(from)}.`));
+  return recordsView(chosen, controls);
 }
 
 async function enliven(root) {
   const listings = [...root.querySelectorAll(".listing")].map(Listing.ofTable);
   if (root !== main) openListings.push(...listings);
   for (const box of root.querySelectorAll("[data-records]")) {
-    box.append(...(await recordsView(embedded().selections[box.dataset.records], false)));
+    box.replaceChildren(...(await recordsOf(embedded().selections[box.dataset.records])).nodes);
   }
   return root;
 }
 
-async function show(link) {
-  openListings = [];
-  const template = link && document.getElementById(link);
-  if (template?.content) opened.replaceChildren(await enliven(document.importNode(template.content, true)));
-  else opened.replaceChildren(...(link ? await recordsView(embedded().selections[link], true) : []));
-  main.hidden = Boolean(link);
-  article.hidden = !link;
+async function viewOf(link, first, last) {
+  const sheet = document.getElementById(`sheet-${link}`);
+  if (sheet) return [await enliven(document.importNode(sheet.content, true))];
+  const selection = Object.hasOwn(embedded().selections, link) && embedded().selections[link];
+  if (!selection) return [element("h2", { className: "title", tabIndex: -1 }, "That is no longer on the page.")];
+  return selection.isStatement ? statementView(link, selection, first, last) : recordsView(selection);
 }
 
-// Each sheet is a step in the browser's history, so a phone's back button leads back to the same place.
-let lastOpener;
-document.addEventListener("click", async ({ target }) => {
-  const opener = target.closest(".open") ?? target.closest("tbody tr, dl div")?.querySelector(".open");
-  if (!opener || (opener !== target && String(getSelection()))) return;
-  if (main.contains(opener)) lastOpener = opener;
-  history.replaceState({ ...history.state, top: scrollY }, "");
-  history.pushState({ link: opener.dataset.open }, "");
-  await show(opener.dataset.open);
-  scrollTo(0, 0);
-  opened.querySelector(".title").focus({ preventScroll: true });
-});
+let [lastOpener, mainScroll] = [null, 0];
 
-addEventListener("popstate", async ({ state }) => {
-  if (!state?.link && article.hidden) return; // A link within the page.
-  await show(state?.link);
-  if (!state?.link) lastOpener?.focus({ preventScroll: true });
-  scrollTo(0, state?.top ?? 0);
-});
+async function show() {
+  const [, link, first, last] = location.hash.match(/^#open-(\w+)(?:\/(\d{4}-\d\d-\d\d)?\/(\d{4}-\d\d-\d\d)?)?$/) ?? [];
+  if (!link && article.hidden) return; // A link within the page.
+  if (article.hidden) [lastOpener, mainScroll] = [document.activeElement, scrollY];
+  openListings = [];
+  opened.replaceChildren(...(link ? await viewOf(link, first, last) : []));
+  [main.hidden, article.hidden] = [Boolean(link), !link];
+  (link ? opened.querySelector(".title") : lastOpener)?.focus({ preventScroll: true });
+  scrollTo(0, link ? 0 : mainScroll);
+}
 
+addEventListener("hashchange", show);
 addEventListener("beforeprint", () => openListings.forEach((listing) => listing.show(MOST_PRINTED)));
-document.getElementById("back").onclick = () => history.back();
+const cameToPage = !location.hash.startsWith("#open-");
+document.getElementById("back").onclick = () => (cameToPage ? history.back() : (location.hash = ""));
 document.getElementById("print").onclick = () => print();
-document.getElementById("caveat").hidden = !main.querySelector(".notice");
-document.documentElement.classList.add("scripted");
-// After a reload the page may be a newer one, in which a link's number means something else.
-history.replaceState(null, "");
-enliven(main);
+enliven(main).then(show);

@@ -41,15 +41,19 @@ class Rejects:
     error_count: int = 0
 
 
-def rejects_of(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> Rejects:
-    rejects = Rejects(feed)
-    # A feed that stages its bad records calls them kept, though they are in no total.
-    errors = f"""(
+def open_errors_sql(feed: Feed) -> str:
+    """A subquery of `err_`, with `is_left_out`: a feed that stages bad records calls them kept all the same."""
+    return f"""(
         select listed.*, sheet_id, merge_position, day as error_day, not kept or is_rejected as is_left_out
         from err_{feed.suffix} as listed
         join {sheets_of(feed)} as sheets on sheets.source_file = listed.source_file
             and version = source_version and name = coalesce(source_sheet, '') and merged_as <> ''
         left join {errors_table(feed)} using (sheet_id, source_line))"""
+
+
+def rejects_of(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> Rejects:
+    rejects = Rejects(feed)
+    errors = open_errors_sql(feed)
     groups = warehouse.tuples(f"""
         select source_file, sheet_id, error_day, is_left_out, count(*), max(source_version)
         from {errors} group by all order by max(merge_position) desc, source_file""")
@@ -77,7 +81,7 @@ def _add_stakes(warehouse: Warehouse, rejects: Rejects, errors: str, records: st
         select records.*, source_file as _file, reason as _reason, is_left_out as _is_left_out
         from {errors} as errors join {records} as records
             on _sheet = sheet_id and records.source_line = errors.source_line)"""
-    for total in feed_totals(warehouse, feed, source):
+    for total in feed_totals(warehouse, feed, source, feed.totals):
         name = next(column.name for column in feed.totals if column.name in words_in(total.sql))
         [(known, unknown)] = warehouse.tuples(f"""
             select sum({total.sql}) filter ({is_sound}), count(*) filter (not {is_sound} or {quoted(name)} is null)

@@ -4,25 +4,22 @@ import re
 from collections.abc import Sequence
 
 from pipeline_assets.quality.status import Status
-from pipeline_assets.report.notices import TOLD_IN_NOTICES
+from pipeline_assets.report.health.notices import CHECKS, ROWS_TO_CORRECT, TOLD_IN_NOTICES
+from pipeline_assets.report.health.rejects import Rejects
+from pipeline_assets.report.health.wording import by_reader
 from pipeline_assets.report.numbers import short_name
-from pipeline_assets.report.rejects import Rejects
 from pipeline_assets.report.subpage import Subpage
+from pipeline_assets.report.view import Place
 from pipeline_assets.storage.check_results import Level
 from pipeline_assets.storage.connection import Row
 from pipeline_assets.storage.ledger import Proof
 
 
-def write_health(sheet: Subpage, status: Status, rejects: Sequence[Rejects]) -> None:
-    if any(feed.errors for feed in rejects):
-        sheet.section("Rows to correct", "The latest file first. A row that counts in part lacks only its bad value.")
-    for feed in rejects:
-        sheet.table(
-            [_error(error) for error in feed.errors],
-            main="In the totals",
-            query=f"from err_{feed.feed.suffix}",
-            count=feed.error_count,
-        )
+def write_accounts(sheet: Subpage, status: Status, rejects: Sequence[Rejects]) -> None:
+    if errors := [_error(error) for feed in rejects for error in feed.errors]:
+        sheet.section(ROWS_TO_CORRECT, "The latest file first. A row that counts in part lacks only its bad value.")
+        query = " union all by name ".join(f"from err_{feed.feed.suffix}" for feed in rejects)
+        sheet.table(errors, main="In the totals", query=query, count=sum(feed.error_count for feed in rejects))
     _accounts(sheet, status, {feed.feed.suffix: feed.files.total() for feed in rejects})
     _checks(sheet, status)
 
@@ -32,8 +29,9 @@ def _error(error: Row) -> Row:
     return {
         "File and line": f"{short_name(error['source_file'])}{sheet}, line {error['source_line']}",
         "In the totals": "left out" if error["is_left_out"] else "in part",
-        "Problem": error["reason"],
+        "Problem": by_reader(error["reason"]).for_owner or error["reason"],
         "As written": error["text"] or "not stored",
+        "opens": Place(error["source_file"], error["source_line"], error["source_sheet"]),
     }
 
 
@@ -71,5 +69,5 @@ def _checks(sheet: Subpage, status: Status) -> None:
     if unlisted := sum(result.count - len(result.messages) for result in results):
         findings.append(("More", f"{unlisted:,} more are not listed. `pipeline status` counts them by check."))
     others = "The checks found nothing besides what is said at the top." if status.failing_checks else ""
-    sheet.section("Checks", "" if findings else others or "Every check passes.")
+    sheet.section(CHECKS, "" if findings else others or "Every check passes.", is_for_analyst=True)
     sheet.table([{"Kind": kind, "What was found": text} for kind, text in findings])

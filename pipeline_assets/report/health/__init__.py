@@ -1,0 +1,1 @@
+"""What every page says of its own figures: what they lack, how far they are proved, and which have moved."""
