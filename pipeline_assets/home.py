@@ -57,6 +57,10 @@ class Home:
     def report(self, business: str) -> Path:
         return self.root / "reports" / f"{business}.html"
 
+    def report_data(self, business: str) -> Path:
+        """The same page as data, for `Books.page`."""
+        return self.report(business).with_suffix(".json")
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:

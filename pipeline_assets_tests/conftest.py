@@ -5,7 +5,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from pipeline_assets.scaffold.init import make_home
-from pipeline_assets_tests.site import Site
+
+pytest.register_assert_rewrite("pipeline_assets_tests.site")
+from pipeline_assets_tests.site import Site  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from pipeline_assets import __version__
-from pipeline_assets.cli import diff, files, init, metrics, model_tests, profile, query, run, status, trace
+from pipeline_assets.cli import diff, files, fixes, init, metrics, model_tests, profile, query, run, status, trace
 from pipeline_assets.errors import PipelineError
 
 _ENVIRONMENT = {
@@ -25,7 +25,7 @@ for command in (
     *(init.init, init.new),
     *(run.run, model_tests.test, run.ui, status.status, diff.diff, query.history),
     *(query.query, metrics.metrics, trace.trace, profile.profile, init.dictionary),
-    *(files.decide, files.expect, files.forget, files.erase, files.rekey),
+    *(files.decide, files.expect, fixes.fix, fixes.alias, files.forget, files.erase, files.rekey),
 ):
     app.command()(command)
 

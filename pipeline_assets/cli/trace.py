@@ -71,7 +71,9 @@ def _print_json(found: "Trace") -> None:
             "notes": row.doubts,
             "record_count": sum(sheet.count for sheet in row.sheets),
             "records": [
-                vars(record) | {"source_version": sheet.source_version, "source_sheet": sheet.source_sheet or None}
+                vars(record)
+                | {"source_version": sheet.source_version, "source_sheet": sheet.source_sheet or None}
+                | {"origin": sheet.origin, "received_at": sheet.received_at}
                 for sheet in row.sheets
                 for record in sheet.records
             ],
@@ -112,7 +114,11 @@ def _print_sheet(sheet: "SheetRecords") -> None:
     # Each line names its file in full, so that it can be clicked, copied or searched for alone.
     labels = [f"{file}:{record.source_line}{place}  " for record in sheet.records]
     say(f"{counted(sheet.count, 'record')} in {file}{place}", "dim")
+    if sheet.origin:
+        say(f"From {sheet.origin}, received {sheet.received_at:%Y-%m-%d %H:%M} UTC", "dim")
     if labels and sheet.header:
         say(sheet.header, "dim", label=" " * len(labels[0]))
     for label, record in zip(labels, sheet.records, strict=True):
         say(record.text, label=label, label_style="green")
+        for fix in record.fixes:
+            say(fix, label=f"{'Fix:':>{len(label) - 2}}  ", label_style="yellow")

@@ -40,6 +40,8 @@ class Question:
     """Further answers, which are not worth showing."""
     names_version: bool = False
     """Another version of the file has a question too, so the command must say which is meant."""
+    fix: str = ""
+    """A command that would settle it by mending a line."""
 
     @property
     def file(self) -> str:
@@ -63,7 +65,7 @@ class Question:
             f"  {meaning + ':':<{meanings + 1}}  {outcome:<{outcomes}}   {self.command(answer)}"
             for answer, meaning, outcome in self.options
         )
-        return "\n".join([self.situation, *lines])
+        return "\n".join([self.situation, *lines, *[f"  If a line is wrong: {self.fix}"] * bool(self.fix)])
 
 
 def outcome_text(columns: Sequence[Number], count: int, totals: Sequence[Any]) -> str:

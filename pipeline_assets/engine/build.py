@@ -7,6 +7,7 @@ from functools import partial
 from importlib import import_module
 from threading import Thread
 
+from pipeline_assets.decisions.aliases import aliases_of
 from pipeline_assets.decisions.questions import read_questions, save_questions
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.engine.error_messages import explained
@@ -18,6 +19,7 @@ from pipeline_assets.engine.steps.base import Built, Step, StepContext
 from pipeline_assets.engine.steps.raw import RawStep
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.history.causes import ALIAS_OF
 from pipeline_assets.history.figures import Figures
 from pipeline_assets.home import write_text
 from pipeline_assets.ingest.pii.mask_key import verified_key
@@ -35,7 +37,6 @@ from pipeline_assets.storage.history import (
 )
 from pipeline_assets.storage.ledger import count_run, now, run_number
 from pipeline_assets.storage.migrations import drop_format_1_tables, has_format_1_tables
-from pipeline_assets.storage.snapshots import previous_run
 from pipeline_assets.storage.table_state import (
     BuildDetails,
     TableState,
@@ -124,14 +125,15 @@ class Run:
             drop_format_1_tables(warehouse)
         moved = self._note_restatements()
         if "report" in self.request.steps or (self.must_purge and self.graph["report"].exists([])):
-            self._build_report(has_changes)
+            self._build_report()
         is_clean = not self.failures and not any(result.is_error for result in read_check_results(warehouse))
         save_run(
             warehouse, self.request.started_by, Ending.PUBLISHED if is_clean else Ending.NEEDS_ATTENTION, self.built
         )
         if self.must_purge:
             write_text(context.history_to_erase, Purge.EVERY_RUN if context.history_to_erase.exists() else purge)
-            context.home.report(context.name).unlink(missing_ok=True)
+            for page in (context.home.report(context.name), context.home.report_data(context.name)):
+                page.unlink(missing_ok=True)
         self.draft.publish(
             is_new_run=has_changes, rewrite=self._is_upgrade or self._has_scrubbed, purge=self.must_purge
         )
@@ -154,7 +156,7 @@ class Run:
                 with suppress(PipelineError):
                     self._create_if_missing([name])
             if "report" in self.request.steps or self.graph["report"].exists([]):
-                self._build_report(has_changes=False)
+                self._build_report()
             self.draft.publish(is_new_run=False)
             for report in self.built.values():
                 report.after_publishing()
@@ -176,7 +178,7 @@ class Run:
         return restatements
 
     def sources(self) -> dict[str, str]:
-        """The settings, and a fingerprint of each file of the business's code."""
+        """The settings and aliases, and a fingerprint of each file of the business's code."""
         context = self.context
         files = (file for file in sorted(context.folder.iterdir()) if file.suffix in (".py", ".sql", ".yml"))
         layouts = [dict(layout) for feed in context.business.feeds for layout in context.layouts_of(feed)]
@@ -184,6 +186,7 @@ class Run:
             **{file.name: fingerprint(file.read_bytes()) for file in files},
             **{f"[{context.name}] {name}": str(value) for name, value in context.settings},
             "[[layouts]]": fingerprint(layouts),
+            **{ALIAS_OF + alias.name: alias.other for alias in aliases_of(context) if not alias.different},
         }
 
     def _as_published(self) -> list[str]:
@@ -204,12 +207,9 @@ class Run:
         self.must_purge |= any(version.arrived_in < run_number(warehouse) for _, version in scrubbed)
         return list(dict.fromkeys(f"raw_{feed.suffix}" for feed, _ in scrubbed))
 
-    def _build_report(self, has_changes: bool) -> None:
-        context = self.context
-        previous = context.database if has_changes else previous_run(self.draft.warehouse, context)
-        kept = previous if previous and previous.exists() and not self.must_purge and not self._is_upgrade else None
+    def _build_report(self) -> None:
         if self._prepare("report"):
-            self._attempt("report", StepContext(self.draft.warehouse, progress=self.progress, previous_run=kept))
+            self._attempt("report", StepContext(self.draft.warehouse, progress=self.progress))
 
     def _build(self, names: Collection[str]) -> None:
         days = None if self._is_upgrade or self.must_purge else self.request.days

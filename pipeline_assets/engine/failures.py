@@ -10,7 +10,16 @@ from pipeline_assets.ingest.pii.mask_key import KEY_CHECK
 from pipeline_assets.storage.check_results import CheckResult, Level, read_check_results, save_check_results
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.drafts import Draft
-from pipeline_assets.storage.ledger import now, read_fact, read_ledger, run_number, save_fact, save_versions
+from pipeline_assets.storage.ledger import (
+    arrivals_read,
+    now,
+    read_fact,
+    read_ledger,
+    run_number,
+    save_arrivals_read,
+    save_fact,
+    save_versions,
+)
 from pipeline_assets.storage.table_state import Failure, mark_stale, read_failures, save_failures
 
 _WAITING = "It is stored, and counts once a run is published."
@@ -22,6 +31,7 @@ def keeping_what_was_read(draft: Draft) -> Iterator[None]:
     feeds, run = draft.context.business.feeds, run_number(draft.warehouse)
     read = {feed.suffix: [v for v in read_ledger(draft.warehouse, feed) if v.arrived_in == run] for feed in feeds}
     questions, key_check = read_questions(draft.warehouse), read_fact(draft.warehouse, KEY_CHECK)
+    arrivals = {feed.suffix: arrivals_read(draft.warehouse, feed) for feed in feeds}
     yield
     for feed in feeds:
         for version in read[feed.suffix]:
@@ -29,6 +39,7 @@ def keeping_what_was_read(draft: Draft) -> Iterator[None]:
             if version.status == "loaded":
                 version.status, version.message = "waiting", _WAITING
         save_versions(draft.warehouse, feed, read[feed.suffix])
+        save_arrivals_read(draft.warehouse, feed, arrivals[feed.suffix])
         save_questions(draft.warehouse, feed.suffix, questions.get(feed.suffix, []))
     if key_check:
         save_fact(draft.warehouse, KEY_CHECK, key_check)

@@ -12,7 +12,7 @@ import duckdb
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.tables import History, Table
 from pipeline_assets.errors import PipelineError
-from pipeline_assets.history.causes import Cause, code_causes, file_causes, likeliest, line_causes
+from pipeline_assets.history.causes import ALIAS_OF, Cause, code_causes, file_causes, likeliest, line_causes
 from pipeline_assets.history.comparison import PLACE, TwoRuns, two_runs
 from pipeline_assets.metrics.compiler import metric_names, metrics_sql
 from pipeline_assets.metrics.queries import MetricQuery
@@ -102,7 +102,7 @@ class _Differ:
         changes.restated = self.after.column("select distinct day from row_changes where day <= ? order by 1", last_day)
         changes.examples = self._examples(shared, [c for c in table.key if c in shared], changes.counts)
         if name.startswith("stg_"):
-            self.record_causes[name] = line_causes(runs, name.removeprefix("stg_"), shared)
+            self.record_causes[name] = line_causes(runs, self.context.business.feed(name.removeprefix("stg_")), shared)
         elif isinstance(table, History) and table.snapshots_of and changes.counts:
             # A late snapshot changes the history, and none of the staged records, which are those of the latest.
             feed = self.context.business.feed(table.snapshots_of.replace("-", "_"))
@@ -134,8 +134,12 @@ class _Differ:
             row = example.after or example.before or {}
             causes, is_certain = likeliest(by_input, None if changes.table.until else row.get(changes.table.day))
             if example.after and row.keys() >= set(PLACE):
-                is_own = any(row["source_file"] in cause for cause in causes)
-                example.causes = [f"{row['source_file']}:{row['source_line']}"] if is_own else []
+                place, is_own = (
+                    f"{row['source_file']}:{row['source_line']}",
+                    any(row["source_file"] in c for c in causes),
+                )
+                decided = [cause for cause in causes if f"fix of {place} (" in cause or cause.startswith(ALIAS_OF)]
+                example.causes = decided or [place] * is_own
             else:
                 example.causes, example.is_certain = causes, is_certain and not changes.causes
 

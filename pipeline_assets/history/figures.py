@@ -113,7 +113,7 @@ class Figures:
         days = {day: rows for day, rows in days.items() if day <= last_day} or days
         if sum(days.values()) <= _MOST_COMPARED_ROWS:
             with suppress(duckdb.IOException, duckdb.InvalidInputException):  # The earlier run's files are damaged.
-                lines = line_causes(runs, feed.suffix, runs.compare(table, days))
+                lines = line_causes(runs, feed, runs.compare(table, days))
                 return lines + file_causes(runs, feed, lines) if feed.withdraws == "all" else lines
         return file_causes(runs, feed)
 

@@ -5,6 +5,7 @@ import os
 import time
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -12,15 +13,15 @@ from pathlib import Path
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.errors import PipelineError
+from pipeline_assets.fetch.arrivals import Arrival, Arrivals
+from pipeline_assets.file_names import is_clutter
 from pipeline_assets.ingest.stored_names import StoredNames
 from pipeline_assets.readers.archives import members, sha256_of_member
 from pipeline_assets.readers.limits import MAX_FILE_BYTES, TABLE_SUFFIXES, RefusedFile
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.ledger import arrivals_read
 from pipeline_assets.storage.seen_files import Seen, is_as_seen, read_seen, sha256_of, signature_of
 from pipeline_assets.wording import listed
-
-_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "icon\r")
-_UNFINISHED = (".part", ".partial", ".crdownload", ".filepart", ".tmp", ".draft")
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class SourceFile:
     member: str = ""
     """Its name in the zip archive at `location`, if it is in one."""
     member_size: int = 0
+    arrival: Arrival | None = None
+    """How it came, if it has landed since the last run."""
+    superseded_by: Arrival | None = None
+    """The file that has taken its name, if it is a version that was kept aside."""
 
     @property
     def size(self) -> int:
@@ -47,6 +52,8 @@ class SourceFile:
     @property
     def age_seconds(self) -> float:
         now = time.time()
+        if self.arrival or self.superseded_by:  # Nothing writes to these, so they are as old as can be.
+            return now
         moments = (moment for moment in (self.stat.st_mtime, self.stat.st_ctime) if moment <= now + 1)
         return now - max(moments, default=0)
 
@@ -73,26 +80,34 @@ class FeedFolder:
     def __init__(self, warehouse: Warehouse, context: BusinessContext, feed: Feed) -> None:
         self.names = names = StoredNames(warehouse, context, feed)
         self.erasures = erasures = names.erasures
-        files = discover_files(context, feed)
+        self.arrivals, files = _with_arrivals(context, feed)
         self.unmasked: dict[str, str] = {}
         """For `from_name`, each file's name as it was before a person in it was masked."""
         if names:
-            stored = names.of(file.source_file for file in files)
+            stored = names.of({file.source_file for file in files})
             self.unmasked = {name: names.erased(source_file) for source_file, name in stored.items()}
             files = [replace(file, source_file=stored[file.source_file]) for file in files]
             files = [
                 f for f in files if not (erasures.has("name", f.source_file) and erasures.has("bytes", f.sha256()))
             ]
-        self.files = files
+        self.files = [file for file in files if not file.superseded_by]
+        self.superseded = [file for file in files if file.superseded_by]
+        """Earlier versions of those files, in the order in which they came."""
+        self.arrivals_read = arrivals_read(warehouse, feed)
         self.seen = read_seen(warehouse, feed.suffix)
 
     def unseen(self) -> list[SourceFile]:
         """The files that are new, or have been touched."""
         return [file for file in self.files if not is_as_seen(self.seen.get(file.source_file), file.stat)]
 
+    def was_read(self, superseded: SourceFile) -> bool:
+        return superseded.superseded_by is not None and superseded.superseded_by.id in self.arrivals_read
+
     def has_changed(self) -> bool:
         """Whether a file has come or gone, or has other bytes."""
         if {file.source_file for file in self.files} != self.seen.keys():
+            return True
+        if not all(map(self.was_read, self.superseded)):
             return True
         return not all(file.has_bytes_of(self.seen[file.source_file]) for file in self.unseen())
 
@@ -105,6 +120,29 @@ def discover_files(context: BusinessContext, feed: Feed) -> list[SourceFile]:
         if file.source_file not in found or file.stat.st_mtime_ns > found[file.source_file].stat.st_mtime_ns:
             found[file.source_file] = file
     return list(found.values())
+
+
+def _with_arrivals(context: BusinessContext, feed: Feed) -> tuple[list[Arrival], list[SourceFile]]:
+    """The versions that were kept aside, and then the files, each with how it came. All are of one moment."""
+    files, arrivals = discover_files(context, feed), Arrivals(context, feed)
+    if feed.parent or not arrivals:
+        return [], files
+    with arrivals.locked():
+        files, landed = discover_files(context, feed), arrivals.read()
+    by_location: dict[Path, list[Arrival]] = {}
+
+    def arrival_of(location: Path, stat: os.stat_result) -> Arrival | None:
+        return next((one for one in reversed(by_location.get(location, [])) if one.describes(stat)), None)
+
+    superseded = []
+    for arrival in landed:
+        location, aside = arrivals.folder / arrival.path, arrivals.superseded_by(arrival)
+        with suppress(FileNotFoundError):  # A run has stored it just now.
+            if arrival.supersedes:
+                file = SourceFile(str(aside), f"{context.path_of(feed)}/{arrival.path}", aside.stat())
+                superseded += _members(replace(file, arrival=arrival_of(location, file.stat), superseded_by=arrival))
+        by_location.setdefault(location, []).append(arrival)
+    return landed, [*superseded, *(replace(file, arrival=arrival_of(file.path, file.stat)) for file in files)]
 
 
 def misplaced_files(context: BusinessContext) -> list[str]:
@@ -122,10 +160,6 @@ def stray_tables(folder: Path, claimed: list[str], depth: int = 0) -> list[str]:
 
 def files_under(folder: Path) -> list[SourceFile]:
     return list(_walk(folder, ""))
-
-
-def is_clutter(name: str) -> bool:
-    return name.startswith((".", "~$")) or name.lower() in _CLUTTER or name.lower().endswith(_UNFINISHED)
 
 
 def _members(file: SourceFile) -> list[SourceFile]:

@@ -34,6 +34,10 @@ class StoredNames:
         layouts = self._context.layouts_of(self._feed)
         return source_file if any(len(set(map(one.covers, paths))) > 1 for one in layouts) else self._prefix + paths[1]
 
+    def origin(self, text: str) -> str:
+        """Where a file came from names the file, and may name its sender."""
+        return self._people(self._values(text)) if self._people else self._values(text)
+
     def of(self, source_files: Iterable[str]) -> dict[str, str]:
         """Two files whose names differ only in how they write a person stay two."""
         stored: dict[str, str] = {}

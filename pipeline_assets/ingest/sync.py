@@ -8,6 +8,7 @@ from pipeline_assets.decisions.answers import Answers
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Layout
+from pipeline_assets.errors import PipelineError
 from pipeline_assets.file_names import date_in_name
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.ingest.discovery import FeedFolder, SourceFile
@@ -27,6 +28,7 @@ from pipeline_assets.storage.ledger import (
     raw_parts,
     read_ledger,
     run_number,
+    save_arrivals_read,
     save_versions,
 )
 from pipeline_assets.storage.parquet_files import ParquetFolder
@@ -50,6 +52,10 @@ class FolderSync:
         self.just_read: list[Version] = []
         self.unfinished: list[str] = []
         """Files that are still being written, and wait for the next run."""
+        self.given_up: list[Version] = []
+        """Refused versions that were kept aside, and that a readable one has now followed."""
+        self.stored_arrivals: set[str] = set()
+        """The ids of those that nothing needs any more, once this run is published."""
         self.damaged: set[str] = set()
         """The stored parts that could not be read again from a source."""
         self._saved = {version.id: _entry(version) for version in self.versions}
@@ -71,6 +77,7 @@ class FolderSync:
 
     def run(self, quiet_seconds: float) -> None:
         self._follow_moves()
+        superseded = self._read_superseded(quiet_seconds)
         self._read_new_files(quiet_seconds)
         present = {file.source_file for file in self.folder.files}
         seen = {name: entry for name, entry in self.folder.seen.items() if name in present}
@@ -79,6 +86,7 @@ class FolderSync:
             if version.refusal or version.read_with != self._read_with(version):
                 self._match_again(version)
         self._save(in_folder)
+        self._settle_arrivals(superseded, in_folder)
         self._heal(in_folder)
         save_seen(self.warehouse, self.feed.suffix, seen)
 
@@ -117,6 +125,39 @@ class FolderSync:
         old_date, new_date = map(date_in_name, names)
         return self.feed.withdraws != "all" or old_date in (None, new_date)
 
+    def _read_superseded(self, quiet_seconds: float) -> list[tuple[SourceFile, str]]:
+        """Reads the versions that were kept aside, in their order, and gives each with its hash."""
+        read = []
+        for file in (file for file in self.folder.superseded if file.age_seconds >= quiet_seconds):
+            if self.folder.was_read(file):  # Only a refusal is worth another try.
+                known = _version_with(self.history.get(file.source_file, []), file.sha256())
+                if not (known and known.refusal):
+                    continue
+            if not (result := self._read(file)):
+                raise PipelineError(f"An earlier version of {file.source_file} changed while it was read. Run again.")
+            if result[1]:
+                self._enter(result[1])
+            read.append((file, result[0]))
+        return read
+
+    def _settle_arrivals(self, read: list[tuple[SourceFile, str]], in_folder: dict[str, Version | None]) -> None:
+        """A refused version stays aside while the latest is refused too, as one setting may mend both."""
+        folder, unfinished = self.folder, set(self.unfinished)
+        needed = [file for file in (*folder.superseded, *folder.files) if file.source_file in unfinished]
+        for file, sha256 in read:
+            refused = [v for v in self.history.get(file.source_file, []) if v.sha256 == sha256 and not v.sheets]
+            if (latest := in_folder.get(file.source_file)) and refused and refused[-1].refusal:
+                if latest.refusal and not latest.is_forgotten:
+                    needed.append(file)
+                elif not latest.refusal:
+                    self.given_up.append(refused[-1])
+        ids = {arrival.id for arrival in folder.arrivals}
+        done = {file.superseded_by.id for file, _ in read if file.superseded_by}
+        folder.arrivals_read = ids & (folder.arrivals_read | done)
+        save_arrivals_read(self.warehouse, self.feed, folder.arrivals_read)
+        needed += [file for file in folder.superseded if not folder.was_read(file)]
+        self.stored_arrivals = ids - {one.id for file in needed for one in (file.arrival, file.superseded_by) if one}
+
     def _read_new_files(self, quiet_seconds: float) -> None:
         unseen = {file.source_file for file in self.folder.unseen()}
         waiting = [file for file in self.folder.files if file.source_file in unseen or self._is_outdated(file)]
@@ -152,6 +193,11 @@ class FolderSync:
             number = versions[-1].version + 1 if versions else 1
             identity = int(fingerprint(file.source_file, number, sha256, self.run_number), 16)
             known = Version(identity, file.source_file, number, sha256, file.size, modified_ns, "", self.run_number)
+            if file.arrival:
+                known.origin, known.received_at = (
+                    self.folder.names.origin(file.arrival.origin),
+                    file.arrival.received_at,
+                )
         version = self._import(file, known)
         return (sha256, version) if version else None
 

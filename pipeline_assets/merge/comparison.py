@@ -64,7 +64,7 @@ class Comparison:
                     on ended.sheet_id = records._sheet and ended.source_line = records.source_line
                 left join (from {unchanged_table(feed)} where {ids}) as unchanged
                     on unchanged.sheet_id = records._sheet and unchanged.source_line = records.source_line
-                where coalesce(ended.disposition, '') not in ('repeated', 'unbooked')
+                where coalesce(ended.disposition, '') not in ('repeated', 'unbooked', 'dropped')
             )
             where {where}""")
 

@@ -15,6 +15,7 @@ from pipeline_assets.merge.comparison import TWINS, Comparison
 from pipeline_assets.merge.dispositions import Dispositions
 from pipeline_assets.merge.doubts import OverlapDoubt, VersionDoubt
 from pipeline_assets.merge.files import File, files_in_order
+from pipeline_assets.merge.fixed_rows import end_dropped, tells_equal_rows_apart
 from pipeline_assets.merge.likeness import Likeness
 from pipeline_assets.merge.overlaps.neighbours import Neighbours
 from pipeline_assets.merge.overlaps.pair import OverlapPair
@@ -67,10 +68,10 @@ class Merger:
         self.unique_days: set[date] = set()
         """Days on which no key can repeat, since one file has them and its keys were just probed."""
 
-    def run(self, progress: Progress) -> dict[int, Question]:
+    def run(self, progress: Progress, afresh: bool = False) -> dict[int, Question]:
         """Returns the question of each version that is held, by its id."""
         late_originals: dict[int, Question] = {}
-        if not self._is_earlier_merge_valid():
+        if afresh or not self._is_earlier_merge_valid():
             self._start_again()
         if not (new := [file for file in self.files if not file.merged_as]):
             return {}
@@ -121,6 +122,8 @@ class Merger:
         new_sheets = is_among("sheet_id", (sheet_id for file in new for sheet_id in file.sheet_ids))
         self.warehouse.execute(f"delete from {dispositions_table(self.feed)} where {new_sheets}")
         end_unbooked(self.store, new)
+        if tells_equal_rows_apart(self.feed):
+            end_dropped(self.warehouse, self.feed, (sheet_id for file in new for sheet_id in file.sheet_ids))
         unprobed = [file for file in new if len(file.sheets) > 1 or file.sheet_ids[0] not in self.unique_sheets]
         end_repeated_keys(self.store, self.likeness, unprobed)
         self.neighbours = Neighbours(self.store, self.likeness, self.files)

@@ -41,8 +41,8 @@ def end_repeated_keys(store: TypedStore, likeness: Likeness, files: Sequence[Fil
                     concat_ws(', ', {", ".join(shown)}) as match_rule
                 from {records}
                 join (values {", ".join(map(str, sheets))}) as sheets(sheet_id, file, sheet_order) on sheet_id = _sheet
-                anti join {unbooked_table(feed)} as unbooked
-                    on unbooked.sheet_id = records._sheet and unbooked.source_line = records.source_line
+                anti join {dispositions_table(feed)} as ended
+                    on ended.sheet_id = records._sheet and ended.source_line = records.source_line
                 where {scope} and not _rejected
             ),
             ranked as (

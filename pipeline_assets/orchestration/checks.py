@@ -10,7 +10,8 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.engine.graph import graph_of
 from pipeline_assets.engine.steps.base import Step
 from pipeline_assets.engine.steps.staging import NO_OPEN_ERRORS, NO_OPEN_QUESTIONS
-from pipeline_assets.formatting import markdown_table, markdown_text
+from pipeline_assets.formatting import markdown_grid, markdown_table, markdown_text
+from pipeline_assets.orchestration.fixes import fix_link
 from pipeline_assets.orchestration.inspection.errors import open_errors
 from pipeline_assets.orchestration.inspection.recheck import audit_again, examine_again
 from pipeline_assets.orchestration.questions import questions_markdown
@@ -98,13 +99,21 @@ def _details(business: BusinessContext, warehouse: Warehouse, result: CheckResul
 
 
 def _error_details(business: BusinessContext, warehouse: Warehouse, table: str) -> dict[str, Any]:
-    errors = open_errors(warehouse, table)
+    errors = open_errors(warehouse, feed := business.business.feed(table.removeprefix("err_")))
+    shown = ["source_file", "source_line", "outcome", "reason"]
+    records = (
+        [
+            *(markdown_text(str(row[name])) for name in shown),
+            "" if feed.parent else f"[fix]({fix_link(business, feed, row)})",
+        ]
+        for row in errors.records
+    )
     reasons = [row | {"records": f"{row['records']:,} of {errors.total:,}"} for row in errors.reasons]
     export = fenced("sh", f'pipeline query {business.name} "from {table}" -o {table}.xlsx')
     listing = [
         _part_of(len(errors.records), errors.total, "record") or f"All {counted(errors.total, 'record')}.\n\n",
         f"This saves every one, with its source text:\n\n{export}\n\n",
-        markdown_table(errors.records),
+        markdown_grid([*map(markdown_text, shown), "fix"], records),
     ]
     return {
         "problems": errors.total,

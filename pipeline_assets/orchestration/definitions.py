@@ -15,6 +15,7 @@ from pipeline_assets.home import Home
 from pipeline_assets.orchestration.assets import business_assets, partitions_of, refresh_job
 from pipeline_assets.orchestration.automation import daily_schedule, file_sensor
 from pipeline_assets.orchestration.crashes import crash_sensor
+from pipeline_assets.orchestration.fixes import fixing_jobs
 from pipeline_assets.orchestration.inspection.days import loaded_days
 from pipeline_assets.orchestration.inspection.outline import businesses_in_use
 from pipeline_assets.orchestration.questions import decide_job
@@ -51,7 +52,7 @@ def _definitions_of(business: BusinessContext) -> dg.Definitions:
     )
     return dg.Definitions(
         assets=[business_assets(business, graph, specs)],
-        jobs=[job, decide_job(business)],
+        jobs=[job, decide_job(business), *fixing_jobs(business)],
         schedules=[daily_schedule(business, job, partitions_of(specs))],
         sensors=[file_sensor(business, job, partitions_of(specs)), crash_sensor(business)],
         resources=warehouse_resources(business),

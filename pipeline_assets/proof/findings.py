@@ -1,8 +1,18 @@
 """What holding a file against its claims has shown so far."""
 
 from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import NamedTuple
 
 import numpy as np
+
+
+class Suspect(NamedTuple):
+    """A line whose amount, were it `right`, would make a claim hold."""
+
+    at: int
+    written: int
+    right: Decimal
 
 
 @dataclass
@@ -14,6 +24,8 @@ class Findings:
     holding: list[str] = field(default_factory=list)
     """A sentence for each kind of claim that holds."""
     failing: list[str] = field(default_factory=list)
+    suspect: Suspect | None = None
+    """The likeliest, for the first claim that fails."""
     unread: set[int] = field(default_factory=set)
     """The lines whose amount a claim needs, and can't be read."""
     implied: dict[int, str] = field(default_factory=dict)

@@ -4,17 +4,18 @@ from collections.abc import Callable, Iterator
 
 import polars as pl
 
-from pipeline_assets.proof.figures import PLACES, shown
+from pipeline_assets.proof.figures import PLACES, as_decimal, shown
+from pipeline_assets.proof.findings import Findings, Suspect
 
 _MOST_HINTS = 3
 
 
-def hints(lines: pl.DataFrame, excess: int, place: Callable[[int], str]) -> list[str]:
+def hints(lines: pl.DataFrame, excess: int, place: Callable[[int], str], findings: Findings) -> list[str]:
     """`lines` have `at` and `value`, and make `excess` more than they should. The likeliest cause comes first."""
     found = []
     for fits, sentence in _causes(excess):
         for at, value in lines.filter(fits).select("at", "value").tail(_MOST_HINTS).rows():
-            where = place(at)
+            where, findings.suspect = place(at), findings.suspect or Suspect(at, value, as_decimal(value - excess))
             found.append(f"{where[0].upper()}{where[1:]} is {shown(value)}. " + sentence.format(shown(value - excess)))
     return list(dict.fromkeys(found))[:_MOST_HINTS] or [f"A line of {shown(-excess)} may be missing."]
 

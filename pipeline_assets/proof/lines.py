@@ -8,6 +8,7 @@ from functools import cached_property
 
 import polars as pl
 
+from pipeline_assets.decisions.fixes import Fix
 from pipeline_assets.declarations.columns import Column, Day, Exact, Number, Reference, Text, Whole
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
@@ -15,6 +16,7 @@ from pipeline_assets.ingest.raw_store import read_part, scan_sheet
 from pipeline_assets.ingest.reshaping import NOT_KEPT
 from pipeline_assets.names import header_key
 from pipeline_assets.proof.figures import PLACES, as_units
+from pipeline_assets.proof.fixed_lines import as_fixed
 from pipeline_assets.readers.sheets import SET_ASIDE, TOTALS_ROW, ClaimKind, cell_names
 from pipeline_assets.readers.totals.labels import AROUND_A_NAME, claim_kind
 from pipeline_assets.readers.values.numbers import parse_numbers
@@ -48,6 +50,8 @@ class SheetAsRead:
     stored: StoredSheet
     source_format: SourceFormat
     shows_its_mark: bool = True
+    fixes: Sequence[tuple[int, Fix]] = ()
+    """Each with its line."""
 
 
 class Lines:
@@ -139,13 +143,18 @@ class Lines:
         chained = [feed.balance.column, *self._moving, *feed.within] if feed.balance else []
         names = dict.fromkeys([*self.columns, *chained, *(column.name for column in self._dated)])
         parsed = self._cast(sheet, batch, list(map(feed.column, names)))
-        return pl.DataFrame(
+        figures = pl.DataFrame(
             [
                 *(found["value"].alias(name) for name, found in parsed.items()),
                 *(found["is_bad"].alias(f"{name} is bad") for name, found in parsed.items()),
                 batch.places["source_line"].alias("_line"),
             ]
         ).with_columns(_sheet=job[0], _problem=pl.lit(batch.problems(), pl.String))
+        if not sheet.fixes:
+            return figures
+        # Nothing can tell what a file would have written for a value that SQL converts.
+        columns = [_as_written(column) for column in map(feed.column, names) if not column.convert]
+        return as_fixed(figures, sheet.fixes, self.context, columns, sheet.source_format.sources)
 
     def _with_figures(self, parsed: pl.DataFrame) -> pl.DataFrame:
         problem, is_kept = pl.col("_problem"), ~pl.col("_problem").str.starts_with(NOT_KEPT).fill_null(False)

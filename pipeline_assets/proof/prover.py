@@ -1,18 +1,23 @@
 """Giving each version of a feed's files its proof, and holding those that their own claims contradict."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from pipeline_assets.decisions.answers import Answers
 from pipeline_assets.decisions.expected import ROWS, expected_of
+from pipeline_assets.decisions.fixes import Place
 from pipeline_assets.decisions.questions import ACCEPT, BY_BALANCE, PROOF, Option, Question, outcome_text
 from pipeline_assets.declarations.columns import Number
 from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.formatting import as_text
+from pipeline_assets.staging.fixes.state import FeedFixes
 from pipeline_assets.staging.format_inference import SIDE_ANSWERS, FormatInference
 from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.storage.ledger import Proof, Version, is_from_earlier_release
 from pipeline_assets.storage.staged_sheets import StagedSheet
+from pipeline_assets.wording import shell_argument
 
 if TYPE_CHECKING:
     from pipeline_assets.proof.lines import Lines
@@ -20,9 +25,11 @@ if TYPE_CHECKING:
 
 
 class Prover:
-    def __init__(self, store: TypedStore, answers: Answers, staged: Mapping[int, StagedSheet]) -> None:
+    def __init__(
+        self, store: TypedStore, answers: Answers, staged: Mapping[int, StagedSheet], fixes: FeedFixes
+    ) -> None:
         self.warehouse, self.context, self.feed = store.warehouse, store.context, store.feed
-        self.answers, self.staged = answers, staged
+        self.answers, self.staged, self.fixes = answers, staged, fixes
 
     def side_that_chains(self, version: Version, formats: FormatInference) -> str:
         """DR or CR, if the balance chains when that one is below zero, and not when the other is."""
@@ -50,6 +57,9 @@ class Prover:
         from pipeline_assets.proof.verdict import verdict_on
 
         verdict = verdict_on(lines := self._lines(version, formats), expected, answer == BY_BALANCE)
+        if verdict.proof is not Proof.PROVED and any(self.fixes.of_sheet(s.sheet_id) for s in version.sheets):
+            fixed = self._lines(version, formats, with_fixes=True)
+            lines, verdict = _better((lines, verdict), (fixed, verdict_on(fixed, expected, answer == BY_BALANCE)))
         save_findings(lines, verdict, was_proved_before=version.proof is not None)
         version.proof, version.proof_detail, version.proved_with = verdict.proof, verdict.detail, basis
         if verdict.proof is not Proof.CONTRADICTED:
@@ -66,14 +76,17 @@ class Prover:
         numbers = {column.name for column in self.feed.read if isinstance(column, Number)} if self.answers.all else ()
         return {name: total for name, total in expected_of(self.answers, version).items() if name in {ROWS, *numbers}}
 
-    def _lines(self, version: Version, formats: FormatInference, negative: str = "") -> "Lines":
+    def _lines(
+        self, version: Version, formats: FormatInference, negative: str = "", with_fixes: bool = False
+    ) -> "Lines":
         from pipeline_assets.proof.lines import Lines, SheetAsRead
 
         sheets = []
         for sheet in (sheet for sheet in version.sheets if sheet.parts):
             read_as = formats.of(version, sheet)
             shows_its_mark = any(self.staged[sheet.sheet_id].number_votes)
-            sheets.append(SheetAsRead(sheet, read_as._replace(negative=negative or read_as.negative), shows_its_mark))
+            read_as = read_as._replace(negative=negative or read_as.negative)
+            sheets.append(SheetAsRead(sheet, read_as, shows_its_mark, self.fixes.of_sheet(sheet.sheet_id) * with_fixes))
         names = [*(column.name for column in self.feed.summed), *self._expected(version).keys() - {ROWS}]
         return Lines(self.warehouse, self.context, self.feed, sheets, list(dict.fromkeys(names)))
 
@@ -86,7 +99,29 @@ class Prover:
                 options.append(Option(BY_BALANCE, "To leave out what moves no balance", self._outcome(lines, without)))
         name = version.label_in_feed
         situation = f"{name} doesn't add up. {verdict.detail} The last good figures stay until it is saved again."
-        return Question(version.source_file, version.version, version.sha256, PROOF, situation, options)
+        return Question(
+            version.source_file,
+            version.version,
+            version.sha256,
+            PROOF,
+            situation,
+            options,
+            fix=self._fix(version, lines, verdict),
+        )
+
+    def _fix(self, version: Version, lines: "Lines", verdict: "Verdict") -> str:
+        """The command for the likeliest line, or else for any."""
+        suspect, names = verdict.findings.suspect, [column.name for column in self.feed.summed] or lines.columns
+        if suspect is None:
+            return f"pipeline fix {shell_argument(f'{version.source_file}:LINE')} {next(iter(names), 'COLUMN')}=VALUE"
+        names = [name for name in names if lines.values(name)[suspect.at]]
+        change = "--drop" if not (suspect.right and names) else f"{names[0]}=VALUE"
+        if change.endswith("VALUE") and lines.values(names[0])[suspect.at] == suspect.written and len(names) == 1:
+            column, sheet = self.feed.column(names[0]), lines.sheets[lines.rows["sheet"][suspect.at]]
+            is_as_staged = not column.convert and all(s.factor == 1 for s in sheet.source_format.sources)
+            change = f"{names[0]}={as_text(suspect.right)}" if is_as_staged else change
+        sheet_name = lines.sheets[lines.rows["sheet"][suspect.at]].stored.name
+        return Place(version.source_file, lines.rows["line"][suspect.at], sheet_name).command(change)
 
     def _outcome(self, lines: "Lines", verdict: "Verdict") -> str:
         from pipeline_assets.proof.figures import as_decimal
@@ -95,3 +130,11 @@ class Prover:
         columns = [column for column in self.feed.totals if column.name in lines.columns]
         totals = [as_decimal(int(lines.values(column.name).filter(counting).sum())) for column in columns]
         return outcome_text(columns, int(counting.sum()), totals)
+
+
+def _better(as_written: "tuple[Lines, Verdict]", as_fixed: "tuple[Lines, Verdict]") -> "tuple[Lines, Verdict]":
+    """A fix can settle a file, and never unproves one."""
+    (lines, verdict), (fixed_lines, fixed) = as_written, as_fixed
+    if fixed.proof is Proof.CONTRADICTED and verdict.proof is not Proof.CONTRADICTED:
+        return lines, replace(verdict, detail=f"{verdict.detail} With its fixes it doesn't add up. {fixed.detail}")
+    return fixed_lines, replace(fixed, detail=f"With its fixes: {fixed.detail}")

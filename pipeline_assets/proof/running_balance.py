@@ -101,14 +101,14 @@ def _note_faults(lines: Lines, findings: Findings, chain: Chain, by_balance: boo
         )
     if chain.breaks:
         others = f" It breaks in {counted(len(chain.breaks) - 1, 'more place')}." * (len(chain.breaks) > 1)
-        findings.failing.append(_broken(lines, chain.breaks[0]) + others)
+        findings.failing.append(_broken(lines, findings, chain.breaks[0]) + others)
 
 
-def _broken(lines: Lines, link: Link) -> str:
+def _broken(lines: Lines, findings: Findings, link: Link) -> str:
     excess = link.before + link.moved - link.after
     suspects = lines.rows[link.lines].select("at", value="move")
     return (
         f"Its balance breaks at {lines.place(link.at)}: {shown(link.before)} and a movement of {shown(link.moved)} "
         f"make {shown(link.before + link.moved)}, and it says {shown(link.after)}. "
-        f"The difference is {shown(abs(excess))}. {' '.join(hints(suspects, excess, lines.place))}"
+        f"The difference is {shown(abs(excess))}. {' '.join(hints(suspects, excess, lines.place, findings))}"
     )

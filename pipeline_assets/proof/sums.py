@@ -89,7 +89,9 @@ class Sums:
     def explained(self, addends: Addends, scope: Scope, excess: int) -> str:
         """The difference, and where to look for it."""
         suspects = pl.DataFrame({"at": self.lines.rows["at"][positions(scope)], "value": addends.within(scope)})
-        return " ".join([f"The difference is {shown(abs(excess))}.", *hints(suspects, excess, self.lines.place)])
+        return " ".join(
+            [f"The difference is {shown(abs(excess))}.", *hints(suspects, excess, self.lines.place, self.findings)]
+        )
 
     def is_one_side_less_the_other(self, scope: Scope, figure: int) -> bool:
         """Whether unsigned amounts come to it by a column that gives each line one of two sides."""

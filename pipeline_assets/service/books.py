@@ -7,6 +7,8 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pipeline_assets.decisions.aliases import Alias
+from pipeline_assets.decisions.fixes import Fix, Place
 from pipeline_assets.decisions.questions import Question
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.engine.error_messages import explained
@@ -20,6 +22,7 @@ from pipeline_assets.metrics.queries import MetricCatalog, MetricQuery, as_day, 
 from pipeline_assets.progress import Logger, Progress, no_op
 from pipeline_assets.quality.status import Status, status_of
 from pipeline_assets.service.dagster_storage import finish_erasing
+from pipeline_assets.service.deciding.author import author
 from pipeline_assets.service.exports import Answer, export
 from pipeline_assets.service.files import add_file, source_file_of
 from pipeline_assets.service.reading import for_users_sql, in_todays_format
@@ -35,6 +38,8 @@ if TYPE_CHECKING:
     import polars as pl
 
     from pipeline_assets.history.diff import Changes
+    from pipeline_assets.report.saved import SavedPage
+    from pipeline_assets.report.view import Overview, View
     from pipeline_assets.scaffold.interview import Prompt
     from pipeline_assets.scaffold.new import Started
     from pipeline_assets.service.erase import ErasurePlan
@@ -53,9 +58,17 @@ class Books:
     """
 
     def __init__(
-        self, home: PathLike, business: str, *, log: Logger = no_op, progress: Progress = no_op, caller: str = "Python"
+        self,
+        home: PathLike,
+        business: str,
+        *,
+        log: Logger = no_op,
+        progress: Progress = no_op,
+        caller: str = "Python",
+        by: str | None = None,
     ) -> None:
-        self.home, self.business = Home.at(home), business
+        """Decisions are recorded as made `by` that person, or else by the system's user."""
+        self.home, self.business, self.by = Home.at(home), business, by
         self.log, self.progress, self.caller = log, progress, caller
         Project(self.home).folder_of(business)
 
@@ -142,10 +155,28 @@ class Books:
         with in_todays_format(context := self.context, self.log) as warehouse:
             return status_of(warehouse, context)
 
+    def page(self) -> "Overview | None":
+        """The owner's page as data, as the last run with reports saved it."""
+        saved = self._saved_page()
+        return saved.overview if saved else None
+
+    @explained()
+    def opened(self, link: str, first: Day = None, last: Day = None, part: int = 1) -> "View":
+        """What one of the page's links opens to. A statement is for the days from `first` to `last`."""
+        if not (saved := self._saved_page()):
+            raise UsageError(f"{self.business} has no page yet.")
+        with for_users_sql(self.context, self.log) as warehouse:
+            return saved.opened(warehouse, link, as_day(first), as_day(last), part)
+
+    def _saved_page(self) -> "SavedPage | None":
+        from pipeline_assets.report.saved import SavedPage
+
+        return SavedPage.read(self.home.report_data(self.business))
+
     @explained()
     def questions(self) -> list[Question]:
         """Those that have no answer yet."""
-        from pipeline_assets.service.decide import open_questions
+        from pipeline_assets.service.deciding.answers import open_questions
 
         if not (context := self.context).database.exists():
             return []
@@ -155,7 +186,7 @@ class Books:
     @explained()
     def question(self, file: str, version: int | None = None, answer: str | None = None) -> Question:
         """The oldest that is open about a file, or the one that this answer is to."""
-        from pipeline_assets.service.decide import question_about
+        from pipeline_assets.service.deciding.answers import question_about
 
         with in_todays_format(context := self.context, self.log) as warehouse:
             return question_about(warehouse, context, source_file_of(self.home, file), version, answer)
@@ -163,19 +194,89 @@ class Books:
     @explained()
     def decide(self, file: str, answer: str, *, always: bool = False, version: int | None = None) -> None:
         """The next run acts on it."""
-        from pipeline_assets.service.decide import answer_question
+        from pipeline_assets.service.deciding.answers import answer_question
 
         answer_question(self.context, self.question(file, version, answer.lower()), answer.lower(), always)
 
     @explained()
     def expect(self, file: str, /, **totals: object) -> None:
         """What a file adds up to on paper, such as `amount="1234.50"` or `rows=40`. The next run holds it to that."""
-        from pipeline_assets.service.decide import expect_totals
+        from pipeline_assets.service.deciding.answers import expect_totals
 
         with (in_todays_format if (context := self.context).database.exists() else published_state)(
             context, self.log
         ) as warehouse:
             expect_totals(warehouse, context, source_file_of(self.home, file), totals)
+
+    @explained()
+    def fix(
+        self,
+        place: str,
+        values: Mapping[str, object] = {},
+        *,
+        drop: bool = False,
+        why: str = "",
+        sheet: str = "",
+        version: int | None = None,
+    ) -> Fix:
+        """Gives the row at a place such as `shop/sales/march.csv:3` other values, or drops it, from the next run on."""
+        from pipeline_assets.service.deciding.fixes import SourceRow
+
+        if drop == bool(values):
+            raise UsageError("Give either new values, as in amount=20, or --drop.")
+        with in_todays_format(context := self.context, self.log):
+            pass
+        with drafting(context, self.log) as trial:
+            row = SourceRow(trial.warehouse, context, self._place(place, sheet, version))
+            return row.fix(values, author(self.by), why)
+
+    @explained()
+    def undo_fix(self, place: str, *, sheet: str = "", version: int | None = None) -> list[Fix]:
+        from pipeline_assets.service.deciding.fixes import undo_fixes
+
+        with in_todays_format(context := self.context, self.log) as warehouse:
+            return undo_fixes(warehouse, context, self._place(place, sheet, version))
+
+    def _place(self, place: str, sheet: str, version: int | None) -> Place:
+        file, _, line = place.rpartition(":")
+        if not (file and line.isdecimal()):
+            raise UsageError(f"{place} names no line. Write it like shop/sales/march.csv:3.")
+        return Place(source_file_of(self.home, file), int(line), sheet, version)
+
+    def fixes(self) -> "pl.DataFrame":
+        return self.query(self.fixes_sql())
+
+    @explained()
+    def fixes_sql(self) -> str:
+        from pipeline_assets.service.deciding.listing import fixes_sql
+
+        with in_todays_format(context := self.context, self.log) as warehouse:
+            return fixes_sql(warehouse, context)
+
+    @explained()
+    def alias(self, name: str, other: str, *, different: bool = False) -> Alias:
+        """Makes `name` the `other` in every column of names, from the next run on. Or notes that they are two."""
+        from pipeline_assets.service.deciding.aliases import make_alias
+
+        with in_todays_format(context := self.context, self.log) as warehouse:
+            return make_alias(warehouse, context, name, other, different, author(self.by))
+
+    @explained()
+    def undo_alias(self, name: str, other: str | None = None) -> list[Alias]:
+        from pipeline_assets.service.deciding.aliases import undo_alias
+
+        return undo_alias(self.context, name, other)
+
+    def similar_names(self) -> "pl.DataFrame":
+        """Pairs that may be one name, and why."""
+        return self.query(self.similar_names_sql())
+
+    @explained()
+    def similar_names_sql(self) -> str:
+        from pipeline_assets.service.deciding.aliases import suggestions_sql
+
+        with in_todays_format(context := self.context, self.log) as warehouse:
+            return suggestions_sql(warehouse, context)
 
     @explained()
     def forget(self, file: str, version: int | None = None) -> int:

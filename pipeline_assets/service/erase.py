@@ -1,12 +1,14 @@
 """Erasing a file, or a text such as a name, from all that the warehouse has kept."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 
+from pipeline_assets.decisions.aliases import ALIASES, Alias
 from pipeline_assets.decisions.answers import Answer, edit_answers, rename_in_answers
+from pipeline_assets.decisions.fixes import FIXES, Fix
 from pipeline_assets.declarations.columns import Column, Number
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
@@ -57,7 +59,26 @@ def plan_erasure(draft: Draft, files: Sequence[str], values: Sequence[str]) -> E
 
 def carry_out(draft: Draft, plan: ErasurePlan, progress: Progress) -> None:
     """Builds every table again from what is left, into a fresh file, and deletes all earlier runs."""
-    context, feeds = draft.context, draft.context.business.feeds
+    context, text = draft.context, plan.values or str
+    gone = {name for version in plan.removed for name in (version.source_file, *version.former_names)}
+
+    def fixes_left(fixes: list[Fix]) -> list[Fix]:
+        own = f"{context.name}/"
+        left = (fix for fix in fixes if fix.file not in gone)
+        return [
+            fix.edited(text, partial(_erased_path, erased=text)) if fix.file.startswith(own) else fix for fix in left
+        ]
+
+    def aliases_left(aliases: list[Alias]) -> list[Alias]:
+        return [alias.edited(text) if alias.business == context.name else alias for alias in aliases]
+
+    with FIXES.editing(context.home, fixes_left), ALIASES.editing(context.home, aliases_left):
+        _rebuild(draft, plan, progress)
+    _erase_from_answers(context, plan)
+
+
+def _rebuild(draft: Draft, plan: ErasurePlan, progress: Progress) -> None:
+    feeds = draft.context.business.feeds
     rejected = [reconcile(draft.warehouse, feed).rejected for feed in feeds]
     run = Run(draft, Request([], quiet_seconds=math.inf, rebuild=True, started_by=ERASE), progress)
     run.must_purge = True
@@ -73,7 +94,6 @@ def carry_out(draft: Draft, plan: ErasurePlan, progress: Progress) -> None:
             )
     edit_causes(draft.warehouse, partial(_erased_cause, plan))
     run.publish(Purge.EVERY_RUN if plan.touches_records else Purge.IF_IT_QUOTES_ERASED_TEXT)
-    _erase_from_answers(context, plan)
 
 
 def _erased_cause(plan: ErasurePlan, cause: str) -> str | None:
@@ -157,10 +177,11 @@ def _erased_from(
     version.former_names = [_erased_path(name, erased) for name in version.former_names]
     version.warnings, version.message = [*map(erased, version.warnings)], erased(version.message)
     version.refusal = version.refusal and erased(version.refusal)
+    version.origin = version.origin and erased(version.origin)
     return repr(version) != before
 
 
-def _erased_path(source_file: str, erased: Redactor) -> str:
+def _erased_path(source_file: str, erased: Callable[[str], str]) -> str:
     business, folder, path = source_file.split("/", 2)
     return f"{business}/{folder}/{erased(path)}"
 

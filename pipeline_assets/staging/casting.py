@@ -79,13 +79,13 @@ class Caster:
 
     def _group(self, records: RawBatch, group: list[tuple[Column, Source]]) -> list[pl.DataFrame]:
         column, source = group[0]
-        parse = partial(self._cells, column, source)
+        parse = partial(self.cells, column, source)
         if source.position is not None:
             return records.parsed([one.position for _, one in group if one.position is not None], parse)
         once = parse(pl.Series([source.constant or ""]), None)
         return [pl.DataFrame([result.new_from_index(0, len(records)) for result in once])]
 
-    def _cells(self, column: Column, source: Source, text: pl.Series, is_native: pl.Series | None) -> pl.DataFrame:
+    def cells(self, column: Column, source: Source, text: pl.Series, is_native: pl.Series | None) -> pl.DataFrame:
         nulls, meanings = self.source_format.nulls, self.source_format.meanings_in(column.name)
         if nulls or meanings:
             text = text.to_frame("text").select(translated(pl.col("text"), nulls, meanings)).to_series()

@@ -1,11 +1,12 @@
 """Turning sheets of raw records into typed records and errors, in batches of bounded size."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import zip_longest
 
 import polars as pl
 import pyarrow as pa
 
+from pipeline_assets.decisions.fixes import Fix
 from pipeline_assets.declarations.columns import Day, Number, Time
 from pipeline_assets.file_names import split_name
 from pipeline_assets.ingest.raw_store import rows_set_aside
@@ -17,6 +18,9 @@ from pipeline_assets.readers.values.numbers import CURRENCIES
 from pipeline_assets.readers.values.times import TIME_ONLY_DATE
 from pipeline_assets.staging.casting import Caster
 from pipeline_assets.staging.error_records import RecordsWithErrors
+from pipeline_assets.staging.fixes.finding import Found, RowFinder, WrittenRows, cast_already
+from pipeline_assets.staging.fixes.state import FixedRecord
+from pipeline_assets.staging.fixes.values import put, with_fixes
 from pipeline_assets.staging.format_inference import SourceFormat
 from pipeline_assets.staging.raw_batches import RawBatch, left_out_batches, raw_batches
 from pipeline_assets.staging.references import NO_REFERENCE, spacing_ignored
@@ -35,14 +39,22 @@ from pipeline_assets.threads import map_ahead, one_ahead
 _ERRORS_IN_A_BATCH = 120_000
 
 SheetToConform = tuple[StoredSheet, StagedSheet, SourceFormat]
-Prepared = tuple[RawBatch, pl.DataFrame, SourceFormat]
+Prepared = tuple[RawBatch, pl.DataFrame, SourceFormat, list[Found]]
 
 
 class Conformer:
     """Three batches are under way at once: Polars casts one, DuckDB validates the one before, and a third is stored."""
 
-    def __init__(self, store: TypedStore, jobs: Sequence[SheetToConform]) -> None:
-        self.store, self.jobs = store, jobs
+    def __init__(
+        self,
+        store: TypedStore,
+        jobs: Sequence[SheetToConform],
+        fixes: Sequence[Fix] = (),
+        passed_over: Collection[tuple[int, str]] = (),
+    ) -> None:
+        """`passed_over` has each sheet and fix whose rows only look the same."""
+        self.store, self.jobs, self.passed_over = store, jobs, passed_over
+        self.finder, self.fixed = RowFinder(store.feed, fixes), list[FixedRecord]()
         self.warehouse, self.context, self.feed = warehouse, context, feed = store.warehouse, store.context, store.feed
         self.sheets = {staged.sheet_id: staged for _, staged, _ in jobs}
         self.surrogate_keys = {
@@ -76,6 +88,13 @@ class Conformer:
         for sheet_id, day in (row for row in self.warehouse.tuples(ahead) if row[0] in self.sheets):
             self.sheets[sheet_id].recheck_on = day
 
+    def faults_of(self, record: RawBatch, source_format: SourceFormat) -> list[tuple[str, str]]:
+        """The column and reason of each test that one record fails with its fixes. Nothing is stored."""
+        _, parsed, _, _ = self._prepare(record, source_format)
+        self._typed(parsed)
+        (errors := RecordsWithErrors(self.feed)).pick(pl.Series([0]), record, parsed, source_format)
+        return self.typist.faults(errors.take_all())
+
     def _note_keys_left_out(self) -> None:
         """Each such row is typed like a record, since its key may be converted or looked up."""
         feed, folder = self.feed, ParquetFolder.raw(self.context, self.feed)
@@ -96,7 +115,7 @@ class Conformer:
     def _validated(self, progress: Progress) -> Iterator[pa.Table]:
         total, done = sum(stored.records for stored, _, _ in self.jobs), 0
         typist, errors = self.typist, RecordsWithErrors(self.feed)
-        for records, parsed, source_format in one_ahead(self._prepared()):
+        for records, parsed, source_format, found in one_ahead(self._prepared()):
             typed = self._typed(parsed)
             errors.pick(pl.Series(typed["_has_errors"]).arg_true(), records, parsed, source_format)
             if len(errors) > _ERRORS_IN_A_BATCH:
@@ -104,6 +123,9 @@ class Conformer:
             done += len(records)
             progress(f"Staging {self.feed.folder}", done, total)
             self.tally.add(typed)
+            at = pa.array([one.position for one in found], pa.int64())
+            days = typed[self.feed.day].take(at).to_pylist() if found and self.feed.day else [None] * len(found)
+            self.fixed += [FixedRecord(*one[1:3], one.fix.id, day) for one, day in zip(found, days, strict=True)]
             yield typed
         if len(errors):
             typist.insert_errors(errors.take_all())
@@ -129,18 +151,34 @@ class Conformer:
         parsed, details = self._parse(records, source_format, [column.name for column in self.feed.read])
         problems = records.problems()
         self._count_votes(records.places["sheet_id"], problems, details)
+        rows = WrittenRows(self.context, self.feed, records, source_format, cast_already(self.feed, details))
+        found = [one for one in self.finder.found_in(rows) if (one.sheet_id, one.fix.id) not in self.passed_over]
         parsed = self._with_money_checked(self._for_validator(parsed, problems, source_format), details)
-        self._count_signs(parsed)
         parsed = self.repeated_hour.settle(parsed, details)
         if intervals:
             parsed = intervals.to_starts(parsed, source_format.usual_interval)
-        return records, parsed, source_format
+        if found:
+            parsed = self._with_fixes(parsed, details, sorted(found, key=lambda one: one.fix.at))
+        self._count_signs(parsed)
+        return records, parsed, source_format, found
+
+    def _with_fixes(self, parsed: pl.DataFrame, details: dict[str, pl.DataFrame], found: list[Found]) -> pl.DataFrame:
+        """A time that is written with no date moves with its day."""
+        parsed = with_fixes(parsed, found, self.context, self.feed, self.surrogate_keys)
+        for column in (column for column in self.feed.read if isinstance(column, Time) and column.on in details):
+            days, times = (
+                {one.position for one in found if name in one.fix.values} for name in (column.on, column.name)
+            )
+            if at := sorted(days - times):
+                moved = parsed[at].with_columns(details[column.name]["value"][at].alias(column.name))
+                parsed = parsed.with_columns(put(parsed[column.name], at, _on_its_day(moved, column)[column.name]))
+        return parsed
 
     def _for_validator(
         self, parsed: pl.DataFrame, problems: pl.Series | None, source_format: SourceFormat
     ) -> pl.DataFrame:
-        in_own_unit = {source.column for source in source_format.sources if source.unit}
-        converted = (column.name for column in self.feed.read if column.convert and column.unit)
+        in_own_unit = {s.column for s in source_format.sources if s.unit and self.feed.column(s.column).unit}
+        converted = (column.name for column in self.feed.read if column.convert)
         parsed = parsed.with_columns(
             *(pl.lit(name in in_own_unit).alias(f"{name}__is_converted") for name in converted),
             *(pl.col(name).fill_null(NO_REFERENCE) for name in self.surrogate_keys),
@@ -163,11 +201,7 @@ class Conformer:
         parsed = records.places.hstack([*values, *flags])
         for column in columns:
             if isinstance(column, Time) and column.on in details:
-                time = pl.col(column.name)
-                on_its_day = pl.when(time.dt.date() == TIME_ONLY_DATE).then(
-                    pl.col(column.on).dt.combine(time.dt.time())
-                )
-                parsed = parsed.with_columns(on_its_day.otherwise(time).alias(column.name))
+                parsed = _on_its_day(parsed, column)
         return parsed, details
 
     def _with_money_checked(self, parsed: pl.DataFrame, details: dict[str, pl.DataFrame]) -> pl.DataFrame:
@@ -207,3 +241,9 @@ class Conformer:
                 if has_short_dates:
                     found = short_dates.slice(start, length).drop_nulls().unique()
                     sheet.short_dates = sorted({*sheet.short_dates, *found})
+
+
+def _on_its_day(parsed: pl.DataFrame, column: Time) -> pl.DataFrame:
+    time = pl.col(column.name)
+    on_its_day = pl.when(time.dt.date() == TIME_ONLY_DATE).then(pl.col(column.on).dt.combine(time.dt.time()))
+    return parsed.with_columns(on_its_day.otherwise(time).alias(column.name))

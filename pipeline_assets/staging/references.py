@@ -9,6 +9,7 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.pii.mask_key import MaskKey
 from pipeline_assets.sql import columns_of, quoted, tokens, with_flat_names
+from pipeline_assets.staging.aliases import aliases_in, aliases_sql, name_columns
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.staged_sheets import staging_relation
 
@@ -112,10 +113,18 @@ def _named_sql(context: BusinessContext, feed: Feed, reference: Reference) -> st
     used = sorted({column for sql in mentions for column in columns_of(reference.to, sql)})
     columns = "".join(f', {quoted(name)} as "{reference.to}.{name}"' for name in used)
     spacing = spacing_ignored(context, feed, reference)
+    target = context.business.feed(reference.to)
+    naming = [(name, name == key, f"stg_{reference.to}") for name in [key, *map(quoted, reference.also_by)]]
+    if aliases := aliases_in(context, target):  # A record can still be named as it was.
+        naming += [
+            ("spelling", is_key, f"{source} join {aliases_sql(aliases)} on means = {name}")
+            for name, is_key, source in naming
+            if name in map(quoted, name_columns(target))
+        ]
     names = " union all ".join(
         f"select regexp_replace(upper({name}::varchar), '{spacing}', '', 'g') as natural_key, "
-        f"{key}::varchar as key{columns}, {name == key} as is_key from stg_{reference.to} where {name} is not null"
-        for name in [key, *map(quoted, reference.also_by)]
+        f"{key}::varchar as key{columns}, {is_key} as is_key from {source} where {name} is not null"
+        for name, is_key, source in naming
     )
     # A key goes before any other name. Either must be one record's alone.
     return f"""

@@ -35,9 +35,9 @@ def errors_table(feed: Feed) -> str:
 def dispositions_table(feed: Feed) -> str:
     """The records that have ended, each with the one that took its place.
 
-    A disposition is `repeated`, `conflict`, `unbooked`, `replaced`, `withdrawn`, or for an error `closed`.
+    A disposition is `repeated`, `conflict`, `unbooked`, `dropped`, `replaced`, `withdrawn`, or for an error `closed`.
     Its scope says what decided it: the same `file`, a later `version`, an `overlap` with another file, a `period`,
-    a `closure`, or a later file's row with its key that is `left out`.
+    a `closure`, a `fix`, or a later file's row with its key that is `left out`.
     """
     return staging_relation(feed, "dispositions")
 
@@ -184,6 +184,7 @@ select source_file, source_line,
         when 'repeated' then 'repeats line ' || by_line
         when 'unbooked' then 'never booked: the balance runs on without it'
         when 'with parent' then match_rule
+        when 'dropped' then match_rule
         when 'withdrawn' then 'withdrawn: ' || later_file || ' leaves it out'
         else if(disposition = 'closed', 'error closed by ', 'replaced by ') || later_file
             || coalesce(' line ' || by_line, '') || ': ' || coalesce(match_rule, 'unchanged')

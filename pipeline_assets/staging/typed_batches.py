@@ -54,6 +54,11 @@ class Typist:
         with self._querying(parsed, self._validator(self._sound(parsed)), Validator.errors_sql) as query:
             self.warehouse.execute(f"insert into {errors_table(self.feed)} {query}")
 
+    def faults(self, parsed: pl.DataFrame) -> list[tuple[str, str]]:
+        """Takes the same, and gives each fault's column and reason."""
+        with self._querying(parsed, self._validator(frozenset()), Validator.faults_sql) as query:
+            return [(fault[0], fault[1]) for fault in self.warehouse.column(query) if fault]
+
     def _sound(self, parsed: pl.DataFrame) -> frozenset[str]:
         """The columns that are staged as they were parsed, since their ends show that every value is good."""
         if self.feed.keeps_invalid and parsed["_problem"].count():  # A broken line loses most of its values.

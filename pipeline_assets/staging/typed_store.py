@@ -1,11 +1,13 @@
 """A feed's typed records: Parquet files that each hold a batch of sheets, and the views that read them."""
 
 from collections.abc import Collection, Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.sql import is_among, literal, quoted
+from pipeline_assets.staging.aliases import aliases_in, with_aliases
 from pipeline_assets.staging.ended import without_ended
 from pipeline_assets.staging.references import create_lookup, meanings_sql, surrogate_key_column
 from pipeline_assets.staging.tables import (
@@ -105,14 +107,15 @@ class TypedStore:
         save_typed_files(warehouse, feed, self.files)
         self.survey().save(warehouse)
         in_force = {sheet.sheet_id for sheet in sheets if sheet.is_in_force}
-        live = f"select records.* from {self.with_meanings(self._scan_by_days(sheets, in_force))} as records"
+        named = partial(with_aliases, feed=feed, aliases=aliases_in(self.context, feed))
+        live = f"select records.* from {named(self.with_meanings(self._scan_by_days(sheets, in_force)))} as records"
         live += without_ended(warehouse, feed, [sheet for sheet in sheets if sheet.is_in_force])
         ended = self.records(sheet.sheet_id for sheet in sheets if sheet.merged_as and not sheet.is_in_force)
         warehouse.execute(f"""
             create or replace view {live_records(feed)} as {live} {"" if feed.keeps_invalid else "where not _rejected"};
             create or replace view {ended_records(feed)} as select _sheet, source_line, _rejected from {ended}""")
         if feed.withdraws == "all":
-            changes = snapshot_changes_sql(feed, self.records(sheet.sheet_id for sheet in sheets if sheet.merged_as))
+            changes = snapshot_changes_sql(feed, named(self.records(s.sheet_id for s in sheets if s.merged_as)))
             warehouse.execute(f"create or replace view {snapshot_changes(feed)} as {changes}")
 
     def _files_of(self, sheet_ids: set[int]) -> list[TypedFile]:

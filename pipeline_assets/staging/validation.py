@@ -82,6 +82,11 @@ select sheet_id, source_line, {day_of(self.feed)},
     least(null::date, {", ".join(too_late) or "null"}) - 1
 from validated where _has_errors"""
 
+    def faults_sql(self) -> str:
+        """The column and the reason of each test that a record fails."""
+        faults = (f"if({test.flag}, [{literal(test.column.name)}, {self._reason(test)}], null)" for test in self.tests)
+        return f"{self._validated()}\nselect unnest([{', '.join(faults)}]::varchar[][]) from validated"
+
     def _validated(self) -> str:
         feed, read = self.feed, self.read
         looked_up = "".join(
@@ -148,9 +153,8 @@ validated as (
         converted, as_read = (
             f"try_cast({sql} as {column.sql_type})" for sql in (self._sql(column.convert), quoted(column.name))
         )
-        if column.convert and column.unit:  # A header that gives its unit has said what the conversion would guess.
-            return f"if({column.name}__is_converted, {as_read}, {converted})"
-        return converted if column.convert else as_read
+        # A header that gives its unit has said what the conversion would guess, and a fix is in the staged unit.
+        return f"if({column.name}__is_converted, {as_read}, {converted})" if column.convert else as_read
 
     def _fails(self, column: Column) -> str:
         return _whether(any_of([f"{column.name}__bad", *self._faults(column)]))

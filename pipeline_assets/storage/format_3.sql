@@ -7,6 +7,8 @@ update ledger.files set merged_before_as = (
 alter table ledger.files add column proof varchar;
 alter table ledger.files add column proof_detail varchar;
 alter table ledger.files add column proved_with varchar;
+alter table ledger.files add column origin varchar;
+alter table ledger.files add column received_at timestamp;
 alter table state.sheets add column proved_negative varchar default '';
 alter table state.sheets add column sign_counts bigint[] default [];
 

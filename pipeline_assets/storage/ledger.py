@@ -133,6 +133,9 @@ class Version:
     proof_detail: str | None = None
     proved_with: str | None = None
     """A fingerprint of all that its proof rests on."""
+    origin: str | None = None
+    """Where it came from. None if somebody put it in the folder."""
+    received_at: datetime | None = None
     sheets: list[StoredSheet] = field(default_factory=list)
 
     @property
@@ -278,6 +281,16 @@ def scrubbed_people(warehouse: Warehouse) -> set[str]:
 
 def save_scrubbed_people(warehouse: Warehouse, people: Iterable[str]) -> None:
     save_fact(warehouse, _SCRUBBED_OF, json.dumps(sorted(people)))
+
+
+def arrivals_read(warehouse: Warehouse, feed: Feed) -> set[str]:
+    """The arrivals whose superseded version is in the ledger. A kill can leave it in the folder as well."""
+    return set((read_fact(warehouse, f"arrivals read of {feed.suffix}") or "").split())
+
+
+def save_arrivals_read(warehouse: Warehouse, feed: Feed, ids: set[str]) -> None:
+    if ids != arrivals_read(warehouse, feed):
+        save_fact(warehouse, f"arrivals read of {feed.suffix}", " ".join(sorted(ids)))
 
 
 def run_number(warehouse: Warehouse) -> int:

@@ -1,13 +1,15 @@
 """From the records that a trace reached to their files, lines and text."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.sql import all_of, literal
+from pipeline_assets.staging.fixes.state import fixes_by_record
 from pipeline_assets.storage.ledger import StoredSheet, Version, read_ledger
 from pipeline_assets.trace.follow import Follower
 from pipeline_assets.trace.pointers import TablePointer
@@ -19,6 +21,8 @@ class Record:
     source_file: str
     source_line: int
     text: str
+    fixes: Sequence[str] = ()
+    """Each with who made it, when and why."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,9 @@ class SheetRecords:
     count: int
     records: list[Record]
     """The first of them, as far as the limit goes."""
+    origin: str | None = None
+    """Where the file came from, unless somebody put it in the folder."""
+    received_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,7 @@ class _Sheet:
     version: Version
     stored: StoredSheet
     has_other_versions: bool
+    fixes: Mapping[tuple[int, int], list[str]]
 
 
 class SourceLines:
@@ -95,12 +103,12 @@ class SourceLines:
 
     def _read_sheets(self, suffix: str) -> dict[int, _Sheet]:
         feed = self.context.business.feed(suffix)
-        by_path = defaultdict(list)
+        by_path, fixes = defaultdict(list), fixes_by_record(self.warehouse, feed)
         for version in read_ledger(self.warehouse, feed):
             if version.status == "loaded" and version.records:
                 by_path[version.source_file].append(version)
         return {
-            sheet.sheet_id: _Sheet(feed, version, sheet, len(versions) > 1 or version.version > 1)
+            sheet.sheet_id: _Sheet(feed, version, sheet, len(versions) > 1 or version.version > 1, fixes)
             for versions in by_path.values()
             for version in versions
             for sheet in version.sheets
@@ -132,5 +140,18 @@ def _described(sheet: _Sheet, count: int, lines: list[int], texts: dict[tuple[st
     place = ", ".join(places + ["masked"] * sheet.feed.is_private)
     header = {"json": "", "xlsx": " | ".join(stored.header)}.get(stored.form, stored.form.join(stored.header))
     keys = [(sheet.feed.suffix, stored.sheet_id, line) for line in lines]
-    records = [Record(version.source_file, key[2], texts.get(key, "(no longer stored)")) for key in keys]
-    return SheetRecords(version.source_file, version.version, stored.name, place, header, count, records)
+    records = [
+        Record(version.source_file, key[2], texts.get(key, "(no longer stored)"), sheet.fixes.get(key[1:], []))
+        for key in keys
+    ]
+    return SheetRecords(
+        version.source_file,
+        version.version,
+        stored.name,
+        place,
+        header,
+        count,
+        records,
+        version.origin,
+        version.received_at,
+    )

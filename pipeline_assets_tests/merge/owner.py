@@ -17,7 +17,7 @@ from random import Random
 
 from pipeline_assets.engine.build import build
 from pipeline_assets.engine.outcomes import Request
-from pipeline_assets.service.decide import answer_question
+from pipeline_assets.service.deciding.answers import answer_question
 from pipeline_assets_tests.site import Site
 
 BUSINESS = """

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from pipeline_assets.service.decide import answer_question
+from pipeline_assets.service.deciding.answers import answer_question
 from pipeline_assets_tests.site import CHANGES, HONEY, MILL, REGISTER, SCADA, delivery
 
 NAMES = ["a.csv", "a-corrected.csv", "a-corrected-2.csv", "b.csv", "old/b.csv", "b-corrected.csv"]

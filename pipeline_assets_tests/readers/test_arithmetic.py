@@ -67,10 +67,10 @@ def test_a_split_payment(tmp_path, rows, expected):
     assert fates(tmp_path, "day;payee;category;amount", rows) == expected
 
 
-def test_ordinary_sales_at_small_prices_lose_no_row_to_chance(tmp_path):
+@pytest.mark.parametrize("dearest", [12, 150])
+def test_ordinary_sales_lose_no_row_to_chance(tmp_path, dearest):
     chance, found = Random(1), ""
     for _ in range(300):
-        sales = (chance.randrange(12) for _ in range(chance.randint(3, 9)))
-        rows = [f"@;sale {item};{chance.randint(1, 3) * (3 + item) * chance.choice([1, 1, 1, -1])}" for item in sales]
-        found += fates(tmp_path, "day;item;amount", rows)
+        rows = [f"@;buyer {n};{300 * chance.randint(4, dearest)}" for n in range(chance.randint(5, 8))]
+        found += fates(tmp_path, "day;buyer;amount", rows)
     assert set(found) == {"r"}

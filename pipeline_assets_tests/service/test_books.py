@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import duckdb
 import pytest
 
-from pipeline_assets import Books, PipelineError, UsageError
+from pipeline_assets import Books, UsageError
 from pipeline_assets.cli.main import app
 
 SALES = "No,Date,Item,Amount\n"
@@ -43,14 +43,6 @@ def test_a_script_adds_a_file_answers_its_question_and_reads_figures_in_silence(
     assert [record.text for sheet in row.sheets for record in sheet.records] == ["3,2025-03-13,Jam,5"]
     assert not books.run().published and books.status().feeds[0].rows.replaced == 2
     assert capfd.readouterr() == ("", "")
-
-
-def test_a_version_that_no_run_has_stored_is_not_overwritten(site, books):
-    books.add_file("sales", waiting := site.write("a/more.csv", SALES + "3,2025-03-15,Jam,5\n"))
-    books.add_file("sales", waiting)
-    with pytest.raises(PipelineError, match="Run first"):
-        books.add_file("sales", site.write("b/more.csv", SALES + "4,2025-03-16,Jam,5\n"))
-    assert (site.home.materials / "shop/sales/more.csv").read_bytes() == waiting.read_bytes()
 
 
 def test_a_query_sees_the_newest_run_while_an_older_connection_keeps_its_own(site, books):

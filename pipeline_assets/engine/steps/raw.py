@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from pipeline_assets.decisions.answers import Answers
 from pipeline_assets.declarations.columns import Column
@@ -11,6 +11,7 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.tables import Table
 from pipeline_assets.engine.steps.base import SOURCE_COLUMNS, SOURCE_SHEET, SOURCE_VERSION, Built, Step, StepContext
 from pipeline_assets.errors import PipelineError
+from pipeline_assets.fetch.arrivals import Arrivals
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.ingest.discovery import FeedFolder, misplaced_files
 from pipeline_assets.ingest.layouts import header_fingerprint, reading_settings
@@ -111,7 +112,11 @@ class RawStep(Step):
                 totals_proved(warehouse, feed),
             ],
             is_complete=not sync.unfinished and not lost,
-            notes=[f"{name} is still being written, and waits for the next run." for name in sync.unfinished],
+            notes=[
+                *(f"{name} is still being written, and waits for the next run." for name in sync.unfinished),
+                *(f"{v.label} is in no total, and a later version has its place. {v.refusal}" for v in sync.given_up),
+            ],
+            after_publishing=partial(Arrivals(self.context, feed).clear, sync.stored_arrivals),
         )
 
     def _build_children(self, warehouse: Warehouse, parent: Feed) -> Built:

@@ -7,12 +7,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pipeline_assets.decisions.answers import Answers
+from pipeline_assets.decisions.fixes import fixes_of
 from pipeline_assets.declarations.checks import Check, Parity
 from pipeline_assets.declarations.columns import Column
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.tables import Daily, Table
 from pipeline_assets.engine.steps.base import SOURCE_COLUMNS, SOURCE_SHEET, SOURCE_VERSION, Built, Step, StepContext
+from pipeline_assets.engine.steps.staging_fixes import FIXES_APPLY, fixes_apply
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.models.audits import ROW_PARITY, check_specs
@@ -24,6 +26,8 @@ from pipeline_assets.quality.currencies import ONE_CURRENCY, amounts_without_cur
 from pipeline_assets.quality.freshness import WATERMARK_ADVANCES, stall
 from pipeline_assets.quality.reconciliation import last_reconciliation, reconcile, save_reconciliation
 from pipeline_assets.sql import quoted_list
+from pipeline_assets.staging.aliases import aliases_in
+from pipeline_assets.staging.fixes.offers import mending_command, open_errors_sql
 from pipeline_assets.staging.tables import err_sql, live_records, old_sql, staged_sql
 from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.staging.validation import Validator, staging_fingerprint
@@ -92,6 +96,7 @@ class StagingStep(Step):
         watching += [WATERMARK_ADVANCES] if feed.arrives != "irregularly" else []
         watching += [ONE_CURRENCY] if amounts_without_currency(feed) else []
         watching += [BALANCE_CONTINUES] if feed.balance else []
+        watching += [] if feed.parent else [FIXES_APPLY]
         self.checks = [*dict.fromkeys([ROW_PARITY, *check_specs(self.table)]), SPOT_CHECK, NO_OPEN_QUESTIONS, *watching]
 
     @cached_property
@@ -128,7 +133,9 @@ class StagingStep(Step):
         return is_news or is_time or TypedStore(warehouse, self.context, self.feed).survey().is_news
 
     def built_from(self, states: Mapping[str, TableState]) -> str:
-        return fingerprint(super().built_from(states), Answers(self.context, self.feed).all)
+        context, feed = self.context, self.feed
+        decided = Answers(context, feed).all, [fix.id for fix in fixes_of(context, feed)], aliases_in(context, feed)
+        return fingerprint(super().built_from(states), decided)
 
     def build(self, run: StepContext) -> Built:
         from pipeline_assets.engine.steps.staging_refresh import (
@@ -167,6 +174,8 @@ class StagingStep(Step):
             NO_OPEN_QUESTIONS.found(self.name, questions),
         ]
         update_check_result(warehouse, totals_proved(warehouse, feed))
+        if FIXES_APPLY in self.checks:
+            others.append(fixes_apply(self.name, refresh.fixes))
         if feed.balance:
             others.append(balance_continues(warehouse, feed))
         if ONE_CURRENCY in self.checks:
@@ -246,10 +255,14 @@ class ErrorsStep(_SideStep):
         parts = ([f"{rejected} rejected"] if counts.rejected else []) + (
             [f"{flagged} kept with a bad value"] if counts.flagged else []
         )
-        messages = [f"{self.name} lists {' and '.join(parts)}."] if parts else []
-        examples = run.warehouse.rows(
-            f"select source_file, source_line, reason from {self.name} order by kept, 1 desc, 2 limit {MAX_EXAMPLES}"
-        )
+        first = f"{open_errors_sql(self.feed)} order by kept, source_file desc, source_line limit {MAX_EXAMPLES}"
+        examples = [
+            {name: error[name] for name in ("source_file", "source_line", "reason")}
+            | ({} if self.feed.parent else {"fix": mending_command(self.feed, error)})
+            for error in (run.warehouse.rows(first) if parts else ())
+        ]
+        advice = "".join(f" To mend the first: {one['fix']}" for one in examples[:1] if "fix" in one)
+        messages = [f"{self.name} lists {' and '.join(parts)}.{advice}"] if parts else []
         return self._built(run.warehouse, NO_OPEN_ERRORS.found(self.name, messages, examples))
 
 

@@ -13,10 +13,12 @@ from pipeline_assets.decisions.answers import Answers
 from pipeline_assets.decisions.questions import Question, save_questions
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.engine.steps.staging_fixes import reconsider, sheets_to_fix
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.ingest.pii.mask_key import verified_key
 from pipeline_assets.merge.children import follow_parent
+from pipeline_assets.merge.fixed_rows import FixedRows, end_dropped, restore_dropped, tells_equal_rows_apart
 from pipeline_assets.merge.left_out import restore_left_out, withdraw_left_out
 from pipeline_assets.merge.merger import Merger
 from pipeline_assets.merge.versions.mended import mended
@@ -24,6 +26,8 @@ from pipeline_assets.models.model import Measures
 from pipeline_assets.progress import Progress
 from pipeline_assets.proof.prover import Prover
 from pipeline_assets.sql import is_among, literal
+from pipeline_assets.staging.aliases import aliases_in, name_columns
+from pipeline_assets.staging.fixes.state import FeedFixes
 from pipeline_assets.staging.format_inference import CHOICES, FormatInference, SourceFormat, sources_of
 from pipeline_assets.staging.questions.signs import sign_questions
 from pipeline_assets.staging.references import refresh_lookup, surrogate_key_column
@@ -46,6 +50,8 @@ class StagingRefresh:
         self.warehouse, self.context, self.feed = warehouse, context, feed
         self.store = TypedStore(warehouse, context, feed)
         self.answers = Answers(context, feed)
+        self.fixes = FeedFixes(warehouse, context, feed)
+        self.aliases = aliases_in(context, feed)
         self.ledger = read_ledger(warehouse, feed)
         self.versions = [
             version for version in self.ledger if version.status in ("loaded", "held") and not version.refusal
@@ -69,41 +75,73 @@ class StagingRefresh:
 
     def run(self, progress: Progress) -> None:
         self.store.create_tables()
-        self._drop(self.store.discard_damaged() | (self.staged.keys() - self.stored.keys()))
+        self._drop(self.store.discard_damaged() | (lost := self.staged.keys() - self.stored.keys()))
         affected, today = self._refresh_lookups(), self.context.today
         for sheet in self.staged.values():
             if sheet.sheet_id in affected or (sheet.recheck_on and sheet.recheck_on <= today):
                 sheet.staged_with = ""
-        prover = Prover(self.store, self.answers, self.staged)
+        refixed = reconsider(self.fixes, self.answers, bool(lost)) | self.fixes.sheets_with_undone()
+        prover = Prover(self.store, self.answers, self.staged, self.fixes)
         formats = self._conform_stale(progress)
+        untyped = [sheet for sheet_id, sheet in self.staged.items() if sheet_id not in self.just_typed]
+        refixed |= sheets_to_fix(self.fixes, self.context, formats, self.stored, untyped)
+        self._fix_again(refixed & {sheet.sheet_id for sheet in untyped}, formats, progress)
         if self.feed.balance and self._settle_sides(prover, formats):
             formats = self._conform_stale(progress)
-        self._ask_about_formats(formats)
-        if not self.feed.parent:
-            settled = [version for version in self.versions if version.id not in self.questions]
-            self.questions |= sign_questions(self.feed, self.answers, settled, self.staged)
-            contradicted = prover.prove((v for v in self.versions if v.id not in self.questions), formats)
-            self.questions |= contradicted
-            self._discard(
-                mended(self.store, [v for v in self.versions if v.id in contradicted], self.versions, self.staged)
-            )
-        readable = [version for version in self.versions if version.id not in self.questions]
-        if self.feed.parent:
-            follow_parent(self.store, self.feed.parent, readable, self.staged)
-        else:
-            restore_left_out(self.store)
-            unique = {sheet_id for sheet_id, tally in self.just_typed.items() if sheet_id not in tally.may_repeat}
-            merger = Merger(self.store, self.answers, self.ledger, readable, self.staged, self._saved, unique)
-            self.questions |= merger.run(progress)
-            self.unique_days = merger.unique_days
-            withdraw_left_out(self.store, [v for v in readable if v.id not in self.questions], self.staged)
+        self._judge_and_merge(prover, formats, progress)
+        if self.fixes.is_used:
+            self._follow_fixes(prover, formats, progress)
         self._save(formats)
+
+    def _judge_and_merge(
+        self, prover: Prover, formats: FormatInference, progress: Progress, afresh: bool = False
+    ) -> None:
+        self.questions = {}
+        self._ask_about_formats(formats)
+        if self.feed.parent:
+            follow_parent(self.store, self.feed.parent, self._unasked(), self.staged)
+            return
+        self.questions |= sign_questions(self.feed, self.answers, self._unasked(), self.staged)
+        contradicted = prover.prove(self._unasked(), formats)
+        self.questions |= contradicted
+        self._discard(
+            mended(self.store, [v for v in self.versions if v.id in contradicted], self.versions, self.staged)
+        )
+        restore_left_out(self.store)
+        self.fixes.save_records()
+        if self.fixes.is_used and not tells_equal_rows_apart(self.feed):
+            restore_dropped(self.warehouse, self.feed)
+        unique = {sheet_id for sheet_id, tally in self.just_typed.items() if sheet_id not in tally.may_repeat}
+        merger = Merger(self.store, self.answers, self.ledger, self._unasked(), self.staged, self._saved, unique)
+        self.questions |= merger.run(progress, afresh)
+        self.unique_days = set() if self.aliases else merger.unique_days
+        withdraw_left_out(self.store, self._unasked(), self.staged)
+
+    def _unasked(self) -> list[Version]:
+        return [version for version in self.versions if version.id not in self.questions]
+
+    def _follow_fixes(self, prover: Prover, formats: FormatInference, progress: Progress) -> None:
+        """A fix goes on each file's equal row, so that they pair. Where the merge finds two records, one loses it."""
+        while mistaken := (rows := FixedRows(self.fixes, self.versions, self.staged)).mistaken():
+            self.fixes.passed_over |= mistaken
+            self._fix_again({sheet_id for sheet_id, _ in mistaken}, formats, progress)
+            self._judge_and_merge(prover, formats, progress, afresh=True)
+        end_dropped(self.warehouse, self.feed, (sheet.sheet_id for sheet in self.staged.values() if sheet.is_in_force))
+        self.fixes.save_standings(rows.standings())
+
+    def _fix_again(self, sheet_ids: Collection[int], formats: FormatInference, progress: Progress) -> None:
+        """Each keeps its stamp, so that only the days of the fixed records change."""
+        if stamps := {sheet_id: self.staged[sheet_id].stamp for sheet_id in sorted(sheet_ids)}:
+            self._conform({sheet_id: formats.of(*self.stored[sheet_id]) for sheet_id in stamps}, progress)
+        for sheet_id, stamp in stamps.items():
+            self.staged[sheet_id].stamp, self.stored[sheet_id][0].proved_with = stamp, None
 
     @property
     def state(self) -> str:
         """Changes with any of the feed's tables."""
         sheets = sorted((s.sheet_id, s.stamp, s.merged_as, s.merged_with, s.ended_by) for s in self.staged.values())
-        return fingerprint(sheets, [question.text for question in self.questions.values()])
+        decided = [sorted(self.fixes.standings.items()), self.aliases] if self.fixes.is_used or self.aliases else []
+        return fingerprint(sheets, [question.text for question in self.questions.values()], *decided)
 
     def _conform_stale(self, progress: Progress) -> FormatInference:
         """A sheet is first read on a guess at its format. What its values show may send it, or others, round again."""
@@ -131,9 +169,13 @@ class StagingRefresh:
         save_versions(self.warehouse, self.feed, discarded)
 
     def as_read(self, sheet_id: int) -> StoredSheet:
-        """With the signs that an answer has turned round."""
+        """With the signs that an answer has turned round, and without the columns that a fix or an alias changes."""
         version, sheet = self.stored[sheet_id]
-        return replace(sheet, sources=list(sources_of(self.feed, self.answers, version, sheet)))
+        decided = {name for _, fix in self.fixes.of_sheet(sheet_id) for name in fix.values}
+        decided |= {c.name for c in self.feed.read if getattr(c, "on", "") in decided}
+        decided.update(name_columns(self.feed) if self.aliases else ())
+        sources = sources_of(self.feed, self.answers, version, sheet)
+        return replace(sheet, sources=[source for source in sources if source.column not in decided])
 
     def _formats(self) -> FormatInference:
         return FormatInference(self.context, self.feed, self.answers, self.versions, self.staged.values())
@@ -174,6 +216,7 @@ class StagingRefresh:
     def _drop(self, sheet_ids: Iterable[int]) -> None:
         dropped = [sheet_id for sheet_id in sheet_ids if self.staged.pop(sheet_id, None)]
         self.store.drop(dropped)
+        self.fixes.forget(dropped)
         delete_exceptions(self.warehouse, self.feed, dropped)
 
     def _conform(self, stale: dict[int, SourceFormat], progress: Progress) -> None:
@@ -192,10 +235,15 @@ class StagingRefresh:
             staged.proved_negative = sides.get(sheet_id, "")
             staged.stamp, self.staged[sheet_id] = secrets.randbits(60), staged
             jobs.append((stored, staged, source_format))
-        (conformer := Conformer(self.store, jobs)).run(progress)
+        (conformer := Conformer(self.store, jobs, [*self.fixes.by_id.values()], self.fixes.passed_over)).run(progress)
+        for record in conformer.fixed:
+            self.fixes.on_sheet[record.sheet_id].append(record)
         self.just_typed |= dict.fromkeys(stale, conformer.tally)
         for _, staged, source_format in jobs:
             staged.staged_with = self._fingerprint(staged, source_format)
+        if too_few := conformer.finder.too_few() - self.fixes.passed_over:
+            self.fixes.passed_over |= too_few
+            self._conform({sheet_id: stale[sheet_id] for sheet_id, _ in too_few}, progress)
 
     def _refuse_lost_records(self, sheet_ids: Iterable[int]) -> None:
         needed = [self.stored[sheet_id] for sheet_id in sheet_ids]
@@ -237,7 +285,7 @@ class StagingRefresh:
         save_versions(warehouse, feed, (v for v in self.versions if v != self._saved_versions[v.id]))
 
     def _save_partitions(self) -> None:
-        """A day of staging changes when one of its sheets is read anew, or one of its records ends or returns."""
+        """A day of staging changes when one of its sheets is read anew, or a record ends, returns or is fixed."""
         ended = f"""
             select coalesce(day, {literal(UNDATED)}), sum(hash(sheet_id, source_line) >> 8)
             from ({dispositions_in_force(self.feed)}) group by all"""
@@ -246,7 +294,9 @@ class StagingRefresh:
         for sheet in (sheet for sheet in self.staged.values() if sheet.is_in_force):
             digests.update(dict.fromkeys(sheet.days, sheet.stamp))
             rows.update(dict(zip(sheet.days, sheet.day_rows, strict=True)))
-        partitions = {PartitionState(day, day, digests[day] % 2**64, count) for day, count in rows.items()}
+        digests.update(self.fixes.digests({sheet_id for sheet_id, sheet in self.staged.items() if sheet.is_in_force}))
+        named = int(fingerprint(self.aliases), 16) if self.aliases else 0
+        partitions = {PartitionState(day, day, (digests[day] + n + named) % 2**64, n) for day, n in rows.items()}
         saved = set(read_partitions(self.warehouse, name := live_records(self.feed)))
         save_partitions(self.warehouse, name, partitions - saved, (old.first_day for old in saved - partitions))
 

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from pipeline_assets.decisions.answers import rename_in_answers
+from pipeline_assets.decisions.fixes import FIXES, Fix, fixes_of
 from pipeline_assets.declarations.columns import Day, Number, Person
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
@@ -99,11 +101,31 @@ def scrub_new_names(warehouse: Warehouse, context: BusinessContext, key: MaskKey
     names, changed = known_names(key, new), []
     for feed in (feed for feed in context.business.feeds if feed.is_private):
         ledger = read_ledger(warehouse, feed)
-        renamed = _mask_file_names(warehouse, context, feed, ledger)
+        renamed = _mask_file_names(warehouse, context, feed, ledger) | _mask_origins(warehouse, context, feed, ledger)
         versions = [v for v in ledger if _scrubbed(context, feed, v.sheets, names) or v.id in renamed]
         save_versions(warehouse, feed, versions)
         changed += [(feed, version) for version in versions]
+    return changed + _mask_fixes(warehouse, context, names)
+
+
+def _mask_fixes(warehouse: Warehouse, context: BusinessContext, names: Redactor) -> list[tuple[Feed, Version]]:
+    """A fix's row must go on reading as the stored one does. Gives the versions whose fixes held a name."""
+    changed = []
+    for feed in context.business.feeds:
+        stored, masked = StoredNames(warehouse, context, feed), {}
+        for fix in fixes_of(context, feed):
+            in_cells = fix.edited(partial(without_names, names), stored.masked) if feed.is_private else fix
+            if (edited := replace(in_cells, by=names(fix.by), why=names(fix.why))) != fix:
+                masked[fix.id] = edited
+        if masked:
+            FIXES.edit(context.home, partial(_swapped, masked))
+            edit_causes(warehouse, names)
+            changed += [(feed, version) for version in read_ledger(warehouse, feed)[:1]]
     return changed
+
+
+def _swapped(masked: dict[str, Fix], fixes: list[Fix]) -> list[Fix]:
+    return [masked.get(fix.id, fix) for fix in fixes]
 
 
 def _mask_file_names(warehouse: Warehouse, context: BusinessContext, feed: Feed, ledger: list[Version]) -> set[int]:
@@ -126,6 +148,15 @@ def _mask_file_names(warehouse: Warehouse, context: BusinessContext, feed: Feed,
     edit_causes(warehouse, renamed)
     rename_in_answers(context.home, renamed)
     return {version.id for version in changed}
+
+
+def _mask_origins(warehouse: Warehouse, context: BusinessContext, feed: Feed, ledger: list[Version]) -> set[int]:
+    stored, changed = StoredNames(warehouse, context, feed), set()
+    for version in ledger:
+        if version.origin and (masked := stored.origin(version.origin)) != version.origin:
+            version.origin = masked
+            changed.add(version.id)
+    return changed
 
 
 def _scrubbed(context: BusinessContext, feed: Feed, sheets: Iterable[StoredSheet], names: Redactor) -> bool:

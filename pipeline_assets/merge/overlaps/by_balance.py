@@ -7,7 +7,7 @@ from pipeline_assets.declarations.feeds import MOVEMENT
 from pipeline_assets.merge.dispositions import ending
 from pipeline_assets.merge.files import File
 from pipeline_assets.sql import is_among, quoted
-from pipeline_assets.staging.tables import account_sql, day_of, dispositions_table, stretches_table, unbooked_table
+from pipeline_assets.staging.tables import account_sql, day_of, dispositions_table, stretches_table
 from pipeline_assets.staging.typed_store import TypedStore
 
 
@@ -31,7 +31,8 @@ class SharedLines:
                     {quoted(balance)} as balance
                 from {store.records(ids)}
             )
-            anti join {unbooked_table(feed)} using (sheet_id, source_line)
+            anti join (from {dispositions_table(feed)} where disposition in ('unbooked', 'dropped'))
+                using (sheet_id, source_line)
             left join (
                 select sheet_id, source_line, true as is_ended from {dispositions_table(feed)}
                 where {is_among("sheet_id", ids)}

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.staging.fixes.offers import open_errors_sql
 from pipeline_assets.storage.connection import Row, Warehouse
 
 MOST_LISTED = 500
@@ -27,13 +29,14 @@ class OpenErrors:
         return self.rejected + self.kept
 
 
-def open_errors(warehouse: Warehouse, table: str) -> OpenErrors:
+def open_errors(warehouse: Warehouse, feed: Feed) -> OpenErrors:
+    table = f"err_{feed.suffix}"
     reasons = warehouse.rows(f"""
         select {_OUTCOME}, {_REASON} as reason, count(*) as records,
             arg_min(source_file || ':' || source_line, (source_file, source_line)) as first
         from {table} group by 1, 2 order by 1 desc, 3 desc, 2""")
     records = warehouse.rows(f"""
-        select source_file, source_line, {_OUTCOME}, reason from {table}
+        select * exclude (source_text), {_OUTCOME} from ({open_errors_sql(feed)})
         order by kept, source_file, source_line limit {MOST_LISTED}""")
     rejected, kept = (sum(row["records"] for row in reasons if row["outcome"] == one) for one in ("rejected", "kept"))
     return OpenErrors(rejected, kept, reasons, records)

@@ -32,8 +32,11 @@ def split_rows(batch: pl.DataFrame, cells: Sequence[str]) -> dict[int, str]:
         found: dict[int, str] = {}
         for group, is_marked in adding_up:
             # Parts that have no day can't count in their payment's place.
-            own, problem = (group[:1], _SPLIT_PAYMENT) if batch[days[0]][group[1]] else (group[1:], _PART)
-            found |= dict.fromkeys(own, problem if is_marked or len(adding_up) > 1 else DOUBTFUL_TOTAL)
+            has_days = bool(batch[days[0]][group[1]])
+            own, problem = (group[:1], _SPLIT_PAYMENT) if has_days else (group[1:], _PART)
+            # Rows that merely lack a day are common, so with no mark it takes money going out.
+            if is_marked or has_days or any(cents(batch[cell][group[0]]) < 0 for cell in figures):
+                found |= dict.fromkeys(own, problem if is_marked or len(adding_up) > 1 else DOUBTFUL_TOTAL)
         return found
     return {}
 

@@ -12,7 +12,8 @@ from pipeline_assets.readers.totals.cents import cents, steps_in
 from pipeline_assets.readers.totals.subtotals import MOST_ROWS
 from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL
 
-_STEPS_FOR_A_DOUBT, _STEPS_BEYOND_CHANCE = 10, 100
+_STEPS_BEYOND_CHANCE, _STEPS_FOR_A_DOUBT, _STEPS_IN_A_BANK_FILE = 2_000, 200, 10
+"""A few rows fit two sums by chance about once in `steps ** 2 / 50` files. Few sales have money going both ways."""
 _FEWEST_LINES = 2
 
 
@@ -70,7 +71,8 @@ class _Rows:
                     continue
                 lines = self._all_figures(cells, places.lines)
                 adds_up = sum(lines) == sum(turnovers) or sum(map(abs, lines)) == sum(map(abs, turnovers))
-                if adds_up and (steps := steps_in([opening, closing, *lines])) >= _STEPS_FOR_A_DOUBT:
+                fewest = _STEPS_IN_A_BANK_FILE if self._goes_both_ways(cells, places, lines) else _STEPS_FOR_A_DOUBT
+                if adds_up and (steps := steps_in([opening, closing, *lines])) >= fewest:
                     if steps < _STEPS_BEYOND_CHANCE:
                         return dict.fromkeys(special, DOUBTFUL_TOTAL)
                     ends = {places.opening: ClaimKind.OPENING.value, places.closing: ClaimKind.CLOSING.value}
@@ -83,9 +85,18 @@ class _Rows:
         for cell in (cells[0] for cells in self.amounts if len(cells) == 1 and len(between) >= _FEWEST_LINES):
             if self.columns[cell].str.contains("-", literal=True).any() and self._are_labelled(ends, between):
                 (first, last), lines = self._ends(cell), self._all_figures([cell], between)
-                if abs(last - first) == abs(sum(lines)) > 0 and steps_in([first, *lines]) >= _STEPS_BEYOND_CHANCE**2:
+                if abs(last - first) == abs(sum(lines)) > 0 and steps_in([first, *lines]) >= _STEPS_BEYOND_CHANCE:
                     return dict.fromkeys(ends, DOUBTFUL_TOTAL)
         return {}
+
+    def _goes_both_ways(self, cells: Sequence[str], places: _Places, lines: list[int]) -> bool:
+        """By its signs, by its two columns, or by two turnovers under one label."""
+        has_two = len(places.turnovers) > 1 and self._share_a_label(places)
+        return min(lines) < 0 or len(cells) > 1 or has_two
+
+    def _share_a_label(self, places: _Places) -> bool:
+        one, other = places.turnovers
+        return any(label[one] == label[other] and (label == label[one]).sum() == 2 for label in self.labels)
 
     def _ends(self, cell: str) -> list[int]:
         return [cents(self.columns[cell][at]) for at in (0, -1)]

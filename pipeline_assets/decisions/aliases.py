@@ -1,0 +1,54 @@
+"""Aliases: two spellings that are one name, and pairs that only look so."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from pipeline_assets.decisions.journal import Journal
+from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.errors import UsageError
+from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.names import name_key
+
+
+@dataclass(frozen=True)
+class Alias:
+    business: str
+    name: str
+    other: str
+    by: str
+    at: str
+    different: bool = False
+    """They are two, and are not suggested again."""
+
+    @property
+    def id(self) -> str:
+        return fingerprint(self)
+
+    @property
+    def pair(self) -> frozenset[str]:
+        return frozenset(map(name_key, (self.name, self.other)))
+
+    def edited(self, text: Callable[[str], str]) -> "Alias":
+        return replace(self, name=text(self.name), other=text(self.other), by=text(self.by))
+
+
+ALIASES = Journal("aliases.jsonl", Alias)
+
+
+def aliases_of(context: BusinessContext) -> list[Alias]:
+    return [alias for alias in ALIASES.read(context.home) if alias.business == context.name]
+
+
+def final_names(aliases: Iterable[Alias]) -> dict[str, str]:
+    """What each name becomes, at the end of its chain of aliases."""
+    merged = {name_key(alias.name): alias for alias in aliases if not alias.different}
+    final = {}
+    for key, alias in merged.items():
+        passed, last = [key], alias
+        while (following := name_key(last.other)) in merged and following != passed[-1]:
+            if following in passed:
+                raise UsageError(f"That would make a circle: {last.other} is {merged[following].other} already.")
+            passed.append(following)
+            last = merged[following]
+        final[alias.name] = last.other
+    return final

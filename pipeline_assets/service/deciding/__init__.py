@@ -1,0 +1,1 @@
+"""Recording what people decide: answers, totals from paper, fixes and aliases."""
