@@ -27,6 +27,7 @@ def metrics(
     """Compute metrics at any grain."""
     from pipeline_assets.cli.terminal import print_table, say
     from pipeline_assets.metrics.queries import MetricQuery
+    from pipeline_assets.sql import literal
 
     books = books_of(business)
     if names:
@@ -34,6 +35,11 @@ def metrics(
         print_answer(books, sql, output_format, output)
         return
     catalog = books.metric_catalog()
+    if output or output_format is not Format.TABLE:
+        names_sql, meanings_sql = literal(list(catalog.metrics)), literal(list(catalog.metrics.values()))
+        listing = f"select unnest({names_sql}::varchar[]) as metric, unnest({meanings_sql}::varchar[]) as meaning"
+        print_answer(books, listing, output_format, output)
+        return
     print_table(["metric", "meaning"], catalog.metrics.items())
     say(f"\nDimensions: {', '.join(catalog.dimensions)}")
 

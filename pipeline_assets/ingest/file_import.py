@@ -21,8 +21,10 @@ from pipeline_assets.ingest.reshaping import Slice, counted_once, merged_amounts
 from pipeline_assets.ingest.unknown_columns import in_one_currency, with_objects_as_bad_values
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.files import read_sheets
+from pipeline_assets.readers.forms import GRID, PDF, STATEMENT
+from pipeline_assets.readers.headers import kind_of
 from pipeline_assets.readers.limits import MAX_FILE_BYTES, PERFECT_SCORE, RefusedFile
-from pipeline_assets.readers.sheets import GRID, ReadOptions, Sheet, cell_names
+from pipeline_assets.readers.sheets import ReadOptions, Sheet, cell_names
 from pipeline_assets.readers.totals.marking import with_totals_set_aside
 from pipeline_assets.readers.values.choices import translated
 from pipeline_assets.storage.ledger import Source, StoredSheet, Version
@@ -36,6 +38,16 @@ def _has_names_moved(row: Sequence[str], header: Sequence[str]) -> bool:
     names = [*map(header_key, header)]
     found = {at: key for at, key in enumerate(map(header_key, row)) if key and key in names}
     return 2 * len(found) > max(len(names), 2) and any(names[at] != key for at, key in found.items())
+
+
+def _names_other_figures(row: Sequence[str], header: Sequence[str], figures: Sequence[int]) -> bool:
+    """Whether a row has a name over each column of figures, some the header's own and some not."""
+    if any(kind_of(row[at]) != "word" for at in figures):
+        return False
+    is_kept = [
+        bool(key := header_key(name)) and key == header_key(cell) for name, cell in zip(header, row, strict=True)
+    ]
+    return any(is_kept) and not all(is_kept[at] for at in figures)
 
 
 @dataclass(frozen=True)
@@ -66,7 +78,8 @@ class FileImporter:
         shape = Sheet(tuple(sheet.header), iter(()), sheet.form)
 
         def marked(batch: pl.DataFrame) -> pl.DataFrame:
-            records = with_totals_set_aside(batch, shape, layout.not_totals)
+            is_marked = sheet.form in (STATEMENT, PDF)
+            records = batch if is_marked else with_totals_set_aside(batch, shape, layout.not_totals)
             records = with_rows_left_out(records, sheet.header, matcher, match)
             return batch if records["problem"].equals(batch["problem"]) else records
 
@@ -84,7 +97,7 @@ class FileImporter:
         is_empty_array = False
         options = _read_options(matcher.layout, self.feed.is_private)
         for number, sheet in enumerate(read_sheets(file.path, matcher.score, options, file.member), 1):
-            label = f"number {number}" if self.feed.is_private and sheet.name else sheet.name
+            label = f"number {number}" if self.feed.is_private and sheet.tab else sheet.name
             if sheet.is_hidden or (sheet.form == "json" and not sheet.header):
                 hidden += [label] * sheet.is_hidden
                 is_empty_array = not sheet.is_hidden
@@ -98,6 +111,7 @@ class FileImporter:
                 skipped.append((points, label, refusal))
                 continue
             sheet = replace(sheet, batches=self._with_one_header(sheet, matcher, matches), name=label)
+            version.warnings += sheet.warnings
             self._store_sheet(sheet, number, matcher, matches, version)
         if not version.sheets and not is_empty_array:
             nearest = max(skipped, key=lambda sheet: sheet[0], default=None)
@@ -110,13 +124,14 @@ class FileImporter:
             version.warnings.append(f"{counted(len(hidden), 'hidden sheet')} not read: {listed(hidden)}.")
 
     def _with_one_header(self, sheet: Sheet, matcher: HeaderMatcher, matches: list[Match]) -> Iterator[pl.DataFrame]:
-        """Records below a second header with its columns in another order would be misread."""
+        """Records below a second header would be misread, or be of another kind, as dividends below deposits are."""
         cells = cell_names(len(sheet.header))
         # A header shows as a word in a column of dates or, in a feed that has none, of numbers.
         sources = (
             s for kind in (Day, Number) for s in matches[0].sources if isinstance(self.feed.column(s.column), kind)
         )
-        figures = next((cells[s.position] for s in sources if s.position is not None and s.position < len(cells)), None)
+        positions = [s.position for s in sources if s.position is not None and s.position < len(cells)]
+        figures = cells[positions[0]] if positions else None
         for batch in sheet.batches:
             if figures and sheet.has_header and _has_words(batch[figures]):
                 worded = batch.filter(pl.col(figures).str.contains(_WORDS)).unique(cells, maintain_order=True)
@@ -124,7 +139,9 @@ class FileImporter:
                     if matcher.score(row) == PERFECT_SCORE:
                         differs = matcher.match(row, False, sheet.name)[0].sources != matches[0].sources
                     else:
-                        differs = _has_names_moved(row, sheet.header)
+                        differs = _has_names_moved(row, sheet.header) or _names_other_figures(
+                            row, sheet.header, positions
+                        )
                     if differs:
                         raise RefusedFile(f"Line {line} is a second header, with other columns. Split the file there.")
             yield batch
@@ -175,7 +192,7 @@ class FileImporter:
             sources = mask_constants(sources, self.feed, self.key)
             header = [source.column for source in sources if source.constant is None]
             unknown = [f"{counted(len(unknown), 'column')}, not stored"] if unknown else []
-        name = self.erased(sheet.name) if sheet.form == GRID else ""
+        name = self.erased(sheet.name) if sheet.form in (GRID, PDF) else ""
         return StoredSheet(sheet_id, name, sheet.form, header, [], 0, sources, unknown)
 
     def _fit_to_store(

@@ -7,7 +7,15 @@ from pipeline_assets.declarations.columns import Column, Number
 from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.limits import RefusedFile
-from pipeline_assets.readers.units import are_comparable, conversion, is_ambiguous, is_unit, split_unit
+from pipeline_assets.readers.units import (
+    Conversion,
+    are_comparable,
+    conversion,
+    is_ambiguous,
+    is_unit,
+    split_unit,
+    units_among,
+)
 from pipeline_assets.storage.ledger import Source
 
 _SCALE = re.compile(
@@ -53,7 +61,9 @@ def with_unit_conversion(source: Source, column: Column, header: str, layout: La
             "under [[layouts]] in pipeline.toml, or give the header's factor with other_units in business.py."
         )
     # In a header, (min) is far more often a minimum than minutes.
-    if column.name in layout.units or (written != "min" and are_comparable(written, column.unit)):
+    named = [] if column.convert else [unit for unit in units_among(written) if are_comparable(unit, column.unit)]
+    is_another = any(conversion(unit, column.unit) != Conversion() for unit in named)
+    if is_another or column.name in layout.units or (written.lower() != "min" and are_comparable(written, column.unit)):
         raise RefusedFile(
             f"Its {column.name} is in {written}, which doesn't convert to {column.unit}. Map another column under "
             f"[[layouts]] in pipeline.toml, or if it is in {column.unit} after all, set units = {{ {column.name} = "

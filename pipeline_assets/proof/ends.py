@@ -36,7 +36,7 @@ def hold_against_ends(sums: Sums) -> None:
         if sums.note_unread(addends, scope, closing - opening, f"the closing balance on {where}"):
             continue
         if not off:
-            findings.is_covered[positions(scope)] = True
+            findings.close(positions(scope))
             sentences.append(
                 f"Its lines lead from its opening balance of {shown(opening)} to its closing one of {shown(closing)}."
             )

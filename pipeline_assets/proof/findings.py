@@ -21,6 +21,8 @@ class Findings:
 
     is_covered: np.ndarray
     """For each row, whether a claim that holds speaks for it."""
+    is_closed: np.ndarray
+    """Whether a total or a closing balance does, which shows that no line is missing after it."""
     holding: list[str] = field(default_factory=list)
     """A sentence for each kind of claim that holds."""
     failing: list[str] = field(default_factory=list)
@@ -34,3 +36,6 @@ class Findings:
     """The lines that the balance passes over."""
     has_unmoved_lines: bool = False
     """Some have an amount, and leave the balance as it was."""
+
+    def close(self, rows: slice | np.ndarray) -> None:
+        self.is_covered[rows] = self.is_closed[rows] = True

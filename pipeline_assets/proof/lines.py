@@ -17,6 +17,7 @@ from pipeline_assets.ingest.reshaping import NOT_KEPT
 from pipeline_assets.names import header_key
 from pipeline_assets.proof.figures import PLACES, as_units
 from pipeline_assets.proof.fixed_lines import as_fixed
+from pipeline_assets.readers.forms import PDF
 from pipeline_assets.readers.sheets import SET_ASIDE, TOTALS_ROW, ClaimKind, cell_names
 from pipeline_assets.readers.totals.labels import AROUND_A_NAME, claim_kind
 from pipeline_assets.readers.values.numbers import parse_numbers
@@ -57,7 +58,7 @@ class SheetAsRead:
 class Lines:
     """`rows` has one for each row of the file, in order, at position `at`:
 
-    - `sheet` and `line`, where it stands.
+    - `sheet` and `line`, where it stands; and `table`, which is its sheet, except that a PDF's pages are one.
     - `is_line`, if it is a record, good or bad; and `is_kept`, unless `keep` leaves it out.
     - `value <column>` for each of `columns`: zero if it is empty or the row is no line, and null if it can't be read.
     - `day`; and with a running balance, `account`, `move` (null if it can't be read) and `balance`.
@@ -78,11 +79,13 @@ class Lines:
         self._dated = _dates_of(feed)[:1] if feed.balance else []
         parts = [(number, part) for number, sheet in enumerate(sheets) for part in sheet.stored.parts]
         rows = pl.concat(map(self._with_figures, map_ahead(self._parsed, parts, ahead=2)))
-        self.rows = rows.with_row_index("at")
+        self.form = sheets[0].stored.form
+        self.rows = rows.with_row_index("at").with_columns(table=pl.col("sheet") * int(self.form != PDF))
 
     def place(self, at: int) -> str:
         sheet = self.sheets[self.rows["sheet"][at]].stored
-        return f"line {self.rows['line'][at]}" + (f" of sheet {sheet.name}" if len(self.sheets) > 1 else "")
+        within = f" of {'page' if self.form == PDF else 'sheet'} {sheet.name}" * (len(self.sheets) > 1)
+        return f"line {self.rows['line'][at]}{within}"
 
     def is_count(self, column: str) -> bool:
         """A count is never rounded, so its total must be exact."""

@@ -12,6 +12,8 @@ from pipeline_assets.decisions.questions import ACCEPT, BY_BALANCE, PROOF, Optio
 from pipeline_assets.declarations.columns import Number
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.formatting import as_text
+from pipeline_assets.readers.forms import PDF, STATEMENT
+from pipeline_assets.sql import literal
 from pipeline_assets.staging.fixes.state import FeedFixes
 from pipeline_assets.staging.format_inference import SIDE_ANSWERS, FormatInference
 from pipeline_assets.staging.typed_store import TypedStore
@@ -45,8 +47,10 @@ class Prover:
         return {version_id: question for version_id, question in asked.items() if question}
 
     def _prove(self, version: Version, formats: FormatInference) -> Question | None:
-        expected = self._expected(version)
-        if not version.records or not (expected or self.feed.balance or any(s.set_aside for s in version.sheets)):
+        expected, form = self._expected(version), version.sheets[0].form if version.sheets else ""
+        has_totals = any(sheet.set_aside for sheet in version.sheets)
+        has_claims = expected or self.feed.balance or has_totals or form == PDF
+        if not (has_claims if version.records else has_totals and form == STATEMENT):
             version.proof = version.proof_detail = version.proved_with = None
             return None
         answer = self.answers.choice(version, PROOF)
@@ -62,10 +66,11 @@ class Prover:
             lines, verdict = _better((lines, verdict), (fixed, verdict_on(fixed, expected, answer == BY_BALANCE)))
         save_findings(lines, verdict, was_proved_before=version.proof is not None)
         version.proof, version.proof_detail, version.proved_with = verdict.proof, verdict.detail, basis
-        if verdict.proof is not Proof.CONTRADICTED:
+        is_contradicted = verdict.proof is Proof.CONTRADICTED
+        if not is_contradicted and (form != PDF or verdict.proof is Proof.PROVED):
             return None
         if answer == ACCEPT:
-            version.proof = Proof.ACCEPTED
+            version.proof = Proof.ACCEPTED if is_contradicted else verdict.proof
             return None
         if is_from_earlier_release(self.warehouse, version) and not verdict.misses_expectation:
             return None
@@ -99,6 +104,13 @@ class Prover:
                 options.append(Option(BY_BALANCE, "To leave out what moves no balance", self._outcome(lines, without)))
         name = version.label_in_feed
         situation = f"{name} doesn't add up. {verdict.detail} The last good figures stay until it is saved again."
+        if lines.form == PDF:
+            rows_sql = f"from raw_{self.feed.suffix} where source_file = {literal(version.source_file)}"
+            problem = "doesn't add up as we read it" if verdict.findings.failing else "is a PDF that nothing proves"
+            situation = (
+                f"{name} {problem}. {verdict.detail} Compare its rows with its pages before you accept it. "
+                f"`pipeline query {self.context.name} {shell_argument(rows_sql)}` lists them."
+            )
         return Question(
             version.source_file,
             version.version,
@@ -106,7 +118,7 @@ class Prover:
             PROOF,
             situation,
             options,
-            fix=self._fix(version, lines, verdict),
+            fix=self._fix(version, lines, verdict) if verdict.findings.failing else "",
         )
 
     def _fix(self, version: Version, lines: "Lines", verdict: "Verdict") -> str:

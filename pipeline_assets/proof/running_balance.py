@@ -30,7 +30,7 @@ class Stretch(NamedTuple):
 
 def hold_against_balance(lines: Lines, findings: Findings, by_balance: bool) -> list[Stretch]:
     """`by_balance` is the owner's word that lines which leave the balance as it was don't count."""
-    stretches, holding = [], 0
+    stretches, holding = list[Stretch](), 0
     accounts = list(_accounts(lines))
     for sheet, account, own in accounts:
         chain = chain_of(own)
@@ -44,21 +44,29 @@ def hold_against_balance(lines: Lines, findings: Findings, by_balance: bool) -> 
         _note_faults(lines, findings, chain, by_balance)
         if sum(other == sheet for other, _, _ in accounts) == 1:
             _hold_against_a_lone_end(lines, findings, chain, sheet)
-        if chain.opening is not None and chain.closing is not None:
-            days, sheet_id = own["day"].drop_nulls().sort(), lines.sheets[sheet].stored.sheet_id
-            first, last = (days[0], days[-1]) if len(days) else (None, None)
-            stretches.append(Stretch(sheet_id, account, first, last, chain.opening, chain.closing, chain.pending))
+        pages = own.partition_by("sheet", as_dict=True)
+        for (page,), rows in pages.items():
+            of_page = chain if len(pages) == 1 else chain_of(rows)
+            stretches += stretch_of(of_page, rows, lines.sheets[page].stored.sheet_id, account)
     if holding:
-        ends = f" from {shown(stretches[0].opening)} to {shown(stretches[0].closing)}" * (len(stretches) == 1)
+        ends = f" from {shown(chain.opening or 0)} to {shown(chain.closing or 0)}" * (len(accounts) == 1)
         limit = " That can't show a line that is missing at either end, or a wrong amount on the first."
         findings.holding.append(f"Its balance runs unbroken{ends}." + limit * (len(lines.ends) < 2))
     return stretches
 
 
+def stretch_of(chain: Chain, rows: pl.DataFrame, sheet_id: int, account: str) -> Iterator[Stretch]:
+    """None, if the lines have no balance."""
+    if chain.opening is not None and chain.closing is not None:
+        days = rows["day"].drop_nulls().sort()
+        first, last = (days[0], days[-1]) if len(days) else (None, None)
+        yield Stretch(sheet_id, account, first, last, chain.opening, chain.closing, chain.pending)
+
+
 def _accounts(lines: Lines) -> Iterator[tuple[int, str, pl.DataFrame]]:
     """A broken line could be of any account, so each has it."""
-    rows = lines.rows.filter("is_line").select("sheet", "account", "at", "day", "move", "balance", "is_kept")
-    for (sheet,), of_sheet in rows.partition_by("sheet", as_dict=True).items():
+    rows = lines.rows.filter("is_line").select("table", "sheet", "account", "at", "day", "move", "balance", "is_kept")
+    for (sheet,), of_sheet in rows.partition_by("table", as_dict=True).items():
         broken = of_sheet.filter(pl.col("account").is_null())
         for (account,), own in of_sheet.drop_nulls("account").partition_by("account", as_dict=True).items():
             yield sheet, account, pl.concat([own, broken]).sort("at") if broken.height else own
@@ -66,13 +74,17 @@ def _accounts(lines: Lines) -> Iterator[tuple[int, str, pl.DataFrame]]:
 
 def _hold_against_a_lone_end(lines: Lines, findings: Findings, chain: Chain, sheet: int) -> None:
     """An opening balance with no closing one still shows where the chain must start, and the reverse."""
-    ends = [claim for claim in lines.ends if lines.rows["sheet"][claim.at] == sheet]
+    ends = [claim for claim in lines.ends if lines.rows["table"][claim.at] == sheet]
     if len(ends) != 1 or chain.is_by_day or findings.unread or chain.opening is None or chain.closing is None:
         return
     [end], column = ends, lines.feed.balance and lines.feed.balance.column
     is_opening = end.kind is ClaimKind.OPENING
     found = [chain.opening] if is_opening else [chain.closing, chain.closing + chain.pending]
-    if (said := end.figures.get(column or "")) and set(said).isdisjoint(found):
+    if not (said := end.figures.get(column or "")):
+        return
+    if not set(said).isdisjoint(found):
+        findings.is_closed[chain.covered.to_numpy()] |= not is_opening
+    else:
         findings.failing.append(
             f"Its lines {'start from' if is_opening else 'end at'} a balance of {shown(found[0])}, and "
             f"{lines.place(end.at)} says {shown(said[0])}. The difference is {shown(abs(found[0] - said[0]))}."

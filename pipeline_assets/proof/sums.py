@@ -73,7 +73,7 @@ class Sums:
         return [Addends(values), *([] if self.counts.all() else [Addends(values.set(~self.counts, 0))])]
 
     def sheet_of(self, at: int) -> range:
-        sheets = self.lines.rows["sheet"]
+        sheets = self.lines.rows["table"]
         return range(sheets.search_sorted(sheets[at], "left"), sheets.search_sorted(sheets[at], "right"))
 
     def has_lines(self, scope: Scope) -> bool:

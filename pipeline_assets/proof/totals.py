@@ -40,7 +40,7 @@ class Totals:
             if (scope := next((scope for scope in self._scopes(claim) if self._holds(claim, scope)), None)) is None:
                 open_claims.append(claim)
             elif any(self._agree(claim, name, scope) and any(given) for name, given in self._figures(claim).items()):
-                self.findings.is_covered[positions(scope)] = True
+                self.findings.close(positions(scope))
                 self._has_totals_on_top |= bool(scope[0] > claim.at)
                 holding.append((claim, scope))
             if len(open_claims) == _MOST_FAILING or claim is self.claims[-1]:

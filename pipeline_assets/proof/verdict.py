@@ -12,12 +12,15 @@ from pipeline_assets.proof.figures import from_decimal, shown
 from pipeline_assets.proof.findings import Findings
 from pipeline_assets.proof.lines import Lines
 from pipeline_assets.proof.running_balance import Stretch, hold_against_balance
+from pipeline_assets.proof.statements import hold_against_statements
 from pipeline_assets.proof.sums import Sums
 from pipeline_assets.proof.totals import Totals
+from pipeline_assets.readers.forms import PDF, STATEMENT
 from pipeline_assets.storage.ledger import NO_CLAIMS, Proof
 from pipeline_assets.wording import counted, listed
 
 _MOST_TOLD = 3
+_NO_OPENING = "It doesn't give both an opening and a closing balance to hold it against."
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,13 @@ class Verdict:
 
 
 def verdict_on(lines: Lines, expected: Mapping[str, Decimal], by_balance: bool = False) -> Verdict:
-    findings = Findings(np.zeros(lines.rows.height, bool))
-    stretches = hold_against_balance(lines, findings, by_balance) if lines.feed.balance else []
-    sums = Sums(lines, findings)
-    hold_against_ends(sums)
-    Totals(sums).hold()
+    findings = Findings(*np.zeros((2, lines.rows.height), bool))
+    if lines.form == STATEMENT:
+        stretches = hold_against_statements(sums := Sums(lines, findings))
+    else:
+        stretches = hold_against_balance(lines, findings, by_balance) if lines.feed.balance else []
+        hold_against_ends(sums := Sums(lines, findings))
+        Totals(sums).hold()
     failing_before = len(findings.failing)
     for name, figure in expected.items():
         if name == ROWS:
@@ -52,18 +57,21 @@ def _judged(lines: Lines, findings: Findings) -> tuple[Proof, str]:
         places = listed(map(lines.place, sorted(findings.unread)), most=_MOST_TOLD)
         return Proof.UNPROVED, f"It can't be added up, since the amount on {places} can't be read."
     if not findings.holding:
-        return Proof.UNPROVED, NO_CLAIMS
-    bare = np.flatnonzero((lines.rows["is_line"] & lines.rows["is_kept"]).to_numpy() & ~findings.is_covered)
-    if len(bare):
+        return Proof.UNPROVED, _NO_OPENING if lines.form == STATEMENT else NO_CLAIMS
+    is_record = (lines.rows["is_line"] & lines.rows["is_kept"]).to_numpy()
+    if len(bare := np.flatnonzero(is_record & ~findings.is_covered)):
         rest = f"Nothing speaks for {counted(len(bare), 'record')}, from {lines.place(int(bare[0]))} on."
         return Proof.UNPROVED, " ".join([*findings.holding, rest])
+    # Reading a page can lose its last lines, and a chain would not show it.
+    if lines.form == PDF and (is_record & ~findings.is_closed).any():
+        return Proof.UNPROVED, " ".join([*findings.holding, "It has no closing balance or total."])
     return Proof.PROVED, " ".join(findings.holding)
 
 
 def _hold_against_count(sums: Sums, expected: int) -> None:
     found = int(sums.is_line.sum())
     if expected in (found, int((sums.is_line & sums.counts.to_numpy()).sum())):
-        sums.findings.is_covered[:] = True
+        sums.findings.close(slice(None))
         sums.findings.holding.append(
             f"It has the {counted(expected, 'row')} expected, which says nothing of their amounts."
         )
@@ -79,7 +87,7 @@ def _hold_against_paper(sums: Sums, column: str, expected: Decimal) -> None:
     if sums.note_unread(readings[0], everything, figure, "the total that you expect"):
         return
     if any(addends.come_to(figure, everything, places) for addends in readings):
-        sums.findings.is_covered[:] = True
+        sums.findings.close(slice(None))
         sums.findings.holding.append(f"Its lines add up to the {column} of {shown(figure)} that you expect.")
     else:
         made = readings[0].total(everything)

@@ -25,7 +25,7 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.pii.redaction import has_placeholder
 from pipeline_assets.ingest.raw_store import scan_sheet
-from pipeline_assets.readers.sheets import GRID, source_text
+from pipeline_assets.readers.sheets import source_text
 from pipeline_assets.staging.tables import day_of, live_records
 from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.storage.ledger import Source, StoredSheet
@@ -64,7 +64,7 @@ def spot_check(
 
 def _cells(record: Row, stored: StoredSheet, feed: Feed) -> list[str]:
     is_rewritten = feed.is_private or stored.is_reshaped or has_placeholder(record["text"])
-    if stored.form in ("json", GRID) or is_rewritten or "\\" in record["text"]:
+    if not stored.is_delimited or is_rewritten or "\\" in record["text"]:
         return [record[f"c{position}"] or "" for position in range(len(stored.header))]
     return next(csv.reader(io.StringIO(record["text"]), delimiter=stored.form, skipinitialspace=True))
 

@@ -39,10 +39,15 @@ def members(path: Path) -> list[ZipInfo]:
         raise RefusedFile(_UNREADABLE) from None
     if len(files) > MAX_MEMBERS:
         raise RefusedFile(f"It holds {len(files):,} files, over the limit of {MAX_MEMBERS:,}. Unpack it yourself.")
-    if any(count > 1 for count in Counter(member.filename for member in files).values()):
+    if any(count > 1 for count in Counter(tuple(folders_of(member)) for member in files).values()):
         raise RefusedFile("Two of its files have the same name. Unpack it yourself.")
     _check_unpacked(sum(member.file_size for member in files), path.stat().st_size)
     return files
+
+
+def folders_of(member: ZipInfo) -> list[str]:
+    """The parts of its path, down to its own name. `./march.csv` is `march.csv`, and no hidden file."""
+    return [part for part in member.filename.split("/") if part not in ("", ".", "..")]
 
 
 @contextmanager

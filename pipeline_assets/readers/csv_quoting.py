@@ -69,7 +69,9 @@ def record_at(lines: Sequence[str], index: int, shape: Shape) -> Split:
     delimiter, escape = shape.delimiter, shape.escape
     if '"' not in lines[index] and not (escape and escape in lines[index]):
         return Split(lines[index].split(delimiter))
-    spaced_quote = re.compile(rf'(?<=[^"{delimiter}])" +(?=[{delimiter}]|$)')
+    padding = " " if delimiter == "\t" else "[ \t]"
+    padded_value = re.compile(rf'(?<![^{delimiter}]){padding}*+("(?:[^"]|"")*+"){padding}*+(?![^{delimiter}])')
+    padded_end = re.compile(rf'^((?:[^"]|"")*+"){padding}++(?![^{delimiter}])')
     is_open = False
 
     def following() -> Iterator[str]:
@@ -77,7 +79,7 @@ def record_at(lines: Sequence[str], index: int, shape: Shape) -> Split:
         size = edges = 0
         for at in range(index, len(lines)):
             line = _with_own_backslashes(lines[at], delimiter) if escape else lines[at]
-            yield spaced_quote.sub('"', line) + "\n"
+            yield padded_value.sub(r"\1", padded_end.sub(r"\1", line) if at > index else line) + "\n"
             # Each line that opens or closes a value adds a field, so no record has more of them than this.
             size, edges = size + len(line), edges + ('"' in line.replace('\\"', "").replace('""', ""))
             if size > MAX_LINE_BYTES or edges > shape.width:

@@ -8,15 +8,22 @@ from pathlib import Path
 from pipeline_assets.readers.limits import MAX_LINE_BYTES, RefusedFile, UnknownEncoding, check_size
 
 BLOCK_BYTES = 4 << 20
-_DETECTED = ("cp1252", "cp1250", "cp1251", "cp1254", "cp850", "cp932", "gb18030")
+_DETECTED = ("cp1252", "cp1250", "cp1251", "cp1254", "cp850", "mac-roman", "cp932", "gb18030")
 """With more to choose from, the detector takes Western names for other scripts. Those still raise the question."""
-CODE_PAGES = (*_DETECTED, "cp1253", "cp1255", "cp1256", "cp874", "cp949", "big5", "mac-roman")
+CODE_PAGES = (*_DETECTED, "cp1253", "cp1255", "cp1256", "cp874", "cp949", "big5")
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
 _WITHOUT_BOM = ("utf-16-le", "utf-16-be")
 _SAMPLE_BYTES = 150_000
+_OPENING_BYTES = 16_000
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 _IN_A_WORD = re.compile(rb"[A-Za-z\x80-\xff][\x80-\xff]|[\x80-\xff][A-Za-z]")
 _ADVICE = "Save it again as CSV in UTF-8."
+
+
+def opening_text(path: Path) -> str:
+    """The ASCII of a file's first lines, which tells its format in any encoding."""
+    with path.open("rb") as file:
+        return _with_line_feeds(file.read(_OPENING_BYTES).replace(b"\0", b"")).decode("ascii", "ignore")
 
 
 def read_blocks(path: Path, encoding: str | None = None, longest_line: int = MAX_LINE_BYTES) -> Iterator[bytes]:

@@ -11,6 +11,7 @@ from pipeline_assets.names import header_key
 from pipeline_assets.readers.limits import PERFECT_SCORE, RefusedFile
 from pipeline_assets.readers.sheets import HeaderScore
 from pipeline_assets.readers.units import is_unit
+from pipeline_assets.readers.values.currencies import CURRENCY
 from pipeline_assets.readers.values.times import MONTH
 
 HEADER_SEARCH_ROWS = 200
@@ -22,7 +23,9 @@ _DATE = re.compile(
     rf"\W*(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?:\d\d|\d\d?\W*(?:{MONTH})\W*\d\d|(?:{MONTH})\W*\d\d?\W+\d\d).*",
     re.I,
 )
-_NUMBER = re.compile(r"\W*(?:[A-Z]{3} |[A-Z]{1,2}\$)?[\W\d]*\d[\W\d]*(?:[eE][-+]?\d+|[A-Z]{3}|[CD]R)?\W*")
+_NUMBER = re.compile(
+    rf"\W*(?:[A-Z]{{3}} |[A-Z]{{1,2}}\$)?[\W\d]*\d[\W\d]*(?:[eE][-+]?\d+|[A-Z]{{3}}|{CURRENCY})?(?: ?[CD][Rr])?\W*"
+)
 
 Row = Sequence[str]
 Kind = Literal["", "word", "number", "date"]

@@ -12,6 +12,10 @@ MAX_LINE_BYTES = MEGABYTE
 MAX_COLUMNS = 2_000
 MAX_JSON_BYTES = 250 * MEGABYTE
 MAX_JSON_DEPTH = 32
+MAX_STATEMENT_BYTES = 250 * MEGABYTE
+MAX_XML_DEPTH = 64
+MAX_PDF_BYTES = 100 * MEGABYTE
+MAX_PDF_PAGES = 1_000
 MAX_XLSX_UNPACKED_BYTES = 1_000 * MEGABYTE
 MAX_XLSX_CELLS = 30_000_000
 MAX_XLS_BYTES = 250 * MEGABYTE
@@ -24,10 +28,17 @@ PERFECT_SCORE = 1_000_000
 """A row that scores this as a header ends the search for one."""
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES, ".json", ".jsonl", ".ndjson", ".parquet", ".gz", ".zip")
+STATEMENT_SUFFIXES = (".ofx", ".qfx", ".qbo", ".sta", ".940", ".mt940", ".swi")
+"""A statement is known by its content. These only tell that a file is meant to be one."""
+TABLE_SUFFIXES = (
+    *(".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".gz", ".zip"),
+    *(*WORKBOOK_SUFFIXES, *STATEMENT_SUFFIXES),
+)
 
 NO_RESULT = "#FORMULA_WITH_NO_RESULT!"
 """Stands for a formula that no spreadsheet has worked out yet. Like an error, it is a bad value of any type."""
+LOST_DIGITS = r"^\d\.\d+E\+(?:1[5-9]|[2-9]\d)$"
+"""A long number as a spreadsheet leaves it. It is near enough for a measure, and no longer an id."""
 UNKNOWN_ENCODING = "Its encoding is not UTF-8 or Windows-1252"
 
 

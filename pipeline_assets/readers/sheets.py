@@ -8,11 +8,11 @@ from fnmatch import fnmatchcase
 import numpy as np
 import polars as pl
 
+from pipeline_assets.readers.forms import GRID as GRID
+
 # Polars looks NumPy up on first use, and fails if two threads do that at once. So the first use is here.
 pl.Series(np.empty(0))
 
-GRID = "xlsx"
-"""The form of every table of typed cells: workbooks of any kind, and Parquet."""
 SET_ASIDE = "set aside: "
 """Starts the `problem` of a row that is no record and no error either, such as a totals row."""
 TOTALS_ROW = f"{SET_ASIDE}it is a totals row"
@@ -73,7 +73,7 @@ class Sheet:
     header: tuple[str, ...]
     batches: Iterator[pl.DataFrame]
     form: str
-    """The delimiter, or `json`, or `GRID`."""
+    """The delimiter, or `json`, `GRID`, `STATEMENT` or `PDF`."""
     name: str = ""
     tab: str = ""
     """The sheet's name in its workbook. The `name` of a block on it adds the block's title."""
@@ -85,6 +85,8 @@ class Sheet:
     """A hidden sheet has no header and no batches."""
     merged_numbers: Mapping[int, list[int]] = field(default_factory=dict)
     """For each column in which a merged cell repeats one number over several records, the lines that repeat it."""
+    warnings: Sequence[str] = ()
+    """What was passed over, and might have been records."""
 
 
 def cell_names(width: int) -> list[str]:
@@ -108,5 +110,5 @@ def source_text(header: Sequence[str], form: str) -> pl.Expr:
             for position, (key, cell) in enumerate(zip(header, cells, strict=True))
         ]
         return pl.coalesce("text", "{" + pl.concat_str(pairs, separator=", ", ignore_nulls=True) + "}")
-    separator = " | " if form == GRID else form
+    separator = form if len(form) == 1 else " | "
     return pl.coalesce("text", pl.concat_str([cell.fill_null("") for cell in cells], separator=separator))

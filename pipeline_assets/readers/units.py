@@ -1,6 +1,7 @@
 """Units as headers write them, and the conversions between them."""
 
 import re
+from contextlib import suppress
 from functools import cache
 from threading import Lock
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,13 +12,15 @@ if TYPE_CHECKING:
     from pint import Unit, UnitRegistry
 
 _IN_BRACKETS = re.compile(r"(.*\S)\s*[(\[]\s*([^()\[\]]+?)\s*[)\]]\s*", re.DOTALL)
-_UNIT = re.compile(r"%|°|°? ?[A-Za-zµ]{1,12}[²³23]?(?:/[A-Za-z]{1,8}[²³23]?)?")
+_UNIT = re.compile(r"%|°|°? ?(?:[A-Za-z]{4,8} )?[A-Za-zµ]{1,16}[²³23]?(?:/[A-Za-z]{1,8}[²³23]?)?")
 # What exports mean by these, where physics means a coulomb, a farad or nothing.
 _AS_MEANT = {
     **dict.fromkeys(["c", "°c", "degc"], "degC"),
     **dict.fromkeys(["f", "°f", "degf"], "degF"),
     **dict.fromkeys(["kn", "kt", "kts"], "knot"),
     **{unit.lower(): unit for unit in ("kW", "kWh", "kVA", "kg", "lb", "lbs", "rpm", "m/s", "km/h", "mph")},
+    **dict.fromkeys(["kilo", "kilos", "kilogramm", "kilogramme", "kilogrammes", "quilos"], "kg"),
+    **dict.fromkeys(["tonnen", "toneladas"], "tonne"),
     "°": "degree",
     "kmh": "km/h",
     "kgs": "kg",
@@ -30,6 +33,10 @@ _AMBIGUOUS = {
     *("ton", "hundredweight", "gallon", "quart", "pint", "bushel"),
     *("grain", "millimetric_ton", "megametric_ton", "megaliter"),
 }
+_NO_UNITS = {"in", "at", "as", "am", "pm", "min", "day", "week", "month", "year", "count", "per"}
+"""Pint knows them, and a header means something else."""
+_CURRENCY_NAMES = {"euro": "€", "dollar": "$", "sterling": "£", "yen": "¥"}
+_LONGEST_SYMBOL = 4
 _REGISTRY_LOCK = Lock()
 
 
@@ -49,6 +56,16 @@ def split_unit(header: str) -> tuple[str, str]:
 
 def is_unit(text: str) -> bool:
     return is_currency(text) or _parsed(text) is not None
+
+
+def units_among(text: str) -> list[str]:
+    """Those that a longer remark may name, as `net lbs` or `usd, gross` does."""
+    words = (word for word in re.findall(r"[^\W\d_]+", text) if word.lower() not in _NO_UNITS and len(word) > 1)
+    named = (
+        _CURRENCY_NAMES.get(word.lower().rstrip("s"), word.upper() if is_currency(word.upper()) else word)
+        for word in words
+    )
+    return [unit for unit in named if is_unit(unit)]
 
 
 def is_ambiguous(text: str) -> bool:
@@ -81,15 +98,16 @@ def _quantity(unit: "Unit") -> tuple[object, bool]:
 
 @cache
 def _parsed(text: str) -> "Unit | None":
-    if is_currency(text) or not _UNIT.fullmatch(text):
+    """Pint tells `mW` from `MW` by their case. A name that is spelled out has none."""
+    if is_currency(text) or not _UNIT.fullmatch(text := text.removeprefix("in ").rstrip(".")):
         return None
     from pint import PintError
 
     meant = text if text in ("mW", "mWh", "kN") else _AS_MEANT.get(text.lower().replace(" ", ""), text)
-    try:
-        return _registry().parse_units(re.sub(r"(?<=[a-z])([23])", r"**\1", meant))
-    except (PintError, ValueError):
-        return None
+    for spelling in dict.fromkeys([meant.lower(), meant] if len(meant) > _LONGEST_SYMBOL else [meant, meant.lower()]):
+        with suppress(PintError, ValueError):
+            return _registry().parse_units(re.sub(r"(?<=[a-z])([23])", r"**\1", re.sub(r"(?<=\w) ", "_", spelling)))
+    return None
 
 
 def _registry() -> "UnitRegistry[Any]":

@@ -10,10 +10,11 @@ from zoneinfo import available_timezones
 import polars as pl
 
 from pipeline_assets.errors import UsageError, suggest
+from pipeline_assets.readers.forms import STATEMENT
 from pipeline_assets.readers.values.times import UNIX_TIME
 from pipeline_assets.scaffold.columns import ColumnDraft, draft_children, draft_columns, identifier
 from pipeline_assets.scaffold.draft import FeedDraft
-from pipeline_assets.scaffold.interview import Interview
+from pipeline_assets.scaffold.interview import Flags, Interview
 from pipeline_assets.scaffold.profile.roles import (
     key_candidates,
 )
@@ -21,6 +22,7 @@ from pipeline_assets.scaffold.profile.traps import bad_values, reads_two_ways
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
 from pipeline_assets.scaffold.rows import settle_rows
 from pipeline_assets.scaffold.samples import Group
+from pipeline_assets.scaffold.statement import draft_statement
 from pipeline_assets.scaffold.sums import find_balance, settle_balance, settle_sums
 from pipeline_assets.scaffold.totals_shown import ask_what_counts
 from pipeline_assets.staging.validation import EARLIEST_DAY
@@ -35,6 +37,8 @@ _MOST_CANDIDATES = 3
 
 
 def draft_feed(name: str, group: Group, layout: dict[str, Any], interview: Interview) -> FeedDraft:
+    if group.tables[0].sheet.form == STATEMENT:
+        return _with_flags(draft_statement(name, group, layout), interview.flags)
     feed = FeedDraft(name, group, draft_columns(group.columns()), layout)
     for column in feed.columns:
         if not group.is_in_all(column.examined):
@@ -58,6 +62,16 @@ def draft_feed(name: str, group: Group, layout: dict[str, Any], interview: Inter
         settle(feed, interview)
     for column in (column for column in feed.columns if column.kind == "Children"):
         draft_children(column, [part.name for part in feed.key])
+    return feed
+
+
+def _with_flags(feed: FeedDraft, flags: Flags) -> FeedDraft:
+    """A statement needs no question, and its owner may still have a say."""
+    within = feed.within
+    for flag, settle in ((flags.day, _day), (flags.key, _key), (flags.kind, _kind), (flags.keep, settle_rows)):
+        if flag:
+            settle(feed, Interview(flags))
+    feed.within = within
     return feed
 
 

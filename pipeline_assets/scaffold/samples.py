@@ -13,8 +13,10 @@ from pipeline_assets.errors import UsageError
 from pipeline_assets.file_names import name_pattern
 from pipeline_assets.ingest.discovery import files_under
 from pipeline_assets.names import header_key
+from pipeline_assets.readers.files import is_readable
+from pipeline_assets.readers.forms import STATEMENT
 from pipeline_assets.readers.headers import distinct_names
-from pipeline_assets.readers.limits import TABLE_SUFFIXES, UnknownEncoding
+from pipeline_assets.readers.limits import RefusedFile, UnknownEncoding
 from pipeline_assets.readers.sheets import ReadOptions, is_set_aside
 from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL
 from pipeline_assets.readers.units import split_unit
@@ -101,7 +103,7 @@ def grouped(samples: Sequence[Sample]) -> list[Group]:
     """The group with the most rows comes first."""
     groups: list[Group] = []
     for sample in samples:
-        for table in (table for table in sample.tables if table.records["problem"].null_count()):
+        for table in filter(_shows_its_columns, sample.tables):
             table = next(filter(None, (_renamed(table, group) for group in groups)), table)
             group = next((group for group in groups if _belongs(table, group.tables[0])), None)
             if group is None:
@@ -110,13 +112,20 @@ def grouped(samples: Sequence[Sample]) -> list[Group]:
     return sorted(groups, key=lambda group: -sum(table.rows for table in group.tables))
 
 
+def _shows_its_columns(table: Table) -> bool:
+    return table.sheet.form == STATEMENT or table.records["problem"].null_count() > 0
+
+
 def _files(paths: Sequence[Path], interview: Interview) -> Iterator[tuple[Path, str]]:
     for path in dict.fromkeys(paths):
         if not path.is_dir():
             yield path, path.name
             continue
-        for file in files_under(path):
-            if file.path.suffix.lower() in TABLE_SUFFIXES:
+        files = files_under(path)
+        # Beside tables, a PDF is likelier a letter, or a print of one of them.
+        tables = [f for f in files if is_readable(f.path)] or [f for f in files if f.path.suffix.lower() == ".pdf"]
+        for file in files:
+            if file in tables:
                 yield file.path, file.source_file
             else:
                 interview.remark(f"{file.source_file} is not a table, and is left out.")
@@ -132,10 +141,26 @@ def _read(path: Path, name: str, options: ReadOptions, interview: Interview) -> 
         options = replace(options, encoding=answer or next(iter(question.readings)))
         tables = read_tables(path, options)
     mends: list[dict[str, Any]] = [{"escape": "\\"}, {"short_lines": True}]
-    for mend in mends:
+    is_text = all(len(table.sheet.form) == 1 for table in tables)
+    for mend in mends if is_text else ():
         if _broken(tables) and _mends(tables, mended := read_tables(path, replace(options, **mend))):
             tables, options, layout = mended, replace(options, **mend), layout | mend
+    if is_text and not all(map(_is_a_table, tables)) and options.header_rows is None:
+        raise RefusedFile(
+            f"{name} can't be read. Its lines don't split into columns, so it is in no format that we know. "
+            "Export it as CSV or a workbook. If it is a list of one column, give --header-rows 1."
+        )
     return Sample(path, name, tables, layout)
+
+
+def _is_a_table(table: Table) -> bool:
+    """Any text splits into one column. In a list, its values are short, and no gaps line them up."""
+    records = table.records
+    if len(table.sheet.header) > 1:
+        return 2 * _broken([table]) <= records.height
+    is_laid_out = records["c0"].cast(pl.String).str.strip_chars().str.contains(r"\s\s|^.{80}|^\W*\w+\s*[:=]")
+    is_figures = records["c0"].cast(pl.String).str.contains(r"^\W*\d[\W\d]*$").all()
+    return 2 * is_laid_out.sum() <= records.height and (is_figures or ".txt" not in table.file.lower())
 
 
 def _broken(tables: Sequence[Table]) -> int:

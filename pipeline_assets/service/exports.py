@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 import duckdb
 
 from pipeline_assets.errors import UsageError
-from pipeline_assets.formatting import as_text
+from pipeline_assets.formatting import CONTROL, as_text, printable
 from pipeline_assets.home import replacing
 from pipeline_assets.sql import quoted
 from pipeline_assets.storage.connection import Warehouse
@@ -48,21 +48,26 @@ class Answer:
             yield from batch
 
     def frame(self) -> "pl.DataFrame":
-        """Polars has no type for SQL's intervals, so each becomes a duration, with 30 days to the month."""
         import polars as pl
 
+        relation, spans = self.with_spans_counted()
+        return pl.DataFrame(relation.pl()).cast(dict.fromkeys(spans, pl.Duration("us")))
+
+    def with_spans_counted(self) -> tuple[duckdb.DuckDBPyRelation, list[str]]:
+        """With intervals in microseconds, at 30 days to the month; and their columns. Polars and Parquet have none."""
         relation = self.connection.sql(self.sql).select("*")  # Columns with one name are numbered.
         spans = [name for name, kind in zip(relation.columns, relation.types, strict=True) if kind == "INTERVAL"]
         if spans:
             relation = relation.select(f"* replace ({', '.join(f'epoch_us({c}) as {c}' for c in map(quoted, spans))})")
-        return pl.DataFrame(relation.pl()).cast(dict.fromkeys(spans, pl.Duration("us")))
+        return relation, spans
 
 
 def write_csv(answer: Answer, file: TextIO) -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front. A terminal gets no escape code."""
+    shown = printable if file.isatty() else str
 
     def cell(value: Any) -> str:
-        return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else as_text(value)
+        return shown(f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else as_text(value))
 
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(map(cell, answer.columns))
@@ -89,7 +94,8 @@ def to_json(value: Any, indent: int | None = None) -> str:
             other.isoformat() if isinstance(other, date) else float(other) if isinstance(other, Decimal) else str(other)
         )
 
-    return json.dumps(_fit_for_json(value), default=plain, ensure_ascii=False, indent=indent)
+    text = json.dumps(_fit_for_json(value), default=plain, ensure_ascii=False, indent=indent)
+    return CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)  # JSON itself escapes only those of ASCII.
 
 
 def _fit_for_json(value: Any) -> Any:
@@ -121,12 +127,15 @@ def export(answer: Answer, path: Path) -> None:
 
 def _write_parquet(answer: Answer, path: Path) -> None:
     """Not through DuckDB, whose connection may touch no file but the warehouse's."""
+    import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 
-    batches = answer.connection.sql(answer.sql).to_arrow_reader(122_880)
-    with ParquetWriter(path, batches.schema) as writer:
+    relation, spans = answer.with_spans_counted()
+    batches = relation.to_arrow_reader(122_880)
+    schema = pa.schema(field.with_type(pa.duration("us")) if field.name in spans else field for field in batches.schema)
+    with ParquetWriter(path, schema) as writer:
         for batch in batches:
-            writer.write_batch(batch)
+            writer.write_batch(batch.cast(schema))
 
 
 def _write_xlsx(answer: Answer, path: Path) -> None:

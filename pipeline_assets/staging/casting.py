@@ -23,6 +23,7 @@ from pipeline_assets.declarations.columns import (
 )
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.text_columns import kept_words
+from pipeline_assets.readers.limits import LOST_DIGITS
 from pipeline_assets.readers.values.cells import (
     SPREADSHEET_ERROR,
     per_distinct_value,
@@ -101,8 +102,10 @@ class Caster:
             case Duration():
                 return parse_durations(text)
         if is_native is not None and not isinstance(column, Children):
-            # Objects are not text. A list of words, such as tags, is.
-            text = text.set((is_native & text.str.contains(r"^(?:\[\s*)*\{")).fill_null(False), "#VALUE!")
+            # Objects are not text, and nor is an id that has lost digits. A list of words, such as tags, is.
+            text = text.set(
+                (is_native & text.str.contains(rf"^(?:\[\s*)*\{{|{LOST_DIGITS}")).fill_null(False), "#VALUE!"
+            )
         parsed = per_distinct_value(text, partial(_parse_text, column))
         if surrogate_keys := self.surrogate_keys.get(column.name):
             return parsed.with_columns(value=surrogate_keys.of(parsed["value"]))

@@ -14,7 +14,7 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed, Rule
 from pipeline_assets.declarations.text_columns import is_free_text
 from pipeline_assets.fingerprint import fingerprint
-from pipeline_assets.readers.limits import NO_RESULT
+from pipeline_assets.readers.limits import LOST_DIGITS, NO_RESULT
 from pipeline_assets.sql import any_of, literal, quoted, quoted_list, words_in
 from pipeline_assets.staging.references import NO_REFERENCE, lookup_table, surrogate_key_column, with_looked_up_columns
 from pipeline_assets.staging.tables import day_of, own_columns
@@ -211,6 +211,9 @@ validated as (
                 shown += " || ' before any conversion'"
             no_result = " is a formula with no worked-out result (open the workbook, and save it again)"
             shown = f"if({text} = {literal(NO_RESULT)}, {literal(no_result)}, {shown})"
+            if column.sql_type == "VARCHAR":
+                lost = " is a long number that has lost its last digits (format the column as text, and enter it again)"
+                shown = f"if(regexp_matches({text}, {literal(LOST_DIGITS)}), {literal(lost)}, {shown})"
         unless = f", unless {column.may_be_empty_with} is empty too" if column.may_be_empty_with else ""
         missing, wrong = (
             literal(f" is empty: expected {test.expected}{unless}"),

@@ -8,6 +8,7 @@ from functools import cache
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.readers.forms import PDF, STATEMENT
 from pipeline_assets.sql import all_of, literal
 from pipeline_assets.staging.fixes.state import fixes_by_record
 from pipeline_assets.storage.ledger import StoredSheet, Version, read_ledger
@@ -136,9 +137,12 @@ class SourceLines:
 
 def _described(sheet: _Sheet, count: int, lines: list[int], texts: dict[tuple[str, int, int], str]) -> SheetRecords:
     version, stored = sheet.version, sheet.stored
-    places = [f"version {version.version}"] * sheet.has_other_versions + [f"sheet {stored.name}"] * bool(stored.name)
+    sheet_name = f"{'page' if stored.form == PDF else 'sheet'} {stored.name}"
+    places = [f"version {version.version}"] * sheet.has_other_versions + [sheet_name] * bool(stored.name)
     place = ", ".join(places + ["masked"] * sheet.feed.is_private)
-    header = {"json": "", "xlsx": " | ".join(stored.header)}.get(stored.form, stored.form.join(stored.header))
+    header = (stored.form if stored.is_delimited else " | ").join(stored.header) * (
+        stored.form not in ("json", STATEMENT)
+    )
     keys = [(sheet.feed.suffix, stored.sheet_id, line) for line in lines]
     records = [
         Record(version.source_file, key[2], texts.get(key, "(no longer stored)"), sheet.fixes.get(key[1:], []))

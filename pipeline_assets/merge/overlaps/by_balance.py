@@ -20,6 +20,7 @@ class SharedLines:
 
     def __init__(self, store: TypedStore, balance: str, file: File, other: File) -> None:
         self.warehouse, self.feed, self.file, self.other = store.warehouse, store.feed, file, other
+        self.store = store
         feed, ids = store.feed, [*file.sheet_ids, *other.sheet_ids]
         self.warehouse.execute(f"""
             create or replace temp table booked as
@@ -49,7 +50,7 @@ class SharedLines:
             "select account, is_exact, sum(move) from shared group by all"
         ):
             moved[account][is_exact] = total
-        ours, theirs, loosely = self._ends(self.file), self._ends(self.other), []
+        ours, theirs, loosely = ends_of(self.store, self.file), ends_of(self.store, self.other), []
         for account in moved:
             if account not in ours or account not in theirs:
                 return None
@@ -70,11 +71,15 @@ class SharedLines:
             where (is_exact or {is_among("shared.account", loosely)})
                 and old.is_live and new.is_live and (new.is_good or not old.is_good)"""
 
-    def _ends(self, file: File) -> dict[str, tuple[Decimal, Decimal]]:
-        ends = self.warehouse.tuples(f"""
-            select account, first(opening order by first_day), last(closing + pending order by last_day)
-            from {stretches_table(self.feed)} where {is_among("sheet_id", file.sheet_ids)} group by 1""")
-        return {account: (opening, closing) for account, opening, closing in ends}
+
+def ends_of(store: TypedStore, file: File) -> dict[str, tuple[Decimal, Decimal]]:
+    """The opening and the closing balance of each account."""
+    ends = store.warehouse.tuples(f"""
+        select account, first(opening order by first_day, last_day),
+            last(closing + pending order by last_day, first_day)
+        from {stretches_table(store.feed)}
+        where {is_among("sheet_id", file.sheet_ids)} group by 1""")
+    return {account: (opening, closing) for account, opening, closing in ends}
 
 
 _UNPAIRED = """(

@@ -1,6 +1,7 @@
 """Numbers with either decimal mark and any thousands mark, and money as accountants write it."""
 
 from decimal import Decimal
+from functools import partial
 
 import polars as pl
 
@@ -65,8 +66,13 @@ def parse_numbers(
     unsettled = quick["is_bad"].arg_true()
     if unsettled.is_empty():
         return quick
-    careful = per_distinct_value(text.gather(unsettled), lambda cells: _carefully(cells, mark, unit, kind, negative))
-    return pl.DataFrame([column.scatter(unsettled, careful[column.name]) for column in quick])
+    are_native = is_native.gather(unsettled).fill_null(False) if is_native is not None else unsettled.is_null()
+    for rows, own_mark in ((unsettled.filter(~are_native), mark), (unsettled.filter(are_native), "")):
+        if len(rows):
+            read = partial(_carefully, mark=own_mark or ".", unit=unit, kind=kind, negative=negative)
+            careful = per_distinct_value(text.gather(rows), read).with_columns(pl.col("needs") * bool(own_mark))
+            quick = pl.DataFrame([column.scatter(rows, careful[column.name]) for column in quick])
+    return quick
 
 
 def rounded(value: pl.Expr, places: int) -> pl.Expr:

@@ -22,10 +22,10 @@ from pipeline_assets.readers.workbooks.xls import inspect_xls
 from pipeline_assets.readers.workbooks.xlsx import inspect_xlsx
 from pipeline_assets.wording import listed
 
-# openpyxl and xlrd have no one error for a damaged file, and let the built-in ones through.
+# xlrd has no one error for a damaged file, and lets the built-in ones through.
 _DAMAGE = (
     *(BadZipFile, zlib.error, ParseError, CalamineError, XLRDError, CompDocError, struct.error),
-    *(EOFError, RuntimeError, LookupError, ValueError, TypeError, AssertionError),
+    *(EOFError, RuntimeError, LookupError, ValueError, TypeError, AssertionError, OverflowError),
 )
 
 
@@ -66,9 +66,7 @@ def _inspect(content: bytes) -> tuple[Callable[[str], Markup], bool]:
     if not content.startswith(b"PK"):
         check_size(len(content), MAX_XLS_BYTES, "This xls workbook", "Save it as xlsx or CSV instead.")
         return inspect_xls(content), True
-    with ZipFile(BytesIO(content)) as archive:
-        unpacked = sum(part.file_size for part in archive.infolist())
-        check_size(unpacked, MAX_XLSX_UNPACKED_BYTES, "Unpacked, it", "Save it as CSV instead.")
-        if "content.xml" in archive.namelist():
-            return inspect_ods(archive), False
-        return inspect_xlsx(content, archive), True
+    archive = ZipFile(BytesIO(content))  # It is in memory, and stays open for each sheet's markup.
+    unpacked = sum(part.file_size for part in archive.infolist())
+    check_size(unpacked, MAX_XLSX_UNPACKED_BYTES, "Unpacked, it", "Save it as CSV instead.")
+    return (inspect_ods(archive), False) if "content.xml" in archive.namelist() else (inspect_xlsx(archive), True)

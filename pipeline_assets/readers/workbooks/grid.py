@@ -8,10 +8,13 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 
+import polars as pl
 from python_calamine import CalamineSheet, CellError
 
 from pipeline_assets.readers.limits import NO_RESULT
-from pipeline_assets.readers.workbooks.markup import Markup, Place, sums_own_column
+from pipeline_assets.readers.workbooks.markup import Markup, Place
+
+_WHOLE_FROM = 1e15
 
 
 @dataclass
@@ -30,6 +33,15 @@ class Shown(str):
     """A number as its format shows it."""
 
     __slots__ = ()
+
+
+class Amount(Shown):
+    """One with the currency or the side that its format gives it."""
+
+    __slots__ = ()
+
+
+NUMBERS = (int, float, Amount)
 
 
 def read_grid(sheet: CalamineSheet, markup: Markup) -> Grid:
@@ -51,7 +63,7 @@ def read_grid(sheet: CalamineSheet, markup: Markup) -> Grid:
 
     return Grid(
         [cells[margin:] for cells in rows] if margin else rows,
-        {moved(place) for place, formula in markup.formulas.items() if sums_own_column(formula, place)},
+        set(map(moved, markup.sums)),
         set(map(moved, markup.formulas)),
         [(moved(first), moved(last)) for first, last in merges if first[1] >= margin],
     )
@@ -63,6 +75,8 @@ def as_text(value: Any) -> str | None:
             return value
         case bool():
             return str(value).upper()
+        case float() if _WHOLE_FROM <= abs(value) < float("inf"):
+            return f"{value:.0f}" if abs(value) < 2**53 else f"{value:.14E}"
         case float():
             # Spreadsheets keep 15 digits, and the rest is the noise of binary fractions.
             return format(Decimal(digits), "f") if "e" in (digits := f"{value:.15g}") else digits
@@ -73,6 +87,14 @@ def as_text(value: Any) -> str | None:
             return value.value
         case _:
             return str(value)
+
+
+def with_lost_digits_shown(texts: pl.Series, values: Sequence[Any]) -> pl.Series:
+    """A spreadsheet keeps 15 digits of what is typed. If its longer numbers all end in zero, it has cut them."""
+    long = [at for at in texts.str.contains(r"^\d{16}$").arg_true() if type(values[at]) in (int, float)]
+    if not long or any(values[at] % 10 for at in long):
+        return texts
+    return texts.scatter(long, [f"{values[at]:.14E}" for at in long])
 
 
 def as_texts(rows: Sequence[Sequence[Any]]) -> list[list[str]]:
@@ -90,7 +112,7 @@ def _mark_uncalculated(rows: list[list[Any]], markup: Markup) -> None:
         cells += [None] * (width - len(cells))
     results = defaultdict(list)
     for row, column in markup.formulas:
-        value = rows[row][column]
+        value = None if (row, column) in markup.without_result else rows[row][column]
         results["none" if value is None else "zero" if value == 0 else "other"].append((row, column))
     zeros_are_blanks = markup.may_be_uncalculated and not results["other"]
     for row, column in results["none"] + results["zero"] * zeros_are_blanks:
@@ -100,7 +122,9 @@ def _mark_uncalculated(rows: list[list[Any]], markup: Markup) -> None:
 def _formatted(value: float, shown: str) -> Any:
     if shown == "%":
         return Shown(f"{as_text(value * 100.0)}%")
-    if value < 0 or value % 1 or len(digits := str(int(value))) > shown.count("0"):
+    if not shown.startswith("0"):
+        return Amount(f"{as_text(value)}{shown}")
+    if value < 0 or value % 1 or value >= _WHOLE_FROM or len(digits := str(int(value))) > shown.count("0"):
         return value
     padded = iter(digits.zfill(shown.count("0")))
     return Shown(re.sub("0", lambda _: next(padded), shown))

@@ -11,7 +11,7 @@ from pipeline_assets.readers.headers import HEADER_SEARCH_ROWS, Header, find_hea
 from pipeline_assets.readers.limits import PERFECT_SCORE
 from pipeline_assets.readers.sheets import GRID, SET_ASIDE, TOTALS_ROW, HeaderScore, ReadOptions, Sheet
 from pipeline_assets.readers.values.times import month_start
-from pipeline_assets.readers.workbooks.grid import Grid, as_text, as_texts
+from pipeline_assets.readers.workbooks.grid import NUMBERS, Grid, as_text, as_texts, with_lost_digits_shown
 from pipeline_assets.readers.workbooks.sections import sections
 
 _HEADING = f"{SET_ASIDE}it is a heading across the table"
@@ -85,7 +85,7 @@ def _table(grid: Grid, rows: range, columns: range, header: Header, name: str, t
     body = rows[header.end :]
     merged_numbers: dict[int, list[int]] = {}
     for (row, left), (bottom, _) in grid.merges:
-        if row in body and row < bottom and left in columns and type(grid.rows[row][left]) in (int, float):
+        if row in body and row < bottom and left in columns and type(grid.rows[row][left]) in NUMBERS:
             merged_numbers.setdefault(left - columns.start, []).extend(range(row + 2, bottom + 2))
     return Sheet(
         tuple(header.cells),
@@ -106,7 +106,7 @@ def _records(grid: Grid, columns: range, body: range) -> pl.DataFrame:
     series = [pl.Series("line", range(start + 1, start + len(rows) + 1), pl.Int32)]
     for position, at in enumerate(columns):
         values = [row[at] for row in rows]
-        series.append(pl.Series(f"c{position}", list(map(as_text, values)), pl.String))
+        series.append(with_lost_digits_shown(pl.Series(f"c{position}", list(map(as_text, values)), pl.String), values))
         series.append(pl.Series(f"n{position}", [v is not None and type(v) is not str for v in values], pl.Boolean))
     problem = pl.col("line").replace_strict(_set_aside(grid, columns), default=None, return_dtype=pl.String)
     return (
@@ -120,7 +120,7 @@ def _set_aside(grid: Grid, columns: range) -> dict[int, str]:
     """By line, the rows that their formulas show to be totals, and headings that are merged across the table."""
     found = {}
     for row in {row for row, column in grid.sums if column in columns}:
-        typed_in = [at for at in columns if type(grid.rows[row][at]) in (int, float) and (row, at) not in grid.formulas]
+        typed_in = [at for at in columns if type(grid.rows[row][at]) in NUMBERS and (row, at) not in grid.formulas]
         summed = [at for at in columns if (row, at) in grid.sums]
         if len(summed) > len(typed_in):
             found[row + 1] = TOTALS_ROW

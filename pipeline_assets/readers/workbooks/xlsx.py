@@ -1,57 +1,101 @@
-"""The formats and formulas of an xlsx workbook. openpyxl is slow, so it reads only workbooks that have some."""
+"""The formats, formulas and totals rows of an xlsx workbook, in its transitional or its strict form."""
 
+import posixpath
 import re
-import warnings
-from collections.abc import Callable
-from functools import cache
-from html import unescape
-from io import BytesIO
-from typing import Any
+from collections.abc import Callable, Iterator
+from xml.etree.ElementTree import Element, fromstring, iterparse
 from zipfile import ZipFile
 
 from pipeline_assets.readers.encoding import BLOCK_BYTES
 from pipeline_assets.readers.limits import check_extent
-from pipeline_assets.readers.workbooks.markup import Markup, column_number, telling_format
+from pipeline_assets.readers.workbooks.markup import Markup, Place, column_number, sums_own_column, telling_format
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
-_BUILT_IN_PERCENT = re.compile(r'numFmtId="(?:9|10)"')
-
-# They are about parts that only a writer would lose, such as data validation.
-warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
+_BUILT_IN = {"9": "0%", "10": "0.00%"}
+"""The built-in formats for money name no currency: they show that of whoever opens the file."""
 
 
-def inspect_xlsx(content: bytes, archive: ZipFile) -> Callable[[str], Markup]:
+def inspect_xlsx(archive: ZipFile) -> Callable[[str], Markup]:
     """Refuses a sheet that is too large, before any library lays it out. Gives each sheet's markup by its name."""
-    has_formulas = [_scan(archive, part) for part in archive.namelist() if "worksheets/" in part]
-    styles, workbook = (_text(archive, f"xl/{part}.xml") for part in ("styles", "workbook"))
-    codes = map(unescape, re.findall(r'formatCode="([^"]*)"', styles))
-    if not (any(has_formulas) or any(map(telling_format, codes)) or _BUILT_IN_PERCENT.search(styles)):
-        return lambda _: Markup()
-
-    @cache
-    def book() -> Any:
-        from openpyxl import load_workbook
-
-        return load_workbook(BytesIO(content), read_only=True, keep_links=False)
+    has_formulas = {part: _scan(archive, part) for part in archive.namelist() if "worksheets/" in part}
+    book_part = next(iter(_related(archive, "", "officeDocument").values()), "xl/workbook.xml")
+    book, parts = _tree(archive, book_part), _related(archive, book_part, "worksheet")
+    styles = {
+        at: shown for part in _related(archive, book_part, "styles").values() for at, shown in _styles(archive, part)
+    }
+    ids = {
+        sheet.get("name"): value
+        for sheet in book.iterfind(".//{*}sheet")
+        for name, value in sheet.items()
+        if name.endswith("}id")
+    }
+    is_uncalculated = any(one.get("fullCalcOnLoad") in ("1", "true") for one in book.iterfind("{*}calcPr"))
 
     def markup(name: str) -> Markup:
-        found = Markup(may_be_uncalculated=bool(re.search(r'fullCalcOnLoad="(?:1|true)"', workbook)))
-        sheet = book()[name]
-        sheet.reset_dimensions()  # Some writers state too few rows.
-        for cell in (cell for row in sheet.iter_rows() for cell in row if cell.value is not None):
-            place = cell.row - 1, cell.column - 1
-            if cell.data_type == "f":
-                found.formulas[place] = cell.value if isinstance(cell.value, str) else ""
-            if shown := telling_format(cell.number_format or ""):
-                found.formats[place] = shown
+        part, found = parts.get(ids.get(name, ""), ""), Markup(may_be_uncalculated=is_uncalculated)
+        if part and (styles or has_formulas.get(part, True)):
+            _note_cells(archive, part, styles, found)
+        for table in (_tree(archive, table) for table in _related(archive, part, "table").values()):
+            if int(table.get("totalsRowCount", 0)):
+                (_, left), (bottom, right) = map(_place, table.get("ref", "").split(":"))
+                check_extent(1, right - left)
+                found.sums |= {(bottom, column) for column in range(left, right + 1)}
         return found
 
     return markup
 
 
-def _text(archive: ZipFile, part: str) -> str:
-    return archive.read(part).decode(errors="replace") if part in archive.namelist() else ""
+def _tree(archive: ZipFile, part: str) -> Element:
+    """Names of parts have no case."""
+    names = (name for name in archive.namelist() if name.replace("\\", "/").lower() == part.lower())
+    return fromstring(archive.read(name)) if (name := next(names, None)) else Element("none")
+
+
+def _related(archive: ZipFile, part: str, kind: str) -> dict[str, str]:
+    """The parts of one kind that a part refers to, by their ids."""
+    folder, name = posixpath.split(part)
+    known = {name.replace("\\", "/").lower(): name for name in archive.namelist()}
+    found = {
+        one.get("Id", ""): posixpath.normpath(posixpath.join("/", folder, one.get("Target", ""))).lstrip("/").lower()
+        for one in _tree(archive, posixpath.join(folder, "_rels", f"{name}.rels"))
+        if one.get("Type", "").endswith(f"/{kind}")
+    }
+    return {key: known[target] for key, target in found.items() if target in known}
+
+
+def _styles(archive: ZipFile, part: str) -> Iterator[tuple[str, str]]:
+    styles = _tree(archive, part)
+    own = {one.get("numFmtId", ""): one.get("formatCode", "") for one in styles.iterfind("{*}numFmts/{*}numFmt")}
+    for at, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
+        if shown := telling_format(own.get(key := style.get("numFmtId", "")) or _BUILT_IN.get(key, "")):
+            yield str(at), shown
+
+
+def _note_cells(archive: ZipFile, part: str, styles: dict[str, str], markup: Markup) -> None:
+    """A formula that is filled across is written in its first cell alone, and means the like in the others."""
+    row, shared_sums = -1, set[str | None]()
+    with archive.open(part) as sheet:
+        for _, element in iterparse(sheet):
+            if not element.tag.endswith("}row"):
+                continue
+            row, column = int(element.get("r", row + 2)) - 1, -1
+            formula_tag = element.tag.removesuffix("row") + "f"
+            for cell in element:
+                column = column_number(name.rstrip("0123456789")) - 1 if (name := cell.get("r")) else column + 1
+                if len(cell) and (shown := styles.get(cell.get("s", "0"))):
+                    markup.formats[row, column] = shown
+                if (formula := cell.find(formula_tag)) is not None:
+                    markup.formulas.add(place := (row, column))
+                    if sums_own_column(formula.text, place) if formula.text else formula.get("si", "") in shared_sums:
+                        markup.sums.add(place)
+                        shared_sums.add(formula.get("si"))
+            element.clear()
+
+
+def _place(name: str) -> Place:
+    letters = name.rstrip("0123456789")
+    return int(name[len(letters) :]) - 1, column_number(letters) - 1
 
 
 def _scan(archive: ZipFile, name: str) -> bool:

@@ -67,7 +67,9 @@ class _Sample:
         for movement in self._movements(column):
             moves = self._moves(movement)
             if fitting := _fitting(self._values(column, movement.negative), moves):
-                scored.append(((fitting, *_fullness(movement, moves)), movement))
+                # A balance in credit is above zero, where the other way round would chain as well.
+                is_usual = not column.has_sides or movement.negative == "DR"
+                scored.append(((fitting, *_fullness(movement, moves), is_usual), movement))
         likely = [movement for _, movement in sorted(scored, key=lambda one: one[0], reverse=True)[:_TRIED]]
         chains = (self._chained(column, movement, within) for within in self._accounts(column) for movement in likely)
         best = max(chains, key=lambda one: one.holding - one.breaks, default=None)

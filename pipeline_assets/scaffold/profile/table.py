@@ -9,8 +9,9 @@ import polars as pl
 
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.file_names import is_clutter
-from pipeline_assets.readers.archives import members
+from pipeline_assets.readers.archives import folders_of, members
 from pipeline_assets.readers.files import read_sheets
+from pipeline_assets.readers.forms import PDF, STATEMENT
 from pipeline_assets.readers.headers import distinct_names
 from pipeline_assets.readers.limits import RefusedFile, UnknownEncoding
 from pipeline_assets.readers.sheets import ReadOptions, Sheet, is_set_aside, record_schema
@@ -58,6 +59,9 @@ class Table:
             yield f"{self.place} has {counted(above, 'row')} above its table, not read."
         if self.records.height < self.rows:
             yield f"Only the first {self.records.height:,} rows of {self.place} were looked at."
+        yield from (f"{self.place}: {warning}" for warning in self.sheet.warnings)
+        if self.sheet.form == STATEMENT:  # Its balances are no news, and a run tells of the rest.
+            return
         problem = pl.col("problem")
         for rows, what in [
             (is_set_aside(problem), "set aside as a total or a heading"),
@@ -70,17 +74,25 @@ class Table:
 
 def read_tables(path: Path, options: ReadOptions) -> list[Table]:
     try:
-        names = [m.filename for m in members(path)] if path.suffix.lower() == ".zip" else []
-        names = [name for name in names if not any(map(is_clutter, name.split("/")))]
+        inside = members(path) if path.suffix.lower() == ".zip" else []
+        names = [member.filename for member in inside if not any(map(is_clutter, folders_of(member)))]
         return [
             _in_memory(sheet, name or path.name)
             for name in names or [""]
-            for sheet in read_sheets(path, options=options, member=name)
+            for sheet in _with_pages_as_one(read_sheets(path, options=options, member=name))
         ]
     except UnknownEncoding:
         raise
     except RefusedFile as refusal:
         raise RefusedFile(f"{path.name} can't be read. {refusal}") from None
+
+
+def _with_pages_as_one(sheets: Iterator[Sheet]) -> Iterator[Sheet]:
+    for sheet in sheets:
+        if sheet.form == PDF:
+            pages = [*sheet.batches, *(batch for page in sheets for batch in page.batches)]
+            sheet = replace(sheet, batches=iter(pages), name="")
+        yield sheet
 
 
 def _in_memory(sheet: Sheet, file: str) -> Table:

@@ -1,0 +1,1 @@
+"""The table that a PDF prints, read by the position of its words."""

@@ -1,0 +1,199 @@
+"""CAMT.053 statements and CAMT.052 reports, in any version. The entry is the record, however many payments it holds."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+from pipeline_assets.readers.encoding import BLOCK_BYTES
+from pipeline_assets.readers.limits import MAX_XML_DEPTH, RefusedFile
+from pipeline_assets.readers.statements.entries import (
+    CUT_OFF,
+    NOT_BOOKED,
+    Balance,
+    Entry,
+    Statement,
+    amount_of,
+    one_line,
+)
+
+_MESSAGE = re.compile(r"(?i)<(?:[\w.-]+:)?BkToCstmr(?:Stmt|AcctRpt|DbtCdtNtfctn)")
+_ENCODING = re.compile(r"""(?i)<\?xml[^>]*encoding=["']([\w-]+)""")
+_DECLARATION = re.compile(r"(?i)<\?xml\s[^<>]*>")
+_STATEMENTS = ("stmt", "rpt")
+_PARTS = {*_STATEMENTS, "bal", "ntry", "ntfctn"}
+_SIGNS = {"CRDT": 1, "DBIT": -1}
+_UNBOOKED = ("PDNG", "INFO", "FUTR")
+_LONGEST_DESCRIPTION = 1_000
+
+
+class _Stated(NamedTuple):
+    code: str
+    day: str
+    currency: str
+    balance: Balance
+
+
+def knows(start: str) -> bool:
+    return start.lstrip().startswith("<") and bool(_MESSAGE.search(start))
+
+
+def declared_encoding(start: str) -> str:
+    return found[1] if (found := _ENCODING.search(start)) else ""
+
+
+def statements(text: str) -> Iterator[Statement]:
+    """Inside a root of our own, several documents can follow each other, and none can declare an entity."""
+    if re.search(r"<!(?i:DOCTYPE|ENTITY)", text):
+        raise RefusedFile(
+            "It declares XML entities or a document type, as no bank's statement does. Download it again."
+        )
+    body = _DECLARATION.sub(lambda found: "\n" * found[0].count("\n"), text)
+    reader = _Reader(f"<file>{body}</file>".encode())
+    for start in range(0, len(reader.source), BLOCK_BYTES):
+        yield from reader.read(start, start + BLOCK_BYTES)
+
+
+class _Names(dict[str, str]):
+    """Each tag without its prefix, in lower case. Versions differ in namespace, and hardly in names."""
+
+    def __missing__(self, tag: str) -> str:
+        return self.setdefault(tag, tag.rpartition(":")[2].lower())
+
+
+class _Reader:
+    """Builds the tree as expat goes, and takes each entry out of it at its end, with its place in the file."""
+
+    def __init__(self, source: bytes) -> None:
+        self.source, self.tree, self.names = source, TreeBuilder(), _Names()
+        self.parser = parser = expat.ParserCreate("utf-8")
+        parser.buffer_text, parser.CharacterDataHandler = True, self.tree.data
+        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
+        self.depth = 0
+        self.starts: list[tuple[int, int]] = []
+        self.entries: list[Entry] = []
+        self.balances: list[_Stated] = []
+        self.finished: list[Statement] = []
+
+    def read(self, start: int, stop: int) -> list[Statement]:
+        try:
+            self.parser.Parse(self.source[start:stop], stop >= len(self.source))
+        except expat.ExpatError as error:
+            if self.source.find(b"\n", self.parser.ErrorByteIndex, -len(b"\n</file>")) < 0 and self.depth > 1:
+                raise RefusedFile(CUT_OFF.format("its XML breaks off on its last line")) from None
+            problem = expat.ErrorString(error.code)
+            raise RefusedFile(f"Its XML is malformed at line {error.lineno}: {problem}. Download it again.") from None
+        finished, self.finished = self.finished, []
+        return finished
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        self.tree.start(name := self.names[tag], attributes)
+        self.depth += 1
+        if self.depth > MAX_XML_DEPTH:
+            raise RefusedFile(f"Its XML is nested more than {MAX_XML_DEPTH} deep, which is the limit.")
+        if name in _PARTS:
+            self.starts.append((self.parser.CurrentLineNumber, self.parser.CurrentByteIndex))
+
+    def _end(self, tag: str) -> None:
+        element = self.tree.end(name := self.names[tag])
+        self.depth -= 1
+        if name not in _PARTS:
+            return
+        (line, start), end = self.starts.pop(), self.parser.CurrentByteIndex
+        if name == "ntfctn":
+            raise RefusedFile(
+                "It is a CAMT.054 notification, whose payments are in the bank's statement too. Download CAMT.053."
+            )
+        if name in _STATEMENTS:
+            self.finished.append(_statement(element, self.entries, self.balances, self.parser.CurrentLineNumber))
+            self.entries, self.balances = [], []
+        elif len(self.starts) == 1:
+            text = one_line(self.source[start : self.source.find(b">", end) + 1].decode())
+            if name == "ntry":
+                self.entries.append(_entry(element, line, text))
+            elif isinstance(amount := _amount(element), Decimal):
+                code, day = _text(element, "tp").upper(), _text(element, "dt")
+                self.balances.append(_Stated(code[:4], day, _currency(element), Balance(line, text, amount)))
+        elif name == "ntry":
+            raise RefusedFile(f"The entry on line {line} is in no statement. Download it again.")
+        element.clear()
+
+
+def _statement(element: Element, entries: list[Entry], balances: list[_Stated], last_line: int) -> Statement:
+    account = _text(element, "acct", "id", "iban") or _text(element, "acct", "id", "othr", "id")
+    currency = next((one.currency for one in balances), "") or _text(element, "acct", "ccy").upper()
+    opening, closing = _ends(sorted((one for one in balances if one.currency in ("", currency)), key=lambda b: b.day))
+    # Both balances stand above the entries, and the closing one is about what lies above it.
+    closing = closing and closing._replace(line=last_line)
+    return Statement(account or _text(element, "acct", "id"), currency, _text(element, "id"), opening, closing, entries)
+
+
+def _ends(balances: list[_Stated]) -> tuple[Balance | None, Balance | None]:
+    """Of the booked balances. A report during the day, or one page of a statement, has interim ones at its ends."""
+
+    def coded(*codes: str) -> list[Balance]:
+        return [one.balance for one in balances if one.code in codes]
+
+    if openings := coded("OPBD") or coded("PRCD"):
+        return openings[0], next(reversed(coded("CLBD") or coded("ITBD")), None)
+    booked = coded("ITBD", "CLBD")
+    return booked[0] if len(booked) > 1 else None, booked[-1] if booked else None
+
+
+def _entry(element: Element, line: int, text: str) -> Entry:
+    amount, status, value_date = _amount(element), _text(element, "sts").upper(), _text(element, "valdt")[:10]
+    problem = NOT_BOOKED if status in _UNBOOKED else None
+    if not problem and status not in ("", "BOOK", "BOOKED"):
+        problem = "its status is one of the bank's own: expected BOOK or PDNG"
+    elif not problem and _text(element, "cdtdbtind").upper() not in _SIGNS:
+        problem = "it doesn't say which way the money went: expected CRDT or DBIT"
+    # The mark of a reversal says how the money moves now. Only its parties are those of the payment that it undoes.
+    is_ours = (_text(element, "cdtdbtind").upper() == "DBIT") != (_text(element, "rvslind").lower() in ("true", "1"))
+    party, payments = "cdtr" if is_ours else "dbtr", list(element.iter("txdtls"))
+    names = {_text(p, "rltdpties", party, "nm") or _text(p, "rltdpties", party, "pty", "nm") for p in payments}
+    said = _all(element, "ustrd") or _all(element, "addtltxinf") or _all(element, "ref")
+    remark = _text(element, "addtlntryinf")
+    return Entry(
+        line,
+        text,
+        amount,
+        _text(element, "bookgdt")[:10] or value_date,
+        value_date,
+        names.pop() if len(names) == 1 else "",
+        (remark or said if len(payments) > 1 else said or remark)[:_LONGEST_DESCRIPTION],
+        _text(element, "acctsvcrref") or _text(element, "ntryref") or _reference(payments),
+        _currency(element),
+        problem,
+    )
+
+
+def _reference(payments: list[Element]) -> str:
+    found = (_text(payments[0], "refs", tag) for tag in ("acctsvcrref", "endtoendid") if len(payments) == 1)
+    return next((text for text in found if text not in ("", "NOTPROVIDED")), "")
+
+
+def _amount(element: Element) -> Decimal | str:
+    amount = amount_of(written := _text(element, "amt"))
+    return written if amount is None else -abs(amount) if _text(element, "cdtdbtind").upper() == "DBIT" else amount
+
+
+def _currency(element: Element) -> str:
+    amount = element.find("amt")
+    return next((value.upper() for _, value in (amount.items() if amount is not None else ()) if len(value) == 3), "")
+
+
+def _text(element: Element, *path: str) -> str:
+    """Versions wrap a code or a date in more elements or fewer, so this is the first text at any depth."""
+    for tag in path:
+        if (found := element.find(tag)) is None:
+            return ""
+        element = found
+    while len(element):
+        element = element[0]
+    return one_line(element.text or "")
+
+
+def _all(element: Element, tag: str) -> str:
+    return one_line(" ".join([found.text or "" for found in element.iter(tag)]))
