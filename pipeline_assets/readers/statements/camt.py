@@ -114,7 +114,7 @@ class _Reader:
             if name == "ntry":
                 self.entries.append(_entry(element, line, text))
             elif isinstance(amount := _amount(element), Decimal):
-                code, day = _text(element, "tp").upper(), _text(element, "dt")
+                code, day = _text(element, "tp").upper(), _text(element, "dt")[:10]
                 self.balances.append(_Stated(code[:4], day, _currency(element), Balance(line, text, amount)))
         elif name == "ntry":
             raise RefusedFile(f"The entry on line {line} is in no statement. Download it again.")
@@ -132,14 +132,11 @@ def _statement(element: Element, entries: list[Entry], balances: list[_Stated], 
 
 def _ends(balances: list[_Stated]) -> tuple[Balance | None, Balance | None]:
     """Of the booked balances. A report during the day, or one page of a statement, has interim ones at its ends."""
-
-    def coded(*codes: str) -> list[Balance]:
-        return [one.balance for one in balances if one.code in codes]
-
-    if openings := coded("OPBD") or coded("PRCD"):
-        return openings[0], next(reversed(coded("CLBD") or coded("ITBD")), None)
-    booked = coded("ITBD", "CLBD")
-    return booked[0] if len(booked) > 1 else None, booked[-1] if booked else None
+    booked = [one for one in balances if one.code in ("ITBD", "CLBD")]
+    if openings := [one for code in ("OPBD", "PRCD") for one in balances if one.code == code]:
+        booked = [openings[0], *sorted(booked, key=lambda one: (one.day, one.code == "CLBD"))]
+    has_closing = len(booked) > bool(openings)
+    return booked[0].balance if openings or len(booked) > 1 else None, booked[-1].balance if has_closing else None
 
 
 def _entry(element: Element, line: int, text: str) -> Entry:

@@ -14,8 +14,8 @@ _LINE_START = r"(?:^[ \x01]*+|(?<=@@)|(?<=\{4:))"
 _START = re.compile(rf"(?ims){_LINE_START}:2[05]:.{{0,500}}?{_LINE_START}:(?:28C?|60[FM]?|61|34F):")
 # A time that is wrapped onto a new line, as :25:37, looks like a tag. A tag of that look is followed by its next.
 _TAG = re.compile(
-    rf"(?im){_LINE_START}:(6[0-2][FM]?|6[45]|86|NS|34F|13D|90[CD]"
-    r"|2[0158][A-Z]?(?=:(?:(?!\d\d\b)|[^\n@]{0,99}[\s@]{1,9}:(?:2[158]|60|NS)[A-Z]?:))):"
+    rf"(?im){_LINE_START}(:\n?)(6[0-2][FM]?|6[45]|86|NS|34F|13D|90[CD]"
+    r"|2[0158][A-Z]?(?=:(?:(?!\d\d\b)|[^\n@]{0,99}[\s@]{1,9}:(?:2[158]|60|NS)[A-Z]?:)))\n?:"
 )
 _AMOUNT = r"([\d.,]+)"
 _BALANCE = re.compile(rf"(?i)\s*([CD]) ?\d{{6}} ?([A-Z]{{3}})? *{_AMOUNT}")
@@ -71,9 +71,9 @@ def _fields(text: str) -> Iterator[tuple[int, str, str, str]]:
     for found, following in pairwise(chain(_TAG.finditer(text), [None])):
         if found:
             line, counted_to = line + text.count("\n", counted_to, found.start()), found.start()
-            written = text[found.start(1) - 1 : following.start() if following else None].replace("@@", "\n")
+            written = text[found.start(1) : following.start() if following else None].replace("@@", "\n")
             written = _END_OF_MESSAGE.sub("", written).rstrip()
-            yield line, found[1][:2].upper(), written[len(found[1]) + 2 :], written
+            yield line, found[2][:2].upper(), written[found.end() - found.start(1) :], written
 
 
 def _balance(line: int, content: str, written: str) -> tuple[Balance, str]:
@@ -118,7 +118,7 @@ def _finished(statement: Statement, details: list[list[str]]) -> Statement:
         statement.account = statement.account.removesuffix(statement.currency).rstrip(" /")
     for entry, fields in zip(statement.entries, details, strict=True):
         entry.text = "\n".join([entry.text, *fields])
-        name, description = _described("\n".join([field[len(":86:") :] for field in fields]))
+        name, description = _described("\n".join([field.split(":", 2)[2] for field in fields]))
         entry.counterparty, entry.description = (
             one_line(name) or entry.counterparty,
             one_line(description or entry.description),

@@ -147,7 +147,8 @@ def _as_written(distinct: pl.LazyFrame, order: str) -> pl.LazyFrame:
     )
     if order == "year-first":
         day = pl.coalesce(
-            short_year_first, pl.when(pl.col("day_first") == pl.col("other_way"), c.str.len_bytes() != 2).then(day)
+            short_year_first,
+            pl.when(pl.col("day_first") == pl.col("other_way"), year_first | (c.str.len_bytes() != 2)).then(day),
         )
     written = day.cast(pl.Datetime("us")) + pl.duration(microseconds=(since_midnight * 1e6).round().cast(int))
     serial = pl.col("text").str.extract(_SERIAL, 0).str.replace(",", ".", literal=True).cast(pl.Float64)
