@@ -16,7 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from datetime import date, timedelta
 from pathlib import Path
 
-from benchmarks import shops
+from benchmarks import decisions, shops
 from benchmarks.data import FIRST_DAY, Writer, days
 
 TURBINES = 340
@@ -192,6 +192,25 @@ def proof(bench: Bench) -> None:
         bench.time(f"shop: a million lines, with a claim of {claim}", LOAD_SHOP)
 
 
+def fixes(bench: Bench) -> None:
+    rows = round(1_000_000 * bench.scale / 365)
+    for kind in ("keyed", "keyless"):
+        shutil.rmtree(bench.home)
+        bench.home.mkdir()
+        bench.write(shops.declare, kind)
+        bench.write(shops.sales, kind, days(365), rows)
+        bench.time(f"shop, {kind}: a million sales", LOAD_SHOP)
+        shutil.rmtree(bench.home / "warehouse")
+        bench.write(decisions.fixes, 5_000)
+        bench.time(f"shop, {kind}: the same with 5,000 fixes", LOAD_SHOP)
+        last = max((bench.home / "materials/shop/sales").glob("*.csv"))
+        bench.time(f"shop, {kind}: make one more", f"pipeline fix shop/sales/{last.name}:{rows} amount=2")
+        bench.time(f"shop, {kind}: its run", LOAD_SHOP)
+    bench.write(decisions.beekeepers, round(20_000 * bench.scale))
+    bench.time("honey: load 20,000 names", "pipeline run honey --no-reports")
+    bench.time("honey: suggest aliases", "pipeline alias honey -o pairs.csv")
+
+
 def decade(bench: Bench) -> None:
     count = 365 * bench.years
     bench.write(_fleet, days(count, FIRST_DAY - timedelta(count)))
@@ -203,7 +222,7 @@ def decade(bench: Bench) -> None:
 def main() -> None:
     shipped, own = (
         (samples, wind, shapes, european, mills, textile, honey),
-        (keyed, keyless, periods, snapshots, exports, proof),
+        (keyed, keyless, periods, snapshots, exports, proof, fixes),
     )
     usual = {scenario.__name__: scenario for scenario in (*shipped, *own)}
     scenarios = usual | {"decade": decade}

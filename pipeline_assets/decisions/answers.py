@@ -27,6 +27,8 @@ class Answer:
     other_files: tuple[str, ...] = ()
     other_sha256: tuple[str, ...] = ()
     always: bool = False
+    by: str = ""
+    at: str = ""
 
     @property
     def id(self) -> str:

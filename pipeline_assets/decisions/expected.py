@@ -7,17 +7,17 @@ from pipeline_assets.errors import UsageError
 from pipeline_assets.storage.ledger import Version
 
 ROWS = "rows"
-_EXPECTED = "expected "
+EXPECTED = "expected "
 
 
 def expectation(source_file: str, sha256: str, name: str, total: object) -> Answer:
     """`name` is a column, or `ROWS`."""
-    return Answer(source_file, format(_as_total(name, total), "f"), _EXPECTED + name, sha256)
+    return Answer(source_file, format(_as_total(name, total), "f"), EXPECTED + name, sha256)
 
 
 def expected_of(answers: Answers, version: Version) -> dict[str, Decimal]:
-    given = (answer for answer in answers.about(version) if answer.question.startswith(_EXPECTED))
-    return {(name := one.question.removeprefix(_EXPECTED)): _as_total(name, one.answer) for one in given}
+    given = (answer for answer in answers.about(version) if answer.question.startswith(EXPECTED))
+    return {(name := one.question.removeprefix(EXPECTED)): _as_total(name, one.answer) for one in given}
 
 
 def _as_total(name: str, total: object) -> Decimal:

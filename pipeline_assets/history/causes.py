@@ -9,6 +9,7 @@ from pipeline_assets.history.comparison import EARLIER, PLACE, TwoRuns
 from pipeline_assets.sql import literal
 from pipeline_assets.staging.aliases import name_columns
 from pipeline_assets.staging.fixes.state import FixState, read_standings
+from pipeline_assets.staging.tables import old_sql
 from pipeline_assets.storage.table_state import read_sources, read_states
 from pipeline_assets.wording import counted
 
@@ -58,7 +59,7 @@ def line_causes(runs: TwoRuns, feed: Feed, columns: list[str]) -> list[Cause]:
             select day, old_{file}, count(*), min(old_{line}), arg_min(reason, old_{line}) from row_changes as gone
             left join (
                 select source_file, source_line, arg_max(reason, source_version) as reason
-                from old_{feed.suffix} group by all
+                from ({old_sql(feed)}) group by all
             ) on source_file = old_{file} and source_line = old_{line}
             anti join (select new_{file} as file, new_{line} as line from row_changes where file not in ({came}))
                 as kept on (kept.file, kept.line) = (gone.old_{file}, gone.old_{line})

@@ -16,7 +16,7 @@ from pipeline_assets.errors import PipelineError
 from pipeline_assets.fetch.arrivals import Arrival, Arrivals
 from pipeline_assets.file_names import is_clutter
 from pipeline_assets.ingest.stored_names import StoredNames
-from pipeline_assets.readers.archives import members, sha256_of_member
+from pipeline_assets.readers.archives import folders_of, members, sha256_of_member
 from pipeline_assets.readers.limits import MAX_FILE_BYTES, TABLE_SUFFIXES, RefusedFile
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import arrivals_read
@@ -167,10 +167,10 @@ def _members(file: SourceFile) -> list[SourceFile]:
     if not file.source_file.lower().endswith(".zip"):
         return [file]
     try:
-        inside = [member for member in members(file.path) if not any(map(is_clutter, member.filename.split("/")))]
+        inside = [member for member in members(file.path) if not any(map(is_clutter, folders_of(member)))]
     except (RefusedFile, OSError):
         return [file]
-    names = (unicodedata.normalize("NFC", f"{file.source_file}/{member.filename}") for member in inside)
+    names = (unicodedata.normalize("NFC", "/".join([file.source_file, *folders_of(member)])) for member in inside)
     return [
         replace(file, source_file=name, member=member.filename, member_size=member.file_size)
         for name, member in zip(names, inside, strict=True)

@@ -6,9 +6,9 @@ from collections.abc import Collection
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.sql import quoted
-from pipeline_assets.storage.ledger import Version, counting_sheets
+from pipeline_assets.storage.ledger import Version
 from pipeline_assets.storage.parquet_files import ParquetFolder
-from pipeline_assets.storage.staged_sheets import IS_IN_FORCE, sheets_of, staging_relation
+from pipeline_assets.storage.staged_sheets import IS_IN_FORCE, readable_sheets, sheets_of, staging_relation
 
 _EMPTY = "''"
 
@@ -57,5 +57,5 @@ anti join {staging_relation(feed, "set_aside")} as aside
 from {ParquetFolder.raw(context, feed).scan_sql(files, f", schema = map {{{schema}}}")} as cells
 join (
     select sheet_id, source_file, version, name{found}
-    from {counting_sheets(feed)}
+    from {readable_sheets(feed)}
 ) using (sheet_id){staged if feed.keeps_invalid else ""}"""

@@ -22,7 +22,7 @@ from pipeline_assets.metrics.queries import MetricCatalog, MetricQuery, as_day, 
 from pipeline_assets.progress import Logger, Progress, no_op
 from pipeline_assets.quality.status import Status, status_of
 from pipeline_assets.service.dagster_storage import finish_erasing
-from pipeline_assets.service.deciding.author import author
+from pipeline_assets.service.deciding.author import author, storable
 from pipeline_assets.service.exports import Answer, export
 from pipeline_assets.service.files import add_file, source_file_of
 from pipeline_assets.service.reading import for_users_sql, in_todays_format
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from pipeline_assets.report.view import Overview, View
     from pipeline_assets.scaffold.interview import Prompt
     from pipeline_assets.scaffold.new import Started
+    from pipeline_assets.service.deciding.taking_back import Decision
     from pipeline_assets.service.erase import ErasurePlan
     from pipeline_assets.service.model_tests.run import CaseResult
     from pipeline_assets.trace.tracer import Trace
@@ -196,7 +197,9 @@ class Books:
         """The next run acts on it."""
         from pipeline_assets.service.deciding.answers import answer_question
 
-        answer_question(self.context, self.question(file, version, answer.lower()), answer.lower(), always)
+        question = self.question(file, version, answer.lower())
+        with in_todays_format(context := self.context, self.log) as warehouse:
+            answer_question(context, question, answer.lower(), always, storable(warehouse, context)(author(self.by)))
 
     @explained()
     def expect(self, file: str, /, **totals: object) -> None:
@@ -206,7 +209,7 @@ class Books:
         with (in_todays_format if (context := self.context).database.exists() else published_state)(
             context, self.log
         ) as warehouse:
-            expect_totals(warehouse, context, source_file_of(self.home, file), totals)
+            expect_totals(warehouse, context, source_file_of(self.home, file), totals, author(self.by))
 
     @explained()
     def fix(
@@ -277,6 +280,20 @@ class Books:
 
         with in_todays_format(context := self.context, self.log) as warehouse:
             return suggestions_sql(warehouse, context)
+
+    @explained()
+    def decisions(self) -> "list[Decision]":
+        """Every answer, total from paper, fix and alias, with who made it and when."""
+        from pipeline_assets.service.deciding.taking_back import decisions_of
+
+        return decisions_of(self.context)
+
+    @explained()
+    def take_back(self, decision_id: str) -> "Decision":
+        """The next run gives the figures from before it."""
+        from pipeline_assets.service.deciding.taking_back import take_back
+
+        return take_back(self.context, decision_id)
 
     @explained()
     def forget(self, file: str, version: int | None = None) -> int:

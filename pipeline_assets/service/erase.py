@@ -195,7 +195,12 @@ def _erase_from_answers(context: BusinessContext, plan: ErasurePlan) -> None:
 
     def without_removed(answers: list[Answer]) -> list[Answer]:
         left = (answer for answer in answers if answer.sha256 not in hashes)
-        return [replace(one, other_files=tuple(path for path in one.other_files if path not in names)) for one in left]
+        return [
+            replace(
+                one, other_files=tuple(p for p in one.other_files if p not in names), by=(plan.values or str)(one.by)
+            )
+            for one in left
+        ]
 
     edit_answers(context.home, without_removed)
     rename_in_answers(context.home, renamed)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.readers.forms import PDF
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import VERSION_LABEL, Proof
@@ -91,6 +92,14 @@ def contradicted_files(warehouse: Warehouse, feed: Feed) -> list[tuple[str, ...]
 def proved_sheets_sql(feed: Feed) -> str:
     proved = f"select id from ledger.files where proof = '{Proof.PROVED}'"
     return f"select sheet_id from {sheets_of(feed)} where file_id in ({proved})"
+
+
+def readable_sheets(feed: Feed) -> str:
+    """A subquery of the sheets that count, and of the pages of a PDF that waits until its owner has seen its rows."""
+    return f"""(
+    select sheet_id, source_file, version, name, sources from ledger.sheets join ledger.files on id = file_id
+    where files.feed = {literal(feed.suffix)} and (status = 'loaded' or (status = 'held' and form = '{PDF}'))
+)"""
 
 
 def sheets_of(feed: Feed) -> str:

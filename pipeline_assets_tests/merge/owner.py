@@ -10,6 +10,7 @@ import tempfile
 from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import partial
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
@@ -18,12 +19,13 @@ from random import Random
 from pipeline_assets.engine.build import build
 from pipeline_assets.engine.outcomes import Request
 from pipeline_assets.service.deciding.answers import answer_question
+from pipeline_assets_tests.merge.mishaps import MISHAPS
 from pipeline_assets_tests.site import Site
 
 BUSINESS = """
 from pipeline_assets.api import *
 
-columns = [{receipt} Day("date", required=True), Text("item"), Whole("quantity"), Exact("amount", required=True)]
+columns = [{receipt} Day("date", required=True), Name("item"), Whole("quantity"), Exact("amount", required=True)]
 business = Business("Shop", feeds=[Feed("sales", "Sales.", columns=columns, key={key}, day="date", withdraws="{kind}")])
 """
 HABITS = ["a file a day", "one growing file", "one name for each day", "the last days", "downloads of periods"]
@@ -47,6 +49,8 @@ class Owner:
         self.files = {}
         """For each file that the owner still works in, its first and last day."""
         self.saved = {}
+        self.fixed, self.aliases = {}, {}
+        """By receipt, the sale as its file has it and its true amount, or None if it never took place."""
         self.intents, self.diary, self.questions, self.numbers = {}, [], Counter(), count(1)
         self.site.business = "shop"
         declared = {"receipt": 'Code("receipt", required=True),', "key": ["receipt"]}
@@ -59,36 +63,48 @@ class Owner:
         for _ in range(days):
             self.do(self.trade)
             if self.chance.random() < 0.8:
-                deeds = [
-                    self.overwrite,
-                    self.correct,
-                    self.patch,
-                    self.download_again,
-                    self.rename,
-                    self.copy,
-                    self.mistype,
-                ]
-                self.do(self.chance.choice(deeds))
+                usual = [self.overwrite, self.correct, self.patch, self.download_again, self.rename, self.copy]
+                self.do(self.chance.choice([*usual, self.mistype, self.cut_off, self.save_a_part]))
+            if self.chance.random() < 0.4:
+                self.do(self.chance.choice([self.fix, self.fix, self.undo, self.alias]))
+            if self.chance.random() < 0.25:
+                self.do(partial(self.chance.choice(MISHAPS), self))
         return self.questions
 
     def do(self, deed):
         deed()
+        self.settle(getattr(deed, "func", deed).__name__)
+
+    def run(self):
+        result = build(self.site.context(), Request(["raw_sales", "stg_sales"]))
+        assert not result.failures, (result, self.diary)
+        return self.site.books.questions()
+
+    def settle(self, deed):
         for _ in range(4):
-            result = build(self.site.context(), Request(["raw_sales", "stg_sales"]))
-            assert not result.failures, (result, self.diary)
-            if not (questions := self.site.books.questions()):
+            if not (questions := self.run()):
                 break
             for question in questions:
-                self.questions[deed.__name__] += 1
+                self.questions[deed] += 1
                 meant = self.intents[question.sha256]
                 answer = next(answer for answer in meant.get(question.kind, meant["else"]) if question.accepts(answer))
                 self.diary.append(f"{question.text}\n=> {answer}")
                 answer_question(self.site.context(), question, answer, always=False)
-        staged = Counter(self.site.rows("select date, item, quantity, amount from stg_sales"))
-        true = Counter((sale.day, sale.item, sale.quantity, sale.amount) for sale in self.books.values())
+        staged, true = (
+            Counter(self.site.rows("select date, item, quantity, amount from stg_sales")),
+            Counter(self.truth()),
+        )
         assert not questions and staged == true, "\n".join(
             [self.habit, *self.diary, f"{staged - true}, {true - staged}"]
         )
+
+    def truth(self):
+        """A fix holds while its file has what was fixed. Once that changes, the file is right."""
+        for sale in self.books.values():
+            written, amount = self.fixed.get(sale.receipt, (sale, sale.amount))
+            holds = sale == written or (self.is_keyed and (amount is None or sale.amount == written.amount))
+            if amount is not None or not holds:
+                yield sale.day, self.aliases.get(sale.item, sale.item), sale.quantity, amount if holds else sale.amount
 
     def trade(self):
         self.today += timedelta(1)
@@ -106,7 +122,11 @@ class Owner:
             self.files.clear()
         self.files[name] = (first, self.today)
         moves_on = self.habit in ("one name for each day", "the last days")
-        self.save(name, self.of(name), {"window": ["merge"], "dates": ["merge" if moves_on else "replace"]})
+        if self.habit == "one growing file" and self.today.day == 4 and self.chance.random() < 0.5:
+            top = [sale for sale in self.of(name) if sale.day == FIRST_DAY]
+            for sale in top if all(sale.receipt in self.saved[name] for sale in top) else ():
+                del self.books[sale.receipt]
+        self.save(name, self.of(name), dict.fromkeys(["window", "dates"], ("merge" if moves_on else "replace",)))
 
     def overwrite(self):
         name = self.pick()
@@ -156,8 +176,57 @@ class Owner:
         sales = self.of(name)
         at = self.chance.randrange(len(sales))
         self.save(name, [*sales[:at], replace(sales[at], amount="1O"), *sales[at + 1 :]])
-        build(self.site.context(), Request(["raw_sales", "stg_sales"]))
+        self.run()
         self.save(name, sales)
+
+    def cut_off(self):
+        """A copy that broke off inside the last number, and is then made again."""
+        name = self.pick()
+        whole = self.path(name).read_bytes()
+        self.drop(name, whole[:-2], {"else": ["older"]})
+        self.settle("cut_off")
+        self.save(name, self.of(name))
+
+    def save_a_part(self):
+        """Only a few rows, under the file's own name. A later saving is whole again."""
+        name = self.pick()
+        self.save(name, self.of(name))
+        self.settle("overwrite")
+        self.save(name, self.of(name)[:2], {"else": ["merge"]})
+        self.settle("save_a_part")
+        self.overwrite()
+
+    def fix(self):
+        """An amount is typed wrong, or a test sale is rung up, and the file is left so."""
+        name = self.pick()
+        sale = self.chance.choice(self.of(name))
+        if sale.receipt in self.fixed:
+            return
+        written = self.change(sale, amount=1000 * next(self.numbers))
+        self.save(name, self.of(name))
+        self.settle("overwrite")
+        amount = self.chance.choice([sale.amount, sale.amount, None])
+        place = self.site.value(
+            f"select source_file || ':' || source_line from stg_sales where amount = {written.amount}"
+        )
+        made = self.site.books.fix(place, {"amount": amount} if amount else {}, drop=not amount, why=str(sale.receipt))
+        self.fixed[sale.receipt] = written, amount
+        self.diary.append(f"fixed {place}: {made.change}")
+
+    def undo(self):
+        if self.fixed:
+            fix = self.chance.choice([fix for fix in self.site.books.fixes().to_dicts() if fix["why"] != "-"])
+            self.site.books.take_back(fix["id"])
+            del self.fixed[int(fix["why"])]
+            self.diary.append(f"undid {fix}")
+
+    def alias(self):
+        if self.aliases:
+            self.site.books.undo_alias(self.aliases.popitem()[0])
+        else:
+            self.aliases[name := next(self.truth())[1]] = "another item"
+            self.site.books.alias(name, "another item")
+        self.diary.append(f"aliases: {self.aliases}")
 
     def edit(self, name, may_redate=True):
         (first, last), sales = self.files[name], self.of(name)
@@ -189,6 +258,7 @@ class Owner:
         """Few items at fixed prices, so that equal sales are common."""
         item, quantity, receipt = self.chance.randrange(12), self.chance.randint(1, 4), next(self.receipts)
         self.books[receipt] = Sale(receipt, day, f"item {item}", quantity, quantity * (3 + item))
+        return self.books[receipt]
 
     def pick(self):
         return self.chance.choice(sorted(self.files))
@@ -202,12 +272,17 @@ class Owner:
 
     def save(self, name, sales, meant=None):
         """Unless something else is meant, the file is complete for its days."""
-        lines = [["receipt", "date", "item", "quantity", "amount"], *(vars(sale).values() for sale in sales)]
-        text = "".join(",".join(list(map(str, line))[not self.is_keyed :]) + "\n" for line in lines)
-        self.intents[sha256(text.encode()).hexdigest()] = {"else": ["replace-days", "replace"]} | (meant or {})
         self.saved[name] = {sale.receipt for sale in sales}
-        self.site.drop(f"shop/sales/{name}", text)
-        self.diary.append(f"saved {name}: {len(sales)} sales")
+        self.drop(name, "".join(",".join(map(str, line)) + "\n" for line in self.lines(sales)).encode(), meant)
+
+    def lines(self, sales):
+        lines = [["receipt", "date", "item", "quantity", "amount"], *([*vars(sale).values()] for sale in sales)]
+        return [line[not self.is_keyed :] for line in lines]
+
+    def drop(self, name, content, meant=None):
+        self.intents[sha256(content).hexdigest()] = {"else": ["replace-days", "replace"]} | (meant or {})
+        self.site.drop(f"shop/sales/{name}", content)
+        self.diary.append(f"saved {name}: {len(content.splitlines()) - 1} lines")
 
 
 if __name__ == "__main__":

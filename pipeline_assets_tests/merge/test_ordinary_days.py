@@ -6,6 +6,7 @@ from random import Random
 
 import pytest
 
+from pipeline_assets import Books
 from pipeline_assets.engine.build import build
 from pipeline_assets.engine.outcomes import Request
 from pipeline_assets_tests.site import BATCHES, HONEY, MILL, REGISTER, SCADA
@@ -85,3 +86,41 @@ def test_daily_files_with_the_usual_corrections_raise_no_question(site, folder):
     true = [row[figure] for rows in books.values() for row in rows]
     assert site.messages("no_open_questions") == []
     assert site.rows(f"select count(*), sum({column}) from stg_{suffix}") == [(len(true), sum(true))]
+
+
+def shop_files(chance, days):
+    """A till's export of each day, with few products at fixed prices."""
+    for day in days:
+        sales = ((chance.randrange(9), chance.randint(1, 3)) for _ in range(chance.randint(3, 25)))
+        rows = [[f"{day:%d/%m/%Y}", f"Item {item}", count, count * (item + 2)] for item, count in sales]
+        yield f"sales-{day}.csv", "Date,Product,Qty,Amount", rows, sum(row[3] for row in rows)
+
+
+def bank_files(chance, days):
+    """Every few days, a download of the last ten, newest first."""
+    lines, balance, counted = [], 5000, 0
+    for number, day in enumerate(days, 1):
+        for amount in chance.choices([-350, -20, -20, 45, 400], k=chance.randint(1, 4)):
+            lines.append([day, f"Payee {abs(amount)}", amount, balance := balance + amount])
+        if number % 3 == 0 or day == days[-1]:
+            rows = [[f"{line[0]:%d/%m/%Y}", *line[1:]] for line in reversed(lines) if (day - line[0]).days < 10]
+            yield f"sales ({number}).csv", "Date,Description,Amount,Balance", rows, balance - 5000 - counted
+            counted = balance - 5000
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("files", [shop_files, bank_files])
+def test_a_year_of_a_business_that_new_made_raises_no_question(site, files):
+    total, site.business = 0, "shop"
+    for name, header, rows, added in files(Random(1), [date(2025, 1, 20) + timedelta(n) for n in range(365)]):
+        content = "\n".join([header, *(",".join(map(str, row)) for row in rows)]) + "\n"
+        if not site.home.businesses.exists():
+            Books.new(site.root, "shop", [site.write("sales.csv", content)])
+        site.drop(f"shop/sales/{name}", content)
+        total += added
+    site.build()
+    assert (site.held(), site.rows("from err_sales"), site.value("select sum(amount) from stg_sales")) == (
+        [],
+        [],
+        total,
+    )

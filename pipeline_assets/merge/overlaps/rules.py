@@ -1,6 +1,6 @@
 """The rules for a new file that has records in common with another."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from pipeline_assets.decisions.answers import Answer
@@ -10,6 +10,7 @@ from pipeline_assets.merge.doubts import OverlapDoubt
 from pipeline_assets.merge.files import File
 from pipeline_assets.merge.overlaps.by_balance import SharedLines
 from pipeline_assets.merge.overlaps.pair import OverlapPair, Resolution, Side, opposite
+from pipeline_assets.merge.overlaps.statements import SharedEntries, are_downloads
 from pipeline_assets.merge.questions import Decisions, Held, held, is_about, name_of
 from pipeline_assets.merge.shares import is_few, is_most, is_under_half
 from pipeline_assets.sql import is_among
@@ -42,6 +43,8 @@ class OverlapRules:
     def endings(self) -> str | None:
         """Raises `Held` unless the case is plain or answered."""
         pair, apart = self.pair, self._meant("add")
+        if are_downloads(self.feed, self.file, self.other):
+            return self._between_statements()
         if (
             not (self.feed.key or self.feed.restated_by or pair.is_by_period)
             and self._answered(OverlapDoubt.REPEATS_RECORDS) == apart
@@ -60,11 +63,19 @@ class OverlapRules:
         if doubt := self._doubt(is_unordered=any(origins[since] and is_later[since] is None for since in origins)):
             if (resolution := self._answered(doubt.kind)) and not (resolution == apart and pair.shared_keys):
                 return pair.endings(resolution)
-            raise self._question(doubt)
+            raise self._question(doubt, pair.endings, may_add=not pair.shared_keys)
         if pair.is_by_period:
             return pair.endings(Resolution(self._period_winner(), "days"))
         old_wins = is_among("old.since", (since for since in origins if is_later[since] is False))
         return pair.endings(Resolution(None, "declared"), old_wins)
+
+    def _between_statements(self) -> str:
+        entries = SharedEntries(self.comparison, self.file, self.other)
+        if not (doubt := entries.doubt(self.other_name)):
+            return entries.endings(self._meant("merge"))
+        if resolution := self._answered(doubt[0]):
+            return entries.endings(resolution)
+        raise self._question(Doubt(*doubt), entries.endings, may_add=True)
 
     def _doubt(self, is_unordered: bool) -> Doubt | None:
         pair, other, key = self.pair, self.other_name, listed(self.feed.key)
@@ -256,7 +267,7 @@ class OverlapRules:
             "older": Resolution("old", "equal" if self.feed.key and not is_by_period else "days"),
         }[answer]
 
-    def _question(self, doubt: Doubt) -> Held:
+    def _question(self, doubt: Doubt, endings_of: Callable[[Resolution], str], may_add: bool) -> Held:
         folder, other = self.feed.folder, self.other_name
         things = folder.replace("-", " ") if folder.endswith("s") else "records"
         meanings = {
@@ -270,11 +281,11 @@ class OverlapRules:
             meanings["merge"] = "If it is only a part, and the rest should stay"
         if self.pair.is_by_period:
             meanings["replace"] = meanings["replace-days"]
-        if self.pair.shared_keys:
+        if not may_add:
             del meanings["add"]
 
         def endings(answer: str) -> str:
-            return self.pair.endings(self._meant(answer))
+            return endings_of(self._meant(answer))
 
         situation = f"{name_of(self.file, self.other)} {doubt.situation}."
         return held(self.comparison, self.file, [self.other], doubt.kind, situation, meanings, endings)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pipeline_assets.ingest.file_versions import SIGNIFICANT_GAP, later_of, modified_at
 from pipeline_assets.merge.doubts import VersionDoubt
+from pipeline_assets.merge.overlaps.statements import are_downloads
 from pipeline_assets.merge.questions import Decisions, held, name_of, names_of
 from pipeline_assets.merge.shares import is_most, is_under_half
 from pipeline_assets.merge.versions.cut_off import cut_off_line
@@ -49,6 +50,8 @@ class VersionRules:
             return self._do("replace" if answer.answer == "older" else answer.answer)
         self.old_count, self.new_count = count(f"old_records where {pair.expected_sql}"), count("new_records")
         self.unchanged = count(f"old_records semi join twins on old_id = id where {pair.expected_sql}")
+        if are_downloads(self.feed, self.file) and not self.file.corrections:
+            return self._do("period")
         if self.feed.withdraws == "never":
             return self._plainly("merge")
         if pair.is_saved_again and (line := cut_off_line(self.comparison.store, self.file, pair.base[-1])):

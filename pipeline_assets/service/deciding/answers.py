@@ -19,6 +19,7 @@ from pipeline_assets.ingest.stored_names import stored_name
 from pipeline_assets.merge.doubts import OverlapDoubt, VersionDoubt
 from pipeline_assets.merge.repeated_sheets import REPEATED_SHEET
 from pipeline_assets.readers.encoding import CODE_PAGES
+from pipeline_assets.service.deciding.author import moment, storable
 from pipeline_assets.staging.format_inference import MARK_ANSWERS, SIDE_ANSWERS
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import Version
@@ -56,15 +57,16 @@ def question_about(
     return _unasked_question(context, version, answer)
 
 
-def answer_question(context: BusinessContext, question: Question, answer: str, always: bool) -> None:
+def answer_question(context: BusinessContext, question: Question, answer: str, always: bool, by: str = "") -> None:
     if always and answer in (ACCEPT, FLIP):
         raise UsageError(f"{answer} is about one version of a file, so it takes no --always.")
     others = tuple(question.others.values()), tuple(question.others)
-    record_answer(context.home, Answer(question.source_file, answer, question.kind, question.sha256, *others, always))
+    given = Answer(question.source_file, answer, question.kind, question.sha256, *others, always, by, moment())
+    record_answer(context.home, given)
 
 
 def expect_totals(
-    warehouse: Warehouse, context: BusinessContext, source_file: str, totals: Mapping[str, object]
+    warehouse: Warehouse, context: BusinessContext, source_file: str, totals: Mapping[str, object], by: str
 ) -> None:
     """Of the file as it is now, which no run need have read. If it is gone, of its last version."""
     source_file = stored_name(warehouse, context, source_file)
@@ -75,7 +77,7 @@ def expect_totals(
     for name in (name for name in totals if name not in known):
         raise UsageError(f"{feed.folder} has no column of numbers called {name}. {suggest(name, known)}")
     for answer in [expectation(source_file, sha256, name, total) for name, total in totals.items()]:
-        record_answer(context.home, answer)
+        record_answer(context.home, replace(answer, by=storable(warehouse, context)(by), at=moment()))
 
 
 def _as_it_is(warehouse: Warehouse, context: BusinessContext, source_file: str) -> tuple[Feed, str]:

@@ -76,11 +76,11 @@ class FeedFixes:
         self.on_sheet: dict[int, list[FixedRecord]] = defaultdict(list)
         self.passed_over: set[tuple[int, str]] = set()
         saved = f"select {', '.join(FixedRecord._fields)} from {fixed_table(feed)}"
-        for record in map(FixedRecord._make, warehouse.tuples(saved) if self.standings else ()):
-            if record.source_line is None:
-                self.passed_over.add((record.sheet_id, record.fix))
+        for sheet_id, line, fix, day in warehouse.tuples(saved) if self.standings else ():
+            if line is None:
+                self.passed_over.add((sheet_id, fix))
             else:
-                self.on_sheet[record.sheet_id].append(record)
+                self.on_sheet[sheet_id].append(FixedRecord(sheet_id, line, fix, day))
 
     @property
     def new(self) -> list[Fix]:
