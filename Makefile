@@ -4,7 +4,7 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: run ui test test-long test-ui test-install simulate lint docs bench race pins
+.PHONY: run ui test test-long test-sources test-ui test-install simulate lint docs bench race pins
 
 run: .venv/ready  ## Build every business from materials/
 	$(BIN)/pipeline run
@@ -17,6 +17,9 @@ test: .venv/ready
 
 test-long: .venv/ready
 	$(BIN)/pytest -n auto --dist worksteal -m long
+
+test-sources: .venv/ready  ## Needs rclone on PATH
+	$(BIN)/pytest -n auto --dist loadfile -m sources
 
 test-ui: .venv/ready  ## Needs chromium on PATH
 	$(BIN)/pytest -m ui

@@ -149,6 +149,7 @@ class Running(Section):
     wait_seconds: float = Field(
         default=300, ge=0, description="How long to wait for a program that has the warehouse open."
     )
+    fetch_minutes: float = Field(default=15, gt=0, description="How often Dagster fetches each source.")
     memory_mb: int = Field(default=800, ge=200, description="The memory that DuckDB may use before it spills to disk.")
 
 

@@ -15,10 +15,23 @@ from pipeline_assets.fetch.arrivals import Arrivals
 from pipeline_assets.file_names import is_clutter
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.home import sync_to_disk
-from pipeline_assets.readers.limits import MAX_FILE_BYTES, MAX_JSON_BYTES, MAX_XLS_BYTES, check_size
+from pipeline_assets.readers.limits import (
+    MAX_FILE_BYTES,
+    MAX_JSON_BYTES,
+    MAX_PDF_BYTES,
+    MAX_STATEMENT_BYTES,
+    MAX_XLS_BYTES,
+    STATEMENT_SUFFIXES,
+    check_size,
+)
 
 CHUNK_BYTES = 1 << 20
-_MOST_BYTES_BY_SUFFIX = {".json": MAX_JSON_BYTES, ".xls": MAX_XLS_BYTES}
+_MOST_BYTES_BY_SUFFIX = {
+    **dict.fromkeys(STATEMENT_SUFFIXES, MAX_STATEMENT_BYTES),
+    ".json": MAX_JSON_BYTES,
+    ".xls": MAX_XLS_BYTES,
+    ".pdf": MAX_PDF_BYTES,
+}
 _MOST_NAME_BYTES = 200
 # What some file system forbids, and what could command a terminal or disguise an extension.
 _UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]')
@@ -54,7 +67,7 @@ def land(
     try:
         with draft.open("xb") as file:
             for chunk in chunks:
-                check_download(file.tell() + len(chunk), limit, path)
+                check_download(file.tell() + len(chunk), limit)
                 file.write(chunk)
         if not is_wanted(draft):
             return Landed(source_file, is_new=False)
@@ -63,7 +76,7 @@ def land(
         sync_to_disk(draft)
         with arrivals.locked():
             if is_new := not (target.is_file() and filecmp.cmp(target, draft, shallow=False)):
-                arrivals.add(draft, path, origin)
+                arrivals.add(draft, path, origin.encode(errors="backslashreplace").decode())
         return Landed(source_file, is_new)
     finally:
         draft.unlink(missing_ok=True)
@@ -80,8 +93,8 @@ def size_limit(name: str, most_bytes: int | None = None) -> int:
     return min(readable, most_bytes or readable)
 
 
-def check_download(size: int, limit: int, path: str) -> None:
-    check_size(size, limit, path.rpartition("/")[2], "Split it into several files.")
+def check_download(size: int, limit: int) -> None:
+    check_size(size, limit, "It", "Split it into several files.")
 
 
 def path_in_feed(name: str, folders: Iterable[str] = ()) -> str:
@@ -98,6 +111,13 @@ def folder_name(text: str) -> str:
     if name == unicodedata.normalize("NFC", text) and name and not is_clutter(name):
         return name
     return f"{name.lstrip('.~')}-{fingerprint(text)[:6]}".lstrip("-")
+
+
+def marked(name: str, mark: str) -> str:
+    """Another name for a file of the same format."""
+    path = PurePosixPath(name)
+    suffix = "".join(path.suffixes[-2:]) if path.suffix.lower() == ".gz" else path.suffix
+    return f"{name.removesuffix(suffix)} {mark}{suffix}"
 
 
 def _safe(text: str) -> str:
