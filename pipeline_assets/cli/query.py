@@ -1,4 +1,4 @@
-"""`pipeline query` and `pipeline history`, and printing the answer to any SQL."""
+"""`pipeline query`, `history` and `export`, and printing the answer to any SQL."""
 
 import sys
 from datetime import datetime
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pipeline_assets.cli.options import BusinessName, Format, OutputFormat, books_of
+from pipeline_assets.wording import counted
 
 if TYPE_CHECKING:
     from pipeline_assets.service.books import Books
@@ -37,6 +38,21 @@ def history(
     """List every figure that moved after it was first published, and why."""
     books = books_of(business)
     print_answer(books, books.history_sql(since, runs=runs), output_format, output)
+
+
+def export(
+    business: BusinessName,
+    file: Annotated[Path, typer.Argument(metavar="FILE.xlsx", dir_okay=False)],
+    first: Annotated[datetime | None, typer.Option("--from", formats=["%Y-%m-%d"], help="The first day.")] = None,
+    last: Annotated[datetime | None, typer.Option("--to", formats=["%Y-%m-%d"], help="The last day.")] = None,
+) -> None:
+    """Write the accountant's workbook: figures by month, their lines, each file's proof, rejected rows and fixes."""
+    from pipeline_assets.cli.terminal import say
+
+    sheets = books_of(business).export(file, first, last)
+    say(f"Wrote {file}")
+    for name, rows in sheets.items():
+        say(f"  {name}: {counted(rows, 'row')}")
 
 
 def print_answer(books: "Books", sql: str, output_format: Format, output: Path | None) -> None:

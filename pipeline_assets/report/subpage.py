@@ -94,9 +94,9 @@ class Subpage:
         is_compared = against and any(figure.change for figure in self.figures)
         self.when = f"{period}, against {against}" if is_compared else str(period)
 
-    def section(self, title: str, note: str = "", *, is_for_analyst: bool = False) -> None:
-        """Starts a section, which takes the charts and tables that follow. The app leaves out an analyst's."""
-        self.sections.append(Section(title, note, is_for_analyst=is_for_analyst))
+    def section(self, title: str, note: str = "", *, for_analyst: str = "", is_for_analyst: bool = False) -> None:
+        """Starts a section, which takes the charts and tables that follow. The app leaves out an analyst's parts."""
+        self.sections.append(Section(title, note, for_analyst=for_analyst, is_for_analyst=is_for_analyst))
 
     def table(
         self,

@@ -10,13 +10,14 @@ from pipeline_assets.declarations.feeds import MOVEMENT, Feed
 from pipeline_assets.history.figures import figure_names
 from pipeline_assets.metrics.definitions import Entry, read_documents
 from pipeline_assets.report.numbers import MONEY_WORDS, in_words
-from pipeline_assets.sql import literal, quoted, words_in
+from pipeline_assets.sql import literal, quoted, tokens, words_in
 from pipeline_assets.storage.connection import Warehouse
 
 _QUANTITY = re.compile(r"(^|_)(quantity|qty|count|units)(_|$)")
 _PRICE = re.compile(r"(^|_)(price|cost)(_[a-z]{3})?$")
 PART = re.compile(r"(?i)\b(tax|vat|fees?|discount|shipping|tips?|refund\w*)\b")
 _OF_ONE_CURRENCY = re.compile(r"currency.*= '([A-Z]{3})' then")
+_INTERNAL = re.compile(r"^source_|_key$")
 _QUALIFIERS = {"non_additive_dimension", "agg_time_dimension"}
 _SUMMED = {"sum": "{}", "sum_boolean": "({})::integer"}
 NUMERIC = re.compile(r"DECIMAL|DOUBLE|FLOAT|\w*INT(EGER)?$")
@@ -36,6 +37,8 @@ class Total:
     metric: str = ""
     categories: frozenset[str] | None = None
     """Those that it may be split by, if its table has others too."""
+    column: str = ""
+    """The one whose values it adds up as they are, if any."""
 
     @property
     def heading(self) -> str:
@@ -68,6 +71,18 @@ class Subject:
     @property
     def source(self) -> str:
         return f"(from {self.table} where is_valid)" if self.feed and self.feed.keeps_invalid else self.table
+
+    def columns(self, warehouse: Warehouse, totals: Sequence[Total] | None = None) -> dict[str, str]:
+        """What to show of each record, by heading: its day, its other columns, and its part of these totals."""
+        totals = self.totals if totals is None else totals
+        taken = {*(total.column or total.sql.strip('"') for total in totals), self.day.strip('"'), "is_valid"}
+        taken |= self.moving if any(total.flow for total in totals) else set()
+        names = (name for name in warehouse.schema(self.table) if name not in taken and not _INTERNAL.search(name))
+        columns = {"Day": f"({self.day})::date"} if self.day else {}
+        for name in names:  # A column may have the name of the day, or of a total that is worked out from it.
+            is_taken = in_words(name) in (*columns, *(total.heading for total in totals))
+            columns[in_words(name) + " column" * is_taken] = quoted(name)
+        return columns | {total.heading: total.sql for total in totals}
 
     @property
     def moving(self) -> set[str]:
@@ -102,7 +117,7 @@ def feed_totals(warehouse: Warehouse, feed: Feed, source: str, columns: Sequence
     names = [column.name for column in feed.stored]
     # Power is a rate, and so is a price beside a quantity.
     summed = [c for c in columns if not c.unit.endswith("W") and not _is_unit_price(c.name, names)]
-    totals = [Total(_label(c.name, c.unit), c.unit, quoted(c.name), c.name) for c in summed]
+    totals = [Total(_label(c.name, c.unit), c.unit, quoted(c.name), c.name, column=c.name) for c in summed]
     return _by_currency(warehouse, feed, source, totals)
 
 
@@ -124,7 +139,10 @@ def _by_currency(warehouse: Warehouse, feed: Feed, source: str, totals: list[Tot
             split.append(replace(total, unit=total.unit or found[0] or ""))
         else:
             sql = f"case when {currency} is not distinct from {{}} then {total.sql} end"
-            split += [Total(total.label, code or "in no currency", sql.format(literal(code))) for code in found]
+            split += [
+                replace(total, unit=code or "in no currency", sql=sql.format(literal(code)), metric="")
+                for code in found
+            ]
     return split
 
 
@@ -208,17 +226,18 @@ def _totals(
     columns = list(warehouse.schema(table))
     balance_unit = feed.column(feed.balance.column).unit if feed and feed.balance else ""
     for metric, sql in sums:
-        if sql == "1" or _is_unit_price(sql.strip('"'), columns):
+        if sql == "1" or (sql.strip('"') in columns and _is_unit_price(sql.strip('"'), columns)):
             continue
         [kind] = warehouse.schema(f"select {sql} from {table}").values()
         read = [column for word in words_in(sql) if isinstance(column := declared.get(word), Number)]
-        unit = read[0].unit if len(read) == 1 and not re.search(r"[*/]", sql) else ""
+        is_plain = len(read) == 1 and {"*", "/", "+", "-", "if"}.isdisjoint(token.strip() for token in tokens(sql))
+        unit, name = (read[0].unit, read[0].name) if is_plain else ("", "")
         if (code := _OF_ONE_CURRENCY.search(sql)) and not _QUANTITY.search(metric["name"]):
             unit = code[1]
         elif MOVEMENT in words_in(sql) and balance_unit:
             unit = balance_unit
         if NUMERIC.match(kind):
-            yield Total(metric.get("label") or _label(metric["name"], unit), unit, sql, metric["name"])
+            yield Total(metric.get("label") or _label(metric["name"], unit), unit, sql, metric["name"], column=name)
 
 
 def _main_first(totals: list[Total]) -> list[Total]:

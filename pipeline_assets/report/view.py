@@ -119,6 +119,8 @@ class Section:
     listings: list[Listing] = field(default_factory=list)
     records: list[str] = field(default_factory=list)
     """Links to records that are shown in place."""
+    for_analyst: str = ""
+    """More of its note, with commands in backticks."""
     is_for_analyst: bool = False
 
 

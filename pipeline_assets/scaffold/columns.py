@@ -53,6 +53,14 @@ class ColumnDraft:
     """It is added up only within each of their values, such as a currency."""
     children: list["ColumnDraft"] = field(default_factory=list)
 
+    @property
+    def holds_names(self) -> bool:
+        """Of people or firms, whose spellings an alias can merge. Numbers and addresses are none."""
+        words = [word for word in words_of(self.examined.name) if word not in ("name", "nome", "nombre", "nom")]
+        if self.kind != "Text" or not (is_about(words[-1], Topic.PARTY) if words else self.examined.name):
+            return False
+        return bool(2 * self.examined.text.str.contains(r"[\d@]").sum() <= self.examined.text.count())
+
     def goes_by(self, name: str) -> bool:
         return name in (self.name, self.examined.name) or header_key(name) == header_key(self.examined.name)
 

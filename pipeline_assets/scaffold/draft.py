@@ -6,6 +6,7 @@ from typing import Any
 
 from pipeline_assets.scaffold.balance import BalanceDraft
 from pipeline_assets.scaffold.columns import ColumnDraft
+from pipeline_assets.scaffold.documents import Documents
 from pipeline_assets.scaffold.samples import Group
 
 
@@ -22,6 +23,10 @@ class FeedDraft:
     withdraws: str = "by file"
     within: list[str] = field(default_factory=list)
     balance: BalanceDraft | None = None
+    orders: Documents | None = None
+    """If some amounts stand on an order's first line alone."""
+    invoices: Documents | None = None
+    """If some amounts stand on each line of an invoice."""
     status: ColumnDraft | None = None
     """It has values such as Failed, so the totals are given for each."""
     timezone: str | None = None

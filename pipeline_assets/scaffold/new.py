@@ -21,7 +21,7 @@ from pipeline_assets.scaffold.columns import identifier
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.feeds import check_flags, draft_feed
 from pipeline_assets.scaffold.interview import Flags, Interview, Prompt
-from pipeline_assets.scaffold.marts import categories_of, known_values_checks, marts_of, metrics_of
+from pipeline_assets.scaffold.marts import InvoiceTable, known_values_checks, marts_of, models_of
 from pipeline_assets.scaffold.samples import Group, grouped, read_samples
 from pipeline_assets.scaffold.source import names_in, python, with_additions
 from pipeline_assets.scaffold.totals_shown import totals_shown
@@ -145,7 +145,10 @@ def _texts(folder: Path, feeds: Sequence[FeedDraft], timezone: str | None) -> It
     )
     marts = [mart for feed in feeds for mart in marts_of(feed)]
     tables = [rendered("table.py", mart=mart).strip() for mart in marts]
+    invoices = [InvoiceTable(feed, feed.invoices) for feed in feeds if feed.invoices]
+    tables += [rendered("invoices.py", table=table).strip() for table in invoices]
     yield file, with_additions(source, declarations, variables, tables)
+    yield from ((folder / f"{table.name}.sql", rendered("invoices.sql", table=table)) for table in invoices)
     for mart in marts:
         yield folder / f"{mart.name}.sql", rendered("mart.sql", mart=mart)
         yield (
@@ -159,9 +162,9 @@ def _texts(folder: Path, feeds: Sequence[FeedDraft], timezone: str | None) -> It
         taken, dimensions = _declared("---\n".join(documents), file)
         # MetricFlow wants a dimension's name to have one type in all models.
         day = feed.day if dimensions.get(feed.day, "time") == "time" else f"{feed.name}_{feed.day}"
-        categories = [name for name in categories_of(feed) if dimensions.get(name) != "time"]
-        metrics = metrics_of(feed, taken)
-        documents.append(rendered("metrics.yml", feed=feed, day=day, metrics=metrics, categories=categories))
+        for model in models_of(feed, taken):
+            categories = [name for name in model.categories if dimensions.get(name) != "time"]
+            documents.append(rendered("metrics.yml", feed=feed, day=day, model=model, categories=categories))
     if dated:
         yield file, "---\n".join(documents)
 

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pipeline_assets.declarations.feeds import is_unlike_an_amount
 from pipeline_assets.errors import UsageError
 from pipeline_assets.scaffold.balance import draft_balance
+from pipeline_assets.scaffold.columns import ColumnDraft
+from pipeline_assets.scaffold.documents import on_each_line, on_first_lines
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.balances import FoundBalance, running_balance
@@ -65,6 +67,7 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
         raise UsageError(f"--sum takes columns of numbers, and {others[0]} is not one.")
     columns, repeated = [column.examined for column in feed.columns], _repeated(feed)
     prices = unnamed_prices([column.examined for column in feed.columns if not column.not_summed])
+    of_invoices: dict[ColumnDraft, str] = {}
     for column in feed.columns:
         if chosen or list(interview.flags.sums) == ["none"]:
             column.not_summed = "" if column in chosen else "left out"
@@ -72,10 +75,12 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
             column.not_summed = "merged over several rows"
         elif column.examined.name in repeated:
             column.not_summed = f"repeated on each line of its {repeated[column.examined.name]}"
+            of_invoices[column] = repeated[column.examined.name]
         elif column.examined in prices:
             column.not_summed = PRICE
-        elif not column.not_summed and _may_repeat(column.examined, columns):
+        elif not column.not_summed and (invoice := _may_repeat_for(column.examined, columns)):
             column.not_summed = "a total that may stand on each line of its invoice"
+            of_invoices[column] = invoice
         elif not column.not_summed and has_doubtful_currency(column.examined, columns):
             column.not_summed = "in either of two currencies"
         elif not column.not_summed and not is_about(column.examined.name, Topic.MONEY, Topic.COUNT, Topic.WEIGHT):
@@ -84,11 +89,14 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
     for column in (column for column in feed.columns if column.kind in ("Exact", "Number", "Whole")):
         if column.not_summed or column.kind != "Exact" or is_unlike_an_amount(column.name):
             column.options["summed"] = not column.not_summed
-    numbers = [column for column in feed.columns if column.not_summed not in ("no number", "left out")]
+    _settle_documents(feed, of_invoices, interview)
+    once = feed.invoices.amounts if feed.invoices else []
+    numbers = [c for c in feed.columns if c.not_summed not in ("no number", "left out") and c not in once]
     if left := [f"{column.name} ({column.not_summed})" for column in numbers if column.not_summed]:
         interview.remark(f"Not added up: {listed(left)}. Choose what is with --sum.")
     drafts = dict(zip(columns, feed.columns, strict=True))
-    for amount, splits in splitting_columns([c for c in columns if not drafts[c].not_summed], columns).items():
+    amounts = [column.examined for column in feed.columns if not column.not_summed or column in once]
+    for amount, splits in splitting_columns(amounts, columns).items():
         drafts[amount].splits = [drafts[split] for split in splits]
     _take_signs(feed, interview)
     for column in (c for c in feed.columns if not c.not_summed and is_about(c.examined.name, Topic.MINOR_UNIT)):
@@ -96,13 +104,28 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
         interview.remark(f"{column.examined.name} seems to be in cents, and so are its totals. {advice}")
 
 
-def _may_repeat(amount: Examined, columns: Sequence[Examined]) -> bool:
-    """Beside an amount for each line, a total is the whole invoice's, even while each invoice has only one line."""
-    if "total" not in words_of(amount.name):
-        return False
+def _settle_documents(feed: FeedDraft, of_invoices: dict[ColumnDraft, str], interview: Interview) -> None:
+    """`of_invoices` has the amounts that repeat, each with the header that names its invoice."""
+    if not feed.day or feed.balance:
+        return
+    if name := feed.column(next(iter(of_invoices.values()), "")) if of_invoices else None:
+        feed.invoices = on_each_line(name, list(of_invoices), feed.columns)
+        interview.remark(f"{listed(c.name for c in of_invoices)} will count once for each {name.examined.name}.")
+    feed.orders = on_first_lines(feed.columns)
+
+
+def _may_repeat_for(amount: Examined, columns: Sequence[Examined]) -> str:
+    """Beside an amount for each line, a total is the whole invoice's, even while each invoice has only one line.
+
+    Gives the header that names the invoice.
+    """
     of_lines = [c for c in columns if c.is_number and "line" in words_of(c.name) and is_about(c.name, Topic.MONEY)]
-    has_invoices = any(is_about(column.name, Topic.DOCUMENT) and not column.is_dated for column in columns)
-    return bool(of_lines) and amount not in of_lines and has_invoices
+    if "total" not in words_of(amount.name) or not of_lines or amount in of_lines:
+        return ""
+    names = [
+        c for c in columns if is_about(c.name, Topic.DOCUMENT) and not (c.is_dated or is_about(c.name, Topic.MONEY))
+    ]
+    return max(names, key=lambda c: (is_about(c.name, Topic.CODE), c.text.n_unique())).name if names else ""
 
 
 def _take_signs(feed: FeedDraft, interview: Interview) -> None:

@@ -18,6 +18,12 @@ _MOST_SHOWN = 20
 def totals_shown(feed: FeedDraft) -> Iterator[str]:
     """Each sum over the first files, and its parts by each column that has few values."""
     counts = _rows_that_count(feed)
+    if invoices := feed.invoices:
+        number = invoices.name.examined
+        once = counts & (number.text.is_first_distinct() | number.text.is_null())
+        for one in invoices.amounts:
+            sums = _parts(one, one.splits, once) if one.splits else f"{one.examined.values.filter(once).sum():,.2f}"
+            yield f"{feed.name}: {one.name}, once for each {number.name}, adds up to {sums}."
     for column in [c for c in feed.columns if not c.not_summed and c.examined.is_number][:_MOST_SHOWN]:
         amounts, splits = (
             column.examined.values.filter(counts),

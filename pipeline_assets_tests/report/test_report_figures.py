@@ -5,6 +5,7 @@ import pytest
 
 from pipeline_assets.report.axes import axis_for
 from pipeline_assets.report.charts import Chart, svg
+from pipeline_assets.report.health.wording import by_reader
 from pipeline_assets.report.listings import columns_of, total_cells
 from pipeline_assets.report.numbers import amount, change, shown
 from pipeline_assets.report.periods import Period, usual_span
@@ -66,3 +67,18 @@ def test_an_interval_that_is_shown_from_zero_is_not_drawn_as_a_gain():
 def test_a_cell_left_empty_on_purpose_leaves_its_total_known(other, total):
     rows = [{"Name": "a", "Count": 2}, {"Name": "b", "Count": other}]
     assert total_cells(rows, columns_of(rows, ["Name", "Count"], ""), ["Count"]) == ["Total", total]
+
+
+@pytest.mark.parametrize(
+    ("message", "for_owner"),
+    [
+        (
+            "key.csv has 3 records like old/key.csv. The key may be wrong: add a column.",
+            "key.csv has 3 records like old/key.csv.",
+        ),
+        ("It is too wide: set header_rows = 1 in pipeline.toml. Save it again.", "It is too wide. Save it again."),
+        ("Its lines make 11.00. Mend one with `pipeline fix a.csv:2`.", "Its lines make 11.00."),
+    ],
+)
+def test_an_owner_gets_the_sentences_that_need_no_terminal(message, for_owner):
+    assert by_reader(message).for_owner == for_owner

@@ -36,9 +36,9 @@ def metrics(site):
     names = [
         d["metric"]["name"]
         for d in yaml.safe_load_all((site.home.businesses / "shop/metrics.yml").read_text())
-        if "metric" in d
+        if "metric" in d and d["metric"]["name"] != "record_count"
     ]
-    [totals] = json.loads(site.ask("metrics", "shop", *names[1:], "--format", "json"))
+    [totals] = json.loads(site.ask("metrics", "shop", *names, "--format", "json"))
     return totals
 
 
@@ -49,7 +49,7 @@ def metrics(site):
             "Date,InvoiceNumber,Total,Amount due,LineAmount|2025-03-13,I-1,120,0,70|2025-03-13,I-1,120,0,50|"
             "2025-03-14,I-2,60,60,60",
             "",
-            {"line_amount": 180},
+            {"total": 180, "amount_due": 60, "line_amount": 180},
         ),
         ("Date,Receipt,Item,Amount|2025-03-13,R-1,Rye,4|2025-03-13,R-1,Bun,4", "", {"amount": 8}),
         (

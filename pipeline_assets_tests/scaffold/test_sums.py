@@ -15,7 +15,10 @@ def dated(header, rows, month=3):
         ("Status,Amount", ["Paid,10", "Failed,500"], ["declined,70", "Paid,5"], {"amount": 15}),
         ("Status,Amount", ["Paid,10", "Cancelled,-10", "Paid,3"], ["Failed,70"], {"amount": 3}),
         ("Order,Status,Amount", ["A1,Paid,10", "A1,,2", "A2,Voided,7", "A2,,9"], [], {"amount": 12}),
-        ("Invoice,Total,Line amount", ["I-1,20,20", "I-2,15,15"], ["I-3,50,30", "I-3,50,20"], {"line_amount": 85}),
+        ("Invoice,Total,Line amount", ["I-1,20,20", "I-2,15,15"], ["I-3,50,30"], {"total": 85, "line_amount": 65}),
+        ("Order,Total,Qty,Price", ["A1,14,1,4", "A1,,2,5", "A2,3,1,3"], [], {"total": 17, "qty": 4, "line_amount": 17}),
+        ("Order,Total,Qty,Price", ["A1,14,1,4", ",,2,5", "A2,3,1,3"], [], {"total": 17, "qty": 4, "line_amount": 17}),
+        ("Total,Item qty,Item price", ["9,1,4"], ["14,1,4", ",2,5"], {"total": 23, "item_qty": 4, "line_amount": 18}),
         ("Qty,Unit price", ["2,4.00", "12,0.50"], [], {"qty": 14, "amount": 14}),
         ("Kg,Harga,Amount", ["4,310,1240", "7,290,2030"], [], {"kg": 11, "amount": 3270}),
         ("Job,Duration", ["Roof,01:30:00", "Wall,02:15:00"], [], {"duration": 3.75}),
@@ -31,10 +34,30 @@ def test_its_metrics(site, header, rows, later, sums):
     assert {name: float(total) for name, total in site.books.metrics(*names).row(0, named=True).items()} == sums
 
 
+def test_an_invoice_counts_once_and_is_not_booked_to_one_of_its_lines(site):
+    header = "Invoice no,Date,Customer,Item,Total,Line amount\n"
+    started = Books.new(site.root, "shop", [site.write("sales.csv", f"{header}I-1,2025-03-13,Ana,Rye,20,20\n")])
+    assert "sales: total, once for each Invoice no, adds up to 20.00." in started.totals
+    site.load("shop/sales", ("b.csv", f"{header}I-2,2025-04-13,Bo,Rye,50,30\nI-2,2025-04-13,Bo,Bun,50,20\n"))
+    assert site.books.metrics("total", by="customer").rows() == [("Ana", 20), ("Bo", 50)]
+    assert site.books.metrics("total", by="item").rows() == [("Rye", 20), ("Several", 50)]
+
+    site.drop("shop/sales/c.csv", f"{header}I-3,2025-05-13,Bo,Rye,33,30\nI-3,2025-05-13,Bo,Bun,22,20\n")
+    assert "I-3 has lines that differ in total" in site.attempt()["int_sales_invoices"].failure
+    assert site.books.metrics("total").item() == 70
+
+
 def test_it_shows_each_sum_by_each_column_with_few_values(site):
     rows = ["In,Paid,10", "Out,Paid,4", "In,Failed,500"]
     started = Books.new(site.root, "shop", [site.write("sales.csv", dated("Way,Status,Amount", rows))])
     assert started.totals == ["sales: amount has no one total.", "  by way: In 10.00; Out 4.00"]
+
+
+def test_people_and_firms_are_names_which_an_alias_can_merge(site):
+    rows = ["#1,Lucia Banze,ana@example.org,Rye,4", "#2,Lúcia Banze,rui@example.org,Bun,6"]
+    Books.new(site.root, "shop", [site.write("sales.csv", dated("Name,Customer name,Contact,Item name,Amount", rows))])
+    [feed] = site.context("shop").business.feeds
+    assert [column.name for column in feed.columns if column.privacy == "name"] == ["customer_name"]
 
 
 def test_a_renamed_column_is_one_column(site):

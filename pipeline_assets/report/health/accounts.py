@@ -10,6 +10,7 @@ from pipeline_assets.report.health.wording import by_reader
 from pipeline_assets.report.numbers import short_name
 from pipeline_assets.report.subpage import Subpage
 from pipeline_assets.report.view import Place
+from pipeline_assets.staging.fixes.offers import mending_command
 from pipeline_assets.storage.check_results import Level
 from pipeline_assets.storage.connection import Row
 from pipeline_assets.storage.ledger import Proof
@@ -17,7 +18,11 @@ from pipeline_assets.storage.ledger import Proof
 
 def write_accounts(sheet: Subpage, status: Status, rejects: Sequence[Rejects]) -> None:
     if errors := [_error(error) for feed in rejects for error in feed.errors]:
-        sheet.section(ROWS_TO_CORRECT, "The latest file first. A row that counts in part lacks only its bad value.")
+        note = (
+            "Correct each in its file and save it again, or fix it. One that counts in part lacks only its bad value."
+        )
+        fixes = (mending_command(one.feed, error) for one in rejects if not one.feed.parent for error in one.errors)
+        sheet.section(ROWS_TO_CORRECT, note, for_analyst=next((f"For the first: `{fix}`" for fix in fixes), ""))
         query = " union all by name ".join(f"from err_{feed.feed.suffix}" for feed in rejects)
         sheet.table(errors, main="In the totals", query=query, count=sum(feed.error_count for feed in rejects))
     _accounts(sheet, status, {feed.feed.suffix: feed.files.total() for feed in rejects})

@@ -24,9 +24,10 @@ TOLD_IN_NOTICES = {"no_open_errors", "no_open_questions", "files_readable", WATE
 """The checks that a page need not list again."""
 ROWS_TO_CORRECT, CHECKS = "Rows to correct", "Checks"
 _BEAR_ON_TOTALS = {
-    "nothing_passed_over": "Not every file or sheet was read.",
-    "totals_proved": "A file counts although it doesn't add up.",
-    "balance_continues": "A statement seems to be missing.",
+    "nothing_passed_over": (Need.FILE, "Not every file or sheet was read."),
+    "totals_proved": (Need.FILE, "A file counts although it doesn't add up."),
+    "balance_continues": (Need.FILE, "A statement seems to be missing."),
+    "fixes_apply": (Need.LOOK, "A fix no longer applies."),
 }
 """The warnings that are said at the top, and not only among the checks."""
 _MOST_NAMED, _MOST_NOTICES_OF_A_KIND = 3, 10
@@ -67,6 +68,7 @@ def _failure(context: BusinessContext, status: Status, waiting: list[str]) -> It
 
 def _held(status: Status, question: Question) -> Notice:
     file, (situation, for_analyst) = question.source_file, by_reader(question.situation)
+    for_analyst = f"{for_analyst} If a line is wrong: `{question.fix}`".strip() if question.fix else for_analyst
     choices = [Choice(*option, question.command(option.answer)) for option in question.options]
     text, advice = f"{short_name(file)} waits for your answer.", f"{situation} {status.meanwhile(file)}".strip()
     return Notice(Need.ANSWER, text, advice, for_analyst, file, question.version, choices, is_grave=True)
@@ -137,7 +139,7 @@ def _other_checks(status: Status) -> Iterator[Notice]:
         elif result.name in _BEAR_ON_TOTALS and (found := [m for m in result.messages if not m.startswith(held)]):
             what, for_analyst = by_reader(found[0])
             more = f" There are {len(found) - 1:,} more like it." if len(found) > 1 else ""
-            yield Notice(Need.FILE, _BEAR_ON_TOTALS[result.name], what + more, for_analyst, section=CHECKS)
+            yield Notice(*_BEAR_ON_TOTALS[result.name], what + more, for_analyst, section=CHECKS)
 
 
 def _late(warehouse: Warehouse, context: BusinessContext, status: Status) -> Iterator[Notice]:

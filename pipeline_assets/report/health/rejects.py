@@ -10,6 +10,7 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.report.numbers import Numeric
 from pipeline_assets.report.totals import Total, feed_totals
 from pipeline_assets.sql import literal, quoted, words_in
+from pipeline_assets.staging.fixes.offers import open_errors_sql
 from pipeline_assets.staging.tables import errors_table
 from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.storage.connection import Row, Warehouse
@@ -41,11 +42,11 @@ class Rejects:
     error_count: int = 0
 
 
-def open_errors_sql(feed: Feed) -> str:
+def errors_sql(feed: Feed) -> str:
     """A subquery of `err_`, with `is_left_out`: a feed that stages bad records calls them kept all the same."""
     return f"""(
         select listed.*, sheet_id, merge_position, day as error_day, not kept or is_rejected as is_left_out
-        from err_{feed.suffix} as listed
+        from ({open_errors_sql(feed)}) as listed
         join {sheets_of(feed)} as sheets on sheets.source_file = listed.source_file
             and version = source_version and name = coalesce(source_sheet, '') and merged_as <> ''
         left join {errors_table(feed)} using (sheet_id, source_line))"""
@@ -53,7 +54,7 @@ def open_errors_sql(feed: Feed) -> str:
 
 def rejects_of(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> Rejects:
     rejects = Rejects(feed)
-    errors = open_errors_sql(feed)
+    errors = errors_sql(feed)
     groups = warehouse.tuples(f"""
         select source_file, sheet_id, error_day, is_left_out, count(*), max(source_version)
         from {errors} group by all order by max(merge_position) desc, source_file""")
@@ -65,7 +66,7 @@ def rejects_of(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> Re
             rejects.has_corrections |= version > 1 or "corrected" in file.lower()
     if groups:
         rejects.errors = warehouse.rows(f"""
-            select source_file, source_sheet, source_line, is_left_out, reason,
+            select source_file, source_version, source_sheet, source_line, is_latest, is_left_out, reason,
                 left(source_text, {_LONGEST_TEXT}) || if(length(source_text) > {_LONGEST_TEXT}, '…', '') as text
             from {errors} order by merge_position desc, is_left_out desc, source_line limit {_MOST_LISTED}""")
         records = TypedStore(warehouse, context, feed).records(group[1] for group in groups)

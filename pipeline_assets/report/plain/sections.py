@@ -62,7 +62,11 @@ class _Summary:
         self.accounts = accounts_of(page.warehouse, subject)
         optional = [t.heading for t in own if t.is_split or self.blanks[t.heading].orders or not self._unknown_when(t)]
         self.records = Records(
-            subject.source, self._columns(), day=self.day, totals=list(self.blanks), optional=optional
+            subject.source,
+            subject.columns(page.warehouse, own),
+            day=self.day,
+            totals=list(self.blanks),
+            optional=optional,
         )
 
     def write(self) -> None:
@@ -241,15 +245,6 @@ class _Summary:
         """Alike for all periods, and for all the flows of money."""
         alike = [t for t in self.totals if t.flow] if total.flow else [total]
         return places_for((day[t.heading][0] for day in self.days for t in alike), total.heading)
-
-    def _columns(self) -> dict[str, str]:
-        taken = {total.sql.strip('"') for total in self.totals} | {self.subject.day.strip('"'), "is_valid"}
-        if self.accounts:
-            taken |= self.subject.moving
-        names = [name for name in self.page.warehouse.schema(f"from {self.subject.source}") if name not in taken]
-        own = {in_words(name): quoted(name) for name in names if not name.startswith("source_")}
-        day = {"Day": self.day} if self.day else {}
-        return day | own | {total.heading: total.sql for total in self.totals[:-1]}
 
     def _amount(self, sums: Row, total: Total) -> str:
         return amount(sums[total.heading], total.unit, self._places(total))

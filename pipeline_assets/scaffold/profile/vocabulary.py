@@ -37,6 +37,11 @@ class Topic(Enum):
     WEIGHT = r"weight|mass|kg|lbs?|peso|gewicht"
     CURRENCY = r"currency|ccy|curr|wahrung|waehrung|moeda|moneda|devise"
     ACCOUNT = r"account|iban|auftragskonto|konto|card|store|shop|location"
+    PARTY = (
+        r"customer|client\w?|buyer|seller|supplier|vendor|payee|payer|counterparty|merchant|company|contact|farmer"
+        r"|member|employee|donor|tenant|recipient|beneficiary|billing|kunde|lieferant|\w*empfanger|auftraggeber"
+        r"|fornecedor|proveedor|fournisseur"
+    )
     STATUS = r"status|state|estado"
     DIRECTION = r"type|direction|side|sign|indicator|dc|cd|d c|c d|dr|cr|debit|credit|soll|haben|s h|in out|af bij"
     METHOD = r"method|card|payment|tender|funding"
