@@ -18,6 +18,7 @@ from pathlib import Path
 
 from benchmarks import decisions, shops
 from benchmarks.data import FIRST_DAY, Writer, days
+from benchmarks.sources import time_sources
 
 TURBINES = 340
 LOAD_SHOP = "pipeline run shop --no-reports"
@@ -211,6 +212,10 @@ def fixes(bench: Bench) -> None:
     bench.time("honey: suggest aliases", "pipeline alias honey -o pairs.csv")
 
 
+def sources(bench: Bench) -> None:
+    time_sources(bench.home, round(5_000 * bench.scale), bench.time)
+
+
 def decade(bench: Bench) -> None:
     count = 365 * bench.years
     bench.write(_fleet, days(count, FIRST_DAY - timedelta(count)))
@@ -222,7 +227,7 @@ def decade(bench: Bench) -> None:
 def main() -> None:
     shipped, own = (
         (samples, wind, shapes, european, mills, textile, honey),
-        (keyed, keyless, periods, snapshots, exports, proof, fixes),
+        (keyed, keyless, periods, snapshots, exports, proof, fixes, sources),
     )
     usual = {scenario.__name__: scenario for scenario in (*shipped, *own)}
     scenarios = usual | {"decade": decade}

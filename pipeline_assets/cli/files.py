@@ -54,12 +54,16 @@ def expect(
     say(f"Noted in {books.home.answers.name}. `pipeline run {books.business}` holds the file against it.")
 
 
-def forget(file: Annotated[str, typer.Argument(help=_FILE_HELP)], version: VersionNumber = None) -> None:
+def forget(
+    file: Annotated[str, typer.Argument(help=_FILE_HELP)],
+    version: VersionNumber = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Put it back.")] = False,
+) -> None:
     """Take all versions of a file back out, until its bytes change."""
     from pipeline_assets.cli.terminal import say
 
-    versions = counted((books := books_with(file)).forget(file, version), "version")
-    say(f"Forgot {versions} of {file}. `pipeline run {books.business}` updates the tables.")
+    versions = counted((books := books_with(file)).forget(file, version, undo=undo), "version")
+    say(f"{'Put back' if undo else 'Forgot'} {versions} of {file}. `pipeline run {books.business}` updates the tables.")
 
 
 def erase(

@@ -9,7 +9,20 @@ from typing import Annotated
 import typer
 
 from pipeline_assets import __version__
-from pipeline_assets.cli import diff, files, fixes, init, metrics, model_tests, profile, query, run, status, trace
+from pipeline_assets.cli import (
+    diff,
+    files,
+    fixes,
+    init,
+    metrics,
+    model_tests,
+    profile,
+    query,
+    run,
+    serve,
+    status,
+    trace,
+)
 from pipeline_assets.errors import PipelineError
 
 _ENVIRONMENT = {
@@ -23,9 +36,10 @@ _ENVIRONMENT = {
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     *(init.init, init.new),
-    *(run.run, model_tests.test, run.ui, status.status, diff.diff, query.history),
-    *(query.query, metrics.metrics, trace.trace, profile.profile, init.dictionary),
+    *(run.run, run.fetch, model_tests.test, run.ui, status.status, diff.diff, query.history),
+    *(query.query, metrics.metrics, query.export, trace.trace, profile.profile, init.dictionary),
     *(files.decide, files.expect, fixes.fix, fixes.alias, files.forget, files.erase, files.rekey),
+    *(serve.serve, serve.invite),
 ):
     app.command()(command)
 

@@ -1,4 +1,4 @@
-"""`pipeline run` and `pipeline ui`."""
+"""`pipeline run`, `pipeline fetch` and `pipeline ui`."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,8 +23,10 @@ def run(
         list[str] | None, typer.Option(metavar="TABLE", help="Only this table, and what it needs.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and publish nothing.")] = False,
+    offline: Annotated[bool, typer.Option("--offline", help="Fetch from no source first.")] = False,
 ) -> None:
-    """Bring every stale table up to date."""
+    """Fetch what is new, and bring every stale table up to date."""
+    from pipeline_assets.cli.status_display import print_fetched, print_source_problems
     from pipeline_assets.cli.terminal import complain, say, warn
     from pipeline_assets.service.books import Books
     from pipeline_assets.service.running import RunKind
@@ -36,21 +38,50 @@ def run(
     for books, context in chosen.items():
         try:
             with with_progress(books):
-                result = books.run(reports=not no_reports, rebuild=rebuild, select=select or (), dry_run=dry_run)
+                result = books.run(
+                    reports=not no_reports, rebuild=rebuild, select=select or (), dry_run=dry_run, offline=offline
+                )
         except PipelineError as error:  # One business's failure doesn't stop the others.
             complain(f"{books.business}: {error}")
             exit_status = max(exit_status, error.exit_status)
             continue
+        print_fetched(result.fetched)
         if result.kind is RunKind.NO_FILES:
             skipped.append(context)
         else:
             _print_result(result)
-            exit_status = max(exit_status, result.exit_status)
+        fetched = [one.source for one in result.fetched]
+        print_source_problems(fetched or result.status.sources, is_past=not fetched)
+        exit_status = max(exit_status, result.exit_status)
     for context in skipped if businesses or len(skipped) == len(chosen) else ():
         folders = listed((f"{feed.folder}/" for feed in context.business.feeds), last="or")
         say(f"{context.name}: skipped, with no files in {context.materials}, under {folders}.")
     for stray in Books.strays(home()):
         warn(stray)
+    raise typer.Exit(exit_status)
+
+
+def fetch(
+    businesses: Annotated[list[str] | None, typer.Argument(metavar="[BUSINESS]...", help="With none, all.")] = None,
+) -> None:
+    """Copy what is new at each source into materials/, and build nothing."""
+    from pipeline_assets.cli.status_display import print_fetched, print_source_problems
+    from pipeline_assets.cli.terminal import complain, say
+
+    chosen, exit_status = [books for books in all_books(businesses) if books.context.sources], 0
+    for books in chosen:
+        try:
+            with with_progress(books):
+                fetched = books.fetch()
+        except PipelineError as error:  # One business's failure doesn't stop the others.
+            complain(f"{books.business}: {error}")
+            exit_status = max(exit_status, error.exit_status)
+            continue
+        print_fetched(fetched)
+        print_source_problems([one.source for one in fetched])
+        exit_status = max(exit_status, *(int(bool(one.source.failure)) for one in fetched))
+    if not chosen:
+        say("There are no sources. Add one under [[sources]] in pipeline.toml.")
     raise typer.Exit(exit_status)
 
 

@@ -9,7 +9,7 @@ from pipeline_assets.cli.options import AsJson, all_books
 
 
 def status(business: Annotated[str | None, typer.Argument()] = None, as_json: AsJson = False) -> None:
-    """Show files, row accounting, watermarks, open errors and failing checks."""
+    """Show files, sources, row accounting, watermarks, open errors and failing checks."""
     from multiprocessing.pool import ThreadPool
 
     from pipeline_assets.cli.status_display import (
@@ -18,11 +18,13 @@ def status(business: Annotated[str | None, typer.Argument()] = None, as_json: As
         print_failures,
         print_files,
         print_questions,
+        print_sources,
     )
     from pipeline_assets.cli.terminal import say
     from pipeline_assets.service.exports import to_json
 
-    built = [one for one in all_books([business] if business else None) if one.context.database.exists()]
+    chosen = {books: books.context for books in all_books([business] if business else None)}
+    built = [books for books, context in chosen.items() if context.database.exists() or context.sources]
     with ThreadPool(4) as pool:  # Unlike an executor's, its threads don't hold up a Ctrl-C while they wait for a lock.
         found = pool.map(lambda books: books.status(), built, chunksize=1)
     if as_json:
@@ -33,6 +35,7 @@ def status(business: Annotated[str | None, typer.Argument()] = None, as_json: As
         print_failures(one)
         print_accounts(one)
         print_files(one)
+        print_sources(one.sources)
         print_failing_checks(one, most=30, with_examples=True)
         print_questions(one.questions, one)
         say()

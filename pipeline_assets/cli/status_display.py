@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pipeline_assets.cli.terminal import print_records, say, warn
 from pipeline_assets.decisions.questions import ACCEPT, FLIP, Question
@@ -11,6 +11,10 @@ from pipeline_assets.quality.status import Status
 from pipeline_assets.storage.check_results import Level
 from pipeline_assets.storage.ledger import NO_CLAIMS, Proof
 from pipeline_assets.wording import counted, listed
+
+if TYPE_CHECKING:
+    from pipeline_assets.fetch.fetcher import Fetched
+    from pipeline_assets.fetch.health import SourceStatus
 
 _MOST_FILES = 10
 
@@ -102,3 +106,43 @@ def _remarks_on(file: dict[str, Any]) -> Iterator[str]:
         yield f"Unknown columns ({', '.join(file['unknown_columns'])})"
     if file["status"] not in ("loaded", "discarded"):
         yield file["status"].capitalize()
+
+
+def print_fetched(fetched: "Sequence[Fetched]") -> None:
+    for one in fetched:
+        source = one.source
+        if one.files:
+            names = listed(dict.fromkeys(file.removeprefix(f"{source.folder}/") for file in one.files), 5)
+            say(f"{source.address}: {counted(len(one.files), 'new file')} in materials/{source.folder}/: {names}")
+        elif not source.failure:
+            say(f"{source.address}: nothing new")
+        _print_passed_over(one.passed_over, len(one.passed_over))
+        for name in one.unfinished:
+            warn(f"{name} is still being written at {source.address}, and waits for the next fetch.")
+
+
+def print_sources(sources: "Sequence[SourceStatus]") -> None:
+    for source in sources:
+        fetched = f"last fetched {source.fetched_at:%Y-%m-%d %H:%M} UTC" if source.fetched_at else "never fetched"
+        delivered = f", last new file {source.delivered_at:%Y-%m-%d %H:%M} UTC" if source.delivered_at else ""
+        say(f"{source.feed}, from {source.address}: {fetched}{delivered}", "bold")
+        _print_passed_over(source.passed_over, source.passed_over_count, most=len(source.passed_over))
+    print_source_problems(sources)
+
+
+def print_source_problems(sources: "Sequence[SourceStatus]", is_past: bool = False) -> None:
+    """A failure that `is_past` is not this command's own."""
+    for source in sources:
+        if source.failure and is_past:
+            warn(f"At the last fetch, {source.failure}")
+        elif source.failure:
+            say(source.failure, label="Error: ", label_style="bold red")
+        for warning in source.warnings:
+            warn(warning)
+
+
+def _print_passed_over(texts: Sequence[str], count: int, most: int = _MOST_FILES) -> None:
+    for text in (shown := texts[-most:]):
+        say(f"  Passed over: {text}", "dim")
+    if count > len(shown):
+        say(f"  And {count - len(shown):,} before those.", "dim")

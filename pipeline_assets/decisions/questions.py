@@ -12,6 +12,8 @@ from pipeline_assets.wording import counted, shell_argument
 
 PROOF = "proof"
 """The kind of question about a file that doesn't add up."""
+SENDER = "sender"
+"""The kind about a file from the app that would change another's rows."""
 ACCEPT, BY_BALANCE = "accept", "by-balance"
 SIGN_OF, FLIP = "sign of ", "flip"
 """With a column's name, the kind of question about a file whose amounts have all turned round; and an answer."""

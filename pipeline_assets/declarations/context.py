@@ -8,7 +8,7 @@ from importlib import import_module
 from inspect import get_annotations
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 from pipeline_assets.declarations.business import Business
@@ -16,6 +16,9 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Alerts, Layout, Monitoring, Running, Settings
 from pipeline_assets.home import Home
 from pipeline_assets.sql import literal, with_sql
+
+if TYPE_CHECKING:
+    from pipeline_assets.declarations.sources import Source
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class BusinessContext:
     monitoring: Monitoring = field(default_factory=Monitoring)
     running: Running = field(default_factory=Running)
     alerts: Alerts = field(default_factory=Alerts)
+    sources: "Sequence[Source]" = ()
 
     @property
     def materials(self) -> Path:

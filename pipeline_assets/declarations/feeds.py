@@ -14,6 +14,7 @@ from pipeline_assets.declarations.columns import (
     Column,
     Day,
     Exact,
+    Name,
     Note,
     Number,
     Person,
@@ -243,6 +244,11 @@ class Feed:
     @cached_property
     def references(self) -> list[Reference]:
         return [column for column in self.columns if isinstance(column, Reference)]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The columns that aliases apply to."""
+        return [column.name for column in self.stored if isinstance(column, Name)]
 
     @cached_property
     def stamp(self) -> Time | None:

@@ -3,7 +3,7 @@
 import tomllib
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
@@ -14,8 +14,13 @@ from pipeline_assets.declarations.settings import Alerts, Layout, Monitoring, Ru
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.home import Home, read_source
 from pipeline_assets.ingest.layouts import columns_named_by, layout_target
+from pipeline_assets.readers.limits import TABLE_SUFFIXES
+
+if TYPE_CHECKING:
+    from pipeline_assets.declarations.sources import Source
 
 SHARED_SECTIONS: dict[str, type[BaseModel]] = {"monitoring": Monitoring, "running": Running, "alerts": Alerts}
+_LISTS = ("layouts", "sources")
 
 
 class Project:
@@ -43,6 +48,7 @@ class Project:
         }
         settings = sections.get(name) or business.settings.model_construct()
         layouts = sections.get("layouts", [])
+        shared["sources"] = [source for source in sections.get("sources", []) if source.feed.startswith(f"{name}/")]
         return BusinessContext(name, business, self.folders[name], package, self.home, settings, layouts, **shared)
 
     @cached_property
@@ -54,20 +60,38 @@ class Project:
             raise UsageError(f"In {self.home.settings}: {error}") from None
 
     def _section(self, name: str, given: Any) -> Any:
+        if name in _LISTS and not isinstance(given, list):
+            raise UsageError(f"each {name.removesuffix('s')} starts with [[{name}]], in double brackets.")
+        if name == "sources":
+            return self._sources(given)
         if name == "layouts":
-            if not isinstance(given, list):
-                raise UsageError("each layout starts with [[layouts]], in double brackets.")
             return [self._layout(entry, f"[[layouts]] number {number}") for number, entry in enumerate(given, 1)]
         if name in SHARED_SECTIONS:
             return validated(SHARED_SECTIONS[name], given, f"[{name}]")
         if name in self.folders:
             return validated(load_business(self.folders[name])[1].settings, given, f"[{name}]")
-        raise UsageError(f"{name} is not a section. {suggest(name, [*self.folders, 'layouts', *SHARED_SECTIONS])}")
+        raise UsageError(f"{name} is not a section. {suggest(name, [*self.folders, *_LISTS, *SHARED_SECTIONS])}")
 
     def _layout(self, given: Any, place: str) -> Layout:
         layout = validated(Layout, given, place)
         _check_layout(layout, self._feed(layout.feed, place), place)
         return layout
+
+    def _sources(self, entries: list[Any]) -> "list[Source]":
+        from pipeline_assets.declarations.sources import Source
+
+        sources: dict[str, Source] = {}
+        for number, given in enumerate(entries, 1):
+            source = validated(Source, given, place := f"[[sources]] number {number}")
+            if parent := self._feed(source.feed, place).parent:
+                raise UsageError(f"{place}: {source.feed} has no files of its own. Fetch into {parent.folder}.")
+            try:
+                source.check(TABLE_SUFFIXES)
+            except UsageError as mistake:
+                raise UsageError(f"{place}: {mistake}") from None
+            if sources.setdefault(source.path.casefold(), source) is not source:
+                raise UsageError(f"{place} would share the folder {source.path} with another. Give each its own name.")
+        return list(sources.values())
 
     def _feed(self, path: str, place: str) -> Feed:
         business = path.partition("/")[0]

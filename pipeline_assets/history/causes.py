@@ -7,7 +7,6 @@ from typing import NamedTuple
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.history.comparison import EARLIER, PLACE, TwoRuns
 from pipeline_assets.sql import literal
-from pipeline_assets.staging.aliases import name_columns
 from pipeline_assets.staging.fixes.state import FixState, read_standings
 from pipeline_assets.staging.tables import old_sql
 from pipeline_assets.storage.table_state import read_sources, read_states
@@ -87,7 +86,7 @@ def _fix_causes(runs: TwoRuns, feed: Feed, file: int, line: int) -> list[Cause]:
 
 def _alias_causes(runs: TwoRuns, feed: Feed) -> list[Cause]:
     then, now = ({*read_sources(side).items()} for side in (runs.before, runs.after))
-    if not name_columns(feed) or not runs.after.value("select 1 from row_changes limit 1"):
+    if not feed.names or not runs.after.value("select 1 from row_changes limit 1"):
         return []
     changes = [*((one, "") for one in sorted(now - then)), *((one, ", which was undone") for one in sorted(then - now))]
     return [Cause(None, f"{name} as {other}{end}") for (name, other), end in changes if name.startswith(ALIAS_OF)]

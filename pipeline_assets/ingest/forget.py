@@ -26,11 +26,13 @@ def versions_of(
     raise UsageError(f"{source_file} was never loaded. {hint if len(hint) < 300 else 'See `pipeline status`.'}")
 
 
-def forget(warehouse: Warehouse, context: BusinessContext, source_file: str, number: int | None = None) -> int:
+def forget(
+    warehouse: Warehouse, context: BusinessContext, source_file: str, number: int | None = None, undo: bool = False
+) -> int:
     """Marks the file's versions, and returns how many there are. The next run acts on the marks."""
     feed, versions = versions_of(warehouse, context, source_file, number)
     for version in versions:
-        version.is_forgotten = True
+        version.is_forgotten = not undo
     save_versions(warehouse, feed, versions)
     mark_stale(warehouse, [f"raw_{feed.suffix}"])
     return len(versions)

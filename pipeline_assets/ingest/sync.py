@@ -128,7 +128,10 @@ class FolderSync:
     def _read_superseded(self, quiet_seconds: float) -> list[tuple[SourceFile, str]]:
         """Reads the versions that were kept aside, in their order, and gives each with its hash."""
         read = []
-        for file in (file for file in self.folder.superseded if file.age_seconds >= quiet_seconds):
+        for file in self.folder.superseded:
+            if file.age_seconds < quiet_seconds:  # As in an erasure, which reads nothing.
+                self.unfinished.append(file.source_file)
+                continue
             if self.folder.was_read(file):  # Only a refusal is worth another try.
                 known = _version_with(self.history.get(file.source_file, []), file.sha256())
                 if not (known and known.refusal):
@@ -155,7 +158,6 @@ class FolderSync:
         done = {file.superseded_by.id for file, _ in read if file.superseded_by}
         folder.arrivals_read = ids & (folder.arrivals_read | done)
         save_arrivals_read(self.warehouse, self.feed, folder.arrivals_read)
-        needed += [file for file in folder.superseded if not folder.was_read(file)]
         self.stored_arrivals = ids - {one.id for file in needed for one in (file.arrival, file.superseded_by) if one}
 
     def _read_new_files(self, quiet_seconds: float) -> None:

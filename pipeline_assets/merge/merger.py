@@ -1,7 +1,7 @@
 """Taking a feed's files one by one: each against its earlier version, and then against the files that it overlaps."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -10,7 +10,7 @@ from functools import partial
 import duckdb
 
 from pipeline_assets.decisions.answers import Answers
-from pipeline_assets.decisions.questions import PROOF, Question
+from pipeline_assets.decisions.questions import PROOF, SENDER, Question
 from pipeline_assets.merge.comparison import TWINS, Comparison
 from pipeline_assets.merge.dispositions import Dispositions
 from pipeline_assets.merge.doubts import OverlapDoubt, VersionDoubt
@@ -22,6 +22,7 @@ from pipeline_assets.merge.overlaps.pair import OverlapPair
 from pipeline_assets.merge.overlaps.rules import OverlapRules
 from pipeline_assets.merge.questions import Decisions, Held
 from pipeline_assets.merge.repeated_sheets import REPEATED_SHEET, may_repeat_a_sheet, settle_repeated_sheets
+from pipeline_assets.merge.senders import Senders
 from pipeline_assets.merge.versions.pair import VersionPair
 from pipeline_assets.merge.versions.rules import VersionRules
 from pipeline_assets.merge.within_file import (
@@ -64,7 +65,7 @@ class Merger:
         self.counted_before = {sheet.file_id for sheet in self.merged_before}
         self.likeness = Likeness(feed)
         self.comparison = Comparison(store, self.likeness)
-        self.dispositions = Dispositions(warehouse, feed, sheets)
+        self.dispositions, self.senders = Dispositions(warehouse, feed, sheets), Senders(store, sheets)
         self.unique_days: set[date] = set()
         """Days on which no key can repeat, since one file has them and its keys were just probed."""
 
@@ -85,6 +86,16 @@ class Merger:
             self.unique_days = {day for file in new if file.is_in_force for day in file.days if holders[day] == 1}
         return late_originals | questions
 
+    def questions_without_records(self, versions: Iterable[Version]) -> dict[int, Question]:
+        """A file that has nothing to merge can still withdraw records, by the rows that `keep` leaves out."""
+        questions = {}
+        for file in (File(version, [], "") for version in versions if not version.records):
+            try:
+                self.senders.guard_keys(file, Decisions(self.answers, file))
+            except Held as held:
+                questions[file.version.id] = held.question
+        return questions
+
     def _is_earlier_merge_valid(self) -> bool:
         """Whether all that was merged is as it was, with the same order and answers, and nothing goes before it."""
         merged = [file for file in self.files if file.merged_as]
@@ -102,7 +113,7 @@ class Merger:
 
     def _dependencies(self, file: File) -> set[str]:
         """Its logical file and the ids of its answers. If they change, it is merged again."""
-        given = self.answers.given(file.version, [*VersionDoubt, *OverlapDoubt, REPEATED_SHEET, PROOF])
+        given = self.answers.given(file.version, [*VersionDoubt, *OverlapDoubt, REPEATED_SHEET, PROOF, SENDER])
         always = self.answers.given_always(PROOF, file.version)
         return {file.logical_file, *(answer.id for answer in filter(None, [*given, always]))}
 
@@ -145,6 +156,7 @@ class Merger:
 
     def _merge_or_undo(self, file: File, position: int) -> None:
         decisions, earlier = Decisions(self.answers, file), self.merged[self._logical_file(file)]
+        self.senders.guard_keys(file, decisions)
         file.is_being_merged = True
         has_sheets = may_repeat_a_sheet(self.comparison, file)
         if earlier or has_sheets or self.feed.withdraws == "all" or self.neighbours.of(file, []):
@@ -170,6 +182,7 @@ class Merger:
         pair, action = VersionPair(self.comparison, file, earlier), "first"
         if pair.base:
             action, endings = VersionRules(pair, decisions, partial(self._is_referred_to, file)).verdict()
+            self.senders.guard_endings(file, decisions, endings)
             revivals = self.dispositions.revivals
             if action not in ("add", "older", "period"):
                 unchanged = f"select new.sheet_id, new.line, old.since from {TWINS}"
@@ -189,6 +202,7 @@ class Merger:
         for other in self.neighbours.of(file, compared):
             overlap = OverlapRules(OverlapPair(self.comparison, file, other), decisions, self.by_id, self.merged)
             if file.is_in_force and (overlapping := overlap.endings()):
+                self.senders.guard_endings(file, decisions, overlapping)
                 self.dispositions.record(overlapping, file.sheet_ids[0])
 
     def _note_news(self, file: File, action: str) -> None:

@@ -1,4 +1,4 @@
-"""A business's tables as assets. One op builds any subset of them, and publishes them together."""
+"""A business's sources and tables as assets. One op fetches and builds any of them, and publishes them together."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,6 +19,8 @@ from pipeline_assets.orchestration.erasing import erase_history
 from pipeline_assets.orchestration.materializations import materializations
 from pipeline_assets.orchestration.questions import questions_markdown
 from pipeline_assets.orchestration.resource import WarehouseResource, resource_key
+from pipeline_assets.orchestration.sources.results import fetch_selected
+from pipeline_assets.orchestration.sources.specs import source_checks, source_key, source_specs
 from pipeline_assets.orchestration.specs import asset_key, check_specs
 from pipeline_assets.orchestration.unreported import Partitions, backlogs
 from pipeline_assets.progress import every_few_seconds
@@ -40,8 +42,9 @@ def business_assets(business: BusinessContext, graph: Graph, specs: Sequence[dg.
     Dagster looks up the partitions of such inputs, which fails in a run that has no partition. It would also split
     the op around a blocking check of somebody else's, and the tables would no longer be published together.
     """
-    keys = {f"table_{spec.key.path[-1]}": spec.key for spec in specs}
-    checks = {f"check_{check.asset_key.path[-1]}__{check.name}": check for check in check_specs(business, graph)}
+    all_specs, all_checks = [*source_specs(business), *specs], [*source_checks(business), *check_specs(business, graph)]
+    keys = {f"table_{spec.key.path[-1]}": spec.key for spec in all_specs}
+    checks = {f"check_{check.asset_key.path[-1]}__{check.name}": check for check in all_checks}
 
     @dg.op(
         name=business.name,
@@ -52,13 +55,16 @@ def business_assets(business: BusinessContext, graph: Graph, specs: Sequence[dg.
         resource: WarehouseResource = getattr(context.resources, resource_key(business))
         with _as_failure(), alerting(business, context.log.warning):
             current = resource.business()
-            if context.selected_asset_keys:
-                yield from _materialize(context, current, partitions_of(specs), config)
+            unfetched = yield from fetch_selected(context, business, current)
+            if context.selected_asset_keys & {spec.key for spec in specs}:
+                yield from _materialize(context, current, partitions_of(specs), config, unfetched)
+            elif unfetched:
+                raise _failure(business, unfetched, [])
             yield from checks_run_alone(context, current)
 
     return dg.AssetsDefinition(
         node_def=tables,
-        specs=specs,
+        specs=all_specs,
         keys_by_input_name={},
         keys_by_output_name=keys,
         check_specs_by_output_name=checks,
@@ -71,10 +77,14 @@ def refresh_job(business: BusinessContext, names: Iterable[str]) -> Any:
     """Run with no partition, it builds every stale day."""
     return dg.define_asset_job(
         f"refresh_{business.name}",
-        selection=dg.AssetSelection.assets(*(asset_key(business, name) for name in names)),
+        selection=dg.AssetSelection.assets(*all_keys(business, names)),
         description=f"Brings the tables of {business.name} up to date.",
         executor_def=dg.in_process_executor,
     )
+
+
+def all_keys(business: BusinessContext, tables: Iterable[str]) -> list[dg.AssetKey]:
+    return [*(source_key(business, one) for one in business.sources), *(asset_key(business, name) for name in tables)]
 
 
 def partitions_of(specs: Iterable[dg.AssetSpec]) -> Partitions:
@@ -104,10 +114,18 @@ def _request(
 
 
 def _materialize(
-    context: dg.AssetExecutionContext, business: BusinessContext, partitions: Partitions, config: BuildConfig
+    context: dg.AssetExecutionContext,
+    business: BusinessContext,
+    partitions: Partitions,
+    config: BuildConfig,
+    unfetched: list[str],
 ) -> Iterator[Any]:
     """Nothing is yielded before all is published, so whatever runs downstream reads this run's tables."""
-    graph, log, names = graph_of(business), context.log, {key.path[-1] for key in context.selected_asset_keys}
+    graph, log, names = (
+        graph_of(business),
+        context.log,
+        {key.path[-1] for key in context.selected_asset_keys} & set(partitions),
+    )
     if gone := sorted(names - graph.keys()):
         raise PipelineError(f"{business.name} no longer has a table {gone[0]}. Reload the definitions.")
     request = _request(context, business, selected := [name for name in graph if name in names], config.rebuild)
@@ -125,7 +143,7 @@ def _materialize(
             if name in owed and name not in held_back and (result.kind is not RunKind.FAILED or owed[name].is_news):
                 yield from materializations(context, warehouse, graph, name, owed[name], request.days)
             yield from published_checks(context, warehouse, graph[name], result)
-    if errors := result.errors(with_all_behind(business, selected)):
+    if errors := [*unfetched, *result.errors(with_all_behind(business, selected))]:
         headline = "published nothing" if result.kind is RunKind.FAILED else "was published, but needs attention"
         raise _failure(business, [f"{business.name} {headline}.", *errors], result.questions)
 

@@ -1,5 +1,7 @@
-"""What starts runs by itself: a daily schedule and a file sensor for each business. Both are on by default."""
+"""What starts a business's runs by itself: a daily schedule, and sensors for files and sources. All start on."""
 
+import json
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +12,9 @@ from pipeline_assets.engine.error_messages import explained
 from pipeline_assets.engine.plan import has_data
 from pipeline_assets.engine.project import Project
 from pipeline_assets.errors import PipelineError
-from pipeline_assets.orchestration.assets import UNATTENDED_TAG
+from pipeline_assets.orchestration.assets import UNATTENDED_TAG, all_keys
 from pipeline_assets.orchestration.crashes import LAUNCHED, fail_dead_runs, has_crashed
+from pipeline_assets.orchestration.sources.specs import minutes_between_fetches, source_key
 from pipeline_assets.orchestration.specs import asset_key
 from pipeline_assets.orchestration.unreported import Partitions, backlogs
 from pipeline_assets.progress import no_op
@@ -44,10 +47,12 @@ def daily_schedule(business: BusinessContext, job: Any, known: Partitions) -> dg
         cron_schedule=f"0 {settings.schedule_hour} * * *",
         execution_timezone=settings.schedule_timezone or settings.timezone,
         default_status=dg.DefaultScheduleStatus.RUNNING,
-        description="Builds whatever is stale, whichever days it is for.",
+        description="Fetches any sources, and builds whatever is stale, whichever days it is for.",
     )
     def schedule(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         fail_dead_runs(context.instance, business.home)
+        if business.sources:  # What is stale shows only after the fetch.
+            return _unattended(all_keys(business, known))
         work = _find_work(context.instance, business, known, can_wait=False)
         return work.request if isinstance(work, _Work) else work
 
@@ -82,6 +87,32 @@ def file_sensor(business: BusinessContext, job: Any, known: Partitions) -> dg.Se
             )
         context.update_cursor(f"{work.inputs} {attempts + 1}")
         return work.request
+
+    return sensor
+
+
+def source_sensor(business: BusinessContext, job: Any) -> dg.SensorDefinition:
+    seconds = {source.path: 60 * minutes_between_fetches(business, source) for source in business.sources}
+
+    @dg.sensor(
+        name=f"{business.name}_sources",
+        job=job,
+        minimum_interval_seconds=SENSOR_SECONDS,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        description="Fetches each source every fetch_minutes.",
+    )
+    def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        """Its cursor has when each source was last asked for."""
+        fail_dead_runs(context.instance, business.home)
+        if context.instance.get_run_records(dg.RunsFilter(job_name=job.name, statuses=_UNDER_WAY), limit=1):
+            return dg.SkipReason("A fetch is under way.")
+        asked, now = json.loads(context.cursor or "{}"), time.time()
+        # A clock that was set back makes a source due too.
+        due = [s for s in business.sources if not 0 <= now - asked.get(s.path, 0) < seconds[s.path]]
+        if not due:
+            return dg.SkipReason("No source is due.")
+        context.update_cursor(json.dumps({s.path: now if s in due else asked[s.path] for s in business.sources}))
+        return dg.RunRequest(run_config=_QUIET, asset_selection=[source_key(business, source) for source in due])
 
     return sensor
 
@@ -122,7 +153,8 @@ def _find_work(
         return _NOTHING_STALE
     if work.waits_for:
         return dg.SkipReason(f"Waiting for {work.waits_for}, which may still be being copied.")
-    selection = [asset_key(business, name) for name in known if name in steps]
-    return _Work(
-        dg.RunRequest(run_config=_QUIET, asset_selection=selection, tags={UNATTENDED_TAG: "true"}), work.inputs
-    )
+    return _Work(_unattended([asset_key(business, name) for name in known if name in steps]), work.inputs)
+
+
+def _unattended(selection: list[dg.AssetKey]) -> dg.RunRequest:
+    return dg.RunRequest(run_config=_QUIET, asset_selection=selection, tags={UNATTENDED_TAG: "true"})

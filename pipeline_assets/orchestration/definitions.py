@@ -13,20 +13,21 @@ from pipeline_assets.engine.project import Project
 from pipeline_assets.errors import UsageError
 from pipeline_assets.home import Home
 from pipeline_assets.orchestration.assets import business_assets, partitions_of, refresh_job
-from pipeline_assets.orchestration.automation import daily_schedule, file_sensor
+from pipeline_assets.orchestration.automation import daily_schedule, file_sensor, source_sensor
 from pipeline_assets.orchestration.crashes import crash_sensor
 from pipeline_assets.orchestration.fixes import fixing_jobs
 from pipeline_assets.orchestration.inspection.days import loaded_days
 from pipeline_assets.orchestration.inspection.outline import businesses_in_use
 from pipeline_assets.orchestration.questions import decide_job
 from pipeline_assets.orchestration.resource import warehouse_resources
+from pipeline_assets.orchestration.sources.specs import fetch_job
 from pipeline_assets.orchestration.specs import asset_specs
 
 
 def build_definitions(home: str | os.PathLike[str], businesses: Sequence[str] | None = None) -> dg.Definitions:
     """Definitions to merge with your own. They set no executor, and each name in them has its business's in it.
 
-    With no `businesses`, they cover those that the home has files, or a folder in `businesses/`, for.
+    With no `businesses`, they cover those that the home has files, sources or a folder in `businesses/`, for.
     """
     if isinstance(businesses, str):
         raise UsageError(f'businesses is a list, as in businesses=["{businesses}"].')
@@ -50,10 +51,15 @@ def _definitions_of(business: BusinessContext) -> dg.Definitions:
         asset_specs(business, graph, catalog_of(graph), loaded_days(business, graph)),
         refresh_job(business, graph),
     )
+    fetching = [fetch_job(business)] if business.sources else []
     return dg.Definitions(
         assets=[business_assets(business, graph, specs)],
-        jobs=[job, decide_job(business), *fixing_jobs(business)],
+        jobs=[job, decide_job(business), *fixing_jobs(business), *fetching],
         schedules=[daily_schedule(business, job, partitions_of(specs))],
-        sensors=[file_sensor(business, job, partitions_of(specs)), crash_sensor(business)],
+        sensors=[
+            file_sensor(business, job, partitions_of(specs)),
+            crash_sensor(business),
+            *(source_sensor(business, one) for one in fetching),
+        ],
         resources=warehouse_resources(business),
     )

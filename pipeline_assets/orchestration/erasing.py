@@ -65,7 +65,9 @@ def _touches(instance: dg.DagsterInstance, run: dg.DagsterRun, business: str) ->
     keys = {*(run.asset_selection or ()), *(check.asset_key for check in run.asset_check_selection or ())}
     if run.execution_plan_snapshot_id:
         keys |= instance.get_execution_plan_snapshot(run.execution_plan_snapshot_id).asset_selection
-    return run.job_name in (f"refresh_{business}", f"decide_{business}") or any(key.path[0] == business for key in keys)
+    return run.job_name in (f"refresh_{business}", f"decide_{business}", f"fetch_{business}") or any(
+        key.path[0] == business for key in keys
+    )
 
 
 if __name__ == "__main__":  # The service starts it so, with a home, a business and the folders of Dagster's storage.

@@ -7,7 +7,6 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.orchestration.forms import form_job, form_link
 from pipeline_assets.service.books import Books
-from pipeline_assets.staging.aliases import name_columns
 from pipeline_assets.staging.fixes.offers import columns_at_fault, place_of
 from pipeline_assets.storage.connection import Row
 
@@ -53,7 +52,7 @@ def _alias(books: Books, config: AliasConfig) -> None:
 
 def fixing_jobs(business: BusinessContext) -> list[dg.JobDefinition]:
     jobs = [form_job(business, "fix", "mend", FixConfig, _fix, "Gives a row other values, or drops it.")]
-    if any(map(name_columns, business.business.feeds)):
+    if any(feed.names for feed in business.business.feeds):
         jobs.append(form_job(business, "alias", "rename", AliasConfig, _alias, "Merges two spellings of a name."))
     return jobs
 

@@ -9,9 +9,11 @@ import dagster as dg
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.engine.catalog import Entry, Lineage, column_lineage, documented_columns
 from pipeline_assets.engine.graph import Graph, upstream_of
+from pipeline_assets.fetch.health import feed_of
 from pipeline_assets.formatting import markdown_text
 from pipeline_assets.orchestration.inspection.code import Code, code_of
 from pipeline_assets.orchestration.inspection.days import DayRange
+from pipeline_assets.orchestration.sources.specs import source_key
 from pipeline_assets.storage.check_results import Level
 
 
@@ -35,7 +37,7 @@ def asset_specs(
         specs.append(
             dg.AssetSpec(
                 asset_key(context, name),
-                deps=[asset_key(context, source) for source in _shown_inputs(graph, name)],
+                deps=[*(asset_key(context, table) for table in _shown_inputs(graph, name)), *_sources(context, name)],
                 description=step.table.description,
                 group_name=context.name,
                 kinds={"html"} if name == "report" else {"duckdb"},
@@ -111,6 +113,10 @@ def _shown_inputs(graph: Graph, name: str) -> list[str]:
     inputs = graph[name].inputs
     implied = upstream_of(graph, inputs) if name in ("raw_files", "report") else []
     return [source for source in inputs if source not in implied]
+
+
+def _sources(context: BusinessContext, name: str) -> list[dg.AssetKey]:
+    return [source_key(context, one) for one in context.sources if name == f"raw_{feed_of(context, one).suffix}"]
 
 
 def _freshness(context: BusinessContext, graph: Graph, name: str) -> dg.FreshnessPolicy | None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from typing import TYPE_CHECKING
 
 from pipeline_assets.decisions.questions import Question, read_questions
 from pipeline_assets.declarations.context import BusinessContext
@@ -16,6 +17,9 @@ from pipeline_assets.storage.ledger import RAW_FILES, UNKNOWN_COLUMNS, file_coun
 from pipeline_assets.storage.staged_sheets import sheets_of
 from pipeline_assets.storage.table_state import Failure, read_failures, read_states
 from pipeline_assets.storage.watermarks import watermark
+
+if TYPE_CHECKING:
+    from pipeline_assets.fetch.health import SourceStatus
 
 _WITH_EARLIER_VERSION = f"""
 select source_file from ({RAW_FILES}) group by source_file
@@ -48,6 +52,7 @@ class Status:
     """Why the last run published nothing, if so. The tables are then those of the run before."""
     with_earlier_version: list[str] = field(default_factory=list)
     """The held and refused files of which another version counts."""
+    sources: "list[SourceStatus]" = field(default_factory=list)
 
     def meanwhile(self, source_file: str) -> str:
         """What counts while a file is held or refused."""
@@ -82,7 +87,16 @@ def status_of(warehouse: Warehouse, context: BusinessContext, in_full: bool = Tr
         [question for questions in read_questions(warehouse).values() for question in questions],
         read_failures(warehouse),
         warehouse.column(_WITH_EARLIER_VERSION) if is_any_waiting else [],
+        sources_of(context),
     )
+
+
+def sources_of(context: BusinessContext) -> "list[SourceStatus]":
+    if not context.sources:
+        return []
+    from pipeline_assets.fetch.health import source_status
+
+    return [source_status(context, source) for source in context.sources]
 
 
 def _feed_status(warehouse: Warehouse, context: BusinessContext, feed: Feed, in_full: bool) -> FeedStatus:

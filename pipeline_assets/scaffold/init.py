@@ -28,6 +28,12 @@ _LAYOUT = """\
 # decimal = ","
 # timezone = "Europe/Paris"
 # stamps = "end"
+
+# Where to fetch a feed's files from. A password goes in the environment, never here.
+# [[sources]]
+# feed = "mill/mill1"
+# url = "sftp://mill1@example.org/exports/*.csv"
+# password_env = "MILL1_PASSWORD"
 """
 _PRIVATE = "/.cache/\n/.dagster/\n/.mask-key\n/reports/\n/warehouse/\n__pycache__/\n"
 

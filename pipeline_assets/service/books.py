@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from pipeline_assets.decisions.aliases import Alias
 from pipeline_assets.decisions.fixes import Fix, Place
+from pipeline_assets.decisions.grants import Grant
 from pipeline_assets.decisions.questions import Question
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.engine.error_messages import explained
@@ -21,12 +22,13 @@ from pipeline_assets.metrics.compiler import metric_catalog, metrics_sql
 from pipeline_assets.metrics.queries import MetricCatalog, MetricQuery, as_day, as_list
 from pipeline_assets.progress import Logger, Progress, no_op
 from pipeline_assets.quality.status import Status, status_of
+from pipeline_assets.service.access import LOCAL_URL, Invitation, in_force, invite, revoke
 from pipeline_assets.service.dagster_storage import finish_erasing
 from pipeline_assets.service.deciding.author import author, storable
 from pipeline_assets.service.exports import Answer, export
-from pipeline_assets.service.files import add_file, source_file_of
+from pipeline_assets.service.files import add_file, feed_in, source_file_of
 from pipeline_assets.service.reading import for_users_sql, in_todays_format
-from pipeline_assets.service.running import RunOptions, RunResult, run_stale
+from pipeline_assets.service.running import RunOptions, RunResult, fetch, fetch_and_run
 from pipeline_assets.sql import all_of
 from pipeline_assets.storage.drafts import amending, drafting
 from pipeline_assets.storage.history import restatements_sql, runs_sql
@@ -37,6 +39,7 @@ from pipeline_assets.wording import listed
 if TYPE_CHECKING:
     import polars as pl
 
+    from pipeline_assets.fetch.fetcher import Fetched
     from pipeline_assets.history.diff import Changes
     from pipeline_assets.report.saved import SavedPage
     from pipeline_assets.report.view import Overview, View
@@ -45,6 +48,9 @@ if TYPE_CHECKING:
     from pipeline_assets.service.deciding.taking_back import Decision
     from pipeline_assets.service.erase import ErasurePlan
     from pipeline_assets.service.model_tests.run import CaseResult
+    from pipeline_assets.service.sending.fates import Fate
+    from pipeline_assets.service.sending.lines import FileContents, SourceLine
+    from pipeline_assets.service.sending.receiving import Receipt
     from pipeline_assets.trace.tracer import Trace
 
 PathLike = str | os.PathLike[str]
@@ -142,18 +148,94 @@ class Books:
         return add_file(self.context, feed, Path(file))
 
     @explained()
+    def feeds_for(self, name: str, content: BinaryIO) -> list[str]:
+        """The folders that a file could belong in, by its header."""
+        from pipeline_assets.service.sending.receiving import feeds_that_fit
+
+        return [feed.folder for feed in feeds_that_fit(self.context, name, content)]
+
+    @explained()
+    def receive(self, feed: str, name: str, content: BinaryIO, *, in_own_folder: bool = False) -> "Receipt":
+        """Like `add_file`, for an open file that somebody has sent. A sender's goes to a folder of their own."""
+        from pipeline_assets.service.sending.receiving import receive
+
+        return receive(context := self.context, feed_in(context, feed), name, content, author(self.by), in_own_folder)
+
+    @explained()
+    def fates(self, receipts: "Sequence[Receipt]") -> "list[Fate]":
+        """How these files have fared."""
+        from pipeline_assets.service.sending.fates import fates_of
+
+        with published_state(context := self.context, self.log) as warehouse:
+            return fates_of(warehouse, context, receipts)
+
+    @explained()
+    def files(self, folder: str = "", skip: int = 0, most: int = 50) -> "list[Fate]":
+        """The same of the newest files, or of those in a folder such as `sales/North`."""
+        from pipeline_assets.service.sending.fates import latest_fates
+
+        with published_state(context := self.context, self.log) as warehouse:
+            return latest_fates(warehouse, context, f"{self.business}/{folder}".rstrip("/") + "/", skip, most)
+
+    @explained()
+    def contents(self, file: str, version: int | None = None, part: int = 1) -> "FileContents":
+        """A file's rows as they were read, 200 in a part. They are there while it is held, too."""
+        from pipeline_assets.service.sending.lines import file_contents
+
+        with in_todays_format(context := self.context, self.log) as warehouse:
+            return file_contents(warehouse, context, source_file_of(self.home, file), version, part)
+
+    @explained()
+    def lines(self, place: str, *, sheet: str = "", version: int | None = None, day: Day = None) -> "list[SourceLine]":
+        """The row at a place. If several versions of its file still count, `day` tells which is meant."""
+        from pipeline_assets.service.sending.lines import source_lines
+
+        with in_todays_format(context := self.context, self.log) as warehouse:
+            return source_lines(warehouse, context, self._place(place, sheet, version), as_day(day))
+
+    @explained()
+    def invite(self, name: str, *, feed: str = "", token: bool = False, url: str = LOCAL_URL) -> Invitation:
+        """A link to the app, or a token for a script. With a `feed`, they may only send files to that."""
+        return invite(self.context, name, feed, token, url)
+
+    @explained()
+    def revoke(self, name: str) -> None:
+        revoke(self.context, name)
+
+    @explained()
+    def access(self) -> list[Grant]:
+        """The links, sessions and tokens that are in force."""
+        return in_force(self.context)
+
+    @explained()
+    def fetch(self) -> "list[Fetched]":
+        """Copies what is new at each source into `materials/`. A source's failure is in its result."""
+        return fetch(self.context, self.log, self.progress)
+
+    @explained()
     def run(
-        self, *, reports: bool = True, rebuild: bool = False, select: Names = (), dry_run: bool = False
+        self,
+        *,
+        reports: bool = True,
+        rebuild: bool = False,
+        select: Names = (),
+        dry_run: bool = False,
+        offline: bool = False,
+        unattended: bool = False,
     ) -> RunResult:
-        """Builds what is stale. A held file or a failed check is in the result, and is not raised."""
-        context, options = self.context, RunOptions(reports, rebuild, as_list(select), dry_run)
-        result = run_stale(context, options, self.caller, self.log, self.progress)
+        """Fetches, and builds what is stale. A held file or a failed check is in the result, and is not raised.
+
+        An `unattended` run leaves a file that may still be being copied, as a schedule does.
+        """
+        context, options = self.context, RunOptions(reports, rebuild, as_list(select), dry_run, offline, unattended)
+        result = fetch_and_run(context, options, self.caller, self.log, self.progress)
         finish_erasing(context)
         return result
 
     @explained()
     def status(self) -> Status:
-        with in_todays_format(context := self.context, self.log) as warehouse:
+        has_only_sources = (context := self.context).sources and not context.database.exists()
+        with (published_state if has_only_sources else in_todays_format)(context, self.log) as warehouse:
             return status_of(warehouse, context)
 
     def page(self) -> "Overview | None":
@@ -202,14 +284,14 @@ class Books:
             answer_question(context, question, answer.lower(), always, storable(warehouse, context)(author(self.by)))
 
     @explained()
-    def expect(self, file: str, /, **totals: object) -> None:
+    def expect(self, file: str, version: int | None = None, /, **totals: object) -> None:
         """What a file adds up to on paper, such as `amount="1234.50"` or `rows=40`. The next run holds it to that."""
         from pipeline_assets.service.deciding.answers import expect_totals
 
         with (in_todays_format if (context := self.context).database.exists() else published_state)(
             context, self.log
         ) as warehouse:
-            expect_totals(warehouse, context, source_file_of(self.home, file), totals, author(self.by))
+            expect_totals(warehouse, context, source_file_of(self.home, file), version, totals, author(self.by))
 
     @explained()
     def fix(
@@ -296,12 +378,12 @@ class Books:
         return take_back(self.context, decision_id)
 
     @explained()
-    def forget(self, file: str, version: int | None = None) -> int:
+    def forget(self, file: str, version: int | None = None, *, undo: bool = False) -> int:
         """Stops a file from counting, from the next run until its bytes change. Gives how many versions it has."""
         from pipeline_assets.ingest.forget import forget
 
         with amending(context := self.context, self.log) as warehouse:
-            return forget(warehouse, context, source_file_of(self.home, file), version)
+            return forget(warehouse, context, source_file_of(self.home, file), version, undo)
 
     @explained()
     def erase(
@@ -347,11 +429,24 @@ class Books:
 
     def save(self, sql: str, file: PathLike) -> None:
         """The same as a .csv, .xlsx, .parquet or .json file."""
+        path = self._outside(file)
+        with self.stream(sql) as answer:
+            export(answer, path)
+
+    @explained()
+    def export(self, file: PathLike, first: Day = None, last: Day = None) -> dict[str, int]:
+        """The accountant's workbook, for the days from `first` to `last`. Gives each sheet's count of rows."""
+        from pipeline_assets.service.workbook import export_workbook
+
+        path, days = self._outside(file), (as_day(first), as_day(last))
+        with in_todays_format(context := self.context, self.log) as warehouse:
+            return export_workbook(warehouse, context, path, days)
+
+    def _outside(self, file: PathLike) -> Path:
         ours = self.home.database(self.business).parent, self.home.materials
         if any(map(Path(file).resolve().is_relative_to, ours)):
-            raise UsageError("-o can't write into warehouse/ or materials/. Choose another folder.")
-        with self.stream(sql) as answer:
-            export(answer, Path(file))
+            raise UsageError("You can't write into warehouse/ or materials/. Choose another folder.")
+        return Path(file)
 
     def metrics(
         self, *names: str, by: Names = (), where: Mapping[str, object] = {}, first: Day = None, last: Day = None

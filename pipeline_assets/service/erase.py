@@ -9,12 +9,14 @@ from itertools import chain
 from pipeline_assets.decisions.aliases import ALIASES, Alias
 from pipeline_assets.decisions.answers import Answer, edit_answers, rename_in_answers
 from pipeline_assets.decisions.fixes import FIXES, Fix
+from pipeline_assets.decisions.grants import GRANTS
 from pipeline_assets.declarations.columns import Column, Number
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.engine.build import ERASE, Run
 from pipeline_assets.engine.outcomes import Purge, Request
 from pipeline_assets.errors import PipelineError, UsageError
+from pipeline_assets.fetch.fetcher import redact_notes
 from pipeline_assets.ingest.discovery import discover_files
 from pipeline_assets.ingest.forget import versions_of
 from pipeline_assets.ingest.pii.mask_key import verified_key
@@ -75,6 +77,11 @@ def carry_out(draft: Draft, plan: ErasurePlan, progress: Progress) -> None:
     with FIXES.editing(context.home, fixes_left), ALIASES.editing(context.home, aliases_left):
         _rebuild(draft, plan, progress)
     _erase_from_answers(context, plan)
+    GRANTS.edit(
+        context.home, lambda grants: [g for g in grants if g.business != context.name or text(g.name) == g.name]
+    )
+    for source in context.sources:
+        redact_notes(context, source, text)
 
 
 def _rebuild(draft: Draft, plan: ErasurePlan, progress: Progress) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,6 +23,7 @@ from pipeline_assets.storage.history import Restatement
 from pipeline_assets.storage.snapshots import empty_warehouse, published_state
 
 if TYPE_CHECKING:
+    from pipeline_assets.fetch.fetcher import Fetched
     from pipeline_assets.history.diff import Changes
 
 
@@ -48,6 +49,8 @@ class RunResult:
     """What a dry run would change."""
     report: Path | None = None
     """The owner's page, if this run wrote it."""
+    fetched: "list[Fetched]" = field(default_factory=list)
+    """What each source gave, if the run fetched."""
 
     @property
     def published(self) -> bool:
@@ -64,7 +67,8 @@ class RunResult:
     @property
     def exit_status(self) -> int:
         """0 if the tables are up to date and nothing needs attention."""
-        return max([int(self.status.has_errors), *(failure.exit_status for failure in self.failures)])
+        needs_attention = self.status.has_errors or any(one.source.failure for one in self.fetched)
+        return max([int(needs_attention), *(failure.exit_status for failure in self.failures)])
 
     def errors(self, tables: Collection[str]) -> list[str]:
         """All that makes a run of these tables red. A file that is refused or held is missing from each of them."""
@@ -82,6 +86,31 @@ class RunOptions:
     rebuild: bool = False
     select: Sequence[str] = ()
     dry_run: bool = False
+    offline: bool = False
+    unattended: bool = False
+
+
+def fetch(context: BusinessContext, log: Logger, progress: Progress, select: Sequence[str] = ()) -> "list[Fetched]":
+    """`select` narrows it to the sources that these tables need."""
+    if not (sources := context.sources):
+        return []
+    from pipeline_assets.service.fetching import fetch_sources
+
+    if select:
+        graph = graph_of(context)
+        feeds = (graph[name].feed for name in with_all_behind(context, graph.keys() & set(select)))
+        needed = {context.path_of(feed) for feed in feeds if feed}
+        sources = [source for source in sources if source.feed in needed]
+    with alerting(context, log):
+        return fetch_sources(context, sources, log, progress)
+
+
+def fetch_and_run(
+    context: BusinessContext, options: RunOptions, started_by: str, log: Logger, progress: Progress
+) -> RunResult:
+    """A dry run fetches nothing, since a sensor would publish what it had left in the folder."""
+    fetched = [] if options.offline or options.dry_run else fetch(context, log, progress, options.select)
+    return replace(run_stale(context, options, started_by, log, progress), fetched=fetched)
 
 
 def run_stale(
@@ -97,7 +126,8 @@ def run_stale(
             is_touched = not (steps or options.dry_run or options.select) and has_touched_files(warehouse, context)
         if is_touched:
             note_touched_files(context, log)
-        request = Request(steps, rebuild=options.rebuild, started_by=started_by)
+        quiet_seconds = context.running.quiet_seconds * options.unattended
+        request = Request(steps, quiet_seconds=quiet_seconds, rebuild=options.rebuild, started_by=started_by)
         return result or (_dry_run if options.dry_run else carry_out)(context, request, log, progress)
 
 

@@ -3,19 +3,14 @@
 from collections.abc import Mapping
 
 from pipeline_assets.decisions.aliases import aliases_of, final_names
-from pipeline_assets.declarations.columns import Name
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.sql import literal, quoted
 
 
-def name_columns(feed: Feed) -> list[str]:
-    return [column.name for column in feed.stored if isinstance(column, Name)]
-
-
 def aliases_in(context: BusinessContext, feed: Feed) -> dict[str, str]:
     """Those that can bear on a feed."""
-    return final_names(aliases_of(context)) if name_columns(feed) else {}
+    return final_names(aliases_of(context)) if feed.names else {}
 
 
 def aliases_sql(aliases: Mapping[str, str]) -> str:
@@ -27,7 +22,7 @@ def with_aliases(records_sql: str, feed: Feed, aliases: Mapping[str, str]) -> st
     """Takes a subquery, and gives one."""
     if not aliases:
         return records_sql
-    names = dict(enumerate(map(quoted, name_columns(feed))))
+    names = dict(enumerate(map(quoted, feed.names)))
     replaced = ", ".join(f"coalesce(alias_{at}.means, named.{name}) as {name}" for at, name in names.items())
     joins = "".join(
         f" left join {aliases_sql(aliases)} as alias_{at} on name_key(alias_{at}.spelling) = name_key(named.{name})"

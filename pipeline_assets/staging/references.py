@@ -9,7 +9,7 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.pii.mask_key import MaskKey
 from pipeline_assets.sql import columns_of, quoted, tokens, with_flat_names
-from pipeline_assets.staging.aliases import aliases_in, aliases_sql, name_columns
+from pipeline_assets.staging.aliases import aliases_in, aliases_sql
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.staged_sheets import staging_relation
 
@@ -119,7 +119,7 @@ def _named_sql(context: BusinessContext, feed: Feed, reference: Reference) -> st
         naming += [
             ("spelling", is_key, f"{source} join {aliases_sql(aliases)} on means = {name}")
             for name, is_key, source in naming
-            if name in map(quoted, name_columns(target))
+            if name in map(quoted, target.names)
         ]
     names = " union all ".join(
         f"select regexp_replace(upper({name}::varchar), '{spacing}', '', 'g') as natural_key, "

@@ -131,6 +131,15 @@ def save_restatements(warehouse: Warehouse, restatements: Iterable[Restatement])
     warehouse.insert("ledger.restatements", ({"run": run, **one._asdict()} for one in restatements))
 
 
+def restatements_of(warehouse: Warehouse, runs: Iterable[int | None]) -> dict[int, list[Restatement]]:
+    """By run."""
+    found: dict[int, list[Restatement]] = {}
+    listing = f"select run, day, figure, before, after, cause from ledger.restatements where {is_among('run', runs)}"
+    for run, *restatement in warehouse.tuples(f"{listing} order by day, figure"):
+        found.setdefault(run, []).append(Restatement(*restatement))
+    return found
+
+
 def forget_earlier_values(warehouse: Warehouse, restatements: Iterable[Restatement]) -> None:
     """Deletes what these days' figures were before, from which an erased file's amounts could be worked out."""
     days = {restatement.day for restatement in restatements}

@@ -63,7 +63,7 @@ def test_a_file_that_breaks_off_or_is_too_large_leaves_nothing(site, send):
 
     with pytest.raises(ConnectionResetError):
         send(broken())
-    with pytest.raises(PipelineError, match="csv is over the limit of 1 MB"):
+    with pytest.raises(PipelineError, match="over the limit of 1 MB"):
         send(iter(lambda: b"x" * 100_000, None), most_bytes=1_000_000)
     assert in_materials(site) == []
 
@@ -129,6 +129,7 @@ def test_refused_versions_wait_for_the_setting_that_mends_them_all(site, send):
         send(day(number).replace("date", "when"))
         site.build()
     assert site.stale() == []
+    site.books.erase(values="Nobody")
     site.write("pipeline.toml", '[[layouts]]\nfeed = "shop/sales"\ncolumns = { date = "when" }\n')
     site.build()
     assert site.value("select count(*) from stg_sales") == 3 and in_materials(site) == ["shop/sales/today.csv"]

@@ -26,7 +26,7 @@ from pipeline_assets.models.model import Measures
 from pipeline_assets.progress import Progress
 from pipeline_assets.proof.prover import Prover
 from pipeline_assets.sql import is_among, literal
-from pipeline_assets.staging.aliases import aliases_in, name_columns
+from pipeline_assets.staging.aliases import aliases_in
 from pipeline_assets.staging.fixes.state import FeedFixes
 from pipeline_assets.staging.format_inference import CHOICES, FormatInference, SourceFormat, sources_of
 from pipeline_assets.staging.questions.signs import sign_questions
@@ -114,6 +114,7 @@ class StagingRefresh:
         unique = {sheet_id for sheet_id, tally in self.just_typed.items() if sheet_id not in tally.may_repeat}
         merger = Merger(self.store, self.answers, self.ledger, self._unasked(), self.staged, self._saved, unique)
         self.questions |= merger.run(progress, afresh)
+        self.questions |= merger.questions_without_records(self._unasked())
         self.unique_days = set() if self.aliases else merger.unique_days
         withdraw_left_out(self.store, self._unasked(), self.staged)
 
@@ -173,7 +174,7 @@ class StagingRefresh:
         version, sheet = self.stored[sheet_id]
         decided = {name for _, fix in self.fixes.of_sheet(sheet_id) for name in fix.values}
         decided |= {c.name for c in self.feed.read if getattr(c, "on", "") in decided}
-        decided.update(name_columns(self.feed) if self.aliases else ())
+        decided.update(self.feed.names if self.aliases else ())
         sources = sources_of(self.feed, self.answers, version, sheet)
         return replace(sheet, sources=[source for source in sources if source.column not in decided])
 

@@ -183,18 +183,21 @@ class OverlapRules:
             return self._order_doubt() if any(map(comparison.count, left)) else None
         loser, span = opposite(winner), pair.spans[winner]
         inside = f"is_good and is_live and {pair.in_period_of(winner)}"
-        if not span or not (lacking := comparison.lacking(loser, inside)):
+        if not span or not (had := comparison.count(f"{loser}_records where {inside}")):
             return None
-        on_edges = comparison.lacking(loser, f"{inside} and {is_among('day', (moment.date() for moment in span))}")
-        had = comparison.count(f"{loser}_records where {inside}")
-        if not on_edges and lacking < had and (lacking == 1 or is_few(lacking, had)):
-            return None
-        if is_most(lacking, had) and not (self.feed.within or self._are_from_earlier_release):
+        lacking = comparison.lacking(loser, inside)
+        # Two tills' rows may well differ in one value only, so between unlike names that is no pair.
+        is_one_export = self.is_related or are_named_as_a_series(*self.paths)
+        unlike = lacking if is_one_export else comparison.count(f"{loser}_left where {inside}")
+        if is_most(unlike, had) and not (self.feed.within or self._are_from_earlier_release):
             return Doubt(
                 OverlapDoubt.OTHER_ACCOUNT,
-                f"shares days with {self.other_name}, but {lacking:,} of the {counted(had, 'record')} that would go "
-                "have no pair. If these are two accounts, name the column that tells them apart in within",
+                f"shares days with {self.other_name}, but not {unlike:,} of the {counted(had, 'record')} that would "
+                "go. If these are two accounts, name the column that tells them apart in within",
             )
+        on_edges = comparison.lacking(loser, f"{inside} and {is_among('day', (moment.date() for moment in span))}")
+        if not lacking or (not on_edges and lacking < had and (lacking == 1 or is_few(lacking, had))):
+            return None
         days, records = f"from {span.first:%d %b %Y} to {span.last:%d %b %Y}", counted(lacking, "record")
         if winner == "new":
             return Doubt(

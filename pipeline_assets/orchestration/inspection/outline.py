@@ -31,5 +31,5 @@ def outline_of(home: Home) -> Outline:
 
 
 def businesses_in_use(home: Home) -> list[BusinessContext]:
-    """The home's own, and the shipped ones that it has files or a warehouse for."""
-    return [c for c in Project(home).contexts() if c.folder.parent == home.businesses or has_data(c)]
+    """The home's own, and the shipped ones that it has files, sources or a warehouse for."""
+    return [c for c in Project(home).contexts() if c.folder.parent == home.businesses or c.sources or has_data(c)]

@@ -42,16 +42,17 @@ def _marked(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.
         return batch
     worded = [cell for cell in cells if _may_hold_a_label(batch[cell])]
     has_gaps = sheet.form != "json" and _has_gaps(batch, cells, is_worded=bool(worded))
-    if not (worded or has_gaps):
+    ends = ([batch[cell][row] or "" for row in (0, -1)] for cell in cells)
+    is_small = len(batch) <= MOST_ROWS and sheet.form != "json"
+    may_be_grouped = is_small and any("" in own and kind_of(max(own)) in ("word", "date") for own in ends)
+    if not (worded or has_gaps or may_be_grouped):
         return batch
     texts = pl.concat([pl.Series("", [""]), *(batch[cell].unique().alias("") for cell in worded)])
     exempt = set(map(header_key, not_totals))
     labels = [text for text in texts.filter(texts.str.contains(ANY_LABEL)) if header_key(text) not in exempt]
     has_header = sheet.form != "json" and texts.is_in(list(filter(None, sheet.header))).any()
     first = [kind_of(batch[cell][0] or "") for cell in cells]
-    is_report = len(batch) <= MOST_ROWS and "date" not in first and len(cells) > LEAST_COLUMNS and sheet.form != "json"
-    ends = (batch[cell][row] for cell in worded for row in (0, -1))
-    may_be_grouped = len(batch) <= MOST_ROWS and sheet.form != "json" and not all(ends)
+    is_report = is_small and "date" not in first and len(cells) > LEAST_COLUMNS
     if not (labels or has_gaps or has_header or is_report or may_be_grouped):
         return batch
     table = Table(batch, cells, labels, is_continued=sheet.form != GRID and batch["line"][0] > HEADER_SEARCH_ROWS + 1)
@@ -59,7 +60,7 @@ def _marked(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.
     if sheet.form != "json":
         problems = table.notes() | problems | table.repeats(sheet.header) | table.summary()
     problems = table.subtotals(problems, exempt) | problems if is_report else problems
-    if len(batch) <= MOST_ROWS and sheet.form != "json":
+    if is_small:
         problems = table.subtotals_in_the_total(problems) | problems
         problems = table.subtotals_of_every_group(problems) | problems
     if not problems:

@@ -11,7 +11,7 @@ from pipeline_assets.service.deciding.author import moment, storable
 from pipeline_assets.service.deciding.listing import rows_sql
 from pipeline_assets.service.deciding.similar_names import similar_names
 from pipeline_assets.sql import quoted, quoted_list
-from pipeline_assets.staging.aliases import name_columns, with_aliases
+from pipeline_assets.staging.aliases import with_aliases
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.wording import listed
 
@@ -79,7 +79,7 @@ def _staged_names(warehouse: Warehouse, context: BusinessContext) -> dict[str, l
     """By column, over all the feeds that have one of that name. The commonest comes first."""
     selects = defaultdict(list)
     for feed in context.business.feeds:
-        for column in name_columns(feed):
+        for column in feed.names:
             selects[column].append(f"select {quoted(column)} as name from stg_{feed.suffix}")
     if not selects:
         raise UsageError(f"{context.name} has no column of names. Declare one with Name in business.py.")
@@ -88,7 +88,7 @@ def _staged_names(warehouse: Warehouse, context: BusinessContext) -> dict[str, l
 
 
 def _refuse_repeated_keys(warehouse: Warehouse, context: BusinessContext, aliases: dict[str, str]) -> None:
-    for feed in (feed for feed in context.business.feeds if {*feed.key} & {*name_columns(feed)}):
+    for feed in (feed for feed in context.business.feeds if {*feed.key} & {*feed.names}):
         key, named = (
             quoted_list(filter(None, [*feed.key, feed.closed_by])),
             with_aliases(f"stg_{feed.suffix}", feed, aliases),

@@ -66,11 +66,16 @@ def answer_question(context: BusinessContext, question: Question, answer: str, a
 
 
 def expect_totals(
-    warehouse: Warehouse, context: BusinessContext, source_file: str, totals: Mapping[str, object], by: str
+    warehouse: Warehouse,
+    context: BusinessContext,
+    source_file: str,
+    number: int | None,
+    totals: Mapping[str, object],
+    by: str,
 ) -> None:
-    """Of the file as it is now, which no run need have read. If it is gone, of its last version."""
+    """Of a version, or of the file as it is now, which no run need have read. If it is gone, of its last version."""
     source_file = stored_name(warehouse, context, source_file)
-    feed, sha256 = _as_it_is(warehouse, context, source_file)
+    feed, sha256 = _as_it_is(warehouse, context, source_file, number)
     known = [ROWS, *(column.name for column in feed.read if isinstance(column, Number))]
     if not totals:
         raise UsageError(f"Say what it adds up to, as in {known[-1]}=1234.50, or {ROWS}=40.")
@@ -80,11 +85,11 @@ def expect_totals(
         record_answer(context.home, replace(answer, by=storable(warehouse, context)(by), at=moment()))
 
 
-def _as_it_is(warehouse: Warehouse, context: BusinessContext, source_file: str) -> tuple[Feed, str]:
-    for feed in (feed for feed in context.business.feeds if not feed.parent):
+def _as_it_is(warehouse: Warehouse, context: BusinessContext, source_file: str, number: int | None) -> tuple[Feed, str]:
+    for feed in (feed for feed in context.business.feeds if not (feed.parent or number)):
         for file in (file for file in FeedFolder(warehouse, context, feed).files if file.source_file == source_file):
             return feed, file.sha256()
-    feed, saved = versions_of(warehouse, context, source_file)
+    feed, saved = versions_of(warehouse, context, source_file, number)
     return feed, saved[-1].sha256
 
 

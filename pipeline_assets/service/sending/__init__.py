@@ -1,0 +1,1 @@
+"""Files as the people who send them know them: where each belongs, how it fared, and its lines."""
