@@ -17,8 +17,10 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from benchmarks import decisions, shops
+from benchmarks.app import time_app
 from benchmarks.data import FIRST_DAY, Writer, days
 from benchmarks.sources import time_sources
+from benchmarks.statements import statements
 
 TURBINES = 340
 LOAD_SHOP = "pipeline run shop --no-reports"
@@ -216,6 +218,12 @@ def sources(bench: Bench) -> None:
     time_sources(bench.home, round(5_000 * bench.scale), bench.time)
 
 
+def app(bench: Bench) -> None:
+    bench.write(_mills, dates := days(730))
+    bench.time("mill: two years, with its page", "pipeline run mill")
+    time_app(bench.home, dates[-1] + timedelta(1))
+
+
 def decade(bench: Bench) -> None:
     count = 365 * bench.years
     bench.write(_fleet, days(count, FIRST_DAY - timedelta(count)))
@@ -227,7 +235,7 @@ def decade(bench: Bench) -> None:
 def main() -> None:
     shipped, own = (
         (samples, wind, shapes, european, mills, textile, honey),
-        (keyed, keyless, periods, snapshots, exports, proof, fixes, sources),
+        (keyed, keyless, periods, snapshots, exports, proof, fixes, app, statements, sources),
     )
     usual = {scenario.__name__: scenario for scenario in (*shipped, *own)}
     scenarios = usual | {"decade": decade}

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from starlette.responses import Response
 
 from pipeline_assets.errors import UsageError
+from pipeline_assets.formatting import printable
 from pipeline_assets.web import viewing, words
 from pipeline_assets.web.visit import Visit
 
@@ -58,11 +59,20 @@ def _fix(visit: Visit) -> str:
     typed = (
         (cell, visit.text(_VALUE + cell.column.name)) for cell in line.cells if _VALUE + cell.column.name in visit.given
     )
-    values = {cell.column.name: text for cell, text in typed if not drop and (line.is_broken or text != cell.value)}
+    values = {
+        cell.column.name: text
+        for cell, text in typed
+        if not drop and (line.is_broken or text != _in_a_field(cell.value))
+    }
     if not (values or drop):
         raise UsageError("Nothing was changed. Type the right value over the wrong one.")
     visit.books.fix(place, values, drop=drop, why=visit.text("why"), sheet=sheet, version=line.place.version)
     return visit.links.page("line", **vars(line.place))
+
+
+def _in_a_field(value: str) -> str:
+    """What a browser sends back of a value that nobody has touched."""
+    return printable(value).replace("\n", "").replace("\r", "").strip()
 
 
 def _alias(visit: Visit) -> str:

@@ -60,7 +60,9 @@ def label(name: str) -> str:
 
 
 def field_label(column: Column) -> str:
-    return label(column.name.removesuffix(f"_{column.unit.lower()}")) + (f", {column.unit}" if column.unit else "")
+    return label(column.name.removesuffix(f"_{column.unit.lower().replace('%', 'pct')}")) + (
+        f", {column.unit}" if column.unit else ""
+    )
 
 
 def field_hint(column: Column) -> str:

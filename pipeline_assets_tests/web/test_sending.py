@@ -62,6 +62,7 @@ def test_each_is_told_how_it_fared(app, site):
     assert "Sent before" in (told := send(north, "c.csv", "2025-03-01,Secret cake,4321.75\n")) and "first" not in told
     assert "adds up to its own totals" in send(owner, "d.csv", "2025-03-03,jam,3\n2025-03-03,rye,4\nTotal,,7\n")
     assert "moved from 7.00 to 9.00" in send(owner, "d.csv", "2025-03-03,jam,5\n2025-03-03,rye,4\n")
+    assert "2 records, amount 9.00" in text_of(owner.get("/shop/file?file=shop/sales/d.csv"))
     assert "staff/e.csv 1 row read" in send(owner, "e.csv", "Ana,Baker\n", "name,role\n")
     assert "Say which kind" in send(owner, "f.csv", "1,2\n", "a,b\n") and not list(site.root.rglob("f.csv"))
     assert "Could not be read" in (told := send(owner, "f.csv", "1,2\n", "a,b\n", feed="sales")) and "toml" not in told

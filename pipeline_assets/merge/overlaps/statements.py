@@ -18,7 +18,7 @@ from pipeline_assets.merge.overlaps.by_balance import ends_of
 from pipeline_assets.merge.overlaps.pair import Resolution, Side, opposite
 from pipeline_assets.merge.shares import is_most
 from pipeline_assets.readers.forms import STATEMENT
-from pipeline_assets.sql import any_of, literal
+from pipeline_assets.sql import any_of, literal, quoted
 from pipeline_assets.staging.tables import account_sql
 from pipeline_assets.storage.ledger import Proof
 from pipeline_assets.wording import counted
@@ -45,6 +45,7 @@ class _Accounts(NamedTuple):
     shared: int
     moved: Decimal
     reworded: int
+    with_other_balances: int
     lacking_later: int
     """How many entries the file that ends later lacks, after the first day. It may well start within that day."""
     sides_lacking_first: int
@@ -106,11 +107,12 @@ class SharedEntries:
         wording = comparison.likeness.signature([], (c.name for c in feed.read if c.name in _WORDING))
         warehouse.execute(f"""
             create or replace temp table entries as
-            select id, sheet_id, line, day, is_good, is_live, is_new, account, wording, total_0 as amount,
+            select id, sheet_id, line, day, is_good, is_live, is_new, account, wording, balance, total_0 as amount,
                 row_number() over (partition by is_new, account, day, total_0 order by id) as nth
             from (select *, true as is_new from new_records union all select *, false from old_records)
             join (
-                select _sheet as sheet_id, source_line as line, {account_sql(feed)} as account, {wording} as wording
+                select _sheet as sheet_id, source_line as line, {account_sql(feed)} as account, {wording} as wording,
+                    {quoted(feed.balance.column) if feed.balance else "null"} as balance
                 from {comparison.store.records([*self.file.sheet_ids, *self.other.sheet_ids])} as records
             ) using (sheet_id, line)
             where day is not null and total_0 is not null;
@@ -130,7 +132,7 @@ class SharedEntries:
 
             create or replace temp table shared_entries as
             select old_account, new_account, old.id as old_id, new.id as new_id, old.day, old.amount,
-                old.wording <> new.wording as is_reworded
+                old.wording <> new.wording as is_reworded, old.balance <> new.balance as has_other_balance
             from (from entries where not is_new) as old
             join (from entries where is_new) as new using (day, amount, nth)
             join account_pairs on old_account = old.account and new_account = new.account""")
@@ -143,11 +145,12 @@ class SharedEntries:
                 group by all
             ), shares as (
                 select old_account, new_account, day, count(*) as shared, sum(amount) as moved,
-                    countif(is_reworded) as reworded
+                    countif(is_reworded) as reworded, countif(has_other_balance) as others
                 from shared_entries group by all
             )
             select old_account, new_account, first, last, is_new_later, sum(olds), sum(news),
                 coalesce(sum(shared), 0), coalesce(sum(moved), 0), coalesce(sum(reworded), 0),
+                coalesce(sum(others), 0),
                 sum(if(day > first, if(is_new_later, olds, news) - coalesce(shared, 0), 0)),
                 sum(if(day = first, (olds > coalesce(shared, 0))::int + (news > coalesce(shared, 0))::int, 0))
             from counts left join shares using (old_account, new_account, day)
@@ -155,15 +158,15 @@ class SharedEntries:
         return list(map(_Accounts._make, rows))
 
     def _relation(self, one: _Accounts) -> _Relation:
+        if one.old != one.new:
+            is_chance = one.shared == one.with_other_balances == 1  # Such as the same fee on each.
+            is_alike = one.shared and is_most(one.shared, min(one.old_entries, one.new_entries))
+            return _Relation.IN_DOUBT if is_alike and not is_chance else _Relation.APART
         old, new = self.ends["old"].get(one.old), self.ends["new"].get(one.new)
         are_proved = all(file.version.proof == Proof.PROVED for file in (self.file, self.other))
         # What two statements share runs from the later opening to the earlier closing.
         joining = {end - start for start in (old[0], new[0]) for end in (old[1], new[1])} if old and new else set()
         do_join = bool(one.shared) and one.moved in joining
-        if one.old != one.new:
-            is_chance = joining and not do_join and (are_proved or one.shared == 1)
-            is_alike = is_most(one.shared, min(one.old_entries, one.new_entries)) and one.shared and not is_chance
-            return _Relation.IN_DOUBT if is_alike else _Relation.APART
         if old and new and not do_join and (old[1] == new[0] or new[1] == old[0]):
             return _Relation.APART
         if old and new and are_proved:

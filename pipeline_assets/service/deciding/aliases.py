@@ -97,6 +97,6 @@ def _refuse_repeated_keys(warehouse: Warehouse, context: BusinessContext, aliase
             select list(source_file || ':' || source_line) from {named} group by {key} having count(*) > 1"""
         if places := warehouse.value(repeated):
             raise UsageError(
-                f"That would give {listed(sorted(places))} the same {listed(feed.key)}, the key of {feed.folder}. "
-                "If they are one record, drop the other with `pipeline fix`, and run."
+                f"That would give {listed(sorted(places))} the same {listed(feed.key)}, which must differ. "
+                f"If they are one record, leave one out first. It is the key of {feed.folder}."
             )

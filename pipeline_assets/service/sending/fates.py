@@ -1,19 +1,19 @@
 """How each file fared."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
-from pipeline_assets.decisions.questions import Question, read_questions
+from pipeline_assets.decisions.questions import Question, outcome_text, read_questions
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.discovery import FeedFolder
 from pipeline_assets.ingest.stored_names import stored_name
 from pipeline_assets.readers.forms import PDF
 from pipeline_assets.service.sending.receiving import Receipt
-from pipeline_assets.sql import is_among
-from pipeline_assets.staging.tables import err_sql, errors_table
+from pipeline_assets.sql import is_among, quoted
+from pipeline_assets.staging.tables import err_sql, errors_table, live_records
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.history import Restatement, restatements_of
 from pipeline_assets.storage.ledger import Proof, Status, Version, read_ledger
@@ -43,6 +43,8 @@ class Fate:
     is_pdf: bool = False
     moved: Sequence[Restatement] = field(default_factory=list)
     """The published figures that moved in the run in which it came to count."""
+    counting: str = ""
+    """How many of its records count now, with their totals. A list of files has none."""
 
 
 def latest_fates(warehouse: Warehouse, context: BusinessContext, folder: str, skip: int, most: int) -> list[Fate]:
@@ -73,12 +75,20 @@ def fates_of(warehouse: Warehouse, context: BusinessContext, receipts: Sequence[
             if not found and name.lower().endswith(".zip"):
                 inside = (v for v in read_ledger(warehouse, feed) if v.source_file.startswith(f"{name}/"))
                 found = [*{version.source_file: version for version in inside}.values()]
-            fates += _fates(warehouse, context, [(feed, v) for v in found]) or [Fate(feed, name, "waiting")]
+            fates += [fate_of(warehouse, context, feed, version) for version in found] or [Fate(feed, name, "waiting")]
     return fates
 
 
 def fate_of(warehouse: Warehouse, context: BusinessContext, feed: Feed, version: Version) -> Fate:
-    return _fates(warehouse, context, [(feed, version)])[0]
+    [fate] = _fates(warehouse, context, [(feed, version)])
+    if fate.status != "loaded":
+        return fate
+    sums = "".join(f", sum({quoted(column.name)})" for column in feed.totals)
+    own = is_among("_sheet", (sheet.sheet_id for sheet in version.sheets))
+    [(count, *totals)] = warehouse.tuples(
+        f"select count(*){sums} from {live_records(feed)} where {own} and not _rejected"
+    )
+    return replace(fate, counting=outcome_text(feed.totals, count, totals))
 
 
 def _may_hold(context: BusinessContext, feed: Feed, folder: str) -> bool:

@@ -59,7 +59,6 @@ class Cell(NamedTuple):
 class SourceLine:
     place: Place
     text: str
-    header: list[str]
     origin: str | None
     cells: list[Cell]
     is_broken: bool
@@ -124,6 +123,4 @@ def _described(row: SourceRow) -> SourceLine:
     place = Place(version.source_file, row.line, row.sheet.name, version.version)
     is_broken = row.is_broken and not any(fix.values for fix in row.fixes)
     text = row.text(WHOLE_LINE)
-    return SourceLine(
-        place, text, row.sheet.header, version.origin, cells, is_broken, counts, error or ending or "", row.fixes
-    )
+    return SourceLine(place, text, version.origin, cells, is_broken, counts, error or ending or "", row.fixes)

@@ -1,0 +1,51 @@
+"""What an owner's forms do, where a browser isn't needed to tell."""
+
+import re
+from html import unescape
+
+import pytest
+
+from pipeline_assets_tests.site import CHANGES, REGISTER
+from pipeline_assets_tests.web.serving import TOTAL, App, post, send, settled, text_of
+
+pytestmark = pytest.mark.long
+
+
+def test_a_row_opens_in_its_own_version_and_an_untouched_field_is_no_fix(app, site):
+    owner = app.person("Owner")
+    send(owner, "today.csv", '2025-03-02,"two\nlines",1\n')
+    send(owner, "today.csv", "2025-03-03,tea,2\n")
+    figure = re.search(r'href="(/shop/open/[^"]+)"', owner.get("/shop/").text)[1]
+    links = re.findall(r'href="(/shop/line[^"]+today[^"]+)"', owner.get(figure).text)
+    assert ["lines" in owner.get(unescape(link)).text for link in links] == [True, False]
+    fields = dict(re.findall(r'<input[^>]* name="([^"]+)" value="([^"]*)"', owner.get(unescape(links[0])).text))
+    post(owner, "fix", **{name: value.replace("\n", "") for name, value in fields.items()} | {"value-amount": "5"})
+    assert [one.what for one in site.books.decisions()] == ["amount=5"] and site.rows(TOTAL) == [(3, 4328.75)]
+
+
+def test_the_page_catches_up_with_a_run_that_made_none_and_a_mistake_in_the_settings_shows_no_path(app, site):
+    owner = app.person("Owner")
+    post(owner, "forget", file="shop/sales/first.csv", undo="yes")
+    site.load("shop/sales", ("b.csv", "date,item,amount\n2025-03-01,tea,1\n"))
+    assert "being worked out" in owner.get("/shop/").text
+    assert "4,322.75" in settled(owner, owner.get("/shop/working?run=999"))
+    site.write("pipeline.toml", "[nothing]\n")
+    failed = owner.get("/shop/files")
+    assert failed.status_code == 500 and "Ask whoever" in failed.text and str(site.root) not in failed.text
+
+
+def test_a_masked_name_shows_on_no_page(site):
+    site.drop("wind/turbines/t.csv", REGISTER)
+    site.business, folder = "wind", "wind/component-changes"
+    site.books.run()
+    with App(site) as app:
+        owner, rows = app.person("Owner"), CHANGES + "T1,2024-01-05,blade,LM 40,LM 45 by Quorn,Zelda Quorn\n"
+        pages = [owner.post("/wind/files", files={"file": ("zelda-quorn.csv", rows)})]
+        assert "1 row read" in settled(owner, pages[0])
+        [file] = site.column(f"select source_file from raw_files where starts_with(source_file, '{folder}')")
+        pages = [
+            owner.get(f"/wind/{path}", params={"file": file, "line": 2})
+            for path in ("", "files", "file", "line", "history")
+        ]
+    assert [page.status_code for page in pages] == [200] * 5
+    assert "quorn" not in "".join(map(text_of, pages)).lower() and site.holding("quorn") == []
