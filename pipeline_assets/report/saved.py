@@ -119,10 +119,13 @@ class _RecordsView:
         selected = [*(records.columns[heading] for heading in headings), *place]
         order = ", ".join([f"{self.day} nulls last", *([place[0], *place[:0:-1]] if place else selected)])
         found = self.warehouse.tuples(
-            f"select {', '.join(selected)} {self.rows_sql} order by {order} limit {size} offset {offset}"
+            f"select {', '.join(selected)}, {self.day} {self.rows_sql} order by {order} limit {size} offset {offset}"
         )
         rows = [{h: self._value(h, value) for h, value in zip(headings, row, strict=False)} for row in found]
-        places = [Place(*row[len(headings) :]) if place and row[len(headings)] else None for row in found]
+        places = [
+            Place(*row[len(headings) : -1])._replace(day=row[-1]) if place and row[len(headings)] else None
+            for row in found
+        ]
         columns = [
             replace(column, places=places_for([known_part(totals[h]), *(row[h] for row in rows)], h))
             if (h := column.heading.text) in totals

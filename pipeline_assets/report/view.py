@@ -4,6 +4,7 @@ A `link` names something to open, in a way that stays the same from run to run. 
 """
 
 from dataclasses import dataclass, field
+from datetime import date
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -17,6 +18,9 @@ class Place(NamedTuple):
     """As in `source_file`."""
     line: int
     sheet: str | None = None
+    version: int | None = None
+    day: date | None = None
+    """Where the version isn't known, this tells those of a file apart."""
 
 
 class Need(StrEnum):

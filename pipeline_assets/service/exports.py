@@ -4,12 +4,13 @@ import csv
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime
 from decimal import Decimal
-from functools import cached_property
+from functools import cache, cached_property, partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 import duckdb
 
@@ -22,9 +23,17 @@ from pipeline_assets.storage.connection import Warehouse
 if TYPE_CHECKING:
     import polars as pl
 
-_XLSX_ROWS = 1_048_575
+XLSX_ROWS = 1_048_575
 _XLSX_CELL_LENGTH = 32_767
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)\s*[=+\-@]|[\t\r]")
+_MOMENT, _MEASURED_ROWS, _WIDEST_COLUMN = "yyyy-mm-dd hh:mm:ss", 100, 70
+
+
+class Sheet(NamedTuple):
+    name: str
+    headings: Sequence[str]
+    rows: Iterable[Sequence[Any]]
+    total: Sequence[Any] = ()
 
 
 class Answer:
@@ -119,7 +128,7 @@ def export(answer: Answer, path: Path) -> None:
         if kind == ".parquet":
             _write_parquet(answer, draft)
         elif kind == ".xlsx":
-            _write_xlsx(answer, draft)
+            write_workbook([Sheet("Sheet1", answer.columns, answer.rows())], draft)
         else:
             with draft.open("w", encoding="utf-8", newline="") as file:
                 (write_csv if kind == ".csv" else write_json)(answer, file)
@@ -138,31 +147,46 @@ def _write_parquet(answer: Answer, path: Path) -> None:
             writer.write_batch(batch.cast(schema))
 
 
-def _write_xlsx(answer: Answer, path: Path) -> None:
+def write_workbook(sheets: Iterable[Sheet], path: Path) -> dict[str, int]:
+    """Numbers and dates are typed, and text is never a formula. Gives each sheet's count of rows."""
     from xlsxwriter import Workbook
 
-    with Workbook(path, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
-        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
-        days, times = (book.add_format({"num_format": form}) for form in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"))
-        sheet.freeze_panes(1, 0)
-        for column, name in enumerate(answer.columns):
-            sheet.set_column(column, column, max(len(name) + 2, 19))
-            sheet.write_string(0, column, name, bold)
-        for number, row in enumerate(answer.rows(), 1):
-            if number > _XLSX_ROWS:
-                raise UsageError(f"A sheet holds {_XLSX_ROWS:,} rows, and the answer has more. Write .csv or .parquet.")
-            for column, value in enumerate(row):
-                if isinstance(value, bool):
-                    sheet.write_boolean(number, column, value)
-                elif isinstance(value, float | Decimal) or (isinstance(value, int) and abs(value) < 10**15):
-                    sheet.write_number(number, column, value)
-                elif isinstance(value, date) and value.year > 1900 and not getattr(value, "tzinfo", None):
-                    sheet.write_datetime(number, column, value, times if isinstance(value, datetime) else days)
-                elif value is not None:
-                    _write_text(sheet, number, column, as_text(value))
+    counts: dict[str, int] = {}
+    with Workbook(path, {"constant_memory": True, "nan_inf_to_errors": True, "use_zip64": True}) as book:
+        style = cache(lambda form, is_bold: book.add_format({"num_format": form, "bold": is_bold}))
+        for name, headings, rows, total in sheets:
+            is_taken = name.lower() in map(str.lower, counts)
+            sheet = book.add_worksheet(f"{name[:27]} {len(counts) + 1}" if is_taken else name)
+            sheet.freeze_panes(1, 0)
+            rows = iter(rows)
+            firsts = [headings, *islice(rows, _MEASURED_ROWS)]
+            for column, values in enumerate(zip(*firsts, strict=True)):
+                sheet.set_column(column, column, min(max(8, *(len(as_text(v)) for v in values)) + 4, _WIDEST_COLUMN))
+            for number, row in enumerate(chain(firsts, rows)):
+                if number > XLSX_ROWS:
+                    raise UsageError(f"A sheet holds {XLSX_ROWS:,} rows, and there are more. Write .csv or .parquet.")
+                _write_row(sheet, number, row, partial(style, is_bold=not number), headings)
+            _write_row(sheet, number + 1, total, partial(style, is_bold=True), headings)
+            counts[sheet.name] = number
+    return counts
 
 
-def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
+def _write_row(sheet: Any, number: int, row: Sequence[Any], style: Callable[[str], Any], names: Sequence[str]) -> None:
+    for column, value in enumerate(row):
+        if isinstance(value, bool):
+            sheet.write_boolean(number, column, value)
+        elif isinstance(value, Decimal):
+            sheet.write_number(number, column, value, style("#,##0.00########" if value.as_tuple().exponent else "0"))
+        elif isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15):
+            sheet.write_number(number, column, value, style("General"))
+        elif isinstance(value, date) and value.year > 1900 and not getattr(value, "tzinfo", None):
+            form = "yyyy-mm" if names[column] == "Month" and value.day == 1 else "yyyy-mm-dd"
+            sheet.write_datetime(number, column, value, style(_MOMENT if isinstance(value, datetime) else form))
+        elif value is not None:
+            _write_text(sheet, number, column, as_text(value), style("General"))
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
     if len(text) > _XLSX_CELL_LENGTH:
         raise UsageError(
             f"A cell holds {_XLSX_CELL_LENGTH:,} characters, and row {row} has more. Write .csv or .parquet."
@@ -171,4 +195,4 @@ def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
     if text.startswith("<r>") and text.endswith("</r>"):
         sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
     else:
-        sheet.write_string(row, column, text)
+        sheet.write_string(row, column, text, style)

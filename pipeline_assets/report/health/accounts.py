@@ -36,7 +36,7 @@ def _error(error: Row) -> Row:
         "In the totals": "left out" if error["is_left_out"] else "in part",
         "Problem": by_reader(error["reason"]).for_owner or error["reason"],
         "As written": error["text"] or "not stored",
-        "opens": Place(error["source_file"], error["source_line"], error["source_sheet"]),
+        "opens": Place(error["source_file"], error["source_line"], error["source_sheet"], error["source_version"]),
     }
 
 
