@@ -14,7 +14,7 @@ from statistics import median
 from typing import Any, Literal
 
 from pipeline_assets.report.axes import Axis, axis_for, number_axis
-from pipeline_assets.report.numbers import UNKNOWN, amount, is_number, places_for, shown
+from pipeline_assets.report.numbers import UNKNOWN, Numeric, amount, is_number, places_for, shown
 
 _COLOURS = 8
 _WIDTH, _PLOT_HEIGHT, _LETTER = 330, 150, 6.9
@@ -36,7 +36,8 @@ class Chart:
     @cached_property
     def known(self) -> list[Sequence[Any]]:
         """The points that can be drawn."""
-        return [point for point in self.points if all(map(_is_known, point[1 + (self.kind == "bars") :]))]
+        first = 1 + (self.kind == "bars")
+        return [point for point in self.points if all(map(_is_known, point[first:]))]
 
     @property
     def marks(self) -> list[float]:
@@ -220,7 +221,7 @@ def _unbroken(points: dict[float, Any]) -> Iterator[list[float]]:
 
 
 def _is_known(value: Any) -> bool:
-    return math.isfinite(value) if is_number(value) else value is not None
+    return math.isfinite(value) if isinstance(value, Numeric) else value is not None
 
 
 def _colour(number: int) -> str:

@@ -1,9 +1,8 @@
 """The stylesheet and the Jinja macros that every page is made of, in the file and in the app."""
 
 import re
-from collections.abc import Sequence
 from datetime import date
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +44,12 @@ def environment(*folders: Path) -> Environment:
         finalize=_printable,
     )
     made.filters["first_sentence"] = _first_sentence
-    made.filters |= {"anchor": _anchor, "with_code": _with_code, "argument": shell_argument, "cells": _cell_attributes}
+    made.filters |= {
+        "anchor": _anchor,
+        "with_code": _with_code,
+        "argument": shell_argument,
+        "cells": lambda headings: _cell_attributes(*headings),
+    }
     return made
 
 
@@ -62,7 +66,8 @@ def _with_code(text: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(printable(text)))))
 
 
-def _cell_attributes(headings: Sequence[Heading]) -> list[tuple[Markup, Markup]]:
+@lru_cache(maxsize=64)
+def _cell_attributes(*headings: Heading) -> list[tuple[Markup, Markup]]:
     """For each column. On a phone a cell carries its heading: whole, or around a plain number in halves."""
     attributes = []
     for at, heading in enumerate(headings):

@@ -30,24 +30,30 @@ _PLAIN_TYPES = ("VARCHAR", "BOOLEAN", "DATE", "TIMESTAMP")
 _MOST_RECORDS, _TRIAL_RECORDS = 400_000, 20_000
 
 
-def pack(warehouse: Warehouse, selections: Mapping[str, Selection], most_bytes: int) -> Packed:
-    """The selections, with the sets of records that they are taken from. Small sets leave their room to large ones."""
-    keys: dict[str, dict[str, None]] = {}
-    for selection in selections.values():
-        keys.setdefault(selection.records.id, {}).update(dict.fromkeys(selection.equal))
-    records = {selection.records.id: selection.records for selection in selections.values()}
-    sets = {name: _Set(warehouse, records[name], list(keys[name])) for name in records}
-    positions = {name: position for position, name in enumerate(sets)}
-    described = {link: _selection(selection, positions[selection.records.id]) for link, selection in selections.items()}
-    most_bytes -= len(as_json(described).encode())
-    packed: dict[str, Packed] = {}
-    for name in sorted(sets, key=lambda name: sets[name].count):
-        packed[name], size = sets[name].fitted(max(most_bytes, 0) // (len(sets) - len(packed)))
-        most_bytes -= size
-    for selection in selections.values():
-        if selection.span and "periods" not in (own := packed[selection.records.id]):
-            own["periods"] = list(map(_period, usual_periods(selection.span)))
-    return {"sets": [packed[name] for name in sets], "selections": described}
+class Packer:
+    """Reads the sets of records that the selections are taken from."""
+
+    def __init__(self, warehouse: Warehouse, selections: Mapping[str, Selection]) -> None:
+        self.selections = selections
+        keys: dict[str, dict[str, None]] = {}
+        for selection in selections.values():
+            keys.setdefault(selection.records.id, {}).update(dict.fromkeys(selection.equal))
+        records = {selection.records.id: selection.records for selection in selections.values()}
+        self.sets = {name: _Set(warehouse, records[name], list(keys[name])) for name in records}
+
+    def packed(self, most_bytes: int) -> Packed:
+        """Small sets leave their room to large ones."""
+        sets, positions = self.sets, {name: position for position, name in enumerate(self.sets)}
+        described = {link: _selection(one, positions[one.records.id]) for link, one in self.selections.items()}
+        most_bytes -= len(as_json(described).encode())
+        packed: dict[str, Packed] = {}
+        for name in sorted(sets, key=lambda name: sets[name].count):
+            packed[name], size = sets[name].fitted(max(most_bytes, 0) // (len(sets) - len(packed)))
+            most_bytes -= size
+        for selection in self.selections.values():
+            if selection.span and "periods" not in (own := packed[selection.records.id]):
+                own["periods"] = list(map(_period, usual_periods(selection.span)))
+        return {"sets": [packed[name] for name in sets], "selections": described}
 
 
 def as_json(value: Any) -> str:
@@ -81,21 +87,21 @@ class _Set:
             name if NUMERIC.match(kind) or kind in _PLAIN_TYPES else f"{name}::varchar as {name}"
             for name, kind in warehouse.schema(named).items()
         ]
-        self.count, first = self._reach(warehouse, day)
         order = ["c0 desc nulls first", *(f"c{len(selected) - back} desc" for back in (2, 1) if self.has_lines)]
+        self.count: int = warehouse.value(f"select count(*) from {records.source}")
+        first = self._first_day(warehouse, day) if self.count > _MOST_RECORDS else None
         reached = f"c0 >= '{first}' or c0 is null" if first else "true"
         self.newest_first = warehouse.frame(f"""
             select {", ".join(columns)} from ({named}) where {reached}
             order by {", ".join(order)} limit {min(self.count, _MOST_RECORDS + 1)}""")
 
-    def _reach(self, warehouse: Warehouse, day: str) -> tuple[int, date | None]:
-        """The count of all records, and the first day that is worth reading if not every one is."""
-        days = warehouse.tuples(
-            f"select {day}, count(*) from {self.records.source} group by 1 order by 1 desc nulls first"
-        )
-        counts = np.cumsum([count for _, count in days])
-        beyond = int(np.searchsorted(counts, _MOST_RECORDS, "right"))
-        return int(counts[-1]) if days else 0, days[beyond][0] if beyond < len(days) else None
+    def _first_day(self, warehouse: Warehouse, day: str) -> date | None:
+        """The first that is worth reading, which spares sorting millions."""
+        found: date | None = warehouse.value(f"""
+            select {day} as _day from {self.records.source} group by 1
+            qualify sum(count(*)) over (order by _day desc nulls first) > {_MOST_RECORDS}
+            order by 1 desc nulls first limit 1""")
+        return found
 
     def fitted(self, most_bytes: int) -> tuple[Packed, int]:
         """The newest records that fit, and their size. Where most can't, a trial with a few tells how many do."""

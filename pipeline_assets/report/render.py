@@ -5,6 +5,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import date, datetime
 from typing import NamedTuple
@@ -23,11 +24,11 @@ from pipeline_assets.report.health.proved import proved_share
 from pipeline_assets.report.health.rejects import Rejects, rejects_of
 from pipeline_assets.report.health.restated import write_restated
 from pipeline_assets.report.numbers import shown
-from pipeline_assets.report.packing import as_json, pack
+from pipeline_assets.report.packing import Packer, as_json
 from pipeline_assets.report.page import Page
 from pipeline_assets.report.plain.sections import write_plain
 from pipeline_assets.report.saved import Lookup, SavedPage
-from pipeline_assets.report.view import Need, Notice, Overview
+from pipeline_assets.report.view import Need, Notice, Overview, View
 from pipeline_assets.storage.connection import Warehouse
 
 MOST_PAGE_BYTES = 2_900_000
@@ -64,7 +65,8 @@ class Report:
             self.notices = notices_of(reader, context, self.status, self.rejects)
 
     def render(self) -> Rendered:
-        with self.warehouse.read_only() as reader:
+        with self.warehouse.read_only() as reader, ThreadPoolExecutor(1) as pool:
+            pool.submit(environment().get_template, "components.html")  # It compiles while the database works.
             page = Page(reader, self.context, sum((feed.days for feed in self.rejects), Counter[date]()))
             if module := self.context.module("report"):
                 module.write(page)
@@ -114,24 +116,26 @@ class Report:
 
     def _rendered(self, page: Page, overview: Overview) -> Rendered:
         selections, sheets = page.shared.selections, {link: sheet.view for link, sheet in page.shared.sheets.items()}
-        script = "".join((TEMPLATES / name).read_text(encoding="utf-8") for name in ("listing.js", "sheets.js"))
-        html = (
-            environment()
-            .get_template("page.html")
-            .render(
-                business=self.context.name,
-                overview=overview,
-                sheets=sheets,
-                links=Links(),
-                stylesheet=Markup(_stylesheet()),
-                script=Markup(script),
-                script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-            )
-        )
-        data = pack(page.warehouse, selections, MOST_PAGE_BYTES - len(html.encode())) | {"business": self.context.name}
+        with ThreadPoolExecutor(1) as pool:
+            packer = pool.submit(Packer, page.warehouse, selections)  # Its queries run while the HTML is written.
+            html = self._html(overview, sheets)
+        data = packer.result().packed(MOST_PAGE_BYTES - len(html.encode())) | {"business": self.context.name}
         lookups = {link: Lookup.of(selection) for link, selection in selections.items()}
         records = {selection.records.id: selection.records for selection in selections.values()}
         return Rendered(html.replace(_DATA, as_json(data)), SavedPage(overview, sheets, lookups, records))
+
+    def _html(self, overview: Overview, sheets: dict[str, View]) -> str:
+        script = "".join((TEMPLATES / name).read_text(encoding="utf-8") for name in ("listing.js", "sheets.js"))
+        template = environment().get_template("page.html")
+        return template.render(
+            business=self.context.name,
+            overview=overview,
+            sheets=sheets,
+            links=Links(),
+            stylesheet=Markup(_stylesheet()),
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
 
 
 def _stylesheet() -> str:

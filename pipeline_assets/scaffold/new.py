@@ -160,8 +160,10 @@ def _texts(folder: Path, feeds: Sequence[FeedDraft], timezone: str | None) -> It
     documents = [read_source(file).rstrip() + "\n"] if file.exists() else []
     for feed in (dated := [feed for feed in feeds if feed.day]):
         taken, dimensions = _declared("---\n".join(documents), file)
-        # MetricFlow wants a dimension's name to have one type in all models.
-        day = feed.day if dimensions.get(feed.day, "time") == "time" else f"{feed.name}_{feed.day}"
+        # MetricFlow wants a dimension's name to have one type in all models, and more than one letter.
+        day = (
+            feed.day if dimensions.get(feed.day, "time") == "time" and len(feed.day) > 1 else f"{feed.name}_{feed.day}"
+        )
         for model in models_of(feed, taken):
             categories = [name for name in model.categories if dimensions.get(name) != "time"]
             documents.append(rendered("metrics.yml", feed=feed, day=day, model=model, categories=categories))

@@ -48,3 +48,11 @@ def test_a_quick_toggle_drops_only_the_readings_that_span_a_switch():
 def test_the_farms_of_a_large_fleet_take_turns_and_a_small_one_never_waits():
     assert last_turn(LAST, 3, fleet_size=25) == LAST
     assert sorted((LAST - last_turn(LAST, place, fleet_size=340)).days for place in range(14)) == list(range(14))
+
+
+def test_in_a_large_fleet_an_older_change_catches_up_by_the_quarter():
+    farm = {name: Turbine(name, FIRST, LAST, [CHANGE] * (name == "A"), range(1 + (name == "A"))) for name in "ABC"}
+    ends = [
+        next(plan(farm, "A", [CHANGE], CHANGE.date() + timedelta(age), True)).last_day for age in (60, 150, 190, 400)
+    ]
+    assert [(end - CHANGE.date()).days for end in ends] == [60, 92, 184, 365]

@@ -84,7 +84,8 @@ def _trials(rows: list[Row], place: int, fleet_size: int) -> list[Trial]:
         for row in rows
     }
     until = last_turn(max(turbine.last_day for turbine in farm.values()), place, fleet_size)
-    return [trial for row in rows for trial in plan(farm, row["turbine_id"], row["logged"], until)]
+    is_large = fleet_size > _TURBINES_A_DAY
+    return [trial for row in rows for trial in plan(farm, row["turbine_id"], row["logged"], until, is_large)]
 
 
 def _evidence(trial: Trial, digests: list[tuple[date, int]]) -> str:

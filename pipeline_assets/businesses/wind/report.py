@@ -111,7 +111,8 @@ def _against_neighbours(page: Page, recent: Page.Period, turbines: list[Row], sh
         f"{recent}, the weakest first. At 100% a turbine makes as much as the others of its farm while all run "
         "normally. One that stands in wakes is always low, so watch for a fall.",
     )
-    before = {r["turbine_id"]: r["relative_output"] for r in _figures(page, recent.before(), "turbine_id")}
+    earlier = page.metrics("relative_output", by=["turbine_id"], period=recent.before())
+    before = {r["turbine_id"]: r["relative_output"] for r in earlier}
     rows = [
         {
             "Turbine": row["turbine_id"],

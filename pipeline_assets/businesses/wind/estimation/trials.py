@@ -17,7 +17,7 @@ _DRIFT_DAYS = 45  # Past about this many days on a side, drift limits the estima
 _LEAST_SWITCHES = 6
 _LONGEST_TURN = timedelta(days=15)
 _SHORT_TURN, _SHORT_SLOT = timedelta(hours=4), 600
-_ONE_DAY = timedelta(days=1)
+_ONE_DAY, _QUARTER = timedelta(days=1), timedelta(days=92)
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,13 @@ class Trial:
         return is_settled & (first <= day) & (day <= last), passed % 2 == 1
 
 
-def plan(farm: Mapping[str, Turbine], turbine_id: str, logged: Sequence[datetime], until: date) -> Iterator[Trial]:
-    """A trial for each toggle test of the turbine, and for each other moment in its log. None reads past `until`."""
+def plan(
+    farm: Mapping[str, Turbine], turbine_id: str, logged: Sequence[datetime], until: date, by_quarter: bool = False
+) -> Iterator[Trial]:
+    """A trial for each toggle test of the turbine, and for each other moment in its log. None reads past `until`.
+
+    With `by_quarter`, a change that is a quarter old takes only whole quarters: by then a few more days tell little.
+    """
     turbine, toggled = farm[turbine_id], set[datetime]()
     for switches in _toggle_tests(turbine):
         toggled.update(switches)
@@ -87,7 +92,9 @@ def plan(farm: Mapping[str, Turbine], turbine_id: str, logged: Sequence[datetime
     for moment in logged:
         if moment not in toggled:
             windows = [(moment.date() - back, moment.date() + on) for back, on in product(_REACHES, repeat=2)]
-            yield _best_trial(farm, turbine, [moment], windows, until)
+            quarters, rest = divmod(until - moment.date(), _QUARTER)
+            is_waiting = by_quarter and 0 < quarters * _QUARTER.days < _REACHES[0].days
+            yield _best_trial(farm, turbine, [moment], windows, until - rest if is_waiting else until)
 
 
 def _toggle_tests(turbine: Turbine) -> Iterator[Sequence[datetime]]:

@@ -7,7 +7,6 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import stdtrit
 
 from pipeline_assets.api import counted
 
@@ -60,6 +59,8 @@ def measure(grid: Grid, is_on: Flags, least_references: int = 2) -> Uplift:
     days_kept = min(_days_on_each_side(kept.seconds, kept.is_on))
     if 2 * kept.level.sum() < seen.level.sum() or 2 * days_kept <= LEAST_DAYS:
         return replace(evidence, remark="The weather before and after had too little in common.")
+
+    from scipy.special import stdtrit  # A run that measures nothing need not load it.
 
     gain, error, freedom = _estimate(kept)
     margin, further = error * stdtrit(freedom, [(1 + _CONFIDENCE) / 2, _POWER])
