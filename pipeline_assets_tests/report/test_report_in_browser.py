@@ -3,16 +3,35 @@ import io
 import shlex
 import shutil
 from decimal import Decimal
+from random import Random
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.data import Writer, days
-from pipeline_assets_tests.site import HONEY, MILL, REPOSITORY, delivery
+from pipeline_assets_tests.site import HONEY, MILL, REPOSITORY
 
 pytestmark = pytest.mark.ui
 
 SCREENSHOTS = REPOSITORY / "screenshots"
+LOW_CONTRAST = """() => {
+    const light = (colour) => {
+        const linear = (c) => (c <= .04045 ? c / 12.92 : ((c + .055) / 1.055) ** 2.4);
+        const [r, g, b] = colour.match(/[\\d.]+/g).map((c) => linear(c / 255));
+        return .2126 * r + .7152 * g + .0722 * b + .05;
+    };
+    const ground = (node) => {
+        const colour = getComputedStyle(node).backgroundColor;
+        return colour.startsWith("rgb(") ? colour : ground(node.parentElement);
+    };
+    const ratio = (one, other) => Math.max(one, other) / Math.min(one, other);
+    return [...document.querySelectorAll("main *")].filter((node) => {
+        const isMark = node.matches(".chart :is(rect, circle)");
+        if (!isMark && ![...node.childNodes].some((child) => child.nodeType === 3 && child.data.trim())) return false;
+        const style = getComputedStyle(node);
+        return ratio(light(node.closest("svg") ? style.fill : style.color), light(ground(node))) < (isMark ? 3 : 4.5);
+    }).map((node) => node.outerHTML);
+}"""
 BUSINESSES = ("mill", "wind", "textile", "honey")
 OFF_SCREEN = """() => [...document.querySelectorAll('td, dd, svg, code')]
     .filter(node => node.getBoundingClientRect().right > innerWidth).map(node => node.textContent)"""
@@ -65,18 +84,29 @@ def test_everything_fits_the_screen_and_every_section_opens(samples, visit, busi
     page.screenshot(path=SCREENSHOTS / f"{business}-{width}.png", full_page=True)
     page.evaluate("document.querySelectorAll('details').forEach(folded => folded.open = true)")
     assert page.evaluate(OFF_SCREEN) == []
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     for opener in page.locator("main dl div:first-child .open, main tbody tr:first-child .open").all():
         opener.click()
-        expect(page.locator("article td.source").first).to_contain_text(", line ")
+        expect(page.locator("article td[data-label=Source]").first).to_contain_text(", line ")
         assert page.evaluate(OFF_SCREEN) == []
         page.go_back()
         expect(opener).to_be_visible()
 
 
 @pytest.mark.parametrize("business", BUSINESSES)
+def test_text_and_marks_stand_out_in_light_dark_and_print(samples, visit, business):
+    page = visit(samples, business)
+    for media, scheme in [("screen", "light"), ("screen", "dark"), ("print", "dark")]:
+        page.emulate_media(media=media, color_scheme=scheme)
+        page.screenshot(path=SCREENSHOTS / f"{business}-{media}-{scheme}.png")
+        assert page.evaluate(LOW_CONTRAST) == []
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(255, 255, 255)"
+
+
+@pytest.mark.parametrize("business", BUSINESSES)
 def test_the_lead_and_charts_need_no_script(samples, visit, business):
     page = visit(samples, business, java_script_enabled=False)
-    assert page.locator(".answer").is_visible() and page.locator("svg").first.is_visible()
+    assert page.locator(".answer").is_visible() and page.locator("svg.chart").first.is_visible()
 
 
 def test_a_statement_adds_up_and_its_lines_are_in_the_files(samples, visit):
@@ -84,7 +114,7 @@ def test_a_statement_adds_up_and_its_lines_are_in_the_files(samples, visit):
     kilograms = open_row(page, "farmers", "daw mya")
     expect(page.locator("article .title")).to_have_text("Statement for Daw Mya")
     assert sum(numbers(page.locator("article tbody .main"))) == Decimal(kilograms.replace(",", ""))
-    places = [text.split(", line ") for text in page.locator("article tbody .source").all_text_contents()]
+    places = [text.split(", line ") for text in page.locator("article tbody [data-label=Source]").all_text_contents()]
     lines = [
         (samples.home.materials / "mill" / file).read_text(encoding="utf-8").splitlines()[int(line) - 1]
         for file, line in places
@@ -103,7 +133,9 @@ def test_a_lot_adds_up_and_prints_alone(samples, visit):
     page.emulate_media(media="print")
     page.screenshot(path=SCREENSHOTS / "lot-in-print.png", full_page=True)
     printed = page.inner_text("body")
-    assert "Chibabava" in printed and not any(word in printed for word in ("Buzi", "Dondo", "Print", "At stake"))
+    assert "Chibabava" in printed and not any(
+        word in printed for word in ("Buzi", "Dondo", "Print", "At stake", "Paid", "MZN")
+    )
 
 
 def test_text_stays_text_in_the_records(site, visit):
@@ -116,22 +148,59 @@ def test_text_stays_text_in_the_records(site, visit):
     assert page.locator("img, i").count() == 0
 
 
-def test_records_that_do_not_fit_are_named_with_a_command_that_gives_them(site, visit):
+def busy_mill(site, count, a_day):
     site.write("pipeline.toml", '[mill]\nfirst_day = "2024-01-01"\n')
+    random = Random(1)
     lines = (
-        f"{n + 1},Farmer {(n * 7 + at * 13) % 600},{200 + hash((n, at)) % 2_000_000 / 1000},15,A,"
-        f"{hash((at, n, 1)) % 2_000_000},{day},\n"
-        for at, day in enumerate(days(730))
-        for n in range(400)
+        f"{n + 1},Farmer {random.randrange(600)},{random.randrange(2_000, 22_000) / 10},15,{random.choice('ABC')},"
+        f"{random.randrange(2_000_000)},{day},\n"
+        for day in days(count)
+        for n in range(a_day)
     )
-    site.drop("mill/mill1/all.csv", MILL + "".join(lines) + delivery(999))
+    site.drop("mill/mill1/all.csv", MILL + "".join(lines))
     site.build("mill", reports=True)
     assert site.home.report("mill").stat().st_size < 3_000_000
+
+
+def choose_days(page, first, last):
+    page.get_by_label("From").fill(first)
+    page.get_by_label("To", exact=True).fill(last)
+    page.get_by_role("button", name="Show", exact=True).click()
+
+
+def paddy_of_farmer_17(site, first="2024-01-01", last="2026-12-31"):
+    days = f"mill_date between '{first}' and '{last}'"
+    kg = site.value(f"select sum(paddy_weight_kg) from stg_mill1_daily where farmer_name = 'Farmer 17' and {days}")
+    return f"{kg:,.1f}"
+
+
+def test_two_years_of_600_farmers_give_a_whole_statement_for_any_period(site, visit):
+    busy_mill(site, 730, 300)
     page = visit(site, "mill")
-    kilograms = open_row(page, "farmers", "farmer 17")
+    assert open_row(page, "farmers", "farmer 17") == paddy_of_farmer_17(site)
+    total = page.locator("article tfoot .main")
+    expect(total).to_have_text(paddy_of_farmer_17(site))
+    page.get_by_role("link", name="2024", exact=True).click()
+    expect(total).to_have_text(paddy_of_farmer_17(site, last="2024-12-31"))
+    choose_days(page, "2024-01-01", "2024-02-15")
+    expect(page.locator("article .when")).to_have_text("1 January 2024 to 15 February 2024")
+    assert numbers(total) == [sum(numbers(page.locator("article tbody .main")))] != [0]
+    expect(total).to_have_text(paddy_of_farmer_17(site, last="2024-02-15"))
+    page.get_by_role("button", name="Back").click()
+    expect(page.locator("#farmers")).to_be_visible()
+
+
+def test_a_page_that_lacks_old_records_makes_no_statement_of_them(site, visit):
+    busy_mill(site, 1000, 450)
+    page = visit(site, "mill")
+    open_row(page, "farmers", "farmer 17")
+    first = page.get_by_label("From").input_value()
+    expect(page.locator("article tfoot .main")).to_have_text(paddy_of_farmer_17(site, first))
+    choose_days(page, "2024-01-01", "2026-12-31")
+    expect(page.locator("article table")).to_have_count(0)
     command = shlex.split(page.locator("article .cut code").text_content())
     records = csv.DictReader(io.StringIO(site.ask(*command[1:4], "--format", "csv")))
-    assert sum(Decimal(record["paddy_weight_kg"]) for record in records) == Decimal(kilograms.replace(",", ""))
+    assert f"{sum(Decimal(record['paddy_weight_kg']) for record in records):,.1f}" == paddy_of_farmer_17(site)
 
 
 def test_each_of_340_turbines_has_a_power_curve(site, visit):
@@ -143,5 +212,5 @@ def test_each_of_340_turbines_has_a_power_curve(site, visit):
     assert site.home.report("wind").stat().st_size < 3_000_000
     page = visit(site, "wind")
     open_row(page, "lost-energy", "w339")
-    assert page.locator("article polyline").count() == 2 and page.locator("article .cut").count() == 0
-    expect(page.locator("article tbody .source")).to_have_count(30)
+    assert "Its neighbours" in page.locator("article svg").text_content() and page.locator("article .cut").count() == 0
+    expect(page.locator("article tbody [data-label=Source]")).to_have_count(30)

@@ -11,6 +11,7 @@ from pipeline_assets.engine.steps.base import Built, Step, StepContext
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.home import write_text
 from pipeline_assets.quality.freshness import stall
+from pipeline_assets.quality.status import sources_of
 from pipeline_assets.storage.check_results import read_check_results
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.table_state import read_failures, read_states
@@ -77,5 +78,6 @@ class ReportStep(Step):
             [result.messages for result in read_check_results(warehouse)],
             [f.message for f in read_failures(warehouse)],
             [stall(warehouse, self.context, feed) for feed in self.context.business.feeds],
+            *(source.problems for source in sources_of(self.context)),
         )
         return f"{_SEAL}{fingerprint(self.definition, tables, problems)} -->\n"

@@ -45,6 +45,7 @@ def notices_of(
         *_failure(context, status, list(dict.fromkeys(file for state, file, *_ in files if state == "waiting"))),
         *_first_of([_held(status, question) for question in status.questions], "Also waiting for an answer"),
         *_first_of(refused, "Also unreadable"),
+        *_sources(status),
         *_other_checks(status),
         *_rejected(rejects),
         *_empty(warehouse),
@@ -78,6 +79,20 @@ def _refused(status: Status, file: str, version: int, message: str) -> Notice:
     reason, for_analyst = by_reader(message)
     text, advice = f"{short_name(file)} could not be read.", f"{reason} {status.meanwhile(file)}".strip()
     return Notice(Need.FILE, text, advice, for_analyst, file, version, is_grave=True)
+
+
+def _sources(status: Status) -> Iterator[Notice]:
+    for source in status.sources:
+        if source.failure:
+            text = f"New files for {source.feed} can't be fetched, so its figures may be behind."
+            last = f"It last worked on {Period.ending(source.fetched_at.date())}." if source.fetched_at else ""
+            yield Notice(Need.ANALYST, text, last, source.failure, is_grave=True)
+        if source.silence:
+            text = f"New files for {source.feed} have stopped coming."
+            yield Notice(Need.FILE, text, "Check that they are still sent.", source.silence)
+        if source.withheld:
+            text = f"{counted(len(source.withheld), 'message')} with files for {source.feed} could not be taken."
+            yield Notice(Need.FILE, text, *by_reader(source.withheld[-1]))
 
 
 def _first_of(notices: list[Notice], others: str) -> Iterator[Notice]:
