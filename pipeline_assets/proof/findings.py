@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+MOST_TOLD = 3
+"""Of the claims that fail, or the lines that can't be read."""
+
 
 class Suspect(NamedTuple):
     """A line whose amount, were it `right`, would make a claim hold."""

@@ -12,6 +12,7 @@ import polars as pl
 
 from pipeline_assets.proof.chain import chain_of
 from pipeline_assets.proof.figures import shown
+from pipeline_assets.proof.findings import MOST_TOLD
 from pipeline_assets.proof.lines import Claim
 from pipeline_assets.proof.running_balance import Stretch, stretch_of
 from pipeline_assets.proof.sums import Addends, Sums, positions
@@ -55,10 +56,11 @@ def _holds(sums: Sums, moves: Addends, statement: _Statement) -> bool:
     if sums.note_unread(moves, rows, closing - opening, f"the closing balance on {place(rows[-1])}"):
         return False
     if excess := opening + (moved := moves.total(rows)) - closing:
+        # Looking for the cause is slow, and only the first few are told.
+        cause = sums.explained(moves, rows, excess) if len(sums.findings.failing) < MOST_TOLD else ""
         sums.findings.failing.append(
             f"The statement from {place(rows[0])} to {place(rows[-1])} opens with {shown(opening)}. Its entries of "
-            f"{shown(moved)} make {shown(opening + moved)}, and it closes with {shown(closing)}. "
-            f"{sums.explained(moves, rows, excess)}"
+            f"{shown(moved)} make {shown(opening + moved)}, and it closes with {shown(closing)}. {cause}"
         )
     return not excess
 

@@ -9,7 +9,7 @@ import numpy as np
 from pipeline_assets.decisions.expected import ROWS
 from pipeline_assets.proof.ends import hold_against_ends
 from pipeline_assets.proof.figures import from_decimal, shown
-from pipeline_assets.proof.findings import Findings
+from pipeline_assets.proof.findings import MOST_TOLD, Findings
 from pipeline_assets.proof.lines import Lines
 from pipeline_assets.proof.running_balance import Stretch, hold_against_balance
 from pipeline_assets.proof.statements import hold_against_statements
@@ -19,7 +19,6 @@ from pipeline_assets.readers.forms import PDF, STATEMENT
 from pipeline_assets.storage.ledger import NO_CLAIMS, Proof
 from pipeline_assets.wording import counted, listed
 
-_MOST_TOLD = 3
 _NO_OPENING = "It doesn't give both an opening and a closing balance to hold it against."
 
 
@@ -51,10 +50,10 @@ def verdict_on(lines: Lines, expected: Mapping[str, Decimal], by_balance: bool =
 
 def _judged(lines: Lines, findings: Findings) -> tuple[Proof, str]:
     if failing := findings.failing:
-        more = [f"{counted(len(failing) - _MOST_TOLD, 'more claim fails', 'more claims fail')}."]
-        return Proof.CONTRADICTED, " ".join(failing[:_MOST_TOLD] + more * (len(failing) > _MOST_TOLD))
+        more = [f"{counted(len(failing) - MOST_TOLD, 'more claim fails', 'more claims fail')}."]
+        return Proof.CONTRADICTED, " ".join(failing[:MOST_TOLD] + more * (len(failing) > MOST_TOLD))
     if findings.unread:
-        places = listed(map(lines.place, sorted(findings.unread)), most=_MOST_TOLD)
+        places = listed(map(lines.place, sorted(findings.unread)), most=MOST_TOLD)
         return Proof.UNPROVED, f"It can't be added up, since the amount on {places} can't be read."
     if not findings.holding:
         return Proof.UNPROVED, _NO_OPENING if lines.form == STATEMENT else NO_CLAIMS

@@ -126,7 +126,7 @@ def _without_panics(items: Iterable[Item]) -> Iterator[Item]:
     try:
         yield from items
     except BaseException as error:
-        if type(error).__name__ != "PanicException":
+        if type(error).__name__ != "PanicException" and not isinstance(error, OverflowError):
             raise
         raise RefusedFile(
             "It holds a value that can't be read, such as a date or a duration far out of range. "

@@ -11,6 +11,7 @@ NAMES = {
     "cp1251": ["Иван Петров", "Ольга Смирнова"],
     "cp1254": ["Ayşe Yılmaz", "Çağrı Öztürk"],
     "cp850": ["João Macuácua", "Conceição Sitoe", "António Simões"],
+    "mac-roman": ["Müller", "Jürgen Groß", "Bäckerei Köhler"],
     "cp932": ["山田 太郎", "さとう はなこ"],
     "utf-16-le": ["Ana", "Rui"],
 }

@@ -1,7 +1,9 @@
 import io
+import struct
 import zipfile
 from datetime import date
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -9,6 +11,8 @@ from hypothesis import strategies as st
 
 from pipeline_assets.readers.limits import NO_RESULT, RefusedFile
 from pipeline_assets.readers.sheets import ClaimKind
+from pipeline_assets.readers.workbooks.markup import Markup
+from pipeline_assets.readers.workbooks.xls import _note_formulas
 from pipeline_assets_tests.readers.support import ods, ods_cell, page, tables, workbook
 
 HEADER = ("Region", "Badge", "Day", "Share")
@@ -158,3 +162,101 @@ def test_a_damaged_workbook_is_read_or_refused(tmp_path, suffix, random):
         )
     except RefusedFile as refusal:
         assert str(refusal).endswith(".")
+
+
+def column_of(folder, values, shown=None):
+    def fill(book):
+        sheet = page(book, [["Item", "Figure"], *[["x"]] * len(values)])
+        sheet.write_column(1, 1, values, book.add_format({"num_format": shown or "General"}))
+
+    return [cells[1] for cells in cells_of(folder, workbook(fill))[0]]
+
+
+@pytest.mark.parametrize(
+    ("shown", "read"),
+    [
+        ("[$€-407]#,##0.00", "1234.5 €"),
+        ('_("$"* #,##0.00_);_("$"* \\(#,##0.00\\)', "1234.5 $"),
+        ("\\R\\$ 0.00", "1234.5 R$"),
+        ('#,##0.00\\ "zł"', "1234.5 zł"),
+        ('[$CHF-807] ""0.00" Cr"', "1234.5 CHF Cr"),
+        ('0.00" Dr";0.00" Cr"', "1234.5"),
+        ("[$-409]0.00_€", "1234.5"),
+        (44, "1234.5"),
+    ],
+)
+def test_a_formats_currency_and_side_stay_with_the_number(tmp_path, shown, read):
+    assert column_of(tmp_path, [1234.5], shown) == [read]
+
+
+def test_so_do_those_of_ods(tmp_path):
+    cells = [("€5.00", "currency", 'office:currency="EUR" office:value="5"'), ("6.00 Cr", "float", 'office:value="6"')]
+    rows = [ods_cell("Item") + ods_cell("Sum"), *(ods_cell("x") + ods_cell(*cell) for cell in cells)]
+    assert cells_of(tmp_path, ods(rows), "file.ods")[0] == [["x", "5 EUR"], ["x", "6 Cr"]]
+
+
+@pytest.mark.parametrize(
+    ("ids", "read"),
+    [
+        ([4000123412341231, 4000123412341230], ["4000123412341231", "4000123412341230"]),
+        ([4000123412341230, 7], ["4.00012341234123E+15", "7"]),
+        ([123456789012345678], ["1.23456789012346E+17"]),
+    ],
+)
+def test_a_long_id_is_whole_or_shows_that_it_is_not(tmp_path, ids, read):
+    assert column_of(tmp_path, ids) == read
+
+
+def test_an_id_that_has_lost_digits_is_a_bad_value(site):
+    site.declare('Feed("sales", "Sales.", columns=[Text("card"), Number("size")])')
+    site.load("shop/sales", ("a.xlsx", workbook(lambda book: page(book, [["card", "size"], [1e17, 1e17]]))))
+    assert site.rows("select card, size from stg_sales") == [(None, 1e17)]
+    assert "lost its last digits" in site.value("select reason from err_sales")
+
+
+def test_a_strict_workbook_reads_like_any_other(tmp_path):
+    content = the_same_book("xlsx")
+    for old, new in [
+        (b"schemas.openxmlformats.org/spreadsheetml/2006/main", b"purl.oclc.org/ooxml/spreadsheetml/main"),
+        (b"schemas.openxmlformats.org/officeDocument/2006/rel", b"purl.oclc.org/ooxml/officeDocument/rel"),
+        (b"><v>45729</v>", b' t="d"><v>2025-03-13</v>'),
+    ]:
+        content = with_replaced(content, old, new)
+    assert cells_of(tmp_path, content)[0] == CELLS
+
+
+def test_a_sum_that_is_filled_across_is_a_total(tmp_path):
+    def fill(book):
+        sheet = page(book, [["Item", "A", "B", "C"], ["Rent", 20, 1, 5], ["Power", 5, 2, 5], ["Alles", None, None, 9]])
+        sheet.write_formula("B4", "=SUM(B2:B3)", None, 7)
+        sheet.write_formula("C4", "=0", None, 8)
+
+    content = with_replaced(workbook(fill), b"<f>SUM", b'<f t="shared" ref="B4:C4" si="0">SUM')
+    [(_, records)] = tables(tmp_path, with_replaced(content, b"<f>0</f>", b'<f t="shared" si="0"/>'), "file.xlsx")
+    assert [problem for _, _, problem in records] == [None, None, ClaimKind.NAMED]
+
+
+def test_xls_formulas_mark_a_total_and_a_missing_result(tmp_path):
+    content = (Path(__file__).parents[1] / "fixtures/synthetic-formulas.xls").read_bytes()
+    [(_, records)] = tables(tmp_path, content, "file.xls")
+    assert [(cells, problem) for _, cells, problem in records] == [
+        (["Rye", "10 €"], None),
+        (["Bun", "20"], None),
+        (["Jam", NO_RESULT], None),
+        (["Alles", "35"], ClaimKind.NAMED),
+    ]
+
+
+def test_an_xls_sum_that_is_filled_across_is_one_in_each_cell():
+    def record(kind, data):
+        return struct.pack("<HH", kind, len(data)) + data
+
+    def cell(column):
+        return record(0x06, struct.pack("<HHHdHIHBHH", 3, column, 0, 7.0, 8, 0, 5, 0x01, 3, 1))
+
+    two_above = struct.pack("<BhhHH", 0x2D, -2, -1, 0xC000, 0xC000) + b"\x19\x10\0\0"
+    shared = record(0x4BC, struct.pack("<HHBBxBH", 3, 3, 1, 2, 2, len(two_above)) + two_above)
+    memory = record(0x809, b"") + cell(1) + shared + cell(2) + record(0x0A, b"")
+    book = SimpleNamespace(mem=memory, _sh_abs_posn=[0], sheet_names=lambda: ["a"], biff_version=80)
+    _note_formulas(book, "a", markup := Markup())
+    assert markup.sums == {(3, 1), (3, 2)}

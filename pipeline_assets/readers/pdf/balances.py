@@ -21,7 +21,10 @@ _CARRIED = f"{SET_ASIDE}it is a balance along the way"
 _AS_OF = re.compile(
     rf"(?i)(?:\b(?:as of|as at|at|on|au|al|am|em|per|vom) +)?(?:{DATE.pattern[4:]}).*|\(.*\)|^(?:your|total) |:"
 )
-_CARRY = r".*\b(?:forward|[bc]/?f(?:wd)?)|übertrag|uebertrag|report|à reporter|a transportar|suma y sigue"
+_CARRY = (
+    r"(?:(?:balance|bal\.?|amount) )?(?:(?:(?:brought|carried) )?forward|[bc]/?f(?:wd)?)"
+    r"|übertrag|uebertrag|report|à reporter|a transportar|suma y sigue"
+)
 _BALANCE = r"(?:daily )?balance|kontostand|saldo(?: do dia)?|solde(?: cr[ée]diteur| d[ée]biteur)?"
 _START = (
     r"start balance|opening bal|last (?:month'?s|statement) balance|balance from (?:previous|last) statement|beginsaldo"
@@ -91,9 +94,10 @@ def _label_of_row(row: Row, columns: Columns, running: int | None, exempt: set[s
     label = _label_of(text) or _label_of(" ".join(p.text for p in row.lines[0].of_kind(Kind.WORDS)))
     if filled == [running]:  # In any language, a line that moves nothing only states the balance.
         return label or _Label.BALANCE
-    # A dated line that moves the balance is a payment, even to a shop called New Balance.
-    is_payment = row.has_date and (
-        (len(filled) == 2 and running in filled) or text.lower().startswith(("new ", "report"))
+    # A line that moves the balance is a payment, even to a shop called New Balance.
+    may_be_a_name = text.lower().startswith(("new ", "report"))
+    is_payment = (row.has_date and len(filled) == 2 and running in filled) or (
+        may_be_a_name and (row.has_date or running is not None)
     )
     return None if is_payment else label
 

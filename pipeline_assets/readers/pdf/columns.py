@@ -12,13 +12,15 @@ Header = Sequence[Phrase]
 
 
 class Columns:
-    """What each column holds is learnt from the lines that have dates, or else from all that have figures."""
+    """A column's kind is learnt from the dated lines. If they lack the amounts, other lines with figures join them."""
 
     def __init__(self, sections: Sequence[Section]) -> None:
         self.names = sections[0].names
         lines = ((section.header, line) for section in sections for line in section.lines)
-        samples = [(header, line) for header, line in lines if line.of_kind(Kind.FIGURE) and len(line.phrases) > 1]
-        samples = [(header, line) for header, line in samples if line.is_dated] or samples
+        samples = [(header, line) for header, line in lines if len(line.phrases) > 1]
+        dated = [line for _, line in samples if line.is_dated]
+        are_enough = 2 * sum(bool(line.of_kind(Kind.FIGURE)) for line in dated) > len(dated)
+        samples = [(h, line) for h, line in samples if line.is_dated or (line.of_kind(Kind.FIGURE) and not are_enough)]
         values = [(header, one) for header, line in samples for one in line.phrases if not one.ends_words]
         held: list[list[Phrase]] = [[] for _ in self.names]
         for header, phrase in values:

@@ -15,12 +15,14 @@ from pipeline_assets.readers.pdf.dates import with_years
 from pipeline_assets.readers.pdf.headers import Section, sections_of
 from pipeline_assets.readers.pdf.printed import Kind, Line, printed_pages
 from pipeline_assets.readers.pdf.rows import Row, rows_of
+from pipeline_assets.readers.pdf.sides import with_sides
 from pipeline_assets.readers.sheets import HeaderScore, ReadOptions, Sheet, is_set_aside, record_schema
 from pipeline_assets.readers.totals.marking import with_totals_set_aside
 from pipeline_assets.wording import counted, listed
 
 _INSTEAD = "Download it as OFX, CAMT, MT940 or CSV instead."
 _PAGE_COUNT = re.compile(r"(?i)\b(?:page|seite|p[aá]gina) +\d+ *(?:of|von|sur|de|van|/) *(\d{1,4})\b")
+_LONGEST_LABEL = 60
 _END_BYTES = 4_096
 
 
@@ -84,10 +86,11 @@ def _main_table(lines: Sequence[Line], score: HeaderScore | None) -> _Table:
 
 
 def _add_years(table: _Table, outside: Sequence[Line]) -> None:
-    """What stands above the table dates it. Small print has dates of its own."""
+    """What stands above the table dates it. Elsewhere only a label does, since small print has dates of its own."""
     places = [(row, at) for row in table.rows for at in table.columns.dates if row.cells[at]]
     above = [line.text for line in outside if (line.page, line.number) < table.rows[0].place]
-    dates = with_years([row.cells[at] for row, at in places], [above, [line.text for line in outside]])
+    labels = [one.text for line in outside for one in line.phrases if len(one.text) < _LONGEST_LABEL]
+    dates = with_years([row.cells[at] for row, at in places], [above, labels])
     for (row, at), date in zip(places, dates, strict=True):
         row.cells[at] = date
 
@@ -110,6 +113,9 @@ def _records(table: _Table, balances: dict[Row, str], options: ReadOptions) -> p
     # A box may give both balances on one line.
     position = pl.int_range(pl.len(), dtype=pl.Int32)
     records = records.with_columns(line=((pl.col("line") - position).cum_max() + position).over("page"))
+    if len(table.columns.amounts) == 1:
+        titles = {line: section.title for section in table.sections for line in section.lines}
+        records = with_sides(records, f"c{table.columns.amounts[0]}", [titles.get(row.lines[0]) for row in rows])
     for day in (pl.col(f"c{at}") for at in table.columns.dates[:1]):
         filled = pl.when(day != "").then(day).forward_fill().fill_null("")
         records = records.with_columns(pl.when(is_set_aside(pl.col("problem"))).then(day).otherwise(filled))

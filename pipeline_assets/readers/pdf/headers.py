@@ -19,6 +19,8 @@ class Section:
 
     header: list[Phrase]
     header_lines: Sequence[Line]
+    title: str
+    """The line above it."""
     lines: list[Line] = field(default_factory=list)
 
     @property
@@ -40,7 +42,7 @@ def sections_of(lines: Sequence[Line]) -> list[Section]:
         header, end = _header_from(lines, at)
         below = [line for line in lines[end : end + _LINES_THAT_SHOW_A_HEADER] if line.page == lines[at].page]
         if header and _heads(header, below):
-            sections.append(Section(header, lines[at:end]))
+            sections.append(Section(header, lines[at:end], lines[at - 1].text if at else ""))
             at = end
         else:
             if sections:

@@ -127,7 +127,9 @@ def _statement(element: Element, entries: list[Entry], balances: list[_Stated], 
     opening, closing = _ends(sorted((one for one in balances if one.currency in ("", currency)), key=lambda b: b.day))
     # Both balances stand above the entries, and the closing one is about what lies above it.
     closing = closing and closing._replace(line=last_line)
-    return Statement(account or _text(element, "acct", "id"), currency, _text(element, "id"), opening, closing, entries)
+    return Statement(
+        account or _text(element, "acct", "id"), currency, _text(element, "id"), opening, closing, entries, last_line
+    )
 
 
 def _ends(balances: list[_Stated]) -> tuple[Balance | None, Balance | None]:
@@ -150,7 +152,11 @@ def _entry(element: Element, line: int, text: str) -> Entry:
     is_ours = (_text(element, "cdtdbtind").upper() == "DBIT") != (_text(element, "rvslind").lower() in ("true", "1"))
     party, payments = "cdtr" if is_ours else "dbtr", list(element.iter("txdtls"))
     names = {_text(p, "rltdpties", party, "nm") or _text(p, "rltdpties", party, "pty", "nm") for p in payments}
-    said = _all(element, "ustrd") or _all(element, "addtltxinf") or _all(element, "ref")
+    said = (
+        _all(element, "ustrd")
+        or _all(element, "addtltxinf")
+        or " ".join(_text(one, "ref") for one in element.iter("cdtrrefinf"))
+    )
     remark = _text(element, "addtlntryinf")
     return Entry(
         line,
@@ -160,15 +166,18 @@ def _entry(element: Element, line: int, text: str) -> Entry:
         value_date,
         names.pop() if len(names) == 1 else "",
         (remark or said if len(payments) > 1 else said or remark)[:_LONGEST_DESCRIPTION],
-        _text(element, "acctsvcrref") or _text(element, "ntryref") or _reference(payments),
+        _reference(element, payments),
         _currency(element),
         problem,
     )
 
 
-def _reference(payments: list[Element]) -> str:
-    found = (_text(payments[0], "refs", tag) for tag in ("acctsvcrref", "endtoendid") if len(payments) == 1)
-    return next((text for text in found if text not in ("", "NOTPROVIDED")), "")
+def _reference(entry: Element, payments: list[Element]) -> str:
+    """The bank's own goes first."""
+    paths = [(entry, "acctsvcrref"), (entry, "ntryref")]
+    if len(payments) == 1 and (references := payments[0].find("refs")) is not None:
+        paths += [(references, "acctsvcrref"), (references, "endtoendid")]
+    return next((text for path in paths if (text := _text(*path)) not in ("", "NONREF", "NOTPROVIDED")), "")
 
 
 def _amount(element: Element) -> Decimal | str:

@@ -45,6 +45,7 @@ class Statement:
     opening: Balance | None = None
     closing: Balance | None = None
     entries: list[Entry] = field(default_factory=list)
+    line: int = 1
 
 
 def amount_of(text: str) -> Decimal | None:

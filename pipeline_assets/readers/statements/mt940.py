@@ -11,7 +11,7 @@ from pipeline_assets.readers.limits import RefusedFile
 from pipeline_assets.readers.statements.entries import CUT_OFF, Balance, Entry, Statement, amount_of, one_line
 
 _LINE_START = r"(?:^[ \x01]*+|(?<=@@)|(?<=\{4:))"
-_START = re.compile(rf"(?ims){_LINE_START}:2[05]:.{{0,500}}?{_LINE_START}:(?:28C?|60[FM]?|61|34F):")
+_START = re.compile(rf"(?ims)[^\",;\t]{{0,500}}?{_LINE_START}:2[05]:.{{0,500}}?{_LINE_START}:(?:28C?|60[FM]?|61|34F):")
 # A time that is wrapped onto a new line, as :25:37, looks like a tag. A tag of that look is followed by its next.
 _TAG = re.compile(
     rf"(?im){_LINE_START}(:\n?)(6[0-2][FM]?|6[45]|86|NS|34F|13D|90[CD]"
@@ -24,13 +24,14 @@ _SIGNS = {"C": 1, "D": -1, "RC": -1, "RD": 1}
 """RC takes a credit back, so the money goes out."""
 _END_OF_MESSAGE = re.compile(r"\n(?:-(?:[}\x03]|XXX|\s*$)|\{1:|\$\s*$).*", re.DOTALL | re.MULTILINE)
 _NUMBERED = re.compile(r"\w{0,4}([?>~<^])\d\d")
+_FULL_PART = 27
 _CODED = re.compile(
     r"/(NAME|REMI|CNTP|TRTP|IBAN|BIC|EREF|MARF|CSID|PREF|RTRN|ORDP|BENM|ADDR|ISDT|PURP|ULT[BCD]|ID|ACCW|SWOC|SWOD)/"
 )
 
 
 def knows(start: str) -> bool:
-    return bool(_START.search(start))
+    return bool(_START.match(start.lstrip()))
 
 
 def declared_encoding(start: str) -> str:
@@ -131,12 +132,17 @@ def _described(details: str) -> tuple[str, str]:
     unwrapped = details.replace("\n", "")
     if found := _NUMBERED.match(unwrapped):
         parts = _by_label(re.split(rf"[{re.escape(found[1])}](\d\d)", unwrapped))
-        purpose = "".join([text for number, text in parts.items() if number[0] in "26"])
-        return parts.get("32", "") + parts.get("33", ""), purpose or parts.get("00", "")
+        purpose = _unwrapped([text for number, text in parts.items() if number[0] in "26"])
+        return _unwrapped([parts.get("32", ""), parts.get("33", "")]), purpose or parts.get("00", "")
     if unwrapped.startswith("/") and (parts := _by_label(_CODED.split(unwrapped))):
         name = parts.get("NAME") or "".join(parts.get("CNTP", "").split("/")[2:3])
         return name.strip("/"), re.sub(r"^(?:USTD/|STRD/CUR)/", "", parts.get("REMI", "")).strip("/") or unwrapped
     return "", details
+
+
+def _unwrapped(parts: list[str]) -> str:
+    """A part that is full may end within a word."""
+    return "".join([part if len(part) >= _FULL_PART else f"{part} " for part in parts]).rstrip()
 
 
 def _by_label(split: list[str]) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import date, timedelta
 from decimal import Decimal
 from html import unescape
 
@@ -44,7 +45,7 @@ _SIGNS = {
     **dict.fromkeys(["CREDIT", "DEP", "DIRECTDEP", "DIV"], 1),
     **dict.fromkeys(["DEBIT", "CHECK", "FEE", "SRVCHG", "DIRECTDEBIT", "CASH"], -1),
 }
-_BALANCE_LINE = re.compile(rf"(?i){OPENING}|s ?a ?l ?d ?o(?: final| parcial| .{{0,20}}\bdia)?")
+_BALANCE_LINE = re.compile(rf"(?i){OPENING}|s ?a ?l ?d ?o(?: final| parcial| em conta| dispon.vel| .{{0,20}}\bdia)?")
 
 
 @dataclass
@@ -80,9 +81,11 @@ def statements(text: str) -> Iterator[Statement]:
             raise RefusedFile("It is an investment statement, whose trades we don't read. Export its cash as CSV.")
         # A credit union may give all of a member's accounts one number.
         account = element["ACCTID"] + f" {element['ACCTTYPE']}" * (len(types[element["ACCTID"]]) > 1)
-        statement = Statement(account, element["CURDEF"].upper(), entries=list(map(_entry, element.entries)))
+        statement = Statement(
+            account, element["CURDEF"].upper(), entries=list(map(_entry, element.entries)), line=element.line
+        )
         statement.closing = _closing(element, statement.entries)
-        for mend in (_doubt_thousands, _take_signs_from_types, _apply_corrections, _set_balances_aside):
+        for mend in (_doubt_thousands, _apply_corrections, _set_balances_aside, _take_signs_from_types):
             mend(statement, element.entries)
         yield statement
 
@@ -142,7 +145,12 @@ def _closing(element: _Element, entries: list[Entry]) -> Balance | None:
     """The ledger balance is often that of the day of the download, and then no end of these entries."""
     amount, day = amount_of(element["LEDGERBAL.BALAMT"]), _day(element["LEDGERBAL.DTASOF"])
     last_day = max((entry.date for entry in entries if not entry.problem), default="")
-    is_at_the_end = last_day <= day <= max(last_day, _day(element["DTEND"]))
+    try:  # A list that ends at midnight has its balance taken on the next day.
+        is_at_the_end = last_day <= day and str(date.fromisoformat(day) - timedelta(1)) <= max(
+            last_day, _day(element["DTEND"])
+        )
+    except (ValueError, OverflowError):
+        return None
     return Balance(element.line, "", amount) if amount is not None and is_at_the_end else None
 
 
@@ -188,7 +196,7 @@ def _apply_corrections(statement: Statement, elements: list[_Element]) -> None:
 
 
 def _set_balances_aside(statement: Statement, _: list[_Element]) -> None:
-    """Some banks list balances as if they were entries. Such a line is one if the entries lead from it to another."""
+    """Some banks list balances as entries. One has no amount or no id, or the entries lead from it to another."""
     stated: dict[Decimal, list[Entry]] = {}
     moved = Decimal(0)
     for entry in statement.entries:
@@ -199,6 +207,6 @@ def _set_balances_aside(statement: Statement, _: list[_Element]) -> None:
                 moved += entry.amount
     start = statement.closing.amount - moved if statement.closing else None
     for opening, entries in stated.items():
-        is_borne_out = len(entries) > 1 or opening == start or not entries[0].amount
+        is_borne_out = len(entries) > 1 or opening == start or not (entries[0].amount and entries[0].reference)
         for entry in entries:
             entry.problem = f"{SET_ASIDE}it is a balance" if is_borne_out else DOUBTFUL_TOTAL

@@ -20,6 +20,7 @@ HEADER = (
 )  # fmt: skip
 _FIGURES = ("amount", "balance")
 _BATCH_ROWS = 50_000
+_EMPTY = f"{SET_ASIDE}it is a statement with no entries"
 _REPEATED = f"{SET_ASIDE}its statement is in the file twice"
 
 
@@ -79,6 +80,8 @@ def _rows(statements: Iterable[Statement]) -> Iterator[tuple[Any, ...]]:
             )  # fmt: skip
         if opening and closing:
             yield _claim(statement, closing, ClaimKind.CLOSING)
+        elif not statement.entries:  # It still tells its account and currency.
+            yield statement.line, statement.account, statement.currency, *[""] * 7, None, _EMPTY, False
     if not seen:
         raise RefusedFile("It holds no statement of an account. Download it again.")
 

@@ -25,7 +25,7 @@ from pipeline_assets.wording import listed
 # xlrd has no one error for a damaged file, and lets the built-in ones through.
 _DAMAGE = (
     *(BadZipFile, zlib.error, ParseError, CalamineError, XLRDError, CompDocError, struct.error),
-    *(EOFError, RuntimeError, LookupError, ValueError, TypeError, AssertionError, OverflowError),
+    *(EOFError, RuntimeError, LookupError, ValueError, TypeError, AssertionError),
 )
 
 

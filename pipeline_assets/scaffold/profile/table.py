@@ -60,7 +60,7 @@ class Table:
         if self.records.height < self.rows:
             yield f"Only the first {self.records.height:,} rows of {self.place} were looked at."
         yield from (f"{self.place}: {warning}" for warning in self.sheet.warnings)
-        if self.sheet.form == STATEMENT:  # Its balances are no news, and a run tells of the rest.
+        if self.sheet.form in (STATEMENT, PDF):  # Its balances are no news, and a run tells of the rest.
             return
         problem = pl.col("problem")
         for rows, what in [
