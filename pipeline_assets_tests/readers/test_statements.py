@@ -198,6 +198,7 @@ def test_camt_in_a_later_version_with_prefixes_a_reversal_and_a_pending_entry(tm
         (camt(MOVES).replace("<Document", '<!DOCTYPE d [<!ENTITY a "b">]><Document'), "entities"),
         (camt(MOVES).replace("Köhler", "&co;"), "malformed at line"),
         (camt(MOVES).replace("Stmt>", "Ntfctn>").replace("CstmrNtfctn", "CstmrDbtCdtNtfctn"), "CAMT.054"),
+        (mt940(MOVES[:2]) + mt940(MOVES), "repeats entries"),
         (mt940(MOVES).replace(":60F:", ":34F:"), "MT942"),
         (in_ofx(after="<BUYSTOCK><DTTRADE>20250313<TOTAL>-5</BUYSTOCK>"), "investment"),
         ("<OFX><SONRS><CODE>15500</SONRS></OFX>", "no statement"),

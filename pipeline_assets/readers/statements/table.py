@@ -62,14 +62,13 @@ def _code_page(name: str) -> str | None:
 
 def _rows(statements: Iterable[Statement]) -> Iterator[tuple[Any, ...]]:
     """Where a statement has both balances, they stand around its entries as claims."""
-    seen: set[int] = set()
+    earlier = _Earlier()
     for statement in statements:
         opening, closing = statement.opening, statement.closing
-        if (identity := _identity(statement)) in seen:
+        if earlier.is_repeated_by(statement):
             opening = closing = None
             for entry in statement.entries:
                 entry.problem = _REPEATED
-        seen.add(identity)
         if opening and closing:
             yield _claim(statement, opening, ClaimKind.OPENING)
         for entry, balance in zip(statement.entries, _running_balances(statement), strict=True):
@@ -82,17 +81,45 @@ def _rows(statements: Iterable[Statement]) -> Iterator[tuple[Any, ...]]:
             yield _claim(statement, closing, ClaimKind.CLOSING)
         elif not statement.entries:  # It still tells its account and currency.
             yield statement.line, statement.account, statement.currency, *[""] * 7, None, _EMPTY, False
-    if not seen:
+    if not earlier.statements:
         raise RefusedFile("It holds no statement of an account. Download it again.")
 
 
-def _identity(statement: Statement) -> int:
-    """Two statements that end where they began may be alike and still be two, so there the number counts."""
-    opening, closing = (end and end.amount for end in (statement.opening, statement.closing))
-    entries = tuple((e.date, str(e.amount), e.counterparty, e.description, e.reference) for e in statement.entries)
-    return hash(
-        (statement.account, statement.currency, opening, closing, opening == closing and statement.number, entries)
-    )
+class _Earlier:
+    """The statements so far in a file, which may be several downloads that someone has joined."""
+
+    def __init__(self) -> None:
+        self.statements: set[tuple[object, ...]] = set()
+        self.entries: set[tuple[object, ...]] = set()
+        self.openings: set[tuple[str, Decimal]] = set()
+        self.closings: set[tuple[str, Decimal]] = set()
+        """Those that no statement has gone on from yet."""
+
+    def is_repeated_by(self, statement: Statement) -> bool:
+        """Notes it too. Raises `RefusedFile` if it repeats only a part."""
+        account = f"{statement.account} {statement.currency}"
+        opening, closing = (end and (account, end.amount) for end in (statement.opening, statement.closing))
+        booked = (entry for entry in statement.entries if not entry.problem)
+        entries = tuple((account, e.date, e.amount, e.counterparty, e.description, e.reference) for e in booked)
+        # Two that end where they began may be alike and still be two, so there their numbers count.
+        if (
+            identity := (account, opening, closing, opening == closing and statement.number, entries)
+        ) in self.statements:
+            return True
+        goes_on = opening in self.closings or closing in self.openings
+        if not goes_on and not self.entries.isdisjoint(entries):
+            raise RefusedFile(
+                f"The statement around line {statement.entries[0].line} repeats entries of an earlier one. "
+                "Save each download as a file of its own."
+            )
+        self.statements.add(identity)
+        self.entries.update(entries)
+        if opening in self.closings:
+            self.closings.remove(opening)
+        elif opening:
+            self.openings.add(opening)
+        self.closings.update([closing] if closing else [])
+        return False
 
 
 def _claim(statement: Statement, balance: Balance, kind: ClaimKind) -> tuple[Any, ...]:
