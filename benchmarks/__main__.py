@@ -19,6 +19,7 @@ from pathlib import Path
 from benchmarks import decisions, shops
 from benchmarks.app import time_app
 from benchmarks.data import FIRST_DAY, Writer, days
+from benchmarks.pages import pages
 from benchmarks.sources import time_sources
 from benchmarks.statements import statements
 
@@ -235,7 +236,7 @@ def decade(bench: Bench) -> None:
 def main() -> None:
     shipped, own = (
         (samples, wind, shapes, european, mills, textile, honey),
-        (keyed, keyless, periods, snapshots, exports, proof, fixes, app, statements, sources),
+        (keyed, keyless, periods, snapshots, exports, pages, proof, fixes, app, statements, sources),
     )
     usual = {scenario.__name__: scenario for scenario in (*shipped, *own)}
     scenarios = usual | {"decade": decade}

@@ -50,13 +50,16 @@ class VersionPair:
         self.new = new = comparison.span("new_records")
         if file.corrections and not self.is_saved_again and feed.withdraws != "all":
             self.is_base_sql = f"({self.is_base_sql} and not {self._left_behind_sql()})"
-        if kept := self._kept_by_earlier_versions():
+        kept, completed = self._kept_by_earlier_versions(), self._completed_by_parts()
+        if kept or completed:
             on_its_days = f"moment between {literal(new.first)} and {literal(new.last)}" if new else "true"
-            self.is_base_sql = f"({self.is_base_sql} or ({of_files(kept)} and is_live and ({on_its_days}) is true))"
-        is_base_sql = self.is_base_sql
-        comparison.load(
-            "old_records", [*self.base, *self.companions], f"is_live or ({self.is_saved_again} and {is_base_sql})"
-        )
+            corrections = is_among(
+                "by_sheet", (s for other in self.earlier if other.corrections for s in other.sheet_ids)
+            )
+            standing = f"({of_files(kept)} and is_live) or ({of_files(completed)} and {corrections})"
+            self.is_base_sql = f"({self.is_base_sql} or (({standing}) and {on_its_days}) is true)"
+        is_base_sql, files = self.is_base_sql, [*dict.fromkeys([*self.base, *self.companions, *completed])]
+        comparison.load("old_records", files, f"is_live or ({self.is_saved_again} and {is_base_sql})")
         self.old = old = comparison.span(f"old_records where {is_base_sql}")
         may_be_twin = is_base_sql
         if (
@@ -209,6 +212,14 @@ class VersionPair:
         return [
             f for f in self.companions if f.version.source_file == path and f.position >= added and not f.corrections
         ]
+
+    def _completed_by_parts(self) -> list[File]:
+        """The last whole version, if only parts were merged since. A correction stands in for some of its rows."""
+        file, path = self.file, self.file.version.source_file
+        own = [f for f in self.earlier if f.version.source_file == path and f.merged_as != "older"]
+        if not self.is_saved_again or file.is_from_earlier_release or own[-1].merged_as != "merge":
+            return []
+        return [f for f in own if f.merged_as != "merge"][-1:] if any(f.corrections for f in self.earlier) else []
 
     def _amends_base(self, other: File) -> bool:
         return other.position > self.base[-1].position or other.corrections > self.file.corrections

@@ -14,8 +14,9 @@ from pipeline_assets.orchestration.sources.specs import SOURCE_ANSWERS, SOURCE_D
 from pipeline_assets.progress import every_few_seconds
 from pipeline_assets.service.fetching import fetch_sources
 from pipeline_assets.storage.check_results import Level
+from pipeline_assets.wording import listed
 
-_MOST_FILES = 20
+_MOST_NAMES = 20
 
 
 def fetch_selected(
@@ -30,6 +31,10 @@ def fetch_selected(
     log, sources = context.log, [current[path] for path in selected]
     fetched = fetch_sources(business, sources, log.info, every_few_seconds(log.info)) if sources else []
     for one in fetched:
+        # Names go to the log, which an erasure searches, and not to the asset's metadata.
+        for label, names in (("Fetched", one.files), ("Passed over", one.passed_over)):
+            if names:
+                log.info(f"{label}: {listed(names, _MOST_NAMES)}")
         for name in one.unfinished:
             log.warning(f"{name} is still being written at {one.source.address}, and waits for the next fetch.")
         if not one.source.failure:
@@ -43,9 +48,7 @@ def fetch_selected(
 
 def _materialization(key: dg.AssetKey, status: SourceStatus, files: list[str]) -> dg.MaterializeResult[Any]:
     """Its version changes only with a new file, so that a fetch of nothing leaves the tables in sync."""
-    metadata: dict[str, Any] = {"new files": len(files), "passed over": status.passed_over_count}
-    for title, texts in (("latest files", files[-_MOST_FILES:]), ("latest passed over", status.passed_over)):
-        metadata |= {title: _listing(texts)} if texts else {}
+    metadata = {"new files": len(files), "passed over": status.passed_over_count}
     version = dg.DataVersion(fingerprint(status.delivered_at))
     return dg.MaterializeResult(asset_key=key, metadata=metadata, data_version=version)
 
