@@ -4,13 +4,17 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: run ui test test-long test-sources test-ui test-install simulate lint docs bench race pins
+.PHONY: run ui serve test test-long test-sources test-ui test-install simulate lint docs bench race pins
 
 run: .venv/ready  ## Build every business from materials/
 	$(BIN)/pipeline run
 
 ui: .venv/ready  ## Serve Dagster's web UI
 	$(BIN)/pipeline ui
+
+serve: run  ## Serve the owner's app, and print a link to the mills
+	$(BIN)/pipeline invite mill Owner
+	$(BIN)/pipeline serve
 
 test: .venv/ready
 	$(BIN)/pytest -n auto --dist worksteal
