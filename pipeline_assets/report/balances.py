@@ -38,6 +38,10 @@ class Account:
     def label(self) -> str:
         return ("Owed" if self.is_owed else "Balance") + (f", {self.name}" if self.name else "")
 
+    @property
+    def is_known(self) -> bool:
+        return any(day.closing is not None for day in self.days)
+
     def opening(self, day: DayOfAccount) -> Decimal | None:
         moved = day.money_in - day.money_out
         return None if day.closing is None else day.closing - (-moved if self.is_owed else moved)

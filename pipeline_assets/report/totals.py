@@ -16,7 +16,8 @@ from pipeline_assets.storage.connection import Warehouse
 _QUANTITY = re.compile(r"(^|_)(quantity|qty|count|units)(_|$)")
 _PRICE = re.compile(r"(^|_)(price|cost)(_[a-z]{3})?$")
 PART = re.compile(r"(?i)\b(tax|vat|fees?|discount|shipping|tips?|refund\w*)\b")
-_OF_ONE_CURRENCY = re.compile(r"currency.*= '([A-Z]{3})' then")
+_OF_ONE_CURRENCY = re.compile(r"currency.*= '([A-Za-z]{3})' then")
+RECORDS = "Records"
 _INTERNAL = re.compile(r"^source_|_key$")
 _QUALIFIERS = {"non_additive_dimension", "agg_time_dimension"}
 _SUMMED = {"sum": "{}", "sum_boolean": "({})::integer"}
@@ -104,7 +105,7 @@ def subjects_of(warehouse: Warehouse, context: BusinessContext) -> list[Subject]
 def named_totals(warehouse: Warehouse, context: BusinessContext) -> dict[str, Total]:
     """By the names that the history has for them."""
     subjects = subjects_of(warehouse, context)
-    counts = {subject.count_metric: Total("Records", "", "1") for subject in subjects if subject.count_metric}
+    counts = {subject.count_metric: Total(RECORDS, "", "1") for subject in subjects if subject.count_metric}
     return counts | {total.metric: total for subject in subjects for total in subject.totals}
 
 
@@ -233,7 +234,7 @@ def _totals(
         is_plain = len(read) == 1 and {"*", "/", "+", "-", "if"}.isdisjoint(token.strip() for token in tokens(sql))
         unit, name = (read[0].unit, read[0].name) if is_plain else ("", "")
         if (code := _OF_ONE_CURRENCY.search(sql)) and not _QUANTITY.search(metric["name"]):
-            unit = code[1]
+            unit = code[1].upper()
         elif MOVEMENT in words_in(sql) and balance_unit:
             unit = balance_unit
         if NUMERIC.match(kind):
@@ -250,7 +251,8 @@ def _is_unit_price(name: str, columns: list[str]) -> bool:
 
 
 def _label(name: str, unit: str) -> str:
-    return in_words(name.removesuffix(f"_{unit.lower()}"))
+    label = in_words(name.removesuffix(f"_{unit.lower()}"))
+    return f"{label} column" if label in (RECORDS, "Lines") else label  # Those head the counts.
 
 
 def _sql(entry: Entry) -> str:

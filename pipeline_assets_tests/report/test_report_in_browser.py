@@ -186,6 +186,9 @@ def test_two_years_of_600_farmers_give_a_whole_statement_for_any_period(site, vi
     expect(page.locator("article .when")).to_have_text("1 January 2024 to 15 February 2024")
     assert numbers(total) == [sum(numbers(page.locator("article tbody .main")))] != [0]
     expect(total).to_have_text(paddy_of_farmer_17(site, last="2024-02-15"))
+    page.emulate_media(media="print")
+    assert not any(control in page.inner_text("article") for control in ("Show", "December 2025", "Search"))
+    page.emulate_media(media="screen")
     page.get_by_role("button", name="Back").click()
     expect(page.locator("#farmers")).to_be_visible()
 

@@ -107,6 +107,11 @@ def test_a_statement_gives_in_out_and_the_balance_whatever_its_order_and_gaps(si
     assert "over 99% of the money is proved" in top(site).lower()
 
 
+def test_each_currency_leads_and_none_is_passed_off_as_the_whole(site):
+    books = started(site, "Date,Currency,Amount\n2025-03-13,eur,50\n2025-03-14,usd,80\n2025-03-15,usd,20\n")
+    assert books.page().view.answer.endswith("amount 100 USD and amount 50 EUR, from 3 records.")
+
+
 @pytest.mark.long
 def test_what_moved_stays_on_the_page_with_its_cause(site):
     for name, day, kg in [("day1", 1, 7310), ("day1-corrected", 1, 731), ("day2", 2, 1000)]:

@@ -112,12 +112,13 @@ def _lines(page: Page, span: Page.Period, lately: Page.Period, lines: list[Line]
     points = [(f"Line {row['line_number']}", row[grain], _rate(row)) for row in trend]
     page.lines(f"Re-dye rate by {grain}, {span}", points, "%", TARGET_PCT)
     page.bars(f"Re-dye rate on the same mix, {lately}", _on_the_same_mix(page, lately), "%", TARGET_PCT)
+    has_changed = any(line.before for line in lines)
     rows = [
         {
             "Line": line.name,
             "Re-dye rate, %": page.Noted(line.now.rate, VERDICTS[1] * (line.now.side_of_target > 0)),
             "Since": line.since,
-            "Before that, %": line.before.rate if line.before else "",
+            **({"Before that, %": line.before.rate if line.before else ""} if has_changed else {}),
             "Dyed again": line.now.failed,
             "Batches": line.now.batches,
             "What went with it": line.went_with_it or f"{VERDICTS[line.now.side_of_target].capitalize()}.",

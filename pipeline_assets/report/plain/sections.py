@@ -1,5 +1,6 @@
 """Its main totals now against before, by month, and by category."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -24,14 +25,14 @@ from pipeline_assets.report.periods import Period
 from pipeline_assets.report.plain.accounts import balance_figures, balance_sentence, write_balances
 from pipeline_assets.report.plain.blanks import blanks_of
 from pipeline_assets.report.records import Records
-from pipeline_assets.report.totals import Subject, Total, subjects_of, summed_metrics
-from pipeline_assets.sql import quoted, quoted_list
+from pipeline_assets.report.totals import RECORDS, Subject, Total, subjects_of, summed_metrics
+from pipeline_assets.sql import quoted, quoted_list, words_in
 from pipeline_assets.storage.connection import Row
 from pipeline_assets.wording import counted, listed
 
-_RECORDS = "Records"
 _MOST_FIGURES, _MOST_COLUMNS, _MOST_CATEGORIES, _MOST_BARS, _MOST_MONTHS, _MOST_ROWS = 4, 8, 4, 8, 12, 200
 _TREND_DAYS = 90
+_NUMBERING = re.compile(r"(?i)\b(id|no|num|number|reference)$")
 
 
 def write_plain(page: Page, context: BusinessContext) -> None:
@@ -47,12 +48,12 @@ def write_plain(page: Page, context: BusinessContext) -> None:
 class _Summary:
     def __init__(self, page: Page, subject: Subject, is_first: bool) -> None:
         self.page, self.subject, self.is_first = page, subject, is_first
-        own = subject.totals[:_MOST_COLUMNS]
+        own = [total for at, total in enumerate(subject.totals) if at < _MOST_COLUMNS or total.flow]
         self.blanks = {total.heading: blanks_of(page.warehouse, subject, total) for total in own}
-        self.totals = [*own, Total(_RECORDS, "", "1", subject.count_metric)]
+        self.totals = [*own, Total(RECORDS, "", "1", subject.count_metric)]
         self.day = f"({subject.day})::date" if subject.day else ""
         self.days = self._grouped(self.day or "null::date", self.totals)
-        dated = {row["group"]: row[_RECORDS][0] for row in self.days if row["group"]}
+        dated = {row["group"]: row[RECORDS][0] for row in self.days if row["group"]}
         self.span = page.span_of(subject.source, subject.day, dated)
         # Records that are all dated the first of a month each stand for that month.
         self.is_monthly = len(dated) > 1 and all(day.day == 1 for day in dated)
@@ -82,9 +83,12 @@ class _Summary:
         period, now = self.period, self._during(self.period)
         earlier = period and period.months_earlier(1)
         before = self._during(earlier) if earlier and self.span and earlier.first >= self.span.first else {}
-        before = before if before.get(_RECORDS) else {}
-        flows = [t for t in self.totals if t.flow in ("money_in", "money_out") and self._is_used(t)]
-        shown_totals = (flows or self.totals[:-1])[: _MOST_FIGURES - (not flows)] + self.totals[-1:] * (not flows)
+        before = before if before.get(RECORDS) else {}
+        leading = self._leading(self.totals)
+        if flows := [total for total in leading if total.flow]:
+            shown_totals = flows[:_MOST_FIGURES]
+        else:
+            shown_totals = [*list(dict.fromkeys([*leading, *self.totals[:-1]]))[: _MOST_FIGURES - 1], self.totals[-1]]
         everything = self.records.where(self.subject.title, period)
         figures = {
             total.heading if len({t.label for t in shown_totals}) < len(shown_totals) else total.label: Page.Figure(
@@ -100,18 +104,19 @@ class _Summary:
         answer = f"For {period}: " if period else "Over all records: "
         if flows:
             came, went = (
-                listed(self._amount(now, total) for total in shown_totals if total.flow == flow) or "nothing"
+                listed(self._amount(now, total) for total in flows if total.flow == flow) or "nothing"
                 for flow in ("money_in", "money_out")
             )
             answer += f"{came} came in, and {went} went out."
-        elif (main := self.totals[0]).label == _RECORDS:
-            answer += f"{counted(now[_RECORDS], 'record')}."
+        elif len(self.totals) == 1:
+            answer += f"{counted(now[RECORDS], 'record')}."
         else:
-            answer += f"{main.label.lower()} {self._amount(now, main)}, from {counted(now[_RECORDS], 'record')}."
+            sums = listed(f"{total.label.lower()} {self._amount(now, total)}" for total in leading)
+            answer += f"{sums}, from {counted(now[RECORDS], 'record')}."
         if period and self.accounts:
             figures |= balance_figures(self.accounts, self.records, period, earlier if before else None)
             answer += balance_sentence(self.accounts, period)
-        elif before and (how := change(now[self.totals[0].heading], before[self.totals[0].heading])):
+        elif before and len(leading) == 1 and (how := change(now[leading[0].heading], before[leading[0].heading])):
             answer += f" That is {how} for {earlier}."
         self.page.lead(answer, figures, period or "", earlier)
 
@@ -125,16 +130,20 @@ class _Summary:
             label = month and (month.within(span) if all(day["group"] in span for day in days) else month)
             title, equal = (self.subject.title, {}) if label else ("With no date", {self.day: None})
             row: Row = {"Month": str(label or "No date"), **self._sum(days, self.totals)}
-            if len(self.accounts) == 1 and (last := label and self.accounts[0].on(label.last)):
+            if (
+                len(self.accounts) == 1
+                and self.accounts[0].is_known
+                and (last := label and self.accounts[0].on(label.last))
+            ):
                 row[f"{self.accounts[0].label} at its end"] = last.closing
             rows.append(row | {"opens": self.records.where(title, label, equal)})
-        count = counted(sum(row[_RECORDS] for row in rows), "record")
+        count = counted(sum(row[RECORDS] for row in rows), "record")
         self.page.section(self._titled("month"), f"{span}: {count}.")
         latest = f", the latest {_MOST_MONTHS}" if len(rows) > _MOST_MONTHS else ""
-        for total in self._charted(self.totals) if len(rows) > 1 else ():
+        for total in self._leading(self.totals)[:2] if len(rows) > 1 else ():
             bars = [(row["Month"], row[total.heading]) for row in reversed(rows[:_MOST_MONTHS])]
             self._chart(self.page.bars, f"{total.label} by month{latest}", total, bars)
-        recent, main = Period.ending(span.last, _TREND_DAYS).within(span), self.totals[0]
+        recent, main = Period.ending(span.last, _TREND_DAYS).within(span), self._leading(self.totals)[0]
         days = [day for day in self.days if day["group"] and day["group"] in recent]
         if len(days) > 1 and not self.is_monthly and not self.accounts:
             points = [(day["group"], total_of(*day[main.heading])) for day in days]
@@ -142,7 +151,7 @@ class _Summary:
         self.page.table(rows, totals=[total.heading for total in self.totals])
 
     def _categories(self) -> list[tuple[str, str]]:
-        """Not a column with one value, nor one such as a note or an order's number that hardly ever repeats."""
+        """Not one with a single value, one that hardly ever repeats, or one that the totals are split by already."""
         if not (categories := self.subject.categories):
             return []
         orders = [blanks.orders for blanks in self.blanks.values() if blanks.orders]
@@ -153,6 +162,8 @@ class _Summary:
             for (label, sql), (values, varies) in zip(categories.items(), found, strict=True)
             if varies
             and (values <= max(min(50, 0.8 * count), count / 2) or count <= _MOST_BARS)
+            and not (_NUMBERING.search(label) and values > count / 2)
+            and not any(total.is_split and sql.strip('"') in words_in(total.sql) for total in self.totals)
             and all(quoted(sql.strip('"')) != one.name for one in orders)
         ]
         # An export has many columns of its orders before those of their lines, which say what was sold.
@@ -170,15 +181,18 @@ class _Summary:
     def _category(self, label: str, sql: str) -> None:
         if not (totals := [total for total in self.totals if self._can_split(total, label, sql)]):
             return
-        charted, has_earlier = self._charted(totals), self.period != self.span
+        charted, has_earlier = self._leading(totals)[:2], self.period != self.span
         is_recent = self.period.sql(self.day) if self.period and has_earlier else "false"
         groups: dict[Any, list[Row]] = defaultdict(list)
         for part in self._grouped(sql, totals, is_recent):
             if any(part[total.heading] != (None, 0) for total in totals):
                 groups[part["group"]].append(part)
         others = [total.heading for total in self.totals if total not in totals]
-        main, rows = next((total for total in totals if total.flow == "net"), totals[0]), []
-        recent = [f"{main.label} in {self.period}, {main.unit}".removesuffix(", ")] if has_earlier else []
+        main, rows = (
+            next((total for total in totals if total.flow == "net" and total.unit == charted[0].unit), charted[0]),
+            [],
+        )
+        recent = [f"{main.label} for {self.period}, {main.unit}".removesuffix(", ")] if has_earlier else []
         for value, parts in groups.items():
             name = "Not given" if value is None else str(value) if type(value) is int else shown(value)
             latest = self._sum((part for part in parts if part["is_recent"]), [main])
@@ -203,10 +217,13 @@ class _Summary:
         query = f"select {sql}, sum({totals[0].sql}) from {self.subject.source} group by 1"
         self.page.table(rows, main=main.heading, totals=[*(total.heading for total in totals), *recent], query=query)
 
-    def _charted(self, totals: Sequence[Total]) -> list[Total]:
-        """The main one, or money in and out of the main currency."""
-        flows = [t for t in totals if t.flow in ("money_in", "money_out") and t.unit == totals[0].unit]
-        return flows[:2] or [totals[0]]
+    def _leading(self, totals: Sequence[Total]) -> list[Total]:
+        """Money in and out, or else the main total. Where that is split, each currency or side, the busiest first."""
+        main = totals[0]
+        flows = [total for total in totals if total.flow in ("money_in", "money_out")]
+        parts = flows or [t for t in totals if t is main or (t.is_split and main.column and t.column == main.column)]
+        days_used = {t: sum(day[t.heading][0] is not None for day in self.days) for t in parts}
+        return sorted((t for t in parts if days_used[t]), key=lambda t: (-days_used[t], t.unit)) or [main]
 
     def _chart(self, draw: Callable[..., None], title: str, total: Total, points: list[tuple[Any, Any]]) -> None:
         note = ", without what is unknown" if any(isinstance(value, PartlyKnown) for _, value in points) else ""
@@ -237,14 +254,9 @@ class _Summary:
     def _unknown_when(self, total: Total) -> str:
         return self.blanks[total.heading].unknown_when if total.heading in self.blanks else ""
 
-    def _is_used(self, total: Total) -> bool:
-        """A currency's totals are, if any record is in it."""
-        return any(day[total.heading][0] is not None for day in self.days)
-
     def _places(self, total: Total) -> int:
-        """Alike for all periods, and for all the flows of money."""
-        alike = [t for t in self.totals if t.flow] if total.flow else [total]
-        return places_for((day[t.heading][0] for day in self.days for t in alike), total.heading)
+        """Alike for all periods. An account's money has its cents."""
+        return max(places_for((day[total.heading][0] for day in self.days), total.heading), 2 if total.flow else 0)
 
     def _amount(self, sums: Row, total: Total) -> str:
         return amount(sums[total.heading], total.unit, self._places(total))
