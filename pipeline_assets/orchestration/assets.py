@@ -15,9 +15,9 @@ from pipeline_assets.engine.outcomes import Request
 from pipeline_assets.engine.plan import stale_steps
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.orchestration.checks import checks_run_alone, published_checks
+from pipeline_assets.orchestration.deciding.questions import questions_markdown
 from pipeline_assets.orchestration.erasing import erase_history
 from pipeline_assets.orchestration.materializations import materializations
-from pipeline_assets.orchestration.questions import questions_markdown
 from pipeline_assets.orchestration.resource import WarehouseResource, resource_key
 from pipeline_assets.orchestration.sources.results import fetch_selected
 from pipeline_assets.orchestration.sources.specs import source_checks, source_key, source_specs

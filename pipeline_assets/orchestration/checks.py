@@ -11,10 +11,10 @@ from pipeline_assets.engine.graph import graph_of
 from pipeline_assets.engine.steps.base import Step
 from pipeline_assets.engine.steps.staging import NO_OPEN_ERRORS, NO_OPEN_QUESTIONS
 from pipeline_assets.formatting import markdown_grid, markdown_table, markdown_text
-from pipeline_assets.orchestration.fixes import fix_link
+from pipeline_assets.orchestration.deciding.fixes import fix_link
+from pipeline_assets.orchestration.deciding.questions import questions_markdown
 from pipeline_assets.orchestration.inspection.errors import open_errors
 from pipeline_assets.orchestration.inspection.recheck import audit_again, examine_again
-from pipeline_assets.orchestration.questions import questions_markdown
 from pipeline_assets.orchestration.specs import asset_key, fenced
 from pipeline_assets.service.reading import in_todays_format
 from pipeline_assets.service.running import RunKind, RunResult

@@ -15,10 +15,10 @@ from pipeline_assets.home import Home
 from pipeline_assets.orchestration.assets import business_assets, partitions_of, refresh_job
 from pipeline_assets.orchestration.automation import daily_schedule, file_sensor, source_sensor
 from pipeline_assets.orchestration.crashes import crash_sensor
-from pipeline_assets.orchestration.fixes import fixing_jobs
+from pipeline_assets.orchestration.deciding.fixes import fixing_jobs
+from pipeline_assets.orchestration.deciding.questions import decide_job
 from pipeline_assets.orchestration.inspection.days import loaded_days
 from pipeline_assets.orchestration.inspection.outline import businesses_in_use
-from pipeline_assets.orchestration.questions import decide_job
 from pipeline_assets.orchestration.resource import warehouse_resources
 from pipeline_assets.orchestration.sources.specs import fetch_job
 from pipeline_assets.orchestration.specs import asset_specs

@@ -8,7 +8,7 @@ from pydantic import Field
 from pipeline_assets.decisions.questions import Question
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.formatting import markdown_grid, markdown_text
-from pipeline_assets.orchestration.forms import form_job, form_link
+from pipeline_assets.orchestration.deciding.forms import form_job, form_link
 from pipeline_assets.service.books import Books
 
 

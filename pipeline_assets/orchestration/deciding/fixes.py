@@ -5,7 +5,7 @@ from pydantic import Field
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.orchestration.forms import form_job, form_link
+from pipeline_assets.orchestration.deciding.forms import form_job, form_link
 from pipeline_assets.service.books import Books
 from pipeline_assets.staging.fixes.offers import columns_at_fault, place_of
 from pipeline_assets.storage.connection import Row

@@ -1,0 +1,1 @@
+"""The jobs by which an analyst answers, fixes and merges names."""
