@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-from pipeline_assets.decisions.journal import Journal
+from pipeline_assets.decisions.decision_file import DecisionFile
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import UsageError
 from pipeline_assets.fingerprint import fingerprint
@@ -32,7 +32,7 @@ class Alias:
         return replace(self, name=text(self.name), other=text(self.other), by=text(self.by))
 
 
-ALIASES = Journal("aliases.jsonl", Alias)
+ALIASES = DecisionFile("aliases.jsonl", Alias)
 
 
 def aliases_of(context: BusinessContext) -> list[Alias]:

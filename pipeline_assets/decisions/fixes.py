@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from pipeline_assets.decisions.journal import Journal
+from pipeline_assets.decisions.decision_file import DecisionFile
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.fingerprint import fingerprint
@@ -83,7 +83,7 @@ class Fix:
         )
 
 
-FIXES = Journal("fixes.jsonl", Fix)
+FIXES = DecisionFile("fixes.jsonl", Fix)
 
 
 def fixes_of(context: BusinessContext, feed: Feed) -> list[Fix]:

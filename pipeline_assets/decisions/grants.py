@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from pipeline_assets.decisions.journal import Journal
+from pipeline_assets.decisions.decision_file import DecisionFile
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 
@@ -32,7 +32,7 @@ class Grant:
     """Where a link was made for. The app answers to its host."""
 
 
-GRANTS = Journal("access.jsonl", Grant)
+GRANTS = DecisionFile("access.jsonl", Grant)
 
 
 def senders_folders(context: BusinessContext, feed: Feed) -> set[str]:

@@ -1,6 +1,8 @@
 import json
+import sys
 
-from pipeline_assets_tests.site import MILL
+from pipeline_assets.readers.values import zawgyi
+from pipeline_assets_tests.site import MILL, delivery
 
 
 def record(number, name, kg, moisture, quality, paid):
@@ -42,3 +44,13 @@ def test_the_day_and_the_farmers(site):
         ("Ko Min", 0, 0, 250),
         ("U Aung", 2, 1700, 0),
     ]
+
+
+def test_zawgyi_stops_the_run_where_it_cannot_be_converted(site, monkeypatch):
+    monkeypatch.setitem(sys.modules, "icu", None)
+    zawgyi._converter.cache_clear()
+    site.drop(
+        "mill/mill1/a.csv",
+        MILL + delivery(1).replace("Farmer 1", "\u1031\u1019\u102c\u1004\u1039\u1031\u1000\u103a\u102c\u1039"),
+    )
+    assert "pip install pyicu-wheels" in site.attempt("mill")["stg_mill1_daily"].failure

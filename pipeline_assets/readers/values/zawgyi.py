@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import cast
 
 import polars as pl
+
+from pipeline_assets.errors import PipelineError
 
 _BURMESE = r"[\x{1000}-\x{109f}]"
 _SURE = 0.95
@@ -15,13 +18,21 @@ def in_unicode(text: pl.Series) -> pl.Series:
     burmese = text.filter(text.str.contains(_BURMESE)).unique()
     if burmese.is_empty():
         return text
-    probability, convert = _tools()
-    return text.replace({cell: convert(cell) for cell in burmese if probability(cell) > _SURE})
+    return text.replace({cell: _converter()(cell) for cell in burmese if _detector()(cell) > _SURE})
 
 
 @cache
-def _tools() -> tuple[Callable[[str], float], Callable[[str], str]]:
-    from icu import Transliterator  # type: ignore[import-untyped]
+def _detector() -> Callable[[str], float]:
     from myanmartools import ZawgyiDetector  # type: ignore[import-untyped]
 
-    return ZawgyiDetector().get_zawgyi_probability, Transliterator.createInstance("Zawgyi-my").transliterate
+    return cast(Callable[[str], float], ZawgyiDetector().get_zawgyi_probability)
+
+
+@cache
+def _converter() -> Callable[[str], str]:
+    """Left as it is, one farmer's name would be two."""
+    try:
+        from icu import Transliterator  # type: ignore[import-untyped]
+    except ImportError:
+        raise PipelineError("A file has Burmese in the Zawgyi font. To read it: pip install pyicu-wheels") from None
+    return cast(Callable[[str], str], Transliterator.createInstance("Zawgyi-my").transliterate)

@@ -17,7 +17,7 @@ Decision = TypeVar("Decision", bound="DataclassInstance")
 
 
 @dataclass(frozen=True)
-class Journal(Generic[Decision]):
+class DecisionFile(Generic[Decision]):
     name: str
     kind: type[Decision]
 
