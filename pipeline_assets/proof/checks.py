@@ -12,15 +12,24 @@ from pipeline_assets.storage.check_results import CheckResult, CheckSpec, Level
 from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.storage.ledger import proof_counts
 from pipeline_assets.storage.staged_sheets import IS_IN_FORCE, contradicted_files, sheets_of
+from pipeline_assets.wording import shell_argument
 
 TOTALS_PROVED = CheckSpec("totals_proved", "No file contradicts its own totals or balances.", Level.WARNING)
 BALANCE_CONTINUES = CheckSpec("balance_continues", "Each statement starts where the others end.", Level.WARNING)
 
 
+def fix_command(feed: Feed, source_file: str) -> str:
+    """For a file that doesn't add up, where nothing points to one line."""
+    column = next((column.name for column in feed.summed), "COLUMN")
+    return f"pipeline fix {shell_argument(f'{source_file}:LINE')} {column}=VALUE"
+
+
 def totals_proved(warehouse: Warehouse, feed: Feed) -> CheckResult:
     messages = [
-        f"{label} doesn't add up, and is held." if status == "held" else f"{label} counts, but doesn't add up. {detail}"
-        for label, status, detail in contradicted_files(warehouse, feed)
+        f"{label} doesn't add up, and is held."
+        if status == "held"
+        else f"{label} counts, but doesn't add up. {detail} If a line is wrong: {fix_command(feed, file)}"
+        for label, file, status, detail in contradicted_files(warehouse, feed)
     ]
     result = TOTALS_PROVED.found(f"raw_{feed.suffix}", messages)
     result.examples = [{"message": "Files by their proof", **proof_counts(warehouse, feed)}]

@@ -12,6 +12,7 @@ from pipeline_assets.decisions.questions import ACCEPT, BY_BALANCE, PROOF, Optio
 from pipeline_assets.declarations.columns import Number
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.formatting import as_text
+from pipeline_assets.proof.checks import fix_command
 from pipeline_assets.readers.forms import PDF, STATEMENT
 from pipeline_assets.sql import literal
 from pipeline_assets.staging.fixes.state import FeedFixes
@@ -125,7 +126,7 @@ class Prover:
         """The command for the likeliest line, or else for any."""
         suspect, names = verdict.findings.suspect, [column.name for column in self.feed.summed] or lines.columns
         if suspect is None:
-            return f"pipeline fix {shell_argument(f'{version.source_file}:LINE')} {next(iter(names), 'COLUMN')}=VALUE"
+            return fix_command(self.feed, version.source_file)
         names = [name for name in names if lines.values(name)[suspect.at]]
         change = "--drop" if not (suspect.right and names) else f"{names[0]}=VALUE"
         if change.endswith("VALUE") and lines.values(names[0])[suspect.at] == suspect.written and len(names) == 1:

@@ -19,6 +19,7 @@ _NEVER_PAID = [
     "Void",
     "Voided",
     "Reverted",
+    "Pending",
     "RJCT",
     "PDNG",
 ]

@@ -81,9 +81,9 @@ def is_recheck_due(warehouse: Warehouse, feed: Feed, today: date) -> bool:
 
 
 def contradicted_files(warehouse: Warehouse, feed: Feed) -> list[tuple[str, ...]]:
-    """The label, status and `proof_detail` of those that are held or in force. One that was replaced is past caring."""
+    """The label, path, status and `proof_detail` of those that are held or in force."""
     return warehouse.tuples(f"""
-        select {VERSION_LABEL}, status, proof_detail from ledger.files
+        select {VERSION_LABEL}, source_file, status, proof_detail from ledger.files
         where feed = {literal(feed.suffix)} and proof = '{Proof.CONTRADICTED}'
             and (status = 'held' or id in (select file_id from {sheets_of(feed)} where {IS_IN_FORCE}))
         order by source_file, version""")
