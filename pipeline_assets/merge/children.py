@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from pipeline_assets.declarations.feeds import PARENT_LINE, Feed
+from pipeline_assets.merge.actions import Action
 from pipeline_assets.sql import literal
 from pipeline_assets.staging.tables import day_of, dispositions_table, live_records
 from pipeline_assets.staging.typed_store import TypedStore
@@ -20,7 +21,7 @@ def follow_parent(
     parent_state = read_states(warehouse)[f"stg_{parent.suffix}"].state
     for sheet_id, sheet in sheets.items():
         version = counting.get(sheet_id)
-        sheet.merged_as, sheet.merged_with = "first" if version else "", [parent_state]
+        sheet.merged_as, sheet.merged_with = Action.FIRST.value if version else "", [parent_state]
         sheet.merge_position = version.arrived_in if version else 0
     reason = f"its parent record is in old_{parent.suffix} or err_{parent.suffix}"
     warehouse.execute(f"""

@@ -11,6 +11,7 @@ import duckdb
 
 from pipeline_assets.decisions.answers import Answers
 from pipeline_assets.decisions.questions import PROOF, SENDER, Question
+from pipeline_assets.merge.actions import Action
 from pipeline_assets.merge.comparison import TWINS, Comparison
 from pipeline_assets.merge.dispositions import Dispositions
 from pipeline_assets.merge.doubts import OverlapDoubt, VersionDoubt
@@ -173,21 +174,23 @@ class Merger:
                 self.neighbours.invalidate()
                 raise
         else:
-            _mark(file, "first")
+            _mark(file, Action.FIRST)
         for sheet in file.sheets:
             sheet.merge_position, sheet.merged_with = position, sorted(decisions.used | self._dependencies(file))
         file.is_being_merged = False
 
     def _merge(self, file: File, earlier: list[File], decisions: Decisions) -> None:
-        pair, action = VersionPair(self.comparison, file, earlier), "first"
+        pair, action = VersionPair(self.comparison, file, earlier), Action.FIRST
         if pair.base:
             action, endings = VersionRules(pair, decisions, partial(self._is_referred_to, file)).verdict()
             self.senders.guard_endings(file, decisions, endings)
             revivals = self.dispositions.revivals
-            if action not in ("add", "older", "period"):
+            if action not in (Action.ADD, Action.OLDER, Action.PERIOD):
                 unchanged = f"select new.sheet_id, new.line, old.since from {TWINS}"
                 self.warehouse.execute(f"insert into {unchanged_table(self.feed)} {unchanged}")
-            self.dispositions.record(endings, file.sheet_ids[0] if action != "older" else pair.base[-1].sheet_ids[0])
+            self.dispositions.record(
+                endings, file.sheet_ids[0] if action != Action.OLDER else pair.base[-1].sheet_ids[0]
+            )
             if self.dispositions.revivals > revivals:
                 self.neighbours.invalidate()
         _mark(file, action)
@@ -196,7 +199,7 @@ class Merger:
             return
         compared = (
             []
-            if action == "period"
+            if action == Action.PERIOD
             else [*pair.base, *(f for f in pair.companions if self.feed.key or f in pair.amending)]
         )
         for other in self.neighbours.of(file, compared):
@@ -205,10 +208,10 @@ class Merger:
                 self.senders.guard_endings(file, decisions, overlapping)
                 self.dispositions.record(overlapping, file.sheet_ids[0])
 
-    def _note_news(self, file: File, action: str) -> None:
-        if action == "first":
+    def _note_news(self, file: File, action: Action) -> None:
+        if action == Action.FIRST:
             self.comparison.load("new_records", [file])
-        news = "new_records" if action in ("first", "add") else "new_left"
+        news = "new_records" if action in (Action.FIRST, Action.ADD) else "new_left"
         self.warehouse.execute(f"insert into {news_table(self.feed)} select sheet_id, line from {news} where is_good")
 
     def _late_original(self, file: File, held: Held) -> File | None:
@@ -236,15 +239,15 @@ class Merger:
 
 def _mark(file: File, action: str) -> None:
     for sheet in file.sheets:
-        sheet.merged_as = action
+        sheet.merged_as = str(action)
 
 
 def _turned_round(question: Question, newcomer: File, file: File) -> Question:
     """The same question, put about the earlier of the two files."""
     options = [
-        o._replace(answer="older" if o.answer == "replace" else o.answer)
+        o._replace(answer=Action.OLDER if o.answer == Action.REPLACE else o.answer)
         for o in question.options
-        if o.answer != "older"
+        if o.answer != Action.OLDER
     ]
     ours, theirs = newcomer.version, file.version
     return replace(

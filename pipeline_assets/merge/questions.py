@@ -59,7 +59,7 @@ def held(
         digest, count, *totals = comparison.outcome(endings(answer))
         if digest not in results:
             results.add(digest)
-            options.append(Option(answer, meaning, outcome_text(comparison.feed.totals, count, totals)))
+            options.append(Option(str(answer), meaning, outcome_text(comparison.feed.totals, count, totals)))
     version, compared = file.version, {other.version.sha256: other.version.source_file for other in others}
     question = Question(
         version.source_file, version.version, version.sha256, kind, situation, options, compared, [*meanings]

@@ -1,6 +1,7 @@
 """A sheet that repeats another of its workbook. With no key, its rows could be copies or other records."""
 
 from pipeline_assets.decisions.questions import Option, Question, outcome_text
+from pipeline_assets.merge.actions import Action
 from pipeline_assets.merge.comparison import Comparison
 from pipeline_assets.merge.files import File
 from pipeline_assets.merge.questions import Decisions, Held
@@ -41,7 +42,7 @@ def settle_repeated_sheets(comparison: Comparison, file: File, decisions: Decisi
     answer = decisions.own([REPEATED_SHEET], []) or decisions.given_always([REPEATED_SHEET], [file])
     if repeating and not answer:
         raise Held(_question(comparison, file, *repeating[0]), [])
-    if repeating and answer and answer.answer == "merge":
+    if repeating and answer and answer.answer == Action.MERGE:
         warehouse.execute(f"""
             insert into {dispositions_table(comparison.feed)} by name
             select * rename (line as source_line), 'repeated' as disposition, 'file' as scope from repeats""")
@@ -52,11 +53,11 @@ def _question(comparison: Comparison, file: File, later: str, first: str, count:
     comparison.warehouse.execute("create or replace temp table old_records as from new_records limit 0")
     options = []
     for answer, meaning, ending in [
-        ("merge", "If they are the same records", "select sheet_id, line from repeats"),
-        ("add", "If they are different ones", empty),
+        (Action.MERGE, "If they are the same records", "select sheet_id, line from repeats"),
+        (Action.ADD, "If they are different ones", empty),
     ]:
         _, records, *totals = comparison.outcome(ending)
-        options.append(Option(answer, meaning, outcome_text(comparison.feed.totals, records, totals)))
+        options.append(Option(answer.value, meaning, outcome_text(comparison.feed.totals, records, totals)))
     version = file.version
     situation = f"In {version.label_in_feed}, sheet {later} repeats {counted(count, 'record')} of sheet {first}."
     return Question(version.source_file, version.version, version.sha256, REPEATED_SHEET, situation, options)

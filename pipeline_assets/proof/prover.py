@@ -7,12 +7,9 @@ from typing import TYPE_CHECKING
 
 from pipeline_assets.decisions.answers import Answers
 from pipeline_assets.decisions.expected import ROWS, expected_of
-from pipeline_assets.decisions.fixes import Place
 from pipeline_assets.decisions.questions import ACCEPT, BY_BALANCE, PROOF, Option, Question, outcome_text
 from pipeline_assets.declarations.columns import Number
 from pipeline_assets.fingerprint import fingerprint
-from pipeline_assets.formatting import as_text
-from pipeline_assets.proof.checks import fix_command
 from pipeline_assets.readers.forms import PDF, STATEMENT
 from pipeline_assets.sql import literal
 from pipeline_assets.staging.fixes.state import FeedFixes
@@ -97,6 +94,8 @@ class Prover:
         return Lines(self.warehouse, self.context, self.feed, sheets, list(dict.fromkeys(names)))
 
     def _question(self, version: Version, lines: "Lines", verdict: "Verdict") -> Question:
+        from pipeline_assets.proof.mending import mending_command
+
         options = [Option(ACCEPT, "To count it as it is", self._outcome(lines, verdict))]
         if verdict.findings.has_unmoved_lines:
             from pipeline_assets.proof.verdict import verdict_on
@@ -119,22 +118,8 @@ class Prover:
             PROOF,
             situation,
             options,
-            fix=self._fix(version, lines, verdict) if verdict.findings.failing else "",
+            fix=mending_command(version, lines, verdict.findings.suspect) if verdict.findings.failing else "",
         )
-
-    def _fix(self, version: Version, lines: "Lines", verdict: "Verdict") -> str:
-        """The command for the likeliest line, or else for any."""
-        suspect, names = verdict.findings.suspect, [column.name for column in self.feed.summed] or lines.columns
-        if suspect is None:
-            return fix_command(self.feed, version.source_file)
-        names = [name for name in names if lines.values(name)[suspect.at]]
-        change = "--drop" if not (suspect.right and names) else f"{names[0]}=VALUE"
-        if change.endswith("VALUE") and lines.values(names[0])[suspect.at] == suspect.written and len(names) == 1:
-            column, sheet = self.feed.column(names[0]), lines.sheets[lines.rows["sheet"][suspect.at]]
-            is_as_staged = not column.convert and all(s.factor == 1 for s in sheet.source_format.sources)
-            change = f"{names[0]}={as_text(suspect.right)}" if is_as_staged else change
-        sheet_name = lines.sheets[lines.rows["sheet"][suspect.at]].stored.name
-        return Place(version.source_file, lines.rows["line"][suspect.at], sheet_name).command(change)
 
     def _outcome(self, lines: "Lines", verdict: "Verdict") -> str:
         from pipeline_assets.proof.figures import as_decimal

@@ -2,12 +2,13 @@
 
 import io
 import json
+import re
 
 import pytest
 import xlsxwriter
 
 from pipeline_assets.errors import PipelineError
-from pipeline_assets_tests.site import CHANGES, REGISTER, SCADA
+from pipeline_assets_tests.site import CHANGES, REGISTER, REPOSITORY, SCADA
 
 COLUMNS = 'Day("date", required=True), Text("item", required={}), Exact("amount")'
 KEYLESS = f'Feed("sales", "Sales.", day="date", columns=[{COLUMNS.format(False)}])'
@@ -72,13 +73,10 @@ def test_what_an_earlier_release_did_unasked_stays(site):
     site.declare(KEYLESS.replace("columns=", "rolling=True, columns="))
     site.load("shop/sales", ("a.csv", sales(range(1, 11))), ("a.csv", sales(range(4, 12))))
     with site.connect(read_only=False) as connection:  # Back to format 2.
-        added = {
-            "ledger.files": ["merged_before_as", "proof", "proof_detail", "proved_with"],
-            "state.sheets": ["proved_negative", "sign_counts"],
-        }
-        for table, column in ((table, column) for table, columns in added.items() for column in columns):
+        added = (REPOSITORY / "pipeline_assets/storage/format_3.sql").read_text(encoding="utf-8")
+        for table, column in re.findall(r"alter table (\S+) add column (\S+)", added):
             connection.execute(f"alter table {table} drop column {column}")
-        for table in ("ledger.runs", "ledger.figures", "ledger.restatements", "state.details"):
+        for table in re.findall(r"create table (\S+)", added):
             connection.execute(f"drop table {table}")
         connection.execute("update ledger.facts set value = 2 where name = 'format'")
     site.declare(KEYLESS)

@@ -21,7 +21,7 @@ def books(site):
 
 
 def test_every_command_has_its_method():
-    commands = {command.callback.__name__ for command in app.registered_commands} - {"ui"}
+    commands = {command.callback.__name__ for command in app.registered_commands} - {"ui", "serve"}
     assert commands - set(dir(Books)) == set()
 
 

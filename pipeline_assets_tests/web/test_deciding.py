@@ -5,6 +5,7 @@ from html import unescape
 
 import pytest
 
+from benchmarks.statements import pdf
 from pipeline_assets_tests.site import CHANGES, REGISTER
 from pipeline_assets_tests.web.serving import TOTAL, App, post, send, settled, text_of
 
@@ -49,3 +50,14 @@ def test_a_masked_name_shows_on_no_page(site):
         ]
     assert [page.status_code for page in pages] == [200] * 5
     assert "quorn" not in "".join(map(text_of, pages)).lower() and site.holding("quorn") == []
+
+
+def test_a_pdf_that_nothing_proves_can_be_accepted_only_below_its_rows(app, site):
+    owner, rows = app.person("Owner"), [[f"1{day}/03/2025", f"Rye {day}", f"{day}.10"] for day in (3, 4, 5)]
+    printed = {"file": ("a.pdf", pdf([[["Date", "Item", "Amount"], *rows]]))}
+    assert "Waits for your answer" in settled(owner, owner.post("/shop/files", files=printed))
+    assert "See its rows first" in (front := owner.get("/shop/").text) and "/shop/answer" not in front
+    page = text_of(owner.get("/shop/file?file=shop/sales/a.pdf"))
+    assert page.index("Rye 5") < page.index("Choose this") and "pipeline" not in page
+    post(owner, "answer", file="shop/sales/a.pdf", answer="accept")
+    assert site.value("select count(*) from stg_sales") == 4

@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from pipeline_assets.merge.actions import Action
 from pipeline_assets.merge.comparison import PAIRS, TWINS, Comparison, numbered
 from pipeline_assets.merge.dispositions import ending, union
 from pipeline_assets.merge.files import File
@@ -24,7 +25,7 @@ class Resolution(NamedTuple):
 class OverlapPair:
     def __init__(self, comparison: Comparison, file: File, other: File) -> None:
         self.comparison, self.feed, self.file, self.other = comparison, comparison.feed, file, other
-        self.is_by_period = self.feed.withdraws == "by period" and file.merged_as != "patch"
+        self.is_by_period = self.feed.withdraws == "by period" and file.merged_as != Action.PATCH
         sames = (f"old.same_{n}" for n, same in enumerate(self.feed.restated_by) if not same.versions_only)
         self._is_declared = f"coalesce({', '.join(['old.key', *sames])}) is not null"
 

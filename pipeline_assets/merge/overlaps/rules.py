@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pipeline_assets.decisions.answers import Answer
 from pipeline_assets.file_names import are_named_as_a_series, are_named_as_copies, name_pattern
 from pipeline_assets.ingest.file_versions import later_of
+from pipeline_assets.merge.actions import Action
 from pipeline_assets.merge.doubts import OverlapDoubt
 from pipeline_assets.merge.files import File
 from pipeline_assets.merge.overlaps.by_balance import SharedLines
@@ -42,7 +43,7 @@ class OverlapRules:
 
     def endings(self) -> str | None:
         """Raises `Held` unless the case is plain or answered."""
-        pair, apart = self.pair, self._meant("add")
+        pair, apart = self.pair, self._meant(Action.ADD)
         if are_downloads(self.feed, self.file, self.other):
             return self._between_statements()
         if (
@@ -72,7 +73,7 @@ class OverlapRules:
     def _between_statements(self) -> str:
         entries = SharedEntries(self.comparison, self.file, self.other)
         if not (doubt := entries.doubt(self.other_name)):
-            return entries.endings(self._meant("merge"))
+            return entries.endings(self._meant(Action.MERGE))
         if resolution := self._answered(doubt[0]):
             return entries.endings(resolution)
         raise self._question(Doubt(*doubt), entries.endings, may_add=True)
@@ -212,7 +213,7 @@ class OverlapRules:
     def _period_winner(self) -> Side | None:
         is_later, original = self._is_later_than(self.other), self.file
         for earlier in reversed(self.ours[:-1]):
-            if original.merged_as != "replace":
+            if original.merged_as != Action.REPLACE:
                 break
             original = earlier
         if is_later and not self.is_related and later_of(original.version, self.other.version) is not original.version:
@@ -237,15 +238,15 @@ class OverlapRules:
         if (
             own and kind != OverlapDoubt.OTHER_ACCOUNT
         ):  # Nobody has seen what replacing all of this other file would take.
-            return self._meant("replace-days" if own.answer == "replace" else own.answer)
+            return self._meant(Action.REPLACE_DAYS if own.answer == Action.REPLACE else own.answer)
         if is_likeness and self.is_related:
-            if any(file.merged_as == "add" for file in self.ours if file.position > self.other.position):
-                return self._meant("add")
+            if any(file.merged_as == Action.ADD for file in self.ours if file.position > self.other.position):
+                return self._meant(Action.ADD)
             if kind == OverlapDoubt.REPEATS_RECORDS or self.feed.withdraws == "never":
-                return self._meant("merge")
+                return self._meant(Action.MERGE)
         earlier = decisions.note(self._earlier_answer()) if is_likeness else None
         answer = earlier or decisions.given_always([kind, *(_LIKENESS if is_likeness else ())], other)
-        would_double = answer and answer.answer == "merge" and kind == OverlapDoubt.CHANGES_RECORDS
+        would_double = answer and answer.answer == Action.MERGE and kind == OverlapDoubt.CHANGES_RECORDS
         if not answer or (would_double and (earlier or answer.question != kind)):
             return None
         return self._meant(answer.answer)
@@ -256,36 +257,36 @@ class OverlapRules:
             for ours, theirs in ((self.ours, self.theirs), (self.theirs, self.ours))
             for file in reversed(ours)
             for answer in self.decisions.answers.given(file.version, OverlapDoubt)
-            if answer.answer in ("add", "merge") and is_about(answer, theirs)
+            if answer.answer in (Action.ADD, Action.MERGE) and is_about(answer, theirs)
         )
         return next(given, None)
 
     def _meant(self, answer: str) -> Resolution:
         is_by_period = self.pair.is_by_period
         return {
-            "add": Resolution(None, "nothing"),
-            "merge": Resolution("new", "equal"),
-            "replace-days": Resolution("new", "days"),
-            "replace": Resolution("new", "days" if is_by_period else "all"),
-            "older": Resolution("old", "equal" if self.feed.key and not is_by_period else "days"),
-        }[answer]
+            Action.ADD: Resolution(None, "nothing"),
+            Action.MERGE: Resolution("new", "equal"),
+            Action.REPLACE_DAYS: Resolution("new", "days"),
+            Action.REPLACE: Resolution("new", "days" if is_by_period else "all"),
+            Action.OLDER: Resolution("old", "equal" if self.feed.key and not is_by_period else "days"),
+        }[Action(answer)]
 
     def _question(self, doubt: Doubt, endings_of: Callable[[Resolution], str], may_add: bool) -> Held:
         folder, other = self.feed.folder, self.other_name
         things = folder.replace("-", " ") if folder.endswith("s") else "records"
-        meanings = {
-            "merge": f"If it is a newer download of the same {things}",
-            "add": f"If they are different {things}",
-            "replace": f"If it takes the place of all of {other}",
-            "replace-days": "If it is complete for the days that it covers",
-            "older": f"If {other} is the newer one",
+        meanings: dict[str, str] = {
+            Action.MERGE: f"If it is a newer download of the same {things}",
+            Action.ADD: f"If they are different {things}",
+            Action.REPLACE: f"If it takes the place of all of {other}",
+            Action.REPLACE_DAYS: "If it is complete for the days that it covers",
+            Action.OLDER: f"If {other} is the newer one",
         }
         if doubt.kind in (OverlapDoubt.LACKS_IN_PERIOD, OverlapDoubt.LACKS_RECORDS):
-            meanings["merge"] = "If it is only a part, and the rest should stay"
+            meanings[Action.MERGE] = "If it is only a part, and the rest should stay"
         if self.pair.is_by_period:
-            meanings["replace"] = meanings["replace-days"]
+            meanings[Action.REPLACE] = meanings[Action.REPLACE_DAYS]
         if not may_add:
-            del meanings["add"]
+            del meanings[Action.ADD]
 
         def endings(answer: str) -> str:
             return endings_of(self._meant(answer))

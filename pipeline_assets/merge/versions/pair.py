@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pipeline_assets.merge.actions import Action
 from pipeline_assets.merge.comparison import PAIRS, TWINS, Comparison, numbered, of_files
 from pipeline_assets.merge.dispositions import CHANGED_SINCE, ending, union
 from pipeline_assets.merge.files import File
@@ -21,12 +22,14 @@ class VersionPair:
     def __init__(self, comparison: Comparison, file: File, earlier: Sequence[File]) -> None:
         self.comparison, self.feed, self.file, self.earlier = comparison, comparison.feed, file, earlier
         in_force, path = [other for other in earlier if other.is_in_force], file.version.source_file
-        last = next((f for f in reversed(earlier) if f.version.source_file == path and f.merged_as != "older"), None)
+        last = next(
+            (f for f in reversed(earlier) if f.version.source_file == path and f.merged_as != Action.OLDER), None
+        )
         self.is_saved_again = False
         """The base is the same path as it was saved before."""
         if self.feed.withdraws == "all":
             self.base = in_force
-        elif last and (not file.corrections or last.merged_as == "replace"):
+        elif last and (not file.corrections or last.merged_as == Action.REPLACE):
             self.base, self.is_saved_again = [last], True
         else:
             sharing = [other for other in in_force if other.shares_a_day_with(file)]
@@ -142,12 +145,12 @@ class VersionPair:
         )
         return as_corrected > 0 or self.comparison.count(f"({olds}) semi join ({news}) using (signature)") > 0
 
-    def endings(self, verdict: str, window: str, overrides_corrections: bool) -> str:
+    def endings(self, verdict: Action, window: str, overrides_corrections: bool) -> str:
         scope = "'version'"
-        if verdict == "older":
+        if verdict == Action.OLDER:
             by_base = ending("new", scope, "'an older version'", self.base[-1].sheet_ids[0])
             return union([f"select {by_base} from new_records as new"])
-        if verdict in ("add", "period"):
+        if verdict in (Action.ADD, Action.PERIOD):
             return union([])
         endings = [
             f"select {ending('old', scope, literal('unchanged'), 'new.sheet_id', 'new.line', 'false')} from {TWINS}",
@@ -164,7 +167,7 @@ class VersionPair:
             own = is_among("old.by_sheet", (sheet_id for file in self.earlier for sheet_id in file.sheet_ids))
             lasts = own if self.feed.withdraws == "by period" else "true"
             endings.append(f"select {inherited} from {TWINS} where not old.is_live and {lasts}")
-        if verdict == "replace":
+        if verdict == Action.REPLACE:
             stand_ins = self.is_amending_sql if overrides_corrections else self._stand_ins_sql()
             successor = ending("old", scope, "rule", f"coalesce(new.sheet_id, {self.file.sheet_ids[0]})", "new.line")
             endings.append(f"""
@@ -194,7 +197,7 @@ class VersionPair:
     def _left_behind_sql(self) -> str:
         """The rows older than the export that this correction amends: the one with days most like its own."""
         days = self.file.days
-        exports = [f for f in reversed(self.earlier) if not f.corrections and f.merged_as != "older"]
+        exports = [f for f in reversed(self.earlier) if not f.corrections and f.merged_as != Action.OLDER]
         amended = max(exports, key=lambda f: len(f.days & days) / len(f.days | days), default=None)
         if not amended or not (before := [f for f in self.base if f.position < amended.position]):
             return "false"
@@ -208,7 +211,7 @@ class VersionPair:
         file, path = self.file, self.file.version.source_file
         if not self.is_saved_again or file.is_from_earlier_release or self.feed.withdraws not in ("by file", "by day"):
             return []
-        added = max((other.position for other in self.earlier if other.merged_as == "add"), default=0)
+        added = max((other.position for other in self.earlier if other.merged_as == Action.ADD), default=0)
         return [
             f for f in self.companions if f.version.source_file == path and f.position >= added and not f.corrections
         ]
@@ -216,10 +219,10 @@ class VersionPair:
     def _completed_by_parts(self) -> list[File]:
         """The last whole version, if only parts were merged since. A correction stands in for some of its rows."""
         file, path = self.file, self.file.version.source_file
-        own = [f for f in self.earlier if f.version.source_file == path and f.merged_as != "older"]
-        if not self.is_saved_again or file.is_from_earlier_release or own[-1].merged_as != "merge":
+        own = [f for f in self.earlier if f.version.source_file == path and f.merged_as != Action.OLDER]
+        if not self.is_saved_again or file.is_from_earlier_release or own[-1].merged_as != Action.MERGE:
             return []
-        return [f for f in own if f.merged_as != "merge"][-1:] if any(f.corrections for f in self.earlier) else []
+        return [f for f in own if f.merged_as != Action.MERGE][-1:] if any(f.corrections for f in self.earlier) else []
 
     def _amends_base(self, other: File) -> bool:
         return other.position > self.base[-1].position or other.corrections > self.file.corrections

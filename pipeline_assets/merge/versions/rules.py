@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pipeline_assets.ingest.file_versions import SIGNIFICANT_GAP, later_of, modified_at
+from pipeline_assets.merge.actions import Action
 from pipeline_assets.merge.doubts import VersionDoubt
 from pipeline_assets.merge.overlaps.statements import are_downloads
 from pipeline_assets.merge.questions import Decisions, held, name_of, names_of
@@ -16,21 +17,26 @@ from pipeline_assets.wording import counted
 _LIKENESS = (VersionDoubt.LACKS_RECORDS, VersionDoubt.CHANGES_RECORDS)
 """An answer for all files to one of these may settle the other."""
 
-_MEANINGS = {
-    "replace": "If it is complete, and the rest should go",
-    "merge": "If it is only a part, and the rest should stay",
-    "add": "If all its records are new ones",
-    "older": "If it is an old copy",
+_MEANINGS: dict[str, str] = {
+    Action.REPLACE: "If it is complete, and the rest should go",
+    Action.MERGE: "If it is only a part, and the rest should stay",
+    Action.ADD: "If all its records are new ones",
+    Action.OLDER: "If it is an old copy",
 }
 _MEANINGS_BY_KIND: dict[str, dict[str, str]] = {
-    VersionDoubt.STARTS_LATER: {"replace": "If they were deleted", "merge": "If it shows only the latest days"},
-    VersionDoubt.HAS_OTHER_DATES: {"replace": "If the dates were wrong before", "merge": "If these are other days"},
+    VersionDoubt.STARTS_LATER: {
+        Action.REPLACE: "If they were deleted",
+        Action.MERGE: "If it shows only the latest days",
+    },
+    VersionDoubt.HAS_OTHER_DATES: {
+        Action.REPLACE: "If the dates were wrong before",
+        Action.MERGE: "If these are other days",
+    },
 }
 
 
 class Verdict(NamedTuple):
-    action: str
-    """`replace`, `patch`, `merge`, `add` or `older`; or `period`, to leave the file to the rule for periods."""
+    action: Action
     endings: str
 
 
@@ -47,17 +53,17 @@ class VersionRules:
         if answer := self.decisions.own(VersionDoubt, pair.base):
             return self._do(answer.answer, answer.question)
         if answer := self.decisions.theirs(VersionDoubt, pair.base):
-            return self._do("replace" if answer.answer == "older" else answer.answer)
+            return self._do(Action.REPLACE if answer.answer == Action.OLDER else answer.answer)
         self.old_count, self.new_count = count(f"old_records where {pair.expected_sql}"), count("new_records")
         self.unchanged = count(f"old_records semi join twins on old_id = id where {pair.expected_sql}")
         if are_downloads(self.feed, self.file) and not self.file.corrections:
-            return self._do("period")
+            return self._do(Action.PERIOD)
         if self.feed.withdraws == "never":
-            return self._plainly("merge")
+            return self._plainly(Action.MERGE)
         if pair.is_saved_again and (line := cut_off_line(self.comparison.store, self.file, pair.base[-1])):
             return self._ask(VersionDoubt.CHANGES_RECORDS, f"is {self.before}, cut off inside line {line}")
         if self._is_patch():
-            return self._plainly("patch")
+            return self._plainly(Action.PATCH)
         if self.feed.withdraws == "all":
             return self._as_snapshot()
         if self.feed.withdraws == "by period":
@@ -69,11 +75,11 @@ class VersionRules:
         )
         if not self.unchanged and is_most(pair.redated(pair.is_base_sql), base_count):
             if self.feed.dates_get_fixed:
-                return self._do("replace", VersionDoubt.HAS_OTHER_DATES)
+                return self._do(Action.REPLACE, VersionDoubt.HAS_OTHER_DATES)
             return self._ask(VersionDoubt.HAS_OTHER_DATES, f"has the records of {self.before} under other dates")
         if pair.moved_on and (verdict := self._as_window(base_count)):
             return verdict
-        return self._plainly("replace") if self._is_whole() else self._ask_what_is_lacking()
+        return self._plainly(Action.REPLACE) if self._is_whole() else self._ask_what_is_lacking()
 
     def _is_patch(self) -> bool:
         if not self.file.corrections or not is_under_half(self.new_count, self.old_count):
@@ -94,7 +100,7 @@ class VersionRules:
         is_window = self.feed.rolling or self.feed.balance
         if staying and not is_window and (not is_new_period or pair.redated(before) == staying):
             answer = self.decisions.given_always([VersionDoubt.STARTS_LATER], pair.base)
-            if not answer or answer.answer != "merge":
+            if not answer or answer.answer != Action.MERGE:
                 return self._ask(
                     VersionDoubt.STARTS_LATER,
                     f"starts later than {self.before}, without its first {counted(staying, 'record')}",
@@ -135,13 +141,13 @@ class VersionRules:
         lacking = self.comparison.lacking(
             "old", f"{self.pair.expected_sql} and id not in (select old_id from pairs where restates)"
         )
-        return self._ask_what_is_lacking() if is_most(lacking, self.old_count) else self._do("replace")
+        return self._ask_what_is_lacking() if is_most(lacking, self.old_count) else self._do(Action.REPLACE)
 
     def _as_download(self) -> Verdict:
         """Another period under the same name is no new version. One that is a little narrower may be a deletion."""
         pair, old, new = self.pair, self.pair.old, self.pair.new
         if pair.moved_on or not (old and new and self._is_whole()):
-            return self._do("period")
+            return self._do(Action.PERIOD)
         days = f"day between {literal(new.first.date())} and {literal(new.last.date())}"
         if self.comparison.lacking(
             "old", f"{pair.expected_sql} and not ({days} and within in (select within from new_records))"
@@ -149,34 +155,34 @@ class VersionRules:
             return self._ask_what_is_lacking()
         is_same_period = [moment.date() for moment in old] == [moment.date() for moment in new]
         is_same = is_same_period and not self.comparison.lacking("old", pair.expected_sql)
-        return self._plainly("replace") if is_same else self._do("period")
+        return self._plainly(Action.REPLACE) if is_same else self._do(Action.PERIOD)
 
-    def _plainly(self, action: str) -> Verdict:
-        staying = f"is_live and not {self.pair.scope_sql}" if action == "replace" else "is_live"
+    def _plainly(self, action: Action) -> Verdict:
+        staying = f"is_live and not {self.pair.scope_sql}" if action == Action.REPLACE else "is_live"
         if self.pair.pairs_with(staying, "not is_alike"):
             return self._ask(
                 VersionDoubt.CHANGES_RECORDS, f"has the numbers of other records in {self.before}. The key may be wrong"
             )
         return self._do(action)
 
-    def _do(self, action: str, kind: str = "") -> Verdict:
+    def _do(self, answer: str, kind: str = "") -> Verdict:
         """What an answer means can depend on the kind of question."""
-        pair = self.pair
+        pair, action = self.pair, Action(answer)
         window = (
             "true"
-            if action == "replace" and kind in (VersionDoubt.STARTS_LATER, VersionDoubt.HAS_OTHER_DATES)
+            if action == Action.REPLACE and kind in (VersionDoubt.STARTS_LATER, VersionDoubt.HAS_OTHER_DATES)
             else pair.window_sql
         )
         if (
-            action == "merge"
+            action == Action.MERGE
             and kind == VersionDoubt.STARTS_LATER
             and not self.comparison.lacking("old", pair.expected_sql)
         ):
-            action = "replace"
-        elif action == "add" and pair.repeats_a_key():
-            action = "merge"
+            action = Action.REPLACE
+        elif action == Action.ADD and pair.repeats_a_key():
+            action = Action.MERGE
         return Verdict(
-            action, pair.endings(action, window, action == "replace" and kind == VersionDoubt.IS_EDITED_TWICE)
+            action, pair.endings(action, window, action == Action.REPLACE and kind == VersionDoubt.IS_EDITED_TWICE)
         )
 
     def _ask_what_is_lacking(self) -> Verdict:
@@ -198,10 +204,10 @@ class VersionRules:
         """Raises the question, unless an answer that was given for all such files settles it."""
         pair, meanings = self.pair, _MEANINGS | _MEANINGS_BY_KIND.get(kind, {})
         if pair.repeats_a_key():
-            del meanings["add"]
+            del meanings[Action.ADD]
         answer = self.decisions.given_always([kind, *(_LIKENESS if kind in _LIKENESS else ())], pair.base)
         would_double = answer and (answer.answer, answer.question, kind) == (
-            "merge",
+            Action.MERGE,
             VersionDoubt.LACKS_RECORDS,
             VersionDoubt.CHANGES_RECORDS,
         )
@@ -210,7 +216,7 @@ class VersionRules:
         if before := self.file.version.merged_before_as:
             return self._do(before)
         if kind == VersionDoubt.STARTS_LATER and self.file.is_from_earlier_release:  # Format 1 noted no outcome.
-            return self._do("merge", kind)
+            return self._do(Action.MERGE, kind)
         situation = f"{name_of(self.file, pair.base[-1])} {situation}."
         raise held(
             self.comparison, self.file, pair.base, kind, situation, meanings, lambda a: self._do(a, kind).endings

@@ -16,6 +16,7 @@ from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.ingest.discovery import FeedFolder
 from pipeline_assets.ingest.forget import versions_of
 from pipeline_assets.ingest.stored_names import stored_name
+from pipeline_assets.merge.actions import Action
 from pipeline_assets.merge.doubts import OverlapDoubt, VersionDoubt
 from pipeline_assets.merge.repeated_sheets import REPEATED_SHEET
 from pipeline_assets.readers.encoding import CODE_PAGES
@@ -24,12 +25,12 @@ from pipeline_assets.staging.format_inference import MARK_ANSWERS, SIDE_ANSWERS
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import Version
 
-_UNASKED = {
+_UNASKED: dict[str, list[str]] = {
     "date_order": list(get_args(DateOrder)),
     "decimal": list(MARK_ANSWERS),
     "negative": list(SIDE_ANSWERS),
     "encoding": list(CODE_PAGES),
-    "version": ["replace", "merge", "add", "older"],
+    "version": [Action.REPLACE, Action.MERGE, Action.ADD, Action.OLDER],
     PROOF: [ACCEPT, BY_BALANCE],
 }
 """What can be said of a file that raised no question."""
@@ -111,9 +112,9 @@ def _merge_answers(kind: str) -> list[str]:
     if kind.startswith(SIGN_OF):
         return [ACCEPT, FLIP]
     if kind == REPEATED_SHEET:
-        return ["merge", "add"]
+        return [Action.MERGE, Action.ADD]
     if kind in set(OverlapDoubt):
-        return [*_UNASKED["version"], "replace-days"]
+        return [*_UNASKED["version"], Action.REPLACE_DAYS]
     return _UNASKED["version"] if kind in set(VersionDoubt) else []
 
 
