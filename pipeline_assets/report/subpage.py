@@ -144,8 +144,9 @@ class Subpage:
         target: float | None = None,
         x_label: str = "",
     ) -> None:
-        """Each point is a series' name, x and y."""
-        self._add(Chart("lines", title, points, unit, target, "target", x_label))
+        """Each point is a series' name, x and y. One x alone makes no line, and no chart."""
+        if len({x for _, x, _ in points}) > 1:
+            self._add(Chart("lines", title, points, unit, target, "target", x_label))
 
     def bars(self, title: str, points: Sequence[tuple[str, str, Any]], unit: str, target: float | None = None) -> None:
         """Each point is a series' name, a bar's label and a value. Series are stacked."""

@@ -121,7 +121,7 @@ def _lines(page: Page, span: Page.Period, lately: Page.Period, lines: list[Line]
             **({"Before that, %": line.before.rate if line.before else ""} if has_changed else {}),
             "Dyed again": line.now.failed,
             "Batches": line.now.batches,
-            "What went with it": line.went_with_it or f"{VERDICTS[line.now.side_of_target].capitalize()}.",
+            "Finding": line.went_with_it or f"{VERDICTS[line.now.side_of_target].capitalize()}.",
             "opens": REDYES.where(f"{line.name}: batches dyed again", line.now.period, {"line_number": line.number}),
         }
         for line in lines

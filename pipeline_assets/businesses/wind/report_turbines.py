@@ -6,7 +6,7 @@ from typing import Any
 
 from pipeline_assets.api import Page, Row
 
-LEAST_COVERAGE = 0.98
+LEAST_COVERAGE = 0.99
 KNOWN_HOURS = {"availability": "logged_hours", "lost_energy_kwh": "judged_hours", "energy_availability": "judged_hours"}
 """For the metrics that leave some days out, the one that counts the hours of the rest."""
 LOSSES = {"lost_unscheduled_kwh": "Unscheduled", "lost_scheduled_kwh": "Scheduled", "lost_unlogged_kwh": "Unlogged"}
@@ -91,7 +91,8 @@ def turbine_sheets(page: Page, period: Page.Period, turbines: list[Row]) -> dict
         }
         sheet.lead("", figures, period)
         note = "Beside its neighbours on the same days, so the season is the same for both."
-        sheet.section("Power curve", note if curves[turbine] else "There are too few readings with a wind speed.")
+        has_curve = len({speed for _, speed, _ in curves[turbine]}) > 1
+        sheet.section("Power curve", note if has_curve else "There are too few readings with a wind speed.")
         sheet.lines("Power while producing", curves[turbine], "kW", x_label="wind speed, m/s")
         sheet.section("Days")
         sheet.list_records(days.where(turbine, period, {"turbine_id": turbine}))

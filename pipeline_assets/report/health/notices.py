@@ -30,6 +30,8 @@ _BEAR_ON_TOTALS = {
     "fixes_apply": (Need.LOOK, "A fix no longer applies."),
 }
 """The warnings that are said at the top, and not only among the checks."""
+_COLUMN = re.compile(r"(?<=, )\w+(?= -?\d)")
+"""In what an answer would do, as in "3 records, weight_kg 12.00"."""
 _MOST_NAMED, _MOST_NOTICES_OF_A_KIND = 3, 10
 
 
@@ -70,7 +72,10 @@ def _failure(context: BusinessContext, status: Status, waiting: list[str]) -> It
 def _held(status: Status, question: Question) -> Notice:
     file, (situation, for_analyst) = question.source_file, by_reader(question.situation)
     for_analyst = f"{for_analyst} If a line is wrong: `{question.fix}`".strip() if question.fix else for_analyst
-    choices = [Choice(*option, question.command(option.answer)) for option in question.options]
+    choices = [
+        Choice(answer, meaning, _COLUMN.sub(lambda name: name[0].replace("_", " "), outcome), question.command(answer))
+        for answer, meaning, outcome in question.options
+    ]
     text, advice = f"{short_name(file)} waits for your answer.", f"{situation} {status.meanwhile(file)}".strip()
     return Notice(Need.ANSWER, text, advice, for_analyst, file, question.version, choices, is_grave=True)
 

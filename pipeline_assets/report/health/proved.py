@@ -25,7 +25,8 @@ def proved_share(warehouse: Warehouse, context: BusinessContext, status: Status)
     feeds = [(feed, own) for feed, own in zip(context.business.feeds, status.feeds, strict=True) if not feed.parent]
     files = sum(sum(own.proofs.values()) for _, own in feeds)
     proved = sum(own.proofs.get(Proof.PROVED, 0) for _, own in feeds)
-    if not files or status.failures:  # The last good tables may be older than the declarations.
+    # After a failure, the last good tables may be older than the declarations.
+    if status.failures or not any(own.rows.staged for _, own in feeds):
         return None
     what = "the money" if any(_money(feed) for feed, _ in feeds) else "this"
     if proved == files:

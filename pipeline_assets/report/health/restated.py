@@ -25,7 +25,8 @@ def write_restated(page: Page, context: BusinessContext) -> str:
         page.warehouse, leading, not (leading and context.module("report")), _MOST_LISTED
     )
     if not changes:
-        page.section(TITLE, "No figure has changed since it was first shown.")
+        if page.figures:
+            page.section(TITLE, "No figure has changed since it was first shown.")
         return ""
     totals, rows = named_totals(page.warehouse, context), []
     for moment, change in changes:

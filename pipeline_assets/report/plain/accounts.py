@@ -41,7 +41,7 @@ def balance_sentence(accounts: Sequence[Account], period: Period) -> str:
 
 
 def write_balances(page: Page, accounts: Sequence[Account], records: Records, span: Period) -> None:
-    if not (known := [account for account in accounts if account.is_known]):
+    if not (known := [account for account in accounts if account.is_known]) or span.days == len(accounts) == 1:
         return
     page.section("The balance", f"At the end of each day, {span}.")
     step = -(-span.days // _MOST_DAILY_POINTS)
