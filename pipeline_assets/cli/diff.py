@@ -18,7 +18,7 @@ def diff(
     examples: Annotated[int, typer.Option(min=1, help="The most rows to show of each kind of change.")] = 3,
 ) -> None:
     """Show what the last run changed, and why."""
-    from pipeline_assets.cli.terminal import say
+    from pipeline_assets.cli.display.terminal import say
 
     if not (changes := books_of(business).diff(examples)):
         say(f"{business} has no earlier run to compare with.")
@@ -28,7 +28,7 @@ def diff(
 
 
 def print_changes(changes: "Changes") -> None:
-    from pipeline_assets.cli.terminal import say
+    from pipeline_assets.cli.display.terminal import say
 
     for table in changes.tables:
         counts = ", ".join(f"{counted(count, 'row')} {kind}" for kind, count in table.counts.items())
@@ -56,7 +56,7 @@ def print_changes(changes: "Changes") -> None:
 
 
 def _print_example(changes: "TableChanges", example: "RowChange") -> None:
-    from pipeline_assets.cli.terminal import say
+    from pipeline_assets.cli.display.terminal import say
 
     before, after, key = example.before, example.after, changes.table.key
     row = after or before or {}

@@ -24,8 +24,8 @@ def decide(
     version: VersionNumber = None,
 ) -> None:
     """Say what a held file means. With no arguments, go through the open questions."""
-    from pipeline_assets.cli.status_display import print_questions
-    from pipeline_assets.cli.terminal import say
+    from pipeline_assets.cli.display.status import print_questions
+    from pipeline_assets.cli.display.terminal import say
 
     if file and answer:
         (books := books_with(file)).decide(file, answer, always=always, version=version)
@@ -48,7 +48,7 @@ def expect(
     totals: Annotated[list[str], typer.Argument(help="Such as amount=1234.50, or rows=40.")],
 ) -> None:
     """Say what a file adds up to on paper. It is held if it doesn't."""
-    from pipeline_assets.cli.terminal import say
+    from pipeline_assets.cli.display.terminal import say
 
     (books := books_with(file, may_be_new=True)).expect(file, **dict(total.partition("=")[::2] for total in totals))
     say(f"Noted in {books.home.answers.name}. `pipeline run {books.business}` holds the file against it.")
@@ -60,7 +60,7 @@ def forget(
     undo: Annotated[bool, typer.Option("--undo", help="Put it back.")] = False,
 ) -> None:
     """Take all versions of a file back out, until its bytes change."""
-    from pipeline_assets.cli.terminal import say
+    from pipeline_assets.cli.display.terminal import say
 
     versions = counted((books := books_with(file)).forget(file, version, undo=undo), "version")
     say(f"{'Put back' if undo else 'Forgot'} {versions} of {file}. `pipeline run {books.business}` updates the tables.")
@@ -75,8 +75,8 @@ def erase(
     yes: Annotated[bool, typer.Option("--yes", help="Don't ask first.")] = False,
 ) -> None:
     """Erase a file, or a text such as a name, from the warehouse, its history and its report. It can't be undone."""
-    from pipeline_assets.cli.prompts import confirm
-    from pipeline_assets.cli.terminal import say, warn
+    from pipeline_assets.cli.display.prompts import confirm
+    from pipeline_assets.cli.display.terminal import say, warn
 
     def is_confirmed(plan: "ErasurePlan") -> bool:
         say("This will:", "bold")
@@ -101,7 +101,7 @@ def erase(
 
 def rekey(business: BusinessName) -> None:
     """Accept a new mask key. Names in files that are gone keep their old ids."""
-    from pipeline_assets.cli.terminal import say
+    from pipeline_assets.cli.display.terminal import say
 
     books_of(business).rekey()
     say(f"The key is accepted. `pipeline run {business}` masks the files that are still there with it.")
@@ -109,7 +109,7 @@ def rekey(business: BusinessName) -> None:
 
 def _go_through(asked: list[tuple["Books", "Question"]]) -> None:
     """What a later version of a file would do depends on the answer about the earlier, so it waits for the next run."""
-    from pipeline_assets.cli.terminal import say
+    from pipeline_assets.cli.display.terminal import say
 
     answered: dict[str, str] = {}
     for books, question in asked:
@@ -120,8 +120,8 @@ def _go_through(asked: list[tuple["Books", "Question"]]) -> None:
 
 
 def _ask(books: "Books", question: "Question") -> bool:
-    from pipeline_assets.cli.prompts import choose, confirm
-    from pipeline_assets.cli.terminal import say
+    from pipeline_assets.cli.display.prompts import choose, confirm
+    from pipeline_assets.cli.display.terminal import say
     from pipeline_assets.decisions.questions import ACCEPT, FLIP
 
     version = f" (version {question.version})" if question.names_version else ""

@@ -26,7 +26,7 @@ def fix(
     output: Output = None,
 ) -> None:
     """Give a row other values, or drop it, and leave its file as it is."""
-    from pipeline_assets.cli.terminal import say
+    from pipeline_assets.cli.display.terminal import say
 
     if "/" not in place.replace("\\", "/") and not (values or drop or undo):
         print_answer(books := books_of(place), books.fixes_sql(), output_format, output)
@@ -56,7 +56,7 @@ def alias(
     output: Output = None,
 ) -> None:
     """Merge two spellings of a name. With no names, list the pairs that may be one."""
-    from pipeline_assets.cli.terminal import say
+    from pipeline_assets.cli.display.terminal import say
 
     (books := books_of(business)).by = by
     if not (name or undo or different):

@@ -23,7 +23,7 @@ def init(
     sample: Annotated[bool, typer.Option("--sample", help="Add synthetic files for the four businesses.")] = False,
 ) -> None:
     """Make a home, with commented settings. Nothing that is there is overwritten."""
-    from pipeline_assets.cli.terminal import say
+    from pipeline_assets.cli.display.terminal import say
     from pipeline_assets.service.books import Books
 
     Books.init(root := Home.at(folder).root if folder else home(), sample)
@@ -61,7 +61,7 @@ def new(
     sheets: Sheets = None,
 ) -> None:
     """Start a business of your own from its files, or add a feed to one. In a terminal it asks what it can't know."""
-    from pipeline_assets.cli.terminal import say, warn
+    from pipeline_assets.cli.display.terminal import say, warn
     from pipeline_assets.service.books import Books
 
     started = Books.new(
@@ -80,7 +80,7 @@ def new(
 
 
 def _prompt(question: str, answers: Sequence[str]) -> str:
-    from pipeline_assets.cli.prompts import choose
+    from pipeline_assets.cli.display.prompts import choose
 
     return choose(question, answers, default=answers[0] if answers else "")
 

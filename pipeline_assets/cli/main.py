@@ -67,7 +67,7 @@ def main() -> None:
     try:
         app()
     except Exception as error:
-        from pipeline_assets.cli.terminal import complain
+        from pipeline_assets.cli.display.terminal import complain
         from pipeline_assets.engine.error_messages import explain
 
         if not (explanation := error if isinstance(error, PipelineError) else explain(error)):

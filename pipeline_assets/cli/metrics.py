@@ -25,7 +25,7 @@ def metrics(
     output: Output = None,
 ) -> None:
     """Compute metrics at any grain."""
-    from pipeline_assets.cli.terminal import print_table, say
+    from pipeline_assets.cli.display.terminal import print_table, say
     from pipeline_assets.metrics.queries import MetricQuery
     from pipeline_assets.sql import literal
 

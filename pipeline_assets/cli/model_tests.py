@@ -13,7 +13,7 @@ def test(
     tables: Annotated[list[str] | None, typer.Argument(metavar="[TABLE]...", help="With none, tests all.")] = None,
 ) -> None:
     """Test tables on given rows, without touching the warehouse."""
-    from pipeline_assets.cli.terminal import print_table, say
+    from pipeline_assets.cli.display.terminal import print_table, say
 
     books = books_of(business)
     passed = failed = 0

@@ -31,7 +31,7 @@ def home() -> Path:
 
 
 def books_of(business: str) -> "Books":
-    from pipeline_assets.cli.terminal import mention
+    from pipeline_assets.cli.display.terminal import mention
     from pipeline_assets.service.books import Books
 
     return Books(home(), business, log=mention, caller="command line")
@@ -56,7 +56,7 @@ def books_with(file: str, may_be_new: bool = False) -> "Books":
 
 @contextmanager
 def with_progress(books: "Books") -> Iterator[None]:
-    from pipeline_assets.cli.terminal import showing_progress
+    from pipeline_assets.cli.display.terminal import showing_progress
 
     with showing_progress() as books.progress:
         yield

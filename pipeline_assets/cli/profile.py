@@ -42,7 +42,7 @@ def profile(
 
 
 def _print_profile(title: str, profile: dict[str, Any]) -> None:
-    from pipeline_assets.cli.terminal import print_records, say
+    from pipeline_assets.cli.display.terminal import print_records, say
     from pipeline_assets.scaffold.profile.display import column_rows
 
     say(f"{title}: {counted(profile['rows'], 'row')}", "bold")

@@ -26,8 +26,8 @@ def run(
     offline: Annotated[bool, typer.Option("--offline", help="Fetch from no source first.")] = False,
 ) -> None:
     """Fetch what is new, and bring every stale table up to date."""
-    from pipeline_assets.cli.status_display import print_fetched, print_source_problems
-    from pipeline_assets.cli.terminal import complain, say, warn
+    from pipeline_assets.cli.display.status import print_fetched, print_source_problems
+    from pipeline_assets.cli.display.terminal import complain, say, warn
     from pipeline_assets.service.books import Books
     from pipeline_assets.service.running import RunKind
 
@@ -65,8 +65,8 @@ def fetch(
     businesses: Annotated[list[str] | None, typer.Argument(metavar="[BUSINESS]...", help="With none, all.")] = None,
 ) -> None:
     """Copy what is new at each source into materials/, and build nothing."""
-    from pipeline_assets.cli.status_display import print_fetched, print_source_problems
-    from pipeline_assets.cli.terminal import complain, say
+    from pipeline_assets.cli.display.status import print_fetched, print_source_problems
+    from pipeline_assets.cli.display.terminal import complain, say
 
     chosen, exit_status = [books for books in all_books(businesses) if books.context.sources], 0
     for books in chosen:
@@ -87,8 +87,8 @@ def fetch(
 
 def _print_result(result: "RunResult") -> None:
     from pipeline_assets.cli.diff import print_changes
-    from pipeline_assets.cli.status_display import print_accounts, print_failing_checks, print_questions
-    from pipeline_assets.cli.terminal import complain, say, warn
+    from pipeline_assets.cli.display.status import print_accounts, print_failing_checks, print_questions
+    from pipeline_assets.cli.display.terminal import complain, say, warn
     from pipeline_assets.service.running import RunKind
 
     status, tables = result.status, sum(outcome.name != "report" for outcome in result.built)
@@ -116,9 +116,9 @@ def _print_result(result: "RunResult") -> None:
 
 def ui(port: Annotated[int, typer.Option("--port", "-p", min=1, max=65535)] = 3000) -> None:
     """Serve Dagster's web UI on this machine, with schedules and sensors on."""
-    from pipeline_assets.cli.terminal import say
+    from pipeline_assets.cli.display.terminal import say
+    from pipeline_assets.orchestration.hosting.server import HOST, check_port, graph_address, serve
     from pipeline_assets.orchestration.inspection.outline import outline_of
-    from pipeline_assets.orchestration.server import HOST, check_port, graph_address, serve
 
     served = Home.from_environment()
     outline = outline_of(served)  # A mistake is easier to read here than in the server's log.

@@ -16,7 +16,7 @@ def serve(
     files_per_hour: Annotated[int, typer.Option(min=1, help="The most that one person may send.")] = 300,
 ) -> None:
     """Serve the owner's app, for all of the home's businesses."""
-    from pipeline_assets.cli.terminal import say, warn
+    from pipeline_assets.cli.display.terminal import say, warn
     from pipeline_assets.web.server import serve
     from pipeline_assets.web.visit import Site
 
@@ -37,7 +37,7 @@ def invite(
     revoke: Annotated[bool, typer.Option("--revoke", help="End their links, sessions and tokens.")] = False,
 ) -> None:
     """Let somebody into the app."""
-    from pipeline_assets.cli.terminal import print_table, say
+    from pipeline_assets.cli.display.terminal import print_table, say
 
     books = books_of(business)
     if name is None and (feed or token or revoke):

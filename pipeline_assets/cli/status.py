@@ -12,7 +12,7 @@ def status(business: Annotated[str | None, typer.Argument()] = None, as_json: As
     """Show files, sources, row accounting, watermarks, open errors and failing checks."""
     from multiprocessing.pool import ThreadPool
 
-    from pipeline_assets.cli.status_display import (
+    from pipeline_assets.cli.display.status import (
         print_accounts,
         print_failing_checks,
         print_failures,
@@ -20,7 +20,7 @@ def status(business: Annotated[str | None, typer.Argument()] = None, as_json: As
         print_questions,
         print_sources,
     )
-    from pipeline_assets.cli.terminal import say
+    from pipeline_assets.cli.display.terminal import say
     from pipeline_assets.service.exports import to_json
 
     chosen = {books: books.context for books in all_books([business] if business else None)}

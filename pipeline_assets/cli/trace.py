@@ -39,7 +39,7 @@ def trace(
     as_json: AsJson = False,
 ) -> None:
     """Show the source lines that rows or metrics are made of."""
-    from pipeline_assets.cli.terminal import say
+    from pipeline_assets.cli.display.terminal import say
 
     Thread(target=import_module, args=["polars"]).start()  # It reads the lines' text, and loads while DuckDB works.
     found = books_of(business).trace(
@@ -84,7 +84,7 @@ def _print_json(found: "Trace") -> None:
 
 
 def _print_row(row: "TracedRow") -> None:
-    from pipeline_assets.cli.terminal import say
+    from pipeline_assets.cli.display.terminal import say
     from pipeline_assets.formatting import printable
 
     width = max(map(len, row.values))
@@ -107,7 +107,7 @@ def _print_row(row: "TracedRow") -> None:
 
 
 def _print_sheet(sheet: "SheetRecords") -> None:
-    from pipeline_assets.cli.terminal import say
+    from pipeline_assets.cli.display.terminal import say
     from pipeline_assets.formatting import printable
 
     file, place = printable(sheet.source_file), printable(f" ({sheet.place})" if sheet.place else "")

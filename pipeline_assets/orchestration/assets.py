@@ -16,7 +16,7 @@ from pipeline_assets.engine.plan import stale_steps
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.orchestration.checks import checks_run_alone, published_checks
 from pipeline_assets.orchestration.deciding.questions import questions_markdown
-from pipeline_assets.orchestration.erasing import erase_history
+from pipeline_assets.orchestration.hosting.erasing import erase_history
 from pipeline_assets.orchestration.materializations import materializations
 from pipeline_assets.orchestration.resource import WarehouseResource, resource_key
 from pipeline_assets.orchestration.sources.results import fetch_selected

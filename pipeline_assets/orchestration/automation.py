@@ -13,7 +13,7 @@ from pipeline_assets.engine.plan import has_data
 from pipeline_assets.engine.project import Project
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.orchestration.assets import UNATTENDED_TAG, all_keys
-from pipeline_assets.orchestration.crashes import LAUNCHED, fail_dead_runs, has_crashed
+from pipeline_assets.orchestration.hosting.crashes import LAUNCHED, fail_dead_runs, has_crashed
 from pipeline_assets.orchestration.sources.specs import minutes_between_fetches, source_key
 from pipeline_assets.orchestration.specs import asset_key
 from pipeline_assets.orchestration.unreported import Partitions, backlogs

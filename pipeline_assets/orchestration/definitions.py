@@ -14,9 +14,9 @@ from pipeline_assets.errors import UsageError
 from pipeline_assets.home import Home
 from pipeline_assets.orchestration.assets import business_assets, partitions_of, refresh_job
 from pipeline_assets.orchestration.automation import daily_schedule, file_sensor, source_sensor
-from pipeline_assets.orchestration.crashes import crash_sensor
 from pipeline_assets.orchestration.deciding.fixes import fixing_jobs
 from pipeline_assets.orchestration.deciding.questions import decide_job
+from pipeline_assets.orchestration.hosting.crashes import crash_sensor
 from pipeline_assets.orchestration.inspection.days import loaded_days
 from pipeline_assets.orchestration.inspection.outline import businesses_in_use
 from pipeline_assets.orchestration.resource import warehouse_resources

@@ -11,7 +11,7 @@ from dagster_duckdb import DuckDBResource
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.engine.project import Project
 from pipeline_assets.home import Home
-from pipeline_assets.orchestration.liveness import alive
+from pipeline_assets.orchestration.hosting.liveness import alive
 from pipeline_assets.storage.connection import OFFLINE
 
 

@@ -19,7 +19,6 @@ _NEVER_PAID = [
     "Void",
     "Voided",
     "Reverted",
-    "Pending",
     "RJCT",
     "PDNG",
 ]

@@ -13,7 +13,13 @@ def finish_erasing(context: BusinessContext) -> None:
         return
     folders = {folder for folder in (context.home.dagster, context.home.root / ".dagster") if folder.exists()}
     if folders:
-        command = [sys.executable, "-m", "pipeline_assets.orchestration.erasing", str(context.home.root), context.name]
+        command = [
+            sys.executable,
+            "-m",
+            "pipeline_assets.orchestration.hosting.erasing",
+            str(context.home.root),
+            context.name,
+        ]
         done = subprocess.run([*command, *folders], capture_output=True, encoding="utf-8", errors="replace")
         if done.returncode:
             reason = done.stderr.strip().rpartition("\n")[2]

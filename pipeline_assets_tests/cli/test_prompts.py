@@ -8,9 +8,9 @@ import time
 
 import pytest
 
-from pipeline_assets.cli.prompts import choose
+from pipeline_assets.cli.display.prompts import choose
 
-ASK = "import polars; from pipeline_assets.cli.prompts import choose; choose('Key?', ['none'])"
+ASK = "import polars; from pipeline_assets.cli.display.prompts import choose; choose('Key?', ['none'])"
 
 
 @pytest.mark.parametrize(

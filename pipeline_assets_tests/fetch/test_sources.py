@@ -12,7 +12,7 @@ import pytest
 from pipeline_assets import UsageError
 from pipeline_assets.declarations.sources import Source
 from pipeline_assets.fetch import fetcher
-from pipeline_assets.orchestration.instance import open_instance
+from pipeline_assets.orchestration.hosting.instance import open_instance
 from pipeline_assets.orchestration.sources.specs import CHECKS
 from pipeline_assets_tests.fetch.servers import Share
 from pipeline_assets_tests.fetch.shop import day

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import dagster as dg
 import pytest
 
-from pipeline_assets.orchestration.instance import open_instance
+from pipeline_assets.orchestration.hosting.instance import open_instance
 from pipeline_assets_tests.listener import Service, listening
 from pipeline_assets_tests.orchestration.deployment import HEADER, SALES, TOTAL
 from pipeline_assets_tests.orchestration.serving import ask, eventually, serving

@@ -5,8 +5,8 @@ from datetime import date
 import dagster as dg
 import pytest
 
+from pipeline_assets.orchestration.hosting.instance import open_instance
 from pipeline_assets.orchestration.inspection.outline import outline_of
-from pipeline_assets.orchestration.instance import open_instance
 from pipeline_assets_tests.orchestration.deployment import HEADER, Deployment, materialized, open_shop, values
 from pipeline_assets_tests.site import MILL, delivery
 

@@ -3,14 +3,14 @@ import sys
 
 import dagster as dg
 
-from pipeline_assets.orchestration.crashes import fail_dead_runs
-from pipeline_assets.orchestration.liveness import alive
+from pipeline_assets.orchestration.hosting.crashes import fail_dead_runs
+from pipeline_assets.orchestration.hosting.liveness import alive
 from pipeline_assets_tests.orchestration.deployment import Deployment, open_shop
 
 KILLED = """
 import os, sys
 from pipeline_assets.home import Home
-from pipeline_assets.orchestration.liveness import alive
+from pipeline_assets.orchestration.hosting.liveness import alive
 with alive(Home.from_environment(), sys.argv[1]):
     os._exit(0)
 """

@@ -6,8 +6,8 @@ import pytest
 from pipeline_assets.engine.graph import graph_of
 from pipeline_assets.errors import UsageError
 from pipeline_assets.orchestration import build_definitions
+from pipeline_assets.orchestration.hosting.instance import open_instance
 from pipeline_assets.orchestration.inspection.outline import outline_of
-from pipeline_assets.orchestration.instance import open_instance
 from pipeline_assets_tests.orchestration.deployment import HEADER, Deployment, materialized, open_shop
 from pipeline_assets_tests.site import MILL, REPOSITORY, delivery
 

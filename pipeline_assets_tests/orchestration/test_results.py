@@ -55,7 +55,8 @@ def test_errors_are_counted_by_reason_and_all_listed(site, shop):
     rejected, kept = shown["by reason"].splitlines()[2:]
     assert re.fullmatch(r"\| rejected \| amount.* \| 28 of 29 \| shop/sales/b.csv\\:2 \|", rejected)
     assert re.fullmatch(r"\| kept \| tip.* \| 1 of 29 \| .*", kept)
-    assert shown["offending rows"].count("b.csv") == 29 and "[a](b)" not in shown["offending rows"]
+    # Each row names its line, and again in the command that fixes it.
+    assert shown["offending rows"].count("b.csv") == 2 * 29 and "[a](b)" not in shown["offending rows"]
 
 
 def test_a_check_that_is_executed_alone_looks_at_the_table_again(site, shop):

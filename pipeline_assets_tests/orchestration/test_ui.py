@@ -7,7 +7,7 @@ import dagster as dg
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from pipeline_assets.orchestration.server import graph_address
+from pipeline_assets.orchestration.hosting.server import graph_address
 from pipeline_assets_tests.orchestration.deployment import HEADER
 from pipeline_assets_tests.orchestration.serving import ask, eventually
 from pipeline_assets_tests.site import MILL, REPOSITORY, delivery

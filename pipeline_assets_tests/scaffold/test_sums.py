@@ -13,6 +13,7 @@ def dated(header, rows, month=3):
     ("header", "rows", "later", "sums"),
     [
         ("Status,Amount", ["Paid,10", "Failed,500"], ["declined,70", "Paid,5"], {"amount": 15}),
+        ("Shipping status,Amount", ["sent,10", "pending,4"], ["pending,2"], {"amount": 16}),
         ("Status,Amount", ["Paid,10", "Cancelled,-10", "Paid,3"], ["Failed,70"], {"amount": 3}),
         ("Order,Status,Amount", ["A1,Paid,10", "A1,,2", "A2,Voided,7", "A2,,9"], [], {"amount": 12}),
         ("Invoice,Total,Line amount", ["I-1,20,20", "I-2,15,15"], ["I-3,50,30"], {"total": 85, "line_amount": 65}),

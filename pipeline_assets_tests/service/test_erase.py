@@ -2,7 +2,7 @@ import pytest
 
 from pipeline_assets.errors import PipelineError, UsageError
 from pipeline_assets.ingest.pii.redaction import erased_values, erasures_of
-from pipeline_assets.orchestration.instance import open_instance
+from pipeline_assets.orchestration.hosting.instance import open_instance
 from pipeline_assets.storage.erasures import Erasures
 from pipeline_assets_tests.orchestration.deployment import Deployment
 from pipeline_assets_tests.site import HONEY, MILL, REGISTER, STOPS, delivery

@@ -16,9 +16,9 @@ import psutil
 from pipeline_assets.engine.error_messages import explained
 from pipeline_assets.errors import PipelineError, UsageError
 from pipeline_assets.home import Home
-from pipeline_assets.orchestration.crashes import fail_dead_runs
+from pipeline_assets.orchestration.hosting.crashes import fail_dead_runs
+from pipeline_assets.orchestration.hosting.instance import open_instance
 from pipeline_assets.orchestration.inspection.outline import Outline, outline_of
-from pipeline_assets.orchestration.instance import open_instance
 
 HOST = "127.0.0.1"
 CODE_LOCATION = "pipeline_assets.definitions"

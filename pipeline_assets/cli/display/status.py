@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from pipeline_assets.cli.terminal import print_records, say, warn
+from pipeline_assets.cli.display.terminal import print_records, say, warn
 from pipeline_assets.decisions.questions import ACCEPT, FLIP, Question
 from pipeline_assets.formatting import as_text
 from pipeline_assets.quality.status import Status

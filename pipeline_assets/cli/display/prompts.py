@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from pipeline_assets.cli.terminal import say
+from pipeline_assets.cli.display.terminal import say
 from pipeline_assets.formatting import printable
 from pipeline_assets.names import header_key
 from pipeline_assets.wording import listed

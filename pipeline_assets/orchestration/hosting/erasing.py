@@ -15,7 +15,7 @@ from pipeline_assets.engine.outcomes import Purge
 from pipeline_assets.engine.project import Project
 from pipeline_assets.home import Home
 from pipeline_assets.ingest.pii.redaction import erased_values
-from pipeline_assets.orchestration.instance import open_instance
+from pipeline_assets.orchestration.hosting.instance import open_instance
 from pipeline_assets.progress import no_op
 from pipeline_assets.storage.erasures import read_erasures
 from pipeline_assets.storage.snapshots import open_read_only

@@ -7,7 +7,7 @@ import dagster as dg
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.engine.project import Project
 from pipeline_assets.home import Home
-from pipeline_assets.orchestration.liveness import forget_killed_run, is_alive, killed_runs
+from pipeline_assets.orchestration.hosting.liveness import forget_killed_run, is_alive, killed_runs
 from pipeline_assets.service.alerts import alert
 
 LAUNCHED = [dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]

@@ -1,0 +1,1 @@
+"""Running Dagster for a home: its server, its storage, and runs that died."""
