@@ -9,16 +9,12 @@ from pipeline_assets.cli.main import app
 from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.engine.graph import graph_of
 from pipeline_assets.engine.project import SHARED_SECTIONS, Project
-from pipeline_assets.formatting import as_text
-from pipeline_assets_tests.site import REPOSITORY, Site
+from pipeline_assets_tests.site import REPOSITORY
 
 PAGES = {path.name: path for path in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]}
 BLOCK = re.compile(
-    r"(?:^`(?P<file>[^`\n]+)`(?:, [^\n]*)?:\n\n)?^```(?P<language>\w+)\n(?P<text>.*?)^```"
-    r"|^`(?P<query>select [^`]+)` gives\s`(?P<result>[^`]+)`",
-    re.MULTILINE | re.DOTALL,
+    r"(?:^`(?P<file>[^`\n]+)`(?:, [^\n]*)?:\n\n)?^```(?P<language>\w+)\n(?P<text>.*?)^```", re.MULTILINE | re.DOTALL
 )
-SITUATIONS = PAGES["corrections.md"].read_text(encoding="utf-8").split("\n## ")
 
 
 def text_of(page):
@@ -37,39 +33,13 @@ def test_a_page_works_as_written(site, page):
             re.split(r"^\$ ", block["text"], flags=re.MULTILINE)[1:] if block["language"] == "console" else ()
         ):
             command, *expected = example.splitlines()
-            if command.startswith("cd "):
-                site = Site(site.root / command[3:])
-                continue
             status = int(any(line.startswith(("Question: ", "Error: ", "FAILED")) for line in expected))
             said = (site.call if page == "README.md" else site.call_here)(*shlex.split(command), status=status)
             assert [line for line in expected if line not in said] == [], said
 
 
-@pytest.mark.parametrize(
-    "situation", [text for text in SITUATIONS[1:] if "```csv" in text], ids=lambda text: text.split("\n")[0]
-)
-def test_each_correction_gives_what_the_manual_says(site, situation):
-    [declaration] = BLOCK.finditer(SITUATIONS[0])
-    site.write(declaration["file"], declaration["text"])
-    for block in BLOCK.finditer(situation):
-        if block["file"]:
-            site.drop(f"shop/{block['file']}", block["text"])
-            site.attempt("shop")
-        elif block["query"]:
-            rows = (", ".join(map(as_text, row)) for row in site.rows(block["query"]))
-            assert ("; ".join(rows), site.held()) == (block["result"], [])
-        elif block["language"] == "sh":
-            site.ask(*shlex.split(block["text"])[1:])
-            site.attempt()
-        else:
-            question = " ".join(site.messages("no_open_questions")[0].split())
-            assert [line for line in block["text"].splitlines() if " ".join(line.split()) not in question] == [], (
-                question
-            )
-
-
 def test_the_settings_in_the_manual_are_valid(site):
-    for block in BLOCK.finditer(text_of("settings.md")):
+    for block in (block for block in BLOCK.finditer(text_of("settings.md")) if block["language"] == "toml"):
         site.write("pipeline.toml", block["text"])
         assert site.context("wind").settings.timezone != "UTC" or site.context().layouts
 

@@ -1,4 +1,4 @@
-"""A new version of a file. The manual's page on corrections has the plainest cases, and a test runs those."""
+"""A new version of a file. The plainest cases are in test_plain_cases.py."""
 
 import pytest
 
