@@ -83,7 +83,7 @@ class _Rows:
         """With no turnover, the first row could be an opening balance, or a record in the last row's total."""
         ends, between = [0, self.count - 1], range(1, self.count - 1)
         for cell in (cells[0] for cells in self.amounts if len(cells) == 1 and len(between) >= _FEWEST_LINES):
-            if self.columns[cell].str.contains("-", literal=True).any() and self._are_labelled(ends, between):
+            if "-" in "".join(filter(None, self.columns[cell].to_list())) and self._are_labelled(ends, between):
                 (first, last), lines = self._ends(cell), self._all_figures([cell], between)
                 if abs(last - first) == abs(sum(lines)) > 0 and steps_in([first, *lines]) >= _STEPS_BEYOND_CHANCE:
                     return dict.fromkeys(ends, DOUBTFUL_TOTAL)
@@ -111,7 +111,7 @@ class _Rows:
         """Whether, in some column, they have words that no line has, and the two balances differ in theirs."""
         return any(
             label[special[0]] != label[special[-1]]
-            and not label[lines.start : lines.stop].is_in(label[special].implode()).any()
+            and {label[row] for row in special}.isdisjoint(label[lines.start : lines.stop])
             for label in self.labels
         )
 
