@@ -12,6 +12,7 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.engine.project import Project
 from pipeline_assets.home import Home
 from pipeline_assets.orchestration.hosting.liveness import alive
+from pipeline_assets.service.dagster_storage import note_storage
 from pipeline_assets.storage.connection import OFFLINE
 
 
@@ -21,6 +22,8 @@ class WarehouseResource(DuckDBResource):
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
         """A resource lasts as long as the process that runs its steps, so it stands for that process being alive."""
+        if context.instance and context.instance.is_persistent:
+            note_storage(self._home(), Path(context.instance.root_directory))
         with alive(self._home(), context.run.run_id) if context.run else nullcontext():
             yield self
 

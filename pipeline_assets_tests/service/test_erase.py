@@ -70,9 +70,11 @@ def test_a_file_and_a_person_leave_no_trace_anywhere(site):
     site.drop("honey/harvest-data/zelda quorn.csv", SHEET + "Rui,2025-09-04,1,A,100,paid to ZELDA QUORN\n")
     site.books.run()
     honey = Deployment(site, "honey")
-    with open_instance(site.home.dagster) as honey.instance:
-        honey.run()
-    assert {path.split("/")[0] for path in site.holding("Quorn")} == {"warehouse", "reports", ".dagster"}
+    for storage in (site.home.dagster, site.home.root / "own-project"):
+        with open_instance(storage) as honey.instance:
+            honey.run()
+    holding = {path.split("/")[0] for path in site.holding("Quorn")}
+    assert holding == {"warehouse", "reports", ".dagster", "own-project"}
     with pytest.raises(UsageError, match="Nothing was erased"):
         site.ask("erase", "honey", "--value", "zelda quorn")
     said = site.ask("erase", "honey", "--value", "zelda quorn", "--file", "honey/harvest-data/xylo.csv", "--yes")
