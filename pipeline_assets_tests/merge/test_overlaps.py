@@ -134,8 +134,8 @@ def test_a_period_asks_about_a_record_that_is_lacking_on_its_first_day(site):
 
 def test_an_older_download_that_comes_late_gives_way_on_the_days_of_the_newer(site):
     site.declare(SALES.format(', withdraws="by period"'))
-    site.load("shop/sales", ("b.csv", sales(range(3, 10), 20)))
-    site.drop("shop/sales/a.csv", sales(range(1, 6)), modified=1e9)
+    site.load("shop/sales", ("2025-03-09.csv", sales(range(3, 10), 20)))
+    site.drop("shop/sales/2025-03-05.csv", sales(range(1, 6)), modified=1e9)
     site.build()
     assert (site.held(), site.rows(TOTAL)) == ([], [(9, 160)])
 

@@ -73,6 +73,8 @@ def test_a_file_and_a_person_leave_no_trace_anywhere(site):
     for storage in (site.home.dagster, site.home.root / "own-project"):
         with open_instance(storage) as honey.instance:
             honey.run()
+            typed = {"ops": {"rename_honey": {"config": {"name": "Zelda Quorn", "other": "Zelda Quorn"}}}}
+            honey.run(honey.definitions.resolve_job_def("alias_honey"), typed)
     holding = {path.split("/")[0] for path in site.holding("Quorn")}
     assert holding == {"warehouse", "reports", ".dagster", "own-project"}
     with pytest.raises(UsageError, match="Nothing was erased"):

@@ -35,7 +35,7 @@ def erase_history(instance: dg.DagsterInstance, context: BusinessContext, runnin
     if keys := [key for key in instance.get_asset_keys() if key.path[0] == context.name]:
         instance.wipe_assets(keys)
     for state in instance.all_instigator_state():
-        if state.instigator_name in (f"{context.name}_files", f"{context.name}_daily"):
+        if state.instigator_name.rpartition("_")[0] == context.name:
             instance.purge_ticks(state.instigator_origin_id, state.selector_id, time.time())
     # SQLite leaves deleted rows in its free pages and its log.
     for database in [*folder.glob("history/**/*.db"), *folder.glob("schedules/*.db")]:
@@ -49,7 +49,7 @@ def _quotes(instance: dg.DagsterInstance, context: BusinessContext, runs: list[d
     with open_read_only(context, no_op) as warehouse:
         erased = erased_values(read_erasures(warehouse))
     entries = (entry for run in runs for entry in instance.all_logs(run.run_id))
-    texts = {text for entry in entries for text in _texts_of(entry)}
+    texts = {text for entry in entries for text in _texts_of(entry)} | {str(run.run_config) for run in runs}
     return any(erased(text) != text for text in texts)
 
 
@@ -65,9 +65,8 @@ def _touches(instance: dg.DagsterInstance, run: dg.DagsterRun, business: str) ->
     keys = {*(run.asset_selection or ()), *(check.asset_key for check in run.asset_check_selection or ())}
     if run.execution_plan_snapshot_id:
         keys |= instance.get_execution_plan_snapshot(run.execution_plan_snapshot_id).asset_selection
-    return run.job_name in (f"refresh_{business}", f"decide_{business}", f"fetch_{business}") or any(
-        key.path[0] == business for key in keys
-    )
+    # Our jobs are named as `fix_shop` is, and a form's run has no asset but holds what was typed into it.
+    return run.job_name.partition("_")[2] == business or any(key.path[0] == business for key in keys)
 
 
 if __name__ == "__main__":  # The service starts it so, with a home, a business and the folders of Dagster's storage.
