@@ -108,7 +108,8 @@ def _check_is_delimited(path: Path) -> None:
 def _batches(sheet: Sheet, options: ReadOptions) -> Iterator[pl.DataFrame]:
     _check_cells(pl.DataFrame({"header": sheet.header}, {"header": pl.String}))
     for batch in sheet.batches:
-        if len(sheet.form) > 1:  # A line of delimited text has been measured whole.
+        # A line of delimited text has been measured whole.
+        if len(sheet.form) > 1 and batch.estimated_size() > MAX_LINE_BYTES:
             _check_cells(batch.select(cell_names(len(sheet.header))))
         # These have marked their own: one by its format, and the other across its pages.
         yield batch if sheet.form in (STATEMENT, PDF) else with_totals_set_aside(batch, sheet, options.not_totals)
