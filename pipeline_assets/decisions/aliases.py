@@ -1,6 +1,6 @@
 """Aliases: two spellings that are one name, and pairs that only look so."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from pipeline_assets.decisions.decision_file import DecisionFile
@@ -37,6 +37,15 @@ ALIASES = DecisionFile("aliases.jsonl", Alias)
 
 def aliases_of(context: BusinessContext) -> list[Alias]:
     return [alias for alias in ALIASES.read(context.home) if alias.business == context.name]
+
+
+def with_other_spellings(context: BusinessContext, names: Sequence[str]) -> list[str]:
+    """These names, and all that were merged with one of them."""
+    final = final_names(aliases_of(context))
+    given = set(map(name_key, names))
+    wanted = given | {name_key(last) for name, last in final.items() if name_key(name) in given}
+    merged = (one for name, last in final.items() if name_key(last) in wanted for one in (name, last))
+    return [*names, *dict.fromkeys(name for name in merged if name_key(name) not in given)]
 
 
 def final_names(aliases: Iterable[Alias]) -> dict[str, str]:

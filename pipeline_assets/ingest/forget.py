@@ -2,6 +2,7 @@
 
 import unicodedata
 
+from pipeline_assets.decisions.forgotten import FORGOTTEN, Forgotten
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.errors import UsageError, suggest
@@ -34,5 +35,7 @@ def forget(
     for version in versions:
         version.is_forgotten = not undo
     save_versions(warehouse, feed, versions)
+    marks = [mark for version in versions for mark in Forgotten.of(version)]
+    FORGOTTEN.edit(context.home, lambda known: [*(one for one in known if one not in marks), *([] if undo else marks)])
     mark_stale(warehouse, [f"raw_{feed.suffix}"])
     return len(versions)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from pipeline_assets.decisions.answers import Answers
+from pipeline_assets.decisions.forgotten import FORGOTTEN, Forgotten
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Layout
@@ -60,6 +61,8 @@ class FolderSync:
         """The stored parts that could not be read again from a source."""
         self._saved = {version.id: _entry(version) for version in self.versions}
         self._answers = Answers(context, feed)
+        self._forgotten = set() if self.history else set(FORGOTTEN.read(context.home))
+        """What a warehouse that was lost had marked."""
         self._fingerprints: dict[str, str] = {}
         self._done = self._waiting = 0
         self._importer = FileImporter(
@@ -195,6 +198,7 @@ class FolderSync:
             number = versions[-1].version + 1 if versions else 1
             identity = int(fingerprint(file.source_file, number, sha256, self.run_number), 16)
             known = Version(identity, file.source_file, number, sha256, file.size, modified_ns, "", self.run_number)
+            known.is_forgotten = not self._forgotten.isdisjoint(Forgotten.of(known))
             if file.arrival:
                 known.origin, known.received_at = (
                     self.folder.names.origin(file.arrival.origin),

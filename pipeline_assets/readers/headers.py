@@ -26,6 +26,8 @@ _DATE = re.compile(
 _NUMBER = re.compile(
     rf"\W*(?:[A-Z]{{3}} |[A-Z]{{1,2}}\$)?[\W\d]*\d[\W\d]*(?:[eE][-+]?\d+|[A-Z]{{3}}|{CURRENCY})?(?: ?[CD][Rr])?\W*"
 )
+RULE = r"^\s*[-*=_]{2,}\s*$"
+"""A cell that is struck through, or is part of a line drawn across the table."""
 
 Row = Sequence[str]
 Kind = Literal["", "word", "number", "date"]
@@ -144,7 +146,7 @@ def _by_shape(rows: Sequence[Row], header_rows: int | None) -> Header:
             start -= 1
         return Header(joined(rows[start : start + header_rows]), start, start + header_rows, stands_out)
     has_names_below = candidates.get(last + 1, (0, False))[1] and not _units(rows[last + 1 : last + 3])
-    if has_names_below and _groups(rows[last], [rows[last + 1]]):
+    if has_names_below and _groups(rows[last], [rows[last + 1]]) and not _are_dated_alike(kinds[last + 1 : last + 3]):
         last += 1
     start = last
     while start and last - start + 1 < _MOST_HEADER_ROWS and _groups(rows[start - 1], rows[start : last + 1]):
@@ -157,6 +159,11 @@ def _are_like_records(one: Row, other: Row) -> bool:
     kinds = [pair for pair in zip(map(kind_of, one), map(kind_of, other), strict=False) if all(pair)]
     shared = [ours for ours, theirs in kinds if ours == theirs]
     return len(shared) == len(kinds) and "date" in shared and ("number" in shared or len(shared) > 2)
+
+
+def _are_dated_alike(rows: Sequence[Sequence[Kind]]) -> bool:
+    """Then the upper is a record, whatever words it has in place of its figures."""
+    return ("date", "date") in zip(*rows, strict=False)
 
 
 def _no_header(rows: Sequence[Row]) -> Header:
@@ -193,7 +200,7 @@ def _against(row: Row, kinds: Sequence[Kind], below: dict[int, Kind]) -> tuple[i
     names = figures = 0
     for at, kind in enumerate(kinds):
         if kind == "word":
-            names += at in below
+            names += at in below and not re.match(RULE, row[at])
         elif (kind == "date" and below.get(at) == "number") or (kind == "number" and are_periods):
             names += 1
         else:

@@ -29,6 +29,8 @@ class FeedDraft:
     """If some amounts stand on each line of an invoice."""
     status: ColumnDraft | None = None
     """It has values such as Failed, so the totals are given for each."""
+    unsigned: tuple[ColumnDraft, ColumnDraft] | None = None
+    """A column that says only Sale so far, and the amount. Nothing tells yet whether a refund will have a sign."""
     timezone: str | None = None
 
     @property

@@ -129,12 +129,24 @@ def _day(feed: FeedDraft, interview: Interview) -> None:
         if gaps and moment not in filled and moment.examined.text[0] is not None:
             situation = f"{moment.examined.name} is empty in {gaps:,} of the rows."
             said = f"{situation} They count under no day. If they have the date above them, give --fill-down."
-            if interview.offer(f"{situation} Do they have the date above them?", ["no", "yes"], said) == "yes":
+            answers = ["no", "yes"]
+            if _is_written_once_a_day(moment):
+                said = f"{situation} They take the date above them, by fill_down in the layout."
+                answers.reverse()
+            if interview.offer(f"{situation} Do they have the date above them?", answers, said) == "yes":
                 filled.append(moment)
         _count_by(feed, moment, is_filled=moment in filled)
         _zone(feed, moment, interview)
     if filled:
         feed.layout["fill_down"] = [column.examined.name for column in filled]
+
+
+def _is_written_once_a_day(moment: ColumnDraft) -> bool:
+    """As in a book kept by hand: the days go forward, and none is written twice, though several have more rows."""
+    days, is_empty = moment.examined.values.drop_nulls(), moment.examined.text.is_null()
+    followed = (is_empty & ~is_empty.shift(fill_value=True)).sum()
+    is_of_a_step = is_about(moment.examined.name, Topic.MONEY, Topic.DELIVERY)  # Empty until it is paid or shipped.
+    return moment.kind == "Day" and not is_of_a_step and days.is_sorted() and days.is_unique().all() and followed > 1
 
 
 def _count_by(feed: FeedDraft, moment: ColumnDraft, is_filled: bool) -> None:

@@ -35,7 +35,7 @@ _LAYOUT = """\
 # url = "sftp://mill1@example.org/exports/*.csv"
 # password_env = "MILL1_PASSWORD"
 """
-_PRIVATE = "/.cache/\n/.dagster/\n/.mask-key\n/access.jsonl\n/reports/\n/warehouse/\n__pycache__/\n"
+_PRIVATE = "/.cache/\n/.dagster/\n/.mask-key\n/access.jsonl\n/erased-*.jsonl\n/reports/\n/warehouse/\n__pycache__/\n"
 
 
 def make_home(home: Home, with_samples: bool) -> None:

@@ -11,6 +11,7 @@ from pipeline_assets.scaffold.documents import Documents
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.profile.roles import PRICE, sides_of, status_columns
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
+from pipeline_assets.scaffold.rows import MONEY_OUT
 from pipeline_assets.sql import literal
 from pipeline_assets.wording import listed
 
@@ -261,12 +262,25 @@ def known_values_checks(feed: FeedDraft) -> Iterator[CheckDraft]:
 
     for at, split in enumerate(feed.splits if feed.day else ()):
         name = f"{split.name}_has_metrics" if at else "has_metrics"
-        yield CheckDraft(name, f"Each {split.name} has metrics of its own in metrics.yml.", query(split, split.name))
+        advice = f" is a new {split.name}, and is in no metric: give it its own in metrics.yml, and add it to `{name}`."
+        message = f"{split.name} || {literal(advice)} as message"
+        yield CheckDraft(name, f"Each {split.name} has metrics of its own in metrics.yml.", query(split, message))
+    if feed.unsigned:
+        kind, amount = (column.name for column in feed.unsigned)
+        advice = (
+            f" rows have {amount} above zero, and would be added to the others. Leave them out with drop in the "
+            f"layout, or give them metrics of their own and delete the check {kind}_has_a_sign."
+        )
+        found = f"select distinct {kind} || {literal(advice)} as message from stg_{feed.name}"
+        found += f" where {amount} > 0 and regexp_matches({kind}, {literal(MONEY_OUT)})"
+        yield CheckDraft(
+            f"{kind}_has_a_sign", "No refund or expense is added to what came in.", found, is_blocking=True
+        )
     counted = [column.examined for column in feed.columns if column.examined.name not in feed.layout.get("keep", ())]
     statuses = status_columns(counted) if _summed(feed.columns) else []
     for status in (column for column in feed.columns if column.examined in statuses):
         name = f"{status.name}_is_known"
-        advice = f" is a new {status.name}, and counts in the totals. Leave it out with keep, or add it to {name}."
+        advice = f" is a new {status.name}, and counts in the totals. Leave it out with keep, or add it to `{name}`."
         message = f"{status.name} || {literal(advice)} as message"
         yield CheckDraft(name, f"Each {status.name} is one that the first files had.", query(status, message))
 

@@ -6,7 +6,8 @@ from pipeline_assets.errors import UsageError
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.columns import Examined
-from pipeline_assets.scaffold.profile.roles import memo_column, status_columns, unsettled_column
+from pipeline_assets.scaffold.profile.roles import memo_column, sides_of, status_columns, unsettled_column
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
 from pipeline_assets.wording import counted, listed
 
 _NEVER_PAID = [
@@ -19,10 +20,28 @@ _NEVER_PAID = [
     "Void",
     "Voided",
     "Reverted",
+    "Expired",
+    "Blocked",
+    "Incomplete",
+    "Uncaptured",
+    "requires_payment_method",
+    "Draft",
+    "Deleted",
     "RJCT",
     "PDNG",
 ]
 _LIKE_THOSE = rf"(?i)^(?:fail|cancel|declin|storn|(?:{'|'.join(_NEVER_PAID)})$)"
+_MONEY_IN = (
+    r"(?i)^(?:sales?|sales (?:invoice|receipt)|invoice|payment|charge|income|revenue|ingresos?|receitas?|entradas?"
+    r"|ven[dt]as?|vente|recette|verkauf|einnahmen?)$"
+)
+MONEY_OUT = (
+    r"(?i)^(?:refund|return|void|(?:sales )?credit (?:note|memo)|chargeback|payout|purchases?|expenses?|expenditure"
+    r"|bill|gastos?|egresos?|despesas?|sa[ií]das?|salidas?|compras?|devoluci[oó]n|reembolso|achat|d[eé]pense"
+    r"|remboursement|avoir|ausgaben?|einkauf|storno|retoure|gutschrift)$"
+)
+_MOST_KINDS = 8
+_NEARLY_ALL = 0.9
 
 
 def settle_rows(feed: FeedDraft, interview: Interview) -> None:
@@ -40,6 +59,7 @@ def settle_rows(feed: FeedDraft, interview: Interview) -> None:
                 f'to the one above, as an order\'s further lines do, give --fill-down "{kept.name}".'
             )
     _drop_what_was_never_paid(feed, interview)
+    _keep_kinds_apart(feed)
     status, unsettled = unsettled_column([column.examined for column in feed.columns]) or (None, [])
     dropped = feed.layout.get("drop", {}).get(status and status.name, ())
     if status and not keep and (unsettled := [value for value in unsettled if value not in dropped]):
@@ -62,15 +82,20 @@ def settle_rows(feed: FeedDraft, interview: Interview) -> None:
 
 
 def _drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
-    """With a running balance, that says which rows count."""
+    """A running balance says which rows count, so there only a status that never has one is left out."""
     amounts = [column.examined for column in feed.columns if not column.not_summed and column.examined.is_number]
-    if feed.balance or interview.flags.keep or not amounts:
+    if interview.flags.keep or not amounts:
         return
     for status in filter(feed.group.is_in_all, status_columns([column.examined for column in feed.columns])):
         seen = status.text.filter(status.text.str.contains(_LIKE_THOSE)).unique().sort().to_list()
         # Leaving out a row that takes another back would leave that other one standing.
         reversing = [value.lower() for value in seen if any(_reverses(amount, status, value) for amount in amounts)]
         words = {word.lower(): word for word in (*_NEVER_PAID, *seen) if word.lower() not in reversing}
+        if feed.balance:
+            booked = set(status.text.filter(feed.balance.column.examined.values.is_not_null()))
+            if not (seen := [value for value in seen if value not in booked]) or not booked:
+                continue
+            words = {value.lower(): value for value in seen}
         question = f"{status.name} has rows that are {listed(seen)}. Do they count in the totals?"
         if seen and interview.offer(question, ["no", "yes"]) == "yes":
             continue
@@ -81,6 +106,32 @@ def _drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
             f"Rows whose {status.name} is {listed(words.values(), most=20, last='or')} are in no total. "
             "To count them, change drop in the layout."
         )
+
+
+def _keep_kinds_apart(feed: FeedDraft) -> None:
+    """Where sales and refunds, or income and spending, all have amounts above zero, no sum over both means anything."""
+    amounts = [column for column in feed.columns if not column.not_summed and column.examined.is_number]
+    amounts += feed.invoices.amounts if feed.invoices else []
+    if feed.balance or not amounts or any(sides_of(split.examined) for split in feed.splits):
+        return
+    main = max(amounts, key=lambda column: column.examined.values.abs().sum())
+    values = main.examined.values
+    if (values < 0).any() or (values > 0).sum() < _NEARLY_ALL * len(values):  # It has signs, or is one of two sides.
+        return
+    for column in (c for c in feed.columns if c.kind == "Text" and c.examined.text.n_unique() <= _MOST_KINDS):
+        text = column.examined.text.drop_nulls()
+        if is_about(column.examined.name, Topic.METHOD, Topic.STATUS) or not text.str.contains(_MONEY_IN).any():
+            continue
+        is_out = column.examined.text.str.contains(MONEY_OUT)
+        if text.str.contains("(?i)^invoice$").any():  # A payment then settles one.
+            is_out |= column.examined.text.str.contains("(?i)^payment$")
+        if not is_out.any() and text.str.contains(_MONEY_IN).all():
+            feed.unsigned = feed.unsigned or (column, main)
+        elif is_out.any() and not any((c.examined.values.filter(is_out) < 0).any() for c in amounts):
+            feed.unsigned = None
+            for amount in amounts:
+                amount.splits = [*amount.splits, column]
+            return
 
 
 def _reverses(amount: Examined, status: Examined, value: str) -> bool:

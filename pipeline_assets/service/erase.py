@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 
-from pipeline_assets.decisions.aliases import ALIASES, Alias
+from pipeline_assets.decisions.aliases import ALIASES, Alias, with_other_spellings
 from pipeline_assets.decisions.answers import Answer, edit_answers, rename_in_answers
 from pipeline_assets.decisions.fixes import FIXES, Fix
 from pipeline_assets.decisions.grants import GRANTS
@@ -28,7 +28,7 @@ from pipeline_assets.progress import Progress
 from pipeline_assets.quality.reconciliation import reconcile
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
 from pipeline_assets.storage.drafts import Draft
-from pipeline_assets.storage.erasures import Erasure, Erasures, read_erasures, save_erasures
+from pipeline_assets.storage.erasures import Erasure, Erasures, keep_erasures, read_erasures, save_erasures
 from pipeline_assets.storage.history import edit_causes
 from pipeline_assets.storage.ledger import Version, delete_versions, read_ledger, save_versions, stored_feeds
 from pipeline_assets.storage.seen_files import read_seen, save_seen
@@ -54,7 +54,7 @@ def plan_erasure(draft: Draft, files: Sequence[str], values: Sequence[str]) -> E
     for source_file in files:
         _remove_file(draft, source_file, erasures, plan)
     if values:
-        _replace_values(draft, values, erasures, plan)
+        _replace_values(draft, with_other_spellings(draft.context, values), erasures, plan)
     save_erasures(draft.warehouse, erasures)
     return plan
 
@@ -74,8 +74,10 @@ def carry_out(draft: Draft, plan: ErasurePlan, progress: Progress) -> None:
     def aliases_left(aliases: list[Alias]) -> list[Alias]:
         return [alias.edited(text) if alias.business == context.name else alias for alias in aliases]
 
+    erasures = read_erasures(draft.warehouse)
     with FIXES.editing(context.home, fixes_left), ALIASES.editing(context.home, aliases_left):
         _rebuild(draft, plan, progress)
+    keep_erasures(context, erasures)
     _erase_from_answers(context, plan)
     GRANTS.edit(
         context.home, lambda grants: [g for g in grants if g.business != context.name or text(g.name) == g.name]

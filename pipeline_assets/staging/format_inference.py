@@ -132,6 +132,7 @@ class FormatInference:
         undeclared = [version for version in versions if not declared[version.id]]
         agreed = _agreed(own[version.id] for version in undeclared)
         usual = _agreed(own[version.id] for version in undeclared if not self._may_be_typo(setting, version))
+        has_points_among_semicolons = any(own[v.id] == "." and _has_semicolons(v) for v in undeclared)
         settled = self.settled[setting] = {}
         last_version: dict[str, str] = {}
         for version in versions:
@@ -147,6 +148,8 @@ class FormatInference:
             if not (reading or is_year_open or votes.usual or votes.other):
                 reading = last_version.get(version.source_file, agreed)
                 if reading and votes.doubtful and setting == "date_order" and self._speaks_against(reading, version):
+                    reading = None
+                if reading == "." and _has_semicolons(version) and not has_points_among_semicolons:
                     reading = None
                 if reading and votes.doubtful:
                     self.borrowed[setting][version.id] = reading
@@ -214,6 +217,11 @@ def sources_of(feed: Feed, answers: Answers, version: Version, sheet: StoredShee
 def setting_value(answer: str | None) -> str | None:
     """The answer `decimal-comma` is the setting `,`."""
     return answer and (MARK_ANSWERS | SIDE_ANSWERS).get(answer, answer)
+
+
+def _has_semicolons(version: Version) -> bool:
+    """A program that separates with them mostly does so because the comma is its decimal mark."""
+    return any(sheet.form == ";" for sheet in version.sheets)
 
 
 def _turned(day: date) -> date:

@@ -16,6 +16,7 @@ from pipeline_assets.home import sync_to_disk, write_text
 from pipeline_assets.progress import Logger
 from pipeline_assets.sql import literal, quoted
 from pipeline_assets.storage.connection import OFFLINE, Warehouse
+from pipeline_assets.storage.erasures import restore_erasures
 from pipeline_assets.storage.kept import save_kept
 from pipeline_assets.storage.ledger import read_fact, save_fact
 from pipeline_assets.storage.locking import has_readers, once_free, write_lock
@@ -71,6 +72,7 @@ class Draft:
         self.was_migrated = found < FORMAT
         if is_new:
             create_schema(warehouse)
+            restore_erasures(warehouse, self.context)
         elif self.was_migrated:
             migrate(warehouse, self.context, found)
         if read_fact(warehouse, _RELEASE) != __version__:

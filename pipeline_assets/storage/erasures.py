@@ -1,10 +1,15 @@
 """What was erased, as salted hashes: enough to know it when it comes again, and too little to read it."""
 
 import hmac
+import json
 import secrets
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, NamedTuple
 
+from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.errors import UsageError
+from pipeline_assets.home import read_source, write_text
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import read_fact, save_fact
 
@@ -43,3 +48,23 @@ def save_erasures(warehouse: Warehouse, erasures: Erasures) -> None:
     save_fact(warehouse, _SALT, erasures.salt)
     warehouse.execute("delete from ledger.erasures")
     warehouse.insert("ledger.erasures", (entry._asdict() for entry in erasures.entries))
+
+
+def keep_erasures(context: BusinessContext, erasures: Erasures) -> None:
+    """In the home too, or a new warehouse would read it all from the files again."""
+    write_text(_kept(context), "".join(json.dumps(line) + "\n" for line in (erasures.salt, *erasures.entries)))
+
+
+def restore_erasures(warehouse: Warehouse, context: BusinessContext) -> None:
+    if not (path := _kept(context)).exists():
+        return
+    try:
+        salt, *entries = map(json.loads, read_source(path).splitlines())
+        erasures = Erasures(salt, list(map(Erasure._make, entries)))
+    except (ValueError, TypeError) as error:
+        raise UsageError(f"{path} is damaged: {error}. Restore it, or delete it and erase again.") from None
+    save_erasures(warehouse, erasures)
+
+
+def _kept(context: BusinessContext) -> Path:
+    return context.home.root / f"erased-{context.name}.jsonl"

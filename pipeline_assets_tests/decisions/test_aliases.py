@@ -64,3 +64,13 @@ def test_a_circle_or_a_repeated_key_is_refused_and_a_reference_takes_either_name
             site.books.alias(name, other)
     site.build()
     assert site.rows("select seller, sum(amount) from stg_sales group by 1") == [("Anna", 3)]
+
+
+def test_erasing_a_name_erases_the_spellings_that_were_merged_with_it(site):
+    site.declare('Feed("sales", "Sales.", columns=[Name("seller"), Exact("amount")])')
+    site.load("shop/sales", ("a.csv", "seller,amount\nRui Tembe,1\nR. Tembe,2\nRui Tenbe,4\nAna,8\n"))
+    site.books.alias("R. Tembe", "Rui Tembe")
+    site.books.alias("Rui Tenbe", "Rui Tembe")
+    site.books.erase(values="R. Tembe")
+    assert site.column("select sum(amount) from stg_sales group by seller order by 1") == [7, 8]
+    assert not site.holding("Tembe", "Tenbe")

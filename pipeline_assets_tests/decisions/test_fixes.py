@@ -214,3 +214,29 @@ def test_writers_at_once_lose_no_change(site):
     assert all(one.result() for one in made)
     site.build()
     assert site.rows("select beekeeper_name, sum(weight_kg) from stg_harvests group by 1") == [("Ana", 18)]
+
+
+def test_it_follows_a_banks_line_that_a_later_download_rewords(site):
+    columns, balance = f'{COLUMNS}, Exact("balance")', 'Balance("balance", moves="amount")'
+    site.declare(f'Feed("sales", "Bank.", day="date", columns=[{columns}], balance={balance})')
+    rows = ["2025-03-01,wage,9,9\n", "2025-03-02,tea,2,11\n", "2025-03-03,test,4,15\n", "2025-03-04,egg,6,21\n"]
+    header = "date,item,amount,balance\n"
+    site.load("shop/sales", ("a.csv", header + "".join(rows[:3])))
+    fix(site, 4)
+    site.load("shop/sales", ("b.csv", header + "".join(rows[1:]).upper()))
+    assert (site.rows(TOTAL), states(site)) == ([(3, 17)], [(4, "applied")])
+
+
+def test_a_new_warehouse_leaves_out_what_was_erased_or_forgotten(site):
+    shop(site, TEA + TYPO)
+    load(site, ("b.csv", RYE), ("c.csv", EGG))
+    fix(site, 3, amount="20")
+    site.books.forget("shop/sales/b.csv")
+    site.books.erase(files="shop/sales/c.csv", values="bun")
+    shutil.rmtree(site.root / "warehouse")
+    site.build()
+    assert site.rows("select item, amount from stg_sales order by 2") == [("tea", 2), ("[erased 1]", 20)]
+    site.books.forget("shop/sales/b.csv", undo=True)
+    shutil.rmtree(site.root / "warehouse")
+    site.build()
+    assert site.rows(TOTAL) == [(3, 26)]

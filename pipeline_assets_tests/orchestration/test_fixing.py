@@ -19,7 +19,7 @@ def test_a_rejected_row_links_to_the_form_that_fixes_it_and_a_name_can_be_merged
     )
     fix, alias = (honey.definitions.resolve_job_def(f"{command}_honey") for command in ("fix", "alias"))
     assert not honey.run(fix, yaml.safe_load(unquote(link))).success
-    assert honey.run(fix, yaml.safe_load(unquote(link).replace("VALUE", '"40"'))).success
+    assert honey.run(fix, yaml.safe_load(unquote(link).replace("?", "40"))).success
     assert honey.run(alias, {"ops": {"rename_honey": {"config": {"name": "Anna", "other": "Ana"}}}}).success
     assert honey.tick() == "succeeded"
     assert site.rows("select beekeeper_name, sum(weight_kg) from fct_harvests group by 1") == [("Ana", 41)]

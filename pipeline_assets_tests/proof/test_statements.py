@@ -150,3 +150,11 @@ def test_a_pdf_with_no_closing_figure_shows_its_rows_and_waits(site):
 def test_text_in_no_format_starts_no_business(site, name, content):
     with pytest.raises(RefusedFile, match="no format that we know"):
         start(site, content, name)
+
+
+def test_a_dropped_entry_raises_no_question_when_the_next_download_has_it_too(site):
+    start(site, part(mt940, 0, 5))
+    rent = site.value("select source_line from stg_bank where amount = -800")
+    site.books.fix(f"shop/bank/bank.txt:{rent}", drop=True)
+    site.load("shop/bank", ("b.sta", part(mt940, 1, 7)))
+    assert (counted(site), site.held()) == (total([*MOVES[:3], *MOVES[4:]]), [])

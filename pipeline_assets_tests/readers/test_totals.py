@@ -36,7 +36,7 @@ TABLES = [
     "Item,Amount|Housing,890*|Rent,800|Power,90|Living,300*|Food,300|Total,1190*",
     "Item,Amount|Rye,20|Bun,30|Cake,50|Tea,1|Total,101*",
     "Date,Item,Amount|2025-03-13,Rye,4|2025-03-13,Bun,4|2025-03-13,Takings,8*|2025-03-14,Tea,1|,Total,9*",
-    "Date,Payee,Amount|2025-03-01,Opening balance,100?|2025-03-02,Shop,-9|2025-03-03,Closing balance,91*",
+    "Date,Payee,Amount|2025-03-01,Opening balance,100*|2025-03-02,Shop,-9|2025-03-03,Closing balance,91*",
     "Date,Payee,Amount,Balance|2025-03-01,Opening balance,,100*|2025-03-02,Shop,-9,91|2025-03-03,Shop,-1,90",
     "Date,Details,Out,In|13/03/2025,Balance b/f,,100*|13/03/2025,Shop,12,|14/03/2025,A,,5|31/03/2025,Balance c/f,93,*",
     "Date;Texte;Débit;Crédit|01/03/25;ANCIEN SOLDE;;90*|15/03/25;TOTAL ENERGIES;60;|16/03/25;B;;5|17/03/25;C;1;|"

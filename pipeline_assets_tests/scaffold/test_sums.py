@@ -24,6 +24,25 @@ def dated(header, rows, month=3):
         ("Kg,Harga,Amount", ["4,310,1240", "7,290,2030"], [], {"kg": 11, "amount": 3270}),
         ("Job,Duration", ["Roof,01:30:00", "Wall,02:15:00"], [], {"duration": 3.75}),
         ("Amount,", ["1499.99,", "1100.00,CR"], ["40.00,"], {"amount": 439.99}),
+        ("Status,Dispute status,Amount", ["paid,declined,10", "paid,won,5", "Draft,,9"], [], {"amount": 15}),
+        ("Type,Amount", ["Sale,10", "Refund,4", "Sale,5"], [], {"amount_refund": 4, "amount_sale": 15}),
+        ("Type,Amount", ["Sale,10", "Sale,5"], ["Refund,-4", "Sale,1"], {"amount": 12}),
+        ("Type,Amount", ["Invoice,10", "Payment,4"], [], {"amount_invoice": 10, "amount_payment": 4}),
+        ("Testo,Importo", ["Saldo iniziale,100", "Spesa,-7", "Paga,21", "Saldo finale,114"], [], {"importo": 14}),
+        ("Cash,Card", ["1.50,20.00", "4.00,7.00"], [], {"cash": 5.5, "card": 27}),
+        (
+            "Type,Fee,Tax,Net",
+            ["Deposit,--,--,--", "Fee,-2,--,-2", "Sale,-1,3,45"],
+            [],
+            {"fee": -3, "tax": 3, "net": 43},
+        ),
+        ("Text,Valor", ["Saldo Anterior,100", "Pix,-7", "Pix,21", "S A L D O,114"], [], {"valor": 14}),
+        (
+            "State,Amount,Balance",
+            ["COMPLETED,500,500", "COMPLETED,-20,480", "REVERTED,-100,", "COMPLETED,-9,471", "COMPLETED,-3,468"],
+            ["COMPLETED,-8,460", "REVERTED,-70,"],
+            {"money_in": 500, "money_out": 40, "net": 460, "amount": 460},
+        ),
         ("Sign,Amount", ["+,300.00", "-,120.00"], ["-,30.00"], {"amount": 150}),
         ("Amount,D/K", ["120.00,D", "30.00,D"], ["300.00,K"], {"amount_d": 150, "amount_k": 300}),
     ],
@@ -81,3 +100,53 @@ def test_in_a_terminal_it_asks_whether_all_values_count(site, answer, sums):
     Books.new(site.root, "shop", [site.write("sales.csv", dated("Arah,Amount", ["Masuk,10", "Keluar,4"]))], prompt)
     site.build("shop")
     assert site.books.metrics(*sums).row(0, named=True) == sums
+
+
+def test_a_first_refund_with_no_sign_is_not_added_to_the_sales(site):
+    Books.new(site.root, "shop", [site.write("sales.csv", dated("Type,Amount", ["Sale,10", "Sale,5"]))])
+    site.build("shop")
+    site.drop("shop/sales/later.csv", dated("Type,Amount", ["Refund,4"], month=4))
+    assert "Refund rows have amount above zero" in site.attempt()["stg_sales"].failure
+    assert site.books.metrics("amount").item() == 15
+
+
+@pytest.mark.parametrize(
+    ("text", "days"),
+    [
+        ("Date,Amount\n2025-03-13,1\n,2\n2025-04-14,4\n,8\n", [3, 12]),
+        ("Date,Item,Amount\n----,----,------\n2025-03-13,Rye,1\n2025-03-14,Bun,2\n****,,\n", [1, 2]),
+        (
+            "Date,Amount\n2025-03-13,1\n2025-03-14,2\nWeek 11,3\n2025-03-17,4\n2025-03-18,8\n2025-03-19,9\n",
+            [1, 2, 4, 8, 9],
+        ),
+        ("Date,Payee,Other,Amount\n20250313,Rent,A,7\n20250314,Total,,5\n20250315,Tax,B,1\n", [7, 5, 1]),
+        (
+            "Date,Amount,Balance\n2025-03-13,15,15\n2025-03-14,12,27\n2025-03-15,4,31\nTotal for Amy,31,\n"
+            "2025-03-16,70,70\n2025-03-17,-5,65\nTotal for Bo,65,\n",
+            [15, 12, 4, 70, -5],
+        ),
+    ],
+    ids=["a date once a day", "ruled lines", "a week's total", "a payee called Total", "a balance for each section"],
+)
+def test_each_row_counts_on_its_day(site, text, days):
+    Books.new(site.root, "shop", [site.write("sales.csv", text)])
+    site.build("shop")
+    assert site.column("select sum(amount) from stg_sales group by date order by date") == days
+    assert not site.rows("from err_sales")
+
+
+def test_a_file_with_semicolons_borrows_no_decimal_point_from_one_with_commas(site):
+    Books.new(site.root, "shop", [site.write("sales.csv", dated("Amount", ["10.50", "5.25"]))])
+    site.load("shop/sales", ("b.csv", "Date;Amount\n2025-04-13;1.200\n"))
+    assert [question.answers for question in site.books.questions()] == [["decimal-point", "decimal-comma"]]
+
+
+def test_the_page_says_what_its_totals_lack_or_may_not_want(site):
+    header = "Status,Currency,Amount"
+    first = dated(header, ["Paid,EUR,10", "Paid,EUR,5"]) + ",Paid,EUR,7\n"
+    Books.new(site.root, "shop", [site.write("sales.csv", first)])
+    site.drop("shop/sales/later.csv", dated(header, ["Lost,EUR,9", "Paid,USD,50"], month=4))
+    site.build("shop", reports=True)
+    said = " ".join(f"{notice.text} {notice.advice}" for notice in site.books.page().notices)
+    for expected in ("USD is a new currency, and is in no metric.", "Lost is a new status", "1 record with no date"):
+        assert expected in said

@@ -24,7 +24,8 @@ class SharedLines:
         feed, ids = store.feed, [*file.sheet_ids, *other.sheet_ids]
         self.warehouse.execute(f"""
             create or replace temp table booked as
-            select * exclude (source_line, is_ended), source_line as line, is_ended is null as is_live,
+            select * exclude (source_line, disposition), source_line as line, disposition is null as is_live,
+                disposition is not distinct from 'dropped' as is_dropped,
                 {is_among("sheet_id", file.sheet_ids)} as is_new
             from (
                 select _sheet as sheet_id, source_line, {day_of(feed)} as day, not _rejected as is_good,
@@ -32,10 +33,9 @@ class SharedLines:
                     {quoted(balance)} as balance
                 from {store.records(ids)}
             )
-            anti join (from {dispositions_table(feed)} where disposition in ('unbooked', 'dropped'))
-                using (sheet_id, source_line)
+            anti join (from {dispositions_table(feed)} where disposition = 'unbooked') using (sheet_id, source_line)
             left join (
-                select sheet_id, source_line, true as is_ended from {dispositions_table(feed)}
+                select sheet_id, source_line, disposition from {dispositions_table(feed)}
                 where {is_among("sheet_id", ids)}
             ) using (sheet_id, source_line);
 
@@ -45,9 +45,13 @@ class SharedLines:
 
     def endings(self) -> str | None:
         """Those of the other file's lines. None unless the two files make one chain in each account that both have."""
+        # A line that a fix drops has moved the balance all the same, unless it was there by mistake.
+        return self._endings("true") or self._endings("not is_dropped")
+
+    def _endings(self, is_booked_sql: str) -> str | None:
         moved: dict[str, dict[bool, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
         for account, is_exact, total in self.warehouse.tuples(
-            "select account, is_exact, sum(move) from shared group by all"
+            f"select account, is_exact, sum(move) from shared where {is_booked_sql} group by all"
         ):
             moved[account][is_exact] = total
         ours, theirs, loosely = ends_of(self.store, self.file), ends_of(self.store, self.other), []
@@ -93,11 +97,12 @@ def _paired(lines: str, by: list[str], is_exact: bool) -> str:
     agree = " and ".join(f"old.{name} is not distinct from new.{name}" for name in [*by, "nth"])
     return f"""
         with numbered as (
-            select *, row_number() over (partition by is_new, {", ".join(by)} order by sheet_id, line) as nth
+            select *, row_number() over (partition by is_new, {", ".join(by)} order by is_dropped, sheet_id, line)
+                as nth
             from {lines}
         )
         select old.sheet_id as old_sheet, old.line as old_line, new.sheet_id as new_sheet, new.line as new_line,
-            new.account, new.move, new.balance, {is_exact} as is_exact
+            new.account, new.move, new.balance, old.is_dropped or new.is_dropped as is_dropped, {is_exact} as is_exact
         from (from numbered where not is_new) as old join (from numbered where is_new) as new on {agree}"""
 
 

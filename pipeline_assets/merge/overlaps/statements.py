@@ -171,7 +171,8 @@ class SharedEntries:
             return _Relation.APART
         if old and new and are_proved:
             has_the_same_end = old[0] == new[0] or old[1] == new[1]
-            if do_join:
+            # After a fix, what they share no longer makes that, but each entry still has its twin and its balance.
+            if do_join or (0 < one.shared == one.old_entries == one.new_entries and not one.with_other_balances):
                 return _Relation.OVERLAPPING
             return _Relation.IN_DOUBT if one.shared or has_the_same_end else _Relation.APART
         # On a day where one download ends and the next begins, equal amounts may well be two payments.

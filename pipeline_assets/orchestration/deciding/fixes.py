@@ -11,6 +11,8 @@ from pipeline_assets.staging.fixes.offers import columns_at_fault, place_of
 from pipeline_assets.storage.connection import Row
 
 _BY = "Who decides. Dagster doesn't know who you are."
+_TO_FILL_IN = "?"
+"""YAML writes it in quotes, so a number that is typed in its place is text, as the form needs."""
 
 
 class FixConfig(dg.Config):
@@ -61,5 +63,5 @@ def fix_link(business: BusinessContext, feed: Feed, error: Row) -> str:
     """To the job's form, filled in for a row of `err_X`."""
     place, names = place_of(error), columns_at_fault(feed, error["reason"])
     fields: dict[str, object] = {"place": f"{place.file}:{place.line}", "sheet": place.sheet, "version": place.version}
-    fields |= {"values": dict.fromkeys(names, "VALUE")} if names else {"drop": True}
+    fields |= {"values": dict.fromkeys(names, _TO_FILL_IN)} if names else {"drop": True}
     return form_link(business, "fix", "mend", {k: v for k, v in fields.items() if v} | {"why": "", "by": ""})

@@ -25,7 +25,7 @@ _AS_OF = r"(?:\W+(?:(?:as of|as at|at|on|au|al|am|em|per|vom) )?\d{1,4}[-./]\d\d
 OPENING = (
     r"(?:(?:opening|beginning|starting|previous|prior) (?:statement )?balance|(?:balance )?brought forward"
     r"|bal(?:ance|\.)? (?:b/?[fd]|b/?fwd|forward)|anfangssaldo|alter (?:kontostand|saldo)|saldovortrag|ancien solde"
-    rf"|solde (?:initial|précédent)|saldo (?:anterior|inicial)){_AS_OF}"
+    rf"|solde (?:initial|précédent)|saldo (?:anterior|inicial|iniziale|początkowe)|beginsaldo|ingående saldo){_AS_OF}"
 )
 _RESULT = (
     r"(?:net|gross|operating)(?: \w+)? (?:income|profit|loss|margin|cash flow)\b.{0,12}|average|surplus|deficit"
@@ -33,7 +33,8 @@ _RESULT = (
 )
 _CLOSING = (
     r"(?:(?:closing|ending) balance|bal(?:ance|\.)? (?:c/?[fd]|c/?fwd)|(?:balance )?carried forward|endsaldo"
-    rf"|(?:neuer )?kontostand|neuer saldo|nouveau solde|solde final|saldo (?:final|atual|actual)){_AS_OF}"
+    rf"|(?:neuer )?kontostand|neuer saldo|nouveau solde|solde final"
+    rf"|saldo (?:finale?|atual|actual|do dia|końcowe)|s a l d o|eindsaldo|utgående saldo){_AS_OF}"
 )
 _NEW_BALANCE = rf"new balance{_AS_OF}"
 SUMMARY = r"(?i)\b(?:summary|totals?|balance|zusammenfassung|saldo|récapitulatif|solde|resumo|resumen)\b"
@@ -44,7 +45,7 @@ LABELS: dict[Label, str] = {
     "closing": _CLOSING,
     "new": _NEW_BALANCE,
     "certain": rf"(?:(?:{_PERIOD})\W*)+(?:{_TOTAL})(?:\W+(?:{_PERIOD}))*|(?:{_TOTAL})(?:\W+(?:{_PERIOD}))+"
-    rf"|sub[- ]?totals?|zwischensumme",
+    rf"|sub[- ]?totals?|(?:zwischen|tages|wochen|monats)summe",
     "bare": rf"(?:(?:{_PERIOD}|{_SUBJECT})\W+)*(?:{_TOTAL})(?:\W+(?:{_PERIOD}|{_SUBJECT}))*",
     "result": _RESULT,
     "named": rf"(?:{_TOTAL})\W.{{1,80}}|.{{1,80}}\W(?:{_TOTAL})",

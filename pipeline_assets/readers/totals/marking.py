@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from pipeline_assets.names import header_key
-from pipeline_assets.readers.headers import HEADER_SEARCH_ROWS, kind_of
+from pipeline_assets.readers.headers import HEADER_SEARCH_ROWS, RULE, kind_of
 from pipeline_assets.readers.limits import NO_RESULT
 from pipeline_assets.readers.sheets import GRID, TOTALS_ROW, Sheet, cell_names
 from pipeline_assets.readers.totals.labels import (
@@ -17,19 +17,34 @@ from pipeline_assets.readers.totals.labels import (
 from pipeline_assets.readers.totals.splits import split_rows
 from pipeline_assets.readers.totals.statement_rows import statement_rows
 from pipeline_assets.readers.totals.subtotals import LEAST_COLUMNS, MOST_ROWS
-from pipeline_assets.readers.totals.table import Table
+from pipeline_assets.readers.totals.table import NOTE, Table
 
 _INLINE_BYTES = 12
+_END_ROWS = 20
 
 
 def with_totals_set_aside(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str] = ()) -> pl.DataFrame:
     """Gives each totals row, note and repeat of the header the `problem` that sets it aside."""
+    batch = _without_rules(batch, sheet)
     batch = _marked_by_arithmetic(_marked(batch, sheet, not_totals), sheet, not_totals) if len(batch) else batch
     if not batch["problem"].count() or not len(totals := batch["problem"].eq(TOTALS_ROW).arg_true()):
         return batch
     rows = batch[totals].select(cell_names(len(sheet.header))).fill_null("").rows()
     kinds = [claim_kind([cell for cell in row if cell != NO_RESULT and _is_worded(cell)]).value for row in rows]
     return batch.with_columns(batch["problem"].scatter(totals, kinds))
+
+
+def _without_rules(batch: pl.DataFrame, sheet: Sheet) -> pl.DataFrame:
+    """Lines of dashes or stars. Only the first and last rows are searched, which spares a long file."""
+    cells = cell_names(len(sheet.header))
+    if sheet.form == "json" or len(cells) < 2:
+        return batch
+    first = batch[cells[0]]
+    if not any(re.match(RULE, cell or "") for cell in (*first.head(_END_ROWS), *first.tail(_END_ROWS))):
+        return batch
+    texts = pl.col(cells).cast(pl.String).fill_null("")
+    is_rule = batch.select(pl.all_horizontal(texts.str.contains(RULE) | (texts == ""))).to_series() & (first != "")
+    return batch.with_columns(batch["problem"].scatter(is_rule.arg_true(), NOTE))
 
 
 def _is_worded(cell: str) -> bool:
@@ -45,6 +60,8 @@ def _marked(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.
     ends = ([batch[cell][row] or "" for row in (0, -1)] for cell in cells)
     is_small = len(batch) <= MOST_ROWS and sheet.form != "json"
     may_be_grouped = is_small and any("" in own and kind_of(max(own)) in ("word", "date") for own in ends)
+    if is_small and kind_of(batch[cells[0]][0] or "") == "date":  # A subtotal may have its label among the dates.
+        may_be_grouped |= "word" in map(kind_of, batch[cells[0]].drop_nulls().unique())
     if not (worded or has_gaps or may_be_grouped):
         return batch
     texts = pl.concat([pl.Series("", [""]), *(batch[cell].unique().alias("") for cell in worded)])

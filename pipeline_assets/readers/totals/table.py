@@ -20,12 +20,14 @@ from pipeline_assets.readers.totals.labels import (
 )
 from pipeline_assets.readers.totals.subtotals import (
     LEAST_COLUMNS,
+    MOST_ROWS,
     close_every_group,
     rows_counted_twice,
     rows_that_add_up,
 )
 from pipeline_assets.readers.values.currencies import is_currency
 from pipeline_assets.readers.values.numbers import parse_numbers
+from pipeline_assets.readers.values.times import COMPACT_DATE
 
 REPEATED_HEADER = f"{SET_ASIDE}it repeats the header"
 NOTE = f"{SET_ASIDE}it is a heading or a note"
@@ -41,6 +43,13 @@ _ROUNDING = 0.011
 def _balances(opening: np.ndarray, runs: np.ndarray) -> np.ndarray:
     """Where each run leads from an opening balance, whichever way its signs go. The last column counts its records."""
     return np.vstack([np.c_[opening + sign * runs[:, :-1], runs[:, -1]] for sign in (1, -1)])
+
+
+def _usual_kind(column: pl.Series) -> str:
+    if len(column) and column.str.contains(COMPACT_DATE).all():
+        return "date"
+    kinds = [kind for cell in column if (kind := kind_of(cell))]
+    return max(sorted(set(kinds)), key=kinds.count, default="")
 
 
 def _rows_after_a_date(column: pl.Series) -> int:
@@ -72,8 +81,7 @@ class Table:
         self.is_filled = self.text.select(pl.all() != "").to_numpy()
         plain = self.text.filter(np.asarray(~self.is_label.any(axis=1)))
         sample = plain.gather_every(plain.height // _SAMPLE_ROWS + 1)
-        kinds = [[kind for cell in column if (kind := kind_of(cell))] for column in sample]
-        self.kinds = np.array([max(sorted(set(found)), key=found.count, default="") for found in kinds])
+        self.kinds = np.array([*map(_usual_kind, sample)])
         self.is_wording = np.isin(self.kinds, ["word", "date"])
         self.has_figures = self.is_filled[:, self.kinds == "number"].any(axis=1)
         ordinary = self.is_filled[self.has_figures & ~self.is_label.any(axis=1)]
@@ -84,7 +92,7 @@ class Table:
     def totals(self) -> dict[int, str]:
         candidates = {int(row): self._labelled(int(row)) for row in np.flatnonzero(self.is_label.any(axis=1))}
         if self.is_wording.any():
-            unlabelled = np.flatnonzero(self.has_figures & ~self.is_filled[:, self.is_wording].any(axis=1))
+            unlabelled = np.flatnonzero(self.has_figures & ~self._described())
             candidates = {int(row): _Candidate(int(row), "none") for row in unlabelled} | candidates
         if not candidates:
             return {}
@@ -92,7 +100,11 @@ class Table:
         found = self._walk(candidates, known)
         # A label that totals one group totals the others too, even where a later edit has left the sum behind.
         proven = {self._look(candidates[row]) for row in found.keys() & candidates.keys() if found[row] == TOTALS_ROW}
+        # With a closing balance, the proof shows whether an opening one is what it says.
+        is_closed = any(re.fullmatch(rf"(?i)\W*(?:{LABELS['closing']})\W*", one.text) for one in candidates.values())
         for row, candidate in sorted(candidates.items()):
+            if is_closed and candidate.is_opening_balance:
+                found[row] = TOTALS_ROW
             follows_a_total = (
                 candidate.label == "result" and not candidate.has_more and found.get(row - 1) == TOTALS_ROW
             )
@@ -174,6 +186,13 @@ class Table:
         compared = compared & np.array(list(map(bool, header))) if compared.any() else np.ones(len(header), bool)
         is_repeat = same.to_numpy()[:, compared].all(axis=1) & (len(header) > 1 and compared.any())
         return dict.fromkeys(map(int, np.flatnonzero(is_repeat)), REPEATED_HEADER)
+
+    def _described(self) -> np.ndarray:
+        """The rows with a word or a date where records have one. `Week 11` in a column of dates is neither."""
+        is_given = self.is_filled.copy()
+        for at in np.flatnonzero(self.kinds == "date") if self.text.height <= MOST_ROWS else ():
+            is_given[:, at] &= [kind_of(cell) != "word" for cell in self.text.to_series(int(at))]
+        return np.asarray(is_given[:, self.is_wording].any(axis=1))
 
     def _look(self, candidate: _Candidate) -> tuple[str, bytes]:
         return candidate.text, self.is_filled[candidate.row].tobytes()

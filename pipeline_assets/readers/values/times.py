@@ -51,6 +51,7 @@ TIME_ONLY_DATE = date(1899, 12, 31)
 
 _LAST_SHORT_YEAR = date(2068, 12, 31)
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]Z?$"
+COMPACT_DATE = r"^(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:\d{6})?$"
 UNIX_TIME = r"^1[0-9]{9}(?:[0-9]{3})?$"
 """Seconds or milliseconds since 1970, as APIs give them, from 2001 to 2033."""
 _SERIAL_ZERO = date(1899, 12, 30)

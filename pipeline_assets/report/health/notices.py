@@ -28,8 +28,11 @@ _BEAR_ON_TOTALS = {
     "totals_proved": (Need.FILE, "A file counts although it doesn't add up."),
     "balance_continues": (Need.FILE, "A statement seems to be missing."),
     "fixes_apply": (Need.LOOK, "A fix no longer applies."),
+    "has_metrics": (Need.ANALYST, "Some amounts are in no total."),
+    "is_known": (Need.LOOK, "Some rows may not belong in the totals."),
+    "counted_once": (Need.LOOK, "An invoice may count twice."),
 }
-"""The warnings that are said at the top, and not only among the checks."""
+"""The warnings that are said at the top, and not only among the checks, by the end of their names."""
 _COLUMN = re.compile(r"(?<=, )\w+(?= -?\d)")
 """In what an answer would do, as in "3 records, weight_kg 12.00"."""
 _MOST_NAMED, _MOST_NOTICES_OF_A_KIND = 3, 10
@@ -153,13 +156,14 @@ def _empty(warehouse: Warehouse) -> Iterator[Notice]:
 def _other_checks(status: Status) -> Iterator[Notice]:
     held = tuple(question.source_file for question in status.questions)
     for result in (result for result in status.failing_checks if result.name not in TOLD_IN_NOTICES):
+        kind = next((kind for name, kind in _BEAR_ON_TOTALS.items() if result.name.endswith(name)), None)
         if result.level is Level.ERROR:
             text = "Some stored records no longer match their files, so these figures may be wrong."
             yield Notice(Need.ANALYST, text, section=CHECKS, is_grave=True)
-        elif result.name in _BEAR_ON_TOTALS and (found := [m for m in result.messages if not m.startswith(held)]):
+        elif kind and (found := [m for m in result.messages if not m.startswith(held)]):
             what, for_analyst = by_reader(found[0])
             more = f" There are {len(found) - 1:,} more like it." if len(found) > 1 else ""
-            yield Notice(*_BEAR_ON_TOTALS[result.name], what + more, for_analyst, section=CHECKS)
+            yield Notice(*kind, what + more, for_analyst, section=CHECKS)
 
 
 def _late(warehouse: Warehouse, context: BusinessContext, status: Status) -> Iterator[Notice]:

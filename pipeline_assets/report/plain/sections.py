@@ -74,6 +74,10 @@ class _Summary:
         if self.is_first:
             self._lead()
         if self.span:
+            if undated := [day for day in self.days if not day["group"]]:
+                count = counted(self._sum(undated, self.totals)[RECORDS], "record")
+                text = f"{self.subject.title} has {count} with no date, and so in no month."
+                self.page.notice(text, opens=self.records.where("With no date", None, {self.day: None}))
             write_balances(self.page, self.accounts, self.records, self.span)
             self._months(self.span)
         for label, sql in self._categories():

@@ -41,6 +41,7 @@ class FoundBalance:
     within: tuple[Examined, ...]
     holding: int
     breaks: int
+    broken_at: frozenset[int]
 
 
 def running_balance(columns: Sequence[Examined], rows: int, day: Examined | None) -> FoundBalance | None:
@@ -115,7 +116,10 @@ class _Sample:
         accounts = lines.with_columns(self.labels[c].alias(f"of {at}") for at, c in enumerate(within))
         chains = [*map(chain_of, accounts.partition_by(accounts.columns[lines.width :]) if within else [lines])]
         breaks = sum(len(chain.breaks) + len(chain.unmoved) for chain in chains)
-        return FoundBalance(column, movement, within, sum(chain.holding for chain in chains), breaks)
+        # A link holds without its unbooked lines, or else their status would pass for an account.
+        holding = sum(chain.holding + len(chain.unbooked) * (not chain.is_by_day) for chain in chains)
+        broken_at = frozenset(link.at for chain in chains for link in chain.breaks)
+        return FoundBalance(column, movement, within, holding, breaks, broken_at)
 
     def _is_no_chance(self, found: FoundBalance) -> bool:
         """Small whole numbers chain by chance, and so does a counter beside a column of ones."""

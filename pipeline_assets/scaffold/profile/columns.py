@@ -20,7 +20,7 @@ from pipeline_assets.readers.values.choices import parse_booleans
 from pipeline_assets.readers.values.clocks import parse_durations, parse_times_of_day
 from pipeline_assets.readers.values.evidence import Evidence, Votes
 from pipeline_assets.readers.values.numbers import parse_numbers
-from pipeline_assets.readers.values.times import ONLY_DATE_WORDS, UNIX_TIME, parse_times
+from pipeline_assets.readers.values.times import COMPACT_DATE, ONLY_DATE_WORDS, UNIX_TIME, parse_times
 from pipeline_assets.readers.values.zawgyi import in_unicode
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
 
@@ -35,7 +35,6 @@ _BINS = 12
 _CODE = r"^[+']?0\d+$|^\d{16,}$|^\+\d{9,}$"
 _PLAIN_FIGURE = r"^-?[0-9]+(?:\.[0-9]+)?$"
 _DATE_NAME = re.compile(r"(?i)(?:^|[\W_])(?:date|datum|fecha)\W*$|^date of")
-_COMPACT_DATE = r"^(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:\d{6})?$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,7 +146,7 @@ def _dated(name: str, text: pl.Series, trial: pl.Series) -> Examined | None:
         return None
     if _mostly(trial.str.contains(r"^\d+(?:[.,]\d+)?$")):
         # Bare digits are dates only under a date's name, or where every one of them spells a date.
-        are_compact = trial.str.contains(_COMPACT_DATE).all() and not is_about(name, Topic.CODE, Topic.MONEY)
+        are_compact = trial.str.contains(COMPACT_DATE).all() and not is_about(name, Topic.CODE, Topic.MONEY)
         are_unix = trial.str.contains(UNIX_TIME).all() and is_about(name, Topic.MOMENT)
         if not (are_compact or are_unix or _DATE_NAME.search(name)):
             return None

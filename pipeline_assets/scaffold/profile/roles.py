@@ -19,6 +19,9 @@ _SIDES += [("income", "expense"), ("expenses", "income"), ("deposit", "withdrawa
 _OPPOSITES = {second: first for first, second in _SIDES} | dict(_SIDES)
 _SETTLED = r"(?i)^(?:paid|complet|succe|settled|approved|cleared|posted|captured|bezahlt|gebucht|pago|pagad)"
 _UNSETTLED = r"(?i)^(?:fail|cancel|void|den[iy]|declin|pending|rever[st]|refunded|draft|unpaid|storn|vorgemerkt)"
+_OF_PAYMENT = (
+    r"pay(?:ment)?|financial|billing|charge|sale|booking|entry|txn|transfer|current|code|of|d[aeo]|pago|pagamento"
+)
 _ROWS_FOR_A_PAIR = 20
 _ROWS_FOR_A_PRODUCT, _COLUMNS_FOR_A_PRODUCT = 200, 12
 
@@ -27,6 +30,8 @@ def is_code(column: Examined) -> bool:
     """Whether its numbers name things. `Order total` and `Total no tax` are money all the same."""
     if not column.is_number or column.currencies or column.unit:
         return False
+    if is_about(column.name, Topic.METHOD) and column.text.str.contains(r"[.,]\d\d$").any():
+        return False  # What a till took by `Card`.
     last_word = "".join(words_of(column.name)[-1:])
     if is_about(column.name, Topic.CODE) and (is_about(last_word, Topic.CODE) or not _is_quantity(column.name)):
         return column.kind == "whole number" or not is_about(column.name, Topic.MONEY)
@@ -148,20 +153,26 @@ def memo_column(columns: Sequence[Examined]) -> Examined | None:
 
 
 def status_columns(columns: Sequence[Examined]) -> list[Examined]:
-    """A State may be part of an address, so its values must tell."""
+    """Those of the payment. A State may be part of an address, so its values must tell."""
     return [
         column
         for column in columns
         if column.kind in ("text", "empty")
-        and is_about(column.name, Topic.STATUS)
+        and _is_status_of_payment(column.name)
         and ("status" in words_of(column.name) or column.text.str.contains(f"{_SETTLED}|{_UNSETTLED}").any())
     ]
+
+
+def _is_status_of_payment(name: str) -> bool:
+    """A paid order's `Fulfillment status` may well be pending, and its `Dispute status` declined."""
+    others = (word for word in words_of(name) if not is_about(word, Topic.STATUS, Topic.DOCUMENT))
+    return is_about(name, Topic.STATUS) and all(re.fullmatch(_OF_PAYMENT, word) for word in others)
 
 
 def unsettled_column(columns: Sequence[Examined]) -> tuple[Examined, list[str]] | None:
     """A status column with values such as Failed or Pending, and those values."""
     for column in columns:
-        if column.kind == "text" and is_about(column.name, Topic.STATUS):
+        if column.kind == "text" and is_about(column.name, Topic.STATUS) and not is_about(column.name, Topic.DELIVERY):
             values = column.text.drop_nulls().unique().sort()
             if unsettled := values.filter(values.str.contains(_UNSETTLED)).to_list():
                 return column, unsettled

@@ -43,6 +43,7 @@ class Topic(Enum):
         r"|fornecedor|proveedor|fournisseur"
     )
     STATUS = r"status|state|estado"
+    DELIVERY = r"fulfil\w*|ship\w*|deliver\w*|dispatch\w*"
     DIRECTION = r"type|direction|side|sign|indicator|dc|cd|d c|c d|dr|cr|debit|credit|soll|haben|s h|in out|af bij"
     METHOD = r"method|card|payment|tender|funding"
     DOCUMENT = r"invoice|order|receipt|bill|transaction|ticket|rechnung\w*|beleg\w*|fatura|factura|facture|pedido"

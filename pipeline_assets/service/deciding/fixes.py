@@ -137,7 +137,8 @@ class SourceRow:
     def _identity(self, values: Mapping[str, str]) -> dict[str, str]:
         if self.is_broken:
             return {WHOLE_LINE: self.text(WHOLE_LINE)}
-        key = [name for name in self.feed.key if not self.feed.column(name).derive]
+        balance = [self.feed.balance.column] if self.feed.balance else []
+        key = [name for name in self.feed.key or balance if not self.feed.column(name).derive]
         unread = [name for name in key if not self.text(name) or self.written.parsed[name]["is_bad"][0]]
         return {name: self.text(name) for name in telling_columns(self.feed, [*values], unread)}
 

@@ -13,6 +13,7 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.readers.sheets import source_text
 from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL
+from pipeline_assets.sql import words_in
 from pipeline_assets.staging.casting import Caster, cell_text
 from pipeline_assets.staging.format_inference import SourceFormat
 from pipeline_assets.staging.raw_batches import RawBatch
@@ -69,6 +70,10 @@ def telling_columns(feed: Feed, fixed: Sequence[str], unread: Sequence[str]) -> 
     is_plain = all(not (c.derive or c.convert) for c in map(feed.column, known_by - {*fixed}))
     if feed.key and is_plain and {*feed.key}.isdisjoint([*fixed, *unread]):
         return [*feed.key, *(c.name for c in feed.read if c.name in known_by - {*key} | {*fixed} | {feed.closed_by})]
+    if feed.balance and not feed.key and feed.balance.column not in unread:  # Banks reword and renumber their lines.
+        dated = words_in(feed.column(feed.day).derive) if feed.day else set()
+        known_by |= {*feed.within, feed.day, *dated, feed.balance.column, *words_in(feed.balance.moves)}
+        return [c.name for c in feed.read if c.name in known_by]
     return [c.name for c in feed.read if not isinstance(c, Person) or c.name in known_by]
 
 
