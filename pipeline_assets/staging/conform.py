@@ -32,7 +32,7 @@ from pipeline_assets.staging.typed_batches import Typist
 from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.staging.validation import mentioned_in
 from pipeline_assets.storage.ledger import StoredSheet
-from pipeline_assets.storage.parquet_files import ParquetFolder
+from pipeline_assets.storage.parquet_files import ParquetFolder, as_arrow
 from pipeline_assets.storage.staged_sheets import StagedSheet
 from pipeline_assets.threads import map_ahead, one_ahead
 
@@ -123,7 +123,7 @@ class Conformer:
             done += len(records)
             progress(f"Staging {self.feed.folder}", done, total)
             self.tally.add(typed)
-            at = pa.array([one.position for one in found], pa.int64())
+            at = as_arrow(one.position for one in found)
             days = typed[self.feed.day].take(at).to_pylist() if found and self.feed.day else [None] * len(found)
             self.fixed += [FixedRecord(*one[1:3], one.fix.id, day) for one, day in zip(found, days, strict=True)]
             yield typed

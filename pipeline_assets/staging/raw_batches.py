@@ -12,7 +12,7 @@ from pipeline_assets.ingest.reshaping import NOT_KEPT
 from pipeline_assets.readers.sheets import SET_ASIDE, cell_names
 from pipeline_assets.staging.typed_store import FULL_FILE, ROW_GROUP
 from pipeline_assets.storage.ledger import StoredSheet
-from pipeline_assets.storage.parquet_files import ParquetFolder
+from pipeline_assets.storage.parquet_files import ParquetFolder, as_arrow
 
 _USUAL_WIDTH = 10
 _PLACE = ["sheet_id", "line"]
@@ -51,8 +51,8 @@ def left_out_batches(folder: ParquetFolder, sheet: StoredSheet) -> Iterator["Raw
 
 
 def _records_alone(part: pa.Table) -> pa.Table:
-    is_aside = compute.starts_with(part["problem"].cast(pa.string()), SET_ASIDE).fill_null(False)
-    return _rows_alone(part, compute.invert(is_aside))
+    is_aside = _series(part["problem"].cast(pa.string())).str.starts_with(SET_ASIDE).fill_null(False)
+    return _rows_alone(part, (~is_aside).to_arrow())
 
 
 def _rows_alone(part: pa.Table, are_wanted: pa.Array) -> pa.Table:
@@ -79,10 +79,8 @@ class RawBatch:
         """The cells at these positions, which are stacked and parsed in one call."""
         chunks = [chunk for position in positions for chunk in self._table[f"c{position}"].chunks]
         distinct = _series(pa.concat_arrays([chunk.dictionary for chunk in chunks]))
-        firsts = accumulate((len(chunk.dictionary) for chunk in chunks), initial=0)
-        shifted = [
-            compute.add(c.indices, pa.scalar(first, pa.int32())) for c, first in zip(chunks, firsts, strict=False)
-        ]
+        firsts = as_arrow(accumulate((len(chunk.dictionary) for chunk in chunks), initial=0)).cast(pa.int32())
+        shifted = [compute.add(chunk.indices, first) for chunk, first in zip(chunks, firsts, strict=False)]
         codes = _series(pa.concat_arrays(shifted).view(pa.uint32()))
         if codes.has_nulls():  # One more value, an empty one, stands for a cell that a short line lacks.
             distinct, codes = pl.concat([distinct, pl.Series([""])]), codes.fill_null(len(distinct))

@@ -103,8 +103,8 @@ def _as_declared(values: pl.Series, column: Column) -> pl.Series:
 
 def _in_order(records: pa.Table) -> pa.Table:
     """A join need not keep the order of the rows."""
-    rows, order = records["_row"].to_numpy(), np.arange(len(records), dtype=np.uint32)
-    if np.array_equal(rows, order):
+    if (rows := pl.Series(records["_row"])).is_sorted():
         return records
-    order[rows] = order.copy()
-    return records.drop_columns("_row").take(order)
+    order = np.empty(len(rows), np.uint32)
+    order[rows.to_numpy()] = np.arange(len(rows), dtype=np.uint32)
+    return records.drop_columns("_row").take(pl.Series(order).to_arrow())

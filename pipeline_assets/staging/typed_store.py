@@ -23,6 +23,7 @@ from pipeline_assets.storage.parquet_files import (
     ParquetFolder,
     Survey,
     TypedFile,
+    as_arrow,
     read_typed_files,
     save_typed_files,
     with_known_nulls,
@@ -167,4 +168,4 @@ class TypedStore:
         contents = (pa.BufferReader(self.folder.read(file.name, file.checksum)) for file in files)
         records = pa.concat_tables((pq.ParquetFile(c).read() for c in contents), promote_options="default")
         self.files = [file for file in self.files if file not in files]
-        self.add(records.filter(compute.invert(compute.is_in(records["_sheet"], pa.array(without, pa.int64())))))
+        self.add(records.filter(compute.invert(compute.is_in(records["_sheet"], as_arrow(without)))))

@@ -92,6 +92,13 @@ class Survey:
             save_seen(warehouse, self.folder.name, self.intact)
 
 
+def as_arrow(numbers: Iterable[int]) -> "pa.Array":
+    """By way of Polars. Given any Python value, Arrow first imports pandas, which is a tenth of a small run."""
+    import polars as pl
+
+    return pl.Series(list(numbers), dtype=pl.Int64).to_arrow()
+
+
 def with_known_nulls(records: "pa.Table", *nullable: str) -> "pa.Table":
     """Declares the other columns that have no null to be never null, which is quicker to write and to read."""
     import pyarrow as pa

@@ -62,8 +62,9 @@ def test_exit_statuses_and_what_is_said(site):
     assert site.value("select count(*) from ledger.watermarks") == 1
 
     refused.unlink()
-    site.call("pipeline", "run", "--no-reports", "--rebuild")
-    said = site.call(sys.executable, "-X", "importtime", "-m", "pipeline_assets", "run", "--no-reports")
+    run = sys.executable, "-X", "importtime", "-m", "pipeline_assets", "run", "--no-reports"
+    assert not {"dagster", "pandas.core"} & set(site.call(*run, "--rebuild").split())
+    said = site.call(*run)
     assert "nothing new" in said and not {"dagster", "polars"} & set(said.split())
 
 
