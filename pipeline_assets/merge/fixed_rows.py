@@ -64,7 +64,9 @@ class FixedRows:
         standings = {}
         for fix in self.fixes.by_id.values():
             held = [record for record in self.of_fix[fix.id] if not self.sheets[record.sheet_id].merged_as]
-            state = FixState.APPLIED if (live := self._live(fix)) else FixState.HELD if held else FixState.LAPSED
+            copied = [record for record in self.of_fix[fix.id] if (by := self._earlier_copy(record)) and by.is_in_force]
+            live = self._live(fix) or [record for record in copied if self._is_in_its_file(fix, record.sheet_id)]
+            state = FixState.APPLIED if live else FixState.HELD if held else FixState.LAPSED
             standings[fix.id] = Standing(state, next(map(self._place, live or held), fix.place), fix.told)
         return standings
 
@@ -86,7 +88,15 @@ class FixedRows:
         """Whether its own file still has the row, or has handed it on to a later download, or is not there to tell."""
         own = [record for record in self.of_fix[fix.id] if self._is_in_its_file(fix, record.sheet_id)]
         successors = (self.ended_by.get(record[:2], self.sheets[record.sheet_id].ended_by) for record in own)
-        return fix.file not in self.logical or any(not by or not self._is_in_its_file(fix, by) for by in successors)
+        is_handed_on = any(not by or not self._is_in_its_file(fix, by) for by in successors)
+        return fix.file not in self.logical or is_handed_on or any(self._earlier_copy(record) for record in own)
+
+    def _earlier_copy(self, record: FixedRecord) -> StagedSheet | None:
+        """A fix that puts a row back as it was leaves it unchanged, so an earlier correction's copy still counts."""
+        by = self.sheets.get(self.ended_by.get(record[:2], 0))
+        own = self.sheets[record.sheet_id]
+        is_related = by and self.logical[by.source_file] == self.logical[own.source_file]
+        return by if by and is_related and by.merge_position < own.merge_position else None
 
     def _is_in_its_file(self, fix: Fix, sheet_id: int) -> bool:
         sheet = self.sheets.get(sheet_id)

@@ -15,10 +15,10 @@ def sales(days, amount=10):
 
 
 @pytest.mark.parametrize(
-    "seed", [108, 141, *(pytest.param(seed, marks=pytest.mark.long) for seed in [*range(10), 18, 78, 158])]
+    "seed", [108, *(pytest.param(seed, marks=pytest.mark.long) for seed in [*range(10), 18, 78, 103, 109, 116, 158])]
 )
 def test_the_tables_equal_the_owner_s_true_books(tmp_path, seed):
-    questions = Owner(tmp_path, seed).live(days=4 if seed in (18, 78, 158) else 3)
+    questions = Owner(tmp_path, seed).live(days=3 if seed < 10 else 5)
     assert questions["rename"] + questions["copy"] + questions["mistype"] == 0
 
 

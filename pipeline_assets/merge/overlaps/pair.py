@@ -43,11 +43,11 @@ class OverlapPair:
     def compare(self) -> None:
         comparison = self.comparison
         # A period is that of the whole download, whatever has become of its records.
-        for table, file in (("new_records", self.file), ("old_records", self.other)):
-            comparison.load(table, [file], "true" if self.is_by_period else "is_live")
+        comparison.load("new_records", [self.file], "true" if self.is_by_period or self.feed.key else "is_live")
+        comparison.load("old_records", [self.other], "true" if self.is_by_period else "is_live")
         self.spans = {side: comparison.span(f"{side}_records") for side in ("old", "new")}
         # What a version left unchanged was compared when it first came.
-        comparison.find_twins("is_live", "is_live" if self.is_by_period else "since = file_id", others="is_live")
+        comparison.find_twins("is_live", f"is_live and ({self.is_by_period} or since = file_id)", others="is_live")
         comparison.pair_as_declared(between_versions=False)
         comparison.pair_by_likeness(across_files=True)
         new_keys = "select key from new_records where is_good and is_live"

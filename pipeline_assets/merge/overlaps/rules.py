@@ -137,19 +137,33 @@ class OverlapRules:
     def _deletion_doubt(self) -> Doubt | None:
         """A second download of the same export that lacks a record may mean that it was deleted."""
         is_copy = are_named_as_copies(*self.paths)
-        if len(self.ours) > 1 or not (is_copy or len(set(map(name_pattern, self.paths))) == 1):
+        if len(self.ours) > 1:
+            return self._deleted_copy_doubt()
+        if not (is_copy or len(set(map(name_pattern, self.paths))) == 1):
             return None
         later: Side = "old" if self._is_later_than(self.other) is False else "new"
         earlier = opposite(later)
         # Two downloads may well each have part of the day where they meet. A copy is of the whole.
         edges = () if is_copy else (moment.date() for moment in self.pair.spans[later] or ())
-        inside = f"is_good and {self.pair.in_period_of(later)} and not {is_among('day', edges)}"
+        inside = f"is_good and is_live and {self.pair.in_period_of(later)} and not {is_among('day', edges)}"
         equal = self.comparison.count(f"{earlier}_records semi join twins on {earlier}_id = id where {inside}")
         is_repeated = is_most(equal, self.comparison.count(f"{earlier}_records where {inside}"))
         if not (is_repeated and (lacking := self.comparison.lacking(earlier, inside))):
             return None
         lacks = f"lacks {lacking:,} of them" if later == "new" else f"has {lacking:,} more for the same days"
         return Doubt(OverlapDoubt.LACKS_RECORDS, f"repeats most records of {self.other_name}, but {lacks}")
+
+    def _deleted_copy_doubt(self) -> Doubt | None:
+        """A version may drop a record that counts from a second download of it, where it would stay for ever."""
+        is_copy = not self.is_related and are_named_as_copies(self.ours[0].version.source_file, self.paths[1])
+        is_whole_and_later = self.file.merged_as == Action.REPLACE and self._is_later_than(self.other) is not False
+        if not (is_copy and is_whole_and_later) or self._are_from_earlier_release or self._earlier_answer():
+            return None
+        dropped = f"old_left anti join new_records using (key) where is_good and {self.pair.in_period_of('new')}"
+        if not (lacking := self.comparison.count(dropped)):
+            return None
+        records = counted(lacking, "record")
+        return Doubt(OverlapDoubt.LACKS_RECORDS, f"lacks {records} that {self.other_name} has for the same days")
 
     def _likeness_doubt(self) -> Doubt | None:
         pair, old, new = self.pair, self.pair.spans["old"], self.pair.spans["new"]

@@ -169,6 +169,9 @@ class VersionPair:
             endings.append(f"select {inherited} from {TWINS} where not old.is_live and {lasts}")
         if verdict == Action.REPLACE:
             stand_ins = self.is_amending_sql if overrides_corrections else self._stand_ins_sql()
+            if self.moved_on and self.old:  # Where the first rows were deleted, their corrections go with them.
+                first_rows = f"moment >= {literal(self.old.first)} and not {self.window_sql}"
+                stand_ins = f"({stand_ins} or ({self.is_amending_sql} and {first_rows}))"
             successor = ending("old", scope, "rule", f"coalesce(new.sheet_id, {self.file.sheet_ids[0]})", "new.line")
             endings.append(f"""
                 select {successor}
