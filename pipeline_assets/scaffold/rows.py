@@ -7,7 +7,7 @@ from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.columns import Examined
 from pipeline_assets.scaffold.profile.roles import memo_column, sides_of, status_columns, unsettled_column
-from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
 from pipeline_assets.wording import counted, listed
 
 _NEVER_PAID = [
@@ -30,7 +30,8 @@ _NEVER_PAID = [
     "RJCT",
     "PDNG",
 ]
-_LIKE_THOSE = rf"(?i)^(?:fail|cancel|declin|storn|(?:{'|'.join(_NEVER_PAID)})$)"
+_NOT_BOOKED_YET = ["Pending", "Vorgemerkt", "Umsatz vorgemerkt"]
+"""In a bank's download such a row comes again, often under another date. In a shop's it is a sale all the same."""
 _MONEY_IN = (
     r"(?i)^(?:sales?|sales (?:invoice|receipt)|invoice|payment|charge|income|revenue|ingresos?|receitas?|entradas?"
     r"|ven[dt]as?|vente|recette|verkauf|einnahmen?)$"
@@ -86,11 +87,13 @@ def _drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
     amounts = [column.examined for column in feed.columns if not column.not_summed and column.examined.is_number]
     if interview.flags.keep or not amounts:
         return
+    never_paid = [*_NEVER_PAID, *(_NOT_BOOKED_YET if _are_of_an_account(amounts) and not feed.balance else ())]
+    like_those = rf"(?i)^(?:fail|cancel|declin|storn|(?:{'|'.join(never_paid)})$)"
     for status in filter(feed.group.is_in_all, status_columns([column.examined for column in feed.columns])):
-        seen = status.text.filter(status.text.str.contains(_LIKE_THOSE)).unique().sort().to_list()
+        seen = status.text.filter(status.text.str.contains(like_those)).unique().sort().to_list()
         # Leaving out a row that takes another back would leave that other one standing.
         reversing = [value.lower() for value in seen if any(_reverses(amount, status, value) for amount in amounts)]
-        words = {word.lower(): word for word in (*_NEVER_PAID, *seen) if word.lower() not in reversing}
+        words = {word.lower(): word for word in (*never_paid, *seen) if word.lower() not in reversing}
         if feed.balance:
             booked = set(status.text.filter(feed.balance.column.examined.values.is_not_null()))
             if not (seen := [value for value in seen if value not in booked]) or not booked:
@@ -106,6 +109,12 @@ def _drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
             f"Rows whose {status.name} is {listed(words.values(), most=20, last='or')} are in no total. "
             "To count them, change drop in the layout."
         )
+
+
+def _are_of_an_account(amounts: list[Examined]) -> bool:
+    """Most of them are spending, or they stand under Debit and Credit."""
+    has_sides = {"debit", "credit"} <= {word for amount in amounts for word in words_of(amount.name)}
+    return has_sides or any(2 * (amount.values < 0).sum() > len(amount.values) for amount in amounts[:1])
 
 
 def _keep_kinds_apart(feed: FeedDraft) -> None:

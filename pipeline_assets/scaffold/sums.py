@@ -23,6 +23,7 @@ from pipeline_assets.scaffold.profile.roles import (
     sides_of,
     sign_column,
     splitting_columns,
+    tax_rates,
     unnamed_prices,
 )
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
@@ -80,7 +81,8 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
     if others := [column.name for column in chosen if column.kind not in ("Exact", "Number", "Whole")]:
         raise UsageError(f"--sum takes columns of numbers, and {others[0]} is not one.")
     columns, repeated = [column.examined for column in feed.columns], _repeated(feed)
-    prices = unnamed_prices([column.examined for column in feed.columns if not column.not_summed])
+    summed = [column.examined for column in feed.columns if not column.not_summed]
+    prices = [*unnamed_prices(summed), *tax_rates(summed)]
     of_invoices: dict[ColumnDraft, str] = {}
     for column in feed.columns:
         if chosen or list(interview.flags.sums) == ["none"]:

@@ -14,6 +14,11 @@ def dated(header, rows, month=3):
     [
         ("Status,Amount", ["Paid,10", "Failed,500"], ["declined,70", "Paid,5"], {"amount": 15}),
         ("Shipping status,Amount", ["sent,10", "pending,4"], ["pending,2"], {"amount": 16}),
+        ("Status,Amount", ["Paid,10", "Pending,4"], [], {"amount": 14}),
+        ("Info,Betrag", ["Umsatz gebucht,-3", "Umsatz vorgemerkt,-12"], ["Umsatz gebucht,-12"], {"betrag": -15}),
+        ("Status,Debit,Credit", ["Cleared,3,", "Cleared,,9"], ["Pending,12,"], {"debit": 3, "credit": 9}),
+        ("Amount,VAT", ["10.00,20", "40.00,5", "95.00,20"], [], {"amount": 145}),
+        ("Amount,VAT", ["10.00,2", "40.00,8", "10.00,2"], [], {"amount": 60, "vat": 12}),
         ("Status,Amount", ["Paid,10", "Cancelled,-10", "Paid,3"], ["Failed,70"], {"amount": 3}),
         ("Order,Status,Amount", ["A1,Paid,10", "A1,,2", "A2,Voided,7", "A2,,9"], [], {"amount": 12}),
         ("Invoice,Total,Line amount", ["I-1,20,20", "I-2,15,15"], ["I-3,50,30"], {"total": 85, "line_amount": 65}),

@@ -19,10 +19,12 @@ _SIDES += [("income", "expense"), ("expenses", "income"), ("deposit", "withdrawa
 _OPPOSITES = {second: first for first, second in _SIDES} | dict(_SIDES)
 _SETTLED = r"(?i)^(?:paid|complet|succe|settled|approved|cleared|posted|captured|bezahlt|gebucht|pago|pagad)"
 _UNSETTLED = r"(?i)^(?:fail|cancel|void|den[iy]|declin|pending|rever[st]|refunded|draft|unpaid|storn|vorgemerkt)"
+_BOOKED_OR_NOT = r"(?i)^(?:pending|posted|cleared|(?:umsatz )?(?:gebucht|vorgemerkt))$"
 _OF_PAYMENT = (
     r"pay(?:ment)?|financial|billing|charge|sale|booking|entry|txn|transfer|current|code|of|d[aeo]|pago|pagamento"
 )
 _ROWS_FOR_A_PAIR = 20
+_MOST_TAX_RATES, _HIGHEST_TAX_RATE = 5, 30
 _ROWS_FOR_A_PRODUCT, _COLUMNS_FOR_A_PRODUCT = 200, 12
 
 
@@ -160,7 +162,7 @@ def status_columns(columns: Sequence[Examined]) -> list[Examined]:
         if column.kind in ("text", "empty")
         and _is_status_of_payment(column.name)
         and ("status" in words_of(column.name) or column.text.str.contains(f"{_SETTLED}|{_UNSETTLED}").any())
-    ]
+    ] or [c for c in columns if c.kind == "text" and c.text.str.contains(_BOOKED_OR_NOT).all()]
 
 
 def _is_status_of_payment(name: str) -> bool:
@@ -228,6 +230,22 @@ def sign_column(columns: Sequence[Examined]) -> Examined | None:
         if marks == {"+", "-"} or (marks == {"CR"} and re.fullmatch(r"column \d+", column.name)):
             return column
     return None
+
+
+def tax_rates(amounts: Sequence[Examined]) -> list[Examined]:
+    """A `VAT` of 20 beside amounts that lie far apart is a rate, since a tax grows with its amount."""
+    taxes = [c for c in amounts if c.is_number and is_about(c.name, Topic.SALES_TAX)]
+    others = [c for c in amounts if c.is_number and c not in taxes and is_about(c.name, Topic.MONEY)]
+
+    def is_rate(tax: Examined) -> bool:
+        rates = tax.values.filter(tax.values > 0)
+        if not len(rates) or rates.n_unique() > _MOST_TAX_RATES or (rates >= _HIGHEST_TAX_RATE).any():
+            return False
+        beside = [other.values.filter(tax.values == rates.mode().sort()[0]).drop_nulls().abs() for other in others]
+        spreads = [bool((values > 2 * values.min()).any()) for values in beside if len(values)]  # type: ignore[operator]
+        return bool(spreads) and all(spreads)
+
+    return list(filter(is_rate, taxes))
 
 
 def unnamed_prices(amounts: Sequence[Examined]) -> list[Examined]:

@@ -20,6 +20,7 @@ class Topic(Enum):
         r"|paid|payments?|debits?|credits?|deposits?|withdrawals?|discounts?|refunds?|refunded|shipping|tips?|price"
         r"|balance|budget|profit|spent|money|\w*betrag|\w*umsatz|soll|haben|saldo|\w*preis|valor|importe|montant|preco"
     )
+    SALES_TAX = r"(?:vat|gst|mwst|ust|iva|tva|btw)$"
     MINOR_UNIT = r"(?<!per )cents?|pence|pennies|centavos"
     COUNT = r"qty|quantity|count|units|pieces|items|stock|(?:no|number) of|menge|anzahl|quantidade|cantidad|quantite"
     RATE = (
