@@ -127,6 +127,7 @@ def test_a_run_waits_for_a_program_that_writes_and_never_for_readers_who_see_one
         seen.update(site.rows(weights))
         time.sleep(0.1)
     run.communicate()
+    seen.update(site.rows(weights))
     assert len(seen) == 2 and all(staged == summed for staged, summed in seen)
     assert run.returncode == 0 and site.tables() == story.after | {"my_notes": [("kept",)]}
 

@@ -51,6 +51,13 @@ TABLES = [
     "Date,Payee,Out,In|13/03/25,A,12,|14/03/25,B,,50|17/03/25,C,3,|STATEMENT SUMMARY :-,,,*|"
     "Opening Balance,,Debits,Credits*|110,,15,50*|,,Dr Count,Cr Count*|,,2,1*",
     "Housing,Jan,Feb|Rent,1,2|Power,1,2|Food,Jan,Feb*|Bread,1,2|Tea,3,4|Name only,,",
+    "Pozycja;Kwota|Czynsz;800|Prąd;90|Woda;300|Razem;1190?",
+    "Kalem,Tutar|Toplam,36.45?|Un,10.20|Tuz,4.15|Yağ,22.10",
+    "Date,Text,Amount|2025-03-13,A,-9.10|2025-03-14,B,120.55|2025-03-15,A,-40.00|2025-03-31,Celkem,71.45?",
+    "Date,Text,Kg|2025-03-13,A,9.1|2025-03-13,B,2.5|2025-03-13,C,4.3|2025-03-13,Jumlah,15.9?|"
+    "2025-03-14,A,3|2025-03-14,B,5|2025-03-14,Jumlah,8?",
+    "Account,Side,Amount|Rent,D,800.10|Power,D,90.25|Water,D,30.00|Bank,C,920.35",
+    "Item,Amount|Rye,10|Bun,20|Tea,30|Cake,60",
     "Date,Item,Amount|January,,*|2025-01-13,Rye,1|2025-01-14,Bun,2|2025-01-15,Tea,3|Printed by the till,,*",
 ]
 

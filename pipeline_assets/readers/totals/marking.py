@@ -10,14 +10,12 @@ from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import HEADER_SEARCH_ROWS, RULE, kind_of
 from pipeline_assets.readers.limits import NO_RESULT
 from pipeline_assets.readers.sheets import GRID, TOTALS_ROW, Sheet, cell_names
-from pipeline_assets.readers.totals.labels import (
-    ANY_LABEL,
-    claim_kind,
-)
+from pipeline_assets.readers.totals.end_rows import rows_like_a_total
+from pipeline_assets.readers.totals.labels import ANY_LABEL, claim_kind
 from pipeline_assets.readers.totals.splits import split_rows
 from pipeline_assets.readers.totals.statement_rows import statement_rows
 from pipeline_assets.readers.totals.subtotals import LEAST_COLUMNS, MOST_ROWS
-from pipeline_assets.readers.totals.table import NOTE, Table
+from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL, NOTE, Table
 
 _INLINE_BYTES = 12
 _END_ROWS = 20
@@ -26,7 +24,8 @@ _END_ROWS = 20
 def with_totals_set_aside(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str] = ()) -> pl.DataFrame:
     """Gives each totals row, note and repeat of the header the `problem` that sets it aside."""
     batch = _without_rules(batch, sheet)
-    batch = _marked_by_arithmetic(_marked(batch, sheet, not_totals), sheet, not_totals) if len(batch) else batch
+    for marked in (_marked, _marked_by_arithmetic, _marked_at_an_end) if len(batch) else ():
+        batch = marked(batch, sheet, not_totals)
     if not batch["problem"].count() or not len(totals := batch["problem"].eq(TOTALS_ROW).arg_true()):
         return batch
     rows = batch[totals].select(cell_names(len(sheet.header))).fill_null("").rows()
@@ -95,8 +94,28 @@ def _marked_by_arithmetic(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequenc
     problems = {} if batch["problem"].count() else statement_rows(batch, cells, words)
     if any(_is_odd(batch[cell]) for cell in cells if first[cell] != "number"):
         problems = split_rows(batch, cells) | problems
+    return _with_problems(batch, problems, words, not_totals)
+
+
+def _marked_at_an_end(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.DataFrame:
+    """In a table that has shown no total so far."""
+    if sheet.form == "json" or len(batch) > MOST_ROWS:
+        return batch
+    cells, records = cell_names(len(sheet.header)), batch
+    rows: Sequence[int] = range(len(batch))
+    if batch["problem"].count():
+        if batch["problem"].str.starts_with(TOTALS_ROW).any() or (batch["problem"] == DOUBTFUL_TOTAL).any():
+            return batch
+        records = batch[rows := batch["problem"].is_null().arg_true().to_list()]
+    doubtful = {rows[row]: DOUBTFUL_TOTAL for row in rows_like_a_total(records, cells)}
+    return _with_problems(batch, doubtful, cells, not_totals)
+
+
+def _with_problems(
+    batch: pl.DataFrame, problems: dict[int, str], labels: Sequence[str], not_totals: Sequence[str]
+) -> pl.DataFrame:
     exempt = set(map(header_key, not_totals))
-    rows = [row for row in problems if exempt.isdisjoint(header_key(batch[cell][row] or "") for cell in words)]
+    rows = [row for row in problems if exempt.isdisjoint(header_key(batch[cell][row] or "") for cell in labels)]
     return batch.with_columns(batch["problem"].scatter(rows, [problems[row] for row in rows])) if rows else batch
 
 
