@@ -12,13 +12,15 @@ from pipeline_assets.readers.limits import NO_RESULT
 from pipeline_assets.readers.sheets import GRID, TOTALS_ROW, Sheet, cell_names
 from pipeline_assets.readers.totals.end_rows import rows_like_a_total
 from pipeline_assets.readers.totals.labels import ANY_LABEL, claim_kind
-from pipeline_assets.readers.totals.splits import split_rows
+from pipeline_assets.readers.totals.splits import SPLIT_MARK, split_rows
 from pipeline_assets.readers.totals.statement_rows import statement_rows
 from pipeline_assets.readers.totals.subtotals import LEAST_COLUMNS, MOST_ROWS
 from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL, NOTE, Table
 
 _INLINE_BYTES = 12
 _END_ROWS = 20
+_IN_EVERY_LABEL = b"aAuU"
+"""Each label that is ASCII has one of these letters."""
 
 
 def with_totals_set_aside(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str] = ()) -> pl.DataFrame:
@@ -54,7 +56,7 @@ def _marked(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.
     cells = cell_names(len(sheet.header))
     if not len(batch) or not cells:
         return batch
-    worded = [cell for cell in cells if _may_hold_a_label(batch[cell])]
+    worded = [cell for cell in cells if _may_hold(batch[cell], _IN_EVERY_LABEL)]
     has_gaps = sheet.form != "json" and _has_gaps(batch, cells, is_worded=bool(worded))
     ends = ([batch[cell][row] or "" for row in (0, -1)] for cell in cells)
     is_small = len(batch) <= MOST_ROWS and sheet.form != "json"
@@ -92,7 +94,8 @@ def _marked_by_arithmetic(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequenc
         return batch
     words = [cell for cell in cells if first[cell] in ("word", "")]
     problems = {} if batch["problem"].count() else statement_rows(batch, cells, words)
-    if any(_is_odd(batch[cell]) for cell in cells if first[cell] != "number"):
+    has_gaps = any(_is_patchy(batch[cell]) for cell in cells if first[cell] != "number")
+    if has_gaps or any(_may_mark_a_split(batch[cell]) for cell in words):
         problems = split_rows(batch, cells) | problems
     return _with_problems(batch, problems, words, not_totals)
 
@@ -119,17 +122,19 @@ def _with_problems(
     return batch.with_columns(batch["problem"].scatter(rows, [problems[row] for row in rows])) if rows else batch
 
 
-def _is_odd(column: pl.Series) -> bool:
-    """Whether it is empty here and there, or has the mark of a split payment."""
-    if column.has_nulls() or column.min() == "":
-        return bool(column.max())
-    return any(b"plit" in bytes(text).lower() for text in _bytes_of(column) if text.max(initial=0) >= ord("S"))
+def _is_patchy(column: pl.Series) -> bool:
+    """Whether it is empty here and there."""
+    return (column.has_nulls() or (column == "").any()) and bool(column.max())
 
 
-def _may_hold_a_label(column: pl.Series) -> bool:
-    """Every label has one of these letters, or is not ASCII. A column of figures or codes costs next to nothing."""
+def _may_mark_a_split(column: pl.Series) -> bool:
+    return _may_hold(column, b"lL") and column.str.contains(SPLIT_MARK).any()
+
+
+def _may_hold(column: pl.Series, letters: bytes) -> bool:
+    """One of these letters, or any that is not ASCII. A column of figures or codes costs next to nothing."""
     texts = (bytes(text) for text in _bytes_of(column) if text.max(initial=0) >= ord("A"))
-    return any(not text.isascii() or any(letter in text for letter in b"aAuU") for text in texts)
+    return any(not text.isascii() or any(letter in text for letter in letters) for text in texts)
 
 
 def _bytes_of(column: pl.Series) -> Iterator[np.ndarray]:

@@ -9,7 +9,7 @@ from pipeline_assets.readers.sheets import SET_ASIDE
 from pipeline_assets.readers.totals.cents import cents
 from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL
 
-_MARK = r"(?i)^\W*split\b"
+SPLIT_MARK = r"(?i)^\W*split\b"
 """How home accounting programs mark such a payment."""
 _SPLIT_PAYMENT = f"{SET_ASIDE}it is a payment whose parts stand below it"
 _PART = f"{SET_ASIDE}it is a part of the payment above it"
@@ -53,7 +53,7 @@ def _groups(
         return is_filled(cell) != is_filled(cell).shift(-1)
 
     same = (pl.when(is_filled(cell)).then(cell).forward_fill() for cell in (day, payee))
-    is_marked = pl.any_horizontal(pl.col(cell).str.contains(_MARK).fill_null(False) for cell in words)
+    is_marked = pl.any_horizontal(pl.col(cell).str.contains(SPLIT_MARK).fill_null(False) for cell in words)
     is_odd = (is_marked & ~is_marked.shift(-1)) | pl.any_horizontal(map(differs, [day, *words]))
     is_a_head = is_odd & is_filled(day) & is_filled(payee) & ~pl.any_horizontal(map(differs, figures))
     rows = rows.select("is_good", run=pl.struct(same).rle_id(), is_a_head=is_a_head, is_marked=is_marked)

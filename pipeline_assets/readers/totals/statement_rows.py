@@ -1,5 +1,6 @@
 """A statement's opening balance, turnover and closing balance, where they are dated like its lines, in any language."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 from typing import NamedTuple
@@ -15,6 +16,8 @@ from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL
 _STEPS_BEYOND_CHANCE, _STEPS_FOR_A_DOUBT, _STEPS_IN_A_BANK_FILE = 2_000, 200, 10
 """A few rows fit two sums by chance about once in `steps ** 2 / 50` files. Few sales have money going both ways."""
 _FEWEST_LINES = 2
+_WORD = re.compile(r"(?<!\S)[^\s\d]+(?!\S)")
+"""Unlike a code, it has no digit."""
 
 
 class _Places(NamedTuple):
@@ -44,7 +47,8 @@ class _Rows:
         self.batch, self.count = batch, len(batch)
         self.columns = {cell: batch[cell] for cell in cells}
         ends = {cell: {kind_of(column[at] or "") for at in (0, -1)} for cell, column in self.columns.items()}
-        self.labels = [self.columns[cell] for cell in worded if ends[cell] == {"word"}]
+        named = (self.columns[cell] for cell in worded if ends[cell] == {"word"})
+        self.labels = [column for column in named if _WORD.search(f"{column[0]} {column[-1]}")]
         figures = [cell for cell in cells if ends[cell] <= {"number", ""}]
         sided = (pair for pair in pairwise(figures) if any("" in ends[cell] or 0 in self._ends(cell) for cell in pair))
         self.amounts = [*((cell,) for cell in figures if "number" in ends[cell]), *sided] if self.labels else []
@@ -111,7 +115,7 @@ class _Rows:
         """Whether, in some column, they have words that no line has, and the two balances differ in theirs."""
         return any(
             label[special[0]] != label[special[-1]]
-            and {label[row] for row in special}.isdisjoint(label[lines.start : lines.stop])
+            and not label[lines.start : lines.stop].is_in([label[row] for row in special]).any()
             for label in self.labels
         )
 
