@@ -36,6 +36,8 @@ from pipeline_assets.storage.parquet_files import ParquetFolder
 from pipeline_assets.storage.seen_files import Seen, save_seen
 from pipeline_assets.threads import map_ahead
 
+_SMALL_FILE_BYTES = 100_000
+
 
 class FolderSync:
     """Follows renames, reads new and changed files, applies changed layouts, and reads damaged records again."""
@@ -174,7 +176,10 @@ class FolderSync:
         def read(file: SourceFile) -> tuple[str, Version | None] | None:
             return None if file.age_seconds < quiet_seconds else self._read(file)
 
-        for file, result in zip(waiting, map_ahead(read, waiting, min(6, (os.cpu_count() or 1) + 2)), strict=True):
+        # A small file's time goes to Python, so more threads would only wait for each other.
+        are_small = sum(file.size for file in waiting) < _SMALL_FILE_BYTES * len(waiting)
+        ahead = 1 if are_small else min(6, (os.cpu_count() or 1) + 2)
+        for file, result in zip(waiting, map_ahead(read, waiting, ahead), strict=True):
             self._done += 1
             if result is None:
                 self.unfinished.append(file.source_file)

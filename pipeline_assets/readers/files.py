@@ -106,7 +106,8 @@ def _check_is_delimited(path: Path) -> None:
 
 
 def _batches(sheet: Sheet, options: ReadOptions) -> Iterator[pl.DataFrame]:
-    _check_cells(pl.DataFrame({"header": sheet.header}, {"header": pl.String}))
+    if sum(map(len, sheet.header)) > MAX_LINE_BYTES // 4:
+        _check_cells(pl.DataFrame({"header": sheet.header}, {"header": pl.String}))
     for batch in sheet.batches:
         # A line of delimited text has been measured whole.
         if len(sheet.form) > 1 and batch.estimated_size() > MAX_LINE_BYTES:

@@ -57,6 +57,7 @@ TABLES = [
     "Date,Text,Kg|2025-03-13,A,9.1|2025-03-13,B,2.5|2025-03-13,C,4.3|2025-03-13,Jumlah,15.9?|"
     "2025-03-14,A,3|2025-03-14,B,5|2025-03-14,Jumlah,8?",
     "Account,Side,Amount|Rent,D,800.10|Power,D,90.25|Water,D,30.00|Bank,C,920.35",
+    f"Date,Payee,Amount|2025-03-13,{'1' * 70} TOTAL,9|2025-03-14,{'20' * 40}x,5|2025-03-15,A,1",
     "Item,Amount|Rye,10|Bun,20|Tea,30|Cake,60",
     "Date,Item,Amount|January,,*|2025-01-13,Rye,1|2025-01-14,Bun,2|2025-01-15,Tea,3|Printed by the till,,*",
 ]

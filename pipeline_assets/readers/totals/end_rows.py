@@ -19,10 +19,11 @@ def rows_like_a_total(records: pl.DataFrame, cells: Sequence[str]) -> list[int]:
     """That row, and all with its label, if each adds up the rows since the one before."""
     downward = range(len(records))
     for end, rows in ((-1, downward), (0, downward[::-1])) if len(records) > _FEWEST_LINES else ():
-        kinds = {cell: kind_of(records[cell][end] or "") for cell in cells}
-        figures = [cell for cell in cells if kinds[cell] == "number" and _stands_out(records[cell], end)]
+        near = (records.tail if end else records.head)(_NEAR_ROWS).to_dict(as_series=False)
+        kinds = {cell: kind_of(near[cell][end] or "") for cell in cells}
+        figures = [cell for cell in cells if kinds[cell] == "number" and _stands_out(near[cell][:: end or 1])]
         words = [records[cell] for cell in cells if kinds[cell] == "word"] if figures else []
-        columns = [[*map(cents, records[cell])] for cell in figures] if words else []
+        columns = [[*map(cents, records[cell].to_list())] for cell in figures] if words else []
         for labels in map(pl.Series.to_list, words):
             places = [at for at, row in enumerate(rows) if labels[row] == labels[end]]
             if any(_close_their_groups([column[row] for row in rows], places) for column in columns):
@@ -31,9 +32,9 @@ def rows_like_a_total(records: pl.DataFrame, cells: Sequence[str]) -> list[int]:
     return []
 
 
-def _stands_out(column: pl.Series, end: int) -> bool:
+def _stands_out(from_the_end: list[str | None]) -> bool:
     """A glance that spares most files the sums: with one sign, the rows beside a total can't come to more."""
-    own, *near = map(cents, column.tail(_NEAR_ROWS).reverse() if end else column.head(_NEAR_ROWS))
+    own, *near = map(cents, from_the_end)
     return own != 0 and (min(near) < 0 < max(near) or own in accumulate(near) or abs(sum(near)) < abs(own))
 
 

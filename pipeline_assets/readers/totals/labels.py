@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal
 
 from pipeline_assets.readers.sheets import ClaimKind
@@ -11,11 +12,15 @@ _TOTAL = (
     r"(?:(?:sub|sous)[- ]?)?(?:totals?|totais|totale|totaal|totalt)|(?:zwischen|gesamt|end)?summe|(?:ins)?gesamt"
     r"|gesamtbetrag|sum|soma|suma|i alt|итого|всего|合計|合计|小計|小计|总计|စုစုပေါင်း"
 )
-_PERIOD = (
-    rf"{MONTH}|q[1-4]|(?:19|20)?\d\d?|grand|geral|general|général|overall|all|daily|weekly|monthly|yearly|annual|ytd|day|week"
+_PERIOD_WORD = (
+    rf"{MONTH}|q[1-4]|grand|geral|general|général|overall|all|daily|weekly|monthly|yearly|annual|ytd|day|week"
     r"|month|quarter|year|page|for|of|the|d[aeou]|de[ls]|m[eê]s|a[nñ]o|d[ií]a|semana|trimestre|mensal|mensual|anual"
     r"|mois|année|jour|semaine|monats?|jahr(?:es)?|woche"
 )
+_PERIOD_NUMBER = r"(?:19|20)?\d\d?"
+_PERIOD = f"{_PERIOD_WORD}|{_PERIOD_NUMBER}"
+# A number needs a gap after it. Otherwise every way to divide a long reference into numbers would be tried.
+_PERIODS = rf"(?:(?:{_PERIOD_WORD})\W*|{_PERIOD_NUMBER}\W+)+"
 _SUBJECT = (
     r"income|expenses?|expenditures?|costs?|sales|revenues?|assets|liabilities|equity|amount|due|paid|hours|fees"
     r"|credits|debits|payments|receipts|deposits|withdrawals|outgoings|spent|spending|budget|other|fixed|variable"
@@ -44,7 +49,7 @@ Label = Literal["closing", "new", "certain", "bare", "result", "named", "none"]
 LABELS: dict[Label, str] = {
     "closing": _CLOSING,
     "new": _NEW_BALANCE,
-    "certain": rf"(?:(?:{_PERIOD})\W*)+(?:{_TOTAL})(?:\W+(?:{_PERIOD}))*|(?:{_TOTAL})(?:\W+(?:{_PERIOD}))+"
+    "certain": rf"{_PERIODS}(?:{_TOTAL})(?:\W+(?:{_PERIOD}))*|(?:{_TOTAL})(?:\W+(?:{_PERIOD}))+"
     rf"|sub[- ]?totals?|(?:zwischen|tages|wochen|monats)summe",
     "bare": rf"(?:(?:{_PERIOD}|{_SUBJECT})\W+)*(?:{_TOTAL})(?:\W+(?:{_PERIOD}|{_SUBJECT}))*",
     "result": _RESULT,
@@ -55,12 +60,18 @@ AROUND_A_NAME = re.compile(rf"(?i)^\W*(?:{_TOTAL})\W+(?:(?:for|of)\W+)?|\W+(?:{_
 SURNAME = re.compile(r"(?i)\b(?:sum|soma|suma)\b")
 """Words for a total that are people's names too."""
 
+_LONGEST_LABEL = 200
 _KINDS = {
     ClaimKind.OPENING: OPENING,
     ClaimKind.CLOSING: f"{_CLOSING}|{_NEW_BALANCE}",
     ClaimKind.NONE: _RESULT,
     ClaimKind.TOTAL: rf"(?!.*\b(?:ytd|year|yearly|annual)\b)(?:{_TOTAL}|{LABELS['certain']})",
 }
+
+
+@lru_cache(maxsize=4096)
+def is_a_label(text: str) -> bool:
+    return len(text) < _LONGEST_LABEL and bool(re.search(ANY_LABEL, text))
 
 
 def claim_kind(words: Sequence[str]) -> ClaimKind:

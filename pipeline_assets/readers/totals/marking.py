@@ -1,9 +1,8 @@
 """Setting aside the rows of a batch that are no records. Most batches show at a glance that they have none."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
 from pipeline_assets.names import header_key
@@ -11,16 +10,14 @@ from pipeline_assets.readers.headers import HEADER_SEARCH_ROWS, RULE, kind_of
 from pipeline_assets.readers.limits import NO_RESULT
 from pipeline_assets.readers.sheets import GRID, TOTALS_ROW, Sheet, cell_names
 from pipeline_assets.readers.totals.end_rows import rows_like_a_total
-from pipeline_assets.readers.totals.labels import ANY_LABEL, claim_kind
-from pipeline_assets.readers.totals.splits import SPLIT_MARK, split_rows
+from pipeline_assets.readers.totals.glances import has_gaps, is_patchy, labels_in, may_hold_a_label, may_mark_a_split
+from pipeline_assets.readers.totals.labels import claim_kind
+from pipeline_assets.readers.totals.splits import split_rows
 from pipeline_assets.readers.totals.statement_rows import statement_rows
 from pipeline_assets.readers.totals.subtotals import LEAST_COLUMNS, MOST_ROWS
 from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL, NOTE, Table
 
-_INLINE_BYTES = 12
 _END_ROWS = 20
-_IN_EVERY_LABEL = b"aAuU"
-"""Each label that is ASCII has one of these letters."""
 
 
 def with_totals_set_aside(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str] = ()) -> pl.DataFrame:
@@ -56,22 +53,22 @@ def _marked(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.
     cells = cell_names(len(sheet.header))
     if not len(batch) or not cells:
         return batch
-    worded = [cell for cell in cells if _may_hold(batch[cell], _IN_EVERY_LABEL)]
-    has_gaps = sheet.form != "json" and _has_gaps(batch, cells, is_worded=bool(worded))
+    worded = [cell for cell in cells if may_hold_a_label(batch[cell])]
+    is_gappy = sheet.form != "json" and has_gaps(batch, cells, is_worded=bool(worded))
     ends = ([batch[cell][row] or "" for row in (0, -1)] for cell in cells)
     is_small = len(batch) <= MOST_ROWS and sheet.form != "json"
     may_be_grouped = is_small and any("" in own and kind_of(max(own)) in ("word", "date") for own in ends)
     if is_small and kind_of(batch[cells[0]][0] or "") == "date":  # A subtotal may have its label among the dates.
         may_be_grouped |= "word" in map(kind_of, batch[cells[0]].drop_nulls().unique())
-    if not (worded or has_gaps or may_be_grouped):
+    if not (worded or is_gappy or may_be_grouped):
         return batch
-    texts = pl.concat([pl.Series("", [""]), *(batch[cell].unique().alias("") for cell in worded)])
     exempt = set(map(header_key, not_totals))
-    labels = [text for text in texts.filter(texts.str.contains(ANY_LABEL)) if header_key(text) not in exempt]
-    has_header = sheet.form != "json" and texts.is_in(list(filter(None, sheet.header))).any()
+    names = set() if sheet.form == "json" else set(filter(None, sheet.header))
+    labels, has_header = labels_in([batch[cell] for cell in worded], names)
+    labels = [text for text in labels if header_key(text) not in exempt]
     first = [kind_of(batch[cell][0] or "") for cell in cells]
     is_report = is_small and "date" not in first and len(cells) > LEAST_COLUMNS
-    if not (labels or has_gaps or has_header or is_report or may_be_grouped):
+    if not (labels or is_gappy or has_header or is_report or may_be_grouped):
         return batch
     table = Table(batch, cells, labels, is_continued=sheet.form != GRID and batch["line"][0] > HEADER_SEARCH_ROWS + 1)
     problems = table.totals()
@@ -94,8 +91,8 @@ def _marked_by_arithmetic(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequenc
         return batch
     words = [cell for cell in cells if first[cell] in ("word", "")]
     problems = {} if batch["problem"].count() else statement_rows(batch, cells, words)
-    has_gaps = any(_is_patchy(batch[cell]) for cell in cells if first[cell] != "number")
-    if has_gaps or any(_may_mark_a_split(batch[cell]) for cell in words):
+    is_gappy = any(is_patchy(batch[cell]) for cell in cells if first[cell] != "number")
+    if is_gappy or any(may_mark_a_split(batch[cell]) for cell in words):
         problems = split_rows(batch, cells) | problems
     return _with_problems(batch, problems, words, not_totals)
 
@@ -120,34 +117,3 @@ def _with_problems(
     exempt = set(map(header_key, not_totals))
     rows = [row for row in problems if exempt.isdisjoint(header_key(batch[cell][row] or "") for cell in labels)]
     return batch.with_columns(batch["problem"].scatter(rows, [problems[row] for row in rows])) if rows else batch
-
-
-def _is_patchy(column: pl.Series) -> bool:
-    """Whether it is empty here and there."""
-    return (column.has_nulls() or (column == "").any()) and bool(column.max())
-
-
-def _may_mark_a_split(column: pl.Series) -> bool:
-    return _may_hold(column, b"lL") and column.str.contains(SPLIT_MARK).any()
-
-
-def _may_hold(column: pl.Series, letters: bytes) -> bool:
-    """One of these letters, or any that is not ASCII. A column of figures or codes costs next to nothing."""
-    texts = (bytes(text) for text in _bytes_of(column) if text.max(initial=0) >= ord("A"))
-    return any(not text.isascii() or any(letter in text for letter in letters) for text in texts)
-
-
-def _bytes_of(column: pl.Series) -> Iterator[np.ndarray]:
-    """In Arrow's layout, each text has 16 bytes: its length, and then itself if it is short. Longer ones lie apart."""
-    for chunk in column.get_chunks():
-        _, views, *long_texts = chunk.to_arrow(compat_level=pl.CompatLevel.newest()).buffers()
-        yield from (np.frombuffer(text, np.uint8) for text in long_texts)
-        words = np.frombuffer(views or b"", np.uint32).reshape(-1, 4)
-        yield (words[words[:, 0] <= _INLINE_BYTES] if long_texts else words).view(np.uint8)
-
-
-def _has_gaps(batch: pl.DataFrame, cells: Sequence[str], is_worded: bool) -> bool:
-    """Whether a row lacks its first label, as a bare total does; or may hold nothing but words, as a note does."""
-    first = next((cell for cell in cells if kind_of(batch[cell][0] or "") in ("word", "date")), None)
-    columns = (batch[cell] for cell in (first, cells[-1] if is_worded else None) if cell)
-    return any(column.has_nulls() or (column == "").any() for column in columns)

@@ -64,9 +64,11 @@ class _Rows:
 
     def special_in(self, block: range) -> dict[int, str]:
         """The turnover adds up the lines, and leads from the opening balance to the closing one."""
+        rows = {row: self.batch.row(row, named=True) for row in (*block[:4], *block[-4:])} if self.amounts else {}
+        arrangements = list(_arrangements(block))
         for cells in self.amounts:
-            edges = {row: self._figures(cells, row) for row in (*block[:4], *block[-4:])}
-            for places in _arrangements(block):
+            edges = {at: [figure for cell in cells if (figure := cents(row[cell]))] for at, row in rows.items()}
+            for places in arrangements:
                 opening, closing = sum(edges[places.opening]), sum(edges[places.closing])
                 turnovers = [figure for row in places.turnovers for figure in edges[row]]
                 if not 0 < len(turnovers) <= 2 or not _leads(opening, turnovers, closing):
@@ -105,17 +107,14 @@ class _Rows:
     def _ends(self, cell: str) -> list[int]:
         return [cents(self.columns[cell][at]) for at in (0, -1)]
 
-    def _figures(self, cells: Sequence[str], row: int) -> list[int]:
-        return [figure for cell in cells if (figure := cents(self.columns[cell][row]))]
-
     def _all_figures(self, cells: Sequence[str], rows: range) -> list[int]:
-        return [cents(text) for cell in cells for text in self.columns[cell][rows.start : rows.stop]]
+        return [cents(text) for cell in cells for text in self.columns[cell][rows.start : rows.stop].to_list()]
 
     def _are_labelled(self, special: list[int], lines: range) -> bool:
         """Whether, in some column, they have words that no line has, and the two balances differ in theirs."""
         return any(
             label[special[0]] != label[special[-1]]
-            and not label[lines.start : lines.stop].is_in([label[row] for row in special]).any()
+            and {label[row] for row in special}.isdisjoint(label[lines.start : lines.stop].to_list())
             for label in self.labels
         )
 
