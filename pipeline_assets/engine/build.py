@@ -27,6 +27,7 @@ from pipeline_assets.progress import Logger, Progress, no_op
 from pipeline_assets.storage.check_results import read_check_results, save_check_results
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.drafts import Draft, drafting
+from pipeline_assets.storage.facts import count_run, run_number
 from pipeline_assets.storage.history import (
     Ending,
     Restatement,
@@ -35,7 +36,7 @@ from pipeline_assets.storage.history import (
     save_restatements,
     save_run,
 )
-from pipeline_assets.storage.ledger import count_run, now, run_number
+from pipeline_assets.storage.ledger import now
 from pipeline_assets.storage.migrations import drop_format_1_tables, has_format_1_tables
 from pipeline_assets.storage.table_state import (
     BuildDetails,

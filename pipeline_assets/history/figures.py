@@ -21,8 +21,9 @@ from pipeline_assets.metrics.compiler import metric_series, series_sql
 from pipeline_assets.metrics.queries import Series
 from pipeline_assets.sql import quoted
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.facts import read_fact, save_fact
 from pipeline_assets.storage.history import Restatement, drop_figures, update_figures
-from pipeline_assets.storage.ledger import now, read_fact, save_fact
+from pipeline_assets.storage.ledger import now
 from pipeline_assets.storage.partition_state import UNDATED, read_partitions
 from pipeline_assets.storage.table_state import TableState, read_sources, read_states
 from pipeline_assets.wording import listed

@@ -19,7 +19,7 @@ from pipeline_assets.ingest.stored_names import StoredNames
 from pipeline_assets.readers.archives import folders_of, members, sha256_of_member
 from pipeline_assets.readers.limits import MAX_FILE_BYTES, TABLE_SUFFIXES, RefusedFile
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.ledger import arrivals_read
+from pipeline_assets.storage.facts import arrivals_read
 from pipeline_assets.storage.seen_files import Seen, is_as_seen, read_seen, sha256_of, signature_of
 from pipeline_assets.wording import listed
 

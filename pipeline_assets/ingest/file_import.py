@@ -26,8 +26,9 @@ from pipeline_assets.readers.headers import kind_of
 from pipeline_assets.readers.limits import MAX_FILE_BYTES, PERFECT_SCORE, RefusedFile
 from pipeline_assets.readers.sheets import ReadOptions, Sheet, cell_names
 from pipeline_assets.readers.totals.marking import with_totals_set_aside
+from pipeline_assets.readers.totals.preamble import labelled_figures
 from pipeline_assets.readers.values.choices import translated
-from pipeline_assets.storage.ledger import Source, StoredSheet, Version
+from pipeline_assets.storage.ledger import Source, Stated, StoredSheet, Version
 from pipeline_assets.wording import counted, listed
 
 _WORDS = r"^\D*\p{L}\D*$"
@@ -149,7 +150,7 @@ class FileImporter:
     def _store_sheet(
         self, sheet: Sheet, number: int, matcher: HeaderMatcher, matches: list[Match], version: Version
     ) -> None:
-        layout, width, match = matcher.layout, len(sheet.header), matches[0]
+        layout, width, match, rows_above = matcher.layout, len(sheet.header), matches[0], sheet.rows_above
         if merged := merged_amounts(sheet, matcher, match):
             version.warnings.append(
                 f"A merged cell of {listed(merged.values())} counts once, in its first row. "
@@ -167,6 +168,8 @@ class FileImporter:
         ]
         for stored in targets:
             stored.is_reshaped = bool(match.unpivoted or layout.fill_down) or len(sheet.header) > width
+        if len(targets) == 1 and not match.unpivoted:
+            targets[0].stated = self._stated(rows_above, match)
         if match.absent and match.unknown:
             version.warnings.append(
                 f"No record has the key {listed(match.absent)}. Other keys: {listed(targets[0].unknown_columns)}. "
@@ -179,6 +182,11 @@ class FileImporter:
             for part, stored in zip(slices, targets, strict=True)
         )
         write_parts(self.context, self.feed, batches, self.advance)
+
+    def _stated(self, rows_above: Sequence[tuple[int, Sequence[str]]], match: Match) -> list[Stated]:
+        over = {source.position: source.column for source in match.sources if source.constant is None}
+        figures = (figure for figure in labelled_figures(rows_above) if self.erased(figure.text) == figure.text)
+        return [Stated(line, kind, text, over.get(position)) for line, kind, text, position in figures]
 
     def _with_constants_erased(self, match: Match) -> Match:
         return replace(

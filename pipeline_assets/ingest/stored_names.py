@@ -8,7 +8,7 @@ from pipeline_assets.ingest.pii.mask_key import verified_key
 from pipeline_assets.ingest.pii.redaction import erased_values, names_in_paths
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.erasures import read_erasures
-from pipeline_assets.storage.ledger import scrubbed_people
+from pipeline_assets.storage.facts import scrubbed_people
 
 
 class StoredNames:

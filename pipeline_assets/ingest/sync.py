@@ -22,16 +22,8 @@ from pipeline_assets.ingest.pii.redaction import erased_values
 from pipeline_assets.progress import Progress
 from pipeline_assets.readers.limits import RefusedFile
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.ledger import (
-    Version,
-    delete_versions,
-    known_people,
-    raw_parts,
-    read_ledger,
-    run_number,
-    save_arrivals_read,
-    save_versions,
-)
+from pipeline_assets.storage.facts import run_number, save_arrivals_read
+from pipeline_assets.storage.ledger import Version, delete_versions, known_people, raw_parts, read_ledger, save_versions
 from pipeline_assets.storage.parquet_files import ParquetFolder
 from pipeline_assets.storage.seen_files import Seen, save_seen
 from pipeline_assets.threads import map_ahead

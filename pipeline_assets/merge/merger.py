@@ -37,7 +37,8 @@ from pipeline_assets.progress import Progress
 from pipeline_assets.sql import is_among, quoted
 from pipeline_assets.staging.tables import dispositions_table, news_table, unchanged_table
 from pipeline_assets.staging.typed_store import TypedStore
-from pipeline_assets.storage.ledger import Version, is_from_earlier_release
+from pipeline_assets.storage.facts import is_from_earlier_release
+from pipeline_assets.storage.ledger import Version
 from pipeline_assets.storage.staged_sheets import StagedSheet
 
 

@@ -23,8 +23,9 @@ class _Period(NamedTuple):
 
 def hold_against_ends(sums: Sums) -> None:
     lines, findings, sentences = sums.lines, sums.findings, []
-    movements = list(_movements(sums)) if len(lines.ends) > 1 else []
-    for period in _periods(sums) if movements else ():
+    periods = [*_periods(sums), *_stated_periods(sums)]
+    movements = list(_movements(sums)) if periods else []
+    for period in periods if movements else ():
         tried = [
             (abs(opening + addends.total(scope) - closing), opening, closing, addends, scope)
             for opening, closing in product(_balances(sums, period.opening), _balances(sums, period.closing))
@@ -32,7 +33,7 @@ def hold_against_ends(sums: Sums) -> None:
             for addends in movements
         ]
         off, opening, closing, addends, scope = min(tried, key=lambda one: one[0])
-        where = lines.place(period.closing.at)
+        where = lines.place(period.closing.at, period.closing.line_above)
         if sums.note_unread(addends, scope, closing - opening, f"the closing balance on {where}"):
             continue
         if not off:
@@ -63,6 +64,18 @@ def _periods(sums: Sums) -> Iterator[_Period]:
                 scopes: list[Scope] = [between, sheet] if len(own) == 2 else [between]
                 scopes = [_of_its_account(sums, scope, second) for scope in scopes if sums.has_lines(scope)]
                 yield from [_Period(first, second, scopes)] if scopes else []
+
+
+def _stated_periods(sums: Sums) -> Iterator[_Period]:
+    """With either balance above the header, if the sheet has just one of each."""
+    for sheet, stated in groupby(sums.lines.stated, lambda claim: sums.sheet_of(claim.at)):
+        among_lines, above = [end for end in sums.lines.ends if end.at in sheet], list(stated)
+        openings, closings = (
+            [end for end in among_lines if end.kind is kind] or [end for end in above if end.kind is kind]
+            for kind in (ClaimKind.OPENING, ClaimKind.CLOSING)
+        )
+        if len(openings) == len(closings) == 1 and len(among_lines) < 2 and sums.has_lines(sheet):
+            yield _Period(openings[0], closings[0], [sheet])
 
 
 def _without_carries(sums: Sums, ends: list[Claim]) -> list[Claim]:

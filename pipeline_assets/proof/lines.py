@@ -44,6 +44,8 @@ class Claim:
     """By column. There are two where no line shows which mark is the decimal one."""
     places: int
     """The decimals that its figures are written with."""
+    line_above: int | None = None
+    """Its line, if it stands above the header. It is then `at` the first row of its sheet."""
 
 
 @dataclass(frozen=True)
@@ -82,10 +84,10 @@ class Lines:
         self.form = sheets[0].stored.form
         self.rows = rows.with_row_index("at").with_columns(table=pl.col("sheet") * int(self.form != PDF))
 
-    def place(self, at: int) -> str:
+    def place(self, at: int, line_above: int | None = None) -> str:
         sheet = self.sheets[self.rows["sheet"][at]].stored
         within = f" of {'page' if self.form == PDF else 'sheet'} {sheet.name}" * (len(self.sheets) > 1)
-        return f"line {self.rows['line'][at]}{within}"
+        return f"line {line_above or self.rows['line'][at]}{within}"
 
     def is_count(self, column: str) -> bool:
         """A count is never rounded, so its total must be exact."""
@@ -99,6 +101,21 @@ class Lines:
         found = self.rows.filter(pl.col("problem").str.starts_with(TOTALS_ROW))
         by_sheet = found.partition_by("sheet", as_dict=True).items()
         return sorted((c for (sheet,), rows in by_sheet for c in self._claims(sheet, rows)), key=lambda c: c.at)
+
+    @cached_property
+    def stated(self) -> list[Claim]:
+        """The claims above the headers. Only a total that stands over a summed column has its figures by that name."""
+        claims, summed = [], {column.name for column in self.feed.summed}
+        for number, sheet in enumerate(self.sheets):
+            given, at = sheet.source_format, self.rows["sheet"].search_sorted(number)
+            is_marked = sheet.shows_its_mark and sheet.stored.is_delimited
+            marks = dict.fromkeys([given.decimal, *([] if is_marked else ".,")])
+            for line, kind, text, column in sheet.stored.stated:
+                read = (parse_numbers(pl.Series([text]), m, is_exact=True, negative=given.negative) for m in marks)
+                if figures := [figure for one in read for figure in as_units(one["value"]).drop_nulls()]:
+                    name = column if column in summed and kind == ClaimKind.TOTAL else ""
+                    claims.append(Claim(at, ClaimKind(kind), {name: figures}, _places(sheet, [text]), line))
+        return claims
 
     @cached_property
     def ends(self) -> list[Claim]:

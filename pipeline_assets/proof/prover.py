@@ -15,7 +15,8 @@ from pipeline_assets.sql import literal
 from pipeline_assets.staging.fixes.state import FeedFixes
 from pipeline_assets.staging.format_inference import SIDE_ANSWERS, FormatInference
 from pipeline_assets.staging.typed_store import TypedStore
-from pipeline_assets.storage.ledger import Proof, Version, is_from_earlier_release
+from pipeline_assets.storage.facts import is_from_earlier_release
+from pipeline_assets.storage.ledger import Proof, Version
 from pipeline_assets.storage.staged_sheets import StagedSheet
 from pipeline_assets.wording import shell_argument
 
@@ -46,7 +47,7 @@ class Prover:
 
     def _prove(self, version: Version, formats: FormatInference) -> Question | None:
         expected, form = self._expected(version), version.sheets[0].form if version.sheets else ""
-        has_totals = any(sheet.set_aside for sheet in version.sheets)
+        has_totals = any(sheet.set_aside or sheet.stated for sheet in version.sheets)
         has_claims = expected or self.feed.balance or has_totals or form == PDF
         if not (has_claims if version.records else has_totals and form == STATEMENT):
             version.proof = version.proof_detail = version.proved_with = None

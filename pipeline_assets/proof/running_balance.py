@@ -50,8 +50,9 @@ def hold_against_balance(lines: Lines, findings: Findings, by_balance: bool) -> 
             stretches += stretch_of(of_page, rows, lines.sheets[page].stored.sheet_id, account)
     if holding:
         ends = f" from {shown(chain.opening or 0)} to {shown(chain.closing or 0)}" * (len(accounts) == 1)
+        ends_given = [*lines.ends, *(c for c in lines.stated if c.kind in (ClaimKind.OPENING, ClaimKind.CLOSING))]
         limit = " That can't show a line that is missing at either end, or a wrong amount on the first."
-        findings.holding.append(f"Its balance runs unbroken{ends}." + limit * (len(lines.ends) < 2))
+        findings.holding.append(f"Its balance runs unbroken{ends}." + limit * (len(ends_given) < 2))
     return stretches
 
 

@@ -12,6 +12,7 @@ from pipeline_assets.proof.figures import from_decimal, shown
 from pipeline_assets.proof.findings import MOST_TOLD, Findings
 from pipeline_assets.proof.lines import Lines
 from pipeline_assets.proof.running_balance import Stretch, hold_against_balance
+from pipeline_assets.proof.stated import hold_against_stated_totals
 from pipeline_assets.proof.statements import hold_against_statements
 from pipeline_assets.proof.sums import Sums
 from pipeline_assets.proof.totals import Totals
@@ -39,6 +40,7 @@ def verdict_on(lines: Lines, expected: Mapping[str, Decimal], by_balance: bool =
         stretches = hold_against_balance(lines, findings, by_balance) if lines.feed.balance else []
         hold_against_ends(sums := Sums(lines, findings))
         Totals(sums).hold()
+        hold_against_stated_totals(sums)
     failing_before = len(findings.failing)
     for name, figure in expected.items():
         if name == ROWS:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.staging.tables import dispositions_in_force, err_sql, live_records
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.ledger import read_fact, rows_read, save_fact
+from pipeline_assets.storage.facts import read_fact, save_fact
+from pipeline_assets.storage.ledger import rows_read
 from pipeline_assets.storage.partition_state import row_count
 from pipeline_assets.storage.staged_sheets import sheets_of
 

@@ -42,7 +42,7 @@ def read_delimited(path: Path, score: HeaderScore | None, options: ReadOptions) 
         _batches(chain([body], blocks), lines_above + 1, shape),
         shape.delimiter,
         has_header=header.start < header.end,
-        rows_above=sum(any(cells) for _, cells in rows[: header.start]),
+        rows_above=[(index + 1, cells) for index, cells in rows[: header.start] if any(cells)],
     )
 
 

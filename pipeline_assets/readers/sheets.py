@@ -79,8 +79,8 @@ class Sheet:
     """The sheet's name in its workbook. The `name` of a block on it adds the block's title."""
     has_header: bool = True
     """Without one, the columns are called `column 1`, `column 2` and so on."""
-    rows_above: int = 0
-    """How many filled rows come before the header."""
+    rows_above: Sequence[tuple[int, Sequence[str]]] = ()
+    """The filled rows before the header, each with its line."""
     is_hidden: bool = False
     """A hidden sheet has no header and no batches."""
     merged_numbers: Mapping[int, list[int]] = field(default_factory=dict)

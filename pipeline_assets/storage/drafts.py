@@ -17,8 +17,8 @@ from pipeline_assets.progress import Logger
 from pipeline_assets.sql import literal, quoted
 from pipeline_assets.storage.connection import OFFLINE, Warehouse
 from pipeline_assets.storage.erasures import restore_erasures
+from pipeline_assets.storage.facts import read_fact, save_fact
 from pipeline_assets.storage.kept import save_kept
-from pipeline_assets.storage.ledger import read_fact, save_fact
 from pipeline_assets.storage.locking import has_readers, once_free, write_lock
 from pipeline_assets.storage.migrations import FORMAT, create_schema, define_macros, migrate
 from pipeline_assets.storage.parquet_files import define_folder, referenced_files

@@ -11,7 +11,7 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import UsageError
 from pipeline_assets.home import read_source, write_text
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.ledger import read_fact, save_fact
+from pipeline_assets.storage.facts import read_fact, save_fact
 
 _SALT = "erasure salt"
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from pipeline_assets.sql import is_among, literal, quoted
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.ledger import VERSION_LABEL, now, run_number
+from pipeline_assets.storage.facts import run_number
+from pipeline_assets.storage.ledger import VERSION_LABEL, now
 
 _FLOAT_NOISE = 1e-11
 """The order in which floats are summed changes their last digits, which is no restatement."""

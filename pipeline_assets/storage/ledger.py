@@ -13,7 +13,6 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.readers.limits import UNKNOWN_ENCODING
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.storage.connection import Row, Warehouse
-from pipeline_assets.storage.kept import KeptTable
 
 Status = Literal["loaded", "held", "waiting", "refused", "duplicate", "forgotten", "discarded"]
 
@@ -77,6 +76,17 @@ class Part(NamedTuple):
     checksum: str
 
 
+class Stated(NamedTuple):
+    """A total or a balance above a sheet's header."""
+
+    line: int
+    kind: str
+    """A `ClaimKind`."""
+    text: str
+    column: str | None
+    """The one that it stands over."""
+
+
 @dataclass
 class StoredSheet:
     sheet_id: int
@@ -93,6 +103,7 @@ class StoredSheet:
     """How many of its rows are no records, such as totals. They are stored too, and are not among `records`."""
     is_reshaped: bool = False
     """A layout has joined, filled or unpivoted its cells, so they are not those of its source text."""
+    stated: list[Stated] = field(default_factory=list)
 
     @property
     def is_delimited(self) -> bool:
@@ -174,6 +185,7 @@ def read_ledger(warehouse: Warehouse, feed: Feed, source_file: str | None = None
         select * exclude (feed, position) replace (to_json(sources) as sources) from ledger.sheets
         where file_id in (select id from ledger.files where {scope}) order by position"""):
         row |= {"sources": list(_sources(row["sources"])), "parts": [Part(**part) for part in row["parts"]]}
+        row["stated"] = [Stated(**figure) for figure in row["stated"] or ()]
         versions[row.pop("file_id")].sheets.append(StoredSheet(**row))
     return list(versions.values())
 
@@ -190,7 +202,7 @@ def save_versions(warehouse: Warehouse, feed: Feed, versions: Iterable[Version])
     for version in versions:
         files.append({"feed": feed.suffix} | {name: value for name, value in vars(version).items() if name != "sheets"})
         for position, sheet in enumerate(version.sheets):
-            structs = {"sources": [s._asdict() for s in sheet.sources], "parts": [p._asdict() for p in sheet.parts]}
+            structs = {name: [one._asdict() for one in vars(sheet)[name]] for name in ("sources", "parts", "stated")}
             sheets.append({"feed": feed.suffix, "file_id": version.id, "position": position} | vars(sheet) | structs)
     delete_versions(warehouse, [file["id"] for file in files])
     warehouse.insert("ledger.files", files)
@@ -259,54 +271,3 @@ def file_remarks(warehouse: Warehouse) -> list[str]:
         where status = 'loaded'
         qualify version = max(version) over (partition by source_file) and message <> ''
         order by modified_ns desc, source_file""")
-
-
-_SCRUBBED_OF = "people scrubbed of"
-_UPGRADED = "first run in format 3"
-_FACTS = KeptTable[tuple[str]]("ledger.facts", "name", ("value",), lambda row: (row[0],))
-
-
-def read_fact(warehouse: Warehouse, name: str) -> str | None:
-    return next((value for (value,) in _FACTS.read(warehouse, name)), None)
-
-
-def save_fact(warehouse: Warehouse, name: str, value: object) -> None:
-    _FACTS.write(warehouse, name, [(str(value),)])
-
-
-def scrubbed_people(warehouse: Warehouse) -> set[str]:
-    """Those whose names are out of all that is stored. Each is a hash of a mask, which can then be erased."""
-    return set(json.loads(read_fact(warehouse, _SCRUBBED_OF) or "[]"))
-
-
-def save_scrubbed_people(warehouse: Warehouse, people: Iterable[str]) -> None:
-    save_fact(warehouse, _SCRUBBED_OF, json.dumps(sorted(people)))
-
-
-def arrivals_read(warehouse: Warehouse, feed: Feed) -> set[str]:
-    """The arrivals whose superseded version is in the ledger. A kill can leave it in the folder as well."""
-    return set((read_fact(warehouse, f"arrivals read of {feed.suffix}") or "").split())
-
-
-def save_arrivals_read(warehouse: Warehouse, feed: Feed, ids: set[str]) -> None:
-    if ids != arrivals_read(warehouse, feed):
-        save_fact(warehouse, f"arrivals read of {feed.suffix}", " ".join(sorted(ids)))
-
-
-def run_number(warehouse: Warehouse) -> int:
-    """In a draft, that of the run under way."""
-    return int(read_fact(warehouse, "run") or 0)
-
-
-def count_run(warehouse: Warehouse) -> None:
-    """Gives the run that starts in this draft its number."""
-    save_fact(warehouse, "run", run_number(warehouse) + 1)
-
-
-def is_from_earlier_release(warehouse: Warehouse, version: Version) -> bool:
-    """Whether it has counted since before format 3, whose rules it was never held to."""
-    return version.counted_in is not None and version.counted_in < int(read_fact(warehouse, _UPGRADED) or 0)
-
-
-def note_upgrade(warehouse: Warehouse) -> None:
-    save_fact(warehouse, _UPGRADED, run_number(warehouse) + 1)

@@ -10,8 +10,9 @@ from pipeline_assets.declarations.columns import Person
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.sql import literal
 from pipeline_assets.storage.connection import Row, Warehouse
+from pipeline_assets.storage.facts import note_upgrade, save_fact
 from pipeline_assets.storage.kept import save_kept
-from pipeline_assets.storage.ledger import RAW_FILES, note_upgrade, save_fact
+from pipeline_assets.storage.ledger import RAW_FILES
 from pipeline_assets.storage.seen_files import sha256_of
 
 FORMAT = 3

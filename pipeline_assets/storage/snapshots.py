@@ -13,7 +13,7 @@ from pipeline_assets.errors import PipelineError
 from pipeline_assets.progress import Logger
 from pipeline_assets.sql import literal, quoted
 from pipeline_assets.storage.connection import OFFLINE, Warehouse
-from pipeline_assets.storage.ledger import read_fact
+from pipeline_assets.storage.facts import read_fact
 from pipeline_assets.storage.locking import once_free
 from pipeline_assets.storage.migrations import FORMAT, create_schema
 

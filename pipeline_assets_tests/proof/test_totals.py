@@ -188,3 +188,37 @@ def test_saving_it_again_closes_the_question_unless_that_is_another_period(site)
         "shop/sales", *(("c.csv", HEADER + lines(5, 7, 9, day=day) + total(n)) for day, n in [(21, 99), (22, 21)])
     )
     assert site.rows("select version from raw_files where status = 'held'") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "proof", "detail"),
+    [
+        ("Total,,,60.00\n", "", "proved", "its total on line 1: amount 60.00"),
+        ("Sales\n\nTotal,,,67.00\n", "", "contradicted", "its total on line 3 says 67.00"),
+        ("Total sales: 60.00\n", "", "proved", "amount 60.00"),
+        ("Total sales: 67.00\nTotal,12\n", "", "unproved", "no total"),
+        ("Total,,,3\n", "", "unproved", "no total"),
+        ("Opening balance,100.00,EUR\nClosing balance,2025-03-31,160.00\n", "", "proved", "closing one of 160.00"),
+        ("Closing balance:,165.00,Opening balance:,100.00\n", "", "contradicted", "on line 1 says 165.00"),
+        ("Opening balance,100.00\n", total(165, "Closing balance"), "contradicted", "on line 6 says 165.00"),
+        ("Closing balance,165.00\n", "", "unproved", "no total"),
+    ],
+)
+def test_claims_above_the_header(site, above, below, proof, detail):
+    site.declare(SALES.format(""))
+    site.load("shop/sales", ("a.csv", above + HEADER + lines(10, 20, 30) + below))
+    [found] = site.rows("select proof, proof_detail from raw_files")
+    assert found[0] == proof and detail in found[1]
+    assert site.value("select sum(amount) from stg_sales") == (None if proof == "contradicted" else 60)
+
+
+def test_a_workbook_s_total_above_its_header(site):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        sheet = book.add_worksheet()
+        rows = [["Total", "", "", 1234.5], [], HEADER.strip().split(","), ["2025-03-13", "Rye", 2, 900.25]]
+        for at, row in enumerate(rows):
+            sheet.write_row(at, 0, row)
+    site.declare(SALES.format(""))
+    site.load("shop/sales", ("a.xlsx", content.getvalue()))
+    assert "its total on line 1 says 1,234.50" in site.value("select proof_detail from raw_files")

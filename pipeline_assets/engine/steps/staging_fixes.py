@@ -8,7 +8,8 @@ from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.staging.fixes.state import FeedFixes, FixState
 from pipeline_assets.staging.format_inference import FormatInference
 from pipeline_assets.storage.check_results import CheckResult, CheckSpec, Level
-from pipeline_assets.storage.ledger import StoredSheet, Version, read_fact, save_fact
+from pipeline_assets.storage.facts import read_fact, save_fact
+from pipeline_assets.storage.ledger import StoredSheet, Version
 from pipeline_assets.storage.staged_sheets import StagedSheet
 
 FIXES_APPLY = CheckSpec("fixes_apply", "No fix has lapsed because the source changed its row.", Level.WARNING)

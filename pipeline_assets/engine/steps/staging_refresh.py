@@ -35,7 +35,8 @@ from pipeline_assets.staging.tables import delete_exceptions, dispositions_in_fo
 from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.staging.validation import staging_fingerprint
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.ledger import StoredSheet, Version, read_ledger, run_number, save_versions
+from pipeline_assets.storage.facts import run_number
+from pipeline_assets.storage.ledger import StoredSheet, Version, read_ledger, save_versions
 from pipeline_assets.storage.parquet_files import ParquetFolder
 from pipeline_assets.storage.partition_state import UNDATED, PartitionState, read_partitions, save_partitions
 from pipeline_assets.storage.staged_sheets import StagedSheet, read_staged_sheets, save_staged_sheets

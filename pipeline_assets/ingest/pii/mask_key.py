@@ -10,7 +10,7 @@ from pipeline_assets.errors import UsageError
 from pipeline_assets.home import Home, replacing
 from pipeline_assets.names import name_key
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.ledger import read_fact, save_fact
+from pipeline_assets.storage.facts import read_fact, save_fact
 
 KEY_CHECK = "mask key check"
 

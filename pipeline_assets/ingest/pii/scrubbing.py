@@ -25,17 +25,9 @@ from pipeline_assets.readers.archives import members
 from pipeline_assets.readers.files import read_sheets
 from pipeline_assets.readers.limits import RefusedFile
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.facts import save_scrubbed_people, scrubbed_people
 from pipeline_assets.storage.history import edit_causes
-from pipeline_assets.storage.ledger import (
-    Source,
-    StoredSheet,
-    Version,
-    known_people,
-    read_ledger,
-    save_scrubbed_people,
-    save_versions,
-    scrubbed_people,
-)
+from pipeline_assets.storage.ledger import Source, StoredSheet, Version, known_people, read_ledger, save_versions
 from pipeline_assets.storage.parquet_files import DamagedFile
 from pipeline_assets.storage.seen_files import read_seen, save_seen
 

@@ -83,6 +83,7 @@ def _blocks(top: Sequence[Sequence[str]], header: Header) -> list[range]:
 
 def _table(grid: Grid, rows: range, columns: range, header: Header, name: str, tab: str) -> Sheet:
     body = rows[header.end :]
+    above = as_texts([row[columns.start : columns.stop] for row in grid.rows[rows.start : rows.start + header.start]])
     merged_numbers: dict[int, list[int]] = {}
     for (row, left), (bottom, _) in grid.merges:
         if row in body and row < bottom and left in columns and type(grid.rows[row][left]) in NUMBERS:
@@ -94,9 +95,7 @@ def _table(grid: Grid, rows: range, columns: range, header: Header, name: str, t
         name,
         tab,
         has_header=header.start < header.end,
-        rows_above=sum(
-            any(row[columns.start : columns.stop]) for row in grid.rows[rows.start : rows.start + header.start]
-        ),
+        rows_above=[(at + 1, cells) for at, cells in enumerate(above, rows.start) if any(cells)],
         merged_numbers=merged_numbers,
     )
 

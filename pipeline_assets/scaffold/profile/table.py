@@ -55,8 +55,8 @@ class Table:
             return
         if not self.sheet.has_header and self.rows:
             yield f"{self.place} has no header, so its columns are numbered."
-        if above := self.sheet.rows_above:
-            yield f"{self.place} has {counted(above, 'row')} above its table, not read."
+        if above := len(self.sheet.rows_above):
+            yield f"{self.place} has {counted(above, 'row')} above its table, not read as records."
         if self.records.height < self.rows:
             yield f"Only the first {self.records.height:,} rows of {self.place} were looked at."
         yield from (f"{self.place}: {warning}" for warning in self.sheet.warnings)
