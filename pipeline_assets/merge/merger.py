@@ -19,11 +19,11 @@ from pipeline_assets.merge.files import File, files_in_order
 from pipeline_assets.merge.fixed_rows import end_dropped, tells_equal_rows_apart
 from pipeline_assets.merge.likeness import Likeness
 from pipeline_assets.merge.overlaps.neighbours import Neighbours
-from pipeline_assets.merge.overlaps.pair import OverlapPair
 from pipeline_assets.merge.overlaps.rules import OverlapRules
 from pipeline_assets.merge.questions import Decisions, Held
 from pipeline_assets.merge.repeated_sheets import REPEATED_SHEET, may_repeat_a_sheet, settle_repeated_sheets
 from pipeline_assets.merge.senders import Senders
+from pipeline_assets.merge.versions.lineage import lineage_of
 from pipeline_assets.merge.versions.pair import VersionPair
 from pipeline_assets.merge.versions.rules import VersionRules
 from pipeline_assets.merge.within_file import (
@@ -181,8 +181,9 @@ class Merger:
         file.is_being_merged = False
 
     def _merge(self, file: File, earlier: list[File], decisions: Decisions) -> None:
-        pair, action = VersionPair(self.comparison, file, earlier), Action.FIRST
-        if pair.base:
+        action, compared = Action.FIRST, []
+        if lineage := lineage_of(self.feed, file, earlier):
+            pair = VersionPair(self.comparison, file, lineage)
             action, endings = VersionRules(pair, decisions, partial(self._is_referred_to, file)).verdict()
             self.senders.guard_endings(file, decisions, endings)
             revivals = self.dispositions.revivals
@@ -194,17 +195,14 @@ class Merger:
             )
             if self.dispositions.revivals > revivals:
                 self.neighbours.invalidate()
+            if action != Action.PERIOD:
+                compared = [*pair.base, *(f for f in pair.companions if self.feed.key or f in pair.amending)]
         _mark(file, action)
         if self.feed.withdraws == "all":
             self._note_news(file, action)
             return
-        compared = (
-            []
-            if action == Action.PERIOD
-            else [*pair.base, *(f for f in pair.companions if self.feed.key or f in pair.amending)]
-        )
         for other in self.neighbours.of(file, compared):
-            overlap = OverlapRules(OverlapPair(self.comparison, file, other), decisions, self.by_id, self.merged)
+            overlap = OverlapRules(self.comparison, file, other, decisions, self.by_id, self.merged)
             if file.is_in_force and (overlapping := overlap.endings()):
                 self.senders.guard_endings(file, decisions, overlapping)
                 self.dispositions.record(overlapping, file.sheet_ids[0])

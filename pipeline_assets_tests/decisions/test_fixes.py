@@ -55,6 +55,7 @@ def test_it_rebuilds_its_own_day_is_named_as_the_cause_and_can_be_undone(site):
 
 
 @pytest.mark.parametrize("feed", [KEYLESS, KEYED], ids=["keyless", "keyed"])
+@pytest.mark.long
 def test_it_follows_its_row_however_that_is_written_until_the_source_changes_the_cell(site, feed):
     shop(site, TEA + RYE + EGG, feed)
     fix(site, 3, amount="40")
@@ -76,6 +77,7 @@ def test_with_a_key_it_outlasts_a_change_of_another_cell(site):
 
 @pytest.mark.parametrize("values", [{"amount": "40"}, {}], ids=["changed", "dropped"])
 @pytest.mark.parametrize(("answer", "rest"), [("merge", 8), ("add", 12)])
+@pytest.mark.long
 def test_an_equal_row_of_another_file_has_it_only_if_the_two_are_one_record(site, values, answer, rest):
     shop(site, TEA + RYE)
     fix(site, 3, **values)
@@ -100,6 +102,7 @@ def test_one_that_lapsed_does_not_move_to_another_till_s_equal_row(site):
 
 
 @pytest.mark.parametrize(("values", "total"), [({"amount": "7"}, (4, 19)), ({}, (3, 12))])
+@pytest.mark.long
 def test_of_two_equal_rows_it_has_one_also_in_a_new_warehouse_and_lapses_if_one_goes(site, values, total):
     shop(site, TEA + TEA + RYE + EGG)
     fix(site, 2, **values)
@@ -148,6 +151,7 @@ def test_what_would_be_rejected_or_misread_is_refused_at_once(site):
 @pytest.mark.parametrize(
     ("rows", "command"), [("2025-03-02,bun,300\n", "amount=3"), ("2025-03-02,bun,3\n" * 2, "--drop")]
 )
+@pytest.mark.long
 def test_the_command_that_ends_a_contradiction_settles_it_and_no_fix_unproves_a_file(site, rows, command):
     shop(site, TEA + rows + RYE + "Total,,9\n")
     [question] = site.books.questions()
@@ -185,6 +189,7 @@ def test_a_value_is_in_the_staged_unit_and_may_name_another_record(site):
     ]
 
 
+@pytest.mark.long
 def test_no_masked_name_is_stored_whenever_it_becomes_known(site):
     site.drop("wind/turbines/t.csv", REGISTER)
     site.load("wind/component-changes", ("a.csv", CHANGES + "T1,2024-01-05,blade,LM 40,LM 54,Zelda Quorn\n"))
@@ -227,6 +232,7 @@ def test_it_follows_a_banks_line_that_a_later_download_rewords(site):
     assert (site.rows(TOTAL), states(site)) == ([(3, 17)], [(4, "applied")])
 
 
+@pytest.mark.long
 def test_a_new_warehouse_leaves_out_what_was_erased_or_forgotten(site):
     shop(site, TEA + TYPO)
     load(site, ("b.csv", RYE), ("c.csv", EGG))
@@ -242,6 +248,7 @@ def test_a_new_warehouse_leaves_out_what_was_erased_or_forgotten(site):
     assert site.rows(TOTAL) == [(3, 26)]
 
 
+@pytest.mark.long
 def test_a_new_warehouse_leaves_out_a_forgotten_file_that_has_moved(site):
     shop(site, TEA)
     load(site, ("b.csv", RYE))

@@ -60,6 +60,7 @@ def contents(path):
     return path.read_bytes().decode("latin-1")
 
 
+@pytest.mark.long
 def test_no_planted_name_reaches_any_surface(site):
     site.business = "wind"
     site.drop("wind/turbines/t.csv", REGISTER)
@@ -94,6 +95,7 @@ def test_a_turbine_with_a_name_is_matched_when_the_register_comes(site):
     assert site.value("select turbine_id from stg_maintenance") == "OLD FAITHFUL"
 
 
+@pytest.mark.long
 def test_a_lost_or_changed_key_stops_the_run_until_it_is_restored_or_replaced(site, monkeypatch):
     site.drop("wind/turbines/t.csv", REGISTER)
     site.load(

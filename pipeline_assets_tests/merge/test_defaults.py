@@ -135,6 +135,7 @@ def test_a_damaged_database_says_the_way_back(site):
         site.books.run()
 
 
+@pytest.mark.long
 def test_a_name_in_a_file_s_name_is_masked_whenever_it_becomes_known(site):
     folder = "wind/component-changes"
     site.drop("wind/turbines/t.csv", REGISTER)

@@ -20,6 +20,7 @@ def shop(site):
 
 
 @pytest.mark.parametrize("name", ["march-corrected.csv", "later.csv"])
+@pytest.mark.long
 def test_it_is_withdrawn_until_that_file_is_forgotten(site, name):
     site.load("shop/orders", ("march.csv", ALL), (name, CANCELLED))
     assert site.value(TOTAL) == 58

@@ -55,6 +55,7 @@ FEEDS = {
 
 
 @pytest.mark.parametrize("folder", FEEDS)
+@pytest.mark.long
 def test_daily_files_with_the_usual_corrections_raise_no_question(site, folder):
     (suffix, header, rows_of, figure), chance = FEEDS[folder], Random(1)
     books, corrections, mistakes = {}, {}, ["saved again", "corrected", "patch", "deleted", "added", "typo"]

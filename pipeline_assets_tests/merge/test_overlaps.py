@@ -14,9 +14,8 @@ def sales(days, amount=10):
     return "date,item,amount\n" + "".join(f"2025-03-{day:02},item {day},{amount}\n" for day in days)
 
 
-@pytest.mark.parametrize(
-    "seed", [108, *(pytest.param(seed, marks=pytest.mark.long) for seed in [*range(10), 18, 78, 103, 109, 116, 158])]
-)
+@pytest.mark.long
+@pytest.mark.parametrize("seed", [*range(10), 18, 78, 103, 108, 109, 116, 158])
 def test_the_tables_equal_the_owner_s_true_books(tmp_path, seed):
     questions = Owner(tmp_path, seed).live(days=3 if seed < 10 else 5)
     assert questions["rename"] + questions["copy"] + questions["mistype"] == 0
@@ -32,6 +31,7 @@ def test_a_key_and_a_same_that_point_at_different_records_ask(site):
     assert len(site.rows(WEIGHTS)) == 3 and "The key may be wrong" in site.messages("no_open_questions")[0]
 
 
+@pytest.mark.long
 def test_a_record_returns_when_the_file_that_replaced_it_drops_it(site):
     site.load("mill/mill1", ("a.csv", MILL + deliveries([1, 2])), ("b.csv", MILL + deliveries(range(1, 6), kg=5)))
     site.load(
@@ -98,6 +98,7 @@ def test_two_tills_are_asked_about_once_however_often_they_are_saved(site):
 
 
 @pytest.mark.parametrize("answer", ["replace", "merge", "older"])
+@pytest.mark.long
 def test_an_answer_holds_where_the_files_come_in_the_other_order(site, tmp_path, answer):
     files = [("a.csv", sales([1, 2, 3, 4])), ("b.csv", sales([3, 4, 5]).replace("item 3,10", "item 3,12"))]
     site.declare(SALES.format(""))

@@ -32,6 +32,7 @@ def test_a_higher_corrected_number_wins_whichever_comes_first(site):
     ("kept", "is_plain"),
     [(range(1, 20), True), ([1, *range(3, 21)], True), (range(2, 21), False), ([1, *range(4, 21)], False)],
 )
+@pytest.mark.long
 def test_one_deleted_row_is_plain_unless_the_file_starts_later(site, kept, is_plain):
     staged = mill(site, ("a.csv", deliveries(range(1, 21))), ("a.csv", deliveries(kept)))
     assert ([row[1] for row in staged], bool(site.held())) == (
@@ -60,6 +61,7 @@ def test_a_re_export_that_inserts_a_row_and_renumbers_is_plain(site):
 
 
 @pytest.mark.parametrize("spoilt", [delivery(2, kg="x"), "2,Farmer 2,1000,15,A,5000,2025-03-01,07:02,one too many\n"])
+@pytest.mark.long
 def test_a_rejected_row_protects_its_record_until_it_is_deleted(site, spoilt):
     staged = mill(site, ("a.csv", deliveries([1, 2, 3, 4])), ("a.csv", delivery(1) + spoilt + deliveries([3, 4])))
     assert [row[1] for row in staged] == [1, 2, 3, 4]
@@ -95,6 +97,7 @@ def test_a_correction_belongs_to_the_saving_whose_days_it_shares(site):
 
 @pytest.mark.parametrize("width", [3, 10])
 @pytest.mark.parametrize("withdraws", ["by file", "by period"])
+@pytest.mark.long
 def test_a_correction_of_a_moving_window_leaves_the_days_before_it(site, withdraws, width):
     def window(first, amount=1):
         rows = (f"2025-03-{day:02},item {day},{amount if day == 3 else 1}\n" for day in range(first, first + width))

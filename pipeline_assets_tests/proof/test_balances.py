@@ -59,6 +59,7 @@ def test_by_balance_leaves_out_what_moves_no_balance(site, key):
 
 @pytest.mark.parametrize("order", list(permutations([MARCH[:2], MARCH[1:5], MARCH[2:][::-1]])))
 @pytest.mark.parametrize("options", ["", 'withdraws="by period",'])
+@pytest.mark.long
 def test_overlapping_downloads_count_once_in_any_order(site, order, options):
     load(site, *order, options=options)
     assert (site.rows(TOTAL), site.held(), site.messages("balance_continues")) == ([(6, 85)], [], [])

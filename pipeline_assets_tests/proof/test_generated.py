@@ -9,6 +9,7 @@ from pipeline_assets_tests.proof.papers import HARMS, Paper
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("PROOF_SEEDS", 10))))
+@pytest.mark.long
 def test_a_whole_file_counts_and_harm_is_caught(site, seed):
     paper = Paper(seed)
     Books.new(site.root, "shop", [site.write("paper.csv", paper.text())])

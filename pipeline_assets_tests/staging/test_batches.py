@@ -11,6 +11,7 @@ from pipeline_assets_tests.site import REGISTER, SCADA
 
 
 @pytest.mark.parametrize("sizes", [[6, 6], [5, 0, 1, 13], [20], [1] * 7])
+@pytest.mark.long
 def test_batches_are_full_and_keep_every_record_in_order(site, monkeypatch, sizes):
     monkeypatch.setattr(raw_batches, "ROW_GROUP", 1)
     monkeypatch.setattr(raw_batches, "FULL_FILE", 6)

@@ -1,5 +1,7 @@
 """Records hold a number in place of the turbine that they name. None of that may show."""
 
+import pytest
+
 from pipeline_assets.staging import raw_batches
 from pipeline_assets_tests.site import REGISTER, SCADA, hourly
 
@@ -28,6 +30,7 @@ business = Business(
 """
 
 
+@pytest.mark.long
 def test_readings_follow_every_change_of_the_register(site):
     site.drop("wind/turbines/t.csv", REGISTER)
     site.load("wind/scada", ("a.csv", SCADA + hourly("SN-2", "2024-01-01") + hourly("SN-9", "2024-01-01")))

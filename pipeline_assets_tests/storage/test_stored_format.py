@@ -61,6 +61,7 @@ def test_format_1_survives_a_kill_during_its_migration(old_home, moment):
     assert_as_it_was(old_home)
 
 
+@pytest.mark.long
 def test_format_1_keeps_its_tables_until_a_new_question_is_answered(old_home):
     old_home.business = "mill"
     with old_home.connect(read_only=False) as connection:
@@ -90,6 +91,7 @@ def test_format_2_opens_whole_anywhere_and_rebuilds_to_the_same_rows(tmp_path, m
 
 
 @pytest.mark.parametrize("fixture", ["format-1.zip", "format-2.zip"])
+@pytest.mark.long
 def test_the_first_run_after_an_upgrade_has_its_restatements_on_record(tmp_path, monkeypatch, fixture):
     site = unpacked(fixture, tmp_path, monkeypatch)
     site.business = "mill"

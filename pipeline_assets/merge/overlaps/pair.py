@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.merge.actions import Action
 from pipeline_assets.merge.comparison import PAIRS, TWINS, Comparison, numbered
 from pipeline_assets.merge.dispositions import ending, union
@@ -23,25 +24,13 @@ class Resolution(NamedTuple):
 
 
 class OverlapPair:
+    """Making one fills the comparison's tables."""
+
     def __init__(self, comparison: Comparison, file: File, other: File) -> None:
         self.comparison, self.feed, self.file, self.other = comparison, comparison.feed, file, other
-        self.is_by_period = self.feed.withdraws == "by period" and file.merged_as != Action.PATCH
+        self.is_by_period = replaces_its_period(self.feed, file)
         sames = (f"old.same_{n}" for n, same in enumerate(self.feed.restated_by) if not same.versions_only)
         self._is_declared = f"coalesce({', '.join(['old.key', *sames])}) is not null"
-
-    def is_spent(self) -> bool:
-        """Whether the other file has no live record left that the new one could match, as after two later downloads."""
-        first, last = min(self.file.days), max(self.file.days)
-        counts = (count for sheet in self.other.sheets for count in zip(sheet.days, sheet.day_rows, strict=True))
-        ended = self.comparison.count(f"""
-            {dispositions_table(self.feed)}
-            where {is_among("sheet_id", self.other.sheet_ids)} and disposition <> 'conflict'
-                and (day is null or day between {literal(first)} and {literal(last)})""")
-        had = sum(rows for day, rows in counts if first <= day <= last or day == UNDATED)
-        return self.comparison.likeness.is_by_day and ended == had
-
-    def compare(self) -> None:
-        comparison = self.comparison
         # A period is that of the whole download, whatever has become of its records.
         comparison.load("new_records", [self.file], "true" if self.is_by_period or self.feed.key else "is_live")
         comparison.load("old_records", [self.other], "true" if self.is_by_period else "is_live")
@@ -148,6 +137,22 @@ class OverlapPair:
             numbered("corrected", "content"),
         )
         return f"{direct} union all select id from ({others}) semi join ({corrected}) using (signature, nth)"
+
+
+def replaces_its_period(feed: Feed, file: File) -> bool:
+    return feed.withdraws == "by period" and file.merged_as != Action.PATCH
+
+
+def is_spent(comparison: Comparison, file: File, other: File) -> bool:
+    """Whether the other file has no live record left that the new one could match, as after two later downloads."""
+    first, last = min(file.days), max(file.days)
+    counts = (count for sheet in other.sheets for count in zip(sheet.days, sheet.day_rows, strict=True))
+    ended = comparison.count(f"""
+        {dispositions_table(comparison.feed)}
+        where {is_among("sheet_id", other.sheet_ids)} and disposition <> 'conflict'
+            and (day is null or day between {literal(first)} and {literal(last)})""")
+    had = sum(rows for day, rows in counts if first <= day <= last or day == UNDATED)
+    return comparison.likeness.is_by_day and ended == had
 
 
 def opposite(side: Side) -> Side:

@@ -1,54 +1,58 @@
 """The rules for a new file that has records in common with another."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 
-from pipeline_assets.decisions.answers import Answer
 from pipeline_assets.file_names import are_named_as_a_series, are_named_as_copies, name_pattern
 from pipeline_assets.ingest.file_versions import later_of
 from pipeline_assets.merge.actions import Action
+from pipeline_assets.merge.comparison import Comparison
 from pipeline_assets.merge.doubts import OverlapDoubt
 from pipeline_assets.merge.files import File
+from pipeline_assets.merge.overlaps.answers import Doubt, OverlapAnswers
 from pipeline_assets.merge.overlaps.by_balance import SharedLines
-from pipeline_assets.merge.overlaps.pair import OverlapPair, Resolution, Side, opposite
+from pipeline_assets.merge.overlaps.pair import OverlapPair, Resolution, Side, is_spent, opposite
 from pipeline_assets.merge.overlaps.statements import SharedEntries, are_downloads
-from pipeline_assets.merge.questions import Decisions, Held, held, is_about, name_of
+from pipeline_assets.merge.questions import Decisions, name_of
 from pipeline_assets.merge.shares import is_few, is_most, is_under_half
 from pipeline_assets.sql import is_among
 from pipeline_assets.wording import counted, listed
 
-_LIKENESS = (OverlapDoubt.REPEATS_RECORDS, OverlapDoubt.CHANGES_RECORDS)
-"""An answer for all files to one of these may settle the other."""
-
-
-class Doubt(NamedTuple):
-    kind: OverlapDoubt
-    situation: str
-
 
 class OverlapRules:
     def __init__(
-        self, pair: OverlapPair, decisions: Decisions, files: Mapping[int, File], merged: Mapping[str, Sequence[File]]
+        self,
+        comparison: Comparison,
+        file: File,
+        other: File,
+        decisions: Decisions,
+        files: Mapping[int, File],
+        merged: Mapping[str, Sequence[File]],
     ) -> None:
         """`files` has every file by its id, and `merged` the versions so far of each logical file."""
-        self.pair, self.decisions, self.files = pair, decisions, files
-        self.comparison, self.feed, self.file, self.other = pair.comparison, pair.feed, pair.file, pair.other
-        self.ours = [*merged.get(self.file.logical_file, ()), self.file]
-        self.theirs = merged[self.other.logical_file]
-        self.is_related = self.file.logical_file == self.other.logical_file
+        self.comparison, self.feed, self.file, self.other = comparison, comparison.feed, file, other
+        self.decisions, self.files = decisions, files
+        self.ours = [*merged.get(file.logical_file, ()), file]
+        self.answers = OverlapAnswers(comparison, decisions, other, self.ours, merged[other.logical_file])
+        self.is_by_period, self.is_related = self.answers.is_by_period, self.answers.is_related
         self.paths = self.file.version.source_file, self.other.version.source_file
         self.other_name = name_of(self.other, self.file)
         self.shared_lines = 0
         """With a running balance, how many have the same day, movement and balance in both."""
 
+    @cached_property
+    def pair(self) -> OverlapPair:
+        """Many overlaps are settled without it."""
+        return OverlapPair(self.comparison, self.file, self.other)
+
     def endings(self) -> str | None:
         """Raises `Held` unless the case is plain or answered."""
-        pair, apart = self.pair, self._meant(Action.ADD)
+        apart = self.answers.meant(Action.ADD)
         if are_downloads(self.feed, self.file, self.other):
             return self._between_statements()
         if (
-            not (self.feed.key or self.feed.restated_by or pair.is_by_period)
-            and self._answered(OverlapDoubt.REPEATS_RECORDS) == apart
+            not (self.feed.key or self.feed.restated_by or self.is_by_period)
+            and self.answers.answered(OverlapDoubt.REPEATS_RECORDS) == apart
         ):
             return None
         if (balance := self.feed.balance) and not self.feed.key:
@@ -56,16 +60,16 @@ class OverlapRules:
             if (settled := shared.endings()) and not self.decisions.answers.given(self.file.version, OverlapDoubt):
                 return settled
             self.shared_lines = shared.count
-        if pair.is_by_period and self._period_winner() == "new" and pair.is_spent():
+        if self.is_by_period and self._period_winner() == "new" and is_spent(self.comparison, self.file, self.other):
             return None
-        pair.compare()
+        pair = self.pair
         origins = pair.origins()
         is_later = {since: self._is_later_than(self.files[since]) for since in origins}
         if doubt := self._doubt(is_unordered=any(origins[since] and is_later[since] is None for since in origins)):
-            if (resolution := self._answered(doubt.kind)) and not (resolution == apart and pair.shared_keys):
+            if (resolution := self.answers.answered(doubt.kind)) and not (resolution == apart and pair.shared_keys):
                 return pair.endings(resolution)
-            raise self._question(doubt, pair.endings, may_add=not pair.shared_keys)
-        if pair.is_by_period:
+            raise self.answers.question(doubt, pair.endings, may_add=not pair.shared_keys)
+        if self.is_by_period:
             return pair.endings(Resolution(self._period_winner(), "days"))
         old_wins = is_among("old.since", (since for since in origins if is_later[since] is False))
         return pair.endings(Resolution(None, "declared"), old_wins)
@@ -73,10 +77,10 @@ class OverlapRules:
     def _between_statements(self) -> str:
         entries = SharedEntries(self.comparison, self.file, self.other)
         if not (doubt := entries.doubt(self.other_name)):
-            return entries.endings(self._meant(Action.MERGE))
-        if resolution := self._answered(doubt[0]):
+            return entries.endings(self.answers.meant(Action.MERGE))
+        if resolution := self.answers.answered(doubt[0]):
             return entries.endings(resolution)
-        raise self._question(Doubt(*doubt), entries.endings, may_add=True)
+        raise self.answers.question(Doubt(*doubt), entries.endings, may_add=True)
 
     def _doubt(self, is_unordered: bool) -> Doubt | None:
         pair, other, key = self.pair, self.other_name, listed(self.feed.key)
@@ -98,7 +102,7 @@ class OverlapRules:
                 OverlapDoubt.WRONG_KEY,
                 f"has {records} that could correct more than one in {other}. The key may be wrong",
             )
-        if pair.is_by_period:
+        if self.is_by_period:
             return self._period_doubt()
         if not self._is_one_source():
             return Doubt(
@@ -157,7 +161,7 @@ class OverlapRules:
         """A version may drop a record that counts from a second download of it, where it would stay for ever."""
         is_copy = not self.is_related and are_named_as_copies(self.ours[0].version.source_file, self.paths[1])
         is_whole_and_later = self.file.merged_as == Action.REPLACE and self._is_later_than(self.other) is not False
-        if not (is_copy and is_whole_and_later) or self._are_from_earlier_release or self._earlier_answer():
+        if not (is_copy and is_whole_and_later) or self._are_from_earlier_release or self.answers.earlier_answer():
             return None
         dropped = f"old_left anti join new_records using (key) where is_good and {self.pair.in_period_of('new')}"
         if not (lacking := self.comparison.count(dropped)):
@@ -239,71 +243,3 @@ class OverlapRules:
             return True
         later = later_of(self.file.version, other.version)
         return None if later is None else later is self.file.version
-
-    def _answered(self, kind: str) -> Resolution | None:
-        """By an answer about these two files, about earlier versions of them, or about all that are named so."""
-        decisions, other, is_likeness = self.decisions, [self.other], kind in _LIKENESS
-        own = decisions.own(OverlapDoubt, other)
-        if own and is_about(own, other):
-            return self._meant(own.answer)
-        if answer := decisions.theirs(OverlapDoubt, other):
-            winner, reach = self._meant(answer.answer)
-            return Resolution(winner and opposite(winner), reach)
-        if (
-            own and kind != OverlapDoubt.OTHER_ACCOUNT
-        ):  # Nobody has seen what replacing all of this other file would take.
-            return self._meant(Action.REPLACE_DAYS if own.answer == Action.REPLACE else own.answer)
-        if is_likeness and self.is_related:
-            if any(file.merged_as == Action.ADD for file in self.ours if file.position > self.other.position):
-                return self._meant(Action.ADD)
-            if kind == OverlapDoubt.REPEATS_RECORDS or self.feed.withdraws == "never":
-                return self._meant(Action.MERGE)
-        earlier = decisions.note(self._earlier_answer()) if is_likeness else None
-        answer = earlier or decisions.given_always([kind, *(_LIKENESS if is_likeness else ())], other)
-        would_double = answer and answer.answer == Action.MERGE and kind == OverlapDoubt.CHANGES_RECORDS
-        if not answer or (would_double and (earlier or answer.question != kind)):
-            return None
-        return self._meant(answer.answer)
-
-    def _earlier_answer(self) -> Answer | None:
-        given = (
-            answer
-            for ours, theirs in ((self.ours, self.theirs), (self.theirs, self.ours))
-            for file in reversed(ours)
-            for answer in self.decisions.answers.given(file.version, OverlapDoubt)
-            if answer.answer in (Action.ADD, Action.MERGE) and is_about(answer, theirs)
-        )
-        return next(given, None)
-
-    def _meant(self, answer: str) -> Resolution:
-        is_by_period = self.pair.is_by_period
-        return {
-            Action.ADD: Resolution(None, "nothing"),
-            Action.MERGE: Resolution("new", "equal"),
-            Action.REPLACE_DAYS: Resolution("new", "days"),
-            Action.REPLACE: Resolution("new", "days" if is_by_period else "all"),
-            Action.OLDER: Resolution("old", "equal" if self.feed.key and not is_by_period else "days"),
-        }[Action(answer)]
-
-    def _question(self, doubt: Doubt, endings_of: Callable[[Resolution], str], may_add: bool) -> Held:
-        folder, other = self.feed.folder, self.other_name
-        things = folder.replace("-", " ") if folder.endswith("s") else "records"
-        meanings: dict[str, str] = {
-            Action.MERGE: f"If it is a newer download of the same {things}",
-            Action.ADD: f"If they are different {things}",
-            Action.REPLACE: f"If it takes the place of all of {other}",
-            Action.REPLACE_DAYS: "If it is complete for the days that it covers",
-            Action.OLDER: f"If {other} is the newer one",
-        }
-        if doubt.kind in (OverlapDoubt.LACKS_IN_PERIOD, OverlapDoubt.LACKS_RECORDS):
-            meanings[Action.MERGE] = "If it is only a part, and the rest should stay"
-        if self.pair.is_by_period:
-            meanings[Action.REPLACE] = meanings[Action.REPLACE_DAYS]
-        if not may_add:
-            del meanings[Action.ADD]
-
-        def endings(answer: str) -> str:
-            return endings_of(self._meant(answer))
-
-        situation = f"{name_of(self.file, self.other)} {doubt.situation}."
-        return held(self.comparison, self.file, [self.other], doubt.kind, situation, meanings, endings)

@@ -1,11 +1,10 @@
 """A new version of a file beside the one that it was made from: the facts, and the records that each verdict ends."""
 
-from collections.abc import Sequence
-
 from pipeline_assets.merge.actions import Action
 from pipeline_assets.merge.comparison import PAIRS, TWINS, Comparison, numbered, of_files
 from pipeline_assets.merge.dispositions import CHANGED_SINCE, ending, union
 from pipeline_assets.merge.files import File
+from pipeline_assets.merge.versions.lineage import Lineage
 from pipeline_assets.sql import is_among, literal
 
 REDATED = "date put right"
@@ -14,43 +13,32 @@ _RESTATED = "id in (select old_id from pairs where restates)"
 
 
 class VersionPair:
-    """A file that is saved again is compared with its last version, and a correction with the records that stand.
+    """Making one fills the comparison's tables."""
 
-    That is the `base`. The `companions` are the file's other versions that still have records on the same days.
-    """
-
-    def __init__(self, comparison: Comparison, file: File, earlier: Sequence[File]) -> None:
-        self.comparison, self.feed, self.file, self.earlier = comparison, comparison.feed, file, earlier
-        in_force, path = [other for other in earlier if other.is_in_force], file.version.source_file
-        last = next(
-            (f for f in reversed(earlier) if f.version.source_file == path and f.merged_as != Action.OLDER), None
-        )
-        self.is_saved_again = False
-        """The base is the same path as it was saved before."""
-        if self.feed.withdraws == "all":
-            self.base = in_force
-        elif last and (not file.corrections or last.merged_as == Action.REPLACE):
-            self.base, self.is_saved_again = [last], True
-        else:
-            sharing = [other for other in in_force if other.shares_a_day_with(file)]
-            self.base = sharing or [other for other in in_force if other.shares_a_day_with(in_force[-1])]
-        related = [*self.base, file]
-        self.companions = [f for f in in_force if f not in self.base and any(map(f.shares_a_day_with, related))]
+    def __init__(self, comparison: Comparison, file: File, lineage: Lineage) -> None:
+        self.comparison, self.feed, self.file = comparison, comparison.feed, file
+        self.earlier, self.base, self.is_saved_again = lineage.earlier, lineage.base, lineage.is_saved_again
+        self.companions, self.amending = lineage.companions, lineage.amending
         self.is_base_sql = of_files(self.base)
-        # The versions that may have changed what the base has.
-        self.amending = [f for f in earlier if self.base and f not in self.base and self._amends_base(f)]
         self.is_amending_sql = of_files(self.amending)
         self.is_amendment_sql = f"({self.is_amending_sql} and {of_files(self.amending, 'since')})"
         """The records that those changed or added, as against the ones that they only copied."""
-        self.window_sql = "true"
-        """The days or times that the file speaks for."""
-        self.moved_on = False
-        """The file starts and ends later than its base, as an export of the last 30 days does."""
-
-    def compare(self) -> None:
-        comparison, feed, file = self.comparison, self.feed, self.file
         comparison.load("new_records", [file])
-        self.new = new = comparison.span("new_records")
+        self.new = comparison.span("new_records")
+        self._load_old_records()
+        self.old = comparison.span(f"old_records where {self.is_base_sql}")
+        self.moved_on = self._has_moved_on()
+        """The file starts and ends later than its base, as an export of the last 30 days does."""
+        self.window_sql = self._window_sql()
+        """The days or times that the file speaks for."""
+        self._pair_records()
+        has_good = comparison.count(f"old_records where {self.is_base_sql} and is_good")
+        self.is_counted_sql = "is_good" if has_good else "day is not null"
+        """SQL for the old records to compare with: the good ones or, with none, those whose day can be read."""
+
+    def _load_old_records(self) -> None:
+        """Also narrows or widens the base, to the records that the file speaks for."""
+        comparison, feed, file, new = self.comparison, self.feed, self.file, self.new
         if file.corrections and not self.is_saved_again and feed.withdraws != "all":
             self.is_base_sql = f"({self.is_base_sql} and not {self._left_behind_sql()})"
         kept, completed = self._kept_by_earlier_versions(), self._completed_by_parts()
@@ -63,26 +51,29 @@ class VersionPair:
             self.is_base_sql = f"({self.is_base_sql} or (({standing}) and {on_its_days}) is true)"
         is_base_sql, files = self.is_base_sql, [*dict.fromkeys([*self.base, *self.companions, *completed])]
         comparison.load("old_records", files, f"is_live or ({self.is_saved_again} and {is_base_sql})")
-        self.old = old = comparison.span(f"old_records where {is_base_sql}")
-        may_be_twin = is_base_sql
-        if (
-            self.is_saved_again
-            and not file.corrections
-            and old
-            and new
-            and new.first > old.first
-            and new.last > old.last
-        ):
-            before = f"old_records where {is_base_sql} and is_good and moment < {literal(new.first)}"
-            self.moved_on = not comparison.count(f"{before} and key in (select key from new_records)")
-            if self.moved_on:
-                self.window_sql = f"coalesce(moment >= {literal(new.first)}, false)"
-                # Two broken lines can look equal, but those of two different periods are not one line.
-                may_be_twin += "" if new.first <= old.last else " and moment is not null"
-        elif file.corrections and feed.withdraws == "by day" and any(map(file.shares_a_day_with, self.base)):
+
+    def _has_moved_on(self) -> bool:
+        old, new = self.old, self.new
+        if not (self.is_saved_again and old and new) or self.file.corrections:
+            return False
+        before = f"old_records where {self.is_base_sql} and is_good and moment < {literal(new.first)}"
+        is_later = new.first > old.first and new.last > old.last
+        return is_later and not self.comparison.count(f"{before} and key in (select key from new_records)")
+
+    def _window_sql(self) -> str:
+        file = self.file
+        if self.moved_on and self.new:
+            return f"coalesce(moment >= {literal(self.new.first)}, false)"
+        if file.corrections and self.feed.withdraws == "by day" and any(map(file.shares_a_day_with, self.base)):
             # Errors with no day go when every day of their file does.
-            self.window_sql = f"coalesce({is_among('day', file.days)}, {all(f.days <= file.days for f in self.base)})"
-        comparison.find_twins(may_be_twin)
+            return f"coalesce({is_among('day', file.days)}, {all(f.days <= file.days for f in self.base)})"
+        return "true"
+
+    def _pair_records(self) -> None:
+        comparison, feed, file, old, new = self.comparison, self.feed, self.file, self.old, self.new
+        # Two broken lines can look equal, but those of two different periods are not one line.
+        are_apart = self.moved_on and old and new and new.first > old.last
+        comparison.find_twins(self.is_base_sql + (" and moment is not null" if are_apart else ""))
         comparison.pair_as_declared(between_versions=True)
         if feed.closed_by and file.corrections:  # It gives or mends the end of the only record with its key.
             lone = "open_key in (select open_key from old_left group by 1 having count(*) = 1)"
@@ -95,9 +86,6 @@ class VersionPair:
         comparison.pair_mended_errors()
         if self.companions and not feed.key:
             comparison.pair_by(_AS_CORRECTED, "content", self.is_amendment_sql, restates=True, only_unpaired=False)
-        has_good = comparison.count(f"old_records where {is_base_sql} and is_good")
-        self.is_counted_sql = "is_good" if has_good else "day is not null"
-        """SQL for the old records to compare with: the good ones or, with none, those whose day can be read."""
 
     @property
     def scope_sql(self) -> str:
@@ -226,9 +214,6 @@ class VersionPair:
         if not self.is_saved_again or file.is_from_earlier_release or own[-1].merged_as != Action.MERGE:
             return []
         return [f for f in own if f.merged_as != Action.MERGE][-1:] if any(f.corrections for f in self.earlier) else []
-
-    def _amends_base(self, other: File) -> bool:
-        return other.position > self.base[-1].position or other.corrections > self.file.corrections
 
     def _stand_ins_sql(self) -> str:
         """The records that go with those that are dropped: a correction's copy, and what a rejected row protected."""

@@ -49,7 +49,6 @@ class VersionRules:
     def verdict(self) -> Verdict:
         """Raises `Held` unless the case is plain or answered."""
         pair, count = self.pair, self.comparison.count
-        pair.compare()
         if answer := self.decisions.own(VersionDoubt, pair.base):
             return self._do(answer.answer, answer.question)
         if answer := self.decisions.theirs(VersionDoubt, pair.base):
