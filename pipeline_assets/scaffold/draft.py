@@ -7,7 +7,10 @@ from typing import Any
 from pipeline_assets.scaffold.balance import BalanceDraft
 from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.documents import Documents
+from pipeline_assets.scaffold.profile.roles import sides_of
 from pipeline_assets.scaffold.samples import Group
+
+_MOST_CATEGORIES = 50
 
 
 @dataclass
@@ -49,3 +52,22 @@ class FeedDraft:
         """Those that a flag names, as often as it is given or with commas between."""
         parts = [part for name in names for part in ([name] if self.column(name) else name.split(","))]
         return [column for part in parts if (column := self.column(part.strip()))]
+
+
+def categories_of(feed: FeedDraft) -> list[str]:
+    """Labels with few values, or whose values mostly repeat, as a large shop's products do."""
+    labels = {column.name: column.examined.text for column in feed.columns if column.kind in ("Text", "Boolean")}
+    names = {documents.name.name for documents in (feed.orders, feed.invoices) if documents}
+    return [
+        name
+        for name, text in labels.items()
+        if text.count() and text.n_unique() <= max(_MOST_CATEGORIES, 0 if name in names else text.count() / 2)
+    ]
+
+
+def summed_names(columns: Sequence[ColumnDraft]) -> list[str]:
+    return [column.name for column in columns if not column.not_summed]
+
+
+def values_of(column: ColumnDraft) -> list[str]:
+    return sides_of(column.examined) or column.examined.text.drop_nulls().unique().sort().to_list()

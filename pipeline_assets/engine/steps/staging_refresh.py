@@ -1,7 +1,7 @@
 """Bringing a feed's staging up to date with the ledger, the settings, the answers and the feeds that it refers to."""
 
 import secrets
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable
 from copy import copy
 from dataclasses import replace
@@ -13,6 +13,7 @@ from pipeline_assets.decisions.answers import Answers
 from pipeline_assets.decisions.questions import Question, save_questions
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.engine.steps.staging_days import save_staged_days, tallied_days
 from pipeline_assets.engine.steps.staging_fixes import reconsider, sheets_to_fix
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.fingerprint import fingerprint
@@ -25,20 +26,19 @@ from pipeline_assets.merge.versions.mended import mended
 from pipeline_assets.models.model import Measures
 from pipeline_assets.progress import Progress
 from pipeline_assets.proof.prover import Prover
-from pipeline_assets.sql import is_among, literal
+from pipeline_assets.sql import is_among
 from pipeline_assets.staging.aliases import aliases_in
 from pipeline_assets.staging.fixes.state import FeedFixes
 from pipeline_assets.staging.format_inference import CHOICES, FormatInference, SourceFormat, sources_of
 from pipeline_assets.staging.questions.signs import sign_questions
 from pipeline_assets.staging.references import refresh_lookup, surrogate_key_column
-from pipeline_assets.staging.tables import delete_exceptions, dispositions_in_force, left_out_table, live_records
+from pipeline_assets.staging.tables import delete_exceptions, left_out_table
 from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.staging.validation import staging_fingerprint
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.facts import run_number
 from pipeline_assets.storage.ledger import StoredSheet, Version, read_ledger, save_versions
 from pipeline_assets.storage.parquet_files import ParquetFolder
-from pipeline_assets.storage.partition_state import UNDATED, PartitionState, read_partitions, save_partitions
 from pipeline_assets.storage.staged_sheets import StagedSheet, read_staged_sheets, save_staged_sheets
 from pipeline_assets.wording import listed
 
@@ -270,7 +270,9 @@ class StagingRefresh:
         changed = [sheet for sheet_id, sheet in self.staged.items() if sheet != self._saved.get(sheet_id)]
         save_staged_sheets(warehouse, feed, changed, self._saved.keys() - self.staged.keys())
         self.store.save(self.staged.values())
-        self._save_partitions()
+        in_force = [sheet for sheet in self.staged.values() if sheet.is_in_force]
+        with_endings = save_staged_days(warehouse, feed, in_force, self.fixes, self.aliases)
+        self.tallied = tallied_days(in_force, self.just_typed, but=with_endings)
         paths = Counter(question.source_file for question in self.questions.values())
         for question in self.questions.values():
             question.names_version = paths[question.source_file] > 1
@@ -285,29 +287,3 @@ class StagingRefresh:
             for setting in CHOICES:
                 setattr(version, setting, getattr(version, setting) or formats.borrowed[setting].get(version.id))
         save_versions(warehouse, feed, (v for v in self.versions if v != self._saved_versions[v.id]))
-
-    def _save_partitions(self) -> None:
-        """A day of staging changes when one of its sheets is read anew, or a record ends, returns or is fixed."""
-        ended = f"""
-            select coalesce(day, {literal(UNDATED)}), sum(hash(sheet_id, source_line) >> 8)
-            from ({dispositions_in_force(self.feed)}) group by all"""
-        digests, rows = Counter(dict(self.warehouse.tuples(ended))), Counter[date]()
-        self._note_tallied(but=digests.keys())
-        for sheet in (sheet for sheet in self.staged.values() if sheet.is_in_force):
-            digests.update(dict.fromkeys(sheet.days, sheet.stamp))
-            rows.update(dict(zip(sheet.days, sheet.day_rows, strict=True)))
-        digests.update(self.fixes.digests({sheet_id for sheet_id, sheet in self.staged.items() if sheet.is_in_force}))
-        named = int(fingerprint(self.aliases), 16) if self.aliases else 0
-        partitions = {PartitionState(day, day, (digests[day] + n + named) % 2**64, n) for day, n in rows.items()}
-        saved = set(read_partitions(self.warehouse, name := live_records(self.feed)))
-        save_partitions(self.warehouse, name, partitions - saved, (old.first_day for old in saved - partitions))
-
-    def _note_tallied(self, but: Collection[date]) -> None:
-        holders: dict[date, list[int]] = defaultdict(list)
-        for sheet in (sheet for sheet in self.staged.values() if sheet.is_in_force):
-            for day in sheet.days:
-                holders[day].append(sheet.sheet_id)
-        for day, sheet_ids in holders.items():
-            tally, *others = set(map(self.just_typed.get, sheet_ids))
-            if tally and not others and day not in but:
-                self.tallied[day] = tally.measures(day, sheet_ids)

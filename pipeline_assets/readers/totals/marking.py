@@ -16,6 +16,7 @@ from pipeline_assets.readers.totals.splits import split_rows
 from pipeline_assets.readers.totals.statement_rows import statement_rows
 from pipeline_assets.readers.totals.subtotals import LEAST_COLUMNS, MOST_ROWS
 from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL, NOTE, Table
+from pipeline_assets.readers.totals.totals_rows import TotalsRows
 
 _END_ROWS = 20
 
@@ -71,7 +72,7 @@ def _marked(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.
     if not (labels or is_gappy or has_header or is_report or may_be_grouped):
         return batch
     table = Table(batch, cells, labels, is_continued=sheet.form != GRID and batch["line"][0] > HEADER_SEARCH_ROWS + 1)
-    problems = table.totals()
+    problems = TotalsRows(table).problems()
     if sheet.form != "json":
         problems = table.notes() | problems | table.repeats(sheet.header) | table.summary()
     problems = table.subtotals(problems, exempt) | problems if is_report else problems

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from datetime import date
-from typing import TYPE_CHECKING
 
 from pipeline_assets.decisions.fixes import Place
 from pipeline_assets.declarations.context import BusinessContext
@@ -12,9 +11,6 @@ from pipeline_assets.errors import UsageError
 from pipeline_assets.home import Home
 from pipeline_assets.progress import Logger, Progress, no_op
 from pipeline_assets.service.files import source_file_of
-
-if TYPE_CHECKING:
-    pass
 
 PathLike = str | os.PathLike[str]
 Names = str | Sequence[str]

@@ -1,0 +1,50 @@
+"""The checks that a new feed starts with, which tell of values that its first files lacked."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pipeline_assets.scaffold.columns import ColumnDraft
+from pipeline_assets.scaffold.draft import FeedDraft, summed_names, values_of
+from pipeline_assets.scaffold.profile.roles import status_columns
+from pipeline_assets.scaffold.rows import MONEY_OUT
+from pipeline_assets.sql import literal
+
+
+class CheckDraft(NamedTuple):
+    name: str
+    description: str
+    sql: str
+    is_blocking: bool = False
+
+
+def known_values_checks(feed: FeedDraft) -> Iterator[CheckDraft]:
+    """For amounts in a currency that no metric has, and for a new status, which may not belong in a total."""
+
+    def query(column: ColumnDraft, selected: str) -> str:
+        known = ", ".join(map(literal, values_of(column)))
+        is_new = f"not in ({known})" if known else "is not null"
+        return f"select distinct {selected} from stg_{feed.name} where {column.name} {is_new}"
+
+    for at, split in enumerate(feed.splits if feed.day else ()):
+        name = f"{split.name}_has_metrics" if at else "has_metrics"
+        advice = f" is a new {split.name}, and is in no metric: give it its own in metrics.yml, and add it to `{name}`."
+        message = f"{split.name} || {literal(advice)} as message"
+        yield CheckDraft(name, f"Each {split.name} has metrics of its own in metrics.yml.", query(split, message))
+    if feed.unsigned:
+        kind, amount = (column.name for column in feed.unsigned)
+        advice = (
+            f" rows have {amount} above zero, and would be added to the others. Leave them out with drop in the "
+            f"layout, or give them metrics of their own and delete the check {kind}_has_a_sign."
+        )
+        found = f"select distinct {kind} || {literal(advice)} as message from stg_{feed.name}"
+        found += f" where {amount} > 0 and regexp_matches({kind}, {literal(MONEY_OUT)})"
+        yield CheckDraft(
+            f"{kind}_has_a_sign", "No refund or expense is added to what came in.", found, is_blocking=True
+        )
+    counted = [column.examined for column in feed.columns if column.examined.name not in feed.layout.get("keep", ())]
+    statuses = status_columns(counted) if summed_names(feed.columns) else []
+    for status in (column for column in feed.columns if column.examined in statuses):
+        name = f"{status.name}_is_known"
+        advice = f" is a new {status.name}, and counts in the totals. Leave it out with keep, or add it to `{name}`."
+        message = f"{status.name} || {literal(advice)} as message"
+        yield CheckDraft(name, f"Each {status.name} is one that the first files had.", query(status, message))

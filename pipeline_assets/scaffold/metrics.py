@@ -1,0 +1,132 @@
+"""The metrics that a new feed starts with."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+from pipeline_assets.report.totals import FLOWS, PART
+from pipeline_assets.scaffold.columns import ColumnDraft, identifier
+from pipeline_assets.scaffold.draft import FeedDraft, categories_of, values_of
+from pipeline_assets.scaffold.marts import InvoiceTable
+from pipeline_assets.scaffold.profile.roles import PRICE, sides_of
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
+from pipeline_assets.sql import literal
+
+
+class Metric(NamedTuple):
+    name: str
+    description: str
+    expression: str
+
+
+class Model(NamedTuple):
+    """Metrics of one grain, with the categories that they can be split by."""
+
+    name: str
+    table: str
+    categories: list[str]
+    metrics: list[Metric]
+
+
+_Sum = tuple[Metric, list[ColumnDraft]]
+"""With the columns within whose values it is added up."""
+_FLOW_WORDS = {"money_in": "What came in", "money_out": "What went out", "net": "What came in, less what went out"}
+_FLOWS = [Metric(name, _FLOW_WORDS[name], sql) for name, sql in FLOWS.items()]
+
+
+class _Part(NamedTuple):
+    """The records with one value of a column that splits amounts."""
+
+    suffix: str
+    words: str
+    condition: str
+
+
+def models_of(feed: FeedDraft, taken: set[str]) -> Iterator[Model]:
+    """An amount of a whole order or invoice has a model of its own, so that nothing can split it by product."""
+    categories, table = categories_of(feed), f"stg_{feed.name}"
+    if feed.invoices:
+        one_each = InvoiceTable(feed, feed.invoices)
+        metrics = _metrics(feed, list(map(_sum_of, feed.invoices.amounts)), taken)
+        labels = [name for name in categories if name in (*one_each.kept, *one_each.labels)]
+        yield Model(f"{feed.name}_invoice", one_each.name, labels, metrics)
+    if feed.orders:
+        own, first = ({column.name for column in some} for some in (feed.orders.own, feed.orders.on_first_lines))
+        metrics = _metrics(feed, list(map(_sum_of, feed.orders.amounts)), taken)
+        yield Model(f"{feed.name}_order", table, [name for name in categories if name in own], metrics)
+        filled = {column.name for column in feed.columns if column.examined.name in feed.layout.get("fill_down", ())}
+        categories = [name for name in categories if name not in first - filled]
+    count: _Sum = (Metric("record_count", "Records", "1"), [])
+    yield Model(f"{feed.name}_record", table, categories, _metrics(feed, [count, *_sums_of_lines(feed)], taken))
+
+
+def _sum_of(column: ColumnDraft) -> _Sum:
+    return Metric(column.name, f"The sum of {column.name}", column.name), column.splits
+
+
+def _of_lines(feed: FeedDraft) -> list[ColumnDraft]:
+    return [c for c in feed.columns if not c.not_summed and not (feed.orders and c in feed.orders.amounts)]
+
+
+def _sums_of_lines(feed: FeedDraft) -> list[_Sum]:
+    sums = list(map(_sum_of, _of_lines(feed)))
+    durations = (column.name for column in feed.columns if column.kind == "Duration")
+    sums += [(Metric(name, f"The hours of {name}", f"epoch({name}) / 3600"), []) for name in durations]
+    sums += _takings(feed)
+    if feed.balance:
+        currencies = [split for split in feed.balance.amounts[0].splits if not sides_of(split.examined)]
+        own = [(metric, splits) for metric, splits in sums if metric.name not in (flow.name for flow in _FLOWS)]
+        renamed = [
+            (one._replace(name=f"{one.name}_column"), splits) for one, splits in sums if (one, splits) not in own
+        ]
+        sums = [*((flow, currencies) for flow in _FLOWS), *own, *renamed]
+    return sums
+
+
+def _metrics(feed: FeedDraft, sums: list[_Sum], taken: set[str]) -> list[Metric]:
+    """With a currency or a side, each of its values has metrics of its own, so that none adds euros to dollars."""
+    metrics = []
+    for (name, description, summed), splits in sums:
+        for parts in product(*map(_parts, splits)):
+            where = " where " + " and ".join(part.words for part in parts) if parts else ""
+            total = f"case when {' and '.join(part.condition for part in parts)} then {summed} end" if parts else summed
+            metrics.append(
+                Metric(" ".join([name, *(p.suffix for p in parts)]).strip(), f"{description}{where}.", total)
+            )
+    for at, metric in enumerate(metrics):
+        name = identifier(metric.name, "", set())
+        name = name if len(name) > 1 else f"total_{name}"  # MetricFlow takes no name of one letter.
+        metrics[at] = metric._replace(name=identifier(f"{feed.name}_{name}" if name in taken else name, "", taken))
+        taken.add(metrics[at].name)
+    return metrics
+
+
+def _takings(feed: FeedDraft) -> list[_Sum]:
+    """Where the lines have one quantity, one price and no amount. An order's amounts, or a discount, are not theirs."""
+    columns = _of_lines(feed)
+    prices = [c for c in feed.columns if c.not_summed == PRICE and is_about(c.examined.name, Topic.MONEY)]
+    quantities = [c for c in columns if is_about(c.examined.name, Topic.COUNT, Topic.WEIGHT)]
+    if len(quantities) != 1:
+        return []
+    [quantity], name = quantities, "amount"
+    if others := [column for column in feed.columns if not column.not_summed and column is not quantity]:
+        # While each order has one line, only the headers tell what is of the line: Lineitem quantity, Lineitem price.
+        family = set() if feed.orders else set(words_of(quantity.examined.name)) & {"line", "lineitem", "item"}
+        others = [c for c in columns if c in others and not PART.search(" ".join(words_of(c.examined.name)))]
+        others, prices = ([c for c in some if family <= set(words_of(c.examined.name))] for some in (others, prices))
+        if others or not (family or feed.orders):
+            return []
+        name = "line_amount"
+    if len(prices) > 1 and name != "amount":  # Such as a list price, which few lines have.
+        prices = [price for price in prices if price.examined.text.count() >= quantity.examined.text.count()]
+    times = f"{quantity.name} * {prices[0].name}" if len(prices) == 1 else ""
+    return [(Metric(name, f"The sum of {times}", times), quantity.splits)] if times else []
+
+
+def _parts(split: ColumnDraft) -> list[_Part]:
+    name, values = split.name, values_of(split)
+    if len(values) == 1:
+        # An export may name the currency on an order's first line alone.
+        return [_Part("", f"{name} is {values[0]}", f"coalesce({name}, {literal(values[0])}) = {literal(values[0])}")]
+    parts = [_Part(value.lower(), f"{name} is {value}", f"{name} = {literal(value)}") for value in values]
+    return parts + [_Part("other", f"{name} is empty", f"{name} is null")] * split.examined.text.has_nulls()
