@@ -39,7 +39,8 @@ class InvoiceTable:
 
     @property
     def kept(self) -> list[str]:
-        return list(dict.fromkeys([self.number, self.feed.day, *(split.name for split in self.feed.splits)]))
+        splits = (split.name for amount in self.invoices.amounts for split in amount.splits)
+        return list(dict.fromkeys([self.number, self.feed.day, *splits]))
 
     @property
     def labels(self) -> list[str]:

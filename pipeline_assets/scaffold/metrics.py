@@ -120,7 +120,8 @@ def _takings(feed: FeedDraft) -> list[_Sum]:
     if len(prices) > 1 and name != "amount":  # Such as a list price, which few lines have.
         prices = [price for price in prices if price.examined.text.count() >= quantity.examined.text.count()]
     times = f"{quantity.name} * {prices[0].name}" if len(prices) == 1 else ""
-    return [(Metric(name, f"The sum of {times}", times), quantity.splits)] if times else []
+    splits = [split for split in quantity.splits if not is_about(split.examined.name, Topic.UNIT)]
+    return [(Metric(name, f"The sum of {times}", times), splits)] if times else []
 
 
 def _parts(split: ColumnDraft) -> list[_Part]:

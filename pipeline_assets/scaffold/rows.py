@@ -3,6 +3,7 @@
 import polars as pl
 
 from pipeline_assets.errors import UsageError
+from pipeline_assets.readers.values.choices import NO, YES
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.columns import Examined
@@ -60,6 +61,7 @@ def settle_rows(feed: FeedDraft, interview: Interview) -> None:
                 f'to the one above, as an order\'s further lines do, give --fill-down "{kept.name}".'
             )
     _drop_what_was_never_paid(feed, interview)
+    _drop_what_is_flagged(feed, interview)
     _keep_kinds_apart(feed)
     status, unsettled = unsettled_column([column.examined for column in feed.columns]) or (None, [])
     dropped = feed.layout.get("drop", {}).get(status and status.name, ())
@@ -109,6 +111,26 @@ def _drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
             f"Rows whose {status.name} is {listed(words.values(), most=20, last='or')} are in no total. "
             "To count them, change drop in the layout."
         )
+
+
+def _drop_what_is_flagged(feed: FeedDraft, interview: Interview) -> None:
+    """A column such as `Voided` or `Is cancelled`, of yes and no."""
+    amounts = [column.examined for column in feed.columns if not column.not_summed and column.examined.is_number]
+    headers = {word.lower() for word in _NEVER_PAID}
+    if interview.flags.keep or feed.balance or not amounts:
+        return
+    # A column of ones that is named so may as well count failures, and is summed.
+    for flag in (column.examined for column in feed.columns if column.examined not in amounts):
+        if " ".join(words_of(flag.name)).removeprefix("is ") not in headers or not feed.group.is_in_all(flag):
+            continue
+        given = set(flag.text.drop_nulls())
+        seen = sorted(value for value in given if value.lower() in YES)
+        is_a_flag = given and all(value.lower() in (*YES, *NO) for value in given)
+        if not is_a_flag or any(_reverses(amount, flag, value) for amount in amounts for value in seen):
+            continue
+        if interview.offer(f"Do rows that are {flag.name} count in the totals?", ["no", "yes"]) == "no":
+            feed.layout.setdefault("drop", {})[flag.name] = list(YES)
+            interview.remark(f"Rows that are {flag.name} are in no total. To count them, change drop in the layout.")
 
 
 def _are_of_an_account(amounts: list[Examined]) -> bool:

@@ -24,6 +24,7 @@ from pipeline_assets.scaffold.profile.roles import (
     sign_column,
     splitting_columns,
     tax_rates,
+    unit_column,
     unnamed_prices,
 )
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
@@ -114,6 +115,10 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
     amounts = [column.examined for column in feed.columns if not column.not_summed or column in once]
     for amount, splits in splitting_columns(amounts, columns).items():
         drafts[amount].splits = [drafts[split] for split in splits]
+    if unit := unit_column(columns):
+        quantities = (c for c in amounts if is_about(c.name, Topic.COUNT, Topic.WEIGHT))
+        for quantity in (column for column in quantities if not is_about(column.name, Topic.MONEY)):
+            drafts[quantity].splits.append(drafts[unit])
     _take_signs(feed, interview)
     for column in (c for c in feed.columns if not c.not_summed and is_about(c.examined.name, Topic.MINOR_UNIT)):
         advice = f'For whole units, give it convert="{column.name} / 100".'

@@ -14,7 +14,7 @@ from pipeline_assets.ingest.reshaping import NOT_KEPT
 from pipeline_assets.progress import Progress
 from pipeline_assets.readers.values.cells import votes_of
 from pipeline_assets.readers.values.evidence import Votes
-from pipeline_assets.readers.values.numbers import CURRENCIES
+from pipeline_assets.readers.values.numbers import CURRENCIES, looks_grouped
 from pipeline_assets.readers.values.times import TIME_ONLY_DATE
 from pipeline_assets.staging.casting import Caster
 from pipeline_assets.staging.error_records import RecordsWithErrors
@@ -238,6 +238,9 @@ class Conformer:
                 sheet = self.sheets[sheet_id]
                 votes = sheet.date_votes if isinstance(column, Day) else sheet.number_votes
                 votes[:] = Votes.total([votes, votes_of(needs.slice(start, length))])
+                if isinstance(column, Number) and not (votes[0] or votes[1]):
+                    values = details[column.name]["value"].slice(start, length)
+                    sheet.looks_grouped |= looks_grouped(values, needs.slice(start, length))
                 if has_short_dates:
                     found = short_dates.slice(start, length).drop_nulls().unique()
                     sheet.short_dates = sorted({*sheet.short_dates, *found})

@@ -137,7 +137,7 @@ class FormatInference:
         last_version: dict[str, str] = {}
         for version in versions:
             is_year_open = setting == "date_order" and version.id in self.maybe_year_first
-            by_form = "." if setting == "decimal" and any(sheet.form == "," for sheet in version.sheets) else None
+            by_form = "." if setting == "decimal" and self._has_plain_points(version) else None
             reading = None if is_year_open else own[version.id] or by_form
             expected = last_version.get(version.source_file) or usual or by_form
             if own[version.id] and expected not in (None, reading) and self._may_be_typo(setting, version):
@@ -156,6 +156,12 @@ class FormatInference:
             settled[version.id] = reading
             if reading and self._matters(setting, version):
                 last_version[version.source_file] = reading
+
+    def _has_plain_points(self, version: Version) -> bool:
+        """Separated by commas, unless its numbers look grouped. One that counts by this rule goes on doing so."""
+        is_open = version.counted_in is None or version.decimal or self.answers.choice(version, "decimal")
+        is_in_doubt = is_open and any(sheet.looks_grouped for sheet in self.sheets[version.id])
+        return any(sheet.form == "," for sheet in version.sheets) and not is_in_doubt
 
     def _speaks_against(self, order: str, version: Version) -> bool:
         """Whether the other order gives days of one month where this gives one day of several, or the name's date."""

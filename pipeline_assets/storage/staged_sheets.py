@@ -29,6 +29,8 @@ class StagedSheet:
     """How many of its dates need day first, need month first, and read both ways."""
     number_votes: list[int] = field(default_factory=lambda: [0, 0, 0])
     """The same for a decimal point and a decimal comma."""
+    looks_grouped: bool = False
+    """A column has both 900 and 12.500. With a decimal point, a program would write 900.000 or 12.5."""
     short_dates: list[int] = field(default_factory=list)
     """The first and last part of its dates that could start with a two-digit year: 2514 for 25/03/14."""
     has_sides: bool = False

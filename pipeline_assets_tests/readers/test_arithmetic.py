@@ -1,11 +1,14 @@
 """Dated rows that only arithmetic tells from records: a statement's own balances, and split payments."""
 
+import random
 from random import Random
 
+import polars as pl
 import pytest
 
 from pipeline_assets.readers.files import read_sheets
 from pipeline_assets.readers.sheets import SET_ASIDE
+from pipeline_assets.readers.totals.disguised import rows_like_a_total
 from pipeline_assets.readers.totals.marking import with_totals_set_aside
 
 
@@ -74,3 +77,12 @@ def test_ordinary_sales_lose_no_row_to_chance(tmp_path, dearest):
         rows = [f"@;buyer {n};{300 * chance.randint(4, dearest)}" for n in range(chance.randint(5, 8))]
         found += fates(tmp_path, "day;buyer;amount", rows)
     assert set(found) == {"r"}
+
+
+@pytest.mark.parametrize("signs", [[1], [-1, -1, 1]])
+def test_ordinary_rows_do_not_pass_for_totals(signs):
+    chance = random.Random(1)
+    for size in [4, 6, 30] * 150:
+        amounts = [str(chance.choice(signs) * round(chance.lognormvariate(3, 1.2))) for _ in range(size)]
+        records = pl.DataFrame({"c0": [f"Payee {chr(65 + n)}" for n in range(size)], "c1": amounts})
+        assert not rows_like_a_total(records, records.columns), amounts

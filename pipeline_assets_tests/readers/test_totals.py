@@ -51,11 +51,15 @@ TABLES = [
     "Date,Payee,Out,In|13/03/25,A,12,|14/03/25,B,,50|17/03/25,C,3,|STATEMENT SUMMARY :-,,,*|"
     "Opening Balance,,Debits,Credits*|110,,15,50*|,,Dr Count,Cr Count*|,,2,1*",
     "Housing,Jan,Feb|Rent,1,2|Power,1,2|Food,Jan,Feb*|Bread,1,2|Tea,3,4|Name only,,",
-    "Pozycja;Kwota|Czynsz;800|Prąd;90|Woda;300|Razem;1190?",
-    "Kalem,Tutar|Toplam,36.45?|Un,10.20|Tuz,4.15|Yağ,22.10",
-    "Date,Text,Amount|2025-03-13,A,-9.10|2025-03-14,B,120.55|2025-03-15,A,-40.00|2025-03-31,Celkem,71.45?",
+    "Pozycja;Kwota|Czynsz;800|Prąd;90|Woda;300|Gaz;45|Razem;1235?",
+    "Kalem,Tutar|Toplam,36.46?|Un,10.21|Tuz,4.15|Yağ,22.10",
+    "Date,Text,Amount|2025-03-13,A,-9.11|2025-03-14,B,920.55|2025-03-15,A,-40.00|2025-03-31,Celkem,871.44?",
     "Date,Text,Kg|2025-03-13,A,9.1|2025-03-13,B,2.5|2025-03-13,C,4.3|2025-03-13,Jumlah,15.9?|"
     "2025-03-14,A,3|2025-03-14,B,5|2025-03-14,Jumlah,8?",
+    "Date,Shop,Sales|2025-03-13,N,110.10|2025-03-13,S,120.25|2025-03-13,All,230.35?|2025-03-14,N,70|"
+    "2025-03-14,S,33.30|2025-03-14,All,103.30?|2025-03-15,N,7.00",
+    "Day,Sales|Mon,110.10|Tue,120.25|Wed,98.00|Week 11,328.35?|Mon,70.00|Week 12,70.00?",
+    "Receipt,Amount|R1,1.99|R2,2.49|R3,4.48|R4,1.99|R5,1.99",
     "Account,Side,Amount|Rent,D,800.10|Power,D,90.25|Water,D,30.00|Bank,C,920.35",
     f"Date,Payee,Amount|2025-03-13,{'1' * 70} TOTAL,9|2025-03-14,{'20' * 40}x,5|2025-03-15,A,1",
     "Item,Amount|Rye,10|Bun,20|Tea,30|Cake,60",

@@ -33,6 +33,8 @@ def only(parsed):
         ("1.350", 1.35, 1350, Evidence.DOUBTFUL),
         ("1,350", 1350, 1.35, Evidence.DOUBTFUL),
         ("1,350.50", 1350.5, BAD, Evidence.USUAL),
+        ("5000/-", 5000, 5000, Evidence.NEITHER),
+        ("250 /=", 250, 250, Evidence.NEITHER),
         ("1.350.000", BAD, 1_350_000, Evidence.OTHER),
         ("5,00,000", 500_000, BAD, Evidence.USUAL),
         (" 1\u00a0350,5 ", BAD, 1350.5, Evidence.OTHER),

@@ -9,7 +9,7 @@ from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import HEADER_SEARCH_ROWS, RULE, kind_of
 from pipeline_assets.readers.limits import NO_RESULT
 from pipeline_assets.readers.sheets import GRID, TOTALS_ROW, Sheet, cell_names
-from pipeline_assets.readers.totals.end_rows import rows_like_a_total
+from pipeline_assets.readers.totals.disguised import rows_like_a_total
 from pipeline_assets.readers.totals.glances import has_gaps, is_patchy, labels_in, may_hold_a_label, may_mark_a_split
 from pipeline_assets.readers.totals.labels import claim_kind
 from pipeline_assets.readers.totals.splits import split_rows
@@ -24,7 +24,7 @@ _END_ROWS = 20
 def with_totals_set_aside(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str] = ()) -> pl.DataFrame:
     """Gives each totals row, note and repeat of the header the `problem` that sets it aside."""
     batch = _without_rules(batch, sheet)
-    for marked in (_marked, _marked_by_arithmetic, _marked_at_an_end) if len(batch) else ():
+    for marked in (_marked, _marked_by_arithmetic, _marked_as_doubtful) if len(batch) else ():
         batch = marked(batch, sheet, not_totals)
     if not batch["problem"].count() or not len(totals := batch["problem"].eq(TOTALS_ROW).arg_true()):
         return batch
@@ -98,7 +98,7 @@ def _marked_by_arithmetic(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequenc
     return _with_problems(batch, problems, words, not_totals)
 
 
-def _marked_at_an_end(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.DataFrame:
+def _marked_as_doubtful(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.DataFrame:
     """In a table that has shown no total so far."""
     if sheet.form == "json" or len(batch) > MOST_ROWS:
         return batch

@@ -21,6 +21,7 @@ _FIGURES = rf"[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?[.,]?{_EXPONENT}"
 # What is left of a cell once its unit is gone, with 0 for its figures. Two signs, as in `(-5)`, are a bad value.
 _SIGNS = {"0": "", "+0": "", "0+": "", "-0": "-", "0-": "-", "(0)": "-"}
 _SIDES = {"0dr": "DR", "dr0": "DR", "0cr": "CR", "cr0": "CR"}
+_NO_CENTS = r"(\d)(?:[.,]--?| ?/[-=])( |$)"
 _SOLL_AND_HABEN = {r"(,\d\d) ?S$": "${1} DR", r"(,\d\d) ?H$": "${1} CR"}
 
 
@@ -75,6 +76,13 @@ def parse_numbers(
     return quick
 
 
+def looks_grouped(values: pl.Series, needs: pl.Series) -> bool:
+    """Takes numbers that were read with a point. Whether some have a needless last zero, and others no point at all."""
+    thousandths = (values.cast(pl.Float64).abs() * 1_000).round()
+    doubtful, bare = (thousandths.filter(needs == kind.value) for kind in (Evidence.DOUBTFUL, Evidence.NEITHER))
+    return (doubtful % 10 == 0).any() and (bare > 0).any() and (bare < 1_000_000).all()
+
+
 def rounded(value: pl.Expr, places: int) -> pl.Expr:
     return value.round(places, mode="half_away_from_zero").cast(pl.Decimal(38, places))
 
@@ -95,7 +103,7 @@ def _carefully(distinct: pl.LazyFrame, mark: str, unit: str, kind: pl.DataType, 
     symbol = f"(?i:{'|'.join(map(pl.escape_regex, spellings))})" if unit else CURRENCY
     before, after = rf"^([-+( ]*)({symbol})", rf"({symbol})([-+) ]*(?i:[cd]r\.?)?)$"
     # An apostrophe in front keeps a spreadsheet from taking a minus for the start of a formula.
-    plain = text.str.replace_all("[−–]", "-").str.strip_prefix("'").str.replace(r"(\d)[.,]--?( |$)", "${1}${2}")
+    plain = text.str.replace_all("[−–]", "-").str.strip_prefix("'").str.replace(_NO_CENTS, "${1}${2}")
     for german, english in _SOLL_AND_HABEN.items():
         plain = plain.str.replace(german, english)
     stripped = plain.str.replace(before, "${1}")

@@ -24,6 +24,7 @@ _OF_PAYMENT = (
     r"pay(?:ment)?|financial|billing|charge|sale|booking|entry|txn|transfer|current|code|of|d[aeo]|pago|pagamento"
 )
 _ROWS_FOR_A_PAIR = 20
+_MOST_UNITS = 12
 _MOST_TAX_RATES, _HIGHEST_TAX_RATE = 5, 30
 _ROWS_FOR_A_PRODUCT, _COLUMNS_FOR_A_PRODUCT = 200, 12
 
@@ -71,6 +72,12 @@ def splitting_columns(amounts: Sequence[Examined], columns: Sequence[Examined]) 
     side = None if is_signed else next((column for column in columns if sides_of(column)), None)
     currencies = _currencies(tuple(columns))
     return {amount: list(filter(None, [_currency_of(amount, currencies), side])) for amount in amounts}
+
+
+def unit_column(columns: Sequence[Examined]) -> Examined | None:
+    """One that gives some quantities in kilograms and others in bags."""
+    named = (column for column in columns if column.kind == "text" and is_about(column.name, Topic.UNIT))
+    return next((c for c in named if 1 < c.text.drop_nulls().str.to_lowercase().n_unique() <= _MOST_UNITS), None)
 
 
 def sides_of(column: Examined) -> list[str]:

@@ -27,7 +27,11 @@ class Topic(Enum):
         r"\w*price|prices|\w*preis|preco|precio|prix|unit|each|per|rate|ratio|pct|percent|percentage|share|margin"
         r"|avg|average|mean|median|min|max|fx|\w*kurs|(?!\w*umsatz|absatz)\w*satz|taxa|tasa|taux|msrp|rrp"
     )
-    BALANCE = r"balance|bal|\w*saldo|solde|kontostand|running|cumulative|ytd|on hand|in stock|level|odometer|reading"
+    BALANCE = (
+        r"balance|bal|\w*saldo|solde|kontostand|running|cumulative|ytd|on hand|in stock|level|odometer|reading"
+        r"|(?:opening|closing|beginning|ending)(?= ?(?:stock|inventory|qty|quantity|cash|float|$))"
+    )
+    UNIT = r"^(?:unit|uom|unit of measure|einheit|unidade?|unite)$"
     LEVEL = (
         r"temp|temperature|humidity|moisture|pressure|speed|score|rating|rank|age|lat|latitude|lon|lng|longitude"
         r"|angle|direction|version|size"

@@ -1,0 +1,74 @@
+"""Rows that are filled in like records and yet add up others, under a label such as `Razem`, `All` or `Week 11`."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from math import prod
+
+import polars as pl
+
+from pipeline_assets.readers.headers import kind_of
+from pipeline_assets.readers.totals.cents import cents, steps_in
+
+_FEWEST_LINES = 3
+_NEAR_ROWS = 12
+_ODDS, _ODDS_WITH_ROWS_LEFT = 3_000, 100_000
+"""Against chance, where the last row is such a total, and where it is not."""
+
+
+def rows_like_a_total(records: pl.DataFrame, cells: Sequence[str]) -> list[int]:
+    """Those that each add up the rows since the one before, going down or going up."""
+    if len(records) <= _FEWEST_LINES:
+        return []
+    top, bottom = (end.to_dict(as_series=False) for end in (records.head(_NEAR_ROWS), records.tail(_NEAR_ROWS)))
+    for cell in (cell for cell in cells if kind_of(top[cell][0] or "") == "number"):
+        ends = [[*map(cents, top[cell])], [*map(cents, reversed(bottom[cell]))]]
+        for step, (start, end) in ((1, ends), (-1, ends[::-1])):
+            if _has_a_subtotal(start) or _may_be_a_total(*end):
+                rows = records[::step].to_dict(as_series=False)
+                words = [rows[name] for name in cells if "word" in {kind_of(rows[name][at] or "") for at in (0, -1)}]
+                if totals := _totals([*map(cents, rows[cell])], words):
+                    return [range(len(records))[::step][at] for at in totals]
+    return []
+
+
+def _has_a_subtotal(figures: list[int]) -> bool:
+    """This and the next are glances at a few rows, which spare most files the sums. Ids that count up have none."""
+    sums = zip(accumulate(figures), figures[1:], strict=False)
+    return any(made == figure and steps_in(figures[: at + 2]) > _NEAR_ROWS for at, (made, figure) in enumerate(sums))
+
+
+def _may_be_a_total(last: int, *near: int) -> bool:
+    return last != 0 and (min(near) < 0 < max(near) or last in accumulate(near) or abs(sum(near)) < abs(last))
+
+
+def _totals(figures: list[int], words: list[list[str | None]]) -> list[int]:
+    for labels in words:
+        groups = dict(_groups(figures, labels))
+        long = [lines for lines in groups.values() if len(lines) > 1]
+        odds = prod(map(_odds, long))
+        is_enough = sum(map(len, long)) >= _FEWEST_LINES
+        if is_enough and odds >= (_ODDS if len(figures) - 1 in groups else _ODDS_WITH_ROWS_LEFT):
+            split = [({row[at] for at in groups}, {x for at, x in enumerate(row) if at not in groups}) for row in words]
+            # A journal's one credit adds up its debits, and is a record.
+            has_sides = any(len(own) == len(rest) == 1 and own != rest and all(own | rest) for own, rest in split)
+            if not has_sides and any(own.isdisjoint(rest) for own, rest in split):
+                return list(groups)
+    return []
+
+
+def _odds(lines: list[int]) -> float:
+    """Against the next row's being their sum. Lines of both signs keep a small sum, which many rows could meet."""
+    steps = steps_in([*lines, sum(lines)])
+    return steps / 10 if min(lines) < 0 < max(lines) else steps * len(lines) ** 2
+
+
+def _groups(figures: list[int], labels: list[str | None]) -> Iterator[tuple[int, list[int]]]:
+    """Each total's place, with its lines. Two rows are often equal, so the total of one line needs a total's label."""
+    lines, made, known = list[int](), 0, {labels[-1]}
+    for at, (figure, label) in enumerate(zip(figures, labels, strict=True)):
+        if figure and figure == made and (len(lines) > 1 or label in known):
+            yield at, lines
+            lines, made, known = [], 0, known | {label}
+        elif figure:
+            lines.append(figure)
+            made += figure
