@@ -88,7 +88,8 @@ def test_a_statement_that_is_in_a_file_twice_counts_once(tmp_path, form):
 @pytest.mark.parametrize(
     ("written", "amount"),
     [("-12,5", "-12.5"), ("+1 006,60", "1006.60"), ("1,234.56", "1234.56"), ("1.234,56", "1234.56"), ("-.5", "-0.5"),
-     ("00012,", "12"), ("1.234", "1.234"), ("1,2,3", None), ("-", None), ("1e5", None), ("NaN", None)],
+     ("00012,", "12"), ("1.234", "1.234"), ("1,2,3", None), ("-", None), ("1e5", None), ("NaN", None),
+     ("66.0000000000001", "66")],
 )  # fmt: skip
 def test_amounts(written, amount):
     assert amount_of(written) == (amount and Decimal(amount))
@@ -163,6 +164,40 @@ def test_mt940_dates_signs_and_wrapped_lines(tmp_path):
         ("NL00SYNT0000000001", "2025-02-28", "2025-02-28", "-7", "J. Jansen", "", "0123456789"),
     ]
     assert "is no entry" in broken[-1]
+
+
+@pytest.mark.parametrize(
+    ("details", "said"),
+    [
+        ("000+20Rent+32Ana", ("Ana", "Rent")),
+        ("Tel+49 30", ("", "Tel+49 30")),
+        ("NAAM: Ana\nOMSCHRIJVING: Huur", ("Ana", "NAAM: Ana OMSCHRIJVING: Huur")),
+        (f"{'x' * 61} Bak\nery\nLtd", ("", f"{'x' * 61} Bakery Ltd")),
+    ],
+)
+def test_mt940_details(tmp_path, details, said):
+    assert picked(tmp_path, in_mt940(f":61:250102C0,NTRF\n:86:{details}"), "counterparty", "description") == [said]
+
+
+def party(side, name, account=""):
+    return f"<{side}><Nm>{name}</Nm></{side}><{side}Acct><Id><IBAN>{account}</IBAN></Id></{side}Acct>"
+
+
+@pytest.mark.parametrize(
+    ("parties", "after", "name"),
+    [
+        (party("Dbtr", "Ana") + party("Cdtr", "We"), "<RtrInf/>", "Ana"),
+        (party("Dbtr", "We", "12345") + party("Cdtr", "Ana"), "<RtrInf/>", "Ana"),
+        (party("Cdtr", "Ana"), "<RtrInf/>", "Ana"),
+        (party("Dbtr", "Ana", "12999"), "", "Ana"),
+        (party("Dbtr", "We"), "", ""),
+        (party("UltmtCdtr", "Ana"), "", "Ana"),
+    ],
+    ids=range(6),
+)
+def test_camt_names_the_other_party_of_a_debit(tmp_path, parties, after, name):
+    content = re.sub("<RltdPties>.*", f"<RltdPties>{parties}</RltdPties>{after}", camt(MOVES[1:2]))
+    assert picked(tmp_path, content, "counterparty") == [name]
 
 
 def test_mt940_in_swifts_envelope_and_with_no_line_ends(tmp_path):

@@ -31,7 +31,7 @@ _LONGEST_DESCRIPTION = 1_000
 
 class _Stated(NamedTuple):
     code: str
-    day: str
+    moment: str
     currency: str
     balance: Balance
 
@@ -71,7 +71,7 @@ class _Reader:
         self.parser = parser = expat.ParserCreate("utf-8")
         parser.buffer_text, parser.CharacterDataHandler = True, self.tree.data
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
-        self.depth = 0
+        self.depth, self.account = 0, ""
         self.starts: list[tuple[int, int]] = []
         self.entries: list[Entry] = []
         self.balances: list[_Stated] = []
@@ -99,6 +99,8 @@ class _Reader:
     def _end(self, tag: str) -> None:
         element = self.tree.end(name := self.names[tag])
         self.depth -= 1
+        if name == "acct" and len(self.starts) == 1:
+            self.account = _account(element, "id")
         if name not in _PARTS:
             return
         (line, start), end = self.starts.pop(), self.parser.CurrentByteIndex
@@ -112,50 +114,52 @@ class _Reader:
         elif len(self.starts) == 1:
             text = one_line(self.source[start : self.source.find(b">", end) + 1].decode())
             if name == "ntry":
-                self.entries.append(_entry(element, line, text))
+                self.entries.append(_entry(element, line, text, self.account))
             elif isinstance(amount := _amount(element), Decimal):
-                code, day = _text(element, "tp").upper(), _text(element, "dt")[:10]
-                self.balances.append(_Stated(code[:4], day, _currency(element), Balance(line, text, amount)))
+                code, moment = _text(element, "tp").upper(), _text(element, "dt")
+                self.balances.append(_Stated(code[:4], moment, _currency(element), Balance(line, text, amount)))
         elif name == "ntry":
             raise RefusedFile(f"The entry on line {line} is in no statement. Download it again.")
         element.clear()
 
 
 def _statement(element: Element, entries: list[Entry], balances: list[_Stated], last_line: int) -> Statement:
-    account = _text(element, "acct", "id", "iban") or _text(element, "acct", "id", "othr", "id")
     currency = next((one.currency for one in balances), "") or _text(element, "acct", "ccy").upper()
-    opening, closing = _ends(sorted((one for one in balances if one.currency in ("", currency)), key=lambda b: b.day))
+    own = (one for one in balances if one.currency in ("", currency))
+    opening, closing = _ends(sorted(own, key=lambda one: one.moment))
     # Both balances stand above the entries, and the closing one is about what lies above it.
     closing = closing and closing._replace(line=last_line)
     return Statement(
-        account or _text(element, "acct", "id"), currency, _text(element, "id"), opening, closing, entries, last_line
+        _account(element, "acct", "id"), currency, _text(element, "id"), opening, closing, entries, last_line
     )
+
+
+def _account(element: Element, *path: str) -> str:
+    return _text(element, *path, "iban") or _text(element, *path, "othr", "id") or _text(element, *path)
 
 
 def _ends(balances: list[_Stated]) -> tuple[Balance | None, Balance | None]:
     """Of the booked balances. A report during the day, or one page of a statement, has interim ones at its ends."""
     booked = [one for one in balances if one.code in ("ITBD", "CLBD")]
     if openings := [one for code in ("OPBD", "PRCD") for one in balances if one.code == code]:
-        booked = [openings[0], *sorted(booked, key=lambda one: (one.day, one.code == "CLBD"))]
+        booked = [openings[0], *sorted(booked, key=lambda one: (one.moment[:10], one.code == "CLBD"))]
     has_closing = len(booked) > bool(openings)
     return booked[0].balance if openings or len(booked) > 1 else None, booked[-1].balance if has_closing else None
 
 
-def _entry(element: Element, line: int, text: str) -> Entry:
+def _entry(element: Element, line: int, text: str, account: str) -> Entry:
     amount, status, value_date = _amount(element), _text(element, "sts").upper(), _text(element, "valdt")[:10]
     problem = NOT_BOOKED if status in _UNBOOKED else None
     if not problem and status not in ("", "BOOK", "BOOKED"):
         problem = "its status is one of the bank's own: expected BOOK or PDNG"
     elif not problem and _text(element, "cdtdbtind").upper() not in _SIGNS:
         problem = "it doesn't say which way the money went: expected CRDT or DBIT"
-    # The mark of a reversal says how the money moves now. Only its parties are those of the payment that it undoes.
-    is_ours = (_text(element, "cdtdbtind").upper() == "DBIT") != (_text(element, "rvslind").lower() in ("true", "1"))
-    party, payments = "cdtr" if is_ours else "dbtr", list(element.iter("txdtls"))
-    names = {_text(p, "rltdpties", party, "nm") or _text(p, "rltdpties", party, "pty", "nm") for p in payments}
+    payments = list(element.iter("txdtls"))
+    names = {_counterparty(element, payment, account) for payment in payments}
     said = (
         _all(element, "ustrd")
         or _all(element, "addtltxinf")
-        or " ".join(_text(one, "ref") for one in element.iter("cdtrrefinf"))
+        or one_line(" ".join(_all(one, tag) for one in element.iter("strd") for tag in ("nb", "ref", "addtlrmtinf")))
     )
     remark = _text(element, "addtlntryinf")
     return Entry(
@@ -170,6 +174,24 @@ def _entry(element: Element, line: int, text: str) -> Entry:
         _currency(element),
         problem,
     )
+
+
+def _counterparty(entry: Element, payment: Element, account: str) -> str:
+    """A payment that comes back mostly keeps its first parties. Banks differ, so their accounts have the last word."""
+    if (parties := payment.find("rltdpties")) is None:
+        return ""
+    is_undone = _text(entry, "rvslind").lower() in ("true", "1") or payment.find("rtrinf") is not None
+    sides = ("cdtr", "dbtr") if (_text(entry, "cdtdbtind").upper() == "DBIT") != is_undone else ("dbtr", "cdtr")
+    accounts = [_account(parties, f"{side}acct", "id") for side in sides]
+    for side, theirs in zip(sides, accounts, strict=True):
+        is_ours = theirs and theirs == account and accounts[0] != accounts[1]
+        # A number in another form, such as an IBAN, may still be our own account's.
+        is_another = theirs != account and theirs[:2] == account[:2] and len(theirs) == len(account)
+        if not is_ours and (side == sides[0] or is_undone or is_another):
+            paths = ((party, *within, "nm") for party in (side, f"ultmt{side}") for within in ((), ("pty",)))
+            if name := next(filter(None, (_text(parties, *path) for path in paths)), ""):
+                return name
+    return ""
 
 
 def _reference(entry: Element, payments: list[Element]) -> str:

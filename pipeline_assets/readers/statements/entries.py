@@ -10,7 +10,9 @@ from pipeline_assets.readers.sheets import SET_ASIDE
 NOT_BOOKED = f"{SET_ASIDE}the bank has not booked it"
 CUT_OFF = "It is cut off: {}. Download it again."
 
-_AMOUNT = re.compile(r"([-+]?)(\d{1,20}|\d{1,3}(?:([., '])\d{3})(?:\3\d{3}){0,5}|)(?:(?!\3)[.,](\d{0,12}))?", re.ASCII)
+_PLACES = 8
+"""Any more are the noise of a bank's floating point."""
+_AMOUNT = re.compile(r"([-+]?)(\d{1,20}|\d{1,3}(?:([., '])\d{3})(?:\3\d{3}){0,5}|)(?:(?!\3)[.,](\d{0,20}))?", re.ASCII)
 
 
 @dataclass(slots=True)
@@ -54,7 +56,8 @@ def amount_of(text: str) -> Decimal | None:
     if not found or not (found[2] or found[4]):
         return None
     sign, whole, grouping, fraction = found.groups("")
-    return Decimal(f"{sign}{whole.replace(grouping, '') or 0}.{fraction}")
+    amount = Decimal(f"{sign}{whole.replace(grouping, '') or 0}.{fraction}")
+    return round(amount, _PLACES) if len(fraction) > _PLACES else amount
 
 
 def one_line(text: str) -> str:

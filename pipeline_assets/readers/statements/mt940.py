@@ -23,8 +23,10 @@ _ENTRY = re.compile(rf"(?is)\s*(\d{{6}})(\d{{4}})? *+([RE]?[CD])[A-Z]?\s*+{_AMOU
 _SIGNS = {"C": 1, "D": -1, "RC": -1, "RD": 1}
 """RC takes a credit back, so the money goes out."""
 _END_OF_MESSAGE = re.compile(r"\n(?:-(?:[}\x03]|XXX|\s*$)|\{1:|\$\s*$).*", re.DOTALL | re.MULTILINE)
-_NUMBERED = re.compile(r"\w{0,4}([?>~<^])\d\d")
+_NUMBERED = re.compile(r"(?:\w{0,4}(?=[?>~<^])|\d{3})([?>~<^+])\d\d")
 _FULL_PART = 27
+_FULL_LINE = re.compile(r"(?m)^(.{65})\n")
+_NAMED = re.compile(r"\bNAAM: (.+?)(?= (?:OMSCHRIJVING|KENMERK|MACHTIGING|IBAN|BIC):|$)", re.IGNORECASE)
 _CODED = re.compile(
     r"/(NAME|REMI|CNTP|TRTP|IBAN|BIC|EREF|MARF|CSID|PREF|RTRN|ORDP|BENM|ADDR|ISDT|PURP|ULT[BCD]|ID|ACCW|SWOC|SWOD)/"
 )
@@ -46,7 +48,7 @@ def statements(text: str) -> Iterator[Statement]:
             yield _finished(statement, details)
             statement, details = Statement(statement.account, statement.currency), []
         if tag == "25":
-            statement.account, statement.currency = one_line(content.strip().partition("\n")[0]), ""
+            statement.account, statement.currency = one_line(content.strip().partition("\n")[0]).lstrip("/"), ""
         elif tag == "28":
             statement.number = content.strip()
         elif tag in ("60", "62"):
@@ -131,13 +133,14 @@ def _described(details: str) -> tuple[str, str]:
     """The counterparty and the description. German and Polish banks number their parts, and Dutch ones name them."""
     unwrapped = details.replace("\n", "")
     if found := _NUMBERED.match(unwrapped):
-        parts = _by_label(re.split(rf"[{re.escape(found[1])}](\d\d)", unwrapped))
+        parts = _by_label(re.split(rf"[{re.escape(found[1])}](\d\d)", unwrapped.removesuffix(found[1])))
         purpose = _unwrapped([text for number, text in parts.items() if number[0] in "26"])
         return _unwrapped([parts.get("32", ""), parts.get("33", "")]), purpose or parts.get("00", "")
     if unwrapped.startswith("/") and (parts := _by_label(_CODED.split(unwrapped))):
         name = parts.get("NAME") or "".join(parts.get("CNTP", "").split("/")[2:3])
         return name.strip("/"), re.sub(r"^(?:USTD/|STRD/CUR)/", "", parts.get("REMI", "")).strip("/") or unwrapped
-    return "", details
+    details = _FULL_LINE.sub(r"\1", details)  # A full line may end within a word.
+    return found[1] if (found := _NAMED.search(one_line(details))) else "", details
 
 
 def _unwrapped(parts: list[str]) -> str:
