@@ -107,3 +107,67 @@ def test_the_balances_give_signs_to_amounts_that_stand_under_titles(tmp_path, cl
     withdrawals = [["Withdrawals"], head, ["14/03/2025", "Rye", "4.00"], ["15/03/2025", "Bun", "3.00"]]
     records, _ = read(tmp_path, pdf([[*box, [], *deposits, [], *withdrawals]]))
     assert [record.split("|")[-1] for record in records] == ["50.00", f"{sign}4.00", f"{sign}3.00"]
+
+
+def box(closing):
+    return [["Beginning balance", "", "100.00"], ["Ending balance", "", "3", closing], []]
+
+
+ITEMS = ["Date", "Item", "Amount"]
+DEPOSITS = [["Deposits"], ITEMS, ["13/03/2025", "Sale", "50.00"], ["", "Total deposits", "50.00"], []]
+CHEQUES = [["Cheques"], ["Paid", "Number", "Sum"], ["14/03/2025", "1001", "4.00"], ["15/03/2025", "1002", "3.00"], []]
+DAILY = [["Daily balance"], ["Date", "", "Sum"], *([f"1{n}/03/2025", "", "143.00"] for n in range(5, 9))]
+
+
+@pytest.mark.parametrize(
+    ("closing", "more"), [("143.00", ["14/03/2025|1001|-4.00", "15/03/2025|1002|-3.00"]), ("150.00", [])]
+)
+def test_a_list_under_another_header_is_read_if_the_balances_call_for_it(tmp_path, closing, more):
+    records, _ = read(tmp_path, pdf([[*box(closing), *DEPOSITS, *CHEQUES, *DAILY]]))
+    assert records == ["13/03/2025|Sale|50.00", *more]
+
+
+@pytest.mark.parametrize("other", [CHEQUES, [["Withdrawals"], ITEMS, ["14/03/2025", "Rye", "4.00"]]])
+def test_the_total_of_one_list_among_several_proves_nothing(tmp_path, other):
+    assert read(tmp_path, pdf([[*DEPOSITS, *other]]))[1] == []
+
+
+def test_totals_divide_the_money_in_from_the_money_out(tmp_path):
+    out = [["14/03/2025", "Rye", "7.00"], ["", "Total for the card", "7.00"]]
+    assert read(tmp_path, pdf([[*box("143.00"), *DEPOSITS[:-1], *out]]))[0][1:] == ["14/03/2025|Rye|-7.00"]
+
+
+def test_a_date_on_a_line_of_its_own_is_that_of_the_rows_below(tmp_path):
+    rows = [["Mon 3 Mar 25"], ["", "Rye", "4.00"], ["", "Bun", "3.00"], ["Tue 4 Mar 25"], ["", "Tea", "2.00"]]
+    assert read(tmp_path, pdf([[ITEMS, *rows]]))[0] == [
+        "Mon 3 Mar 25|Rye|4.00",
+        "Mon 3 Mar 25|Bun|3.00",
+        "Tue 4 Mar 25|Tea|2.00",
+    ]
+
+
+def test_a_date_above_its_amount_is_no_value_date(tmp_path):
+    rows = [["13/03/2025", "Rye", "4.00"], ["14/03/2025", "Bun", "3.00"], ["15/03/2025", "Card"], ["", "Tea", "2.00"]]
+    assert read(tmp_path, pdf([[ITEMS, *rows]]))[0][-1] == "15/03/2025|Card Tea|2.00"
+
+
+def test_value_dates_under_dates_and_marked_amounts_under_no_name(tmp_path):
+    rows = [["13.03.2025", "Miete", "8,00 S"], ["14.03.2025", "Laden"], ["15.03.2025", "Bon", "1,00 H"], ["16.03.2025"]]
+    ends = [["", "Ihr Kontostand bisher", "5,00 H"], ["", "Ihr Kontostand jetzt", "2,00 S"]]
+    assert read(tmp_path, pdf([[["Tag", "Vorgang"], ends[0], *rows, ends[1]]])) == (
+        ["13.03.2025|Miete Laden|-8,00", "15.03.2025|Bon|1,00"],
+        [(OPENING, "5,00"), (CLOSING, "-2,00")],
+    )
+
+
+@pytest.mark.parametrize(("above", "claims"), [("93.00", [(CLOSING, "93.00")]), ("90.00", [])])
+def test_a_foreign_price_is_no_row_and_the_last_balance_may_be_printed_above(tmp_path, above, claims):
+    rows = [
+        ["13/03/2025", "Rye", "4.00", "", "96.00"],
+        ["", "Rate", "$4.40"],
+        ["14/03/2025", "Bun", "3.00", "", "93.00"],
+    ]
+    assert read(tmp_path, pdf([[["You have", "", above], [], HEAD, *rows]])) == (
+        ["13/03/2025|Rye Rate $4.40|4.00||96.00", "14/03/2025|Bun|3.00||93.00"],
+        claims,
+    )

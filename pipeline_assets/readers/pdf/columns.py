@@ -17,7 +17,7 @@ class Columns:
     def __init__(self, sections: Sequence[Section]) -> None:
         self.names = sections[0].names
         lines = ((section.header, line) for section in sections for line in section.lines)
-        samples = [(header, line) for header, line in lines if len(line.phrases) > 1]
+        samples = [(header, line) for header, line in lines if len(line.phrases) > 1 or line.is_dated]
         dated = [line for _, line in samples if line.is_dated]
         are_enough = 2 * sum(bool(line.of_kind(Kind.FIGURE)) for line in dated) > len(dated)
         samples = [(h, line) for h, line in samples if line.is_dated or (line.of_kind(Kind.FIGURE) and not are_enough)]
@@ -64,7 +64,9 @@ class Columns:
         money = [
             at for at in figures if 2 * sum(one.is_money for one in held[at]) > sum(not one.is_mark for one in held[at])
         ]
-        awaited = (at for at, kind in enumerate(self.kinds) if kind is None and at > self.wording)
+        awaited = (
+            at for at, kind in enumerate(self.kinds) if kind is None and at > max([self.wording, *self.dates[:1]])
+        )
         return sorted([*(money or figures), *awaited])
 
     def _place(self, header: Header, phrase: Phrase) -> int:

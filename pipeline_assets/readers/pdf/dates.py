@@ -11,7 +11,8 @@ from pipeline_assets.readers.limits import RefusedFile
 from pipeline_assets.readers.values.times import MONTH, month_start, parse_times
 
 _DAY, _NAME, _YEAR = r"(?:[12]\d|3[01]|0?[1-9])", rf"(?:{MONTH})(?![^\W\d])\.?", r"(?:19|20)?\d\d"
-_DAY_AND_MONTH = rf"{_DAY}(?:st|nd|rd|th|\.)?[-/ ]?{_NAME}|{_NAME}[-/ ]?{_DAY}(?:st|nd|rd|th)?"
+_WEEKDAY = r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? )?"
+_DAY_AND_MONTH = rf"{_WEEKDAY}(?:{_DAY}(?:st|nd|rd|th|\.)?[-/ ]?{_NAME}|{_NAME}[-/ ]?{_DAY}(?:st|nd|rd|th)?)"
 _WITH_A_YEAR = (
     rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_DAY}[-/.]{_DAY}[-/.]{_YEAR}|(?:{_DAY_AND_MONTH})(?:, ?|[-/ ]|(?<!\d)){_YEAR}"
 )

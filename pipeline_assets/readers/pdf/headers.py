@@ -35,12 +35,14 @@ class Section:
         return all(ours.startswith(theirs) for ours, theirs in keys) and sum(a != b for a, b in keys) <= 1
 
 
-def sections_of(lines: Sequence[Line]) -> list[Section]:
+def sections_of(lines: Sequence[Line], lacks_a_name: bool = False) -> list[Section]:
+    """`lacks_a_name` looks for headers that have none over their amounts."""
     sections: list[Section] = []
     at = 0
     while at < len(lines):
         header, end = _header_from(lines, at)
         below = [line for line in lines[end : end + _LINES_THAT_SHOW_A_HEADER] if line.page == lines[at].page]
+        header = _with_amounts(header, below) if header and lacks_a_name else header
         if header and _heads(header, below):
             sections.append(Section(header, lines[at:end], lines[at - 1].text if at else ""))
             at = end
@@ -73,6 +75,13 @@ def _header_from(lines: Sequence[Line], start: int) -> tuple[list[Phrase], int]:
                 header[at] = Phrase(f"{name.text} {one.text}", min(name.left, one.left), max(name.right, one.right))
         header, end = sorted(header, key=lambda name: name.left), end + 1
     return (header, end) if len(header) > 1 else ([], start)
+
+
+def _with_amounts(header: list[Phrase], below: Sequence[Line]) -> list[Phrase]:
+    ends = [line.phrases[-1] for line in below if line.is_dated and line.phrases[-1].is_money]
+    if not ends or (left := min(end.left for end in ends)) < header[-1].right:
+        return []
+    return [*header, Phrase("Amount", left, max(end.right for end in ends))]
 
 
 def _wraps(header: list[Phrase], line: Line, above: Line) -> bool:

@@ -83,7 +83,7 @@ class Line:
 
     @property
     def is_dated(self) -> bool:
-        return any(phrase.kind is Kind.DATE for phrase in self.phrases[:2])
+        return any(phrase.kind is Kind.DATE for phrase in self.phrases[:3])
 
     def of_kind(self, kind: Kind) -> list[Phrase]:
         return [phrase for phrase in self.phrases if phrase.kind is kind]
@@ -197,6 +197,7 @@ def _phrases(words: Sequence[_Word], is_first: bool) -> list[Phrase]:
 
 def _phrase(words: Sequence[_Word]) -> Phrase:
     text = " ".join([word.text for word in words])
+    text = text[:-4] + "EUR" if re.fullmatch(r"[-+\d., ]+\d Euro", text) else text
     is_figure = _FIGURE.fullmatch(text) and not re.search(r"[.,]\d\d \d|^\d+\.\d\d?\.\d\d(?:\d\d)?$", text)
     kind = Kind.FIGURE if is_figure else Kind.DATE if DATE.fullmatch(text) else Kind.WORDS
     return Phrase(text, words[0].left, words[-1].right, kind)

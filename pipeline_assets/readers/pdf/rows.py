@@ -43,8 +43,13 @@ def rows_of(sections: Sequence[Section], columns: Columns) -> list[Row]:
     every = [row for own in placed for row in own]
     steps = (row.step_from(above) for above, row in pairwise(every) if row.has_date or row.has_amount)
     widest = _WIDEST_GAP * median([*filter(isfinite, steps)] or [1.5])
+    _undate_second_lines(every, columns)
     dated = [row for row in every if row.has_date and not row.is_astray]
-    ends_with_amount = 2 * sum(row.has_amount for row in dated) < len(dated)
+    waiting = sum(not row.has_amount for row in dated)
+    trailing = sum(
+        row.has_date for one, row in pairwise(every) if not (one.has_date or one.has_amount or one.is_astray)
+    )
+    ends_with_amount = 2 * waiting > len(dated) or waiting > trailing
     rows = [
         row
         for section, own in zip(sections, placed, strict=True)
@@ -56,6 +61,15 @@ def rows_of(sections: Sequence[Section], columns: Columns) -> list[Row]:
         for written, meant in _MARKS_AS_MEANT.items():
             row.cells[at] = re.sub(written, meant, row.cells[at])
     return rows
+
+
+def _undate_second_lines(rows: Sequence[Row], columns: Columns) -> None:
+    """Some print each row's value date under its date. Such a line only goes on from the one above."""
+    shapes = "".join(" dab"[row.has_date + 2 * row.has_amount] for row in rows)  # A date, an amount, or both.
+    # A date that has an amount further down starts a row, so only those that another date follows show the layout.
+    is_so = 2 * len(re.findall(r"bd *(?=b)", shapes)) >= shapes.count("b")
+    for row in (rows[found.end()] for found in re.finditer(r"b(?=d)", shapes)) if is_so else ():
+        row.has_date, row.cells[columns.dates[0]] = False, ""
 
 
 def _row(line: Line, section: Section, columns: Columns) -> Row:
@@ -136,6 +150,24 @@ def _cut(rows: list[Row], goes_below: bool) -> int:
     if max(steps) > _CLEARLY_WIDER * min(steps):
         return max(range(len(steps)), key=lambda at: (round(steps[at], 1), -at if goes_below else at))
     return 0 if goes_below else len(rows) - 2
+
+
+def without_details(rows: list[Row], columns: Columns, running: int) -> list[Row]:
+    """Where each dated row has its balance, an amount close under one is a part of it, or its foreign price."""
+    dated = [row for row in rows if row.has_date]
+    if len(dated) < 2 or not all(row.cells[running] for row in dated):
+        return rows
+    kept = rows[:1]
+    for above, row in pairwise(rows):
+        figures = sum(bool(row.cells[at]) for at in columns.amounts)
+        is_detail = kept[-1].has_date and figures == 1 and not (row.has_date or row.cells[running])
+        if is_detail and row.step_from(above) < _WIDEST_GAP and row is not rows[-1]:
+            cells = [""] * len(row.cells)
+            cells[columns.wording] = " ".join(filter(None, row.cells))
+            kept[-1] = _together([kept[-1], Row(row.lines, cells)])
+        else:
+            kept.append(row)
+    return kept
 
 
 def _together(rows: list[Row]) -> Row:
