@@ -32,6 +32,7 @@ join (
     where list_contains($1, turbine_id)
 ) using (turbine_id)
 where reading_date between $3 and $4
+    and list_contains($1, stg_scada.turbine_id)  -- The join alone would leave the scan to read the whole fleet.
 group by second, place
 """
 _STOPS = """
