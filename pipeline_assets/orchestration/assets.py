@@ -151,6 +151,6 @@ def _materialize(
 def _failure(business: BusinessContext, lines: list[str], questions: list[Question]) -> dg.Failure:
     if not questions:
         return dg.Failure("\n".join(lines), allow_retries=False)
-    where = f"To answer here, open questions below and click an answer, which fills in the job decide_{business.name}."
+    where = f"Open questions in the step's failure and click an answer, which fills in the job decide_{business.name}."
     metadata = {"questions": dg.MetadataValue.md(questions_markdown(business, questions))}
     return dg.Failure("\n".join([*lines, where]), metadata, allow_retries=False)

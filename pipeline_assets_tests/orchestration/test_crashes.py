@@ -3,7 +3,7 @@ import sys
 
 import dagster as dg
 
-from pipeline_assets.orchestration.hosting.crashes import fail_dead_runs
+from pipeline_assets.orchestration.hosting.crashes import crash_sensor, fail_dead_runs
 from pipeline_assets.orchestration.hosting.liveness import alive
 from pipeline_assets_tests.orchestration.deployment import Deployment, open_shop
 
@@ -24,6 +24,16 @@ def their_step():
 @dg.job
 def their_job():
     their_step()
+
+
+def test_the_crash_sensor_leaves_no_word_in_the_log_of_another_s_run(site):
+    open_shop(site)
+    shop = Deployment(site, "shop")
+    result = shop.run(their_job)
+    context = dg.build_run_status_sensor_context(
+        "shop_crashes", result.get_run_success_event(), shop.instance, result.dagster_run
+    )
+    assert isinstance(crash_sensor(site.context())(context), dg.SkipReason)
 
 
 def test_only_runs_that_are_ours_and_have_no_process_are_failed(site):

@@ -5,10 +5,12 @@ from pydantic import Field
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.errors import UsageError
 from pipeline_assets.orchestration.deciding.forms import form_job, form_link
 from pipeline_assets.service.books import Books
 from pipeline_assets.staging.fixes.offers import columns_at_fault, place_of
 from pipeline_assets.storage.connection import Row
+from pipeline_assets.wording import listed
 
 _BY = "Who decides. Dagster doesn't know who you are."
 _TO_FILL_IN = "?"
@@ -38,6 +40,8 @@ def _fix(books: Books, config: FixConfig) -> None:
     books.by = config.by or "Dagster"
     if config.undo:
         books.undo_fix(config.place, sheet=config.sheet, version=config.version)
+    elif untouched := [name for name, value in config.values.items() if value == _TO_FILL_IN]:
+        raise UsageError(f"Type the right value in place of the {_TO_FILL_IN} of {listed(untouched)}.")
     else:
         books.fix(
             config.place, config.values, drop=config.drop, why=config.why, sheet=config.sheet, version=config.version
@@ -64,4 +68,5 @@ def fix_link(business: BusinessContext, feed: Feed, error: Row) -> str:
     place, names = place_of(error), columns_at_fault(feed, error["reason"])
     fields: dict[str, object] = {"place": f"{place.file}:{place.line}", "sheet": place.sheet, "version": place.version}
     fields |= {"values": dict.fromkeys(names, _TO_FILL_IN)} if names else {"drop": True}
-    return form_link(business, "fix", "mend", {k: v for k, v in fields.items() if v} | {"why": "", "by": ""})
+    hint = f"Replace each {_TO_FILL_IN} and keep its quotes." if names else ""
+    return form_link(business, "fix", "mend", {k: v for k, v in fields.items() if v} | {"why": "", "by": ""}, hint)

@@ -45,8 +45,10 @@ def form_job(
     return job
 
 
-def form_link(business: BusinessContext, command: str, op_name: str, fields: Mapping[str, object]) -> str:
+def form_link(
+    business: BusinessContext, command: str, op_name: str, fields: Mapping[str, object], hint: str = ""
+) -> str:
     ops = {f"{op_name}_{business.name}": {"config": dict(fields)}}
-    config = yaml.safe_dump({"ops": ops}, sort_keys=False, allow_unicode=True)
+    config = (hint and f"# {hint}\n") + yaml.safe_dump({"ops": ops}, sort_keys=False, allow_unicode=True)
     # The UI looks up which code location has the job.
     return f"/guess/{command}_{business.name}/playground/setup?config={quote(config, safe='')}"

@@ -45,19 +45,21 @@ def crash_sensor(business: BusinessContext) -> dg.SensorDefinition:
         default_status=dg.DefaultSensorStatus.RUNNING,
         description=f"Alerts the owner to a run of {business.name} that died before it could do so itself.",
     )
-    def sensor(context: dg.RunFailureSensorContext) -> None:
+    def sensor(context: dg.RunFailureSensorContext) -> dg.SkipReason | None:
         instance, run = context.instance, context.dagster_run
         if not has_crashed(instance, run, business):
-            return
+            # Or Dagster writes in the log of every failed run, of any business, that this sensor acted on it.
+            return dg.SkipReason(f"Run {run.run_id[:8]} is no crash of {business.name}.")
         message = f"Run {run.run_id[:8]} stopped unexpectedly. The next run completes its work."
         alert(Project(business.home).context(business.name), {"crash": [message]}, context.log.warning)
+        return None
 
     return sensor
 
 
 def _has_only_our_steps(instance: dg.DagsterInstance, run: dg.DagsterRun, home: Home) -> bool:
     """We can't tell whether somebody else's step is alive."""
-    ours = {step for name in Project(home).folders for step in (name, f"answer_{name}")}
+    ours = {prefix + name for name in Project(home).folders for prefix in ("", "answer_", "mend_", "rename_")}
     return bool(steps := _steps_of(instance, run)) and steps <= ours
 
 
