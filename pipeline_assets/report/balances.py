@@ -35,8 +35,12 @@ class Account:
     days: list[DayOfAccount]
 
     @property
+    def measure(self) -> str:
+        return "Owed" if self.is_owed else "Balance"
+
+    @property
     def label(self) -> str:
-        return ("Owed" if self.is_owed else "Balance") + (f", {self.name}" if self.name else "")
+        return self.measure + (f", {self.name}" if self.name else "")
 
     @property
     def is_known(self) -> bool:
@@ -52,7 +56,8 @@ class Account:
         return self.days[at - 1] if at else None
 
 
-def accounts_of(warehouse: Warehouse, subject: Subject) -> list[Account]:
+def accounts_of(warehouse: Warehouse, subject: Subject, lone_name: str = "") -> list[Account]:
+    """`lone_name` tells a feed's only account from those of other feeds."""
     if not (subject.day and (feed := subject.feed) and feed.balance):
         return []
     within, balance = [*map(quoted, feed.within)], quoted(feed.balance.column)
@@ -85,7 +90,7 @@ def accounts_of(warehouse: Warehouse, subject: Subject) -> list[Account]:
     groups = {name: list(own) for name, own in groupby(days, lambda day: day["_account"])}
     return [
         Account(
-            name if len(groups) > 1 else "",
+            name if len(groups) > 1 else lone_name,
             feed.column(feed.balance.column).unit or own[-1]["currency"] or "",
             feed.balance.owed,
             dict(zip(within, own[0]["own_values"], strict=False)),

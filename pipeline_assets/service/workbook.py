@@ -30,7 +30,7 @@ from pipeline_assets.wording import shell_argument
 _PLACE = {"File": "source_file", "Sheet": "source_sheet", "Line": "source_line"}
 _UNSETTLED = ("held", "refused", "waiting")
 _FILE_HEADINGS = ["File", "Source", "Versions", "Status", "Proof", "Why"]
-_ROW_COUNTS = ["Rows read", "Accepted", "Rejected", "Replaced"]
+_ROW_COUNTS = ["Rows read", "Accepted", "Rejected", "Replaced or set aside"]
 
 
 def export_workbook(
@@ -104,14 +104,13 @@ class _Workbook:
         rows = []
         for subject in self.summed:
             for account in accounts_of(self.warehouse, subject):
+                name = subject.title + (account.name and f": {account.name}") + " (owed)" * account.is_owed
                 days = (day for day in account.days if not self.period or day.day in self.period)
                 for month, group in groupby(days, lambda day: day.day.replace(day=1)):
                     own = list(group)
                     came, went = sum(day.money_in for day in own), sum(day.money_out for day in own)
                     opening = account.opening(own[0])
-                    rows.append(
-                        (month, f"{subject.title}: {account.label}", account.unit, opening, came, went, own[-1].closing)
-                    )
+                    rows.append((month, name, account.unit, opening, came, went, own[-1].closing))
         if rows:
             yield _sheet(
                 "Balances", ["Month", "Account", "Currency", "Opening", "Money in", "Money out", "Closing"], rows
@@ -151,7 +150,8 @@ class _Workbook:
         summed: list[str] = []
         for subject in filter(self._has_lines, self.subjects):
             prefix = f"{subject.title}: " if len(self.subjects) > 1 else ""
-            own = [prefix + heading for heading in (*(total.heading for total in subject.totals), "Lines")]
+            headings = [*(total.heading for total in subject.totals), "Lines"]
+            own = [heading if heading.startswith(f"{subject.title} ") else prefix + heading for heading in headings]
             summed += own
             by_file = f"select source_file, {_sums(subject)} {self._rows_sql(subject)} group by 1"
             for name, *sums in self.warehouse.tuples(by_file):
@@ -170,7 +170,7 @@ class _Workbook:
         counts = {
             "Accepted": f"stg_{feed.suffix} {valid}",
             "Rejected": f"{errors_sql(feed)} where is_left_out",
-            "Replaced": f"old_{feed.suffix}",
+            "Replaced or set aside": f"old_{feed.suffix}",
         }
         by_file: dict[str, Row] = defaultdict(partial(dict.fromkeys, counts, 0))
         for heading, source in counts.items():

@@ -107,6 +107,18 @@ def test_a_statement_gives_in_out_and_the_balance_whatever_its_order_and_gaps(si
     assert "over 99% of the money is proved" in top(site).lower()
 
 
+@pytest.mark.long
+def test_accounts_in_feeds_of_their_own_each_lead_under_their_names(site):
+    for name, start in (("current", 1), ("savings", 5)):
+        lines = f"2025-03-13,Pay,,20.00,{start}20.00\n2025-03-14,Rent,8.00,,{start}12.00\n"
+        Books.new(site.root, "shop", [site.write(f"{name}.csv", "Date,Text,Paid out,Paid in,Balance\n" + lines)])
+    site.build("shop", reports=True)
+    view = site.books.page().view
+    assert view.answer.endswith("a balance of 112.00 in Current.")
+    assert figures(view).items() >= {"Balance, Current": "112.00", "Balance, Savings": "512.00"}.items()
+    assert len({section.title for section in view.sections}) == len(view.sections)
+
+
 def test_each_currency_leads_and_none_is_passed_off_as_the_whole(site):
     books = started(site, "Date,Currency,Amount\n2025-03-13,eur,50\n2025-03-14,usd,80\n2025-03-15,usd,20\n")
     assert books.page().view.answer.endswith("amount 100 USD and amount 50 EUR, from 3 records.")

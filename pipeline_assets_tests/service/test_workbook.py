@@ -44,7 +44,7 @@ def test_months_lines_and_files_add_up_to_each_other(shop, tmp_path):
         (datetime(2025, 2, 13), "=1+1", 10.1, "shop/sales/a.csv", None, 2),
         (datetime(2025, 3, 13), "<r>x</r>", 20.2, "shop/sales/a.csv", None, 3),
     ]
-    wanted = "Proof", "Rows read", "Accepted", "Rejected", "Replaced", "Amount, EUR", "Lines"
+    wanted = "Proof", "Rows read", "Accepted", "Rejected", "Replaced or set aside", "Amount, EUR", "Lines"
     assert [tuple(map(row.get, wanted)) for row in sheets["Files"]] == [
         ("proved", 3, 2, 0, 1, 30.3, 2),
         ("unproved", 3, 2, 1, 0, 14, 2),
@@ -84,3 +84,13 @@ def test_masked_names_stay_masked(samples, tmp_path):
     sheets = sheets_of(tmp_path / "wind.xlsx")
     assert sheets["Maintenance lines"][0]["Technician id"] and sheets["Rejected"]
     assert "Sample Technician" not in repr(sheets)
+
+
+@pytest.mark.long
+def test_a_lone_account_is_named_after_its_feed(site):
+    lines = "Date,Description,Paid out,Paid in,Balance\n2025-03-13,Wages,,20.00,21.00\n2025-03-14,Rent,8.00,,13.00\n"
+    Books.new(site.root, "shop", [site.write("bank.csv", lines)])
+    site.build("shop")
+    site.books.export(site.root / "books.xlsx")
+    [month] = sheets_of(site.root / "books.xlsx")["Balances"]
+    assert (month["Account"], month["Opening"], month["Closing"]) == ("Bank", 1, 13)

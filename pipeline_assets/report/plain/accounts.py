@@ -37,13 +37,21 @@ def balance_sentence(accounts: Sequence[Account], period: Period) -> str:
     if len(accounts) != 1 or not (now := accounts[0].on(period.last)) or now.closing is None:
         return ""
     left = amount(now.closing, accounts[0].unit, 2)
-    return f" That leaves {left} owed." if accounts[0].is_owed else f" That leaves a balance of {left}."
+    where = accounts[0].name and f" in {accounts[0].name}"
+    return f" That leaves {left} owed{where}." if accounts[0].is_owed else f" That leaves a balance of {left}{where}."
 
 
-def write_balances(page: Page, accounts: Sequence[Account], records: Records, span: Period) -> None:
+def join_the_lead(page: Page, accounts: Sequence[Account], records: Records) -> None:
+    """A later feed's balances stand beside the first one's."""
+    if accounts and accounts[0].name and page.figures and (period := page.figures[0].period):
+        for label, figure in balance_figures(accounts, records, period, None).items():
+            page.figures.append(figure.headline(label, period, page.shared.link(figure.opens)))
+
+
+def write_balances(page: Page, accounts: Sequence[Account], records: Records, span: Period, of: str) -> None:
     if not (known := [account for account in accounts if account.is_known]) or span.days == len(accounts) == 1:
         return
-    page.section("The balance", f"At the end of each day, {span}.")
+    page.section(f"{of} balance", f"At the end of each day, {span}.")
     step = -(-span.days // _MOST_DAILY_POINTS)
     for unit in dict.fromkeys(account.unit for account in known):
         points = [

@@ -22,7 +22,7 @@ from pipeline_assets.report.numbers import (
 )
 from pipeline_assets.report.page import Page
 from pipeline_assets.report.periods import Period
-from pipeline_assets.report.plain.accounts import balance_figures, balance_sentence, write_balances
+from pipeline_assets.report.plain.accounts import balance_figures, balance_sentence, join_the_lead, write_balances
 from pipeline_assets.report.plain.blanks import blanks_of
 from pipeline_assets.report.records import Records
 from pipeline_assets.report.totals import RECORDS, Subject, Total, subjects_of, summed_metrics
@@ -38,15 +38,16 @@ _NUMBERING = re.compile(r"(?i)\b(id|no|num|number|reference)$")
 def write_plain(page: Page, context: BusinessContext) -> None:
     subjects = subjects_of(page.warehouse, context)
     filled = [subject for subject in subjects if page.warehouse.value(f"select 1 from {subject.source} limit 1")]
+    has_several = sum(bool(subject.feed and subject.feed.balance) for subject in filled) > 1
     for subject in filled:
-        _Summary(page, subject, is_first=subject is filled[0]).write()
+        _Summary(page, subject, subject is filled[0], lone_account=subject.title * has_several).write()
     if filled:
         _other_metrics(page, context)
         _tables(page, context)
 
 
 class _Summary:
-    def __init__(self, page: Page, subject: Subject, is_first: bool) -> None:
+    def __init__(self, page: Page, subject: Subject, is_first: bool, lone_account: str) -> None:
         self.page, self.subject, self.is_first = page, subject, is_first
         own = [total for at, total in enumerate(subject.totals) if at < _MOST_COLUMNS or total.flow]
         self.blanks = {total.heading: blanks_of(page.warehouse, subject, total) for total in own}
@@ -60,7 +61,7 @@ class _Summary:
         if self.span and self.is_monthly:
             self.span = Period(self.span.first, Period.month_of(self.span.last).last)
         self.period = self.span and Period.month_of(self.span.last).within(self.span)
-        self.accounts = accounts_of(page.warehouse, subject)
+        self.accounts = accounts_of(page.warehouse, subject, lone_account)
         optional = [t.heading for t in own if t.is_split or self.blanks[t.heading].orders or not self._unknown_when(t)]
         self.records = Records(
             subject.source,
@@ -73,12 +74,16 @@ class _Summary:
     def write(self) -> None:
         if self.is_first:
             self._lead()
+        else:
+            join_the_lead(self.page, self.accounts, self.records)
         if self.span:
             if undated := [day for day in self.days if not day["group"]]:
                 count = counted(self._sum(undated, self.totals)[RECORDS], "record")
                 text = f"{self.subject.title} has {count} with no date, and so in no month."
                 self.page.notice(text, opens=self.records.where("With no date", None, {self.day: None}))
-            write_balances(self.page, self.accounts, self.records, self.span)
+            write_balances(
+                self.page, self.accounts, self.records, self.span, "The" if self.is_first else self.subject.title
+            )
             self._months(self.span)
         for label, sql in self._categories():
             self._category(label, sql)
@@ -87,8 +92,7 @@ class _Summary:
         period, now = self.period, self._during(self.period)
         earlier = period and period.months_earlier(1)
         before = self._during(earlier) if earlier and self.span and earlier.first >= self.span.first else {}
-        before = before if before.get(RECORDS) else {}
-        leading = self._leading(self.totals)
+        before, leading = before if before.get(RECORDS) else {}, self._leading(self.totals)
         if flows := [total for total in leading if total.flow]:
             shown_totals = flows[:_MOST_FIGURES]
         else:
@@ -134,12 +138,8 @@ class _Summary:
             label = month and (month.within(span) if all(day["group"] in span for day in days) else month)
             title, equal = (self.subject.title, {}) if label else ("With no date", {self.day: None})
             row: Row = {"Month": str(label or "No date"), **self._sum(days, self.totals)}
-            if (
-                len(self.accounts) == 1
-                and self.accounts[0].is_known
-                and (last := label and self.accounts[0].on(label.last))
-            ):
-                row[f"{self.accounts[0].label} at its end"] = last.closing
+            if label and len(self.accounts) == 1 and (lone := self.accounts[0]).is_known:
+                row |= {f"{lone.measure} at its end": last.closing} if (last := lone.on(label.last)) else {}
             rows.append(row | {"opens": self.records.where(title, label, equal)})
         count = counted(sum(row[RECORDS] for row in rows), "record")
         self.page.section(self._titled("month"), f"{span}: {count}.")
