@@ -17,6 +17,7 @@ from pipeline_assets.home import Home
 SHIPPED = Path(__file__).parent
 _RESERVED = {
     "layouts",
+    "sources",
     "monitoring",
     "running",
     "alerts",

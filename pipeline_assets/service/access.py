@@ -18,7 +18,6 @@ from pipeline_assets.service.files import feed_in
 
 LIFETIMES = {GrantKind.LINK: timedelta(days=7), GrantKind.SESSION: timedelta(days=180)}
 LOCAL_URL = "http://127.0.0.1:8000"
-_APP_PATHS = ("api", "join")
 _LONGEST_NAME = 60
 
 
@@ -34,8 +33,6 @@ def invite(context: BusinessContext, name: str, feed: str, as_token: bool, url: 
     name, url = " ".join(name.split()), checked_url(url)
     if not (name and name.isprintable() and len(name) <= _LONGEST_NAME):
         raise UsageError(f"Give a name of up to {_LONGEST_NAME} letters, such as Owner or North till.")
-    if context.name in _APP_PATHS:
-        raise UsageError(f"The app uses /{context.name}/ itself, so it can't serve a business of that name.")
     feed = feed and feed_in(context, feed).folder
     # A folder in another case would be the same one on some disks, and another on others.
     name = next((grant.name for grant in _of(context, name)), name)

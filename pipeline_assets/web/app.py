@@ -37,12 +37,11 @@ class Address(NamedTuple):
 ADDRESSES = [
     Address("GET", "/", Needs.NOTHING, joining.front_door),
     Address("GET", "/app.css", Needs.NOTHING, joining.stylesheet),
-    Address("GET", "/join/{secret}", Needs.NOTHING, joining.show_link),
-    Address("POST", "/join/{secret}", Needs.NOTHING, joining.use_link),
     Address("PUT", "/api/{business}/{feed}/{name}", Needs.TOKEN, uploads.take_from_script),
     Address("GET", "/{business}/", Needs.SESSION, viewing.front_page),
     Address("GET", "/{business}/files", Needs.SESSION, uploads.send_form),
     Address("POST", "/{business}/files", Needs.SESSION, uploads.take_files),
+    Address("POST", "/{business}/kinds", Needs.OWNER, uploads.take_kinds),
     Address("GET", "/{business}/sent", Needs.SESSION, uploads.sent),
     Address("GET", "/{business}/working", Needs.SESSION, viewing.working),
     Address("POST", "/{business}/leave", Needs.SESSION, joining.sign_out),
@@ -58,6 +57,9 @@ ADDRESSES = [
     Address("POST", "/{business}/fix", Needs.OWNER, deciding.fix),
     Address("POST", "/{business}/names", Needs.OWNER, deciding.alias),
     Address("POST", "/{business}/take-back", Needs.OWNER, deciding.take_back),
+    # Last, so that a business may be named join.
+    Address("GET", "/join/{secret}", Needs.NOTHING, joining.show_link),
+    Address("POST", "/join/{secret}", Needs.NOTHING, joining.use_link),
 ]
 
 
@@ -110,7 +112,7 @@ def _error_page(site: Site, request: Request, error: Exception) -> Response:
             status, message = 500, _OUR_FAULT
             logging.getLogger("uvicorn.error").error("%s", error)
     headers = error.headers if isinstance(error, HTTPException) else None
-    if request.url.path.startswith("/api/"):
+    if request.url.path.startswith("/api/") and (request.method == "PUT" or "authorization" in request.headers):
         return JSONResponse({"status": "refused", "rows_read": 0, "proof": None, "message": message}, status, headers)
     (response := page("error", status, message=message, is_stranger=status in (401, 410))).headers.update(headers or {})
     return response

@@ -1,9 +1,11 @@
 """The owner's forms. Each records a decision, and goes on to the figures that follow from it."""
 
+import re
 from collections.abc import Awaitable, Callable
 
 from starlette.responses import Response
 
+from pipeline_assets.declarations.columns import Number
 from pipeline_assets.errors import UsageError
 from pipeline_assets.formatting import printable
 from pipeline_assets.web import viewing, words
@@ -40,7 +42,7 @@ def _answer(visit: Visit) -> str:
 
 
 def _expect(visit: Visit) -> str:
-    totals = {name.removeprefix(_VALUE): text.strip() for name, text in visit.given.items() if name.startswith(_VALUE)}
+    totals = {n.removeprefix(_VALUE): with_a_point(visit.text(n)) for n in visit.given if n.startswith(_VALUE)}
     if not (totals := {name: total for name, total in totals.items() if total}):
         raise UsageError("Type at least one total.")
     visit.books.expect(visit.text("file"), visit.number("version"), **totals)
@@ -60,7 +62,7 @@ def _fix(visit: Visit) -> str:
         (cell, visit.text(_VALUE + cell.column.name)) for cell in line.cells if _VALUE + cell.column.name in visit.given
     )
     values = {
-        cell.column.name: text
+        cell.column.name: with_a_point(text) if isinstance(cell.column, Number) else text
         for cell, text in typed
         if not drop and (line.is_broken or text != _in_a_field(cell.value))
     }
@@ -68,6 +70,11 @@ def _fix(visit: Visit) -> str:
         raise UsageError("Nothing was changed. Type the right value over the wrong one.")
     visit.books.fix(place, values, drop=drop, why=visit.text("why"), sheet=sheet, version=line.place.version)
     return visit.links.page("line", **vars(line.place))
+
+
+def with_a_point(number: str) -> str:
+    """A comma before the last one or two digits can only be a decimal mark. `1,200` reads two ways, so it stays."""
+    return re.sub(r"^(-?\d+),(\d\d?)$", r"\1.\2", number)
 
 
 def _in_a_field(value: str) -> str:

@@ -16,12 +16,14 @@ from pipeline_assets.service.sending.fates import Fate
 from pipeline_assets.service.sending.receiving import Receipt
 from pipeline_assets.web import words
 from pipeline_assets.web.guard import feed_allowed, folder_allowed
+from pipeline_assets.web.unsorted import Upload
 from pipeline_assets.web.visit import Visit
-from pipeline_assets.wording import counted, listed
+from pipeline_assets.wording import counted
 
 _MOST_FILES_AT_ONCE = 20
 _HOUR = 3600
 _IN_MEMORY_BYTES = 1 << 20
+_NOT_WAITING = "Those files are no longer waiting. If they are not listed below, choose them again."
 _API_STATUS = {"loaded": "loaded", "duplicate": "loaded", "held": "held", "waiting": "held"}
 
 
@@ -44,14 +46,13 @@ def capped(request: Request, most_bytes: int) -> Request:
 
 
 def send_form(visit: Visit, problem: str = "", status: int = 200) -> Response:
-    feeds = [feed for feed in visit.books.context.business.feeds if not feed.parent]
     part, folder = visit.number("part") or 1, folder_allowed(visit.grant)
     fates = visit.books.files(folder, (part - 1) * _MOST_FILES_AT_ONCE, _MOST_FILES_AT_ONCE + 1)
     return visit.page(
         "files",
         status,
         here="files",
-        feeds=[] if visit.grant.feed else feeds,
+        feeds=[] if visit.grant.feed else _feeds(visit),
         problem=problem,
         fates=fates[:_MOST_FILES_AT_ONCE],
         part=part,
@@ -71,11 +72,25 @@ async def take_files(visit: Visit) -> Response:
         feed = feed_allowed(visit.grant, asked if isinstance(asked := form.get("feed"), str) else "")
         _count(visit, len(files))
         try:
-            feeds = [feed or await visit.call(_feed_by_header, visit, *file) for file in _checked(files)]
-            receipts = [await visit.call(_receive, visit, own, *file) for own, file in zip(feeds, files, strict=True)]
+            uploads = [await visit.call(_upload, visit, feed, *file) for file in _checked(files)]
+            if all(len(one.fits) == 1 for one in uploads):
+                return await _land(visit, uploads, [one.fits[0] for one in uploads])
         except UsageError as error:
             return await visit.call(send_form, visit, words.mistake(str(error)), 400)
-    return await visit.updated(visit.links.page("sent", file=[f"{sha256[:16]}:{name}" for name, sha256 in receipts]))
+        return await visit.call(_ask_kinds, visit, await visit.site.unsorted.keep(visit.grant, uploads), uploads)
+
+
+async def take_kinds(visit: Visit) -> Response:
+    known = await visit.call(_feeds, visit)
+    files = visit.site.unsorted.take(visit.grant, visit.text("id"))
+    try:
+        feeds = [one.fits[0] if len(one.fits) == 1 else visit.text(f"kind-{at}") for at, one in enumerate(files)]
+        if not files or not set(feeds) <= set(known):
+            return await visit.call(send_form, visit, _NOT_WAITING, 410)
+        return await _land(visit, files, feeds)
+    finally:
+        for file in files:
+            file.content.close()
 
 
 def sent(visit: Visit) -> Response:
@@ -120,11 +135,22 @@ def _checked(files: list[tuple[str, BinaryIO]]) -> list[tuple[str, BinaryIO]]:
     return files
 
 
-def _feed_by_header(visit: Visit, name: str, content: BinaryIO) -> str:
-    if len(feeds := visit.books.feeds_for(name, content)) != 1:
-        doubt = f"could be {listed(map(words.label, feeds), last='or')}" if feeds else "is like no kind that we know"
-        raise UsageError(f"Nothing was taken. {path_in_feed(name)} {doubt}. Say which kind it is, and choose it again.")
-    return feeds[0]
+def _feeds(visit: Visit) -> list[str]:
+    return [feed.folder for feed in visit.books.context.business.feeds if not feed.parent]
+
+
+def _upload(visit: Visit, feed: str, name: str, content: BinaryIO) -> Upload:
+    return Upload(name, content, [feed] if feed else visit.books.feeds_for(name, content))
+
+
+def _ask_kinds(visit: Visit, id: str, files: list[Upload]) -> Response:
+    return visit.page("kinds", here="files", id=id, files=files, feeds=_feeds(visit))
+
+
+async def _land(visit: Visit, files: list[Upload], feeds: list[str]) -> Response:
+    pairs = zip(feeds, files, strict=True)
+    receipts = [await visit.call(_receive, visit, feed, file.name, file.content) for feed, file in pairs]
+    return await visit.updated(visit.links.page("sent", file=[f"{sha256[:16]}:{name}" for name, sha256 in receipts]))
 
 
 def _receive(visit: Visit, feed: str, name: str, content: BinaryIO) -> Receipt:

@@ -21,6 +21,7 @@ from pipeline_assets.report.view import Place
 from pipeline_assets.service.books import Books
 from pipeline_assets.web import words
 from pipeline_assets.web.runner import Runner
+from pipeline_assets.web.unsorted import Unsorted
 
 TEMPLATES = Path(__file__).parent / "templates"
 _MOST_SECONDS_UNSEEN = 4
@@ -38,6 +39,7 @@ class Site:
     files_per_hour: int
     runners: dict[str, Runner] = field(default_factory=dict)
     sent_at: dict[tuple[str, str], deque[float]] = field(default_factory=lambda: defaultdict(deque))
+    unsorted: Unsorted = field(default_factory=Unsorted)
     refreshed: dict[str, int] = field(default_factory=dict)
     """For each business, the time of the last warehouse for which a newer page was asked for."""
 

@@ -75,8 +75,9 @@ def answer(text: str) -> str:
     return _ANSWERS.get(first, label(first)) + comma + rest
 
 
-def figure(value: Decimal | None) -> str:
-    return "nothing" if value is None else as_figure(round(value, 4))
+def figure(value: Decimal | None, name: str) -> str:
+    text = "nothing" if value is None else as_figure(round(value, 4))
+    return text.removesuffix(".00") if name.endswith("_count") else text
 
 
 def moment(at: datetime | str | None, zone: str = "") -> str:

@@ -18,7 +18,9 @@ FOR_SCRIPTS = {"PUT /api/{business}/{feed}/{name}"}
 FOR_SENDERS = {f"GET /{{business}}/{path}" for path in ("", "files", "sent", "working")}
 FOR_SENDERS |= {"POST /{business}/files", "POST /{business}/leave"}
 FOR_OWNERS = {f"GET /{{business}}/{path}" for path in ("open/{link}", "file", "line", "names", "history", "workbook")}
-FOR_OWNERS |= {f"POST /{{business}}/{path}" for path in ("answer", "total", "forget", "fix", "names", "take-back")}
+FOR_OWNERS |= {
+    f"POST /{{business}}/{path}" for path in ("answer", "total", "forget", "fix", "names", "take-back", "kinds")
+}
 FIELDS = {
     "file": "shop/sales/first.csv",
     "line": "2",

@@ -83,7 +83,7 @@ def test_from_nothing_to_settled_books_and_back(site, phone):
         page.get_by_label("Amount (wrong)").fill("1,200")
         page.keyboard.press("Enter")
         phone.sees("no thousands mark", "line-refused")
-        page.get_by_label("Amount (wrong)").fill("20")
+        page.get_by_label("Amount (wrong)").fill("20,00")
         page.keyboard.press("Tab")
         page.keyboard.type("letter O\n")
         phone.sees("Fixed: amount is 20", "line")

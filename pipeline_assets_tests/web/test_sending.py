@@ -2,6 +2,8 @@
 
 import io
 import os
+import re
+import shutil
 import signal
 import socket
 import time
@@ -11,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pipeline_assets.storage.locking import write_lock
-from pipeline_assets_tests.web.serving import HEADER, SALES, TOTAL, post, send, settled, text_of
+from pipeline_assets_tests.web.serving import HEADER, SALES, STAFF, TOTAL, post, send, settled, text_of
 
 OWNERS = HEADER + "".join(f"2025-03-0{day},item {day},10\n" for day in range(1, 6))
 KEEP = SALES.replace('{"drop": {"item": ["void"]}}', '{"drop": {"amount": ["0"]}}')
@@ -71,6 +73,30 @@ def test_each_is_told_how_it_fared(app, site):
         both.writestr("h.csv", HEADER + "2025-03-05,pie,1\n")
     fared = app.script("Till", feed="sales").put("/api/shop/sales/g.zip", content=archive.getvalue()).json()
     assert (fared["status"], fared["rows_read"]) == ("loaded", 2)
+
+
+@pytest.mark.long
+def test_files_wait_until_the_owner_says_which_feed_they_are_for(app, site):
+    site.declare(f"{SALES}, {STAFF}, {SALES.replace('sales', 'returns')}")
+    owner, other = app.person("Owner"), app.person("Partner")
+    files = [("file", ("a.csv", "name,role\nAna,Baker\n")), ("file", ("b.csv", HEADER + "2025-03-02,tea,2\n"))]
+    asked = owner.post("/shop/files", files=files)
+    assert "b.csv fits more than one Choose Sales Returns Send" in text_of(asked) and not list(site.root.rglob("?.csv"))
+    answer = {"id": re.search(r'name="id" value="(\w+)', asked.text)[1], "kind-1": "returns"}
+    assert "no longer waiting" in post(other, "kinds", **answer)
+    assert "staff/a.csv 1 row read" in (told := post(owner, "kinds", **answer)) and "returns/b.csv 1 row read" in told
+    assert "no longer waiting" in post(owner, "kinds", **answer)
+
+
+@pytest.mark.long
+def test_a_business_may_be_named_like_the_app_s_own_addresses(app, site):
+    for name in ("api", "join"):
+        shutil.copytree(site.home.businesses / "shop", site.home.businesses / name)
+        owner = app.person("Owner", name)
+        assert "1 row read" in settled(
+            owner, owner.post(f"/{name}/files", files={"file": ("a.csv", "name,role\nAna,Baker\n")})
+        )
+        assert "<html" in app.client().get(f"/{name}/history").text
 
 
 @pytest.mark.long
