@@ -46,7 +46,9 @@ def check_answer(download: Path, name: str, media_type: str) -> None:
     if not start:
         raise PassingFault("It answered with an empty file.")
     if _PAGE.match(start) or (is_markup and media_type == "text/html" and not is_table("", lambda: start)):
-        raise Fault("It answered with a web page, such as a login page. Use a link that downloads the file itself.")
+        raise Fault(
+            "It answered with a web page, such as a login page. Use a link that is shared and downloads the file."
+        )
     if media_type.endswith("json") and start.lstrip().startswith((b"{", b"[")) and not name.endswith(_JSON):
         raise Fault("It answered with JSON, which may be an error message. If it is the data, save it as .json.")
     if name.endswith(_ZIPPED) and not zipfile.is_zipfile(download):
