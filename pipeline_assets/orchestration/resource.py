@@ -13,7 +13,7 @@ from pipeline_assets.engine.project import Project
 from pipeline_assets.home import Home
 from pipeline_assets.orchestration.hosting.liveness import alive
 from pipeline_assets.service.dagster_storage import note_storage
-from pipeline_assets.storage.connection import OFFLINE
+from pipeline_assets.storage.connection import SETTINGS
 
 
 class WarehouseResource(DuckDBResource):
@@ -40,5 +40,5 @@ def resource_key(business: BusinessContext) -> str:
 
 
 def warehouse_resources(business: BusinessContext) -> dict[str, WarehouseResource]:
-    settings = OFFLINE | {"access_mode": "read_only"}
+    settings = SETTINGS | {"access_mode": "read_only"}
     return {resource_key(business): WarehouseResource(database=str(business.database), connection_config=settings)}

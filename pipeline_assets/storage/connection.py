@@ -14,7 +14,12 @@ if TYPE_CHECKING:
     import polars as pl
 
 Row = dict[str, Any]
-OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
+SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "python_enable_replacements": False,
+    # In DuckDB 2.0.1 it counts deleted rows, so that `order by ... limit` misses rows of a table that has changed.
+    "disabled_optimizers": "row_group_pruner",
+}
 _LEAVES_THE_CATALOG = (duckdb.StatementType.INSERT, duckdb.StatementType.UPDATE, duckdb.StatementType.DELETE)
 
 

@@ -15,7 +15,7 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.home import sync_to_disk, write_text
 from pipeline_assets.progress import Logger
 from pipeline_assets.sql import literal, quoted
-from pipeline_assets.storage.connection import OFFLINE, Warehouse
+from pipeline_assets.storage.connection import SETTINGS, Warehouse
 from pipeline_assets.storage.erasures import restore_erasures
 from pipeline_assets.storage.facts import read_fact, save_fact
 from pipeline_assets.storage.kept import save_kept
@@ -134,7 +134,10 @@ class Draft:
         self._open.enter_context(ThreadPoolExecutor(1)).submit(os.fsync, written.fileno())
 
     def _attach(self, options: str) -> Warehouse:
-        config = OFFLINE | {"memory_limit": f"{self.context.running.memory_mb}MB", "temp_directory": f"{self.path}.tmp"}
+        config = SETTINGS | {
+            "memory_limit": f"{self.context.running.memory_mb}MB",
+            "temp_directory": f"{self.path}.tmp",
+        }
         warehouse = Warehouse(self._open.enter_context(closing(duckdb.connect(config=config))))
         name = quoted(self.context.name)
         # A draft is never recovered, so it needs no log.

@@ -12,7 +12,7 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.progress import Logger
 from pipeline_assets.sql import literal, quoted
-from pipeline_assets.storage.connection import OFFLINE, Warehouse
+from pipeline_assets.storage.connection import SETTINGS, Warehouse
 from pipeline_assets.storage.facts import read_fact
 from pipeline_assets.storage.locking import once_free
 from pipeline_assets.storage.migrations import FORMAT, create_schema
@@ -31,7 +31,7 @@ def open_read_only(context: BusinessContext, log: Logger, wait_seconds: float | 
     if not path.exists():
         raise PipelineError(f"{context.name} has no warehouse yet. Run `pipeline run {context.name}` first.")
     patience = context.running.wait_seconds if wait_seconds is None else wait_seconds
-    with closing(duckdb.connect(config=OFFLINE | {"temp_directory": f"{path}.tmp"})) as connection:
+    with closing(duckdb.connect(config=SETTINGS | {"temp_directory": f"{path}.tmp"})) as connection:
         warehouse = Warehouse(connection)
         attach = f"attach {literal(str(path))} as {name} (read_only)"
         once_free(path, lambda: warehouse.execute(attach), log, patience)
@@ -59,7 +59,7 @@ def published_state(context: BusinessContext, log: Logger, wait_seconds: float |
 @contextmanager
 def empty_warehouse() -> Iterator[Warehouse]:
     """A new warehouse in memory."""
-    with closing(duckdb.connect(config=OFFLINE)) as connection:
+    with closing(duckdb.connect(config=SETTINGS)) as connection:
         warehouse = Warehouse(connection)
         create_schema(warehouse)
         yield warehouse

@@ -117,3 +117,12 @@ def test_a_phone_number_goes_with_or_without_its_country_code(site, value):
     site.load("shop/calls", ("b.csv", "phone,amount\ncall +258 84 1234567,2\n"))
     erased = ["[erased 1]"] * 4 + ["0941234567", "call [erased 1]"]
     assert site.column("select phone from stg_calls order by source_file, source_line") == erased
+
+
+def test_the_page_is_written_after_the_latest_day_is_erased(site):
+    for name, row in (("a.csv", "Ana Sitoe,2025-09-01,10,A,9\n"), ("b.csv", "Zelda Quorn,2025-09-02,ten,A,9\n")):
+        site.drop(f"honey/harvest-data/{name}", HONEY + row)
+    site.build("honey", reports=True)
+    site.books.erase(files="honey/harvest-data/b.csv")
+    page = site.home.report("honey").read_text()
+    assert "Ana Sitoe" in page and "Zelda" not in page
