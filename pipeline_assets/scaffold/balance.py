@@ -45,7 +45,8 @@ def draft_balance(found: FoundBalance, columns: list[ColumnDraft], negative: str
     leaning = sum(
         sign * _leaning(column.name) for sign, column in terms if not (column.is_number and (column.values < 0).any())
     )
-    leaning += sum(sign * (-1 if negative == "CR" else 1) for sign, column in terms if column.has_sides)
+    is_credit_below_zero = (negative or movement.negative) == "CR"
+    leaning += sum(sign * (-1 if is_credit_below_zero else 1) for sign, column in terms if column.has_sides)
     if movement.side:
         side, mark, sign = movement.side
         marked, other = (moves, f"-{moves}")[::sign]

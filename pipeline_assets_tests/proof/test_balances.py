@@ -107,6 +107,8 @@ def test_the_balance_tells_the_sign_of_dr_and_cr(site):
         ("Amount,,X", ["100.10,,100.10", "20.25,CR,79.85", "9.15,,89.00"], "owed=True", (20.25, 109.25)),
         ("Amount,Balance", ["100.10,100.10", "20.25 CR,79.85", "9.15,89.00"], "owed=True", (20.25, 109.25)),
         ("Debit,Credit,Balance", ["100.10,,100.10", ",20.25,79.85", "9.15,,89.00"], "owed=True", (20.25, 109.25)),
+        ("Amount,Balance", ["200Cr,300Cr", "20.50,279.50Cr", "50Cr,329.50Cr"], "owed=True", (250, 20.5)),
+        ("Amount,Balance", ["200Cr,300", "20.50,279.50", "50Cr,329.50"], '"-amount")', (250, 20.5)),
     ],
 )
 def test_new_finds_a_balance_by_arithmetic_and_a_credit_is_money_in(site, header, rows, declared, flows):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import combinations, product
 
 import numpy as np
@@ -82,7 +83,7 @@ class _Sample:
         nearest = sorted(self.numbers, key=lambda column: abs(self.numbers.index(column) - at))[1:_MOST_NUMBERS]
         amounts = [column for column in self.numbers if column in nearest and self._values(column).any()]
         for chosen in (chosen for size in (1, 2, 3) for chosen in combinations(amounts, size)):
-            for signs in product(*(((1,) if c.has_sides else (1, -1)) for c in chosen)):
+            for signs in product(*(((1,) if _is_all_marked(c) else (1, -1)) for c in chosen)):
                 movement = Movement(tuple(zip(signs, chosen, strict=True)))
                 yield movement
                 if any(column.has_sides for column in (balance, *chosen)):
@@ -129,6 +130,12 @@ class _Sample:
         digits = np.log10(max(1, sizes.max() / max(1, np.gcd.reduce(sizes))))
         is_mostly_whole = found.holding >= max(2, 2 * found.breaks)
         return is_mostly_whole and bool(found.holding * digits >= _DIGITS_BEYOND_CHANCE)
+
+
+@lru_cache(maxsize=_MOST_NUMBERS)
+def _is_all_marked(column: Examined) -> bool:
+    """Then its other sign is only the other reading of DR and CR."""
+    return column.has_sides and column.text.head(_ROWS).str.contains(_MARKED).all()
 
 
 def _fitting(balances: np.ndarray, moves: np.ndarray) -> int:
