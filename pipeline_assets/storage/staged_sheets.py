@@ -96,6 +96,14 @@ def proved_sheets_sql(feed: Feed) -> str:
     return f"select sheet_id from {sheets_of(feed)} where file_id in ({proved})"
 
 
+def count_proved_files(warehouse: Warehouse, feed: Feed) -> tuple[int, int]:
+    """Of the versions that have records left: how many are proved, and how many there are."""
+    [(proved, files)] = warehouse.tuples(f"""
+        select count(*) filter (proof = '{Proof.PROVED}'), count(*) from ledger.files
+        where id in (select file_id from {sheets_of(feed)} where {IS_IN_FORCE})""")
+    return proved, files
+
+
 def readable_sheets(feed: Feed) -> str:
     """A subquery of the sheets that count, and of the pages of a PDF that waits until its owner has seen its rows."""
     return f"""(

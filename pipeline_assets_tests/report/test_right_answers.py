@@ -106,6 +106,10 @@ def test_a_statement_gives_in_out_and_the_balance_whatever_its_order_and_gaps(si
     assert "Worked out from the last one" in top(site) and "A statement seems to be missing" in top(site)
     assert "over 99% of the money is proved" in top(site).lower()
 
+    site.drop("shop/sales/may.csv", header + "2025-05-13,Fee,5.00,,95.00\n2025-05-14,Gift,,7.00,102.00\n")
+    site.build(reports=True)
+    assert "All of the money is proved" in top(site)
+
 
 @pytest.mark.long
 def test_accounts_in_feeds_of_their_own_each_lead_under_their_names(site):

@@ -53,6 +53,8 @@ def print_questions(questions: Sequence[Question], status: Status | None = None)
             say(status.meanwhile(question.source_file), "dim")
     if any(set(question.answers) - {ACCEPT, FLIP} for question in questions):
         say("Add --always to a command to settle later files that are named alike too.", "dim")
+    if questions:
+        say("To take a file back, run `pipeline forget FILE`. Deleting it leaves its question open.", "dim")
 
 
 def print_failing_checks(status: Status, most: int, with_examples: bool = False) -> None:

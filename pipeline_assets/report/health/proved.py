@@ -13,8 +13,7 @@ from pipeline_assets.report.totals import feed_totals, rank
 from pipeline_assets.report.view import Proved
 from pipeline_assets.staging.tables import live_records
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.ledger import Proof
-from pipeline_assets.storage.staged_sheets import proved_sheets_sql
+from pipeline_assets.storage.staged_sheets import count_proved_files, proved_sheets_sql
 from pipeline_assets.wording import counted, listed
 
 _OWN_TOTALS = "own totals or balances"
@@ -23,11 +22,10 @@ _OWN_TOTALS = "own totals or balances"
 def proved_share(warehouse: Warehouse, context: BusinessContext, status: Status) -> Proved | None:
     """Money counts whichever way it went, and each currency by itself. The meter shows the least proved."""
     feeds = [(feed, own) for feed, own in zip(context.business.feeds, status.feeds, strict=True) if not feed.parent]
-    files = sum(sum(own.proofs.values()) for _, own in feeds)
-    proved = sum(own.proofs.get(Proof.PROVED, 0) for _, own in feeds)
     # After a failure, the last good tables may be older than the declarations.
     if status.failures or not any(own.rows.staged for _, own in feeds):
         return None
+    proved, files = map(sum, zip(*(count_proved_files(warehouse, feed) for feed, _ in feeds), strict=True))
     what = "the money" if any(_money(feed) for feed, _ in feeds) else "this"
     if proved == files:
         return Proved(f"All of {what} is proved: every file adds up to its {_OWN_TOTALS}.", 1)
