@@ -138,25 +138,46 @@ def _records(block: bytes, numbers: pl.Series, shape: Shape, is_last: bool) -> t
             if not may_be_short or _count(block, shape.delimiter) == len(numbers) * (shape.width - 1):
                 return records, len(numbers)
 
-    text, cell = pl.col("text"), rf'(?:"(?:[^"]|"")*"|[^"{shape.delimiter}]*)'
-    delimiters = text.str.replace_all('"[^"]*"', "").str.count_matches(shape.delimiter, literal=True)
     lines = pl.read_lines(b"\n" + block, name="text")[1:]  # Polars would unpack a block that starts like an archive.
     _check_count(lines.height, numbers)
-    lines = lines.with_columns(
-        line=numbers,
-        is_regular=text.str.contains(rf"^{cell}(?:[{shape.delimiter}]{cell})*$") & (delimiters == shape.width - 1),
-        is_blank=text.str.contains(rf'^(?:[\s{shape.delimiter}]|"")*$'),
-    )
+    text, lines = pl.col("text"), _classified(lines.with_columns(line=numbers), shape)
+    if not has_escapes and (whole := _with_line_breaks(lines, shape, is_last)):
+        return _split_regular(whole[0], shape), whole[1]
     if has_escapes:
         lines = lines.with_columns(pl.col("is_regular") & ~text.str.contains(shape.escape or "", literal=True))
     odd = odd_records(lines, lines.filter(~pl.col("is_regular"), ~pl.col("is_blank"))["line"], shape, is_last)
     regular = lines[: odd.lines_used].filter("is_regular", ~pl.col("line").is_in(odd.inner_lines))
-    records = odd.records
-    if regular.height:
-        joined = regular.select((text + "\n").str.join("")).item().encode()
-        quoted_text = regular.select(pl.when(text.str.contains('"', literal=True)).then(text)).to_series()
-        records = pl.concat([_split(joined, regular["line"], shape).with_columns(text=quoted_text), records])
+    records = pl.concat([_split_regular(regular, shape), odd.records]) if regular.height else odd.records
     return records.sort("line"), odd.lines_used
+
+
+def _classified(lines: pl.DataFrame, shape: Shape) -> pl.DataFrame:
+    """Whether each `text` is a record with all its fields and sound quoting, and whether it is blank."""
+    text, cell = pl.col("text"), rf'(?:"(?:[^"]|"")*"|[^"{shape.delimiter}]*)'
+    delimiters = text.str.replace_all('"[^"]*"', "").str.count_matches(shape.delimiter, literal=True)
+    return lines.with_columns(
+        is_regular=text.str.contains(rf"^{cell}(?:[{shape.delimiter}]{cell})*$") & (delimiters == shape.width - 1),
+        is_blank=text.str.contains(rf'^(?:[\s{shape.delimiter}]|"")*$'),
+    )
+
+
+def _with_line_breaks(lines: pl.DataFrame, shape: Shape, is_last: bool) -> tuple[pl.DataFrame, int] | None:
+    """If quoted line breaks are all that is odd: each record's whole text, and how many lines they use."""
+    is_open = lines["text"].str.count_matches('"', literal=True).cum_sum() % 2 == 1
+    if not is_open.any() or is_open.all() or (is_last and is_open[-1]):
+        return None
+    used = (~is_open).arg_true()[-1] + 1
+    records = lines[:used].group_by((~is_open[:used]).shift(fill_value=False).cum_sum().alias("record"))
+    whole = _classified(records.agg(pl.first("line"), "text").with_columns(pl.col("text").list.join("\n")), shape)
+    is_sound = (whole["is_regular"] | whole["is_blank"]) & (whole["text"].str.len_bytes() <= MAX_LINE_BYTES)
+    return (whole.filter("is_regular").sort("line"), used) if is_sound.all() and whole["is_regular"].any() else None
+
+
+def _split_regular(records: pl.DataFrame, shape: Shape) -> pl.DataFrame:
+    text = pl.col("text")
+    joined = records.select((text + "\n").str.join("")).item().encode()
+    quoted_text = records.select(pl.when(text.str.contains('"', literal=True)).then(text)).to_series()
+    return _split(joined, records["line"], shape).with_columns(text=quoted_text)
 
 
 def _split(lines: bytes, numbers: pl.Series, shape: Shape) -> pl.DataFrame:

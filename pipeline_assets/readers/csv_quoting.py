@@ -1,4 +1,4 @@
-"""Splitting the few lines that can't be split in bulk: ragged ones, stray quotes and quoted line breaks."""
+"""Splitting the few lines that can't be split in bulk: ragged ones, stray quotes, and line breaks among those."""
 
 import csv
 import re

@@ -17,6 +17,7 @@ from pipeline_assets.storage.parquet_files import ParquetFolder, as_arrow
 _USUAL_WIDTH = 10
 _PLACE = ["sheet_id", "line"]
 
+_FEW_CELLS = 5_000
 Parse = Callable[[pl.Series, pl.Series | None], pl.DataFrame]
 """Takes texts, and whether each was a native value in its file. Gives a row for each."""
 
@@ -114,6 +115,8 @@ class RawBatch:
 
 def _spread(results: pl.DataFrame, codes: pl.Series) -> pl.DataFrame:
     """Most of what parsing tells is the same for every spelling, and then needs no looking up."""
+    if len(codes) < _FEW_CELLS:
+        return results[codes]
     varying = [values for values in results if not values.eq_missing(values[:1]).all()]
     gathered = pl.DataFrame(varying)[codes] if varying else pl.DataFrame()
     return pl.DataFrame(

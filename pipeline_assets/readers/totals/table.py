@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -27,12 +28,13 @@ DOUBTFUL_TOTAL = (
     "the line may be a totals row or a record: remove it, or list its label in not_totals under [[layouts]]"
 )
 _SAMPLE_ROWS = 200
+_DECIMAL_COMMA = re.compile(r",\d\d?$")
 
 
 def _usual_kind(column: pl.Series) -> str:
-    if len(column) and column.str.contains(COMPACT_DATE).all():
+    if (cells := column.to_list()) and all(re.search(COMPACT_DATE, cell) for cell in cells):
         return "date"
-    kinds = [kind for cell in column if (kind := kind_of(cell))]
+    kinds = [kind for cell in cells if (kind := kind_of(cell))]
     return max(sorted(set(kinds)), key=kinds.count, default="")
 
 
@@ -62,7 +64,7 @@ class Table:
         if "date" in self.kinds or "word" not in self.kinds:
             return {}
         labelled = list(self.kinds).index("word")
-        figures = self.figures()[:, int((self.kinds[:labelled] == "number").sum()) :]  # Account numbers come first.
+        figures = self.figures[:, int((self.kinds[:labelled] == "number").sum()) :]  # Account numbers come first.
         left_out = {*known, *self.records["problem"].is_not_null().arg_true()}
         rows = rows_that_add_up(figures, left_out) if figures.shape[1] >= LEAST_COLUMNS else set()
         return {row: TOTALS_ROW for row in rows if header_key(self.text[row, labelled]) not in exempt}
@@ -73,14 +75,14 @@ class Table:
         if not last:
             return {}
         left_out = {*known, *self.records["problem"].is_not_null().arg_true()}
-        return dict.fromkeys(rows_counted_twice(self.figures()[: last + 1], left_out), TOTALS_ROW)
+        return dict.fromkeys(rows_counted_twice(self.figures[: last + 1], left_out), TOTALS_ROW)
 
     def subtotals_of_every_group(self, known: Mapping[int, str]) -> dict[int, str]:
         """Rows that lack a cell which the records have, where every record is in a group that one of them adds up."""
         rows = [row for row in np.flatnonzero(self.has_figures).tolist() if row not in known]
         for column in np.flatnonzero(self.is_wording) if rows else ():
             lacking = {row for row in rows if not self.is_filled[row, column]}
-            if len(lacking) > 1 and {rows[0], rows[-1]} & lacking and close_every_group(self.figures(), rows, lacking):
+            if len(lacking) > 1 and {rows[0], rows[-1]} & lacking and close_every_group(self.figures, rows, lacking):
                 return dict.fromkeys(lacking, TOTALS_ROW)
         return {}
 
@@ -132,10 +134,14 @@ class Table:
         is_repeat = same.to_numpy()[:, compared].all(axis=1) & (len(header) > 1 and compared.any())
         return dict.fromkeys(map(int, np.flatnonzero(is_repeat)), REPEATED_HEADER)
 
+    @cached_property
     def figures(self) -> np.ndarray:
+        """Each column of numbers, with the decimal mark under which more of it can be read."""
         columns = [np.empty((self.text.height, 0))]
         for at in np.flatnonzero(self.kinds == "number"):
             text, is_native = self.text.to_series(int(at)), self.records.get_column(f"n{at}", default=None)
-            readings = [parse_numbers(text, mark, is_native, negative="DR")["value"] for mark in ".,"]
-            columns.append(max(readings, key=lambda values: values.count()).to_numpy()[:, None])
+            marks = ",." if any(_DECIMAL_COMMA.search(cell) for cell in text.head(3)) else ".,"
+            values, other = (partial(parse_numbers, text, mark, is_native, negative="DR") for mark in marks)
+            readings = [first := values(), *([other()] if first["is_bad"].any() else [])]
+            columns.append(max((one["value"] for one in readings), key=pl.Series.count).to_numpy()[:, None])
         return np.hstack(columns)

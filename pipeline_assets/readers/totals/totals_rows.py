@@ -102,7 +102,7 @@ class TotalsRows:
 
     def _walk(self, candidates: dict[int, _Candidate], known: set[int]) -> dict[int, str]:
         """Goes down the table with a running sum of its records. A run starts after a gap, a heading or a total."""
-        figures = self.table.figures()
+        figures = self.table.figures
         sums = np.vstack(
             [np.zeros(figures.shape[1] + 1), np.c_[np.nan_to_num(figures), self.table.has_figures].cumsum(0)]
         )
