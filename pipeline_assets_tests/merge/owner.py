@@ -87,7 +87,8 @@ class Owner:
             for question in questions:
                 self.questions[deed] += 1
                 meant = self.intents[question.sha256]
-                answer = next(answer for answer in meant.get(question.kind, meant["else"]) if question.accepts(answer))
+                kind = "window" if "and starts later" in question.situation else question.kind
+                answer = next(answer for answer in meant.get(kind, meant["else"]) if question.accepts(answer))
                 self.diary.append(f"{question.text}\n=> {answer}")
                 answer_question(self.site.context(), question, answer, always=False)
         staged, true = (

@@ -15,7 +15,7 @@ def sales(days, amount=10):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("seed", [*range(10), 18, 78, 103, 108, 109, 116, 158])
+@pytest.mark.parametrize("seed", [*range(10), 18, 78, 103, 108, 109, 116, 158, 173])
 def test_the_tables_equal_the_owner_s_true_books(tmp_path, seed):
     questions = Owner(tmp_path, seed).live(days=3 if seed < 10 else 5)
     assert questions["rename"] + questions["copy"] + questions["mistype"] == 0

@@ -187,10 +187,13 @@ class VersionRules:
     def _ask_what_is_lacking(self) -> Verdict:
         pair = self.pair
         if pair.has_two_edits():
-            return self._ask(
-                VersionDoubt.IS_EDITED_TWICE,
-                f"changes or drops records that {names_of(pair.companions, self.file)} has changed",
+            # `replace` would take these too, which an export of the last few days doesn't mean.
+            earlier = pair.new and self.comparison.lacking(
+                "old", f"{pair.expected_sql} and moment < {literal(pair.new.first)}"
             )
+            also = f", and starts later than {self.before}, without its first {counted(earlier or 0, 'record')}"
+            changes = f"changes or drops records that {names_of(pair.companions, self.file)} has changed"
+            return self._ask(VersionDoubt.IS_EDITED_TWICE, changes + also * bool(earlier))
         kind = (
             VersionDoubt.CHANGES_RECORDS
             if pair.pairs_with("true", "not (restates and is_alike)")

@@ -11,8 +11,7 @@ from pipeline_assets.readers.totals.cents import cents, steps_in
 
 _FEWEST_LINES = 3
 _NEAR_ROWS = 12
-_ODDS, _ODDS_WITH_ROWS_LEFT = 3_000, 100_000
-"""Against chance, where the last row is such a total, and where it is not."""
+_ODDS_FOR_A_TOTAL, _ODDS_FOR_SUBTOTALS = 3_000, 100_000
 
 
 def rows_like_a_total(records: pl.DataFrame, cells: Sequence[str]) -> list[int]:
@@ -45,9 +44,10 @@ def _totals(figures: list[int], words: list[list[str | None]]) -> list[int]:
     for labels in words:
         groups = dict(_groups(figures, labels))
         long = [lines for lines in groups.values() if len(lines) > 1]
-        odds = prod(map(_odds, long))
-        is_enough = sum(map(len, long)) >= _FEWEST_LINES
-        if is_enough and odds >= (_ODDS if len(figures) - 1 in groups else _ODDS_WITH_ROWS_LEFT):
+        # One total of the whole file has one place to stand. Any other could have come anywhere, and needs more.
+        is_of_all = list(groups) == [len(figures) - 1]
+        odds = prod(_odds(lines, is_of_all) for lines in long)
+        if sum(map(len, long)) >= _FEWEST_LINES and odds >= (_ODDS_FOR_A_TOTAL if is_of_all else _ODDS_FOR_SUBTOTALS):
             split = [({row[at] for at in groups}, {x for at, x in enumerate(row) if at not in groups}) for row in words]
             # A journal's one credit adds up its debits, and is a record.
             has_sides = any(len(own) == len(rest) == 1 and own != rest and all(own | rest) for own, rest in split)
@@ -56,10 +56,10 @@ def _totals(figures: list[int], words: list[list[str | None]]) -> list[int]:
     return []
 
 
-def _odds(lines: list[int]) -> float:
+def _odds(lines: list[int], are_all: bool) -> float:
     """Against the next row's being their sum. Lines of both signs keep a small sum, which many rows could meet."""
     steps = steps_in([*lines, sum(lines)])
-    return steps / 10 if min(lines) < 0 < max(lines) else steps * len(lines) ** 2
+    return steps / 10 if min(lines) < 0 < max(lines) else steps * len(lines) ** 2 if are_all else steps
 
 
 def _groups(figures: list[int], labels: list[str | None]) -> Iterator[tuple[int, list[int]]]:
