@@ -140,8 +140,10 @@ def _may_repeat_for(amount: Examined, columns: Sequence[Examined]) -> str:
 
     Gives the header that names the invoice.
     """
-    of_lines = [c for c in columns if c.is_number and "line" in words_of(c.name) and is_about(c.name, Topic.MONEY)]
-    if "total" not in words_of(amount.name) or not of_lines or amount in of_lines:
+    if "total" not in words_of(amount.name):
+        return ""
+    of_lines = [c for c in columns if c.is_number and is_about(c.name, Topic.MONEY) and "line" in words_of(c.name)]
+    if not of_lines or amount in of_lines:
         return ""
     names = [
         c for c in columns if is_about(c.name, Topic.DOCUMENT) and not (c.is_dated or is_about(c.name, Topic.MONEY))

@@ -10,7 +10,7 @@ from pipeline_assets.readers.headers import kind_of
 from pipeline_assets.readers.totals.cents import cents, steps_in
 
 _FEWEST_LINES = 3
-_NEAR_ROWS = 12
+_NEAR_ROWS = _MOST_COLUMNS = 12
 _ODDS_FOR_A_TOTAL, _ODDS_FOR_SUBTOTALS = 3_000, 100_000
 
 
@@ -18,14 +18,16 @@ def rows_like_a_total(records: pl.DataFrame, cells: Sequence[str]) -> list[int]:
     """Those that each add up the rows since the one before, going down or going up."""
     if len(records) <= _FEWEST_LINES:
         return []
-    top, bottom = (end.to_dict(as_series=False) for end in (records.head(_NEAR_ROWS), records.tail(_NEAR_ROWS)))
-    for cell in (cell for cell in cells if kind_of(top[cell][0] or "") == "number"):
-        ends = [[*map(cents, top[cell])], [*map(cents, reversed(bottom[cell]))]]
+    kinds = {cell: {kind_of(records[cell][at] or "") for at in (0, -1)} for cell in cells}
+    worded = [cell for cell in cells if "word" in kinds[cell]]
+    amounts = [cell for cell in cells if "number" in kinds[cell]][:_MOST_COLUMNS] if worded else []
+    for column in map(records.get_column, amounts):
+        near = column.head(_NEAR_ROWS).to_list(), column.tail(_NEAR_ROWS).to_list()[::-1]
+        ends = [[*map(cents, texts)] for texts in near]
         for step, (start, end) in ((1, ends), (-1, ends[::-1])):
             if _has_a_subtotal(start) or _may_be_a_total(*end):
-                rows = records[::step].to_dict(as_series=False)
-                words = [rows[name] for name in cells if "word" in {kind_of(rows[name][at] or "") for at in (0, -1)}]
-                if totals := _totals([*map(cents, rows[cell])], words):
+                words = [records[cell].to_list()[::step] for cell in worded[:_MOST_COLUMNS]]
+                if totals := _totals([*map(cents, column.to_list()[::step])], words):
                     return [range(len(records))[::step][at] for at in totals]
     return []
 

@@ -114,7 +114,7 @@ class _Rows:
         """Whether, in some column, they have words that no line has, and the two balances differ in theirs."""
         return any(
             label[special[0]] != label[special[-1]]
-            and {label[row] for row in special}.isdisjoint(label[lines.start : lines.stop].to_list())
+            and not any((label[lines.start : lines.stop] == (label[row] or "")).any() for row in special)
             for label in self.labels
         )
 
