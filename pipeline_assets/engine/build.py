@@ -38,6 +38,7 @@ from pipeline_assets.storage.history import (
 )
 from pipeline_assets.storage.ledger import now
 from pipeline_assets.storage.migrations import drop_format_1_tables, has_format_1_tables
+from pipeline_assets.storage.partition_state import record_watermarks
 from pipeline_assets.storage.table_state import (
     BuildDetails,
     TableState,
@@ -50,7 +51,6 @@ from pipeline_assets.storage.table_state import (
     save_sources,
     save_state,
 )
-from pipeline_assets.storage.watermarks import record_watermarks
 
 ERASE = "erase"
 """What starts the run that carries out an erasure."""

@@ -93,9 +93,6 @@ class FolderSync:
         delete_versions(self.warehouse, list(self._saved.keys() - {version.id for version in versions}))
         changed = [v for v in versions if v.id in just_read or _entry(v) != self._saved.get(v.id)]
         save_versions(self.warehouse, self.feed, changed)
-        # So that a new warehouse knows a forgotten file that has moved since.
-        if marks := [mark for version in changed if version.is_forgotten for mark in Forgotten.of(version)]:
-            FORGOTTEN.edit(self.context.home, lambda known: list(dict.fromkeys([*known, *marks])))
 
     def _follow_moves(self) -> None:
         """A file that has gone from one path, and whose bytes are now at a new one, is the same file."""

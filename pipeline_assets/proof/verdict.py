@@ -7,15 +7,15 @@ from decimal import Decimal
 import numpy as np
 
 from pipeline_assets.decisions.expected import ROWS
-from pipeline_assets.proof.ends import hold_against_ends
+from pipeline_assets.proof.claims.ends import hold_against_ends
+from pipeline_assets.proof.claims.running_balance import Stretch, hold_against_balance
+from pipeline_assets.proof.claims.stated import hold_against_stated_totals
+from pipeline_assets.proof.claims.statements import hold_against_statements
+from pipeline_assets.proof.claims.totals import Totals
 from pipeline_assets.proof.figures import from_decimal, shown
 from pipeline_assets.proof.findings import MOST_TOLD, Findings
 from pipeline_assets.proof.lines import Lines
-from pipeline_assets.proof.running_balance import Stretch, hold_against_balance
-from pipeline_assets.proof.stated import hold_against_stated_totals
-from pipeline_assets.proof.statements import hold_against_statements
 from pipeline_assets.proof.sums import Sums
-from pipeline_assets.proof.totals import Totals
 from pipeline_assets.readers.forms import PDF, STATEMENT
 from pipeline_assets.storage.ledger import NO_CLAIMS, Proof
 from pipeline_assets.wording import counted, listed

@@ -5,7 +5,7 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.storage.check_results import CheckSpec, Level
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import now
-from pipeline_assets.storage.watermarks import reached_at, watermark
+from pipeline_assets.storage.partition_state import reached_at, watermark
 
 WATERMARK_ADVANCES = CheckSpec("watermark_advances", "New days keep arriving.", Level.WARNING)
 

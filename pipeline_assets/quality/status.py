@@ -14,9 +14,9 @@ from pipeline_assets.sql import literal
 from pipeline_assets.storage.check_results import CheckResult, Level, read_check_results
 from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.storage.ledger import RAW_FILES, UNKNOWN_COLUMNS, file_counts, proof_counts
+from pipeline_assets.storage.partition_state import watermark
 from pipeline_assets.storage.staged_sheets import sheets_of
 from pipeline_assets.storage.table_state import Failure, read_failures, read_states
-from pipeline_assets.storage.watermarks import watermark
 
 if TYPE_CHECKING:
     from pipeline_assets.fetch.health import SourceStatus

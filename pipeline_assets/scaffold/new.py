@@ -17,13 +17,13 @@ from pipeline_assets.errors import UsageError
 from pipeline_assets.home import Home, read_source, write_text
 from pipeline_assets.readers.sheets import ReadOptions
 from pipeline_assets.readers.values.times import MONTH
-from pipeline_assets.scaffold.checks import known_values_checks
 from pipeline_assets.scaffold.columns import identifier
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.feeds import check_flags, draft_feed
 from pipeline_assets.scaffold.interview import Flags, Interview, Prompt
-from pipeline_assets.scaffold.marts import InvoiceTable, marts_of
-from pipeline_assets.scaffold.metrics import models_of
+from pipeline_assets.scaffold.models.checks import known_values_checks
+from pipeline_assets.scaffold.models.marts import InvoiceTable, marts_of
+from pipeline_assets.scaffold.models.metrics import models_of
 from pipeline_assets.scaffold.samples import Group, grouped, read_samples
 from pipeline_assets.scaffold.source import names_in, python, with_additions
 from pipeline_assets.scaffold.totals_shown import totals_shown

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.kept import KeptTable
+from pipeline_assets.storage.ledger import now
 
 BATCH_ROWS = 3_000_000
 UNDATED = date.min
@@ -109,3 +110,24 @@ def is_on_days(column: str, days: Iterable[date]) -> str:
     if dated and len(dated) <= (dated[-1] - dated[0]).days:
         condition += f" and {is_among(column, dated)}"
     return f"({condition} or {column} is null)" if has_undated else f"({condition})"
+
+
+def watermark(warehouse: Warehouse, feed: str) -> date | None:
+    """A feed's newest day. Days that are only planned don't count."""
+    latest = now().date() + timedelta(days=2)
+    days = (
+        p.first_day for p in PARTITIONS.read(warehouse, f"stg_{feed}") if p.rows and UNDATED < p.first_day <= latest
+    )
+    return max(days, default=None)
+
+
+def record_watermarks(warehouse: Warehouse, feeds: Iterable[str]) -> None:
+    rows = ({"feed": feed, "recorded_at": now(), "watermark": watermark(warehouse, feed)} for feed in feeds)
+    warehouse.insert("ledger.watermarks", (row for row in rows if row["watermark"]))
+
+
+def reached_at(warehouse: Warehouse, feed: str, day: date) -> datetime | None:
+    """When the feed's watermark first reached the day."""
+    first = "select min(recorded_at) from ledger.watermarks where feed = ? and watermark >= ?"
+    moment: datetime | None = warehouse.value(first, feed, day)
+    return moment

@@ -3,23 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from pytest import approx
-from scipy.special import stdtrit
 
 from benchmarks.simulated_farm import simulated_farm
 from benchmarks.uplift_study import simulated_outcome
 from pipeline_assets.businesses.wind.estimation.northing import northed_yaw, yaw_offsets
-from pipeline_assets.businesses.wind.estimation.uplift import measure, student_quantiles
+from pipeline_assets.businesses.wind.estimation.uplift import measure
 
 IS_AFTER = np.arange(120 * 24) >= 60 * 24
 
 
 def width(uplift):
     return uplift.ci_high_pct - uplift.ci_low_pct
-
-
-def test_the_intervals_take_student_s_t():
-    for freedom in (1, 2, 15, 105):
-        assert student_quantiles(freedom, [0.95, 0.8]) == approx(stdtrit(freedom, [0.95, 0.8]), rel=1e-5)
 
 
 def test_wakes_and_a_windier_season_are_not_taken_for_a_gain():

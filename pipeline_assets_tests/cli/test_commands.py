@@ -40,6 +40,7 @@ def test_init_writes_settings_that_are_the_defaults_and_overwrites_nothing(site)
     assert site.home.settings.read_text() == uncommented
 
 
+@pytest.mark.long
 def test_exit_statuses_and_what_is_said(site):
     assert "no business mil" in site.call("pipeline", "run", "mil", status=2)
     assert "no warehouse yet" in site.call("pipeline", "query", "mill", "select 1", status=1)

@@ -246,16 +246,3 @@ def test_a_new_warehouse_leaves_out_what_was_erased_or_forgotten(site):
     shutil.rmtree(site.root / "warehouse")
     site.build()
     assert site.rows(TOTAL) == [(3, 26)]
-
-
-@pytest.mark.long
-def test_a_new_warehouse_leaves_out_a_forgotten_file_that_has_moved(site):
-    shop(site, TEA)
-    load(site, ("b.csv", RYE))
-    site.books.forget("shop/sales/b.csv")
-    folder = site.home.materials / "shop/sales"
-    (folder / "b.csv").rename(folder / "moved.csv")
-    site.build()
-    shutil.rmtree(site.root / "warehouse")
-    site.build()
-    assert site.rows(TOTAL) == [(1, 2)]

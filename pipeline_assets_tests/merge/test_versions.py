@@ -143,6 +143,7 @@ def test_a_held_saving_outlasts_its_file_and_is_merged_in_its_place(site):
     assert [row[::3] for row in site.rows(STAGED)] == [(1, 7), (2, 8)]
 
 
+@pytest.mark.long
 def test_an_answer_can_be_changed_and_taken_back(site):
     mill(site, ("a.csv", deliveries([1, 2, 3, 4])), ("a.csv", deliveries([1], kg=7)))
     site.answer("replace")
@@ -175,6 +176,7 @@ def test_a_file_saved_again_with_an_older_time_still_wins(site):
 
 
 @pytest.mark.parametrize(("content", "status"), [("", "discarded"), (MILL, "loaded")])
+@pytest.mark.long
 def test_a_refused_or_empty_version_leaves_the_one_before_in_force(site, content, status):
     mill(site, ("a.csv", deliveries([1, 2])))
     site.drop("mill/mill1/a.csv", content)

@@ -37,6 +37,7 @@ def edit(site, file, old, new):
         ("from both_mills", "from both_mills where record_id > 1", "row_parity", "day"),
     ],
 )
+@pytest.mark.long
 def test_a_blocking_check_keeps_the_last_good_table(site, old, new, check, shown):
     site.load("mill/mill1", ("a.csv", MILL + deliveries([1, 2])))
     before = site.tables()

@@ -1,5 +1,7 @@
 from datetime import date, timedelta
 
+import pytest
+
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.readers import encoding
 from pipeline_assets.staging import raw_batches
@@ -20,6 +22,7 @@ def rebuilt(outcomes):
     return [outcomes[name].days_rebuilt if name in outcomes else 0 for name in DAILY]
 
 
+@pytest.mark.long
 def test_only_the_days_that_a_change_affects_are_rebuilt(site):
     week_of_readings(site)
     assert site.stale() == []

@@ -60,6 +60,7 @@ TABLES = [
     "2025-03-14,S,33.30|2025-03-14,All,103.30?|2025-03-15,N,7.00",
     "Day,Sales|Mon,910.12|Tue,120.25|Wed,98.00|Week 11,1128.37?|Mon,70.00|Week 12,70.00?",
     "Item,Amount|A,11|B,15|C,4|A,22|D,52|C,4|E,10|F,21|G,9|C,4|H,48|I,18",
+    "Batch,Shift|" + "|".join(f"B{n}x,{n % 3 + 1}" for n in range(60)),
     "Receipt,Amount|R1,1.99|R2,2.49|R3,4.48|R4,1.99|R5,1.99",
     "Account,Side,Amount|Rent,D,800.10|Power,D,90.25|Water,D,30.00|Bank,C,920.35",
     f"Date,Payee,Amount|2025-03-13,{'1' * 70} TOTAL,9|2025-03-14,{'20' * 40}x,5|2025-03-15,A,1",

@@ -9,7 +9,7 @@ import polars as pl
 from pipeline_assets.readers.headers import kind_of
 from pipeline_assets.readers.totals.cents import cents, steps_in
 
-_FEWEST_LINES = 3
+_FEWEST_LINES, _FEWEST_STEPS = 3, 50
 _NEAR_ROWS = _MOST_COLUMNS = 12
 _ODDS_FOR_A_TOTAL, _ODDS_FOR_SUBTOTALS = 3_000, 100_000
 
@@ -48,7 +48,9 @@ def _totals(figures: list[int], words: list[list[str | None]]) -> list[int]:
         long = [lines for lines in groups.values() if len(lines) > 1]
         # One total of the whole file has one place to stand. Any other could have come anywhere, and needs more.
         is_of_all = list(groups) == [len(figures) - 1]
-        odds = prod(_odds(lines, is_of_all) for lines in long)
+        # A pattern that comes round again, such as shifts 1, 2 and 3, tells nothing more each time.
+        telling = {tuple(lines) for lines in long if steps_in([*lines, sum(lines)]) >= _FEWEST_STEPS}
+        odds = prod(_odds(lines, is_of_all) for lines in telling) if 2 * len(telling) > len(long) else 0
         if sum(map(len, long)) >= _FEWEST_LINES and odds >= (_ODDS_FOR_A_TOTAL if is_of_all else _ODDS_FOR_SUBTOTALS):
             split = [({row[at] for at in groups}, {x for at, x in enumerate(row) if at not in groups}) for row in words]
             # A journal's one credit adds up its debits, and is a record.
@@ -58,7 +60,7 @@ def _totals(figures: list[int], words: list[list[str | None]]) -> list[int]:
     return []
 
 
-def _odds(lines: list[int], are_all: bool) -> float:
+def _odds(lines: Sequence[int], are_all: bool) -> float:
     """Against the next row's being their sum. Lines of both signs keep a small sum, which many rows could meet."""
     steps = steps_in([*lines, sum(lines)])
     return steps / 10 if min(lines) < 0 < max(lines) else steps * len(lines) ** 2 if are_all else steps

@@ -60,8 +60,10 @@ def measure(grid: Grid, is_on: Flags, least_references: int = 2) -> Uplift:
     if 2 * kept.level.sum() < seen.level.sum() or 2 * days_kept <= LEAST_DAYS:
         return replace(evidence, remark="The weather before and after had too little in common.")
 
+    from scipy.special import stdtrit  # A run that measures nothing need not load it.
+
     gain, error, freedom = _estimate(kept)
-    margin, further = error * student_quantiles(freedom, [(1 + _CONFIDENCE) / 2, _POWER])
+    margin, further = error * stdtrit(freedom, [(1 + _CONFIDENCE) / 2, _POWER])
     return replace(
         evidence,
         uplift_pct=_percent(gain),
@@ -69,14 +71,6 @@ def measure(grid: Grid, is_on: Flags, least_references: int = 2) -> Uplift:
         ci_high_pct=_percent(gain + margin),
         detectable_gain_pct=_percent(margin + further),
     )
-
-
-def student_quantiles(freedom: int, shares: list[float]) -> Floats:
-    """Of Student's t, for shares over a half. Loading SciPy for this takes longer than measuring a farm."""
-    # With t = sqrt(freedom) * tan(angle), the density is a power of the angle's cosine.
-    angles = np.linspace(0, np.pi / 2, 10_001)
-    mass = np.append(0, np.cumsum(np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1)))
-    return np.asarray(math.sqrt(freedom) * np.tan(np.interp(shares, (1 + mass / mass[-1]) / 2, angles)))
 
 
 def _observations(grid: Grid, is_on: Flags) -> Observations:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from pipeline_assets.scaffold.checks import CheckDraft
 from pipeline_assets.scaffold.documents import Documents
 from pipeline_assets.scaffold.draft import FeedDraft, categories_of, summed_names, values_of
+from pipeline_assets.scaffold.models.checks import CheckDraft
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
 from pipeline_assets.sql import literal
 from pipeline_assets.wording import listed

@@ -11,10 +11,10 @@ from itertools import groupby
 import polars as pl
 
 from pipeline_assets.proof.chain import chain_of
+from pipeline_assets.proof.claims.running_balance import Stretch, stretch_of
 from pipeline_assets.proof.figures import shown
 from pipeline_assets.proof.findings import MOST_TOLD
 from pipeline_assets.proof.lines import Claim
-from pipeline_assets.proof.running_balance import Stretch, stretch_of
 from pipeline_assets.proof.sums import Addends, Sums, positions
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pipeline_assets.report.totals import FLOWS, PART
 from pipeline_assets.scaffold.columns import ColumnDraft, identifier
 from pipeline_assets.scaffold.draft import FeedDraft, categories_of, values_of
-from pipeline_assets.scaffold.marts import InvoiceTable
+from pipeline_assets.scaffold.models.marts import InvoiceTable
 from pipeline_assets.scaffold.profile.roles import PRICE, sides_of
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
 from pipeline_assets.sql import literal

@@ -1,0 +1,1 @@
+"""Each kind of claim, held against a file's lines."""

@@ -1,0 +1,1 @@
+"""The tables, metrics and checks that a new feed starts with."""
