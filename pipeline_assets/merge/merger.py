@@ -21,7 +21,7 @@ from pipeline_assets.merge.likeness import Likeness
 from pipeline_assets.merge.overlaps.neighbours import Neighbours
 from pipeline_assets.merge.overlaps.rules import OverlapRules
 from pipeline_assets.merge.questions import Decisions, Held
-from pipeline_assets.merge.repeated_sheets import REPEATED_SHEET, may_repeat_a_sheet, settle_repeated_sheets
+from pipeline_assets.merge.repeats import REPEATS, Repeats
 from pipeline_assets.merge.senders import Senders
 from pipeline_assets.merge.versions.lineage import lineage_of
 from pipeline_assets.merge.versions.pair import VersionPair
@@ -115,7 +115,7 @@ class Merger:
 
     def _dependencies(self, file: File) -> set[str]:
         """Its logical file and the ids of its answers. If they change, it is merged again."""
-        given = self.answers.given(file.version, [*VersionDoubt, *OverlapDoubt, REPEATED_SHEET, PROOF, SENDER])
+        given = self.answers.given(file.version, [*VersionDoubt, *OverlapDoubt, REPEATS, PROOF, SENDER])
         always = self.answers.given_always(PROOF, file.version)
         return {file.logical_file, *(answer.id for answer in filter(None, [*given, always]))}
 
@@ -160,13 +160,13 @@ class Merger:
         decisions, earlier = Decisions(self.answers, file), self.merged[self._logical_file(file)]
         self.senders.guard_keys(file, decisions)
         file.is_being_merged = True
-        has_sheets = may_repeat_a_sheet(self.comparison, file)
-        if earlier or has_sheets or self.feed.withdraws == "all" or self.neighbours.of(file, []):
+        repeats = Repeats(self.comparison, file)
+        if earlier or repeats.are_possible or self.feed.withdraws == "all" or self.neighbours.of(file, []):
             endings = {sheet_id: sheet.ended_by for sheet_id, sheet in self.sheets.items()}
             try:
                 with self.warehouse.transaction():
-                    if has_sheets:
-                        settle_repeated_sheets(self.comparison, file, decisions)
+                    if repeats.are_possible:
+                        repeats.settle(decisions, earlier)
                     self._merge(file, earlier, decisions)
             except Held:
                 _mark(file, "")

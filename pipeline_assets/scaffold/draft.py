@@ -70,4 +70,6 @@ def summed_names(columns: Sequence[ColumnDraft]) -> list[str]:
 
 
 def values_of(column: ColumnDraft) -> list[str]:
-    return sides_of(column.examined) or column.examined.text.drop_nulls().unique().sort().to_list()
+    """`kg` and `KG` are one."""
+    spellings = sides_of(column.examined) or column.examined.text.drop_nulls().unique().sort().to_list()
+    return list({value.lower(): value for value in reversed(spellings)}.values())[::-1]

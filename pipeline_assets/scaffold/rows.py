@@ -1,5 +1,8 @@
 """Which of a new feed's rows count."""
 
+import re
+from typing import Literal, NamedTuple
+
 import polars as pl
 
 from pipeline_assets.errors import UsageError
@@ -31,6 +34,9 @@ _NEVER_PAID = [
     "RJCT",
     "PDNG",
 ]
+_FLAG = re.compile(
+    rf"(?:is |date )?(?:{'|'.join(_NEVER_PAID).lower()})|(?:cancel+ed|cancellation|void(?:ed)?|deleted) (?:at|on|date)"
+)
 _NOT_BOOKED_YET = ["Pending", "Vorgemerkt", "Umsatz vorgemerkt"]
 """In a bank's download such a row comes again, often under another date. In a shop's it is a sale all the same."""
 _MONEY_IN = (
@@ -44,6 +50,15 @@ MONEY_OUT = (
 )
 _MOST_KINDS = 8
 _NEARLY_ALL = 0.9
+
+
+class _LeftOut(NamedTuple):
+    column: Examined
+    setting: Literal["keep", "drop"]
+    values: list[str]
+    rows: str
+    """Such as `whose Status is Failed`."""
+    is_seen: bool
 
 
 def settle_rows(feed: FeedDraft, interview: Interview) -> None:
@@ -61,7 +76,6 @@ def settle_rows(feed: FeedDraft, interview: Interview) -> None:
                 f'to the one above, as an order\'s further lines do, give --fill-down "{kept.name}".'
             )
     _drop_what_was_never_paid(feed, interview)
-    _drop_what_is_flagged(feed, interview)
     _keep_kinds_apart(feed)
     status, unsettled = unsettled_column([column.examined for column in feed.columns]) or (None, [])
     dropped = feed.layout.get("drop", {}).get(status and status.name, ())
@@ -81,56 +95,57 @@ def settle_rows(feed: FeedDraft, interview: Interview) -> None:
         keep[memo.name] = ["Credit", "Debit", ""]
         interview.remark(f"Rows whose {memo.name} is Memo move no money, and are left out by keep in the layout.")
     if keep:
-        feed.layout["keep"] = keep
+        feed.layout["keep"] = feed.layout.get("keep", {}) | keep
 
 
 def _drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
-    """A running balance says which rows count, so there only a status that never has one is left out."""
     amounts = [column.examined for column in feed.columns if not column.not_summed and column.examined.is_number]
     if interview.flags.keep or not amounts:
         return
+    columns = [column.examined for column in feed.columns if feed.group.is_in_all(column.examined)]
+    statuses = status_columns(columns)
+    # A column of ones that is named so may as well count failures, and is summed.
+    flags = [column for column in columns if column not in amounts and _FLAG.fullmatch(" ".join(words_of(column.name)))]
+    rules = [_by_status(status, amounts, feed) for status in statuses]
+    rules += [] if feed.balance else [_by_flag(flag, amounts, has_status=bool(statuses)) for flag in flags]
+    for column, setting, values, rows, is_seen in filter(None, rules):
+        if is_seen and interview.offer(f"Do rows {rows} count in the totals?", ["no", "yes"]) == "yes":
+            continue
+        feed.layout.setdefault(setting, {})[column.name] = values
+        if column in statuses and _is_on_first_lines_only(column, feed):
+            feed.layout["fill_down"] = list(dict.fromkeys([*feed.layout.get("fill_down", ()), column.name]))
+        interview.remark(f"Rows {rows} are in no total. To count them, change {setting} in the layout.")
+
+
+def _by_status(status: Examined, amounts: list[Examined], feed: FeedDraft) -> _LeftOut | None:
+    """A running balance says which rows count, so there only a status that never has one is left out."""
     never_paid = [*_NEVER_PAID, *(_NOT_BOOKED_YET if _are_of_an_account(amounts) and not feed.balance else ())]
     like_those = rf"(?i)^(?:fail|cancel|declin|storn|(?:{'|'.join(never_paid)})$)"
-    for status in filter(feed.group.is_in_all, status_columns([column.examined for column in feed.columns])):
-        seen = status.text.filter(status.text.str.contains(like_those)).unique().sort().to_list()
-        # Leaving out a row that takes another back would leave that other one standing.
-        reversing = [value.lower() for value in seen if any(_reverses(amount, status, value) for amount in amounts)]
-        words = {word.lower(): word for word in (*never_paid, *seen) if word.lower() not in reversing}
-        if feed.balance:
-            booked = set(status.text.filter(feed.balance.column.examined.values.is_not_null()))
-            if not (seen := [value for value in seen if value not in booked]) or not booked:
-                continue
-            words = {value.lower(): value for value in seen}
-        question = f"{status.name} has rows that are {listed(seen)}. Do they count in the totals?"
-        if seen and interview.offer(question, ["no", "yes"]) == "yes":
-            continue
-        feed.layout.setdefault("drop", {})[status.name] = list(words.values())
-        if _is_on_first_lines_only(status, feed):
-            feed.layout["fill_down"] = list(dict.fromkeys([*feed.layout.get("fill_down", ()), status.name]))
-        interview.remark(
-            f"Rows whose {status.name} is {listed(words.values(), most=20, last='or')} are in no total. "
-            "To count them, change drop in the layout."
-        )
+    seen = status.text.filter(status.text.str.contains(like_those)).unique().sort().to_list()
+    reversing = [value.lower() for value in seen if _reverses(status.text.eq_missing(value), amounts)]
+    words = {word.lower(): word for word in (*never_paid, *seen) if word.lower() not in reversing}
+    if feed.balance:
+        booked = set(status.text.filter(feed.balance.column.examined.values.is_not_null()))
+        if not (seen := [value for value in seen if value not in booked]) or not booked:
+            return None
+        words = {value.lower(): value for value in seen}
+    rows = f"whose {status.name} is {listed(words.values(), most=20, last='or')}"
+    return _LeftOut(status, "drop", list(words.values()), rows, bool(seen))
 
 
-def _drop_what_is_flagged(feed: FeedDraft, interview: Interview) -> None:
-    """A column such as `Voided` or `Is cancelled`, of yes and no."""
-    amounts = [column.examined for column in feed.columns if not column.not_summed and column.examined.is_number]
-    headers = {word.lower() for word in _NEVER_PAID}
-    if interview.flags.keep or feed.balance or not amounts:
-        return
-    # A column of ones that is named so may as well count failures, and is summed.
-    for flag in (column.examined for column in feed.columns if column.examined not in amounts):
-        if " ".join(words_of(flag.name)).removeprefix("is ") not in headers or not feed.group.is_in_all(flag):
-            continue
-        given = set(flag.text.drop_nulls())
-        seen = sorted(value for value in given if value.lower() in YES)
-        is_a_flag = given and all(value.lower() in (*YES, *NO) for value in given)
-        if not is_a_flag or any(_reverses(amount, flag, value) for amount in amounts for value in seen):
-            continue
-        if interview.offer(f"Do rows that are {flag.name} count in the totals?", ["no", "yes"]) == "no":
-            feed.layout.setdefault("drop", {})[flag.name] = list(YES)
-            interview.remark(f"Rows that are {flag.name} are in no total. To count them, change drop in the layout.")
+def _by_flag(flag: Examined, amounts: list[Examined], has_status: bool) -> _LeftOut | None:
+    """`Voided` has yes and no. `Cancelled at` has a date, and a status tells better whether the money came."""
+    given = {value.lower() for value in flag.text.drop_nulls()}
+    has_dates = flag.is_dated if given else is_about(flag.name, Topic.MOMENT)
+    if given and given <= {*YES, *NO}:
+        rule = _LeftOut(flag, "drop", list(YES), f"that are {flag.name}", is_seen=True)
+        is_left_out = flag.text.str.to_lowercase().is_in(YES).fill_null(False)
+    elif has_dates and flag.text.has_nulls() and not has_status:
+        rule = _LeftOut(flag, "keep", [""], f"that have a {flag.name}", is_seen=bool(given))
+        is_left_out = flag.text.is_not_null()
+    else:
+        return None
+    return None if _reverses(is_left_out, amounts) else rule
 
 
 def _are_of_an_account(amounts: list[Examined]) -> bool:
@@ -140,34 +155,38 @@ def _are_of_an_account(amounts: list[Examined]) -> bool:
 
 
 def _keep_kinds_apart(feed: FeedDraft) -> None:
-    """Where sales and refunds, or income and spending, all have amounts above zero, no sum over both means anything."""
+    """Where sales and refunds, or income and spending, all have amounts above zero, no sum over both means anything.
+
+    Nor does one over takings and the payouts that move them to the bank.
+    """
     amounts = [column for column in feed.columns if not column.not_summed and column.examined.is_number]
     amounts += feed.invoices.amounts if feed.invoices else []
     if feed.balance or not amounts or any(sides_of(split.examined) for split in feed.splits):
         return
     main = max(amounts, key=lambda column: column.examined.values.abs().sum())
     values = main.examined.values
-    if (values < 0).any() or (values > 0).sum() < _NEARLY_ALL * len(values):  # It has signs, or is one of two sides.
-        return
+    is_unsigned = not (values < 0).any() and (values > 0).sum() >= _NEARLY_ALL * len(values)  # Nor one of two sides.
     for column in (c for c in feed.columns if c.kind == "Text" and c.examined.text.n_unique() <= _MOST_KINDS):
-        text = column.examined.text.drop_nulls()
+        text = column.examined.text
         if is_about(column.examined.name, Topic.METHOD, Topic.STATUS) or not text.str.contains(_MONEY_IN).any():
             continue
-        is_out = column.examined.text.str.contains(MONEY_OUT)
+        is_out = text.str.contains(MONEY_OUT)
         if text.str.contains("(?i)^invoice$").any():  # A payment then settles one.
-            is_out |= column.examined.text.str.contains("(?i)^payment$")
-        if not is_out.any() and text.str.contains(_MONEY_IN).all():
-            feed.unsigned = feed.unsigned or (column, main)
-        elif is_out.any() and not any((c.examined.values.filter(is_out) < 0).any() for c in amounts):
+            is_out |= text.str.contains("(?i)^payment$")
+        has_both = is_out.any() and not any((c.examined.values.filter(is_out) < 0).any() for c in amounts)
+        if (is_unsigned and has_both) or text.str.contains("(?i)^payout$").any():
             feed.unsigned = None
             for amount in amounts:
                 amount.splits = [*amount.splits, column]
             return
+        if is_unsigned and not is_out.any() and text.str.contains(_MONEY_IN).all():
+            feed.unsigned = feed.unsigned or (column, main)
 
 
-def _reverses(amount: Examined, status: Examined, value: str) -> bool:
-    has_it = status.text.eq_missing(value)
-    return bool({-own for own in amount.values.filter(has_it) if own} & set(amount.values.filter(~has_it)))
+def _reverses(is_left_out: pl.Series, amounts: list[Examined]) -> bool:
+    """Leaving out a row that takes another back would leave that other one standing."""
+    sides = ((amount.values.filter(is_left_out), amount.values.filter(~is_left_out)) for amount in amounts)
+    return any({-own for own in left_out if own} & set(others) for left_out, others in sides)
 
 
 def _is_on_first_lines_only(status: Examined, feed: FeedDraft) -> bool:

@@ -120,9 +120,21 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
         for quantity in (column for column in quantities if not is_about(column.name, Topic.MONEY)):
             drafts[quantity].splits.append(drafts[unit])
     _take_signs(feed, interview)
-    for column in (c for c in feed.columns if not c.not_summed and is_about(c.examined.name, Topic.MINOR_UNIT)):
-        advice = f'For whole units, give it convert="{column.name} / 100".'
-        interview.remark(f"{column.examined.name} seems to be in cents, and so are its totals. {advice}")
+    _settle_cents(feed, interview)
+
+
+def _settle_cents(feed: FeedDraft, interview: Interview) -> None:
+    """Payment services write money in JSON as a whole number of cents beside its currency, and don't say so."""
+    is_json = feed.group.tables[0].sheet.form == "json"
+    for column in (column for column in feed.columns if not column.not_summed):
+        name, is_whole = column.examined.name, column.examined.kind == "whole number"
+        is_unsaid = is_json and is_whole and column.splits and is_about(name, Topic.MONEY)
+        if not (is_unsaid or is_about(name, Topic.MINOR_UNIT)):
+            continue
+        convert = f"{column.name} / 100"
+        said = f'{name} may be in cents, and then so are its totals. For whole units, give it convert="{convert}".'
+        if interview.offer(f"Is {name} in cents, to be divided by 100?", ["no", "yes"], said) == "yes":
+            column.options["convert"] = convert
 
 
 def _settle_documents(feed: FeedDraft, of_invoices: dict[ColumnDraft, str], interview: Interview) -> None:

@@ -81,6 +81,9 @@ class Conformer:
         for (sheet_id, day), rows in sorted(self.tally.rows.items()):
             self.sheets[sheet_id].days.append(day)
             self.sheets[sheet_id].day_rows.append(rows)
+        self.tally.finish()
+        for sheet_id, pastes in self.tally.pastes.items():
+            self.sheets[sheet_id].pastes = list(map(list, pastes))
         for name, firsts in self._currencies.items():
             for sheet_id, currency in firsts.items():
                 self.sheets[sheet_id].currencies.append(f"{name} {CURRENCIES.categories[currency]}")

@@ -12,12 +12,14 @@ import pyarrow as pa
 
 from pipeline_assets.declarations.columns import Number
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.staging.pasted import Paste, pastes_in
 from pipeline_assets.staging.references import surrogate_key_column
 from pipeline_assets.staging.tables import own_columns, typed_schema
 from pipeline_assets.storage.partition_state import UNDATED
 
 SheetDay = tuple[int, date]
-_MOST_KEYS_KEPT = 1_000_000
+_MOST_HASHES = 1 << 20
+"""As many rows as a spreadsheet holds."""
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _NO_DAY = -(2**31)
 
@@ -36,6 +38,8 @@ class Tally:
         """The columns of numbers in which no such record has a value that is out of range, or missing."""
         self.may_repeat: set[int] = set()
         """The sheets in which a key may repeat."""
+        self.pastes: dict[int, list[Paste]] = {}
+        """By sheet, in a feed with no key."""
         self._keys = _keys(feed, synonyms)
         self._sheet_id, self._hashes = 0, list[np.ndarray]()
 
@@ -67,7 +71,13 @@ class Tally:
                 sums |= {f"{name} count": _less(rows, groups, starts, empty), f"{name} sum": by_place(numbers)}
         for at, place in enumerate(places):
             self.sums[place].update({name: totals[at] for name, totals in sums.items()})
-        self._probe_keys(records, rejected)
+        if not feed.key:
+            values = pl.DataFrame(typed.drop_columns(["_sheet", "source_line"]))
+            self._probe(values.hash_rows().to_numpy(), records["_sheet"], rejected[:0])
+        elif self._keys:
+            self._probe(reduce(_mixed, map(_numbered, records.select(self._keys))), records["_sheet"], rejected)
+        else:
+            self.may_repeat.update(sheet_id for sheet_id, _ in places)
 
     def measures(self, day: date, sheet_ids: Iterable[int]) -> dict[str, tuple[int, float | None]]:
         """Over these sheets' records of a day: each column in range, with its empty values and its mean."""
@@ -77,21 +87,29 @@ class Tally:
         counts = {name: sums[f"{name} count"] for name in self.in_range}
         return {name: (sums["rows"] - n, sums[f"{name} sum"] / n if n else None) for name, n in counts.items()}
 
-    def _probe_keys(self, records: pl.DataFrame, rejected: np.ndarray) -> None:
-        """A sheet may go on in the next batch, so the last one's keys are kept for as long as they are few enough."""
-        hashes = reduce(_mixed, map(_numbered, records.select(self._keys))) if self._keys else None
+    def _probe(self, hashes: np.ndarray, sheet_ids: pl.Series, rejected: np.ndarray) -> None:
+        """Takes hashes of the keys, or with no key of whole records. A sheet may go on in the next batch."""
         start = 0
-        for length, sheet_id in records["_sheet"].rle().struct.unnest().select("len", "value").iter_rows():
+        for length, sheet_id in sheet_ids.rle().struct.unnest().select("len", "value").iter_rows():
             if sheet_id != self._sheet_id:
-                self._sheet_id, self._hashes = sheet_id, []
-            if hashes is None or sum(map(len, self._hashes)) > _MOST_KEYS_KEPT:
+                self.finish()
+                self._sheet_id = sheet_id
+            if sum(map(len, self._hashes)) > _MOST_HASHES:
                 self.may_repeat.add(sheet_id)
             else:
                 own = rejected[(rejected >= start) & (rejected < start + length)] - start
                 self._hashes.append(np.delete(hashes[start : start + length], own))
-                if _has_repeats(np.concatenate(self._hashes)):
-                    self.may_repeat.add(sheet_id)
             start += length
+
+    def finish(self) -> None:
+        """For when the last sheet has had all its records."""
+        if not self._hashes:
+            return
+        hashes, self._hashes = np.concatenate(self._hashes), []
+        if not self.feed.key:
+            self.pastes[self._sheet_id] = pastes_in(hashes)
+        elif pl.Series(hashes).n_unique() < len(hashes):
+            self.may_repeat.add(self._sheet_id)
 
 
 def _keys(feed: Feed, synonyms: Mapping[str, Mapping[int, int]]) -> list[pl.Expr]:
@@ -112,10 +130,6 @@ def _numbered(values: pl.Series) -> np.ndarray:
 
 def _mixed(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return np.asarray(one * _ODD_MULTIPLIER + other)
-
-
-def _has_repeats(numbers: np.ndarray) -> bool:
-    return pl.Series(numbers).n_unique() < len(numbers)
 
 
 def _runs(sheet_ids: pl.Series, days: pl.Series | None) -> tuple[np.ndarray, list[SheetDay], np.ndarray]:

@@ -12,6 +12,7 @@ alter table ledger.files add column received_at timestamp;
 alter table ledger.sheets add column stated struct(line integer, kind varchar, text varchar, "column" varchar)[];
 alter table state.sheets add column proved_negative varchar default '';
 alter table state.sheets add column looks_grouped boolean default false;
+alter table state.sheets add column pastes bigint[][] default [];
 alter table state.sheets add column sign_counts bigint[] default [];
 
 create table ledger.runs (

@@ -271,3 +271,8 @@ def file_remarks(warehouse: Warehouse) -> list[str]:
         where status = 'loaded'
         qualify version = max(version) over (partition by source_file) and message <> ''
         order by modified_ns desc, source_file""")
+
+
+def moved_and_forgotten(warehouse: Warehouse) -> list[str]:
+    """The feeds that have such a file."""
+    return warehouse.column("select distinct feed from ledger.files where is_forgotten and len(former_names) > 0")

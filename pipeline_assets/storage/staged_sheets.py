@@ -30,7 +30,7 @@ class StagedSheet:
     number_votes: list[int] = field(default_factory=lambda: [0, 0, 0])
     """The same for a decimal point and a decimal comma."""
     looks_grouped: bool = False
-    """A column has both 900 and 12.500. With a decimal point, a program would write 900.000 or 12.5."""
+    """A column has values such as 900 and 12.500, whose point may well group thousands."""
     short_dates: list[int] = field(default_factory=list)
     """The first and last part of its dates that could start with a two-digit year: 2514 for 25/03/14."""
     has_sides: bool = False
@@ -39,6 +39,8 @@ class StagedSheet:
     """Which of the two is below zero, if its file's balance tells."""
     sign_counts: list[int] = field(default_factory=list)
     """For each of the feed's `signed` columns in turn, how many values are above zero, and how many below."""
+    pastes: list[list[int]] = field(default_factory=list)
+    """Each block of rows that stands twice, in a feed with no key: its two positions, and its length."""
     currencies: list[str] = field(default_factory=list)
     """For each column with no unit that shows one, such as `amount EUR`."""
     own_interval: int | None = None

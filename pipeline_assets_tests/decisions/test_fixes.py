@@ -239,10 +239,12 @@ def test_a_new_warehouse_leaves_out_what_was_erased_or_forgotten(site):
     fix(site, 3, amount="20")
     site.books.forget("shop/sales/b.csv")
     site.books.erase(files="shop/sales/c.csv", values="bun")
+    (site.home.materials / "shop/sales/b.csv").rename(site.home.materials / "shop/sales/moved.csv")
+    site.books.run(reports=False)
     shutil.rmtree(site.root / "warehouse")
     site.build()
     assert site.rows("select item, amount from stg_sales order by 2") == [("tea", 2), ("[erased 1]", 20)]
-    site.books.forget("shop/sales/b.csv", undo=True)
+    site.books.forget("shop/sales/moved.csv", undo=True)
     shutil.rmtree(site.root / "warehouse")
     site.build()
     assert site.rows(TOTAL) == [(3, 26)]

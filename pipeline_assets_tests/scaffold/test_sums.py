@@ -1,5 +1,7 @@
 """What `pipeline new` adds up, in its first file and in the next."""
 
+import json
+
 import pytest
 
 from pipeline_assets import Books
@@ -50,6 +52,15 @@ def dated(header, rows, month=3):
         ),
         ("Amount,Voided", ["10,No", "12,Yes"], ["5,TRUE", "1,"], {"amount": 11}),
         ("Amount,Is cancelled", ["10,false", "-10,true"], [], {"amount": 0}),
+        ("Amount,Cancelled at", ["10,", "12,2025-03-20"], ["5,", "7,2025-04-20"], {"amount": 15}),
+        ("Amount,Voided on", ["10,", "12,"], ["5,", "7,2025-04-20"], {"amount": 27}),
+        ("Status,Amount,Cancelled at", ["Paid,10,", "Paid,12,2025-03-20"], [], {"amount": 22}),
+        ("Type,Net", ["charge,10", "charge,7", "payout,-17"], ["charge,2"], {"net_charge": 19, "net_payout": -17}),
+        ("Bukti,Amount", ["311,4", "311,9", "312,2", "313,7", "320,1"], [], {"amount": 23}),
+        ("Beleg,Amount", ["4711,4", "2280,9"], [], {"amount": 13}),
+        ("Pay,Pay YTD", ["1203.17,1203.17", "1188.42,2391.59", "1250.03,3641.62"], ["100,100"], {"pay": 3741.62}),
+        ("Qty,Unit", ["10,kg", "3,bag", "1,KG"], ["2,Kg"], {"qty_bag": 3, "qty_kg": 13}),
+        ("Currency,Amount", ["EUR,10", "EUR,3"], ["eur,2"], {"amount": 15}),
         ("Opening stock,Sold,Closing", ["10,3,12", "40,12,31"], [], {"sold": 15}),
         ("Qty,Unit,Price", ["10,kg,2", "3,bag,50", "1,kg,2"], [], {"qty_bag": 3, "qty_kg": 11, "amount": 172}),
         ("Sign,Amount", ["+,300.00", "-,120.00"], ["-,30.00"], {"amount": 150}),
@@ -159,3 +170,12 @@ def test_the_page_says_what_its_totals_lack_or_may_not_want(site):
     said = " ".join(f"{notice.text} {notice.advice}" for notice in site.books.page().notices)
     for expected in ("USD is a new currency, and is in no metric.", "Lost is a new status", "1 record with no date"):
         assert expected in said
+
+
+@pytest.mark.parametrize(("answer", "total"), [("yes", 13.75), ("no", 1375)])
+def test_it_asks_whether_whole_amounts_in_json_are_cents(site, answer, total):
+    charges = [{"date": "2025-03-13", "amount": amount, "currency": "usd"} for amount in (1050, 325)]
+    file = site.write("charges.json", json.dumps(charges))
+    Books.new(site.root, "shop", [file], lambda question, answers: answer if "cents" in question else [*answers, ""][0])
+    site.build("shop")
+    assert site.books.metrics("amount").item() == total

@@ -95,13 +95,15 @@ def test_a_file_borrows_no_order_that_its_days_or_its_name_speak_against(site, n
 
 
 @pytest.mark.parametrize(
-    ("weights", "asks"), [(["900", "12.500"], True), (["900.000", "12.500"], False), (["900", "12.125"], False)]
+    ("weights", "asks"),
+    [(["900", "12.500"], True), (["900.000", "12.500"], False), (["900", "12.125"], True), (["9", "12.125"], False)],
 )
 def test_points_that_look_like_thousands_are_asked_about_in_a_comma_separated_file(site, weights, asks):
     site.load("honey/harvest-data", ("a.csv", sheet(*(("2024-03-04", weight) for weight in weights))))
     assert bool(site.held()) == asks
     if asks:
-        assert "weight_kg 13,400.00" in site.messages("no_open_questions")[0]
+        grouped = sum(int(weight.replace(".", "")) for weight in weights)
+        assert f"weight_kg {grouped:,}.00" in site.messages("no_open_questions")[0]
         site.load("honey/harvest-data", ("b.csv", sheet(("2024-03-05", '"2,5"'), ("2024-03-05", '"3,5"'))))
         site.build(rebuild=True)
         assert not site.held() and (date(2024, 3, 4), 12.5) not in site.rows(VALUES)

@@ -77,10 +77,15 @@ def parse_numbers(
 
 
 def looks_grouped(values: pl.Series, needs: pl.Series) -> bool:
-    """Takes numbers that were read with a point. Whether some have a needless last zero, and others no point at all."""
+    """Takes numbers that were read with a point, of which some may have none at all.
+
+    Beside 900, a program would write 12.5 for 12.500. And 12.125 would be far smaller than its neighbours.
+    """
     thousandths = (values.cast(pl.Float64).abs() * 1_000).round()
     doubtful, bare = (thousandths.filter(needs == kind.value) for kind in (Evidence.DOUBTFUL, Evidence.NEITHER))
-    return (doubtful % 10 == 0).any() and (bare > 0).any() and (bare < 1_000_000).all()
+    if not (len(doubtful) and len(bare := bare.filter(bare > 0)) and (bare < 1_000_000).all()):
+        return False
+    return (doubtful % 10 == 0).any() or ((bare >= 100_000) & (bare > doubtful.median())).all()
 
 
 def rounded(value: pl.Expr, places: int) -> pl.Expr:

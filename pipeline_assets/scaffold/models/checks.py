@@ -21,9 +21,9 @@ def known_values_checks(feed: FeedDraft) -> Iterator[CheckDraft]:
     """For amounts in a currency that no metric has, and for a new status, which may not belong in a total."""
 
     def query(column: ColumnDraft, selected: str) -> str:
-        known = ", ".join(map(literal, values_of(column)))
+        known = ", ".join(literal(value.lower()) for value in values_of(column))
         is_new = f"not in ({known})" if known else "is not null"
-        return f"select distinct {selected} from stg_{feed.name} where {column.name} {is_new}"
+        return f"select distinct {selected} from stg_{feed.name} where lower({column.name}) {is_new}"
 
     for at, split in enumerate(feed.splits if feed.day else ()):
         name = f"{split.name}_has_metrics" if at else "has_metrics"

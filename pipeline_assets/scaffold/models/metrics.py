@@ -128,6 +128,7 @@ def _parts(split: ColumnDraft) -> list[_Part]:
     name, values = split.name, values_of(split)
     if len(values) == 1:
         # An export may name the currency on an order's first line alone.
-        return [_Part("", f"{name} is {values[0]}", f"coalesce({name}, {literal(values[0])}) = {literal(values[0])}")]
-    parts = [_Part(value.lower(), f"{name} is {value}", f"{name} = {literal(value)}") for value in values]
+        only = literal(values[0].lower())
+        return [_Part("", f"{name} is {values[0]}", f"coalesce(lower({name}), {only}) = {only}")]
+    parts = [_Part(v.lower(), f"{name} is {v}", f"lower({name}) = {literal(v.lower())}") for v in values]
     return parts + [_Part("other", f"{name} is empty", f"{name} is null")] * split.examined.text.has_nulls()

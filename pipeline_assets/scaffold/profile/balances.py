@@ -59,7 +59,9 @@ class _Sample:
         self.rows, self.numbers = rows, [column for column in columns if column.is_number]
         self.days = day.values.head(rows).cast(pl.Date) if day else pl.repeat(None, rows, dtype=pl.Date, eager=True)
         is_narrow = len(self.numbers) <= _MOST_NUMBERS
-        self.candidates = [column for column in self.numbers if is_narrow or is_about(column.name, Topic.BALANCE)]
+        tried = (column for column in self.numbers if is_narrow or is_about(column.name, Topic.BALANCE))
+        # A total so far chains too, but it starts again each year, and is no money that anyone has.
+        self.candidates = [column for column in tried if not is_about(column.name, Topic.TO_DATE)]
         texts = (column for column in columns if self.candidates and column.kind in ("text", "whole number", "flag"))
         labels = {column: column.text.head(rows).fill_null("") for column in texts}
         self.labels = {c: own for c, own in labels.items() if own.n_unique() <= min(_MOST_ACCOUNTS, max(2, rows // 2))}

@@ -54,6 +54,8 @@ def why_not_summed(column: Examined) -> str:
     """What the column is, if its sum would mean nothing."""
     if is_code(column) or (not _is_quantity(column.name) and _counts_up(column) and len(column.text) > 3):
         return "an id"
+    if is_about(column.name, Topic.TO_DATE):
+        return "a total so far"
     if is_about(column.name, Topic.BALANCE):
         return "a balance"
     is_line_total = {"total", "extended"} & set(words_of(column.name)) and not {"per", "pct"} & set(
@@ -227,7 +229,11 @@ def _counts_up(column: Examined) -> bool:
         return False
     rises = np.diff(values := column.values.drop_nulls().to_numpy())
     steps = max(np.count_nonzero(rises == 1), np.count_nonzero(rises == -1))
-    return bool(0 < 0.7 * len(rises) <= steps and len(np.unique(values)) >= 0.8 * len(values))
+    if 0 < 0.7 * len(rises) <= steps and len(np.unique(values)) >= 0.8 * len(values):
+        return True
+    # The numbers of documents have gaps and repeats, but never turn back, and often come one after another.
+    is_ordered = (rises >= 0).all() or (rises <= 0).all()
+    return bool(is_ordered and steps >= max(2, np.count_nonzero(rises) / 3) and values.min() >= 100)
 
 
 def sign_column(columns: Sequence[Examined]) -> Examined | None:

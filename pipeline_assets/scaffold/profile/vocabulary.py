@@ -13,7 +13,8 @@ class Topic(Enum):
     CODE = (
         r"id|ids|uuid|key|code|codigo|sku|ean|upc|gtin|isbn|barcode|zip|zipcode|postcode|postal|plz|cep|iban|bic|blz"
         r"|\w*phone|tel|telefon\w*|mobile|fax|ref|reference|\w*referenz|\w*nummer|numero|badge|serial|last ?4"
-        r"|(?:no|nr|num|number)(?! of)|(?:account|konto|card|check|cheque|invoice|order|receipt|slip)$"
+        r"|(?:no|nr|num|number)(?! of)"
+        r"|(?:account|konto|card|check|cheque|invoice|order|receipt|slip|beleg|document|doc|folio)$"
     )
     MONEY = (
         r"amounts?|amt|\w*total|totals|sales|revenue|takings|income|costs?|expenses?|fees?|tax|taxes|vat|gross|net"
@@ -28,9 +29,10 @@ class Topic(Enum):
         r"|avg|average|mean|median|min|max|fx|\w*kurs|(?!\w*umsatz|absatz)\w*satz|taxa|tasa|taux|msrp|rrp"
     )
     BALANCE = (
-        r"balance|bal|\w*saldo|solde|kontostand|running|cumulative|ytd|on hand|in stock|level|odometer|reading"
+        r"balance|bal|\w*saldo|solde|kontostand|running|on hand|in stock|level|odometer|reading"
         r"|(?:opening|closing|beginning|ending)(?= ?(?:stock|inventory|qty|quantity|cash|float|$))"
     )
+    TO_DATE = r"cumulative|cum|kumuliert|acumulad[oa]|cumul|[ymq]td|(?:year|month|quarter) to date"
     UNIT = r"^(?:unit|uom|unit of measure|einheit|unidade?|unite)$"
     LEVEL = (
         r"temp|temperature|humidity|moisture|pressure|speed|score|rating|rank|age|lat|latitude|lon|lng|longitude"

@@ -18,7 +18,7 @@ from pipeline_assets.ingest.forget import versions_of
 from pipeline_assets.ingest.stored_names import stored_name
 from pipeline_assets.merge.actions import Action
 from pipeline_assets.merge.doubts import OverlapDoubt, VersionDoubt
-from pipeline_assets.merge.repeated_sheets import REPEATED_SHEET
+from pipeline_assets.merge.repeats import REPEATS
 from pipeline_assets.readers.encoding import CODE_PAGES
 from pipeline_assets.service.deciding.author import moment, storable
 from pipeline_assets.staging.format_inference import MARK_ANSWERS, SIDE_ANSWERS
@@ -111,7 +111,7 @@ def _merge_answers(kind: str) -> list[str]:
     """Those that a question of this kind takes, if it can only be asked of some files."""
     if kind.startswith(SIGN_OF):
         return [ACCEPT, FLIP]
-    if kind == REPEATED_SHEET:
+    if kind == REPEATS:
         return [Action.MERGE, Action.ADD]
     if kind in set(OverlapDoubt):
         return [*_UNASKED["version"], Action.REPLACE_DAYS]

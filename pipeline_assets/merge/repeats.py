@@ -1,0 +1,107 @@
+"""A file that repeats itself: a sheet, or a block of rows. With no key, they could be copies or other records."""
+
+from collections.abc import Sequence
+
+from pipeline_assets.decisions.answers import Answer
+from pipeline_assets.decisions.questions import Option, Question, outcome_text
+from pipeline_assets.merge.actions import Action
+from pipeline_assets.merge.comparison import Comparison
+from pipeline_assets.merge.files import File
+from pipeline_assets.merge.questions import Decisions, Held
+from pipeline_assets.merge.shares import is_most
+from pipeline_assets.staging.tables import dispositions_table
+from pipeline_assets.storage.ledger import Proof
+from pipeline_assets.wording import counted
+
+REPEATS = "repeats"
+
+
+class Repeats:
+    def __init__(self, comparison: Comparison, file: File) -> None:
+        self.comparison, self.warehouse, self.feed, self.file = comparison, comparison.warehouse, comparison.feed, file
+        is_open = not (self.feed.key or file.is_from_earlier_release)
+        self._has_sheets = is_open and not self.feed.restated_by and self._has_unnamed_sheets()
+        self._pastes = _pastes(file) if is_open and file.version.proof != Proof.PROVED else []
+
+    @property
+    def are_possible(self) -> bool:
+        return self._has_sheets or bool(self._pastes)
+
+    def settle(self, decisions: Decisions, earlier: Sequence[File]) -> None:
+        """Raises `Held` unless there are none, or it is answered."""
+        self.comparison.load("new_records", [self.file])
+        self.warehouse.execute(
+            "create or replace temp table repeats (sheet_id bigint, line integer, by_sheet bigint, by_line integer)"
+        )
+        of_sheets = self._add_repeated_sheets() if self._has_sheets else ""
+        of_rows = self._add_pasted_rows() if self._pastes else ""
+        if not (situation := ", and ".join(filter(None, [of_sheets, of_rows]))):
+            return
+        answer = decisions.own([REPEATS], []) or decisions.given_always([REPEATS], [self.file])
+        if not (answer := answer or (None if of_sheets else self._answer_about_the_same_rows(decisions, earlier))):
+            raise Held(self._question(situation), [])
+        if answer.answer == Action.MERGE:
+            self.warehouse.execute(f"""
+                insert into {dispositions_table(self.feed)} by name
+                select distinct on (sheet_id, line) * rename (line as source_line),
+                    'repeated' as disposition, 'file' as scope
+                from repeats""")
+
+    def _has_unnamed_sheets(self) -> bool:
+        context, has_several = self.comparison.store.context, len({sheet.name for sheet in self.file.sheets}) > 1
+        return has_several and context.layout_for(self.feed, self.file.version.source_file).sheets != "*"
+
+    def _add_repeated_sheets(self) -> str:
+        sheets = {sheet.sheet_id: sheet for sheet in self.file.sheets}
+        self.warehouse.execute("""
+            insert into repeats
+            select sheet_id, line, first(sheet_id) over equal, first(line) over equal
+            from (select *, row_number() over (partition by sheet_id, content order by id) as nth from new_records)
+            window equal as (partition by content, nth order by id)
+            qualify row_number() over equal > 1""")
+        counts = "select sheet_id, by_sheet, count(*) from repeats group by all order by 3 desc, 1"
+        for sheet_id, by_sheet, count in self.warehouse.tuples(counts):
+            later, first = sheets[sheet_id], sheets[by_sheet]
+            # With no day, the sheets may be months that have a few rows in common, such as the rent.
+            is_telling = self.feed.day or (count > 1 and is_most(count, min(later.records, first.records)))
+            if later.name != first.name and is_telling:
+                return f"sheet {later.name} repeats {counted(count, 'record')} of sheet {first.name}"
+        self.warehouse.execute("delete from repeats")
+        return ""
+
+    def _add_pasted_rows(self) -> str:
+        records = self.comparison.store.records(self.file.sheet_ids)
+        lines = f"select _sheet as sheet_id, list(source_line order by source_line) as lines from {records} group by 1"
+        pasted = self.warehouse.tuples(f"""
+            insert into repeats
+            select sheet_id, unnest(lines[copy + 1 : copy + rows]), sheet_id, unnest(lines[first + 1 : first + rows])
+            from ({lines}) join (values {", ".join(map(str, self._pastes))}) as pastes(sheet_id, first, copy, rows)
+                using (sheet_id)
+            returning sheet_id, line, by_line""")
+        sheet_id, line, by_line = min(pasted)
+        name = next(sheet.name for sheet in self.file.sheets if sheet.sheet_id == sheet_id)
+        place = f"line {line}" + f" of sheet {name}" * bool(name)
+        return f"{counted(len(pasted), 'record')} from {place} on repeat those from line {by_line} on, in their order"
+
+    def _answer_about_the_same_rows(self, decisions: Decisions, earlier: Sequence[File]) -> Answer | None:
+        """A file that grows keeps its block, and is asked about once."""
+        ours = [paste[1:] for paste in self._pastes]
+        same = (file for file in reversed(earlier) if [paste[1:] for paste in _pastes(file)] == ours)
+        return decisions.note(next((one for f in same for one in decisions.answers.given(f.version, [REPEATS])), None))
+
+    def _question(self, situation: str) -> Question:
+        self.warehouse.execute("create or replace temp table old_records as from new_records limit 0")
+        options = []
+        for answer, meaning, ending in [
+            (Action.MERGE, "If they are the same records", "select sheet_id, line from repeats"),
+            (Action.ADD, "If they are different ones", "select sheet_id, line from repeats limit 0"),
+        ]:
+            _, records, *totals = self.comparison.outcome(ending)
+            options.append(Option(answer.value, meaning, outcome_text(self.feed.totals, records, totals)))
+        version = self.file.version
+        situation = f"In {version.label_in_feed}, {situation}."
+        return Question(version.source_file, version.version, version.sha256, REPEATS, situation, options)
+
+
+def _pastes(file: File) -> list[tuple[int, ...]]:
+    return [(sheet.sheet_id, *paste) for sheet in file.sheets for paste in sheet.pastes]
