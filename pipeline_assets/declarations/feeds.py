@@ -1,12 +1,10 @@
 """A feed: one folder of files with the same columns, and the rules by which its records correct each other."""
 
-import json
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from pipeline_assets.declarations.checks import Check
 from pipeline_assets.declarations.columns import (
@@ -22,20 +20,14 @@ from pipeline_assets.declarations.columns import (
     Time,
     Whole,
     check_lists,
-    check_name,
 )
+from pipeline_assets.declarations.feed_rules import MOVEMENT, Withdraws, check_feed
 from pipeline_assets.declarations.settings import Layout, validated
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.fingerprint import fingerprint
-from pipeline_assets.sql import columns_in, tokens, words_in
-from pipeline_assets.wording import listed
+from pipeline_assets.sql import tokens, words_in
 
-Withdraws = Literal["by file", "by day", "never", "by period", "all"]
-
-RESERVED_COLUMNS = {"source_file", "source_line", "source_name", "source_sheet", "is_valid", "sheet_id"}
 PARENT_LINE = "parent_line"
-MOVEMENT = "net_movement"
-"""The column that a running balance adds: money in, and below zero money out."""
 _NEVER_SUMMED = re.compile(r"(^|_)(balance|rate|pct|percent|per|unit|avg|average)(_|$)|(^|_)price$")
 
 
@@ -118,54 +110,8 @@ class Feed:
     """The name of that column."""
 
     def __post_init__(self) -> None:
-        check_name(self.suffix, "feed's tables")
-        check_lists(self, "key", "within")
-        names = Counter(column.name for column in self.columns)
-        if taken := [name for name in names if names[name] > 1 or name in RESERVED_COLUMNS]:
-            raise UsageError(f"Feed {self.folder} can't have the column name {taken[0]}: it is taken. Rename it.")
-        mentioned = [*self.key, *self.within, self.closed_by, self.day, *(rule.column for rule in self.rules)]
-        mentioned += [name for same in self.restated_by for name in [*same.columns, same.unless_differs]]
-        mentioned += [name for c in self.columns for name in (c.may_be_empty_with, c.on if isinstance(c, Time) else "")]
-        for name in filter(None, mentioned):
-            self.column(name)
-        if optional := [name for name in self.key if not self.column(name).required]:
-            raise UsageError(f"{optional[0]} is in the key of feed {self.folder}, so it needs required=True.")
-        if self.day and type(self.column(self.day)) is not Day:
-            raise UsageError(f'day must name a Day column. Add one: Day("day", derive="{self.day}::date").')
-        if not self.day and (
-            self.partitioned or self.withdraws in ("by day", "by period") or self.arrives != "irregularly"
-        ):
-            raise UsageError(f"Feed {self.folder} is handled by day, so it needs day=<a Day column>.")
-        if self.withdraws not in get_args(Withdraws):
-            raise UsageError(f"withdraws takes {listed(map(json.dumps, get_args(Withdraws)), last='or')}.")
-        if self.within and self.withdraws != "by period" and not self.balance:
-            raise UsageError('within goes with withdraws="by period", or with a balance.')
-        if self.balance:
-            self._check_balance(self.balance)
-        if self.closed_by and not self.key:
-            raise UsageError(f"Feed {self.folder} needs a key for closed_by.")
-        if self.arrives not in ("daily", "quarterly", "irregularly"):
-            raise UsageError('arrives takes "daily", "quarterly" or "irregularly".')
-        if self.keeps_invalid and (self.key or self.partitioned):
-            raise UsageError(f"Feed {self.folder} keeps invalid records, so it can have no key and no partitions.")
-        if self.children and (self.is_private or any(child.is_private for child in self.children)):
-            raise UsageError(f"Feed {self.folder} can't have both Children and personal data: a list is stored whole.")
-        if clash := [column.name for column in self.carried if column.name in names]:
-            raise UsageError(
-                f"{self.listed_in} carries its parent's key {clash[0]}, so its own column needs another name, "
-                f'with headers=["{clash[0]}"].'
-            )
+        check_feed(self)
         _ = self.own_layouts
-
-    def _check_balance(self, balance: Balance) -> None:
-        if not isinstance(self.column(balance.column), Number):
-            raise UsageError(f"The balance of feed {self.folder} must be a column of numbers.")
-        if any(column.name == MOVEMENT for column in self.columns):
-            raise UsageError(f"A balance adds the column {MOVEMENT} to feed {self.folder}. Rename your own.")
-        moving = [self.column(name[-1]) for name in sorted(columns_in(balance.moves))]
-        for column in (self.column(balance.column), *moving, *map(self.column, self.within)):
-            if column.derive or column.convert:
-                raise UsageError(f"A balance is proved from the file as it is written, so it can't use {column.name}.")
 
     @cached_property
     def movement_sql(self) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from itertools import groupby, product
 
-from pipeline_assets.declarations.feeds import MOVEMENT, Feed
+from pipeline_assets.declarations.feed_rules import MOVEMENT
+from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.formatting import as_figure
 from pipeline_assets.staging.tables import account_sql, live_records, stretches_table
 from pipeline_assets.storage.check_results import CheckResult, CheckSpec, Level

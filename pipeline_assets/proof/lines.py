@@ -56,6 +56,11 @@ class SheetAsRead:
     fixes: Sequence[tuple[int, Fix]] = ()
     """Each with its line."""
 
+    def marks(self, is_native: bool = False) -> list[str]:
+        """The decimal marks that a claim may have. A workbook's own numbers have a point, whatever its text has."""
+        others = ".," if is_native or not self.shows_its_mark else ""
+        return list(dict.fromkeys([self.source_format.decimal, *others]))
+
 
 class Lines:
     """`rows` has one for each row of the file, in order, at position `at`:
@@ -108,8 +113,7 @@ class Lines:
         claims, summed = [], {column.name for column in self.feed.summed}
         for number, sheet in enumerate(self.sheets):
             given, at = sheet.source_format, self.rows["sheet"].search_sorted(number)
-            is_marked = sheet.shows_its_mark and sheet.stored.is_delimited
-            marks = dict.fromkeys([given.decimal, *([] if is_marked else ".,")])
+            marks = sheet.marks(is_native=not sheet.stored.is_delimited)
             for line, kind, text, column in sheet.stored.stated:
                 read = (parse_numbers(pl.Series([text]), m, is_exact=True, negative=given.negative) for m in marks)
                 if figures := [figure for one in read for figure in as_units(one["value"]).drop_nulls()]:
@@ -208,8 +212,7 @@ class Lines:
         # A column that is read from kilograms here and from pounds there has no sum as it is written.
         units = Counter(column for column, _ in {(s.column, s.factor) for s in sheet.source_format.sources})
         numbers = [column for column in self.feed.read if isinstance(column, Number) and units[column.name] == 1]
-        marks = [sheet.source_format.decimal, *([] if sheet.shows_its_mark else ".,")]
-        readings = [replace(sheet, source_format=sheet.source_format._replace(decimal=m)) for m in dict.fromkeys(marks)]
+        readings = [replace(sheet, source_format=sheet.source_format._replace(decimal=m)) for m in sheet.marks()]
         first = 0
         for part in sheet.stored.parts if numbers else ():
             own, first = rows.filter(pl.col("line").is_between(first, part.last_line)), part.last_line + 1

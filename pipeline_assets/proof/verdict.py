@@ -9,7 +9,6 @@ import numpy as np
 from pipeline_assets.decisions.expected import ROWS
 from pipeline_assets.proof.claims.ends import hold_against_ends
 from pipeline_assets.proof.claims.running_balance import Stretch, hold_against_balance
-from pipeline_assets.proof.claims.stated import hold_against_stated_totals
 from pipeline_assets.proof.claims.statements import hold_against_statements
 from pipeline_assets.proof.claims.totals import Totals
 from pipeline_assets.proof.figures import from_decimal, shown
@@ -40,7 +39,6 @@ def verdict_on(lines: Lines, expected: Mapping[str, Decimal], by_balance: bool =
         stretches = hold_against_balance(lines, findings, by_balance) if lines.feed.balance else []
         hold_against_ends(sums := Sums(lines, findings))
         Totals(sums).hold()
-        hold_against_stated_totals(sums)
     failing_before = len(findings.failing)
     for name, figure in expected.items():
         if name == ROWS:

@@ -140,9 +140,10 @@ def _records(block: bytes, numbers: pl.Series, shape: Shape, is_last: bool) -> t
 
     lines = pl.read_lines(b"\n" + block, name="text")[1:]  # Polars would unpack a block that starts like an archive.
     _check_count(lines.height, numbers)
-    text, lines = pl.col("text"), _classified(lines.with_columns(line=numbers), shape)
+    text, lines = pl.col("text"), lines.with_columns(line=numbers)
     if not has_escapes and (whole := _with_line_breaks(lines, shape, is_last)):
         return _split_regular(whole[0], shape), whole[1]
+    lines = _classified(lines, shape)
     if has_escapes:
         lines = lines.with_columns(pl.col("is_regular") & ~text.str.contains(shape.escape or "", literal=True))
     odd = odd_records(lines, lines.filter(~pl.col("is_regular"), ~pl.col("is_blank"))["line"], shape, is_last)

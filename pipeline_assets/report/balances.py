@@ -7,7 +7,8 @@ from decimal import Decimal
 from itertools import groupby
 from typing import NamedTuple
 
-from pipeline_assets.declarations.feeds import MOVEMENT, Feed
+from pipeline_assets.declarations.feed_rules import MOVEMENT
+from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.report.totals import Subject
 from pipeline_assets.sql import quoted, quoted_list
 from pipeline_assets.staging.tables import account_sql, stretches_table

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from pipeline_assets.declarations.columns import Choice, Column, Number, Text
 from pipeline_assets.declarations.context import BusinessContext
-from pipeline_assets.declarations.feeds import MOVEMENT, Feed
+from pipeline_assets.declarations.feed_rules import MOVEMENT
+from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.history.figures import figure_names
 from pipeline_assets.metrics.definitions import Entry, read_documents
 from pipeline_assets.report.numbers import MONEY_WORDS, in_words

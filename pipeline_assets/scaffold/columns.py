@@ -11,7 +11,8 @@ import duckdb
 import polars as pl
 from anyascii import anyascii
 
-from pipeline_assets.declarations.feeds import MOVEMENT, PARENT_LINE, RESERVED_COLUMNS
+from pipeline_assets.declarations.feed_rules import MOVEMENT, RESERVED_COLUMNS
+from pipeline_assets.declarations.feeds import PARENT_LINE
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.json import read_lists
 from pipeline_assets.readers.values.times import month_start

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from decimal import Decimal
 
-from pipeline_assets.declarations.feeds import MOVEMENT
+from pipeline_assets.declarations.feed_rules import MOVEMENT
 from pipeline_assets.merge.dispositions import ending
 from pipeline_assets.merge.files import File
 from pipeline_assets.sql import is_among, quoted

@@ -36,7 +36,8 @@ class OverlapPair:
         comparison.load("old_records", [self.other], "true" if self.is_by_period else "is_live")
         self.spans = {side: comparison.span(f"{side}_records") for side in ("old", "new")}
         # What a version left unchanged was compared when it first came.
-        comparison.find_twins("is_live", f"is_live and ({self.is_by_period} or since = file_id)", others="is_live")
+        live = f"is_live and {self._on_shared_days_sql()}"
+        comparison.find_twins(live, f"{live} and ({self.is_by_period} or since = file_id)", others=live)
         comparison.pair_as_declared(between_versions=False)
         comparison.pair_by_likeness(across_files=True)
         new_keys = "select key from new_records where is_good and is_live"
@@ -53,6 +54,14 @@ class OverlapPair:
         self.shared_keys, self.unlike, self.contested = counts["shared_keys"], counts["unlike"], counts["contested"]
         self.redated = counts["redated"]
         self.equal, self.near = counts["equal"], min(counts["near_old"], counts["near_new"])
+
+    def _on_shared_days_sql(self) -> str:
+        """Where records match within their day, a download can neither repeat nor replace those of other days."""
+        if not (self.is_by_period and self.comparison.likeness.is_by_day):
+            return "true"
+        ours, theirs = self.file.days, self.other.days
+        first, last = max(min(ours), min(theirs)), min(max(ours), max(theirs))
+        return f"(day between {literal(first)} and {literal(last)}) is not false"
 
     def changed_by_key(self) -> tuple[int, int, int]:
         """How many records have changed under one key, and how many of those agree in a `Same`, and disagree."""

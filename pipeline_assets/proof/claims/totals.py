@@ -2,8 +2,9 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
-from itertools import permutations
+from itertools import permutations, product
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from pipeline_assets.proof.sums import Addends, Scope, Sums, nearest, positions
 from pipeline_assets.readers.sheets import ClaimKind
 from pipeline_assets.wording import counted, listed
 
+_KINDS = ClaimKind.TOTAL, ClaimKind.NAMED
 _MOST_GROUPS = 200
 _MOST_FAILING = 20
 """Looking for what a failing total covers is slow, and the first few tell enough."""
@@ -23,8 +25,7 @@ class Totals:
     def __init__(self, sums: Sums) -> None:
         self.sums, self.lines, self.findings = sums, sums.lines, sums.findings
         self.summed = [column.name for column in self.lines.feed.summed]
-        totals = (claim for claim in self.lines.claims if claim.kind in (ClaimKind.TOTAL, ClaimKind.NAMED))
-        self.claims = [claim for claim in totals if self._figures(claim)]
+        self.claims = [claim for claim in self.lines.claims if claim.kind in _KINDS and self._figures(claim)]
         rows = self.lines.rows
         # Lines run on until a blank line, a heading, a total or the end of their sheet.
         is_cut = (pl.col("line").diff() != 1) | (pl.col("sheet").diff() != 0) | ~pl.col("is_line").shift()
@@ -34,24 +35,44 @@ class Totals:
         self._has_totals_on_top = False
 
     def hold(self) -> None:
+        self._hold_rows()
+        for claim in (claim for claim in self.lines.stated if claim.kind in _KINDS):
+            self._hold_stated(claim)
+
+    def _hold_rows(self) -> None:
         holding, open_claims = list[tuple[Claim, Scope]](), list[Claim]()
         failing_before = len(self.findings.failing)
         for claim in self.claims:
             if (scope := next((scope for scope in self._scopes(claim) if self._holds(claim, scope)), None)) is None:
                 open_claims.append(claim)
-            elif any(self._agree(claim, name, scope) and any(given) for name, given in self._figures(claim).items()):
-                self.findings.close(positions(scope))
+            elif self._proves(claim, scope):
                 self._has_totals_on_top |= bool(scope[0] > claim.at)
                 holding.append((claim, scope))
             if len(open_claims) == _MOST_FAILING or claim is self.claims[-1]:
                 for one in open_claims:
                     if not self._is_a_result(one, [other for other, _ in holding]):
-                        self._fail(one)
+                        self._fail(one, self._meant(one))
                 if len(self.findings.failing) > failing_before:
                     break
                 open_claims = []
         if holding:
             self.findings.holding.append(self._said_of(holding))
+
+    def _hold_stated(self, claim: Claim) -> None:
+        """Any total above the header may prove the file. Only one over a summed column surely means that column."""
+        [(over, figures)], sheet = claim.figures.items(), self.sums.sheet_of(claim.at)
+        readings = [replace(claim, figures={name: figures}) for name in self.summed if over in ("", name)]
+        tried = product(readings, [sheet, range(self.lines.rows.height)])
+        if holding := next((one for one in tried if self._holds(*one)), None):
+            self.findings.holding += [self._said_of([holding])] if self._proves(*holding) else []
+        elif over and int(self.sums.is_line[positions(sheet)].sum()) * ONE not in figures:  # It may count the lines.
+            self._fail(claim, [sheet])
+
+    def _proves(self, claim: Claim, scope: Scope) -> bool:
+        """Notes it, too. An empty column comes to nothing, whatever is missing."""
+        if proves := any(self._agree(claim, name, scope) and any(own) for name, own in self._figures(claim).items()):
+            self.findings.close(positions(scope))
+        return proves
 
     def _figures(self, claim: Claim) -> dict[str, list[int]]:
         return {name: claim.figures[name] for name in self.summed if name in claim.figures}
@@ -115,12 +136,10 @@ class Totals:
             for one, other in permutations(above, 2)
         )
 
-    def _fail(self, claim: Claim) -> None:
-        if not (scopes := self._meant(claim)):
-            return
-        for column, (figure, *_) in self._figures(claim).items():
+    def _fail(self, claim: Claim, scopes: list[Scope]) -> None:
+        for column, (figure, *_) in self._figures(claim).items() if scopes else ():
             addends = self.sums.readings(column)[0]
-            scope, where = nearest(addends, scopes, figure), self.lines.place(claim.at)
+            scope, where = nearest(addends, scopes, figure), self.lines.place(claim.at, claim.line_above)
             if self.sums.note_unread(addends, scope, figure, f"the total on {where}"):
                 continue
             is_no_claim = self._is_a_mean(claim, column, scope) or self.sums.is_one_side_less_the_other(scope, figure)
@@ -160,4 +179,5 @@ class Totals:
                 is_rounded = off and not self._opening(claim, name, scope) and len(claim.figures[name]) == 1
                 figures.append(f"{name} {shown(figure)}" + f" (but for {shown(off)} of rounding)" * bool(is_rounded))
         others = f", and to {counted(len(holding) - 1, 'other total')}" * (len(holding) > 1)
-        return f"Its lines add up to its total on {self.lines.place(claim.at)}: {listed(figures)}{others}."
+        where = self.lines.place(claim.at, claim.line_above)
+        return f"Its lines add up to its total on {where}: {listed(figures)}{others}."

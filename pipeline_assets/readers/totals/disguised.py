@@ -8,6 +8,7 @@ import polars as pl
 
 from pipeline_assets.readers.headers import kind_of
 from pipeline_assets.readers.totals.cents import cents, steps_in
+from pipeline_assets.readers.totals.subtotals import closed_runs
 
 _FEWEST_LINES, _FEWEST_STEPS = 3, 50
 _NEAR_ROWS = _MOST_COLUMNS = 12
@@ -68,11 +69,7 @@ def _odds(lines: Sequence[int], are_all: bool) -> float:
 
 def _groups(figures: list[int], labels: list[str | None]) -> Iterator[tuple[int, list[int]]]:
     """Each total's place, with its lines. Two rows are often equal, so the total of one line needs a total's label."""
-    lines, made, known = list[int](), 0, {labels[-1]}
-    for at, (figure, label) in enumerate(zip(figures, labels, strict=True)):
-        if figure and figure == made and (len(lines) > 1 or label in known):
-            yield at, lines
-            lines, made, known = [], 0, known | {label}
-        elif figure:
-            lines.append(figure)
-            made += figure
+    known, given = {labels[-1]}, ((at, figure) for at, figure in enumerate(figures) if figure)
+    for at, lines in closed_runs(given, lambda at, length: length > 1 or labels[at] in known):
+        known.add(labels[at])
+        yield at, lines

@@ -1,5 +1,6 @@
 """Finding subtotals by arithmetic alone, in reports that label them like any other row."""
 
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 
 import numpy as np
@@ -46,16 +47,29 @@ def close_every_group(figures: np.ndarray, rows: list[int], totals: set[int]) ->
     return bool(cents.size) and any(_closing_a_run(cents, order, 1, among=totals) == totals for order in orders)
 
 
-def _closing_a_run(cents: np.ndarray, rows: list[int], shortest: int, among: set[int] | None = None) -> set[int]:
-    """The rows that equal the sum of all those since the last such row. One of the runs must be longer than a row."""
-    found, run, length, longest = set(), np.zeros_like(cents[0]), 0, 0
-    for row in rows:
-        if length >= shortest and (among is None or row in among) and (cents[row] == run).all():
-            found.add(row)
-            run, length, longest = np.zeros_like(run), 0, max(longest, length)
+def closed_runs(
+    figures: Iterable[tuple[int, int]], may_close: Callable[[int, int], bool]
+) -> Iterator[tuple[int, list[int]]]:
+    """Takes rows with their figures. Gives each that equals the sum of those since the last such row, with theirs.
+
+    `may_close` takes a row and the length of its run.
+    """
+    run, made = list[int](), 0
+    for row, figure in figures:
+        if figure == made and may_close(row, len(run)):
+            yield row, run
+            run, made = [], 0
         else:
-            run, length = run + cents[row], length + 1
-    return found if longest > 1 else set()
+            run.append(figure)
+            made += figure
+
+
+def _closing_a_run(cents: np.ndarray, rows: list[int], shortest: int, among: set[int] | None = None) -> set[int]:
+    """In every column. One of the runs must be longer than a row."""
+    # Side by side in one long number, the columns add up at once.
+    figures = ((row, sum(cell << 64 * at for at, cell in enumerate(cents[row].tolist()))) for row in rows)
+    runs = dict(closed_runs(figures, lambda row, length: length >= shortest and (among is None or row in among)))
+    return set(runs) if any(len(run) > 1 for run in runs.values()) else set()
 
 
 def _cents(figures: np.ndarray) -> np.ndarray:

@@ -6,7 +6,8 @@ from decimal import Decimal
 
 from pipeline_assets.declarations.columns import Column
 from pipeline_assets.declarations.context import BusinessContext
-from pipeline_assets.declarations.feeds import MOVEMENT, Feed
+from pipeline_assets.declarations.feed_rules import MOVEMENT
+from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.quality.status import Status
 from pipeline_assets.report.numbers import in_words, is_money
 from pipeline_assets.report.totals import feed_totals, rank
