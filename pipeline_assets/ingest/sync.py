@@ -28,7 +28,7 @@ from pipeline_assets.storage.parquet_files import ParquetFolder
 from pipeline_assets.storage.seen_files import Seen, save_seen
 from pipeline_assets.threads import map_ahead
 
-_SMALL_FILE_BYTES = 100_000
+_BYTES_FOR_A_THREAD = 250_000
 
 
 class FolderSync:
@@ -166,8 +166,8 @@ class FolderSync:
             return None if file.age_seconds < quiet_seconds else self._read(file)
 
         # A small file's time goes to Python, so more threads would only wait for each other.
-        are_small = sum(file.size for file in waiting) < _SMALL_FILE_BYTES * len(waiting)
-        ahead = 1 if are_small else min(6, (os.cpu_count() or 1) + 2)
+        usual_bytes = sum(file.size for file in waiting) // max(len(waiting), 1)
+        ahead = min(1 + usual_bytes // _BYTES_FOR_A_THREAD, 6, (os.cpu_count() or 1) + 2)
         for file, result in zip(waiting, map_ahead(read, waiting, ahead), strict=True):
             self._done += 1
             if result is None:

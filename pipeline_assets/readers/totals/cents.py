@@ -7,12 +7,15 @@ from math import gcd
 
 from pipeline_assets.readers.headers import kind_of
 
+_PLAIN = re.compile(r"-?[0-9]{1,7}(?:\.[0-9][0-9]?)?")
 _FIGURE = re.compile(r"\D*?([\d\s.,'’]*?)(?:[.,](\d\d?))?\D*")
 
 
 @lru_cache(maxsize=4096)
 def cents(cell: str | None) -> int:
     """Zero if it holds no number."""
+    if cell and _PLAIN.fullmatch(cell):  # Most are, and this is several times as quick.
+        return round(float(cell) * 100)
     if not cell or kind_of(cell) != "number" or not (found := _FIGURE.fullmatch(cell[:40])):
         return 0
     size = int(re.sub(r"\D", "", found[1]) + (found[2] or "").ljust(2, "0"))
