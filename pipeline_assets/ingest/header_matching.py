@@ -112,7 +112,8 @@ class HeaderMatcher:
             sources += [source for source in shared if source.column not in from_header]
             given = {source.column for source in sources}
             sources += [s for s in constant_sources(self.feed, constants | dict(groups)) if s.column not in given]
-            absent = [column for column in self.expected if column.name not in {source.column for source in sources}]
+            given = {source.column for source in sources}
+            absent = [column for column in self.expected if column.name not in given]
             if missing := [c for c in absent if not is_json or (c.required and not c.may_be_empty_with)]:
                 raise RefusedFile(self._refusal(missing, unknown if len(found) > 1 else []))
             if is_json:

@@ -34,7 +34,13 @@ def raw_sql(context: BusinessContext, feed: Feed, versions: list[Version], damag
         f"'{name}': {{name: '{name}', type: '{kind}', default_value: null}}" for name, kind in types.items()
     )
 
+    # Most columns have one place in all files, and need no looking up.
+    shared = set.intersection(*({(s.column, s.position) for s in mapping} for mapping in mappings))
+    fixed = {name: at for name, at in shared if at is not None and all(count[name] == 1 for count in counts)}
+
     def text(name: str) -> str:
+        if name in fixed:
+            return f"c{fixed[name]}"
         cell = "".join(f"when {position} then c{position} " for position in sorted(positions[name]))
         tried = max(count[name] for count in counts) or 1
         picks = [f"{name}__sources[{number}]" for number in range(1, tried + 1)]
@@ -44,7 +50,8 @@ def raw_sql(context: BusinessContext, feed: Feed, versions: list[Version], damag
         return f"coalesce({''.join(f'nullif({pick}, {_EMPTY}), ' for pick in picks[:-1])}{picks[-1]})"
 
     columns = "".join(f"{text(column.name)} as {quoted(column.name)},\n    " for column in feed.read)
-    found = "".join(f",\n        [s for s in sources if s.column = '{c.name}'] as {c.name}__sources" for c in feed.read)
+    moving = (column.name for column in feed.read if column.name not in fixed)
+    found = "".join(f",\n        [s for s in sources if s.column = '{name}'] as {name}__sources" for name in moving)
     # A feed that stages every record shows here exactly the records that are staged.
     staged = f"""
 semi join (from {sheets_of(feed)} where {IS_IN_FORCE}) using (sheet_id)

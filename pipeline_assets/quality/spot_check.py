@@ -5,6 +5,7 @@ import io
 import math
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import Any
@@ -49,10 +50,13 @@ def spot_check(
         return
     records = scan_sheet(context, feed, stored, staged).with_columns(text=source_text(stored.header, stored.form))
     translated = context.layout_for(feed, sheet.source_file).values
+    sources_of = defaultdict(list)
+    for source in stored.sources:
+        sources_of[source.column].append(source)
     for record in records.collect().iter_rows(named=True):
         cells = _cells(record, stored, feed)
         for column in feed.read:
-            value, sources = staged[record["line"]][column.name], [s for s in stored.sources if s.column == column.name]
+            value, sources = staged[record["line"]][column.name], sources_of[column.name]
             if column.convert or column.name in translated:
                 continue
             if value is None or len(sources) != 1 or (position := sources[0].position) is None:

@@ -23,6 +23,7 @@ _INNER_STRING = rf'"(?:{_EDGE}(?:[^"\\\x00-\x1f}}]*{_EDGE})?)?"'
 _PAIR = f"{_INNER_STRING}: ?(?:{_INNER_STRING}|{_LITERAL})"
 FLAT_OBJECT = rf"\{{(?:{_PAIR}(?:, ?{_PAIR})*)?\}}"
 LIST_OF_FLAT_OBJECTS = rf"\[(?:{FLAT_OBJECT}(?:, ?{FLAT_OBJECT})*)?\]"
+_ANY_LITERAL, _ANY_STRING, _ANY_LIST = r"[-+.0-9a-zE]+", r'"(?:[^"\\]|\\.)*"', r'\[(?:[^"\]]|"[^"]*")*\]'
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,14 @@ class Shape:
     """The keys of a record, in their order and nesting."""
 
     pattern: str
+    splitting: str
+    """For the lines that match. It is laxer, and never has to go back, which makes its groups far quicker."""
     holds_list: dict[str, bool]
     """For each key, as flattened."""
 
     def split(self, lines: pl.Series) -> dict[str, tuple[pl.Series, pl.Series]]:
         """For each key its cells, and whether each was other than a string."""
-        groups = lines.str.extract_groups(self.pattern).struct.unnest()
+        groups = lines.str.extract_groups(self.splitting).struct.unnest()
         return {
             key: _cells(_respaced(values) if is_list else values)
             for (key, is_list), values in zip(self.holds_list.items(), groups, strict=True)
@@ -43,14 +46,18 @@ class Shape:
 
 
 def shape_of(record: dict[str, Any], flat: dict[str, Any]) -> Shape:
-    return Shape(f"^{_SPACE}{_object(record)}{_SPACE}$", {key: isinstance(v, list) for key, v in flat.items()})
+    pattern, splitting = (
+        f"^{_SPACE}{_object(record, *values)}{_SPACE}$"
+        for values in ((_LITERAL, _STRING, LIST_OF_FLAT_OBJECTS), (_ANY_LITERAL, _ANY_STRING, _ANY_LIST))
+    )
+    return Shape(pattern, splitting, {key: isinstance(value, list) for key, value in flat.items()})
 
 
-def _object(record: dict[str, Any]) -> str:
+def _object(record: dict[str, Any], literal: str, string: str, items: str) -> str:
     def pairs() -> Iterator[str]:
         for key, value in record.items():
-            other = LIST_OF_FLAT_OBJECTS if isinstance(value, list) else _STRING
-            held = _object(value) if isinstance(value, dict) else f"({other}|{_LITERAL})"
+            other = items if isinstance(value, list) else string
+            held = _object(value, literal, string, items) if isinstance(value, dict) else f"({other}|{literal})"
             yield f"{pl.escape_regex(json.dumps(key, ensure_ascii=not key.isprintable()))}{_SPACE}:{_SPACE}{held}"
 
     return rf"\{{{_SPACE}{f'{_SPACE},{_SPACE}'.join(pairs())}{_SPACE}\}}"

@@ -68,17 +68,16 @@ class ColumnDraft:
 
 def draft_columns(columns: Sequence[Examined], taken: Sequence[str] = (), prefix: str = "") -> list[ColumnDraft]:
     """`taken` are names that a list's records get from their parent. Their own of that name get the `prefix`."""
-    drafts: list[ColumnDraft] = []
+    drafts, used = list[ColumnDraft](), {*_keywords(), *taken}
+    lists = tuple(f"{column.name}." for column in columns if column.kind == "list")
     for position, column in enumerate(columns, 1):
         name = identifier(_spelled_out(column.name), f"column_{position}", set())
-        name = identifier(
-            f"{prefix}_{name}" if name in taken else name, "", {*_keywords(), *taken, *(d.name for d in drafts)}
-        )
+        used.add(name := identifier(f"{prefix}_{name}" if name in taken else name, "", used))
         draft = ColumnDraft(name, _KINDS.get(column.kind, "Text"), column)
         if header_key(name) != header_key(column.name.replace("%", "pct")):
             draft.options = {"description": column.name, "headers": [column.name]}
         if (column.is_number and not is_code(column) and len(column.currencies) < 2) or awaits_amounts(column):
-            _as_number(draft, columns)
+            _as_number(draft, is_in_a_list=column.name.startswith(lists))
         elif column.is_dated:
             _allow_its_dates(draft)
         elif column.kind == "list":
@@ -117,10 +116,10 @@ def _spelled_out(header: str) -> str:
     return f"{month:%b %Y}" if month else header
 
 
-def _as_number(draft: ColumnDraft, columns: Sequence[Examined]) -> None:
+def _as_number(draft: ColumnDraft, is_in_a_list: bool) -> None:
     column = draft.examined
     draft.not_summed = why_not_summed(column)
-    if any(other.kind == "list" and column.name.startswith(f"{other.name}.") for other in columns):
+    if is_in_a_list:
         draft.not_summed = "part of a list"  # From a lone object, which the list's own feed counts.
     if unit := column.unit or "".join(column.currencies):
         draft.options["unit"] = unit

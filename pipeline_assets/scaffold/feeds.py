@@ -91,13 +91,13 @@ def _formats(feed: FeedDraft, interview: Interview) -> None:
         "decimal": flags.decimal,
         "negative": flags.negative or feed.layout.get("negative"),
     }
-    for column in columns:
+    for column in (column for column in columns if any(column.votes) or column.has_sides or column.is_dated):
         example = f'{column.name} has values such as "{next(iter(column.text.drop_nulls()), "")}".'
         if column.is_dated and reads_two_ways(column, columns) and "date_order" in given and not given["date_order"]:
             orders = ["day-first", "month-first", *["year-first"] * column.may_be_year_first]
             feed.layout["date_order"] = interview.ask(f"{example} Which comes first?", orders, "--date-order")
             del given["date_order"]
-        is_open = column.is_number and reads_two_ways(column, columns) and feed.group.tables[0].sheet.form != ","
+        is_open = column.is_number and feed.group.tables[0].sheet.form != "," and reads_two_ways(column, columns)
         if is_open and "decimal" in given and not given["decimal"]:
             mark = interview.ask(f"{example} Which is the decimal mark?", ["point", "comma"], "--decimal")
             feed.layout["decimal"] = mark and {"point": ".", "comma": ","}[mark]
