@@ -7,7 +7,7 @@ import polars as pl
 
 from pipeline_assets.declarations.columns import Column, Day, Exact, Number
 from pipeline_assets.ingest.header_matching import HeaderMatcher, Match
-from pipeline_assets.readers.sheets import SET_ASIDE, Sheet, source_text
+from pipeline_assets.readers.sheets import SET_ASIDE, TOTALS_ROW, Sheet, source_text
 from pipeline_assets.readers.values.cells import tidy_text
 from pipeline_assets.readers.values.choices import choice_of
 
@@ -30,7 +30,8 @@ def reshaped(sheet: Sheet, matcher: HeaderMatcher, match: Match) -> Sheet:
             if joins or filled:
                 records = records.with_columns(text=source_text(sheet.header, sheet.form))
             for position in filled:
-                records, above[position] = _filled_down(records, position, above.get(position))
+                is_day = isinstance(columns.get(position), Day)
+                records, above[position] = _filled_down(records, position, above.get(position), is_day)
             for position, parts in enumerate(joins.values(), len(sheet.header)):
                 records = records.with_columns(_joined(parts, columns.get(position)).alias(f"c{position}"))
             yield with_rows_left_out(records, sheet.header, matcher, match)
@@ -97,11 +98,20 @@ class Slice:
         )
 
 
-def _filled_down(records: pl.DataFrame, position: int, above: pl.DataFrame | None) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The records, and the last value for the next batch to go on with. Totals and broken lines take no part."""
+def _filled_down(
+    records: pl.DataFrame, position: int, above: pl.DataFrame | None, is_day: bool
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The records, and the last value for the next batch to go on with. Totals and broken lines take no part.
+
+    The last day ends with its total. What stands below that, such as a profit or a target, is of no day.
+    """
     names = [name for name in (f"c{position}", f"n{position}") if name in records]
     is_record = pl.col("problem").is_null()
-    given = records.select(pl.when(is_record, pl.col(names[0]).str.strip_chars() != "").then(pl.col(names)))
+    is_given = is_record & (pl.col(names[0]).str.strip_chars() != "")
+    given = records.select(pl.when(is_given).then(pl.col(names)))
+    if is_day:
+        is_last_total = pl.col("problem").str.starts_with(TOTALS_ROW) & ~is_given.fill_null(False).cum_max(reverse=True)
+        is_record &= ~is_last_total.fill_null(False).cum_max()
     before = given.clear(1) if above is None else above
     values = pl.concat([before, given]).fill_null(strategy="forward")
     changes = (

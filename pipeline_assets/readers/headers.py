@@ -148,10 +148,17 @@ def _by_shape(rows: Sequence[Row], header_rows: int | None) -> Header:
     has_names_below = candidates.get(last + 1, (0, False))[1] and not _units(rows[last + 1 : last + 3])
     if has_names_below and _groups(rows[last], [rows[last + 1]]) and not _are_dated_alike(kinds[last + 1 : last + 3]):
         last += 1
+    elif has_names_below and last + 1 not in with_figures and _describes(rows[last], rows[last + 1]):
+        return Header(list(rows[last + 1]), last + 1, last + 2, stands_out)
     start = last
     while start and last - start + 1 < _MOST_HEADER_ROWS and _groups(rows[start - 1], rows[start : last + 1]):
         start -= 1
     return Header(joined(rows[start : last + 1]), start, last + 1, stands_out)
+
+
+def _describes(upper: Row, names: Row) -> bool:
+    """Some exports explain each column in a sentence above its name."""
+    return _fill(upper) == _fill(names) and len("".join(upper)) > 2 * len("".join(names))
 
 
 def _are_like_records(one: Row, other: Row) -> bool:
@@ -214,6 +221,8 @@ def _groups(upper: Row, lower: Sequence[Row]) -> bool:
     names = [name.strip() for name in joined(lower)]
     if not any(cells) or (len(set(cells) - {""}) == 1 and cells[0]):
         return False  # It is blank, or a title.
+    if any(cell.isdecimal() and len(cell) > len("2025") for cell in cells):
+        return False  # It has ids or stamps, as a line about the export does.
     is_merged = any(left and left == right for left, right in pairwise(cells))
     has_repeats = len(set(filter(None, names))) < len(list(filter(None, names)))
     fills_a_gap = any(cell and not name for cell, name in zip(cells, names, strict=False))

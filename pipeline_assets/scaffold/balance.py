@@ -41,6 +41,10 @@ def draft_balance(found: FoundBalance, columns: list[ColumnDraft], negative: str
     terms.sort(key=lambda term: -term[0])
     moves = " ".join(f"{'+' if sign > 0 else '-'} {drafts[column].name}" for sign, column in terms)
     moves = moves.removeprefix("+ ") if terms[0][0] > 0 else f"-{moves[2:]}"
+    # A fee that is nil so far comes off the balance too, unless the amount is net of it.
+    if len(terms) == 1 and not movement.side and "net" not in terms[0][1].name.lower():
+        fees = (c for c in columns if c.examined.is_number and words_of(c.examined.name) in (["fee"], ["fees"]))
+        moves += "".join(f" - abs({fee.name})" for fee in fees if not fee.examined.values.fill_null(0).abs().sum())
     # A credit is money in. Where it lowers the balance, that is a debt.
     leaning = sum(
         sign * _leaning(column.name) for sign, column in terms if not (column.is_number and (column.values < 0).any())

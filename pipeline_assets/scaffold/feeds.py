@@ -125,8 +125,13 @@ def _day(feed: FeedDraft, interview: Interview) -> None:
     filled = feed.named(flags.fill_down)
     if likely and flags.day != "none":
         feed.moment = moment = likely[0]
-        gaps = moment.examined.text.null_count()
-        if gaps and moment not in filled and moment.examined.text[0] is not None:
+        gaps, has_footer = moment.examined.text.null_count(), _is_undated_at_its_ends_alone(feed, moment)
+        if has_footer and moment not in filled:
+            interview.remark(
+                f"Rows above or below the dated ones have no {moment.examined.name}, and are rejected as no records. "
+                "To count one, give it a date with `pipeline fix`."
+            )
+        elif gaps and moment not in filled and moment.examined.text[0] is not None:
             situation = f"{moment.examined.name} is empty in {gaps:,} of the rows."
             said = f"{situation} They count under no day. If they have the date above them, give --fill-down."
             answers = ["no", "yes"]
@@ -135,24 +140,45 @@ def _day(feed: FeedDraft, interview: Interview) -> None:
                 answers.reverse()
             if interview.offer(f"{situation} Do they have the date above them?", answers, said) == "yes":
                 filled.append(moment)
-        _count_by(feed, moment, is_filled=moment in filled)
+        readable = moment.examined.values.count() == moment.examined.text.count()
+        _count_by(feed, moment, has_footer or (readable and (moment in filled or not gaps)))
         _zone(feed, moment, interview)
     if filled:
         feed.layout["fill_down"] = [column.examined.name for column in filled]
+
+
+def _is_undated_at_its_ends_alone(feed: FeedDraft, moment: ColumnDraft) -> bool:
+    """Such rows are a summary, a target or a payment that isn't booked yet."""
+    is_dated = moment.examined.values.is_not_null()
+    if is_dated.all() or _is_of_a_step(moment) or 2 * is_dated.sum() < len(is_dated):
+        return False
+    rows, dated = pl.DataFrame({"file": feed.group.file_of_each_record(), "dated": is_dated}), pl.col("dated")
+    is_between = (dated.cum_max() & dated.cum_max(reverse=True)).over("file")
+    return bool(rows.select((is_between == dated).all()).item())
+
+
+def _is_of_a_step(moment: ColumnDraft) -> bool:
+    """Such a date is empty until the order is paid or shipped."""
+    return is_about(moment.examined.name, Topic.MONEY, Topic.DELIVERY)
 
 
 def _is_written_once_a_day(moment: ColumnDraft) -> bool:
     """As in a book kept by hand: the days go forward, and none is written twice, though several have more rows."""
     days, is_empty = moment.examined.values.drop_nulls(), moment.examined.text.is_null()
     followed = (is_empty & ~is_empty.shift(fill_value=True)).sum()
-    is_of_a_step = is_about(moment.examined.name, Topic.MONEY, Topic.DELIVERY)  # Empty until it is paid or shipped.
-    return moment.kind == "Day" and not is_of_a_step and days.is_sorted() and days.is_unique().all() and followed > 1
+    return (
+        moment.kind == "Day"
+        and not _is_of_a_step(moment)
+        and days.is_sorted()
+        and days.is_unique().all()
+        and followed > 1
+    )
 
 
-def _count_by(feed: FeedDraft, moment: ColumnDraft, is_filled: bool) -> None:
+def _count_by(feed: FeedDraft, moment: ColumnDraft, is_required: bool) -> None:
     column, taken = moment.examined, {column.name for column in feed.columns}
     feed.day = moment.name if moment.kind == "Day" else identifier(f"{moment.name}_day", "", taken)
-    if column.values.count() == (column.text.count() if is_filled else len(column.text)):
+    if is_required:
         moment.options = {"required": True} | moment.options
     days = column.values.cast(pl.Date)
     if days.is_between(EARLIEST_DAY, date.today() + timedelta(days=1)).all() and "ahead" not in moment.options:

@@ -10,7 +10,7 @@ from pipeline_assets.readers.values.choices import NO, YES
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.columns import Examined
-from pipeline_assets.scaffold.profile.roles import memo_column, sides_of, status_columns, unsettled_column
+from pipeline_assets.scaffold.profile.roles import FAILED, memo_column, sides_of, status_columns, unsettled_column
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
 from pipeline_assets.wording import counted, listed
 
@@ -37,6 +37,7 @@ _NEVER_PAID = [
 _FLAG = re.compile(
     rf"(?:is |date )?(?:{'|'.join(_NEVER_PAID).lower()})|(?:cancel+ed|cancellation|void(?:ed)?|deleted) (?:at|on|date)"
 )
+_BEFORE_A_CAPTURE = re.compile(r"(?i)authori[sz](?:ation|ed)|created")
 _NOT_BOOKED_YET = ["Pending", "Vorgemerkt", "Umsatz vorgemerkt"]
 """In a bank's download such a row comes again, often under another date. In a shop's it is a sale all the same."""
 _MONEY_IN = (
@@ -92,8 +93,8 @@ def settle_rows(feed: FeedDraft, interview: Interview) -> None:
             feed.status = feed.column(status.name)
     memo = memo_column([column.examined for column in feed.columns])
     if memo and memo.name not in keep and feed.group.is_in_all(memo):
-        keep[memo.name] = ["Credit", "Debit", ""]
-        interview.remark(f"Rows whose {memo.name} is Memo move no money, and are left out by keep in the layout.")
+        feed.layout.setdefault("drop", {})[memo.name] = ["Memo"]
+        interview.remark(f"Rows whose {memo.name} is Memo move no money, and are left out by drop in the layout.")
     if keep:
         feed.layout["keep"] = feed.layout.get("keep", {}) | keep
 
@@ -107,11 +108,12 @@ def _drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
     # A column of ones that is named so may as well count failures, and is summed.
     flags = [column for column in columns if column not in amounts and _FLAG.fullmatch(" ".join(words_of(column.name)))]
     rules = [_by_status(status, amounts, feed) for status in statuses]
-    rules += [] if feed.balance else [_by_flag(flag, amounts, has_status=bool(statuses)) for flag in flags]
+    if not feed.balance:
+        rules += [*(_by_flag(flag, amounts, has_status=bool(statuses)) for flag in flags), *map(_by_capture, columns)]
     for column, setting, values, rows, is_seen in filter(None, rules):
         if is_seen and interview.offer(f"Do rows {rows} count in the totals?", ["no", "yes"]) == "yes":
             continue
-        feed.layout.setdefault(setting, {})[column.name] = values
+        feed.layout.setdefault(setting, {}).setdefault(column.name, []).extend(values)
         if column in statuses and _is_on_first_lines_only(column, feed):
             feed.layout["fill_down"] = list(dict.fromkeys([*feed.layout.get("fill_down", ()), column.name]))
         interview.remark(f"Rows {rows} are in no total. To count them, change {setting} in the layout.")
@@ -120,7 +122,7 @@ def _drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
 def _by_status(status: Examined, amounts: list[Examined], feed: FeedDraft) -> _LeftOut | None:
     """A running balance says which rows count, so there only a status that never has one is left out."""
     never_paid = [*_NEVER_PAID, *(_NOT_BOOKED_YET if _are_of_an_account(amounts) and not feed.balance else ())]
-    like_those = rf"(?i)^(?:fail|cancel|declin|storn|(?:{'|'.join(never_paid)})$)"
+    like_those = rf"(?i)^(?:{FAILED}|(?:{'|'.join(never_paid)})$)"
     seen = status.text.filter(status.text.str.contains(like_those)).unique().sort().to_list()
     reversing = [value.lower() for value in seen if _reverses(status.text.eq_missing(value), amounts)]
     words = {word.lower(): word for word in (*never_paid, *seen) if word.lower() not in reversing}
@@ -148,6 +150,15 @@ def _by_flag(flag: Examined, amounts: list[Examined], has_status: bool) -> _Left
     return None if _reverses(is_left_out, amounts) else rule
 
 
+def _by_capture(column: Examined) -> _LeftOut | None:
+    """Where cards are charged in two steps, only the capture is money."""
+    given = column.some_texts if column.kind == "text" and len(column.some_texts) <= _MOST_KINDS else []
+    held = sorted(filter(_BEFORE_A_CAPTURE.fullmatch, given))
+    if not (held and any(value.lower() in ("capture", "captured") for value in given)):
+        return None
+    return _LeftOut(column, "drop", held, f"whose {column.name} is {listed(held, last='or')}", is_seen=True)
+
+
 def _are_of_an_account(amounts: list[Examined]) -> bool:
     """Most of them are spending, or they stand under Debit and Credit."""
     has_sides = {"debit", "credit"} <= {word for amount in amounts for word in words_of(amount.name)}
@@ -163,18 +174,20 @@ def _keep_kinds_apart(feed: FeedDraft) -> None:
     amounts += feed.invoices.amounts if feed.invoices else []
     if feed.balance or not amounts or any(sides_of(split.examined) for split in feed.splits):
         return
-    main = max(amounts, key=lambda column: column.examined.values.abs().sum())
+    main = max(amounts, key=lambda c: (is_about(c.examined.name, Topic.MONEY), c.examined.values.abs().sum()))
     values = main.examined.values
     is_unsigned = not (values < 0).any() and (values > 0).sum() >= _NEARLY_ALL * len(values)  # Nor one of two sides.
     for column in (c for c in feed.columns if c.kind == "Text" and c.examined.text.n_unique() <= _MOST_KINDS):
         text = column.examined.text
-        if is_about(column.examined.name, Topic.METHOD, Topic.STATUS) or not text.str.contains(_MONEY_IN).any():
+        has_payouts = (values.filter(text.str.contains("(?i)^payout$")) < 0).any() and text.n_unique() > 1
+        has_takings = has_payouts or text.str.contains(_MONEY_IN).any()
+        if is_about(column.examined.name, Topic.METHOD, Topic.STATUS) or not has_takings:
             continue
         is_out = text.str.contains(MONEY_OUT)
         if text.str.contains("(?i)^invoice$").any():  # A payment then settles one.
             is_out |= text.str.contains("(?i)^payment$")
         has_both = is_out.any() and not any((c.examined.values.filter(is_out) < 0).any() for c in amounts)
-        if (is_unsigned and has_both) or text.str.contains("(?i)^payout$").any():
+        if (is_unsigned and has_both) or has_payouts:
             feed.unsigned = None
             for amount in amounts:
                 amount.splits = [*amount.splits, column]

@@ -152,7 +152,8 @@ def _may_repeat_for(amount: Examined, columns: Sequence[Examined]) -> str:
 
     Gives the header that names the invoice.
     """
-    if "total" not in words_of(amount.name):
+    is_of_a_document = is_about(amount.name, Topic.DOCUMENT) and is_about(amount.name, Topic.MONEY)
+    if not (is_of_a_document or "total" in words_of(amount.name)):
         return ""
     of_lines = [c for c in columns if c.is_number and is_about(c.name, Topic.MONEY) and "line" in words_of(c.name)]
     if not of_lines or amount in of_lines:

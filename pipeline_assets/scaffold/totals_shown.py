@@ -6,9 +6,8 @@ import polars as pl
 
 from pipeline_assets.readers.values.choices import choice_of
 from pipeline_assets.scaffold.columns import ColumnDraft
-from pipeline_assets.scaffold.draft import FeedDraft
+from pipeline_assets.scaffold.draft import FeedDraft, values_of
 from pipeline_assets.scaffold.interview import Interview
-from pipeline_assets.scaffold.profile.roles import sides_of
 from pipeline_assets.wording import listed
 
 _FEW_VALUES = 4
@@ -27,7 +26,7 @@ def totals_shown(feed: FeedDraft) -> Iterator[str]:
     for column in [c for c in feed.columns if not c.not_summed and c.examined.is_number][:_MOST_SHOWN]:
         amounts, splits = (
             column.examined.values.filter(counts),
-            [s for s in column.splits if s.examined.text.n_unique() > 1 or sides_of(s.examined)],
+            [s for s in column.splits if len(values_of(s)) > 1],
         )
         yield f"{feed.name}: {column.name} " + ("has no one total." if splits else f"adds up to {amounts.sum():,.2f}.")
         for by in [splits] if splits else ([label] for label in _labels(feed)):

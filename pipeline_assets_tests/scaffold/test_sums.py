@@ -61,6 +61,32 @@ def dated(header, rows, month=3):
         ("Pay,Pay YTD", ["1203.17,1203.17", "1188.42,2391.59", "1250.03,3641.62"], ["100,100"], {"pay": 3741.62}),
         ("Qty,Unit", ["10,kg", "3,bag", "1,KG"], ["2,Kg"], {"qty_bag": 3, "qty_kg": 13}),
         ("Currency,Amount", ["EUR,10", "EUR,3"], ["eur,2"], {"amount": 15}),
+        ("Statut,Montant", ["Réussi,10", "Échec,70", "Annulé,5"], [], {"montant": 10}),
+        ("Result,Amount", ["SUCCESS,10", "FAIL,70"], [], {"amount": 10}),
+        ("Result,Kg", ["Pass,10", "Fail,70"], [], {"kg": 80}),
+        ("Kind,Amount", ["authorization,10", "capture,10"], ["authorization,7"], {"amount": 10}),
+        ("Type,Amount,PAN Suffix", ["Payment,10,4412"], ["Refund,-4,9981"], {"amount": 6}),
+        ("I/O,Kg", ["In,10", "Outgoing,4", "/,1"], [], {"kg_unmarked": 1, "kg_in": 10, "kg_outgoing": 4}),
+        ("Net,Local Net,Local Currency", ["9,10,USD", "5,,"], ["8,7,GBP"], {"net": 22, "local_net": 10}),
+        ("Netto,Auswirkung auf Guthaben", ["10,Haben", "-4,Soll"], ["-7,Memo"], {"netto": 6}),
+        (
+            "Invoice,Invoice amount paid,Line amount",
+            ["I-1,20,20", "I-2,15,15"],
+            ["I-3,50,30"],
+            {"invoice_amount_paid": 85, "line_amount": 65},
+        ),
+        (
+            "Amount,Fee,Balance",
+            ["500,0,500", "-20,0,480", "-9,0,471"],
+            ["-8,1,462", "-2,0,460"],
+            {"money_in": 500, "money_out": 40, "net": 460, "amount": 461, "fee": 1},
+        ),
+        (
+            "Amount,Paid out,Gross",
+            [",408.01,", "408.01,,408.01", ",317.29,", "317.29,,317.29", ",814.55,", "814.55,,814.55"],
+            [],
+            {"amount": 1539.85, "paid_out": 1539.85, "gross": 1539.85},
+        ),
         ("Opening stock,Sold,Closing", ["10,3,12", "40,12,31"], [], {"sold": 15}),
         ("Qty,Unit,Price", ["10,kg,2", "3,bag,50", "1,kg,2"], [], {"qty_bag": 3, "qty_kg": 11, "amount": 172}),
         ("Sign,Amount", ["+,300.00", "-,120.00"], ["-,30.00"], {"amount": 150}),
@@ -145,8 +171,15 @@ def test_a_first_refund_with_no_sign_is_not_added_to_the_sales(site):
             "2025-03-16,70,70\n2025-03-17,-5,65\nTotal for Bo,65,\n",
             [15, 12, 4, 70, -5],
         ),
+        (",Date,Amount\nAmy,,\n,2025-03-13,1\n,2025-03-14,2\nTotal for Amy,,3\nBob,,\n,2025-03-15,4\n", [1, 2, 4]),
+        ('Date,Payee,Amount,Address\n2025-03-13,New Balance,7,"A\nB"\n2025-03-14,Uber,5,"C\nD"\n', [7, 5]),
+        ("The day of the order,What the guest paid for it\nDate,Amount\n2025-03-13,1\n2025-03-14,2\n", [1, 2]),
+        ("EXTF,20250328101112,0,0\nDate,Item,Note,Amount\n2025-03-13,Rye,a,1\n2025-03-14,Bun,b,2\n", [1, 2]),
     ],
-    ids=["a date once a day", "ruled lines", "a week's total", "a payee called Total", "a balance for each section"],
+    ids=[
+        *("a date once a day", "ruled lines", "a week's total", "a payee called Total", "a balance for each section"),
+        *("headings in their own column", "line breaks", "a row of descriptions", "a line about the export"),
+    ],
 )
 def test_each_row_counts_on_its_day(site, text, days):
     Books.new(site.root, "shop", [site.write("sales.csv", text)])
@@ -163,7 +196,7 @@ def test_a_file_with_semicolons_borrows_no_decimal_point_from_one_with_commas(si
 
 def test_the_page_says_what_its_totals_lack_or_may_not_want(site):
     header = "Status,Currency,Amount"
-    first = dated(header, ["Paid,EUR,10", "Paid,EUR,5"]) + ",Paid,EUR,7\n"
+    first = dated(header, ["Paid,EUR,10\n,Paid,EUR,7", "Paid,EUR,5"])
     Books.new(site.root, "shop", [site.write("sales.csv", first)])
     site.drop("shop/sales/later.csv", dated(header, ["Lost,EUR,9", "Paid,USD,50"], month=4))
     site.build("shop", reports=True)
@@ -179,3 +212,20 @@ def test_it_asks_whether_whole_amounts_in_json_are_cents(site, answer, total):
     Books.new(site.root, "shop", [file], lambda question, answers: answer if "cents" in question else [*answers, ""][0])
     site.build("shop")
     assert site.books.metrics("amount").item() == total
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "2025-03-13,Rye,1\n2025-03-14,Bun,14\n,Total,15\n,Put aside,6\n",
+        "2025-03-13,Rye,1\n2025-03-14,Bun,14\n\n,Target,600\n",
+        "Reserved,Oil,9\n2025-03-14,Bun,9\n2025-03-14,Egg,5\n2025-03-13,Rye,1\n",
+        "2025-03-13,Rye,1\n,Oil,2\n2025-03-14,Bun,4\n,Egg,8\n,Total,15\n,Put aside,6\n",
+    ],
+    ids=["below the total", "below a gap", "not booked yet", "with a date once a day"],
+)
+def test_an_undated_row_at_an_end_of_the_table_is_rejected(site, rows):
+    Books.new(site.root, "shop", [site.write("sales.csv", f"Date,Item,Amount\n{rows}")])
+    site.build("shop")
+    assert site.books.metrics("amount").item() == 15
+    assert site.column("select kept from err_sales") == [False]

@@ -59,6 +59,12 @@ class Table:
         usual = ordinary.mean(axis=0) >= 0.6 if len(ordinary) else np.ones(len(cells), bool)
         self.is_usual = usual & (self.kinds != "number")
 
+    @cached_property
+    def follows_a_gap(self) -> np.ndarray:
+        """Whether a blank line stands above each row. A quoted line break is none."""
+        ends = self.records["line"] + self.records["text"].str.count_matches("\n", literal=True).fill_null(0)
+        return (self.records["line"] > ends.shift() + 1).fill_null(False).to_numpy()
+
     def subtotals(self, known: Mapping[int, str], exempt: set[str]) -> dict[int, str]:
         """In a report with no dates and several columns of figures, such as a budget."""
         if "date" in self.kinds or "word" not in self.kinds:
@@ -87,10 +93,12 @@ class Table:
         return {}
 
     def notes(self) -> dict[int, str]:
-        """Words alone on a row: where records have a figure, or as a sentence after a gap below them."""
+        """Words alone on a row: where records have a figure or nothing, or as a sentence after a gap below them."""
         if not self.has_figures.any():
             return {}
-        last, lines = int(np.flatnonzero(self.has_figures)[-1]), self.records["line"].to_numpy()
+        last = int(np.flatnonzero(self.has_figures)[-1])
+        is_unused = self.has_records and not self.is_filled[self.has_figures & ~self.is_label.any(axis=1), 0].any()
+        takes_no_words = is_unused or self.kinds[0] in ("number", "date")
         found = {}
         for row in map(int, np.flatnonzero(self.is_filled.sum(axis=1) == 1)):
             column = int(self.is_filled[row].argmax())
@@ -98,8 +106,8 @@ class Table:
             is_sentence = len(text.split()) > 3
             if self.records["problem"][row] and not is_sentence:
                 continue  # A short line of a word or two may be a record that was cut off.
-            is_footer = is_sentence and row > last and lines[row] - lines[last] > row - last
-            is_misplaced = column == 0 and self.kinds[0] in ("number", "date") and self.text.width > 1
+            is_footer = is_sentence and self.follows_a_gap[last + 1 : row + 1].any()
+            is_misplaced = column == 0 and takes_no_words and self.text.width > 1
             if (is_footer or is_misplaced) and kind_of(text) == "word" and re.search(r"[^\W\d_]{3}", text):
                 found[row] = NOTE
         return found

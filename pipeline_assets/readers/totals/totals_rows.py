@@ -106,8 +106,7 @@ class TotalsRows:
         sums = np.vstack(
             [np.zeros(figures.shape[1] + 1), np.c_[np.nan_to_num(figures), self.table.has_figures].cumsum(0)]
         )
-        lines = self.table.records["line"].to_numpy()
-        breaks = {int(row) for row in np.flatnonzero(~self.table.has_figures | np.r_[False, np.diff(lines) > 1])}
+        breaks = {int(row) for row in np.flatnonzero(~self.table.has_figures | self.table.follows_a_gap)}
         headings = {
             header_key(cell)
             for row in self.table.text.filter(np.asarray(~self.table.has_figures)).head(1000).rows()
@@ -124,7 +123,7 @@ class TotalsRows:
             elif row in candidates:
                 runs = so_far - np.array([starts[0], *starts[-_MOST_RUNS:]])
                 following = candidates.get(row + 1)
-                is_last = row + 1 == len(lines) or row + 1 in breaks or bool(following and not following.is_dated)
+                is_last = row + 1 == len(figures) or row + 1 in breaks or bool(following and not following.is_dated)
                 if row in new_balances and openings:
                     opening = max((above for above in openings if above < row), default=openings[0])
                     runs = _balances(np.nan_to_num(figures[opening]), runs)

@@ -130,5 +130,8 @@ def _parts(split: ColumnDraft) -> list[_Part]:
         # An export may name the currency on an order's first line alone.
         only = literal(values[0].lower())
         return [_Part("", f"{name} is {values[0]}", f"coalesce(lower({name}), {only}) = {only}")]
-    parts = [_Part(v.lower(), f"{name} is {v}", f"lower({name}) = {literal(v.lower())}") for v in values]
+    parts = [
+        _Part(value if words_of(value) else "unmarked", f"{name} is {written}", f"lower({name}) = {literal(value)}")
+        for written, value in zip(values, map(str.lower, values), strict=True)
+    ]
     return parts + [_Part("other", f"{name} is empty", f"{name} is null")] * split.examined.text.has_nulls()

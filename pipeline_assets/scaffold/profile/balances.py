@@ -97,6 +97,8 @@ class _Sample:
 
     def _accounts(self, balance: Examined) -> list[tuple[Examined, ...]]:
         several = [column for column, labels in self.labels.items() if labels.n_unique() > 1 and column is not balance]
+        # Lines that don't move the balance would chain well as an account of their own.
+        several = [column for column in several if not is_about(column.name, Topic.STATUS, Topic.BALANCE)]
         return [chosen for size in (0, 1, 2) for chosen in combinations(several[:6], size)]
 
     def _values(self, column: Examined, negative: str = "DR") -> np.ndarray:
@@ -128,7 +130,10 @@ class _Sample:
         """Small whole numbers chain by chance, and so does a counter beside a column of ones."""
         if is_about(found.column.name, Topic.BALANCE):
             return found.holding > found.breaks or found.holding > 1
-        sizes = np.unique(np.abs(self._moves(found.movement))).astype(np.int64)
+        balances, moves = self._values(found.column), self._moves(found.movement)
+        if (balances == moves)[~np.isnan(balances)].all():  # It is the sum of its own row.
+            return False
+        sizes = np.unique(np.abs(moves)).astype(np.int64)
         digits = np.log10(max(1, sizes.max() / max(1, np.gcd.reduce(sizes))))
         is_mostly_whole = found.holding >= max(2, 2 * found.breaks)
         return is_mostly_whole and bool(found.holding * digits >= _DIGITS_BEYOND_CHANCE)

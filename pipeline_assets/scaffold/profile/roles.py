@@ -18,7 +18,12 @@ _SIDES = [("debit", "credit"), ("dr", "cr"), ("d", "c"), ("s", "h"), ("soll", "h
 _SIDES += [("income", "expense"), ("expenses", "income"), ("deposit", "withdrawal"), ("einnahme", "ausgabe")]
 _OPPOSITES = {second: first for first, second in _SIDES} | dict(_SIDES)
 _SETTLED = r"(?i)^(?:paid|complet|succe|settled|approved|cleared|posted|captured|bezahlt|gebucht|pago|pagad)"
-_UNSETTLED = r"(?i)^(?:fail|cancel|void|den[iy]|declin|pending|rever[st]|refunded|draft|unpaid|storn|vorgemerkt)"
+FAILED = (
+    r"fail|cancel|declin|storn|fehlgeschl|abgebroch|abgelehn|[ée]chec|[ée]chou|ann?ul|refus[ée]|rechaz|recusad|negad"
+    r"|falh|fallid|fallit|rifiut|mislukt|geweigerd|geannul|odrzuc"
+)
+"""How the words for it start."""
+_UNSETTLED = rf"(?i)^(?:{FAILED}|void|den[iy]|pending|rever[st]|refunded|draft|unpaid|vorgemerkt)"
 _BOOKED_OR_NOT = r"(?i)^(?:pending|posted|cleared|(?:umsatz )?(?:gebucht|vorgemerkt))$"
 _OF_PAYMENT = (
     r"pay(?:ment)?|financial|billing|charge|sale|booking|entry|txn|transfer|current|code|of|d[aeo]|pago|pagamento"
@@ -38,7 +43,9 @@ def is_code(column: Examined) -> bool:
     last_word = "".join(words_of(column.name)[-1:])
     if is_about(column.name, Topic.CODE) and (is_about(last_word, Topic.CODE) or not _is_quantity(column.name)):
         return column.kind == "whole number" or not is_about(column.name, Topic.MONEY)
-    if column.kind != "whole number" or len(column.text[column.text.is_not_null().arg_max() or 0]) < 9:
+    if column.kind != "whole number" or not re.fullmatch(
+        r"\d{9,}", column.text[column.text.is_not_null().arg_max() or 0]
+    ):
         return False
     return column.text.drop_nulls().str.len_chars().n_unique() == 1 and not _is_quantity(column.name)
 
@@ -63,7 +70,7 @@ def why_not_summed(column: Examined) -> str:
     )
     if column.unit == "%" or (is_about(column.name, Topic.RATE) and not is_line_total):
         return PRICE
-    if is_about(column.name, Topic.LEVEL, Topic.PERIOD):
+    if is_about(column.name, Topic.LEVEL, Topic.PERIOD) or _are_years(column):
         return "no amount"
     return "in several currencies" if len(column.currencies) > 1 else ""
 
@@ -73,7 +80,12 @@ def splitting_columns(amounts: Sequence[Examined], columns: Sequence[Examined]) 
     is_signed = any((c.values < 0).any() for c in columns if c.is_number and not is_about(c.name, Topic.BALANCE))
     side = None if is_signed else next((column for column in columns if sides_of(column)), None)
     currencies = _currencies(tuple(columns))
-    return {amount: list(filter(None, [_currency_of(amount, currencies), side])) for amount in amounts}
+    of_each = {amount: _currency_of(amount, currencies) for amount in amounts}
+    if len(currencies) == 1 and (words := _qualifiers(currencies[0])):
+        # An `Original Currency` is that of the `Original Amount` alone.
+        named = {amount: currencies[0] for amount in amounts if words <= set(words_of(amount.name))}
+        of_each = dict.fromkeys(amounts) | named if named else of_each
+    return {amount: list(filter(None, [of_each[amount], side])) for amount in amounts}
 
 
 def unit_column(columns: Sequence[Examined]) -> Examined | None:
@@ -88,6 +100,8 @@ def sides_of(column: Examined) -> list[str]:
         halves, given = [half.strip() for half in column.name.split("/")], {t.lower() for t in column.some_texts}
         if len(halves) == 2 and given & {half.lower() for half in halves}:  # As in D/K.
             return sorted({*column.some_texts, *(half for half in halves if half.lower() not in given)})
+        if len(halves) == 2 and all(half and any(t.startswith(half.lower()) for t in given) for half in halves):
+            return sorted(column.some_texts)
         if any(given > set(pair) for pair in _SIDES if len(pair[0]) > 1) and is_about(column.name, Topic.DIRECTION):
             return [] if is_about(column.name, Topic.METHOD) else sorted(column.some_texts)
     values = sorted(column.some_texts) if _has_only(column, lambda text: text.lower() in _OPPOSITES) else []
@@ -158,18 +172,19 @@ def repeated_amounts(amounts: Sequence[Examined], columns: Sequence[Examined]) -
 
 
 def memo_column(columns: Sequence[Examined]) -> Examined | None:
-    """PayPal's `Balance Impact`. A row that it calls a Memo moves no money, and often repeats a payment."""
-    named = (column for column in columns if words_of(column.name) == ["balance", "impact"])
-    return next((c for c in named if _has_only(c, lambda text: text.lower() in ("debit", "credit", "memo"))), None)
+    """Such as PayPal's `Balance Impact`. A row that it calls a Memo moves no money, and often repeats a payment."""
+    named = (column for column in columns if is_about(column.name, Topic.BALANCE))
+    return next((c for c in named if _has_only(c, lambda text: text.lower() in (*_OPPOSITES, "memo"))), None)
 
 
 def status_columns(columns: Sequence[Examined]) -> list[Examined]:
-    """Those of the payment. A State may be part of an address, so its values must tell."""
+    """Those of the payment. A State may be part of an address, and a Result that of a test, so their values tell."""
     return [
         column
         for column in columns
         if column.kind in ("text", "empty")
         and _is_status_of_payment(column.name)
+        and not ("result" in words_of(column.name) and column.text.str.contains("(?i)^(?:pass|ok)").any())
         and ("status" in words_of(column.name) or column.text.str.contains(f"{_SETTLED}|{_UNSETTLED}").any())
     ] or [c for c in columns if c.kind == "text" and c.text.str.contains(_BOOKED_OR_NOT).all()]
 
@@ -209,6 +224,12 @@ def key_candidates(columns: Sequence[Examined], least_distinct: float = 1) -> It
         fills_its_grid = len(candidate) == 1 or (min(sizes) > 1 and 2 * distinct >= sizes[0] * sizes[1])
         if distinct >= least_distinct * rows and fills_its_grid:
             yield candidate
+
+
+def _are_years(column: Examined) -> bool:
+    return (
+        "year" in words_of(column.name) and column.kind == "whole number" and column.values.is_between(1990, 2100).all()
+    )
 
 
 def _is_quantity(name: str) -> bool:

@@ -13,8 +13,8 @@ class Topic(Enum):
     CODE = (
         r"id|ids|uuid|key|code|codigo|sku|ean|upc|gtin|isbn|barcode|zip|zipcode|postcode|postal|plz|cep|iban|bic|blz"
         r"|\w*phone|tel|telefon\w*|mobile|fax|ref|reference|\w*referenz|\w*nummer|numero|badge|serial|last ?4"
-        r"|(?:no|nr|num|number)(?! of)"
-        r"|(?:account|konto|card|check|cheque|invoice|order|receipt|slip|beleg|document|doc|folio)$"
+        r"|digits|ziffern|suffix|(?:no|nr|num|number)(?! of)|^n(?= )"
+        r"|(?:account|konto|card|check|cheque|invoice|order|receipt|slip|beleg|document|doc|folio|table)$"
     )
     MONEY = (
         r"amounts?|amt|\w*total|totals|sales|revenue|takings|income|costs?|expenses?|fees?|tax|taxes|vat|gross|net"
@@ -29,7 +29,7 @@ class Topic(Enum):
         r"|avg|average|mean|median|min|max|fx|\w*kurs|(?!\w*umsatz|absatz)\w*satz|taxa|tasa|taux|msrp|rrp"
     )
     BALANCE = (
-        r"balance|bal|\w*saldo|solde|kontostand|running|on hand|in stock|level|odometer|reading"
+        r"balance|bal|\w*saldo|solde|kontostand|guthaben|running|on hand|in stock|level|odometer|reading"
         r"|(?:opening|closing|beginning|ending)(?= ?(?:stock|inventory|qty|quantity|cash|float|$))"
     )
     TO_DATE = r"cumulative|cum|kumuliert|acumulad[oa]|cumul|[ymq]td|(?:year|month|quarter) to date"
@@ -49,7 +49,7 @@ class Topic(Enum):
         r"|member|employee|donor|tenant|recipient|beneficiary|billing|kunde|lieferant|\w*empfanger|auftraggeber"
         r"|fornecedor|proveedor|fournisseur"
     )
-    STATUS = r"status|state|estado"
+    STATUS = r"status|state|estado|statut|stato|situacao|result"
     DELIVERY = r"fulfil\w*|ship\w*|deliver\w*|dispatch\w*"
     DIRECTION = r"type|direction|side|sign|indicator|dc|cd|d c|c d|dr|cr|debit|credit|soll|haben|s h|in out|af bij"
     METHOD = r"method|card|payment|tender|funding"
