@@ -22,11 +22,11 @@ def ask(address, query, **variables):
 
 
 @contextmanager
-def serving(site, stop_with=signal.SIGTERM):
-    """Runs `pipeline ui`, and sees that it listens on loopback alone and leaves no process behind."""
+def serving(site, stop_with=signal.SIGTERM, command=("pipeline", "ui")):
+    """Runs Dagster's UI, and sees that it listens on loopback alone and leaves no process behind."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    server = site.start("pipeline", "ui", "--port", str(port))
+    server = site.start(*command, "--port", str(port))
 
     def family():
         return psutil.Process(server.pid).children(recursive=True)

@@ -7,7 +7,8 @@ import dagster as dg
 import pytest
 
 from pipeline_assets_tests.orchestration.deployment import HEADER
-from pipeline_assets_tests.orchestration.serving import ask, eventually
+from pipeline_assets_tests.orchestration.serving import ask, eventually, serving
+from pipeline_assets_tests.site import REPOSITORY, deliveries
 
 pytestmark = pytest.mark.ui
 
@@ -69,3 +70,15 @@ def test_a_table_that_gets_no_news_stops_being_fresh(served):
 
     eventually(lambda: any(run.is_success for run in served.runs("refresh_till")))
     eventually(lambda: status() in ("WARNING", "DEGRADED"))
+
+
+@pytest.mark.parametrize("tool", ["dagster", "dg"])
+def test_dagster_s_own_commands_find_the_definitions_in_a_clone(site, monkeypatch, tool):
+    monkeypatch.setenv("DAGSTER_DG_UPDATE_CHECK_ENABLED", "0")
+    for name in ("pyproject.toml", "workspace.yaml"):
+        site.write(name, (REPOSITORY / name).read_text())
+    (site.root / "pipeline_assets").symlink_to(REPOSITORY / "pipeline_assets")
+    site.drop("mill/mill1/day1.csv", deliveries([1]))
+    with serving(site, signal.SIGINT, (tool, "dev")) as address:
+        found = ask(address, "{ assetNodes { assetKey { path } } }")["assetNodes"]
+    assert {"assetKey": {"path": ["mill", "stg_mill1_daily"]}} in found
