@@ -97,6 +97,11 @@ def erase(
     say("Erased. Backups and exports that were made before still hold it.")
     for source_file in plan.still_held_by:
         warn(f"materials/{source_file} still holds it. That file is yours to change or delete.")
+    if plan.declared_in:
+        warn(
+            f"It still stands in {listed(plan.declared_in)}, and so in the names of columns or figures that are built "
+            "from there. Change it there, run, and erase again."
+        )
 
 
 def rekey(business: BusinessName) -> None:

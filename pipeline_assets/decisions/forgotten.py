@@ -13,9 +13,13 @@ class Forgotten:
     """A digest of its path and its bytes, which leaves nothing to erase."""
 
     @classmethod
+    def named(cls, source_file: str, sha256: str) -> "Forgotten":
+        return cls(fingerprint(source_file, sha256))
+
+    @classmethod
     def of(cls, version: Version) -> list["Forgotten"]:
         """Under each name that it has had."""
-        return [cls(fingerprint(name, version.sha256)) for name in (version.source_file, *version.former_names)]
+        return [cls.named(name, version.sha256) for name in (version.source_file, *version.former_names)]
 
 
 FORGOTTEN = DecisionFile("forgotten.jsonl", Forgotten)

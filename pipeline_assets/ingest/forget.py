@@ -8,7 +8,7 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.ingest.stored_names import stored_name
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.ledger import Version, moved_and_forgotten, read_ledger, save_versions
+from pipeline_assets.storage.ledger import Version, forgotten_files, read_ledger, save_versions
 from pipeline_assets.storage.table_state import mark_stale
 
 
@@ -35,18 +35,13 @@ def forget(
     for version in versions:
         version.is_forgotten = not undo
     save_versions(warehouse, feed, versions)
-    _mark(context, versions, undo)
+    marks = [mark for version in versions for mark in Forgotten.of(version)]
+    FORGOTTEN.edit(context.home, lambda known: [one for one in known if one not in marks] + ([] if undo else marks))
     mark_stale(warehouse, [f"raw_{feed.suffix}"])
     return len(versions)
 
 
 def follow_forgotten(warehouse: Warehouse, context: BusinessContext) -> None:
-    """Marks the new names of forgotten files that have moved."""
-    if moved := moved_and_forgotten(warehouse):
-        feeds = (feed for feed in context.business.feeds if feed.suffix in moved)
-        _mark(context, [version for feed in feeds for version in read_ledger(warehouse, feed) if version.is_forgotten])
-
-
-def _mark(context: BusinessContext, versions: list[Version], undo: bool = False) -> None:
-    marks = [mark for version in versions for mark in Forgotten.of(version)]
-    FORGOTTEN.edit(context.home, lambda known: [*(one for one in known if one not in marks), *([] if undo else marks)])
+    """Marks the forgotten files under their names of today, which a move or an erasure may have changed."""
+    if marks := [Forgotten.named(*file) for file in forgotten_files(warehouse)]:
+        FORGOTTEN.edit(context.home, lambda known: list(dict.fromkeys([*known, *marks])))

@@ -39,6 +39,8 @@ class Comparison:
             f"({n}, {s.sheet_id}, {s.file_id}, {literal(s.ended_by)}::bigint)" for n, s in enumerate(sheets)
         )
         extras = [f"records.{quoted(column.name)} as total_{n}" for n, column in enumerate(feed.totals)]
+        extras += [f"{likeness.bare_key} as bare_key"] if likeness.bare_key != likeness.key else []
+        extras += [f"{likeness.signature(feed.key)} as open_key"] if feed.closed_by else []
         for n, same in enumerate(feed.restated_by):
             unless = likeness.signature([same.unless_differs]) if same.unless_differs else "null::ubigint"
             extras += [f"{likeness.signature(same.columns)} as same_{n}", f"{unless} as unless_{n}"]
@@ -53,8 +55,7 @@ class Comparison:
                     coalesce(ended.disposition, 'conflict') = 'conflict' and sheets.ended_by is null as is_live,
                     coalesce(ended.disposition, 'replaced') as disposition, coalesce(ended.scope, 'version') as scope,
                     coalesce(ended.by_sheet, sheets.ended_by) as by_sheet, ended.by_line,
-                    {likeness.key} as key, {likeness.signature(feed.key)} as open_key,
-                    {likeness.signature([], feed.within)} as within,
+                    {likeness.key} as key, {likeness.signature([], feed.within)} as within,
                     {", ".join([*extras, *(f"{cell} as {name}" for name, cell in likeness.cell_hashes.items())])},
                     hash({", ".join(likeness.cell_hashes)}, is_good) as content
                 from {self.store.records(sheet.sheet_id for sheet in sheets)} as records

@@ -24,6 +24,16 @@ class Likeness:
         return self.signature(feed.key, also=filter(None, [feed.closed_by])) if feed.key else "null::ubigint"
 
     @cached_property
+    def bare_key(self) -> str:
+        """The key without the leading zeros that a spreadsheet takes off. The same as `key` if it has no text."""
+        feed = self.feed
+        texts = [c.name for c in map(feed.column, feed.key) if c.sql_type == "VARCHAR" and c not in feed.references]
+        if not texts or feed.closed_by:
+            return self.key
+        values = (f"ltrim({self._value(name)}, '0')" if name in texts else self._value(name) for name in feed.key)
+        return f"case when {self.key} is not null then hash({', '.join(values)}) end"
+
+    @cached_property
     def is_by_day(self) -> bool:
         """Whether a record can only match one of its own day in another file."""
         feed = self.feed

@@ -160,13 +160,13 @@ class Merger:
         decisions, earlier = Decisions(self.answers, file), self.merged[self._logical_file(file)]
         self.senders.guard_keys(file, decisions)
         file.is_being_merged = True
-        repeats = Repeats(self.comparison, file)
+        repeats = Repeats(self.comparison, file, decisions, earlier)
         if earlier or repeats.are_possible or self.feed.withdraws == "all" or self.neighbours.of(file, []):
             endings = {sheet_id: sheet.ended_by for sheet_id, sheet in self.sheets.items()}
             try:
                 with self.warehouse.transaction():
                     if repeats.are_possible:
-                        repeats.settle(decisions, earlier)
+                        repeats.settle()
                     self._merge(file, earlier, decisions)
             except Held:
                 _mark(file, "")

@@ -17,35 +17,61 @@ REPEATS = "repeats"
 
 
 class Repeats:
-    def __init__(self, comparison: Comparison, file: File) -> None:
+    def __init__(self, comparison: Comparison, file: File, decisions: Decisions, earlier: Sequence[File]) -> None:
         self.comparison, self.warehouse, self.feed, self.file = comparison, comparison.warehouse, comparison.feed, file
+        self.decisions, self.earlier = decisions, earlier
         is_open = not (self.feed.key or file.is_from_earlier_release)
         self._has_sheets = is_open and not self.feed.restated_by and self._has_unnamed_sheets()
         self._pastes = _pastes(file) if is_open and file.version.proof != Proof.PROVED else []
+        self._answered = {f: one for f in earlier for one in decisions.answers.given(f.version, [REPEATS])[:1]}
 
     @property
     def are_possible(self) -> bool:
-        return self._has_sheets or bool(self._pastes)
+        return self._has_sheets or bool(self._pastes or self._answered)
 
-    def settle(self, decisions: Decisions, earlier: Sequence[File]) -> None:
+    def settle(self) -> None:
         """Raises `Held` unless there are none, or it is answered."""
         self.comparison.load("new_records", [self.file])
         self.warehouse.execute(
             "create or replace temp table repeats (sheet_id bigint, line integer, by_sheet bigint, by_line integer)"
         )
+        if self._answered:
+            self._add_known_copies()
+            self._end()
+            self.comparison.load("new_records", [self.file])
         of_sheets = self._add_repeated_sheets() if self._has_sheets else ""
         of_rows = self._add_pasted_rows() if self._pastes else ""
         if not (situation := ", and ".join(filter(None, [of_sheets, of_rows]))):
             return
-        answer = decisions.own([REPEATS], []) or decisions.given_always([REPEATS], [self.file])
-        if not (answer := answer or (None if of_sheets else self._answer_about_the_same_rows(decisions, earlier))):
+        answer = self.decisions.own([REPEATS], []) or self.decisions.given_always([REPEATS], [self.file])
+        if not (answer := answer or (None if of_sheets else self._answer_about_the_same_rows())):
             raise Held(self._question(situation), [])
         if answer.answer == Action.MERGE:
-            self.warehouse.execute(f"""
-                insert into {dispositions_table(self.feed)} by name
-                select distinct on (sheet_id, line) * rename (line as source_line),
-                    'repeated' as disposition, 'file' as scope
-                from repeats""")
+            self._end()
+
+    def _end(self) -> None:
+        self.warehouse.execute(f"""
+            insert into {dispositions_table(self.feed)} by name
+            select distinct on (sheet_id, line) * rename (line as source_line),
+                'repeated' as disposition, 'file' as scope
+            from repeats;
+            delete from repeats""")
+
+    def _add_known_copies(self) -> None:
+        """The rows that the last version had twice, and that count once. They may have been sorted since."""
+        self.comparison.load("old_records", self.earlier[-1:])
+        self.warehouse.execute(f"""
+            insert into repeats
+            with copied as (
+                select content, count(*) as copies from {dispositions_table(self.feed)} as ended
+                join old_records as old on (old.sheet_id, old.line) = (ended.by_sheet, ended.by_line)
+                where ended.disposition = 'repeated' group by 1
+            )
+            select sheet_id, line, first(sheet_id) over equal, first(line) over equal
+            from new_records join copied using (content)
+            join (select content, count(*) as counted from old_records group by 1) using (content)
+            window equal as (partition by content order by id)
+            qualify row_number() over equal - counted between 1 and copies""")
 
     def _has_unnamed_sheets(self) -> bool:
         context, has_several = self.comparison.store.context, len({sheet.name for sheet in self.file.sheets}) > 1
@@ -74,20 +100,28 @@ class Repeats:
         lines = f"select _sheet as sheet_id, list(source_line order by source_line) as lines from {records} group by 1"
         pasted = self.warehouse.tuples(f"""
             insert into repeats
-            select sheet_id, unnest(lines[copy + 1 : copy + rows]), sheet_id, unnest(lines[first + 1 : first + rows])
-            from ({lines}) join (values {", ".join(map(str, self._pastes))}) as pastes(sheet_id, first, copy, rows)
-                using (sheet_id)
+            from (
+                select sheet_id, unnest(lines[copy + 1 : copy + rows]) as line,
+                    sheet_id as by_sheet, unnest(lines[first + 1 : first + rows]) as by_line
+                from ({lines})
+                join (values {", ".join(map(str, self._pastes))}) as pastes(sheet_id, first, copy, rows)
+                    using (sheet_id)
+            ) as pasted
+            semi join new_records using (sheet_id, line)
+            semi join new_records as first on (first.sheet_id, first.line) = (pasted.by_sheet, pasted.by_line)
             returning sheet_id, line, by_line""")
+        if not pasted:
+            return ""
         sheet_id, line, by_line = min(pasted)
         name = next(sheet.name for sheet in self.file.sheets if sheet.sheet_id == sheet_id)
         place = f"line {line}" + f" of sheet {name}" * bool(name)
         return f"{counted(len(pasted), 'record')} from {place} on repeat those from line {by_line} on, in their order"
 
-    def _answer_about_the_same_rows(self, decisions: Decisions, earlier: Sequence[File]) -> Answer | None:
+    def _answer_about_the_same_rows(self) -> Answer | None:
         """A file that grows keeps its block, and is asked about once."""
         ours = [paste[1:] for paste in self._pastes]
-        same = (file for file in reversed(earlier) if [paste[1:] for paste in _pastes(file)] == ours)
-        return decisions.note(next((one for f in same for one in decisions.answers.given(f.version, [REPEATS])), None))
+        same = (answer for file, answer in self._answered.items() if [paste[1:] for paste in _pastes(file)] == ours)
+        return next(same, None)
 
     def _question(self, situation: str) -> Question:
         self.warehouse.execute("create or replace temp table old_records as from new_records limit 0")

@@ -104,7 +104,7 @@ class Prover:
             if (without := verdict_on(lines, self._expected(version), by_balance=True)).proof is not Proof.CONTRADICTED:
                 options.append(Option(BY_BALANCE, "To leave out what moves no balance", self._outcome(lines, without)))
         name = version.label_in_feed
-        situation = f"{name} doesn't add up. {verdict.detail} The last good figures stay until it is saved again."
+        situation = f"{name} doesn't add up. {verdict.detail} It waits until it is saved again."
         if lines.form == PDF:
             rows_sql = f"from raw_{self.feed.suffix} where source_file = {literal(version.source_file)}"
             problem = "doesn't add up as we read it" if verdict.findings.failing else "is a PDF that nothing proves"

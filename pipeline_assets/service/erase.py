@@ -1,10 +1,11 @@
 """Erasing a file, or a text such as a name, from all that the warehouse has kept."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
+from pathlib import Path
 
 from pipeline_assets.decisions.aliases import ALIASES, Alias, with_other_spellings
 from pipeline_assets.decisions.answers import Answer, edit_answers, rename_in_answers
@@ -17,8 +18,9 @@ from pipeline_assets.engine.build import ERASE, Run
 from pipeline_assets.engine.outcomes import Purge, Request
 from pipeline_assets.errors import PipelineError, UsageError
 from pipeline_assets.fetch.fetcher import redact_notes
+from pipeline_assets.home import read_source
 from pipeline_assets.ingest.discovery import discover_files
-from pipeline_assets.ingest.forget import versions_of
+from pipeline_assets.ingest.forget import follow_forgotten, versions_of
 from pipeline_assets.ingest.pii.mask_key import verified_key
 from pipeline_assets.ingest.pii.redaction import Redactor, erased_values, erasures_of, with_each_apostrophe
 from pipeline_assets.ingest.pii.scrubbing import erase_stored_values, holds_value, is_stored_in
@@ -42,6 +44,8 @@ class ErasurePlan:
     rewritten: list[Version] = field(default_factory=list)
     still_held_by: list[str] = field(default_factory=list)
     """The user's own files, which are never changed."""
+    declared_in: list[str] = field(default_factory=list)
+    """The files of the business's code and settings that have the text, as in a column's name. Tables then do too."""
     values: Redactor | None = None
 
     @property
@@ -102,6 +106,7 @@ def _rebuild(draft: Draft, plan: ErasurePlan, progress: Progress) -> None:
                 f"Nothing was erased: records of {feed.folder} need that text to be valid, and would be lost."
             )
     edit_causes(draft.warehouse, partial(_erased_cause, plan))
+    follow_forgotten(draft.warehouse, draft.context)
     run.publish(Purge.EVERY_RUN if plan.touches_records else Purge.IF_IT_QUOTES_ERASED_TEXT)
 
 
@@ -135,6 +140,7 @@ def _replace_values(draft: Draft, values: Sequence[str], erasures: Erasures, pla
     _refuse_numbers(draft, replace(erased_values(Erasures(erasures.salt, [*chain(*sought.values())])), sought=values))
     erasures.entries += [entry for own, entries in sought.items() if own not in erasures.entries for entry in entries]
     plan.values = erased = replace(erased_values(erasures), sought=values)
+    plan.declared_in = list(_declarations_with(context, erased))
     key = verified_key(warehouse, context)
     masks = {key.mask(s): key.mask(erased(v)) for v in values for s in with_each_apostrophe(v)} if key else {}
     declared = {feed.suffix: feed for feed in context.business.feeds}
@@ -157,6 +163,14 @@ def _replace_values(draft: Draft, values: Sequence[str], erasures: Erasures, pla
                 (not is_known or file.source_file in unstored) and holds_value(file.path, feed, erased)
             ):
                 plan.still_held_by.append(file.source_file)
+
+
+def _declarations_with(context: BusinessContext, erased: Redactor) -> Iterator[str]:
+    home = context.home
+    code = (file for kind in ("py", "sql", "yml") for file in (home.businesses / context.name).rglob(f"*.{kind}"))
+    for file in sorted(filter(Path.is_file, [home.settings, *code])):
+        if erased(text := read_source(file)) != text:
+            yield file.relative_to(home.root).as_posix()
 
 
 def _refuse_numbers(draft: Draft, values: Redactor) -> None:

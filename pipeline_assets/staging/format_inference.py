@@ -135,6 +135,7 @@ class FormatInference:
         has_points_among_semicolons = any(own[v.id] == "." and _has_semicolons(v) for v in undeclared)
         settled = self.settled[setting] = {}
         last_version: dict[str, str] = {}
+        saved_before: dict[str, Version] = {}
         for version in versions:
             is_year_open = setting == "date_order" and version.id in self.maybe_year_first
             by_form = "." if setting == "decimal" and self._has_plain_points(version) else None
@@ -147,13 +148,14 @@ class FormatInference:
             votes = self.votes(setting, version)
             if not (reading or is_year_open or votes.usual or votes.other):
                 reading = last_version.get(version.source_file, agreed)
-                if reading and votes.doubtful and setting == "date_order" and self._speaks_against(reading, version):
-                    reading = None
+                if reading and votes.doubtful and setting == "date_order":
+                    is_unlikely = self._speaks_against(reading, version, saved_before.get(version.source_file))
+                    reading = None if is_unlikely else reading
                 if reading == "." and _has_semicolons(version) and not has_points_among_semicolons:
                     reading = None
                 if reading and votes.doubtful:
                     self.borrowed[setting][version.id] = reading
-            settled[version.id] = reading
+            settled[version.id], saved_before[version.source_file] = reading, version
             if reading and self._matters(setting, version):
                 last_version[version.source_file] = reading
 
@@ -163,14 +165,16 @@ class FormatInference:
         is_in_doubt = is_open and any(sheet.looks_grouped for sheet in self.sheets[version.id])
         return any(sheet.form == "," for sheet in version.sheets) and not is_in_doubt
 
-    def _speaks_against(self, order: str, version: Version) -> bool:
-        """Whether the other order gives days of one month where this gives one day of several, or the name's date."""
+    def _speaks_against(self, order: str, version: Version, before: Version | None) -> bool:
+        """Whether the other order fits better: its name's date, its last version's days, or days of one month."""
         as_read = ((day, sheet.date_order) for sheet in self.sheets[version.id] for day in sheet.days if day != UNDATED)
         ours = {day if read_with == order else _turned(day) for day, read_with in as_read}
         theirs, named = set(map(_turned, ours)), date_in_name(version.source_file)
         if named and len(fitting := [days for days in (ours, theirs) if named.date() in days]) == 1:
             return fitting[0] is theirs
-        return len({day.month for day in theirs}) == 1 < len({day.month for day in ours})
+        known = {day for sheet in (self.sheets[before.id] if before else ()) for day in sheet.days}
+        is_one_month = len({day.month for day in theirs}) == 1 < len({day.month for day in ours})
+        return is_one_month or len(theirs & known) > len(ours & known)
 
     def _declared(self, setting: Setting, version: Version) -> str | None:
         layout = self._layouts[version.id]

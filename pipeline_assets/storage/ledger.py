@@ -273,6 +273,6 @@ def file_remarks(warehouse: Warehouse) -> list[str]:
         order by modified_ns desc, source_file""")
 
 
-def moved_and_forgotten(warehouse: Warehouse) -> list[str]:
-    """The feeds that have such a file."""
-    return warehouse.column("select distinct feed from ledger.files where is_forgotten and len(former_names) > 0")
+def forgotten_files(warehouse: Warehouse) -> list[tuple[str, str]]:
+    """The path and the hash of each such version."""
+    return warehouse.tuples("select source_file, sha256 from ledger.files where is_forgotten order by all")

@@ -248,3 +248,12 @@ def test_a_new_warehouse_leaves_out_what_was_erased_or_forgotten(site):
     shutil.rmtree(site.root / "warehouse")
     site.build()
     assert site.rows(TOTAL) == [(3, 26)]
+
+
+def test_a_drop_does_not_take_a_later_record_that_has_its_key(site):
+    shop(site, TEA + RYE, KEYED)
+    fix(site, 2)
+    load(site, ("a.csv", TEA.replace(",2", ",3") + RYE))
+    assert site.rows(TOTAL) == [(1, 4)]
+    load(site, ("b.csv", "2025-04-20,tea,90\n"))
+    assert site.rows(TOTAL) == [(2, 94)]

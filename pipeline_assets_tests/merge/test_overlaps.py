@@ -191,3 +191,40 @@ def test_a_refund_with_its_payment_s_id_is_asked_about_and_a_mended_sign_is_not(
     site.load("shop/payments", ("a.csv", f"{header}p1,2025-03-01,Ann,visa,20\n"))
     site.load("shop/payments", ("a (1).csv", f"{header}p1,2025-03-0{day},Ann,visa,-20\n"))
     assert (site.held(), site.value("select sum(amount) from stg_payments")) == (held, total)
+
+
+def receipts(numbers, width=4, changed=()):
+    rows = (f"2025-03-{n:02},{n:0{width}},{99 if n in changed else n}\n" for n in numbers)
+    return "date,item,amount\n" + "".join(rows)
+
+
+KEYED = SALES.replace('Text("item")', 'Text("item", required=True)').format(', key=["item"]')
+
+
+@pytest.mark.parametrize(("answer", "total"), [("merge", (4, 10)), ("add", (6, 15))])
+def test_keys_that_have_lost_their_leading_zeros_are_asked_about(site, answer, total):
+    site.declare(KEYED)
+    site.load("shop/sales", ("a.csv", receipts([1, 2, 3])), ("b.csv", receipts([2, 3, 4], width=1)))
+    assert "2 records with the same item as in a.csv, but for leading zeros" in site.messages("no_open_questions")[0]
+    site.answer(answer)
+    assert site.rows(TOTAL) == [total]
+
+
+@pytest.mark.parametrize("newer", ["a-corrected.csv", "a (1).csv"])
+def test_a_copy_of_an_old_download_takes_back_no_change_unasked(site, newer):
+    site.declare(KEYED)
+    site.load("shop/sales", ("a.csv", receipts([1, 2, 3])), (newer, receipts([1, 2, 3], changed=[2])))
+    site.load("shop/sales", ("a (2).csv", receipts([1, 2, 3, 4])))
+    assert f"has 1 record as before {newer} changed" in site.messages("no_open_questions")[0]
+    site.answer("older")
+    assert site.rows(TOTAL) == [(4, 107)]
+
+
+def test_an_answer_about_one_equal_row_does_not_cover_a_block_that_is_pasted_later(site):
+    site.declare(SALES.format(""))
+    site.load("shop/sales", ("north.csv", sales(range(1, 8))), ("south.csv", sales([1, 20])))
+    site.answer("add")
+    site.load("shop/sales", ("south.csv", sales([1, 2, 20])))
+    assert site.rows(TOTAL) == [(10, 100)]
+    site.load("shop/sales", ("south.csv", sales([*range(1, 8), 20])))
+    assert site.held() and site.rows(TOTAL) == [(10, 100)]

@@ -56,6 +56,8 @@ def test_a_block_that_was_pasted_twice_is_asked_about_once(site, answer, total, 
     assert site.value(TOTAL) == total
     load_lines(site, [*lines, "2025-03-20,Tea,1000\n"])
     assert site.value(TOTAL) == total + 1000
+    load_lines(site, sorted([*MARCH, *MARCH[1:5], "2025-03-20,Tea,1000\n"]))
+    assert not site.held() and site.value(TOTAL) == total + 1000
     load_lines(site, [*lines, "2025-03-20,Tea,1000\n", *(2 * [line.replace("-03-", "-04-") for line in MARCH])])
     assert site.held() and site.value(TOTAL) == total + 1000
 

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from pipeline_assets.errors import PipelineError, UsageError
@@ -126,3 +128,13 @@ def test_the_page_is_written_after_the_latest_day_is_erased(site):
     site.books.erase(files="honey/harvest-data/b.csv")
     page = site.home.report("honey").read_text()
     assert "Ana Sitoe" in page and "Zelda" not in page
+
+
+def test_it_names_the_code_that_has_the_text_and_a_file_stays_forgotten_under_its_new_name(site):
+    site.declare('Feed("sales", "Sales.", columns=[Text("item"), Exact("rui_tembe")])')
+    site.load("shop/sales", ("a.csv", "item,Rui Tembe\ntea,1\n"), ("Rui Tembe.csv", "item,Rui Tembe\nbun,20\n"))
+    site.books.forget("shop/sales/Rui Tembe.csv")
+    assert "still stands in businesses/shop/business.py" in site.ask("erase", "shop", "--value", "Rui Tembe", "--yes")
+    shutil.rmtree(site.root / "warehouse")
+    site.build()
+    assert site.column("select item from stg_sales") == ["tea"]

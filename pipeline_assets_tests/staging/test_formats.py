@@ -107,3 +107,16 @@ def test_points_that_look_like_thousands_are_asked_about_in_a_comma_separated_fi
         site.load("honey/harvest-data", ("b.csv", sheet(("2024-03-05", '"2,5"'), ("2024-03-05", '"3,5"'))))
         site.build(rebuild=True)
         assert not site.held() and (date(2024, 3, 4), 12.5) not in site.rows(VALUES)
+
+
+def test_a_new_version_borrows_no_order_that_its_last_version_s_days_speak_against(site):
+    site.drop("honey/harvest-data/a.csv", sheet(("25/03/2024", "1")))
+    site.load("honey/harvest-data", ("b.csv", sheet(("2024-03-01", "1"), ("2024-04-02", "1"))))
+    site.load("honey/harvest-data", ("b.csv", sheet(("3/1/2024", "1"), ("4/2/2024", "1"))))
+    assert [question.answers for question in site.books.questions()] == [["day-first", "month-first"]]
+
+
+def test_commas_that_group_thousands_in_a_comma_separated_file_borrow_no_decimal_comma(site):
+    site.declare('Feed("sales", "Sales.", columns=[Text("item"), Exact("amount")])')
+    site.load("shop/sales", ("a.csv", "item;amount\ntea;1,50\n"), ("b.csv", 'item,amount\nrye,"1,250"\nbun,800\n'))
+    assert site.value("select sum(amount) from stg_sales") == 2051.5

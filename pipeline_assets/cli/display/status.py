@@ -10,7 +10,7 @@ from pipeline_assets.formatting import as_text
 from pipeline_assets.quality.status import Status
 from pipeline_assets.storage.check_results import Level
 from pipeline_assets.storage.ledger import NO_CLAIMS, Proof
-from pipeline_assets.wording import counted, listed
+from pipeline_assets.wording import counted, listed, shell_argument
 
 if TYPE_CHECKING:
     from pipeline_assets.fetch.fetcher import Fetched
@@ -53,8 +53,9 @@ def print_questions(questions: Sequence[Question], status: Status | None = None)
             say(status.meanwhile(question.source_file), "dim")
     if any(set(question.answers) - {ACCEPT, FLIP} for question in questions):
         say("Add --always to a command to settle later files that are named alike too.", "dim")
-    if questions:
-        say("To take a file back, run `pipeline forget FILE`. Deleting it leaves its question open.", "dim")
+    for last in questions[-1:]:
+        command = f"pipeline forget {shell_argument(last.source_file)} --version {last.version}"
+        say(f"Deleting a file leaves its question open. To take one back: {command}", "dim")
 
 
 def print_failing_checks(status: Status, most: int, with_examples: bool = False) -> None:
@@ -99,7 +100,7 @@ def print_files(status: Status) -> None:
             for remark in _remarks_on(file):
                 remarks[remark].append(file["source_file"].rpartition("/")[2])
         for remark, names in remarks.items():
-            say(f"  {remark}: {'every file' if len(names) == len(feed.files) > 3 else listed(names, 5)}")
+            say(f"  {remark}: {'every file' if len(names) == len(feed.files) > 3 else listed(dict.fromkeys(names), 5)}")
 
 
 def _remarks_on(file: dict[str, Any]) -> Iterator[str]:

@@ -47,7 +47,7 @@ def fixes_apply(table: str, fixes: FeedFixes) -> CheckResult:
     lapsed = (fixes.by_id[fix] for fix, standing in fixes.standings.items() if standing.state is FixState.LAPSED)
     messages = [
         f"The fix of {fix.place} ({fix.change}) has lapsed: the source has changed or removed that row, and counts as "
-        f"it is. To clear this: {fix.place.command('--undo')}"
+        f"it is. Clear this with {fix.place.command('--undo')}"
         for fix in lapsed
     ]
     return FIXES_APPLY.found(table, messages)

@@ -30,7 +30,7 @@ class OverlapAnswers:
         self.is_by_period = replaces_its_period(self.feed, self.file)
         self.is_related = self.file.logical_file == other.logical_file
 
-    def answered(self, kind: str) -> Resolution | None:
+    def answered(self, kind: str, may_add_again: bool = True) -> Resolution | None:
         """By an answer about these two files, about earlier versions of them, or about all that are named so."""
         decisions, other, is_likeness = self.decisions, [self.other], kind in _LIKENESS
         own = decisions.own(OverlapDoubt, other)
@@ -49,6 +49,8 @@ class OverlapAnswers:
             if kind == OverlapDoubt.REPEATS_RECORDS or self.feed.withdraws == "never":
                 return self.meant(Action.MERGE)
         earlier = decisions.note(self.earlier_answer()) if is_likeness else None
+        if earlier and earlier.answer == Action.ADD and not (may_add_again or self.file.is_from_earlier_release):
+            earlier = None
         answer = earlier or decisions.given_always([kind, *(_LIKENESS if is_likeness else ())], other)
         would_double = answer and answer.answer == Action.MERGE and kind == OverlapDoubt.CHANGES_RECORDS
         if not answer or (would_double and (earlier or answer.question != kind)):

@@ -67,7 +67,7 @@ class Neighbours:
         if not feed.key:
             by_day.append(f"unnest([hash({day_of(feed)}, near) for near in {likeness.near_signatures('cells', True)}])")
         else:
-            (by_day if feed.is_key_local_to_day else everywhere).append(likeness.key)
+            (by_day if feed.is_key_local_to_day else everywhere).append(likeness.bare_key)
         for signature in everywhere:
             yield from self._sharing_a(signature, files, "true")
         for days in in_batches(self._crowded_days(files)) if by_day else ():

@@ -1,5 +1,6 @@
 """A new file beside another whose records it may repeat: the facts, and the records that each resolution ends."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from pipeline_assets.declarations.feeds import Feed
@@ -13,6 +14,7 @@ from pipeline_assets.storage.partition_state import UNDATED
 
 Side = Literal["new", "old"]
 
+_BUT_FOR_ZEROS = "same key but for leading zeros"
 _ARE_GOOD = "old.is_good and new.is_good"
 
 
@@ -39,6 +41,10 @@ class OverlapPair:
         live = f"is_live and {self._on_shared_days_sql()}"
         comparison.find_twins(live, f"{live} and ({self.is_by_period} or since = file_id)", others=live)
         comparison.pair_as_declared(between_versions=False)
+        if comparison.likeness.bare_key != comparison.likeness.key:
+            unmatched = "is_good and key not in (select key from {}_records where key is not null)"
+            old, new = unmatched.format("new"), unmatched.format("old")
+            comparison.pair_by(_BUT_FOR_ZEROS, "bare_key", old, new, restates=True)
         comparison.pair_by_likeness(across_files=True)
         new_keys = "select key from new_records where is_good and is_live"
         near = f"from {PAIRS} where {_ARE_GOOD} and not restates"
@@ -46,13 +52,14 @@ class OverlapPair:
             shared_keys=f"old_records where is_good and is_live and key in ({new_keys})",
             unlike=f"{PAIRS} where {_ARE_GOOD} and not is_alike",
             redated=f"{PAIRS} where {_ARE_GOOD} and rule = 'same key' and old.day <> new.day",
+            unpadded=f"pairs where rule = '{_BUT_FOR_ZEROS}'",
             contested="(select distinct new_id from pairs where is_contested)",
             equal=f"{TWINS} where {_ARE_GOOD} and not {self._is_declared}",
             near_old=f"(select distinct old_id {near})",
             near_new=f"(select distinct new_id {near})",
         )
         self.shared_keys, self.unlike, self.contested = counts["shared_keys"], counts["unlike"], counts["contested"]
-        self.redated = counts["redated"]
+        self.redated, self.unpadded = counts["redated"], counts["unpadded"]
         self.equal, self.near = counts["equal"], min(counts["near_old"], counts["near_new"])
 
     def _on_shared_days_sql(self) -> str:
@@ -71,6 +78,17 @@ class OverlapPair:
             select count(*), count(*) filter ({agree}), count(*) filter (({disagree}) and ({agree}) is not true)
             from {PAIRS} where {_ARE_GOOD} and rule = 'same key'""")
         return changed, agreeing, disagreeing
+
+    def undone(self, files: Sequence[File]) -> int:
+        """How many records the new file would put back as one of these had them, before the other changed them."""
+        by_other = is_among("by_sheet", self.other.sheet_ids)
+        changed = f"select distinct sheet_id from {dispositions_table(self.feed)} where differs and {by_other}"
+        sheet_ids = set(self.comparison.warehouse.column(changed)) if files else set()
+        if not (files := [file for file in files if not sheet_ids.isdisjoint(file.sheet_ids)]):
+            return 0
+        self.comparison.load("corrected", files, f"not is_live and {by_other}")
+        as_before = "new.content in (select content from corrected)"
+        return self.comparison.count(f"{PAIRS} where restates and {_ARE_GOOD} and {as_before}")
 
     def origins(self) -> dict[int, bool]:
         """The versions that first had the old records that are matched, each with whether the new ones differ."""

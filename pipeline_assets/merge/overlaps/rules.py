@@ -16,6 +16,7 @@ from pipeline_assets.merge.overlaps.statements import SharedEntries, are_downloa
 from pipeline_assets.merge.questions import Decisions, name_of
 from pipeline_assets.merge.shares import is_few, is_most, is_under_half
 from pipeline_assets.sql import is_among
+from pipeline_assets.staging.pasted import FEWEST_ROWS
 from pipeline_assets.wording import counted, listed
 
 
@@ -52,7 +53,7 @@ class OverlapRules:
             return self._between_statements()
         if (
             not (self.feed.key or self.feed.restated_by or self.is_by_period)
-            and self.answers.answered(OverlapDoubt.REPEATS_RECORDS) == apart
+            and self.answers.answered(OverlapDoubt.REPEATS_RECORDS, may_add_again=False) == apart
         ):
             return None
         if (balance := self.feed.balance) and not self.feed.key:
@@ -66,7 +67,8 @@ class OverlapRules:
         origins = pair.origins()
         is_later = {since: self._is_later_than(self.files[since]) for since in origins}
         if doubt := self._doubt(is_unordered=any(origins[since] and is_later[since] is None for since in origins)):
-            if (resolution := self.answers.answered(doubt.kind)) and not (resolution == apart and pair.shared_keys):
+            resolution = self.answers.answered(doubt.kind, may_add_again=not self._is_pasted())
+            if resolution and not (resolution == apart and pair.shared_keys):
                 return pair.endings(resolution)
             raise self.answers.question(doubt, pair.endings, may_add=not pair.shared_keys)
         if self.is_by_period:
@@ -90,6 +92,11 @@ class OverlapRules:
                 f"has {counted(pair.unlike, 'record')} with the same {key} as quite different ones in {other}. "
                 f"The key may be wrong: if {key} can repeat, add a column to the key in business.py",
             )
+        if pair.unpadded and not self._are_from_earlier_release:
+            records = counted(pair.unpadded, "record")
+            return Doubt(
+                OverlapDoubt.WRONG_KEY, f"has {records} with the same {key} as in {other}, but for leading zeros"
+            )
         if self._has_numbers_again():
             return Doubt(
                 OverlapDoubt.WRONG_KEY,
@@ -112,7 +119,22 @@ class OverlapRules:
             )
         if is_unordered:
             return self._order_doubt()
+        if undone := self._undone():
+            return Doubt(OverlapDoubt.NO_ORDER, f"has {counted(undone, 'record')} as before {other} changed them")
         return self._deletion_doubt() if self.feed.key else self._likeness_doubt()
+
+    def _is_pasted(self) -> bool:
+        """Whether most of what a version brings is in the other file. Two tills share a row only now and then."""
+        news = "new_records where is_good and since = file_id"
+        return self.pair.equal >= FEWEST_ROWS and is_most(self.pair.equal, self.comparison.count(news))
+
+    def _undone(self) -> int:
+        """A copy of an old download has a new time, and would take back what has changed since."""
+        if not self.feed.key or self.is_related or self.file.is_from_earlier_release:
+            return 0
+        others = (file for file in self.files.values() if file.merged_as and file not in (*self.ours, self.other))
+        copies = [file for file in others if are_named_as_copies(file.version.source_file, self.paths[0])]
+        return self.pair.undone(copies) if self._is_later_than(self.other) else 0
 
     def _is_one_source(self) -> bool:
         """Whether a record with the same key can be taken for the same record."""

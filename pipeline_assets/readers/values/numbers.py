@@ -83,7 +83,8 @@ def looks_grouped(values: pl.Series, needs: pl.Series) -> bool:
     """
     thousandths = (values.cast(pl.Float64).abs() * 1_000).round()
     doubtful, bare = (thousandths.filter(needs == kind.value) for kind in (Evidence.DOUBTFUL, Evidence.NEITHER))
-    if not (len(doubtful) and len(bare := bare.filter(bare > 0)) and (bare < 1_000_000).all()):
+    doubtful, bare = doubtful.filter(doubtful < 1_000_000), bare.filter(bare > 0)  # 1,250 has no point.
+    if not (len(doubtful) and len(bare) and (bare < 1_000_000).all()):
         return False
     return (doubtful % 10 == 0).any() or ((bare >= 100_000) & (bare > doubtful.median())).all()
 

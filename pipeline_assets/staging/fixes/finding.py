@@ -64,15 +64,19 @@ def _plainly(values: pl.Series) -> pl.Series:
 
 
 def telling_columns(feed: Feed, fixed: Sequence[str], unread: Sequence[str]) -> list[str]:
-    """Those that a row is known by. A key that starts again, as a line's number does, goes with the feed's `Same`."""
+    """Those that a row is known by. A key that starts again, as a line's number does, goes with the feed's `Same`.
+
+    With nothing `fixed` the row is dropped. That goes with its day, or a later sale with its number would vanish.
+    """
     key = [*feed.key, *filter(None, [feed.closed_by])]
     known_by = {*key, *fixed, *(name for same in feed.restated_by for name in same.columns)}
     is_plain = all(not (c.derive or c.convert) for c in map(feed.column, known_by - {*fixed}))
+    dated = {feed.day, *words_in(feed.column(feed.day).derive)} if feed.day else set()
     if feed.key and is_plain and {*feed.key}.isdisjoint([*fixed, *unread]):
+        known_by |= set() if fixed or feed.dates_get_fixed else dated
         return [*feed.key, *(c.name for c in feed.read if c.name in known_by - {*key} | {*fixed} | {feed.closed_by})]
     if feed.balance and not feed.key and feed.balance.column not in unread:  # Banks reword and renumber their lines.
-        dated = words_in(feed.column(feed.day).derive) if feed.day else set()
-        known_by |= {*feed.within, feed.day, *dated, feed.balance.column, *words_in(feed.balance.moves)}
+        known_by |= {*feed.within, *dated, feed.balance.column, *words_in(feed.balance.moves)}
         return [c.name for c in feed.read if c.name in known_by]
     return [c.name for c in feed.read if not isinstance(c, Person) or c.name in known_by]
 
