@@ -1,6 +1,6 @@
 """Files as the merge sees them, and the order in which it takes them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -51,6 +51,10 @@ class File:
         """A record with no day says nothing of its file, unless none has one."""
         days = {day for sheet in self.sheets for day in sheet.days}
         return days - {UNDATED} or days
+
+    @property
+    def day_rows(self) -> Counter[date]:
+        return sum((Counter(dict(zip(s.days, s.day_rows, strict=True))) for s in self.sheets), Counter[date]())
 
     def shares_a_day_with(self, other: "File") -> bool:
         return not self.days.isdisjoint(other.days)

@@ -1,6 +1,7 @@
 """A file that repeats itself: a sheet, or a block of rows. With no key, they could be copies or other records."""
 
 from collections.abc import Sequence
+from datetime import date
 
 from pipeline_assets.decisions.answers import Answer
 from pipeline_assets.decisions.questions import Option, Question, outcome_text
@@ -9,6 +10,8 @@ from pipeline_assets.merge.comparison import Comparison
 from pipeline_assets.merge.files import File
 from pipeline_assets.merge.questions import Decisions, Held
 from pipeline_assets.merge.shares import is_most
+from pipeline_assets.sql import is_among
+from pipeline_assets.staging.pasted import FEWEST_ROWS
 from pipeline_assets.staging.tables import dispositions_table
 from pipeline_assets.storage.ledger import Proof
 from pipeline_assets.wording import counted
@@ -22,12 +25,14 @@ class Repeats:
         self.decisions, self.earlier = decisions, earlier
         is_open = not (self.feed.key or file.is_from_earlier_release)
         self._has_sheets = is_open and not self.feed.restated_by and self._has_unnamed_sheets()
-        self._pastes = _pastes(file) if is_open and file.version.proof != Proof.PROVED else []
+        is_open &= file.version.proof != Proof.PROVED
+        self._pastes = _pastes(file) if is_open else []
+        self._past_days, self._growth = _growth(earlier[-1], file) if is_open and earlier else ([], 0)
         self._answered = {f: one for f in earlier for one in decisions.answers.given(f.version, [REPEATS])[:1]}
 
     @property
     def are_possible(self) -> bool:
-        return self._has_sheets or bool(self._pastes or self._answered)
+        return self._has_sheets or bool(self._pastes or self._answered) or self._growth >= FEWEST_ROWS
 
     def settle(self) -> None:
         """Raises `Held` unless there are none, or it is answered."""
@@ -35,12 +40,19 @@ class Repeats:
         self.warehouse.execute(
             "create or replace temp table repeats (sheet_id bigint, line integer, by_sheet bigint, by_line integer)"
         )
-        if self._answered:
-            self._add_known_copies()
+        if self.earlier:
+            self.comparison.load("old_records", self.earlier[-1:])
+        if self._answered:  # What the last version had twice and counted once may have been sorted since.
+            self._add_copies(f"""
+                select content, count(*) as copies from {dispositions_table(self.feed)} as ended
+                join old_records as old on (old.sheet_id, old.line) = (ended.by_sheet, ended.by_line)
+                where ended.disposition = 'repeated' group by 1""")
             self._end()
             self.comparison.load("new_records", [self.file])
         of_sheets = self._add_repeated_sheets() if self._has_sheets else ""
         of_rows = self._add_pasted_rows() if self._pastes else ""
+        if not (of_sheets or of_rows) and self._growth >= FEWEST_ROWS:
+            of_rows = self._add_doubled_rows()
         if not (situation := ", and ".join(filter(None, [of_sheets, of_rows]))):
             return
         answer = self.decisions.own([REPEATS], []) or self.decisions.given_always([REPEATS], [self.file])
@@ -57,21 +69,25 @@ class Repeats:
             from repeats;
             delete from repeats""")
 
-    def _add_known_copies(self) -> None:
-        """The rows that the last version had twice, and that count once. They may have been sorted since."""
-        self.comparison.load("old_records", self.earlier[-1:])
+    def _add_copies(self, most_sql: str) -> None:
+        """Of rows that the last version had. `most_sql` gives the `copies` that each `content` may have."""
         self.warehouse.execute(f"""
             insert into repeats
-            with copied as (
-                select content, count(*) as copies from {dispositions_table(self.feed)} as ended
-                join old_records as old on (old.sheet_id, old.line) = (ended.by_sheet, ended.by_line)
-                where ended.disposition = 'repeated' group by 1
-            )
             select sheet_id, line, first(sheet_id) over equal, first(line) over equal
-            from new_records join copied using (content)
+            from new_records join ({most_sql}) using (content)
             join (select content, count(*) as counted from old_records group by 1) using (content)
             window equal as (partition by content order by id)
             qualify row_number() over equal - counted between 1 and copies""")
+
+    def _add_doubled_rows(self) -> str:
+        """As after pasting an export that overlaps, and sorting. Only days that were over can show it."""
+        self._add_copies("select content, count(*) as copies from old_records where is_good group by 1")
+        [(copies, different)] = self.warehouse.tuples(f"""
+            select count(*), count(distinct content) from new_records semi join repeats using (sheet_id, line)
+            where {is_among("day", self._past_days)}""")
+        if different < FEWEST_ROWS or not is_most(copies, self._growth):
+            return ""
+        return f"{counted(self.comparison.count('repeats'), 'record')} that it had before now stand twice"
 
     def _has_unnamed_sheets(self) -> bool:
         context, has_several = self.comparison.store.context, len({sheet.name for sheet in self.file.sheets}) > 1
@@ -121,7 +137,7 @@ class Repeats:
         """A file that grows keeps its block, and is asked about once."""
         ours = [paste[1:] for paste in self._pastes]
         same = (answer for file, answer in self._answered.items() if [paste[1:] for paste in _pastes(file)] == ours)
-        return next(same, None)
+        return next(same, None) if ours else None
 
     def _question(self, situation: str) -> Question:
         self.warehouse.execute("create or replace temp table old_records as from new_records limit 0")
@@ -139,3 +155,10 @@ class Repeats:
 
 def _pastes(file: File) -> list[tuple[int, ...]]:
     return [(sheet.sheet_id, *paste) for sheet in file.sheets for paste in sheet.pastes]
+
+
+def _growth(before: File, file: File) -> tuple[list[date], int]:
+    """The days of the earlier version but its last, and by how many rows they have grown."""
+    old, new = before.day_rows, file.day_rows
+    days = sorted(before.days)[:-1]
+    return days, sum(max(new[day] - old[day], 0) for day in days)

@@ -1,8 +1,6 @@
 """Records that end without a later file: unbooked lines, a key that repeats, and an open record that is closed."""
 
-from collections import Counter
 from collections.abc import Sequence
-from datetime import date
 
 from pipeline_assets.merge.files import File
 from pipeline_assets.merge.likeness import Likeness
@@ -120,8 +118,8 @@ def _batches(store: TypedStore, files: Sequence[File]) -> list[tuple[list[File],
     feed, batches, rows = store.feed, list[tuple[list[File], str]](), BATCH_ROWS
     for file in files:
         if file.version.records > BATCH_ROWS and feed.is_key_local_to_day:
-            days = sum((Counter(dict(zip(s.days, s.day_rows, strict=True))) for s in file.sheets), Counter[date]())
-            batches += [([file], is_on_days(f"records.{quoted(feed.day)}", batch)) for batch in in_batches(days)]
+            day = f"records.{quoted(feed.day)}"
+            batches += [([file], is_on_days(day, days)) for days in in_batches(file.day_rows)]
             rows = BATCH_ROWS
             continue
         if (rows := rows + file.version.records) > BATCH_ROWS:

@@ -106,6 +106,9 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
     for column in (column for column in feed.columns if column.kind in ("Exact", "Number", "Whole")):
         if column.not_summed or column.kind != "Exact" or is_unlike_an_amount(column.name):
             column.options["summed"] = not column.not_summed
+    for column in (c for c in feed.columns if feed.key and not c.not_summed and is_about(c.examined.name, Topic.MONEY)):
+        if column.examined.values.count() == column.examined.text.count():
+            column.options["strict"] = True  # A typo in a later export then leaves the earlier amount standing.
     _settle_documents(feed, of_invoices, interview)
     once = feed.invoices.amounts if feed.invoices else []
     numbers = [c for c in feed.columns if c.not_summed not in ("no number", "left out") and c not in once]

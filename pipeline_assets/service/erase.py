@@ -31,7 +31,7 @@ from pipeline_assets.quality.reconciliation import reconcile
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
 from pipeline_assets.storage.drafts import Draft
 from pipeline_assets.storage.erasures import Erasure, Erasures, keep_erasures, read_erasures, save_erasures
-from pipeline_assets.storage.history import edit_causes
+from pipeline_assets.storage.history import edit_restatements
 from pipeline_assets.storage.ledger import Version, delete_versions, read_ledger, save_versions, stored_feeds
 from pipeline_assets.storage.seen_files import read_seen, save_seen
 
@@ -105,7 +105,7 @@ def _rebuild(draft: Draft, plan: ErasurePlan, progress: Progress) -> None:
             raise PipelineError(
                 f"Nothing was erased: records of {feed.folder} need that text to be valid, and would be lost."
             )
-    edit_causes(draft.warehouse, partial(_erased_cause, plan))
+    edit_restatements(draft.warehouse, partial(_erased_cause, plan))
     follow_forgotten(draft.warehouse, draft.context)
     run.publish(Purge.EVERY_RUN if plan.touches_records else Purge.IF_IT_QUOTES_ERASED_TEXT)
 

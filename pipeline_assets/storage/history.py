@@ -147,10 +147,11 @@ def forget_earlier_values(warehouse: Warehouse, restatements: Iterable[Restateme
     warehouse.execute(f"delete from ledger.restatements where {is_among('day', days)}")
 
 
-def edit_causes(warehouse: Warehouse, edited: Callable[[str], str | None]) -> None:
-    """A restatement whose cause is edited to None is deleted."""
-    for cause in warehouse.column("select distinct cause from ledger.restatements"):
-        if (new := edited(cause)) is None:
-            warehouse.execute("delete from ledger.restatements where cause = ?", cause)
-        elif new != cause:
-            warehouse.execute("update ledger.restatements set cause = ? where cause = ?", new, cause)
+def edit_restatements(warehouse: Warehouse, edited: Callable[[str], str | None]) -> None:
+    """One whose cause or figure is edited to None is deleted."""
+    for column in ("cause", "figure"):
+        for text in warehouse.column(f"select distinct {column} from ledger.restatements"):
+            if (new := edited(text)) is None:
+                warehouse.execute(f"delete from ledger.restatements where {column} = ?", text)
+            elif new != text:
+                warehouse.execute(f"update ledger.restatements set {column} = ? where {column} = ?", new, text)

@@ -215,7 +215,7 @@ def test_a_copy_of_an_old_download_takes_back_no_change_unasked(site, newer):
     site.declare(KEYED)
     site.load("shop/sales", ("a.csv", receipts([1, 2, 3])), (newer, receipts([1, 2, 3], changed=[2])))
     site.load("shop/sales", ("a (2).csv", receipts([1, 2, 3, 4])))
-    assert f"has 1 record as before {newer} changed" in site.messages("no_open_questions")[0]
+    assert f"would undo 1 change that {newer} has made" in site.messages("no_open_questions")[0]
     site.answer("older")
     assert site.rows(TOTAL) == [(4, 107)]
 

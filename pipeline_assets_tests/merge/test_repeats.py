@@ -83,3 +83,13 @@ def test_a_block_is_found_among_many_equal_rows(site):
     load_lines(site, [*lines[:600], *lines[400:]])
     site.answer("merge")
     assert site.value(TOTAL) == 1000
+
+
+@pytest.mark.parametrize(("answer", "total"), [("merge", 1081), ("add", 1151)])
+def test_a_version_that_has_its_past_days_twice_is_asked_about_in_any_order(site, answer, total):
+    load_lines(site, MARCH)
+    load_lines(site, lines := sorted([*MARCH, *MARCH[1:]]))
+    assert "5 records that it had before now stand twice" in site.messages("no_open_questions")[0]
+    site.answer(answer)
+    load_lines(site, [*lines, "2025-03-20,Tea,1000\n"])
+    assert site.value(TOTAL) == total

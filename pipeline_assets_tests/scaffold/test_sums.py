@@ -229,3 +229,10 @@ def test_an_undated_row_at_an_end_of_the_table_is_rejected(site, rows):
     site.build("shop")
     assert site.books.metrics("amount").item() == 15
     assert site.column("select kept from err_sales") == [False]
+
+
+def test_with_a_key_a_typo_in_an_amount_leaves_the_earlier_one_standing(site):
+    Books.new(site.root, "shop", [site.write("sales.csv", dated("No,Amount", ["A,10", "B,20"]))], key="No")
+    site.build("shop")
+    site.load("shop/sales", ("sales.csv", dated("No,Amount", ["A,10", "B,2O"])))
+    assert site.books.metrics("amount").item() == 30 and site.column("select kept from err_sales") == [False]

@@ -131,10 +131,17 @@ def test_the_page_is_written_after_the_latest_day_is_erased(site):
 
 
 def test_it_names_the_code_that_has_the_text_and_a_file_stays_forgotten_under_its_new_name(site):
-    site.declare('Feed("sales", "Sales.", columns=[Text("item"), Exact("rui_tembe")])')
-    site.load("shop/sales", ("a.csv", "item,Rui Tembe\ntea,1\n"), ("Rui Tembe.csv", "item,Rui Tembe\nbun,20\n"))
+    site.declare('Feed("sales", "Sales.", day="date", columns=[Day("date"), Text("item"), Exact("rui_tembe")])')
+    rows = "date,item,Rui Tembe\n2025-03-01,"
+    site.load(
+        "shop/sales", ("a.csv", f"{rows}tea,1\n"), ("Rui Tembe.csv", f"{rows}bun,20\n"), ("a.csv", f"{rows}tea,2\n")
+    )
     site.books.forget("shop/sales/Rui Tembe.csv")
     assert "still stands in businesses/shop/business.py" in site.ask("erase", "shop", "--value", "Rui Tembe", "--yes")
+    site.declare('Feed("sales", "Sales.", day="date", columns=[Day("date"), Text("item")])')
+    site.build()
+    site.books.erase(values="Rui Tembe")
+    assert site.holding("tembe") == []
     shutil.rmtree(site.root / "warehouse")
     site.build()
     assert site.column("select item from stg_sales") == ["tea"]

@@ -26,7 +26,7 @@ from pipeline_assets.readers.files import read_sheets
 from pipeline_assets.readers.limits import RefusedFile
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.facts import save_scrubbed_people, scrubbed_people
-from pipeline_assets.storage.history import edit_causes
+from pipeline_assets.storage.history import edit_restatements
 from pipeline_assets.storage.ledger import Source, StoredSheet, Version, known_people, read_ledger, save_versions
 from pipeline_assets.storage.parquet_files import DamagedFile
 from pipeline_assets.storage.seen_files import read_seen, save_seen
@@ -57,9 +57,10 @@ def erase_stored_values(
     rewrite_parts(context, feed, sheet, erased)
     sheet.name, sheet.people = values(sheet.name), [person for person in sheet.people if person not in masks]
     sheet.header, sheet.unknown_columns = [*map(values, sheet.header)], [*map(values, sheet.unknown_columns)]
-    sheet.sources = [
-        s._replace(constant=s.constant and masks.get(s.constant, values(s.constant))) for s in sheet.sources
-    ]
+    # A file that is forgotten or gone may still be matched to a column that was named after the person.
+    declared = {column.name for column in feed.columns}
+    kept = (s for s in sheet.sources if s.column in declared or values(s.column) == s.column)
+    sheet.sources = [s._replace(constant=s.constant and masks.get(s.constant, values(s.constant))) for s in kept]
 
 
 def is_stored_in(context: BusinessContext, feed: Feed, sheet: StoredSheet, column: str, values: Redactor) -> bool:
@@ -111,7 +112,7 @@ def _mask_fixes(warehouse: Warehouse, context: BusinessContext, names: Redactor)
                 masked[fix.id] = edited
         if masked:
             FIXES.edit(context.home, partial(_swapped, masked))
-            edit_causes(warehouse, names)
+            edit_restatements(warehouse, names)
             changed += [(feed, version) for version in read_ledger(warehouse, feed)[:1]]
     return changed
 
@@ -137,7 +138,7 @@ def _mask_file_names(warehouse: Warehouse, context: BusinessContext, feed: Feed,
     for version in changed:
         version.source_file, version.former_names = renamed(version.source_file), [*map(renamed, version.former_names)]
     save_seen(warehouse, feed.suffix, {renamed(name): one for name, one in read_seen(warehouse, feed.suffix).items()})
-    edit_causes(warehouse, renamed)
+    edit_restatements(warehouse, renamed)
     rename_in_answers(context.home, renamed)
     return {version.id for version in changed}
 

@@ -120,7 +120,7 @@ class OverlapRules:
         if is_unordered:
             return self._order_doubt()
         if undone := self._undone():
-            return Doubt(OverlapDoubt.NO_ORDER, f"has {counted(undone, 'record')} as before {other} changed them")
+            return Doubt(OverlapDoubt.NO_ORDER, f"would undo {counted(undone, 'change')} that {other} has made")
         return self._deletion_doubt() if self.feed.key else self._likeness_doubt()
 
     def _is_pasted(self) -> bool:

@@ -131,7 +131,7 @@ class _Sample:
         if is_about(found.column.name, Topic.BALANCE):
             return found.holding > found.breaks or found.holding > 1
         balances, moves = self._values(found.column), self._moves(found.movement)
-        if (balances == moves)[~np.isnan(balances)].all():  # It is the sum of its own row.
+        if ((balances == moves) | (np.nan_to_num(balances) == 0)).all():  # It is the sum of its own row, or nil.
             return False
         sizes = np.unique(np.abs(moves)).astype(np.int64)
         digits = np.log10(max(1, sizes.max() / max(1, np.gcd.reduce(sizes))))
