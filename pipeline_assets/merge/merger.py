@@ -28,6 +28,7 @@ from pipeline_assets.merge.versions.pair import VersionPair
 from pipeline_assets.merge.versions.rules import VersionRules
 from pipeline_assets.merge.within_file import (
     close_open_records,
+    end_passed_over,
     end_repeated_keys,
     end_unbooked,
     quote_conflicts,
@@ -82,6 +83,7 @@ class Merger:
         while (questions := self._merge_new_files(late_originals, progress)) is None:
             self._start_again()
         close_open_records(self.store, self.likeness, self.files)
+        end_passed_over(self.store, self.files)
         quote_conflicts(self.store, self.files)
         if self.feed.is_key_local_to_day and not self.feed.closed_by:
             holders = Counter(day for file in self.files if file.is_in_force for day in file.days)

@@ -1,11 +1,11 @@
-"""Records that end without a later file: unbooked lines, a key that repeats, and an open record that is closed."""
+"""Records that end with no comparison of files: unbooked lines, a repeated key, an open record that is closed."""
 
 from collections.abc import Sequence
 
 from pipeline_assets.merge.files import File
 from pipeline_assets.merge.likeness import Likeness
 from pipeline_assets.sql import is_among, literal, quoted
-from pipeline_assets.staging.tables import day_of, dispositions_table, unbooked_table
+from pipeline_assets.staging.tables import day_of, dispositions_table, stretches_table, unbooked_table
 from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.storage.partition_state import BATCH_ROWS, in_batches, is_on_days
 
@@ -84,8 +84,28 @@ def quote_conflicts(store: TypedStore, files: Sequence[File]) -> None:
 
 
 def reopen_records(store: TypedStore) -> None:
-    if store.feed.closed_by:
+    if store.feed.closed_by or store.feed.balance:
         store.warehouse.execute(f"delete from {dispositions_table(store.feed)} where scope = 'closure'")
+
+
+def end_passed_over(store: TypedStore, files: Sequence[File]) -> None:
+    """Lines after a download's last balance were never booked as they stand, if the next starts from that balance."""
+    feed, table = store.feed, dispositions_table(store.feed)
+    in_force = is_among("sheet_id", (sheet.sheet_id for file in files for sheet in file.sheets if sheet.is_in_force))
+    passed_over = f"""
+        with stretches as (from {stretches_table(feed)} where {in_force})
+        select own.sheet_id, unnest(any_value(own.pending_lines)) as source_line
+        from stretches as own join stretches as next using (account)
+        where own.pending <> 0 and next.first_day > own.first_day and next.last_day > own.last_day
+        group by own.sheet_id, account
+        having bool_or(next.opening = own.closing) and not bool_or(next.opening = own.closing + own.pending)"""
+    if sheet_ids := store.warehouse.column(f"select distinct sheet_id from ({passed_over})") if feed.balance else []:
+        store.warehouse.execute(f"""
+            insert into {table} by name
+            select sheet_id, source_line, day, 'unbooked' as disposition, 'closure' as scope
+            from (select _sheet as sheet_id, source_line, {day_of(feed)} as day from {store.records(sheet_ids)}
+                where not _rejected)
+            semi join ({passed_over}) using (sheet_id, source_line) anti join {table} using (sheet_id, source_line)""")
 
 
 def close_open_records(store: TypedStore, likeness: Likeness, files: Sequence[File]) -> None:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -38,6 +38,7 @@ class Chain:
     pending: int = 0
     """What the lines after the last balance add up to."""
     is_by_day: bool = False
+    pending_lines: list[int] = field(default_factory=list)
 
     @property
     def faults(self) -> tuple[int, int]:
@@ -91,6 +92,7 @@ def _in_order(lines: pl.DataFrame) -> Chain:
         opening=first["balance"] - first["total"],
         closing=last["balance"],
         pending=summed["total"][-1] - last["total"],
+        pending_lines=lines["at"][last["end"] + 1 :].to_list(),
     )
     ats = lines["at"].to_list() if odd.height else []
     columns = "at", "before", "moved", "balance", "move", "start", "end", "is_unread"
@@ -129,11 +131,11 @@ def _by_day(lines: pl.DataFrame) -> Chain:
     inside = pl.col("day").is_between(booked["day"].first(), booked["day"].last(), closed="none")
     bare = lines.filter(pl.col("balance").is_null(), pl.col("move") != 0)
     unbooked = bare.filter(inside, ~pl.col("day").is_in(list(unread_days)))["at"]
-    pending = bare.filter(pl.col("day") >= booked["day"].last())["move"].sum()
+    pending = bare.filter(pl.col("day") >= booked["day"].last())
     unread += [Link(at, 0, 0, 0, []) for at in lines.filter(pl.col("move").is_null())["at"]]
     covered = pl.concat([booked["at"], unbooked]) if holding else unbooked.clear()
-    closing = min(ends, default=None)
-    return Chain(holding, breaks, [], unread, covered, unbooked.to_list(), opening, closing, int(pending), True)
+    chain = Chain(holding, breaks, [], unread, covered, unbooked.to_list(), opening, min(ends, default=None))
+    return replace(chain, is_by_day=True, pending=int(pending["move"].sum()), pending_lines=pending["at"].to_list())
 
 
 def _are_connected(steps: list[Link]) -> bool:

@@ -16,8 +16,10 @@ from pipeline_assets.storage.connection import Warehouse
 
 _QUANTITY = re.compile(r"(^|_)(quantity|qty|count|units)(_|$)")
 _PRICE = re.compile(r"(^|_)(price|cost)(_[a-z]{3})?$")
-PART = re.compile(r"(?i)\b(tax|vat|fees?|discount|shipping|tips?|refund\w*)\b")
-_OF_ONE_CURRENCY = re.compile(r"currency.*= '([A-Za-z]{3})' then")
+PART = re.compile(
+    r"(?i)(?<!after )(?<!before )(?<!incl )(?<!excl )\b(tax|vat|fees?|discount|shipping|tips?|refund\w*)\b"
+)
+_OF_ONE_CURRENCY = re.compile(r"currency[^=]*= '([A-Za-z]{3})'")
 RECORDS = "Records"
 _INTERNAL = re.compile(r"^source_|_key$")
 _QUALIFIERS = {"non_additive_dimension", "agg_time_dimension"}

@@ -9,6 +9,7 @@ from pipeline_assets.scaffold.profile.vocabulary import words_of
 from pipeline_assets.sql import literal
 
 _CREDIT = re.compile(r"credits?|cr|c|haben|h|deposits?|in")
+_DEBT = re.compile(r"arrears|owed|owing|debt")
 _DEBIT = re.compile(r"debits?|dr|d|soll|s|withdrawals?|out|charges?")
 
 
@@ -55,7 +56,8 @@ def draft_balance(found: FoundBalance, columns: list[ColumnDraft], negative: str
         side, mark, sign = movement.side
         marked, other = (moves, f"-{moves}")[::sign]
         moves, leaning = f"if({drafts[side].name}::varchar = {literal(mark)}, {marked}, {other})", sign * _leaning(mark)
-    return BalanceDraft(drafts[found.column], moves, [drafts[column] for _, column in terms], leaning < 0)
+    is_owed = leaning < 0 or (not leaning and any(map(_DEBT.fullmatch, words_of(found.column.name))))
+    return BalanceDraft(drafts[found.column], moves, [drafts[column] for _, column in terms], is_owed)
 
 
 def _leaning(name: str) -> int:

@@ -246,7 +246,11 @@ def _check_key(feed: FeedDraft) -> None:
 
 def _kind(feed: FeedDraft, interview: Interview) -> None:
     kinds = [kind for kind in KINDS if kind != "periods" or feed.is_daily]
-    kind = interview.flags.kind or interview.offer(_KIND_QUESTION, kinds)
+    said = ""
+    if not feed.moment and any(is_about(column.examined.name, Topic.STOCK) for column in feed.columns):
+        kinds.sort(key=lambda kind: kind != "snapshots")
+        said = "It is taken for a count of stock, of which only the latest file counts. If not, give --kind exports."
+    kind = interview.flags.kind or interview.offer(_KIND_QUESTION, kinds, said)
     if kind not in kinds:
         raise UsageError(f"--kind periods needs a date in every row, and {feed.name} has none.")
     feed.withdraws = KINDS[kind]

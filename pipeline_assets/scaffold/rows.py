@@ -11,7 +11,7 @@ from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.columns import Examined
 from pipeline_assets.scaffold.profile.roles import FAILED, memo_column, sides_of, status_columns, unsettled_column
-from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
+from pipeline_assets.scaffold.profile.vocabulary import MONEY_IN, MONEY_OUT, Topic, is_about, words_of
 from pipeline_assets.wording import counted, listed
 
 _NEVER_PAID = [
@@ -40,15 +40,6 @@ _FLAG = re.compile(
 _BEFORE_A_CAPTURE = re.compile(r"(?i)authori[sz](?:ation|ed)|created")
 _NOT_BOOKED_YET = ["Pending", "Vorgemerkt", "Umsatz vorgemerkt"]
 """In a bank's download such a row comes again, often under another date. In a shop's it is a sale all the same."""
-_MONEY_IN = (
-    r"(?i)^(?:sales?|sales (?:invoice|receipt)|invoice|payment|charge|income|revenue|ingresos?|receitas?|entradas?"
-    r"|ven[dt]as?|vente|recette|verkauf|einnahmen?)$"
-)
-MONEY_OUT = (
-    r"(?i)^(?:refund|return|void|(?:sales )?credit (?:note|memo)|chargeback|payout|purchases?|expenses?|expenditure"
-    r"|bill|gastos?|egresos?|despesas?|sa[ií]das?|salidas?|compras?|devoluci[oó]n|reembolso|achat|d[eé]pense"
-    r"|remboursement|avoir|ausgaben?|einkauf|storno|retoure|gutschrift)$"
-)
 _MOST_KINDS = 8
 _NEARLY_ALL = 0.9
 
@@ -77,6 +68,8 @@ def settle_rows(feed: FeedDraft, interview: Interview) -> None:
                 f'to the one above, as an order\'s further lines do, give --fill-down "{kept.name}".'
             )
     _drop_what_was_never_paid(feed, interview)
+    for split in (split for split in feed.splits if is_about(split.examined.name, Topic.CURRENCY)):
+        _carry_to_further_lines(split.examined, feed)
     _keep_kinds_apart(feed)
     status, unsettled = unsettled_column([column.examined for column in feed.columns]) or (None, [])
     dropped = feed.layout.get("drop", {}).get(status and status.name, ())
@@ -109,13 +102,14 @@ def _drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
     flags = [column for column in columns if column not in amounts and _FLAG.fullmatch(" ".join(words_of(column.name)))]
     rules = [_by_status(status, amounts, feed) for status in statuses]
     if not feed.balance:
-        rules += [*(_by_flag(flag, amounts, has_status=bool(statuses)) for flag in flags), *map(_by_capture, columns)]
+        rules += [_by_flag(flag, amounts, has_status=bool(statuses)) for flag in flags]
+        rules += [_by_kind(column, amounts) for column in columns]
     for column, setting, values, rows, is_seen in filter(None, rules):
         if is_seen and interview.offer(f"Do rows {rows} count in the totals?", ["no", "yes"]) == "yes":
             continue
         feed.layout.setdefault(setting, {}).setdefault(column.name, []).extend(values)
-        if column in statuses and _is_on_first_lines_only(column, feed):
-            feed.layout["fill_down"] = list(dict.fromkeys([*feed.layout.get("fill_down", ()), column.name]))
+        if column in statuses:
+            _carry_to_further_lines(column, feed)
         interview.remark(f"Rows {rows} are in no total. To count them, change {setting} in the layout.")
 
 
@@ -150,13 +144,15 @@ def _by_flag(flag: Examined, amounts: list[Examined], has_status: bool) -> _Left
     return None if _reverses(is_left_out, amounts) else rule
 
 
-def _by_capture(column: Examined) -> _LeftOut | None:
-    """Where cards are charged in two steps, only the capture is money."""
-    given = column.some_texts if column.kind == "text" and len(column.some_texts) <= _MOST_KINDS else []
-    held = sorted(filter(_BEFORE_A_CAPTURE.fullmatch, given))
-    if not (held and any(value.lower() in ("capture", "captured") for value in given)):
-        return None
-    return _LeftOut(column, "drop", held, f"whose {column.name} is {listed(held, last='or')}", is_seen=True)
+def _by_kind(column: Examined, amounts: list[Examined]) -> _LeftOut | None:
+    """Rows that repeat others' money: an authorisation before its capture, and a payout that takes it to the bank."""
+    given = column.some_texts if column.kind == "text" and 1 < len(column.some_texts) <= _MOST_KINDS else []
+    is_captured = any(value.lower() in ("capture", "captured") for value in given)
+    kinds = sorted(filter(_BEFORE_A_CAPTURE.fullmatch, given)) if is_captured else []
+    for payout in (value for value in given if value.lower() == "payout"):
+        kinds += [payout] * any((amount.values.filter(column.text == payout) < 0).any() for amount in amounts)
+    rows = f"whose {column.name} is {listed(kinds, last='or')}"
+    return _LeftOut(column, "drop", kinds, rows, is_seen=True) if kinds else None
 
 
 def _are_of_an_account(amounts: list[Examined]) -> bool:
@@ -166,34 +162,29 @@ def _are_of_an_account(amounts: list[Examined]) -> bool:
 
 
 def _keep_kinds_apart(feed: FeedDraft) -> None:
-    """Where sales and refunds, or income and spending, all have amounts above zero, no sum over both means anything.
-
-    Nor does one over takings and the payouts that move them to the bank.
-    """
+    """Where sales and refunds, or income and spending, all have amounts above zero, no sum over both means anything."""
     amounts = [column for column in feed.columns if not column.not_summed and column.examined.is_number]
     amounts += feed.invoices.amounts if feed.invoices else []
     if feed.balance or not amounts or any(sides_of(split.examined) for split in feed.splits):
         return
     main = max(amounts, key=lambda c: (is_about(c.examined.name, Topic.MONEY), c.examined.values.abs().sum()))
     values = main.examined.values
-    is_unsigned = not (values < 0).any() and (values > 0).sum() >= _NEARLY_ALL * len(values)  # Nor one of two sides.
+    if (values < 0).any() or (values > 0).sum() < _NEARLY_ALL * len(values):  # It has signs, or is one of two sides.
+        return
     for column in (c for c in feed.columns if c.kind == "Text" and c.examined.text.n_unique() <= _MOST_KINDS):
         text = column.examined.text
-        has_payouts = (values.filter(text.str.contains("(?i)^payout$")) < 0).any() and text.n_unique() > 1
-        has_takings = has_payouts or text.str.contains(_MONEY_IN).any()
-        if is_about(column.examined.name, Topic.METHOD, Topic.STATUS) or not has_takings:
+        if is_about(column.examined.name, Topic.METHOD, Topic.STATUS) or not text.str.contains(MONEY_IN).any():
             continue
         is_out = text.str.contains(MONEY_OUT)
         if text.str.contains("(?i)^invoice$").any():  # A payment then settles one.
             is_out |= text.str.contains("(?i)^payment$")
-        has_both = is_out.any() and not any((c.examined.values.filter(is_out) < 0).any() for c in amounts)
-        if (is_unsigned and has_both) or has_payouts:
+        if not is_out.any() and text.str.contains(MONEY_IN).all():
+            feed.unsigned = feed.unsigned or (column, main)
+        elif is_out.any() and not any((c.examined.values.filter(is_out) < 0).any() for c in amounts):
             feed.unsigned = None
             for amount in amounts:
                 amount.splits = [*amount.splits, column]
             return
-        if is_unsigned and not is_out.any() and text.str.contains(_MONEY_IN).all():
-            feed.unsigned = feed.unsigned or (column, main)
 
 
 def _reverses(is_left_out: pl.Series, amounts: list[Examined]) -> bool:
@@ -202,11 +193,15 @@ def _reverses(is_left_out: pl.Series, amounts: list[Examined]) -> bool:
     return any({-own for own in left_out if own} & set(others) for left_out, others in sides)
 
 
-def _is_on_first_lines_only(status: Examined, feed: FeedDraft) -> bool:
-    """Whether it is empty only where an order goes on from the row above."""
-    is_empty = status.text.is_null()
-    names = (c.examined.text for c in feed.columns if c.kind == "Text" and c.examined.text.n_unique() > 1)
-    return is_empty.any() and any(_goes_on(name).equals(is_empty, check_names=False) for name in names)
+def _carry_to_further_lines(column: Examined, feed: FeedDraft) -> None:
+    """If it is empty only where an order goes on from the row above. Until one does, only the headers tell."""
+    if (is_empty := column.text.is_null()).any():
+        names = (c.examined.text for c in feed.columns if c.kind == "Text" and c.examined.text.n_unique() > 1)
+        is_of_an_order = any(_goes_on(name).equals(is_empty, check_names=False) for name in names)
+    else:
+        is_of_an_order = any("lineitem" in words_of(c.examined.name) for c in feed.columns)
+    if is_of_an_order and feed.group.is_in_all(column):
+        feed.layout["fill_down"] = list(dict.fromkeys([*feed.layout.get("fill_down", ()), column.name]))
 
 
 def _goes_on(cells: pl.Series) -> pl.Series:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import groupby, permutations, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +18,15 @@ from pipeline_assets.readers.files import is_readable
 from pipeline_assets.readers.forms import STATEMENT
 from pipeline_assets.readers.headers import distinct_names
 from pipeline_assets.readers.limits import RefusedFile, UnknownEncoding
-from pipeline_assets.readers.sheets import ReadOptions, is_set_aside
+from pipeline_assets.readers.sheets import ClaimKind, ReadOptions, is_set_aside
+from pipeline_assets.readers.totals.labels import claim_kind
 from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL
 from pipeline_assets.readers.units import split_unit
 from pipeline_assets.readers.values.currencies import is_currency
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.columns import Examined
 from pipeline_assets.scaffold.profile.table import Table, examine_records, read_tables
+from pipeline_assets.scaffold.profile.vocabulary import MONEY_IN, MONEY_OUT
 
 _SUMMARY = re.compile(r"(?i)\b(?:summary|totals?|overview|ytd|annual|year|gesamt|übersicht|resumo|resumen)\b")
 _SHARED_COLUMNS = 0.7
@@ -103,13 +106,20 @@ def grouped(samples: Sequence[Sample]) -> list[Group]:
     """The group with the most rows comes first."""
     groups: list[Group] = []
     for sample in samples:
-        for table in filter(_shows_its_columns, sample.tables):
+        for table in filter(_shows_its_columns, _without_footers(sample.tables)):
             table = next(filter(None, (_renamed(table, group) for group in groups)), table)
             group = next((group for group in groups if _belongs(table, group.tables[0])), None)
             if group is None:
                 groups.append(group := Group())
             group.members.append((sample, table))
     return sorted(groups, key=lambda group: -sum(table.rows for table in group.tables))
+
+
+def _without_footers(tables: Sequence[Table]) -> Iterator[Table]:
+    """Below a statement's lines, a table of its opening and closing balances ends what is worth a feed."""
+    for _, (first, *below) in groupby(tables, lambda table: table.sheet.tab):
+        yield first
+        yield from takewhile(lambda table: claim_kind(table.sheet.header) is not ClaimKind.OPENING, below)
 
 
 def _shows_its_columns(table: Table) -> bool:
@@ -198,6 +208,9 @@ def _belongs(table: Table, first: Table) -> bool:
     # A sheet that sums up the others may well have their header.
     if bool(_SUMMARY.search(table.sheet.tab)) != bool(_SUMMARY.search(first.sheet.tab)) and table.file == first.file:
         return False
+    for one, other in permutations([table.sheet.tab, first.sheet.tab]):
+        if re.match(MONEY_IN, one) and re.match(MONEY_OUT, other):
+            return False
     if table.file == first.file and table.sheet.tab == first.sheet.tab:
         return ours <= theirs or theirs <= ours  # They are blocks on one sheet, and no setting can tell those apart.
     if not (table.sheet.has_header and first.sheet.has_header):

@@ -3,17 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import polars as pl
-
 from pipeline_assets.declarations.feeds import is_unlike_an_amount
 from pipeline_assets.errors import UsageError
-from pipeline_assets.readers.sheets import TOTALS_ROW
 from pipeline_assets.scaffold.balance import draft_balance
 from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.documents import on_each_line, on_first_lines
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Interview
-from pipeline_assets.scaffold.profile.balances import FoundBalance, running_balance
+from pipeline_assets.scaffold.profile.balances import FoundBalance, running_balances
 from pipeline_assets.scaffold.profile.columns import Examined
 from pipeline_assets.scaffold.profile.roles import (
     PRICE,
@@ -35,21 +32,17 @@ def find_balance(feed: FeedDraft) -> FoundBalance | None:
     """Unless it is marked DR or CR itself, it also tells which of the two is below zero."""
     columns = [column.examined for column in feed.columns if column.kind != "Text" or not column.examined.is_number]
     day, rows = next((c for c in columns if c.is_dated), None), feed.group.tables[0].records["problem"].null_count()
-    found = running_balance(columns, rows, day)
-    if found and _starts_again_in_each_section(found, feed.group.tables[0].records):
+    if not (balances := running_balances(columns, rows, day)):
         return None
-    if found and not found.column.has_sides and any(column.has_sides for _, column in found.movement.terms):
+    found, named = balances[0], [one for one in balances if is_about(one.column.name, Topic.BALANCE)]
+    # With one for cash and one for the bank, neither tells all that came in.
+    others = [one for one in named if not one.breaks and found.movement.columns.isdisjoint(one.movement.columns)]
+    if found.starts_again or others:
+        next(column for column in feed.columns if column.examined is found.column).not_summed = "a balance"
+        return None
+    if not found.column.has_sides and any(column.has_sides for column in found.movement.columns):
         feed.layout["negative"] = found.movement.negative
     return found
-
-
-def _starts_again_in_each_section(found: FoundBalance, records: pl.DataFrame) -> bool:
-    """As in a report by customer, where it is a running subtotal, and the totals rows prove the file."""
-    is_total = records["problem"].str.starts_with(TOTALS_ROW).fill_null(False)
-    sections = is_total.cum_sum().filter(records["problem"].is_null())
-    given = found.column.values.head(len(sections)).is_not_null().arg_true()
-    starts = given.filter(sections[given].is_first_distinct())
-    return bool(found.broken_at) and found.broken_at <= set(starts)
 
 
 def settle_balance(found: FoundBalance | None, feed: FeedDraft, interview: Interview) -> None:

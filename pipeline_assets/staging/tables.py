@@ -24,7 +24,7 @@ _TABLES = {
     "left_out": f"{_PLACE}, key varchar",
     "unbooked": f"{_PLACE}, day date",
     "stretches": """sheet_id bigint, account varchar, first_day date, last_day date,
-        opening decimal(38, 8), closing decimal(38, 8), pending decimal(38, 8)""",
+        opening decimal(38, 8), closing decimal(38, 8), pending decimal(38, 8), pending_lines integer[]""",
 }
 
 

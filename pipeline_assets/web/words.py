@@ -25,7 +25,7 @@ _PROOFS = {
 _ANSWERS = {
     "replace": "It replaces the other file",
     "replace-days": "It replaces the other file's rows of its days",
-    "merge": "It is a part, and equal rows count once",
+    "merge": "Rows that both files have count once, and the rest stay",
     "add": "All its rows are new",
     "older": "It is the older file",
     "accept": "It counts as it is",

@@ -1,10 +1,12 @@
 """What `pipeline new` adds up, in its first file and in the next."""
 
 import json
+from datetime import date
 
 import pytest
 
 from pipeline_assets import Books
+from pipeline_assets_tests.readers.support import page, workbook
 
 
 def dated(header, rows, month=3):
@@ -55,7 +57,33 @@ def dated(header, rows, month=3):
         ("Amount,Cancelled at", ["10,", "12,2025-03-20"], ["5,", "7,2025-04-20"], {"amount": 15}),
         ("Amount,Voided on", ["10,", "12,"], ["5,", "7,2025-04-20"], {"amount": 27}),
         ("Status,Amount,Cancelled at", ["Paid,10,", "Paid,12,2025-03-20"], [], {"amount": 22}),
-        ("Type,Net", ["charge,10", "charge,7", "payout,-17"], ["charge,2"], {"net_charge": 19, "net_payout": -17}),
+        ("Type,Net", ["charge,10", "charge,7", "payout,-17"], ["refund,-2", "charge,1"], {"net": 16}),
+        (
+            "Cost,Running total",
+            ["41.17,41.17", "12.09,53.26", "8.11,61.37", "9.03,9.03", "4.51,13.54"],
+            [],
+            {"cost": 74.91},
+        ),
+        (
+            "Cash,Cash balance,Bank,Bank balance",
+            ["5,105,,900", ",105,-70,830", "8,113,,830", ",113,30,860"],
+            [],
+            {"cash": 13, "bank": -40},
+        ),
+        (
+            "Due,Paid,Arrears",
+            ["764.72,,764.72", ",747.06,17.66", "764.72,,782.38"],
+            [],
+            {"money_in": 747.06, "money_out": 1529.44, "net": -782.38, "due": 1529.44, "paid": 747.06},
+        ),
+        (
+            "Status,Currency,Total,Lineitem qty,Lineitem price",
+            ["paid,USD,4,1,4"],
+            ["voided,USD,14,1,4", ",,,2,5", "paid,EUR,7,1,4", ",,,1,3"],
+            {"total": 4, "lineitem_qty": 1, "line_amount": 4},
+        ),
+        ("Text,Amount", ["B/F,500", "Rye,4", "Bun,3", "Cash in hand,507"], [], {"amount": 7}),
+        ("Text,Amount", ["Rye,4", "Cash in hand,50", "B/F,3", "B/F,3"], [], {"amount": 60}),
         ("Bukti,Amount", ["311,4", "311,9", "312,2", "313,7", "320,1"], [], {"amount": 23}),
         ("Beleg,Amount", ["4711,4", "2280,9"], [], {"amount": 13}),
         ("Pay,Pay YTD", ["1203.17,1203.17", "1188.42,2391.59", "1250.03,3641.62"], ["100,100"], {"pay": 3741.62}),
@@ -236,3 +264,45 @@ def test_with_a_key_a_typo_in_an_amount_leaves_the_earlier_one_standing(site):
     site.build("shop")
     site.load("shop/sales", ("sales.csv", dated("No,Amount", ["A,10", "B,2O"])))
     assert site.books.metrics("amount").item() == 30 and site.column("select kept from err_sales") == [False]
+
+
+def test_sheets_of_income_and_of_expenses_are_not_added_up(site):
+    rows = [["Date", "Item", "Amount"], ["2025-03-13", "Rye", 5], ["2025-03-14", "Bun", 2]]
+    book = workbook(lambda book: [page(book, rows, name) for name in ("Income", "Expenses")])
+    Books.new(site.root, "shop", [site.write("trade.xlsx", book)])
+    site.build("shop")
+    assert site.books.metrics("amount", "expenses_amount").row(0) == (7, 7)
+
+
+def test_counts_of_stock_are_not_added_up(site):
+    Books.new(site.root, "shop", [site.write("stock-2025-03-28.csv", "Item,On hand,Value\nRye,4,8\nBun,3,9\n")])
+    site.load("shop/stock", ("stock-2025-04-28.csv", "Item,On hand,Value\nRye,4,8\nBun,3,6\n"))
+    assert site.rows("select count(*), sum(on_hand) from stg_stock") == [(2, 7)]
+
+
+def test_a_cash_book_that_is_balanced_off_is_proved(site):
+    rows = ["Balance b/f,500.10,", "Rye,41.20,", "Rent,,90.35", "Balance c/f,,450.95"]
+    Books.new(site.root, "shop", [site.write("cash.csv", dated("Text,In,Out", rows) + ",Total,541.30,541.30\n")])
+    site.build("shop")
+    assert site.column("select proof from raw_files") == ["proved"]
+
+
+@pytest.mark.parametrize(("later", "net"), [(["-8,463", "-2,461"], 461), (["-8,313", "-2,311"], 311)])
+def test_a_pending_line_counts_until_the_next_download_passes_over_it(site, later, net):
+    rows = ["500,500", "-20,480", "-9,471", "-150,"]
+    Books.new(site.root, "shop", [site.write("sales.csv", dated("Amount,Balance", rows))])
+    site.build("shop")
+    assert site.books.metrics("net").item() == 321
+    site.load("shop/sales", ("later.csv", dated("Amount,Balance", later, month=4)))
+    assert site.books.metrics("net").item() == net and not site.messages("balance_continues")
+    site.books.forget("shop/sales/later.csv")
+    site.build()
+    assert site.books.metrics("net").item() == 321
+
+
+@pytest.mark.parametrize(("days", "is_refused"), [([(2, 3), (10, 3)], True), ([(3, 2), (3, 10)], False)])
+def test_dates_that_a_spreadsheet_has_turned_round_are_refused(site, days, is_refused):
+    site.declare('Feed("sales", "Sales.", columns=[Day("date"), Exact("amount")])')
+    rows = [["date", "amount"], *([date(2025, *day), 1] for day in days), ["27/03/2025", 1]]
+    site.load("shop/sales", ("a.xlsx", workbook(lambda book: page(book, rows))))
+    assert any("day and month swapped" in message for message in site.messages()) == is_refused

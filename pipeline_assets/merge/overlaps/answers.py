@@ -89,6 +89,10 @@ class OverlapAnswers:
         }
         if doubt.kind in (OverlapDoubt.LACKS_IN_PERIOD, OverlapDoubt.LACKS_RECORDS):
             meanings[Action.MERGE] = "If it is only a part, and the rest should stay"
+        # A merge would keep both rows of a changed pair.
+        if doubt.kind == OverlapDoubt.CHANGES_RECORDS and not self.feed.key:
+            meanings[Action.MERGE] = f"If only the equal ones are the same {things}"
+            meanings[Action.REPLACE_DAYS] = "If it is a newer download, and complete for its days"
         if self.is_by_period:
             meanings[Action.REPLACE] = meanings[Action.REPLACE_DAYS]
         if not may_add:

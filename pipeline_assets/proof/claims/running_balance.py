@@ -1,6 +1,6 @@
 """A running balance as a claim: the lines of each account in each sheet form a chain."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ class Stretch(NamedTuple):
     closing: int
     pending: int
     """What the lines after the last balance add up to."""
+    pending_lines: Sequence[int] = ()
 
 
 def hold_against_balance(lines: Lines, findings: Findings, by_balance: bool) -> list[Stretch]:
@@ -61,12 +62,13 @@ def stretch_of(chain: Chain, rows: pl.DataFrame, sheet_id: int, account: str) ->
     if chain.opening is not None and chain.closing is not None:
         days = rows["day"].drop_nulls().sort()
         first, last = (days[0], days[-1]) if len(days) else (None, None)
-        yield Stretch(sheet_id, account, first, last, chain.opening, chain.closing, chain.pending)
+        lines = rows.filter(pl.col("at").is_in(chain.pending_lines))["line"].to_list() if chain.pending else []
+        yield Stretch(sheet_id, account, first, last, chain.opening, chain.closing, chain.pending, lines)
 
 
 def _accounts(lines: Lines) -> Iterator[tuple[int, str, pl.DataFrame]]:
     """A broken line could be of any account, so each has it."""
-    rows = lines.rows.filter("is_line").select("table", "sheet", "account", "at", "day", "move", "balance", "is_kept")
+    rows = lines.rows.filter("is_line").drop("problem", "^value .*$")
     for (sheet,), of_sheet in rows.partition_by("table", as_dict=True).items():
         broken = of_sheet.filter(pl.col("account").is_null())
         for (account,), own in of_sheet.drop_nulls("account").partition_by("account", as_dict=True).items():

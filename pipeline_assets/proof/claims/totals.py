@@ -102,20 +102,24 @@ class Totals:
     def _agree(self, claim: Claim, column: str, scope: Scope) -> bool:
         places = None if self.lines.is_count(column) else claim.places
         signs = (1, -1) if claim.kind is ClaimKind.NAMED else (1,)
-        openings = [0, *self._opening(claim, column, scope)]
+        balances = [0, *self._carried(claim, column, scope)]
         return len(scope) > 0 and any(
-            addends.come_to(sign * figure - opening, scope, places) and not addends.unread(scope)
+            addends.come_to(sign * figure - balance, scope, places) and not addends.unread(scope)
             for addends in self.sums.readings(column)
             for figure in claim.figures[column]
             for sign in signs
-            for opening in openings
+            for balance in balances
         )
 
-    def _opening(self, claim: Claim, column: str, scope: Scope) -> list[int]:
-        """What was brought forward into these lines, which their total may include."""
-        at = bisect_left(self._claimed, int(scope[0]) - 1) if len(scope) else len(self._claimed)
-        nearby = (one for one in self.lines.claims[at : at + 1] if one.at <= scope[0])
-        return [f for one in nearby if one.kind is ClaimKind.OPENING for f in one.figures.get(column, ())]
+    def _carried(self, claim: Claim, column: str, scope: Scope) -> list[int]:
+        """What was brought forward into these lines or is carried out of them, which their total may include."""
+        if not len(scope):
+            return []
+        claims, first, last = self.lines.claims, int(scope[0]), int(scope[-1])
+        start, stop = bisect_left(self._claimed, first - 1), bisect_right(self._claimed, last)
+        ends = [one for one in claims[start : start + 1] if one.at <= first and one.kind is ClaimKind.OPENING]
+        ends += [one for one in claims[stop - 1 : stop] if one.at == last and one.kind is ClaimKind.CLOSING]
+        return [figure for one in ends for figure in one.figures.get(column, ())]
 
     def _is_a_mean(self, claim: Claim, column: str, scope: Scope) -> bool:
         """Plain, or weighted by another column."""
@@ -176,7 +180,7 @@ class Totals:
         for name, (figure, *_) in self._figures(claim).items():
             if self._agree(claim, name, scope):
                 off = min(abs(abs(one.total(scope)) - abs(figure)) for one in self.sums.readings(name))
-                is_rounded = off and not self._opening(claim, name, scope) and len(claim.figures[name]) == 1
+                is_rounded = off and not self._carried(claim, name, scope) and len(claim.figures[name]) == 1
                 figures.append(f"{name} {shown(figure)}" + f" (but for {shown(off)} of rounding)" * bool(is_rounded))
         others = f", and to {counted(len(holding) - 1, 'other total')}" * (len(holding) > 1)
         where = self.lines.place(claim.at, claim.line_above)

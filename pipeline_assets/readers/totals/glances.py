@@ -30,8 +30,8 @@ def is_patchy(column: pl.Series) -> bool:
 
 
 def may_hold_a_label(column: pl.Series) -> bool:
-    """Each label that is ASCII has one of these letters."""
-    return _may_hold(column, b"aAuU")
+    """Each label that is ASCII has one of these letters, or is as short as B/F."""
+    return _may_hold(column, b"aAuU") or any(is_a_label(column[at] or "") for at in (0, -1))
 
 
 def may_mark_a_split(column: pl.Series) -> bool:

@@ -28,7 +28,7 @@ _SUBJECT = (
 )
 _AS_OF = r"(?:\W+(?:(?:as of|as at|at|on|au|al|am|em|per|vom) )?\d{1,4}[-./]\d\d?[-./]\d{1,4})?"
 OPENING = (
-    r"(?:(?:opening|beginning|starting|previous|prior) (?:statement )?balance|(?:balance )?brought forward"
+    r"(?:(?:opening|beginning|starting|previous|prior) (?:statement )?balance|(?:balance )?brought forward|b/fwd"
     r"|bal(?:ance|\.)? (?:b/?[fd]|b/?fwd|forward)|anfangssaldo|alter (?:kontostand|saldo)|saldovortrag|ancien solde"
     rf"|solde (?:initial|précédent)|saldo (?:anterior|inicial|iniziale|początkowe)|beginsaldo|ingående saldo){_AS_OF}"
 )
@@ -37,15 +37,17 @@ _RESULT = (
     rf"|{OPENING}"
 )
 _CLOSING = (
-    r"(?:(?:closing|ending) balance|bal(?:ance|\.)? (?:c/?[fd]|c/?fwd)|(?:balance )?carried forward|endsaldo"
-    rf"|(?:neuer )?kontostand|neuer saldo|nouveau solde|solde final"
+    r"(?:(?:closing|ending) balance|bal(?:ance|\.)? (?:c/?[fd]|c/?fwd)|(?:balance )?carried forward|c/fwd"
+    rf"|endsaldo|(?:neuer )?kontostand|neuer saldo|nouveau solde|solde final"
     rf"|saldo (?:finale?|atual|actual|do dia|końcowe)|s a l d o|eindsaldo|utgående saldo){_AS_OF}"
 )
+_AT_AN_END = r"[bc]/[fd]|(?:opening|closing) (?:float|cash)|cash [io]n hand|carried over|balance (?:at|on|from) .{1,30}"
+"""A balance on a cash book's first or last line. Elsewhere it may be a breakfast, or wages that were paid in cash."""
 _NEW_BALANCE = rf"new balance{_AS_OF}"
 SUMMARY = r"(?i)\b(?:summary|totals?|balance|zusammenfassung|saldo|récapitulatif|solde|resumo|resumen)\b"
 
-Label = Literal["closing", "new", "certain", "bare", "result", "named", "none"]
-"""Such as `Closing balance`, `New balance`, `March total`, `Total`, `Net income`, `Total for Ana`, and none."""
+Label = Literal["closing", "new", "certain", "bare", "result", "end", "named", "none"]
+"""Such as `Closing balance`, `New balance`, `March total`, `Total`, `Net income`, `B/F`, `Total for Ana`, and none."""
 LABELS: dict[Label, str] = {
     "closing": _CLOSING,
     "new": _NEW_BALANCE,
@@ -53,9 +55,11 @@ LABELS: dict[Label, str] = {
     rf"|sub[- ]?totals?|(?:zwischen|tages|wochen|monats)summe",
     "bare": rf"(?:(?:{_PERIOD}|{_SUBJECT})\W+)*(?:{_TOTAL})(?:\W+(?:{_PERIOD}|{_SUBJECT}))*",
     "result": _RESULT,
+    "end": _AT_AN_END,
     "named": rf"(?:{_TOTAL})\W.{{1,80}}|.{{1,80}}\W(?:{_TOTAL})",
 }
-ANY_LABEL = rf"(?i)^\W*(?:{LABELS['named']}|{_TOTAL}|{_RESULT}|{_CLOSING}|{_NEW_BALANCE}|{LABELS['certain']})\W*$"
+_ANY = (LABELS["named"], _TOTAL, _RESULT, _CLOSING, _NEW_BALANCE, _AT_AN_END, LABELS["certain"])
+ANY_LABEL = rf"(?i)^\W*(?:{'|'.join(_ANY)})\W*$"
 AROUND_A_NAME = re.compile(rf"(?i)^\W*(?:{_TOTAL})\W+(?:(?:for|of)\W+)?|\W+(?:{_TOTAL})\W*$")
 SURNAME = re.compile(r"(?i)\b(?:sum|soma|suma)\b")
 """Words for a total that are people's names too."""

@@ -157,6 +157,9 @@ class TotalsRows:
                 # A statement's opening balance is no payment, but a ledger may book its own.
                 is_doubtful = row.is_opening_balance
                 is_total = (row.is_sparse and not row.has_more) or (is_doubtful and np.isnan(figures).any())
+            case "end":
+                is_alone = self.table.text.to_series(int(self.table.is_label[row.row].argmax())).eq(row.text).sum() == 1
+                is_total, is_doubtful = False, is_alone and (is_last or (row.row == 0 and not self.table.is_continued))
             case "certain":
                 # A list may be nothing but monthly totals, a payee may be TOTAL 24, and a farmer May Sum.
                 is_doubtful = self.table.has_records

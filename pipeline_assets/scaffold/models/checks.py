@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.draft import FeedDraft, summed_names, values_of
 from pipeline_assets.scaffold.profile.roles import status_columns
-from pipeline_assets.scaffold.rows import MONEY_OUT
+from pipeline_assets.scaffold.profile.vocabulary import MONEY_OUT
 from pipeline_assets.sql import literal
 
 

@@ -34,6 +34,10 @@ class Movement:
     negative: str = "DR"
     """Of amounts that are written with DR or CR."""
 
+    @property
+    def columns(self) -> set[Examined]:
+        return {column for _, column in self.terms}
+
 
 @dataclass(frozen=True)
 class FoundBalance:
@@ -42,16 +46,15 @@ class FoundBalance:
     within: tuple[Examined, ...]
     holding: int
     breaks: int
-    broken_at: frozenset[int]
+    starts_again: bool
+    """Wherever it breaks, it does so by starting from nil, as a running total does each month or for each customer."""
 
 
-def running_balance(columns: Sequence[Examined], rows: int, day: Examined | None) -> FoundBalance | None:
-    """In the first `rows`, which are of one table. It may have a break here and there."""
+def running_balances(columns: Sequence[Examined], rows: int, day: Examined | None) -> list[FoundBalance]:
+    """In the first `rows`, which are of one table. Each may have a break here and there. The best comes first."""
     sample = _Sample(columns, min(rows, _ROWS), day)
     found = [one for column in sample.candidates if (one := sample.best_for(column))]
-    return max(
-        found, key=lambda one: (one.holding - one.breaks, is_about(one.column.name, Topic.BALANCE)), default=None
-    )
+    return sorted(found, key=lambda one: (one.breaks - one.holding, not is_about(one.column.name, Topic.BALANCE)))
 
 
 class _Sample:
@@ -123,8 +126,8 @@ class _Sample:
         breaks = sum(len(chain.breaks) + len(chain.unmoved) for chain in chains)
         # A link holds without its unbooked lines, or else their status would pass for an account.
         holding = sum(chain.holding + len(chain.unbooked) * (not chain.is_by_day) for chain in chains)
-        broken_at = frozenset(link.at for chain in chains for link in chain.breaks)
-        return FoundBalance(column, movement, within, holding, breaks, broken_at)
+        restarts = [link.after == link.moved for chain in chains for link in chain.breaks]
+        return FoundBalance(column, movement, within, holding, breaks, bool(restarts) and all(restarts))
 
     def _is_no_chance(self, found: FoundBalance) -> bool:
         """Small whole numbers chain by chance, and so does a counter beside a column of ones."""

@@ -54,7 +54,7 @@ def awaits_amounts(column: Examined) -> bool:
     """Whether it is empty so far, and named like `Credit` or `Paid in (EUR)`, but not `Paid at` or `Tax name`."""
     words = [word for word in words_of(column.name) if word not in ("in", "out", "euro", "euros")]
     last = next((word for word in reversed(words) if not is_currency(word.upper())), "")
-    return column.kind == "empty" and _is_quantity(last)
+    return column.kind == "empty" and (_is_quantity(last) or words_of(column.name) in (["in"], ["out"]))
 
 
 def why_not_summed(column: Examined) -> str:

@@ -32,7 +32,8 @@ class Topic(Enum):
         r"balance|bal|\w*saldo|solde|kontostand|guthaben|running|on hand|in stock|level|odometer|reading"
         r"|(?:opening|closing|beginning|ending)(?= ?(?:stock|inventory|qty|quantity|cash|float|$))"
     )
-    TO_DATE = r"cumulative|cum|kumuliert|acumulad[oa]|cumul|[ymq]td|(?:year|month|quarter) to date"
+    STOCK = r"on hand|in stock|^stock$|(?:stock|inventory) (?:value|level|count)"
+    TO_DATE = r"cumulative|cum|kumuliert|acumulad[oa]|cumul|[ymq]td|(?:year|month|quarter|week) to date"
     UNIT = r"^(?:unit|uom|unit of measure|einheit|unidade?|unite)$"
     LEVEL = (
         r"temp|temperature|humidity|moisture|pressure|speed|score|rating|rank|age|lat|latitude|lon|lng|longitude"
@@ -58,6 +59,18 @@ class Topic(Enum):
     BIRTH = r"born|birth\w*|dob|geburt\w*|nascimento|nacimiento|naissance"
     MOMENT = r"created|updated|modified|time|timestamp|ts|epoch|date|at|on"
     BOOKING = r"created|(?:transaction|order|sale|booking|invoice) date|^date$|^datum$|buchung\w*"
+
+
+MONEY_IN = (
+    r"(?i)^(?:sales?|sales (?:invoice|receipt)|invoice|payment|charge|income|revenue|ingresos?|receitas?|entradas?"
+    r"|ven[dt]as?|vente|recette|verkauf|einnahmen?)$"
+)
+MONEY_OUT = (
+    r"(?i)^(?:refund|return|void|(?:sales )?credit (?:note|memo)|chargeback|payout|purchases?|expenses?|expenditure"
+    r"|bill|gastos?|egresos?|despesas?|sa[ií]das?|salidas?|compras?|devoluci[oó]n|reembolso|achat|d[eé]pense"
+    r"|remboursement|avoir|ausgaben?|einkauf|storno|retoure|gutschrift)$"
+)
+"""Kinds of records, as a column or a sheet's name gives them."""
 
 
 def words_of(header: str) -> list[str]:
