@@ -4,6 +4,7 @@ import json
 from datetime import datetime, timedelta
 
 import numpy as np
+import pytest
 from pytest import approx
 
 from benchmarks.simulated_farm import simulated_farm
@@ -74,6 +75,7 @@ def test_lost_energy_by_cause(site):
     ]
 
 
+@pytest.mark.long
 def test_no_reports_leaves_the_analysis_out_and_a_new_day_adds_one_day_to_it(site):
     register(site, A="T1 T2")
     site.load("wind/scada", ("a.csv", SCADA + readings("T1", range(30)) + readings("T2", range(30))))
@@ -101,6 +103,7 @@ def simulated(farm, power, yaw):
     )
 
 
+@pytest.mark.long
 def test_upgrades_toggle_tests_and_yaw_jumps(site):
     farm = simulated_farm(7, days=100, change_day=50)
     day = np.arange(len(farm.seconds)) // 24

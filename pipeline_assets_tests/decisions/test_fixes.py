@@ -92,6 +92,7 @@ def test_an_equal_row_of_another_file_has_it_only_if_the_two_are_one_record(site
     assert site.value("select sum(amount) from stg_sales") == 20 - rest + int(values.get("amount", 0))
 
 
+@pytest.mark.long
 def test_one_that_lapsed_does_not_move_to_another_till_s_equal_row(site):
     shop(site, TEA + RYE + EGG)
     fix(site, 3, amount="40")
@@ -127,6 +128,7 @@ def test_a_drop_does_not_pass_to_the_delivery_that_gets_its_number(site):
     assert site.column("select farmer_name from stg_mill1_daily order by 1") == ["Farmer 1", "Farmer 3", "Farmer 4"]
 
 
+@pytest.mark.long
 def test_what_would_be_rejected_or_misread_is_refused_at_once(site):
     rule = 'rules=[Rule("amount", "item <> \'free\' or amount = 0", "0 for what is free")], columns='
     shop(site, TEA + "2025-03-02,bun\n" + RYE + "Total,,9\n", KEYLESS.replace("columns=", rule))
@@ -178,6 +180,7 @@ def test_a_workbook_s_row_needs_its_sheet(site):
     assert site.rows(TOTAL) == [(2, 32)]
 
 
+@pytest.mark.long
 def test_a_value_is_in_the_staged_unit_and_may_name_another_record(site):
     site.drop("wind/turbines/t.csv", REGISTER)
     site.load("wind/scada", ("a.csv", SCADA + "T9,2024-01-01 00:00,1,10\nT2,2024-01-01 00:10,1,10\n"))

@@ -149,6 +149,7 @@ def test_a_unit_with_several_sizes_refuses_the_file_until_a_layout_names_one(sit
     assert site.column("select weight from stg_sales") == [2000]
 
 
+@pytest.mark.long
 def test_children_are_replaced_rejected_and_forgotten_with_their_parent(site):
     lines = 'Children("lines", columns=[Code("sku", required=True), Children("taxes", columns=[Exact("rate")])])'
     declare(site, f'Text("id", required=True), Exact("paid", required=True), {lines}', 'key=["id"]')

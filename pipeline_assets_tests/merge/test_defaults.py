@@ -161,6 +161,7 @@ def test_from_name_reads_a_person_whose_name_is_masked(site):
     )
 
 
+@pytest.mark.long
 def test_no_answer_about_one_account_lets_a_download_withdraw_another_s_rows(site):
     site.declare(KEYLESS.replace("columns=", 'withdraws="by period", columns='))
     site.load("shop/sales", ("bank 1.csv", sales(range(1, 11))), ("bank 2.csv", sales([1, *range(5, 12)])))

@@ -67,6 +67,7 @@ def test_a_second_download_that_lacks_a_record_asks(site):
     assert len(site.rows(WEIGHTS)) == 4
 
 
+@pytest.mark.long
 def test_the_question_gives_what_each_answer_then_does(site, tmp_path):
     site.declare(SALES.format(""))
     site.load("shop/sales", ("sales.csv", sales(range(1, 11))), ("sales (1).csv", sales(range(6, 13))))
@@ -79,6 +80,7 @@ def test_the_question_gives_what_each_answer_then_does(site, tmp_path):
         assert "{} records, amount {:.2f}".format(*site.rows(TOTAL)[0]) in option
 
 
+@pytest.mark.long
 def test_always_merge_does_not_double_a_record_that_has_changed(site):
     site.declare(SALES.format(""))
     site.load("shop/sales", ("e1.csv", sales(range(1, 6))), ("e2.csv", sales(range(3, 8))))
@@ -89,6 +91,7 @@ def test_always_merge_does_not_double_a_record_that_has_changed(site):
     assert site.rows(TOTAL) == [(9, 91)]
 
 
+@pytest.mark.long
 def test_two_tills_are_asked_about_once_however_often_they_are_saved(site):
     site.declare(SALES.format(""))
     site.load("shop/sales", ("north.csv", sales([1, 2])), ("south.csv", sales([1, 2, 3])))
@@ -220,6 +223,7 @@ def test_a_copy_of_an_old_download_takes_back_no_change_unasked(site, newer):
     assert site.rows(TOTAL) == [(4, 107)]
 
 
+@pytest.mark.long
 def test_an_answer_about_one_equal_row_does_not_cover_a_block_that_is_pasted_later(site):
     site.declare(SALES.format(""))
     site.load("shop/sales", ("north.csv", sales(range(1, 8))), ("south.csv", sales([1, 20])))

@@ -49,6 +49,7 @@ def load_lines(site, lines):
 
 @pytest.mark.parametrize(("answer", "total"), [("merge", 81), ("add", 135)])
 @pytest.mark.parametrize("between", [[], ["date,item,amount\n"]], ids=["alone", "with its header"])
+@pytest.mark.long
 def test_a_block_that_was_pasted_twice_is_asked_about_once(site, answer, total, between):
     load_lines(site, lines := [*MARCH, *between, *MARCH[1:5]])
     assert f"4 records from line {8 + len(between)} on repeat those from line 3" in site.messages("no_open_q%")[0]

@@ -136,6 +136,7 @@ def test_a_late_original_that_raises_a_question_is_the_one_that_is_held(site):
     assert [row[3] for row in site.rows(STAGED)] == [5, 5, 5, 1000, 1000, 1000]
 
 
+@pytest.mark.long
 def test_a_held_saving_outlasts_its_file_and_is_merged_in_its_place(site):
     mill(site, ("a.csv", deliveries([1, 2, 3, 4])), ("a.csv", deliveries([1], kg=7)))
     assert [row[::3] for row in mill(site, ("a.csv", delivery(1, 2, kg=8)))] == [*[(1, 1000)] * 4, (2, 8)]

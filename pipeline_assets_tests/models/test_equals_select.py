@@ -26,6 +26,7 @@ def differences(site, selects):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.long
 def test_generated_daily_tables_equal_their_selects_after_each_arrival(site, seed):
     rng, steps = random.Random(seed), shop.ADDITIVE_STEPS + shop.OTHER_STEPS + shop.NEGATING_STEPS
     selects = {"int_sales": "select no, date, item, amount from stg_sales"}

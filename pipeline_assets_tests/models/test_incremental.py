@@ -78,6 +78,7 @@ def test_first_day_rejects_by_name_and_moving_it_brings_the_records_in(site):
     assert site.value("select delivery_count from fct_daily_operations") == 2
 
 
+@pytest.mark.long
 def test_small_batches_give_the_same_tables_as_one(site, tmp_path, monkeypatch):
     week_of_readings(site)
     monkeypatch.setattr(encoding, "BLOCK_BYTES", 100)

@@ -17,6 +17,7 @@ def shop(site):
     return deployment
 
 
+@pytest.mark.long
 def test_the_sensor_follows_sql_back_and_forth_and_a_forgotten_file(site, shop):
     for factor in (2, 1, 2):
         site.write(SQL, TOTAL.replace("sum", f"{factor} * sum"))
@@ -28,6 +29,7 @@ def test_the_sensor_follows_sql_back_and_forth_and_a_forgotten_file(site, shop):
     assert (shop.tick(), site.value("from fct_total"), shop.tick()) == ("succeeded", 10, RESTS)
 
 
+@pytest.mark.long
 def test_a_failure_is_tried_again_after_an_hour_or_a_change_and_its_assets_are_cleared(site, shop, monkeypatch):
     site.write(SQL, TOTAL.replace("sum", "summ"))
     assert [shop.tick() for _ in range(3)] == ["failed", WAITS, WAITS]
@@ -41,6 +43,7 @@ def test_a_failure_is_tried_again_after_an_hour_or_a_change_and_its_assets_are_c
     assert materialized(shop.runs[-1]) == materialized(shop.runs[0])
 
 
+@pytest.mark.long
 def test_a_refused_file_turns_runs_red_while_the_others_publish_and_alerts_once(site):
     with listening() as chat:
         open_shop(site, f'[alerts]\nurls = ["{chat.address}"]\n')

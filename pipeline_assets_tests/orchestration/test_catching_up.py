@@ -28,6 +28,7 @@ def days_in(run, table):
     return [int(event.partition[-2:]) for event in events if event.asset_key.path[-1] == table and event.partition]
 
 
+@pytest.mark.long
 def test_missed_runs_are_reported_in_one_that_builds_nothing_and_has_only_the_days_that_changed(site):
     site.business = "mill"
     for day in (1, 2):
@@ -47,6 +48,7 @@ def test_missed_runs_are_reported_in_one_that_builds_nothing_and_has_only_the_da
     assert "raw_mill2_daily" not in materialized(mill.runs[-1])
 
 
+@pytest.mark.long
 def test_a_missed_run_with_a_question_is_red_and_says_where_to_answer(site):
     open_shop(site)
     hold_a_file(site)

@@ -20,6 +20,7 @@ def groups(definitions):
     return {spec.group_name for spec in definitions.resolve_all_asset_specs()}
 
 
+@pytest.mark.long
 def test_every_table_is_an_asset_with_its_schema_code_lineage_and_checks(samples):
     graph = build_definitions(samples.root).resolve_asset_graph()
     for samples.business in ("mill", "wind", "textile", "honey"):

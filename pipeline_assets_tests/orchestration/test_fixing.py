@@ -3,12 +3,14 @@
 import re
 from urllib.parse import unquote
 
+import pytest
 import yaml
 
 from pipeline_assets_tests.orchestration.deployment import Deployment, values
 from pipeline_assets_tests.site import HONEY
 
 
+@pytest.mark.long
 def test_a_rejected_row_links_to_the_form_that_fixes_it_and_a_name_can_be_merged(site):
     site.write("pipeline.toml", "[running]\nquiet_seconds = 0\n")
     site.drop("honey/harvest-data/a.csv", HONEY + "Ana,2024-03-15,4O,A,9\nAnna,2024-03-16,1,A,9\nAna,x,1,A,9\n")

@@ -89,6 +89,7 @@ def test_a_question_is_answered_by_the_job_that_its_link_fills_in(site, shop):
     assert (site.held(), site.value("from fct_total")) == ([], 10)
 
 
+@pytest.mark.long
 def test_a_partition_shows_its_own_rows_and_a_failed_one_is_recorded_again(site):
     site.drop("mill/mill1/a.csv", MILL + delivery(1, 1, 111) + deliveries([1, 2], 2, 222) + delivery(1, 30, 333))
     mill = Deployment(site, "mill")

@@ -116,6 +116,7 @@ def test_a_closing_summary_is_read_by_its_own_header(site):
     assert site.held() == ["shop/sales/a.csv"]
 
 
+@pytest.mark.long
 def test_accepting_is_about_one_version_and_the_last_good_figures_stay_until_then(site):
     rows = "Ana,2024-03-15,4,A,900\nRui,2024-03-16,{},A,1000\nTotal,,9,,1900\n"
     for weight, counted in [(5, 9), (50, 9), (51, 54)]:
@@ -174,6 +175,7 @@ def test_a_file_that_counted_before_there_was_proof_goes_on_counting(site):
     assert site.held() == ["shop/sales/b.csv"]
 
 
+@pytest.mark.long
 def test_saving_it_again_closes_the_question_unless_that_is_another_period(site):
     site.declare(SALES.format(""))
     slips = [lines(11, 23, slip) + total(71) for slip in (370, 73, 37)]

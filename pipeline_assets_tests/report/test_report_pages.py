@@ -40,6 +40,7 @@ def test_three_batches_get_no_verdict(site):
     assert "0 of 3 batches" in top(site) and "too few to judge" in top(site) and "within" not in top(site)
 
 
+@pytest.mark.long
 def test_a_fleet_with_no_logs_claims_nothing_about_them(site):
     site.drop("wind/turbines/t.csv", REGISTER)
     site.drop("wind/scada/a.csv", SCADA + hourly("T1", "2024-01-01"))

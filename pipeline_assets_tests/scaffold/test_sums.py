@@ -121,6 +121,7 @@ def dated(header, rows, month=3):
         ("Amount,D/K", ["120.00,D", "30.00,D"], ["300.00,K"], {"amount_d": 150, "amount_k": 300}),
     ],
 )
+@pytest.mark.long
 def test_its_metrics(site, header, rows, later, sums):
     Books.new(site.root, "shop", [site.write("sales.csv", dated(header, rows))])
     site.load("shop/sales", ("later.csv", dated(header, later, month=4)))

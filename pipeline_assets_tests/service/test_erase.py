@@ -130,6 +130,7 @@ def test_the_page_is_written_after_the_latest_day_is_erased(site):
     assert "Ana Sitoe" in page and "Zelda" not in page
 
 
+@pytest.mark.long
 def test_it_names_the_code_that_has_the_text_and_a_file_stays_forgotten_under_its_new_name(site):
     site.declare('Feed("sales", "Sales.", day="date", columns=[Day("date"), Text("item"), Exact("rui_tembe")])')
     rows = "date,item,Rui Tembe\n2025-03-01,"

@@ -14,6 +14,7 @@ def sheet(*rows, delimiter=","):
     return "".join(delimiter.join(line) + "\n" for line in lines)
 
 
+@pytest.mark.long
 def test_a_file_waits_until_other_files_settle_it_and_then_keeps_its_reading(site):
     site.load("honey/harvest-data", ("a.csv", sheet(("03/04/2024", "1"))))
     assert site.rows(VALUES) == [] and "from 04 Mar 2024 to 04 Mar 2024" in site.messages("no_open_questions")[0]

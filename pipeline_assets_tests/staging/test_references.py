@@ -48,6 +48,7 @@ def test_readings_follow_every_change_of_the_register(site):
     assert site.rows(ERRORS) == [("SN-9", 24)]
 
 
+@pytest.mark.long
 def test_unknown_turbines_keep_their_names_across_batches(site, monkeypatch):
     monkeypatch.setattr(raw_batches, "ROW_GROUP", 3)
     site.drop("wind/turbines/t.csv", REGISTER)

@@ -69,6 +69,7 @@ def test_an_open_reader_keeps_its_run_and_its_files_go_when_it_does(shop):
     assert not typed.exists() and len(list(shop.root.glob("warehouse/shop.runs/*.duckdb"))) == 1
 
 
+@pytest.mark.long
 def test_small_files_are_joined(shop, monkeypatch):
     monkeypatch.setattr(typed_store, "MOST_SMALL_FILES", 3)
     shop.load("shop/sales", *((f"{n}.csv", HEADER + f"N{n},2025-03-01,1\n") for n in range(5)))
