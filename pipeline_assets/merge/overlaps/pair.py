@@ -1,9 +1,10 @@
 """A new file beside another whose records it may repeat: the facts, and the records that each resolution ends."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.file_names import are_named_as_copies
 from pipeline_assets.merge.actions import Action
 from pipeline_assets.merge.comparison import PAIRS, TWINS, Comparison, numbered
 from pipeline_assets.merge.dispositions import ending, union
@@ -41,7 +42,8 @@ class OverlapPair:
         live = f"is_live and {self._on_shared_days_sql()}"
         comparison.find_twins(live, f"{live} and ({self.is_by_period} or since = file_id)", others=live)
         comparison.pair_as_declared(between_versions=False)
-        if comparison.likeness.bare_key != comparison.likeness.key:
+        have_counted = file.is_from_earlier_release and other.is_from_earlier_release
+        if comparison.likeness.bare_key != comparison.likeness.key and not have_counted:
             unmatched = "is_good and key not in (select key from {}_records where key is not null)"
             old, new = unmatched.format("new"), unmatched.format("old")
             comparison.pair_by(_BUT_FOR_ZEROS, "bare_key", old, new, restates=True)
@@ -79,12 +81,13 @@ class OverlapPair:
             from {PAIRS} where {_ARE_GOOD} and rule = 'same key'""")
         return changed, agreeing, disagreeing
 
-    def undone(self, files: Sequence[File]) -> int:
-        """How many records the new file would put back as one of these had them, before the other changed them."""
-        by_other = is_among("by_sheet", self.other.sheet_ids)
+    def undone(self, files: Iterable[File]) -> int:
+        """How many of the other's changes to one of these files would be undone, if the new file is a copy of it."""
+        by_other, path = is_among("by_sheet", self.other.sheet_ids), self.file.version.source_file
         changed = f"select distinct sheet_id from {dispositions_table(self.feed)} where differs and {by_other}"
-        sheet_ids = set(self.comparison.warehouse.column(changed)) if files else set()
-        if not (files := [file for file in files if not sheet_ids.isdisjoint(file.sheet_ids)]):
+        sheet_ids = set(self.comparison.warehouse.column(changed))
+        earlier = (file for file in files if not sheet_ids.isdisjoint(file.sheet_ids))
+        if not (files := [file for file in earlier if are_named_as_copies(file.version.source_file, path)]):
             return 0
         self.comparison.load("corrected", files, f"not is_live and {by_other}")
         as_before = "new.content in (select content from corrected)"

@@ -92,7 +92,7 @@ class OverlapRules:
                 f"has {counted(pair.unlike, 'record')} with the same {key} as quite different ones in {other}. "
                 f"The key may be wrong: if {key} can repeat, add a column to the key in business.py",
             )
-        if pair.unpadded and not self._are_from_earlier_release:
+        if pair.unpadded:
             records = counted(pair.unpadded, "record")
             return Doubt(
                 OverlapDoubt.WRONG_KEY, f"has {records} with the same {key} as in {other}, but for leading zeros"
@@ -133,8 +133,7 @@ class OverlapRules:
         if not self.feed.key or self.is_related or self.file.is_from_earlier_release:
             return 0
         others = (file for file in self.files.values() if file.merged_as and file not in (*self.ours, self.other))
-        copies = [file for file in others if are_named_as_copies(file.version.source_file, self.paths[0])]
-        return self.pair.undone(copies) if self._is_later_than(self.other) else 0
+        return self.pair.undone(others) if self._is_later_than(self.other) else 0
 
     def _is_one_source(self) -> bool:
         """Whether a record with the same key can be taken for the same record."""
