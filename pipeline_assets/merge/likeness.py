@@ -30,7 +30,8 @@ class Likeness:
         texts = [c.name for c in map(feed.column, feed.key) if c.sql_type == "VARCHAR" and c not in feed.references]
         if not texts or feed.closed_by:
             return self.key
-        values = (f"ltrim({self._value(name)}, '0')" if name in texts else self._value(name) for name in feed.key)
+        bare = "if(starts_with({0}, '0'), ltrim({0}, '0'), {0})"  # Trimming is slow, and few keys need it.
+        values = (bare.format(self._value(name)) if name in texts else self._value(name) for name in feed.key)
         return f"case when {self.key} is not null then hash({', '.join(values)}) end"
 
     @cached_property
