@@ -76,6 +76,16 @@ def test_a_business_of_ones_own_is_compared_restated_and_told_of_failures(site):
     assert source(site).count("<!--notices-->") == 1
 
 
+def test_nothing_is_said_to_have_fallen_while_a_file_is_held(site):
+    site.declare(SALES)
+    site.drop("shop/sales/a.csv", HEADER + "A,2025-02-01,Rye,5,20,100\nB,2025-03-10,Rye,5,1,5\n")
+    site.build(reports=True)
+    assert "95% less" in top(site)
+    site.drop("shop/sales/b.csv", HEADER + "C,03/04/2025,Rye,5,40,200\n")
+    site.build(reports=True)
+    assert site.held() and "95%" not in top(site)
+
+
 def test_a_held_file_comes_with_its_answers(site):
     site.declare(SALES)
     site.drop("shop/sales/a.csv", HEADER + "A,03/04/2025,Rye,5,1,5\n")

@@ -3,18 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from typing import Any
 
+from pipeline_assets.decisions.questions import read_questions
 from pipeline_assets.declarations.context import BusinessContext
-from pipeline_assets.errors import UsageError
-from pipeline_assets.metrics.compiler import metric_catalog, metric_names
 from pipeline_assets.report.balances import accounts_of
 from pipeline_assets.report.numbers import (
     PartlyKnown,
     amount,
     change,
-    in_words,
     known_part,
     places_for,
     shown,
@@ -24,13 +21,14 @@ from pipeline_assets.report.page import Page
 from pipeline_assets.report.periods import Period
 from pipeline_assets.report.plain.accounts import balance_figures, balance_sentence, join_the_lead, write_balances
 from pipeline_assets.report.plain.blanks import blanks_of
+from pipeline_assets.report.plain.further import write_other_metrics, write_tables
 from pipeline_assets.report.records import Records
-from pipeline_assets.report.totals import RECORDS, Subject, Total, subjects_of, summed_metrics
-from pipeline_assets.sql import quoted, quoted_list, words_in
+from pipeline_assets.report.totals import RECORDS, Subject, Total, subjects_of
+from pipeline_assets.sql import quoted, words_in
 from pipeline_assets.storage.connection import Row
 from pipeline_assets.wording import counted, listed
 
-_MOST_FIGURES, _MOST_COLUMNS, _MOST_CATEGORIES, _MOST_BARS, _MOST_MONTHS, _MOST_ROWS = 4, 8, 4, 8, 12, 200
+_MOST_FIGURES, _MOST_COLUMNS, _MOST_CATEGORIES, _MOST_BARS, _MOST_MONTHS = 4, 8, 4, 8, 12
 _TREND_DAYS = 90
 _NUMBERING = re.compile(r"(?i)\b(id|no|num|number|reference)$")
 
@@ -42,8 +40,8 @@ def write_plain(page: Page, context: BusinessContext) -> None:
     for subject in filled:
         _Summary(page, subject, subject is filled[0], lone_account=subject.title * has_several).write()
     if filled:
-        _other_metrics(page, context)
-        _tables(page, context)
+        write_other_metrics(page, context)
+        write_tables(page, context)
 
 
 class _Summary:
@@ -92,7 +90,9 @@ class _Summary:
         period, now = self.period, self._during(self.period)
         earlier = period and period.months_earlier(1)
         before = self._during(earlier) if earlier and self.span and earlier.first >= self.span.first else {}
-        before, leading = before if before.get(RECORDS) else {}, self._leading(self.totals)
+        # While a file waits, a fall may be only what it holds.
+        is_waiting = self.subject.feed and read_questions(self.page.warehouse).get(self.subject.feed.suffix)
+        before, leading = before if before.get(RECORDS) and not is_waiting else {}, self._leading(self.totals)
         if flows := [total for total in leading if total.flow]:
             shown_totals = flows[:_MOST_FIGURES]
         else:
@@ -267,33 +267,3 @@ class _Summary:
 
     def _titled(self, by: str) -> str:
         return f"By {by}" if self.is_first else f"{self.subject.title} by {by}"
-
-
-def _other_metrics(page: Page, context: BusinessContext) -> None:
-    """Ratios and the like, which only the semantic layer can work out."""
-    charts, summed = [], summed_metrics(context)
-    for name in (name for name in metric_names(context) if name not in summed):
-        description = metric_catalog(context).metrics[name]
-        with suppress(UsageError):  # Not every metric can be had by month.
-            points = [(in_words(name), row["month"], row[name]) for row in page.metrics(name, by=["month"])]
-            charts.append((description.rstrip(".") or in_words(name), points))
-    if charts:
-        page.section("Other figures by month", "The first and the latest month may be incomplete.")
-    for title, points in charts:
-        page.lines(title, points, "")
-
-
-def _tables(page: Page, context: BusinessContext) -> None:
-    tables = [table for table in context.business.tables if not table.name.startswith("int_")]
-    if tables:
-        page.section("Tables")
-    for table in tables:
-        order = f"{quoted_list([table.day])} desc" if table.day else quoted_list(table.key) or "all"
-        count = page.warehouse.value(f"select count(*) from {table.name}")
-        rows = page.warehouse.rows(f"from {table.name} order by {order} limit {_MOST_ROWS}")
-        page.table(
-            [{in_words(name): value for name, value in row.items()} for row in rows],
-            f"{in_words(table.name)}: {table.description.rstrip('.')} ({counted(count, 'row')})",
-            query=f"from {table.name}",
-            count=count,
-        )
