@@ -105,7 +105,8 @@ def _rebuild(draft: Draft, plan: ErasurePlan, progress: Progress) -> None:
             raise PipelineError(
                 f"Nothing was erased: records of {feed.folder} need that text to be valid, and would be lost."
             )
-    edit_restatements(draft.warehouse, partial(_erased_cause, plan))
+    edit_restatements(draft.warehouse, "cause", partial(_erased_cause, plan))
+    edit_restatements(draft.warehouse, "figure", plan.values or str)
     follow_forgotten(draft.warehouse, draft.context)
     run.publish(Purge.EVERY_RUN if plan.touches_records else Purge.IF_IT_QUOTES_ERASED_TEXT)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pipeline_assets.sql import is_among, literal, quoted
 from pipeline_assets.storage.connection import Warehouse
@@ -147,11 +147,12 @@ def forget_earlier_values(warehouse: Warehouse, restatements: Iterable[Restateme
     warehouse.execute(f"delete from ledger.restatements where {is_among('day', days)}")
 
 
-def edit_restatements(warehouse: Warehouse, edited: Callable[[str], str | None]) -> None:
-    """One whose cause or figure is edited to None is deleted."""
-    for column in ("cause", "figure"):
-        for text in warehouse.column(f"select distinct {column} from ledger.restatements"):
-            if (new := edited(text)) is None:
-                warehouse.execute(f"delete from ledger.restatements where {column} = ?", text)
-            elif new != text:
-                warehouse.execute(f"update ledger.restatements set {column} = ? where {column} = ?", new, text)
+def edit_restatements(
+    warehouse: Warehouse, column: Literal["cause", "figure"], edited: Callable[[str], str | None]
+) -> None:
+    """One whose text is edited to None is deleted."""
+    for text in warehouse.column(f"select distinct {column} from ledger.restatements"):
+        if (new := edited(text)) is None:
+            warehouse.execute(f"delete from ledger.restatements where {column} = ?", text)
+        elif new != text:
+            warehouse.execute(f"update ledger.restatements set {column} = ? where {column} = ?", new, text)

@@ -112,7 +112,7 @@ def _mask_fixes(warehouse: Warehouse, context: BusinessContext, names: Redactor)
                 masked[fix.id] = edited
         if masked:
             FIXES.edit(context.home, partial(_swapped, masked))
-            edit_restatements(warehouse, names)
+            edit_restatements(warehouse, "cause", names)
             changed += [(feed, version) for version in read_ledger(warehouse, feed)[:1]]
     return changed
 
@@ -138,7 +138,7 @@ def _mask_file_names(warehouse: Warehouse, context: BusinessContext, feed: Feed,
     for version in changed:
         version.source_file, version.former_names = renamed(version.source_file), [*map(renamed, version.former_names)]
     save_seen(warehouse, feed.suffix, {renamed(name): one for name, one in read_seen(warehouse, feed.suffix).items()})
-    edit_restatements(warehouse, renamed)
+    edit_restatements(warehouse, "cause", renamed)
     rename_in_answers(context.home, renamed)
     return {version.id for version in changed}
 
