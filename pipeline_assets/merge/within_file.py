@@ -91,6 +91,8 @@ def reopen_records(store: TypedStore) -> None:
 def end_passed_over(store: TypedStore, files: Sequence[File]) -> None:
     """Lines after a download's last balance were never booked as they stand, if the next starts from that balance."""
     feed, table = store.feed, dispositions_table(store.feed)
+    if not feed.balance:
+        return
     in_force = is_among("sheet_id", (sheet.sheet_id for file in files for sheet in file.sheets if sheet.is_in_force))
     passed_over = f"""
         with stretches as (from {stretches_table(feed)} where {in_force})
@@ -99,7 +101,7 @@ def end_passed_over(store: TypedStore, files: Sequence[File]) -> None:
         where own.pending <> 0 and next.first_day > own.first_day and next.last_day > own.last_day
         group by own.sheet_id, account
         having bool_or(next.opening = own.closing) and not bool_or(next.opening = own.closing + own.pending)"""
-    if sheet_ids := store.warehouse.column(f"select distinct sheet_id from ({passed_over})") if feed.balance else []:
+    if sheet_ids := store.warehouse.column(f"select distinct sheet_id from ({passed_over})"):
         store.warehouse.execute(f"""
             insert into {table} by name
             select sheet_id, source_line, day, 'unbooked' as disposition, 'closure' as scope

@@ -76,18 +76,17 @@ def _gaps(groups: list[list[Row]], moved: dict[tuple[int, str], Decimal]) -> Ite
         ]
         if between and all(missing for missing, _, _ in between):
             missing, last, first = between[0]
-            yield _gap(missing, [last, first], f"between {last['last_day']:%d %b %Y} and {first['first_day']:%d %b %Y}")
+            yield _gap(missing, last, first, f"between {last['last_day']:%d %b %Y} and {first['first_day']:%d %b %Y}")
         counted = sum(moved[own] for own in {(one["sheet_id"], one["account"]) for one in group})
         within = [(b["closing"] + b["pending"] - a["opening"] - counted, a, b) for a, b in product(firsts, lasts)]
         if len(group) > 1 and all(missing for missing, _, _ in within):
             missing, first, last = min(within, key=lambda one: (one[1] is one[2], abs(one[0])))
-            files = [first, next(one for one in (last, *group) if one is not first)]
-            yield _gap(missing, files, f"from {first['first_day']:%d %b %Y} to {last['last_day']:%d %b %Y}")
+            other = next(one for one in (last, *group) if one is not first)
+            yield _gap(missing, first, other, f"from {first['first_day']:%d %b %Y} to {last['last_day']:%d %b %Y}")
         before = lasts
 
 
-def _gap(missing: Decimal, files: Sequence[Row], days: str) -> str:
-    earlier, later = files
+def _gap(missing: Decimal, earlier: Row, later: Row, days: str) -> str:
     account = f" of {later['account']}" if later["account"] else ""
     return (
         f"The balance{account} doesn't go on from {earlier['source_file']} to {later['source_file']}: "
