@@ -18,6 +18,7 @@ from pipeline_assets.wording import listed
 
 TWINS = "twins join old_records as old on old.id = old_id join new_records as new on new.id = new_id"
 PAIRS = "pairs join old_left as old on old.id = old_id join new_left as new on new.id = new_id"
+SAME_KEY = "same key"
 
 _MOST_ERROR_COMPARISONS = 1_000_000
 
@@ -32,6 +33,9 @@ class Comparison:
         self.store, self.likeness, self.warehouse, self.feed = store, likeness, store.warehouse, store.feed
 
     def load(self, table: str, files: Sequence[File], where: str = "true") -> None:
+        self.warehouse.execute(f"create or replace temp table {table} as from {self.records_sql(files)} where {where}")
+
+    def records_sql(self, files: Sequence[File]) -> str:
         feed, likeness = self.feed, self.likeness
         sheets = [sheet for file in files for sheet in file.sheets]
         ids = is_among("sheet_id", (sheet.sheet_id for sheet in sheets))
@@ -44,30 +48,27 @@ class Comparison:
         for n, same in enumerate(feed.restated_by):
             unless = likeness.signature([same.unless_differs]) if same.unless_differs else "null::ubigint"
             extras += [f"{likeness.signature(same.columns)} as same_{n}", f"{unless} as unless_{n}"]
-        self.warehouse.execute(f"""
-            create or replace temp table {table} as
-            from (
-                select (sheets.position::bigint << 32) + records.source_line as id,
-                    records._sheet as sheet_id, records.source_line as line, sheets.file_id,
-                    coalesce(unchanged.since, sheets.file_id) as since,
-                    {day_of(feed, "records")} as day, {likeness.moment} as moment,
-                    not records._rejected and ended.disposition is distinct from 'conflict' as is_good,
-                    coalesce(ended.disposition, 'conflict') = 'conflict' and sheets.ended_by is null as is_live,
-                    coalesce(ended.disposition, 'replaced') as disposition, coalesce(ended.scope, 'version') as scope,
-                    coalesce(ended.by_sheet, sheets.ended_by) as by_sheet, ended.by_line,
-                    {likeness.key} as key, {likeness.signature([], feed.within)} as within,
-                    {", ".join([*extras, *(f"{cell} as {name}" for name, cell in likeness.cell_hashes.items())])},
-                    hash({", ".join(likeness.cell_hashes)}, is_good) as content
-                from {self.store.records(sheet.sheet_id for sheet in sheets)} as records
-                join (values {endings}) as sheets(position, sheet_id, file_id, ended_by)
-                    on sheets.sheet_id = records._sheet
-                left join (from {dispositions_table(feed)} where {ids}) as ended
-                    on ended.sheet_id = records._sheet and ended.source_line = records.source_line
-                left join (from {unchanged_table(feed)} where {ids}) as unchanged
-                    on unchanged.sheet_id = records._sheet and unchanged.source_line = records.source_line
-                where coalesce(ended.disposition, '') not in ('repeated', 'unbooked', 'dropped')
-            )
-            where {where}""")
+        return f"""(
+            select (sheets.position::bigint << 32) + records.source_line as id,
+                records._sheet as sheet_id, records.source_line as line, sheets.file_id,
+                coalesce(unchanged.since, sheets.file_id) as since,
+                {day_of(feed, "records")} as day, {likeness.moment} as moment,
+                not records._rejected and ended.disposition is distinct from 'conflict' as is_good,
+                coalesce(ended.disposition, 'conflict') = 'conflict' and sheets.ended_by is null as is_live,
+                coalesce(ended.disposition, 'replaced') as disposition, coalesce(ended.scope, 'version') as scope,
+                coalesce(ended.by_sheet, sheets.ended_by) as by_sheet, ended.by_line,
+                {likeness.key} as key, {likeness.signature([], feed.within)} as within,
+                {", ".join([*extras, *(f"{cell} as {name}" for name, cell in likeness.cell_hashes.items())])},
+                hash({", ".join(likeness.cell_hashes)}, is_good) as content
+            from {self.store.records(sheet.sheet_id for sheet in sheets)} as records
+            join (values {endings}) as sheets(position, sheet_id, file_id, ended_by)
+                on sheets.sheet_id = records._sheet
+            left join (from {dispositions_table(feed)} where {ids}) as ended
+                on ended.sheet_id = records._sheet and ended.source_line = records.source_line
+            left join (from {unchanged_table(feed)} where {ids}) as unchanged
+                on unchanged.sheet_id = records._sheet and unchanged.source_line = records.source_line
+            where coalesce(ended.disposition, '') not in ('repeated', 'unbooked', 'dropped')
+        )"""
 
     def span(self, source: str) -> Span | None:
         """Of the good records, or else of any that has a time."""
@@ -121,7 +122,7 @@ class Comparison:
                 signs = any_of(f"sign(old.total_{n}) * sign(new.total_{n}) < 0" for n in range(len(feed.totals)))
                 is_alike += f" and not coalesce(old.day <> new.day and ({signs}), false)"
             matches.append(("by_key", f"""
-                select old.id as old_id, new.id as new_id, 'same key' as rule, true as is_key,
+                select old.id as old_id, new.id as new_id, '{SAME_KEY}' as rule, true as is_key,
                     not new.is_good or ({is_alike}) as is_alike,
                     old.is_good and new.is_good as are_good
                 from old_left as old join new_left as new using (key)"""))  # fmt: skip
@@ -159,7 +160,7 @@ class Comparison:
     def pair_by_likeness(self, across_files: bool, old: str = "true") -> None:
         """These pairs only ever decide whether to ask."""
         if self.feed.closed_by and not across_files:
-            self.pair_by("same key", "open_key", old)
+            self.pair_by(SAME_KEY, "open_key", old)
         elif not self.feed.key:
             near, new = f"unnest({self.likeness.near_signatures('cells', across_files)})", "true"
             if across_files:  # The day must agree there, which rules out most records before they are hashed.

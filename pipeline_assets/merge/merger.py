@@ -26,6 +26,7 @@ from pipeline_assets.merge.senders import Senders
 from pipeline_assets.merge.versions.lineage import lineage_of
 from pipeline_assets.merge.versions.pair import VersionPair
 from pipeline_assets.merge.versions.rules import VersionRules
+from pipeline_assets.merge.versions.snapshots import PlainSnapshots
 from pipeline_assets.merge.within_file import (
     close_open_records,
     end_passed_over,
@@ -142,6 +143,7 @@ class Merger:
         unprobed = [file for file in new if len(file.sheets) > 1 or file.sheet_ids[0] not in self.unique_sheets]
         end_repeated_keys(self.store, self.likeness, unprobed)
         self.neighbours = Neighbours(self.store, self.likeness, self.files)
+        self.snapshots = PlainSnapshots(self.comparison, self.files)
         self.merged: dict[str, list[File]] = defaultdict(list)
         for file in (file for file in self.files if file.merged_as):
             self.merged[self._logical_file(file)].append(file)
@@ -163,7 +165,10 @@ class Merger:
         self.senders.guard_keys(file, decisions)
         file.is_being_merged = True
         repeats = Repeats(self.comparison, file, decisions, earlier)
-        if earlier or repeats.are_possible or self.feed.withdraws == "all" or self.neighbours.of(file, []):
+        if replaced := self._plainly_replaced(file, earlier, decisions):
+            self.snapshots.replace(replaced, file)
+            _mark(file, Action.REPLACE)
+        elif earlier or repeats.are_possible or self.feed.withdraws == "all" or self.neighbours.of(file, []):
             endings = {sheet_id: sheet.ended_by for sheet_id, sheet in self.sheets.items()}
             try:
                 with self.warehouse.transaction():
@@ -182,6 +187,14 @@ class Merger:
             sheet.merge_position, sheet.merged_with = position, sorted(decisions.used | self._dependencies(file))
         file.is_being_merged = False
 
+    def _plainly_replaced(self, file: File, earlier: list[File], decisions: Decisions) -> File | None:
+        """The one snapshot in force, if no answer, sender or doubt stands in the new one's way."""
+        base = [other for other in earlier if other.is_in_force] if self.feed.withdraws == "all" else []
+        if len(base) != 1 or self.senders.folder_of(file.version.source_file):
+            return None
+        is_answered = decisions.own(VersionDoubt, base) or decisions.theirs(VersionDoubt, base)
+        return base[0] if not is_answered and self.snapshots.is_plain(base[0], file) else None
+
     def _merge(self, file: File, earlier: list[File], decisions: Decisions) -> None:
         action, compared = Action.FIRST, []
         if lineage := lineage_of(self.feed, file, earlier):
@@ -189,7 +202,7 @@ class Merger:
             action, endings = VersionRules(pair, decisions, partial(self._is_referred_to, file)).verdict()
             self.senders.guard_endings(file, decisions, endings)
             revivals = self.dispositions.revivals
-            if action not in (Action.ADD, Action.OLDER, Action.PERIOD):
+            if action not in (Action.ADD, Action.OLDER, Action.PERIOD) and self.feed.withdraws != "all":
                 unchanged = f"select new.sheet_id, new.line, old.since from {TWINS}"
                 self.warehouse.execute(f"insert into {unchanged_table(self.feed)} {unchanged}")
             self.dispositions.record(

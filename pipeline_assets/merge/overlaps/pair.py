@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.file_names import are_named_as_copies
 from pipeline_assets.merge.actions import Action
-from pipeline_assets.merge.comparison import PAIRS, TWINS, Comparison, numbered
+from pipeline_assets.merge.comparison import PAIRS, SAME_KEY, TWINS, Comparison, numbered
 from pipeline_assets.merge.dispositions import ending, union
 from pipeline_assets.merge.files import File
 from pipeline_assets.sql import any_of, is_among, literal
@@ -53,7 +53,7 @@ class OverlapPair:
         counts = comparison.counts(
             shared_keys=f"old_records where is_good and is_live and key in ({new_keys})",
             unlike=f"{PAIRS} where {_ARE_GOOD} and not is_alike",
-            redated=f"{PAIRS} where {_ARE_GOOD} and rule = 'same key' and old.day <> new.day",
+            redated=f"{PAIRS} where {_ARE_GOOD} and rule = '{SAME_KEY}' and old.day <> new.day",
             unpadded=f"pairs where rule = '{_BUT_FOR_ZEROS}'",
             contested="(select distinct new_id from pairs where is_contested)",
             equal=f"{TWINS} where {_ARE_GOOD} and not {self._is_declared}",
@@ -78,7 +78,7 @@ class OverlapPair:
         agree, disagree = (any_of(f"old.same_{n} {sign} new.same_{n}" for n in sames) for sign in ("=", "<>"))
         [(changed, agreeing, disagreeing)] = self.comparison.warehouse.tuples(f"""
             select count(*), count(*) filter ({agree}), count(*) filter (({disagree}) and ({agree}) is not true)
-            from {PAIRS} where {_ARE_GOOD} and rule = 'same key'""")
+            from {PAIRS} where {_ARE_GOOD} and rule = '{SAME_KEY}'""")
         return changed, agreeing, disagreeing
 
     def undone(self, files: Iterable[File]) -> int:

@@ -1,7 +1,7 @@
 """A new version of a file beside the one that it was made from: the facts, and the records that each verdict ends."""
 
 from pipeline_assets.merge.actions import Action
-from pipeline_assets.merge.comparison import PAIRS, TWINS, Comparison, numbered, of_files
+from pipeline_assets.merge.comparison import PAIRS, SAME_KEY, TWINS, Comparison, numbered, of_files
 from pipeline_assets.merge.dispositions import CHANGED_SINCE, ending, union
 from pipeline_assets.merge.files import File
 from pipeline_assets.merge.versions.lineage import Lineage
@@ -77,7 +77,7 @@ class VersionPair:
         comparison.pair_as_declared(between_versions=True)
         if feed.closed_by and file.corrections:  # It gives or mends the end of the only record with its key.
             lone = "open_key in (select open_key from old_left group by 1 having count(*) = 1)"
-            comparison.pair_by("same key", "open_key", f"{self.scope_sql} and {lone}", restates=True)
+            comparison.pair_by(SAME_KEY, "open_key", f"{self.scope_sql} and {lone}", restates=True)
         if feed.dates_get_fixed:
             comparison.pair_by(
                 REDATED, "undated", f"{self.scope_sql} and is_good", "is_good", restates=file.corrections > 0

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pipeline_assets.ingest.file_versions import SIGNIFICANT_GAP, later_of, modified_at
+from pipeline_assets.ingest.file_versions import SIGNIFICANT_GAP, modified_at
 from pipeline_assets.merge.actions import Action
 from pipeline_assets.merge.doubts import VersionDoubt
 from pipeline_assets.merge.overlaps.statements import are_downloads
@@ -11,6 +11,7 @@ from pipeline_assets.merge.questions import Decisions, held, name_of, names_of
 from pipeline_assets.merge.shares import is_most, is_under_half
 from pipeline_assets.merge.versions.cut_off import cut_off_line
 from pipeline_assets.merge.versions.pair import REDATED, VersionPair
+from pipeline_assets.merge.versions.snapshots import are_in_order
 from pipeline_assets.sql import literal
 from pipeline_assets.wording import counted
 
@@ -127,11 +128,8 @@ class VersionRules:
         return not is_outdated and not self.is_referred_to(missing)
 
     def _as_snapshot(self) -> Verdict:
-        ours, theirs = self.file, self.pair.base[-1]
-        moments = sorted(filter(None, (ours.sheets[0].snapshot_at, theirs.sheets[0].snapshot_at)))
-        is_unordered = moments[-1] - moments[0] < SIGNIFICANT_GAP and ours.logical_file != theirs.logical_file
         differs = self.unchanged < max(self.old_count, self.new_count)
-        if is_unordered and differs and later_of(ours.version, theirs.version) is not ours.version:
+        if differs and not are_in_order(self.pair.base[-1], self.file):
             return self._ask(
                 VersionDoubt.LACKS_RECORDS,
                 f"differs from {self.before}, and nothing tells which of the two is the later",
