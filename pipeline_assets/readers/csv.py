@@ -1,12 +1,11 @@
 """CSV and its kin. Lines are counted apart from the parser, so that none can go missing in it."""
 
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import accumulate, chain, islice, takewhile
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -47,13 +46,8 @@ def read_delimited(path: Path, score: HeaderScore | None, options: ReadOptions) 
 
 
 def _top_lines(block: bytes) -> list[str]:
-    lines = islice(io.BytesIO(block), HEADER_SEARCH_ROWS)
-    top = list(takewhile(lambda line: line.endswith(b"\n"), lines))
-    return [
-        line[:-1].decode()
-        for line, end in zip(top, accumulate(map(len, top)), strict=True)
-        if end <= MAX_LINE_BYTES + 1
-    ]
+    *lines, _ = block[: MAX_LINE_BYTES + 1].split(b"\n", HEADER_SEARCH_ROWS)
+    return list(map(bytes.decode, lines))
 
 
 def _declared_delimiter(top: Sequence[str]) -> str:
@@ -63,8 +57,9 @@ def _declared_delimiter(top: Sequence[str]) -> str:
 
 def _likely_delimiters(top: Sequence[str]) -> list[str]:
     """The most evenly spread first, since a search for the header with a wrong one goes through every line."""
-    spread = {mark: Counter(line.count(mark) for line in top if mark in line) for mark in DELIMITERS}
-    return sorted(filter(spread.get, DELIMITERS), key=lambda mark: -max(spread[mark].values()))
+    if len(marks := list(filter("".join(top).__contains__, DELIMITERS))) < 2:
+        return marks
+    return sorted(marks, key=lambda mark: -max(Counter(line.count(mark) for line in top if mark in line).values()))
 
 
 def _rows(top: Sequence[str], shape: Shape) -> Iterator[tuple[int, list[str]]]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from pipeline_assets.readers.encoding import read_blocks
@@ -212,7 +213,7 @@ def _frames(batches: Iterable[_Batch], keys: list[str], of_two_shapes: dict[str,
 
     first_line = 1
     for records in map_ahead(frame, (batch for batch in batches if batch.size), ahead=2):
-        yield records.with_columns(records["line"] + first_line)
+        yield records.replace_column(0, records["line"] + first_line)
         first_line += len(records)
 
 
@@ -233,11 +234,18 @@ def _parsed_frame(parsed: dict[int, Any], keys: list[str], of_two_shapes: dict[s
             values = [_whole(record, key, is_list=of_two_shapes[key]) for record in records]
         else:
             values = [record.get(key) for record in records]
-        cells = [value if value is None or isinstance(value, str) else _as_json(value) for value in values]
-        columns += [_strings(f"c{index}", cells), pl.Series(f"n{index}", [type(v) is not str for v in values])]
+        columns += _cells(index, values)
     columns.append(_strings("text", [item.text if item else None for item in broken]))
     columns.append(_strings("problem", [item.problem if item else None for item in broken]))
     return pl.DataFrame(columns)
+
+
+def _cells(index: int, values: list[Any]) -> list[pl.Series]:
+    """The texts of one key, and whether each was other than a string. Most keys hold one kind of value throughout."""
+    if (kinds := set(map(type, values))) in ({str}, {_Number}):
+        return [_strings(f"c{index}", values), pl.Series(f"n{index}", np.full(len(values), kinds != {str}))]
+    texts = [value if value is None or isinstance(value, str) else _as_json(value) for value in values]
+    return [_strings(f"c{index}", texts), pl.Series(f"n{index}", [type(v) is not str for v in values], pl.Boolean)]
 
 
 def _as_broken(item: Any) -> _Broken:

@@ -24,12 +24,8 @@ class PlainSnapshots:
     """Where the key alone pairs what has changed, a snapshot replaces the last as `VersionRules` would have it."""
 
     def __init__(self, comparison: Comparison, files: Sequence[File]) -> None:
-        self.comparison, self.warehouse, self.files, self.feed = (
-            comparison,
-            comparison.warehouse,
-            files,
-            comparison.feed,
-        )
+        self.comparison, self.warehouse, self.feed = comparison, comparison.warehouse, comparison.feed
+        self.files = files
         self._is_plain: dict[tuple[File, File], bool] = {}
         """For the pairs whose changes are in the table `snapshot_changes`."""
 

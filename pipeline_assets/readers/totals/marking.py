@@ -19,6 +19,7 @@ from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL, NOTE, Table
 from pipeline_assets.readers.totals.totals_rows import TotalsRows
 
 _END_ROWS = 20
+_RULE = re.compile(RULE)
 
 
 def with_totals_set_aside(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str] = ()) -> pl.DataFrame:
@@ -39,11 +40,16 @@ def _without_rules(batch: pl.DataFrame, sheet: Sheet) -> pl.DataFrame:
     if sheet.form == "json" or len(cells) < 2:
         return batch
     first = batch[cells[0]]
-    if not any(re.match(RULE, cell or "") for cell in (*first.head(_END_ROWS), *first.tail(_END_ROWS))):
+    if not any(map(_RULE.match, filter(None, first.head(_END_ROWS).to_list() + first.tail(_END_ROWS).to_list()))):
         return batch
     texts = pl.col(cells).cast(pl.String).fill_null("")
     is_rule = batch.select(pl.all_horizontal(texts.str.contains(RULE) | (texts == ""))).to_series() & (first != "")
     return batch.with_columns(batch["problem"].scatter(is_rule.arg_true(), NOTE))
+
+
+def _texts(batch: pl.DataFrame, row: int, cells: Sequence[str]) -> list[str]:
+    values = batch.row(row, named=True)
+    return [values[cell] or "" for cell in cells]
 
 
 def _is_worded(cell: str) -> bool:
@@ -56,10 +62,11 @@ def _marked(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.
         return batch
     worded = [cell for cell in cells if may_hold_a_label(batch[cell])]
     is_gappy = sheet.form != "json" and has_gaps(batch, cells, is_worded=bool(worded))
-    ends = ([batch[cell][row] or "" for row in (0, -1)] for cell in cells)
+    top, bottom = (_texts(batch, row, cells) for row in (0, -1))
+    first, ends = [*map(kind_of, top)], zip(top, bottom, strict=True)
     is_small = len(batch) <= MOST_ROWS and sheet.form != "json"
     may_be_grouped = is_small and any("" in own and kind_of(max(own)) in ("word", "date") for own in ends)
-    if is_small and kind_of(batch[cells[0]][0] or "") == "date":  # A subtotal may have its label among the dates.
+    if is_small and first[0] == "date":  # A subtotal may have its label among the dates.
         may_be_grouped |= "word" in map(kind_of, batch[cells[0]].drop_nulls().unique())
     if not (worded or is_gappy or may_be_grouped):
         return batch
@@ -67,7 +74,6 @@ def _marked(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.
     names = set() if sheet.form == "json" else set(filter(None, sheet.header))
     labels, has_header = labels_in([batch[cell] for cell in worded], names)
     labels = [text for text in labels if header_key(text) not in exempt]
-    first = [kind_of(batch[cell][0] or "") for cell in cells]
     is_report = is_small and "date" not in first and len(cells) > LEAST_COLUMNS
     if not (labels or is_gappy or has_header or is_report or may_be_grouped):
         return batch
@@ -87,8 +93,9 @@ def _marked(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.
 def _marked_by_arithmetic(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.DataFrame:
     """Among dated rows, those that no word of ours gives away."""
     cells = cell_names(len(sheet.header))
-    first = {cell: kind_of(batch[cell][0] or "") for cell in cells}
-    if sheet.form == "json" or "date" not in first.values() or len(batch) < 3:
+    if sheet.form == "json" or len(batch) < 3:
+        return batch
+    if "date" not in (first := dict(zip(cells, map(kind_of, _texts(batch, 0, cells)), strict=True))).values():
         return batch
     words = [cell for cell in cells if first[cell] in ("word", "")]
     problems = {} if batch["problem"].count() else statement_rows(batch, cells, words)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from pipeline_assets.readers.headers import kind_of
@@ -49,7 +50,7 @@ class _Rows:
         ends = {cell: {kind_of(column[at] or "") for at in (0, -1)} for cell, column in self.columns.items()}
         named = (self.columns[cell] for cell in worded if ends[cell] == {"word"})
         self.labels = [column for column in named if _WORD.search(f"{column[0]} {column[-1]}")]
-        figures = [cell for cell in cells if ends[cell] <= {"number", ""}]
+        figures = [cell for cell in cells if ends[cell] <= {"number", ""} and not _counts_up(self.columns[cell])]
         sided = (pair for pair in pairwise(figures) if any("" in ends[cell] or 0 in self._ends(cell) for cell in pair))
         self.amounts = [*((cell,) for cell in figures if "number" in ends[cell]), *sided] if self.labels else []
         """The columns that may hold the amounts: one, or debits beside credits."""
@@ -58,7 +59,7 @@ class _Rows:
         """As one statement, or as one up to each row that is labelled like the last."""
         yield [0, self.count]
         for label in self.labels if self.amounts else ():
-            stops = (label == label[-1]).arg_true() + 1
+            stops = (np.flatnonzero((label == label[-1]).to_numpy()) + 1).tolist()
             if len(stops) > 1 and stops[-1] - stops[-2] > _FEWEST_LINES + 2:
                 yield [0, *stops]
 
@@ -117,6 +118,11 @@ class _Rows:
             and not any((label[lines.start : lines.stop] == (label[row] or "")).any() for row in special)
             for label in self.labels
         )
+
+
+def _counts_up(column: pl.Series) -> bool:
+    """As records' numbers do, of which 1 and 2 make 3."""
+    return {later - earlier for earlier, later in pairwise(map(cents, column.head(5).to_list()))} in ({100}, {-100})
 
 
 def _arrangements(block: range) -> Iterator[_Places]:
