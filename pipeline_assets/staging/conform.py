@@ -235,7 +235,7 @@ class Conformer:
             needs = details[column.name]["needs"]
             if problems is not None:
                 needs *= problems.is_null()  # A broken line's cells may be in the wrong columns, so they have no say.
-            short_dates = details[column.name].get_column("short_date", default=pl.Series())
+            short_dates = details[column.name]["short_date"] if isinstance(column, Day) else needs.clear()
             has_short_dates = bool(short_dates.count())
             for sheet_id, length, start in runs.iter_rows() if needs.max() or has_short_dates else ():
                 sheet = self.sheets[sheet_id]

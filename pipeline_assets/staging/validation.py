@@ -253,7 +253,7 @@ def _star(replacements: Mapping[str, str]) -> str:
 def staging_fingerprint(context: BusinessContext, feed: Feed) -> str:
     """Covers the declarations and the settings that every record of the feed is staged with."""
     validator = Validator(context, feed, "current_date + 1")
-    columns = [replace(column, description="") for column in feed.columns]
+    columns = [replace(column, description="") if column.description else column for column in feed.columns]
     merging = (
         feed.balance,
         feed.rolling,

@@ -96,7 +96,7 @@ def update_figures(
     """
     warehouse.execute(f"create or replace temp table by_day as {by_day_sql}")
     day, *_ = types = warehouse.schema("by_day")
-    values = ", ".join(f"try_cast({quoted(name)} as decimal(38, 10))" for name in names)
+    figures = f"columns(* exclude ({quoted(day)}))"
     floats = [name for name in names if types[name] in ("DOUBLE", "FLOAT")]
     warehouse.execute(f"""
         create or replace temp table figure_changes as
@@ -106,8 +106,10 @@ def update_figures(
                 and day between {literal(first or date.min)} and {literal(last or date.max)}
         ) as old
         full join (
-            select {quoted(day)} as day, unnest({literal(list(names))}) as figure, unnest([{values}]) as value
-            from by_day where {quoted(day)} is not null
+            select _day as day, figure, value
+            from (select {quoted(day)} as _day, try_cast({figures} as decimal(38, 10)) from by_day)
+            unpivot include nulls (value for figure in (columns(* exclude (_day))))
+            where _day is not null
         ) as new using (figure, day)
         where old.value is distinct from new.value and (
             {is_among("figure", floats)} and abs(old.value - new.value) <= {_FLOAT_NOISE} * abs(old.value) + 1e-9

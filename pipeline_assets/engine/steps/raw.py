@@ -50,7 +50,7 @@ class RawStep(Step):
             f"raw_{feed.suffix}",
             f"The records in materials/{context.name}/{feed.source_folder}/, as text. They outlast their file.",
             columns=[
-                *(replace(column, unit="") for column in feed.read),
+                *(replace(column, unit="") if column.unit else column for column in feed.read),
                 *SOURCE_COLUMNS,
                 SOURCE_VERSION,
                 SOURCE_SHEET,

@@ -130,13 +130,14 @@ def get(expression: Expression | None, key: str) -> Any:
 
 def walk(tree: Any, stop_at: Callable[[Expression], bool] = lambda _: False) -> Iterator[Expression]:
     """Every part of a tree. One at which it stops is given, and what is inside that is not."""
-    if isinstance(tree, list):
-        for item in tree:
-            yield from walk(item, stop_at)
-    elif isinstance(tree, dict | Bound):
-        yield tree
-        if not stop_at(tree):
-            yield from walk(tree.node if isinstance(tree, Bound) else list(tree.values()), stop_at)
+    waiting = [tree]
+    while waiting:
+        if isinstance(part := waiting.pop(), list):
+            waiting += reversed(part)
+        elif isinstance(part, (dict, Bound)):
+            yield part
+            if not stop_at(part):
+                waiting += [part.node] if isinstance(part, Bound) else reversed(part.values())
 
 
 def own_parts(tree: Any) -> Iterator[Expression]:

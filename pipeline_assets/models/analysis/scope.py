@@ -66,7 +66,8 @@ def columns_of(source: Source) -> list[Column]:
 
 
 def find(columns: Sequence[Column], name: str) -> Expression | None:
-    found = next((value for other, value in columns if other.lower() == name.lower()), None)
+    wanted = name.lower()
+    found = next((value for other, value in columns if other.lower() == wanted), None)
     # Each mention is an object of its own, so that one can be told from another.
     return ColumnRef(found.node, found.origin) if isinstance(found, ColumnRef) else found
 
