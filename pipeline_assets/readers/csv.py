@@ -186,7 +186,7 @@ def _split(lines: bytes, numbers: pl.Series, shape: Shape) -> pl.DataFrame:
         quote_char='"' if b'"' in lines else None,
         schema=dict.fromkeys(names, pl.String),
         empty_string_is_null=False,
-    )
+    ).rechunk()
     _check_count(len(cells), numbers)
     nothing = pl.Series([None], dtype=pl.String).new_from_index(0, len(cells))
     return pl.DataFrame([numbers.alias("line"), *cells, nothing.alias("text"), nothing.alias("problem")])
