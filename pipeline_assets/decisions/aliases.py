@@ -1,6 +1,6 @@
 """Aliases: two spellings that are one name, and pairs that only look so."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from pipeline_assets.decisions.decision_file import DecisionFile
@@ -46,6 +46,17 @@ def with_other_spellings(context: BusinessContext, names: Sequence[str]) -> list
     wanted = given | {name_key(last) for name, last in final.items() if name_key(name) in given}
     merged = (one for name, last in final.items() if name_key(last) in wanted for one in (name, last))
     return [*names, *dict.fromkeys(name for name in merged if name_key(name) not in given)]
+
+
+def without_names(aliases: Sequence[Alias], context: BusinessContext, gone: Collection[str]) -> list[Alias]:
+    """Takes the `name_key` of names that no record has any more. One stays while another name leads to it."""
+    own = [alias for alias in aliases if alias.business == context.name]
+    while True:
+        unused = set(gone) - {name_key(alias.other) for alias in own if not alias.different}
+        needless = [a for a in own if name_key(a.name) in unused or (a.different and name_key(a.other) in unused)]
+        if not needless:
+            return [alias for alias in aliases if alias in own or alias.business != context.name]
+        own = [alias for alias in own if alias not in needless]
 
 
 def final_names(aliases: Iterable[Alias]) -> dict[str, str]:

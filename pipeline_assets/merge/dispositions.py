@@ -1,9 +1,10 @@
 """Ending records: the one place that writes what took a record's place."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.file_names import are_named_as_copies
+from pipeline_assets.merge.shares import is_most
 from pipeline_assets.sql import is_among
 from pipeline_assets.staging.tables import dispositions_table, unchanged_table
 from pipeline_assets.storage.connection import Warehouse
@@ -11,6 +12,9 @@ from pipeline_assets.storage.staged_sheets import StagedSheet
 
 CHANGED_SINCE = "changed since"
 """The rule of an ending that takes nothing from the totals, as another record stands in its place."""
+
+
+_POINTS_AT_HEIRS = "known.scope = 'overlap' and known.by_sheet = heirs.sheet_id and known.by_line = heirs.line"
 
 
 def ending(
@@ -75,9 +79,6 @@ class Dispositions:
         An earlier download of the same export says nothing against a deletion, so its records stay ended.
         """
         warehouse, table = self.warehouse, self.table
-        others = (sheet for sheet in self.sheets.values() if sheet.source_file != saved)
-        copies = [sheet.sheet_id for sheet in others if are_named_as_copies(sheet.source_file, saved)]
-        points_at = "known.scope = 'overlap' and known.by_sheet = heirs.sheet_id and known.by_line = heirs.line"
         warehouse.execute(f"""
             create or replace temp table heirs as
             select endings.sheet_id, endings.line,
@@ -86,13 +87,14 @@ class Dispositions:
                 endings.by_line is null and was_live as is_vacant
             from endings
             left join {table} as earlier on earlier.sheet_id = endings.sheet_id and earlier.source_line = endings.line
-            where endings.scope = 'version';
-
+            where endings.scope = 'version'""")
+        downloads = is_among("known.sheet_id", self._earlier_downloads(saved))
+        warehouse.execute(f"""
             -- Of several that it stood in for, the latest returns and stands in for the rest.
             create or replace temp table returning_records as
             select heirs.sheet_id, heirs.line, known.sheet_id as heir_sheet, known.source_line as heir_line
-            from heirs join {table} as known on {points_at}
-            where is_vacant and not {is_among("known.sheet_id", copies)}
+            from heirs join {table} as known on {_POINTS_AT_HEIRS}
+            where is_vacant and not {downloads}
             qualify row_number() over (partition by heirs.sheet_id, heirs.line order by
                 known.disposition = 'closed', list_position({self._in_order()}, known.sheet_id) desc) = 1;
 
@@ -104,10 +106,21 @@ class Dispositions:
 
             update {table} as known set by_sheet = heir_sheet, by_line = heir_line
             from (select * exclude (is_vacant) from heirs where not is_vacant union all from returning_records) as heirs
-            where {points_at} and heir_sheet is not null""")
+            where {_POINTS_AT_HEIRS} and heir_sheet is not null""")
         for sheet_id in warehouse.column("select distinct heir_sheet from returning_records"):
             self.sheets[sheet_id].ended_by = None
             self.revivals += 1
+
+    def _earlier_downloads(self, saved: str) -> Iterator[int]:
+        """The sheets that are named as its copies, or that it has grown from: it took all, and left most the same."""
+        kept = f"""
+            select known.sheet_id, countif(not is_vacant and not known.differs)
+            from heirs join {self.table} as known on {_POINTS_AT_HEIRS} group by 1"""
+        for sheet_id, unchanged in self.warehouse.tuples(kept):
+            sheet = self.sheets[sheet_id]
+            has_grown = sheet.ended_by is not None and is_most(unchanged, sheet.records)
+            if sheet.source_file != saved and (has_grown or are_named_as_copies(sheet.source_file, saved)):
+                yield sheet_id
 
     def _in_order(self) -> list[int]:
         return sorted(self.sheets, key=lambda sheet_id: self.sheets[sheet_id].merge_position)

@@ -124,7 +124,8 @@ class Lines:
     @cached_property
     def ends(self) -> list[Claim]:
         """The opening and closing balances."""
-        return [c for c in self.claims if c.kind in (ClaimKind.OPENING, ClaimKind.CLOSING) and c.figures]
+        kinds = ClaimKind.OPENING, ClaimKind.CLOSING, ClaimKind.CARRIED
+        return [claim for claim in self.claims if claim.kind in kinds and claim.figures]
 
     @cached_property
     def labels(self) -> pl.DataFrame:

@@ -25,6 +25,7 @@ class ClaimKind(StrEnum):
     NAMED = f"{TOTALS_ROW}, with a name of its own"
     OPENING = f"{TOTALS_ROW}, with an opening balance"
     CLOSING = f"{TOTALS_ROW}, with a closing balance"
+    CARRIED = f"{TOTALS_ROW}, with a balance that is carried to a page which the file lacks"
     SUMMARY = f"{TOTALS_ROW}, under a header of its own"
     NONE = f"{TOTALS_ROW}, with a result such as a profit or an average"
 

@@ -1,11 +1,14 @@
 """Which of a new feed's rows count."""
 
 import re
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import polars as pl
 
 from pipeline_assets.errors import UsageError
+from pipeline_assets.readers.sheets import is_set_aside
+from pipeline_assets.readers.totals.labels import AROUND_A_NAME
 from pipeline_assets.readers.values.choices import NO, YES
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Interview
@@ -70,7 +73,7 @@ def settle_rows(feed: FeedDraft, interview: Interview) -> None:
     _drop_what_was_never_paid(feed, interview)
     for split in (split for split in feed.splits if is_about(split.examined.name, Topic.CURRENCY)):
         _carry_to_further_lines(split.examined, feed)
-    _keep_kinds_apart(feed)
+    _keep_kinds_apart(feed, interview)
     status, unsettled = unsettled_column([column.examined for column in feed.columns]) or (None, [])
     dropped = feed.layout.get("drop", {}).get(status and status.name, ())
     if status and not keep and (unsettled := [value for value in unsettled if value not in dropped]):
@@ -161,7 +164,7 @@ def _are_of_an_account(amounts: list[Examined]) -> bool:
     return has_sides or any(2 * (amount.values < 0).sum() > len(amount.values) for amount in amounts[:1])
 
 
-def _keep_kinds_apart(feed: FeedDraft) -> None:
+def _keep_kinds_apart(feed: FeedDraft, interview: Interview) -> None:
     """Where sales and refunds, or income and spending, all have amounts above zero, no sum over both means anything."""
     amounts = [column for column in feed.columns if not column.not_summed and column.examined.is_number]
     amounts += feed.invoices.amounts if feed.invoices else []
@@ -169,7 +172,8 @@ def _keep_kinds_apart(feed: FeedDraft) -> None:
         return
     main = max(amounts, key=lambda c: (is_about(c.examined.name, Topic.MONEY), c.examined.values.abs().sum()))
     values = main.examined.values
-    if (values < 0).any() or (values > 0).sum() < _NEARLY_ALL * len(values):  # It has signs, or is one of two sides.
+    has_figures = pl.select(pl.any_horizontal(amount.examined.text.is_not_null() for amount in amounts)).to_series()
+    if (values < 0).any() or (values > 0).sum() < _NEARLY_ALL * has_figures.sum():  # It has signs, or is one side.
         return
     for column in (c for c in feed.columns if c.kind == "Text" and c.examined.text.n_unique() <= _MOST_KINDS):
         text = column.examined.text
@@ -185,6 +189,24 @@ def _keep_kinds_apart(feed: FeedDraft) -> None:
             for amount in amounts:
                 amount.splits = [*amount.splits, column]
             return
+    if not interview.flags.sums and (kinds := _kinds_in_headings(feed, has_figures)):
+        for amount in amounts:
+            amount.not_summed = "of two kinds"
+        interview.remark(
+            f"{listed(kinds)} stand under one header, with no sign, so {main.name} is not added up. Put each on a "
+            "sheet of its own, or name it in a column, and run `new` again. To add them together, give --sum."
+        )
+
+
+def _kinds_in_headings(feed: FeedDraft, has_figures: pl.Series) -> list[str]:
+    """Such as Income and Expenses, if a table has both as headings, or as the names of its totals."""
+    cells = [text for c in feed.columns if c.kind == "Text" for text in c.examined.text.filter(~has_figures).unique()]
+    for table in feed.group.tables:
+        no_records = table.records.filter(is_set_aside(pl.col("problem"))).select(r"^c\d+$").rows()
+        cells += chain(*no_records, *(row for _, row in table.sheet.rows_above), table.sheet.header[:1])
+    labels = [AROUND_A_NAME.sub("", cell).strip(" :") for cell in cells if cell]
+    kinds = [next((label for label in labels if re.match(kind, label)), "") for kind in (MONEY_IN, MONEY_OUT)]
+    return kinds if all(kinds) else []
 
 
 def _reverses(is_left_out: pl.Series, amounts: list[Examined]) -> bool:

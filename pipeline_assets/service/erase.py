@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from pipeline_assets.decisions.aliases import ALIASES, Alias, with_other_spellings
+from pipeline_assets.decisions.aliases import ALIASES, Alias, with_other_spellings, without_names
 from pipeline_assets.decisions.answers import Answer, edit_answers, rename_in_answers
 from pipeline_assets.decisions.fixes import FIXES, Fix
 from pipeline_assets.decisions.grants import GRANTS
@@ -29,11 +29,14 @@ from pipeline_assets.names import name_key
 from pipeline_assets.progress import Progress
 from pipeline_assets.quality.reconciliation import reconcile
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
+from pipeline_assets.sql import quoted_list
+from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.storage.drafts import Draft
 from pipeline_assets.storage.erasures import Erasure, Erasures, keep_erasures, read_erasures, save_erasures
 from pipeline_assets.storage.history import edit_restatements
 from pipeline_assets.storage.ledger import Version, delete_versions, read_ledger, save_versions, stored_feeds
 from pipeline_assets.storage.seen_files import read_seen, save_seen
+from pipeline_assets.storage.staged_sheets import read_staged_sheets
 
 
 @dataclass
@@ -76,8 +79,10 @@ def carry_out(draft: Draft, plan: ErasurePlan, progress: Progress) -> None:
         ]
 
     def aliases_left(aliases: list[Alias]) -> list[Alias]:
-        return [alias.edited(text) if alias.business == context.name else alias for alias in aliases]
+        left = without_names(aliases, context, names_gone)
+        return [alias.edited(text) if alias.business == context.name else alias for alias in left]
 
+    names_gone = _names_only_in(draft, plan.removed)
     erasures = read_erasures(draft.warehouse)
     with FIXES.editing(context.home, fixes_left), ALIASES.editing(context.home, aliases_left):
         _rebuild(draft, plan, progress)
@@ -88,6 +93,19 @@ def carry_out(draft: Draft, plan: ErasurePlan, progress: Progress) -> None:
     )
     for source in context.sources:
         redact_notes(context, source, text)
+
+
+def _names_only_in(draft: Draft, removed: Sequence[Version]) -> set[str]:
+    """The `name_key` of each name that no other file has."""
+    warehouse, file_ids = draft.warehouse, {version.id for version in removed}
+    names: dict[bool, set[str]] = {True: set(), False: set()}
+    for feed in (feed for feed in draft.context.business.feeds if feed.names and removed):
+        store, sheets = TypedStore(warehouse, draft.context, feed), read_staged_sheets(warehouse, feed).values()
+        for is_removed, found in names.items():
+            if sheet_ids := [sheet.sheet_id for sheet in sheets if (sheet.file_id in file_ids) == is_removed]:
+                written = f"select distinct unnest([{quoted_list(feed.names)}]) from {store.records(sheet_ids)}"
+                found.update(map(name_key, filter(None, warehouse.column(written))))
+    return names[True] - names[False]
 
 
 def _rebuild(draft: Draft, plan: ErasurePlan, progress: Progress) -> None:

@@ -74,3 +74,14 @@ def test_erasing_a_name_erases_the_spellings_that_were_merged_with_it(site):
     site.books.erase(values="R. Tembe")
     assert site.column("select sum(amount) from stg_sales group by seller order by 1") == [7, 8]
     assert not site.holding("Tembe", "Tenbe")
+
+
+def test_erasing_a_file_erases_the_aliases_of_the_names_that_only_it_had(site):
+    site.declare('Feed("sales", "Sales.", columns=[Name("seller"), Exact("amount")])')
+    first, second = "seller,amount\nRui Tembe,1\nR. Tembe,2\nAnna,4\n", "seller,amount\nAna,8\nAnne,16\n"
+    site.load("shop/sales", ("a.csv", first), ("b.csv", second))
+    for name, other in [("R. Tembe", "Rui Tembe"), ("Ana", "Anna"), ("Anna", "Anne")]:
+        site.books.alias(name, other)
+    site.books.erase(files="shop/sales/a.csv")
+    assert site.rows("select seller, sum(amount) from stg_sales group by 1") == [("Anne", 24)]
+    assert not site.holding("Tembe")

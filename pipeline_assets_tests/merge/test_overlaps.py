@@ -232,3 +232,24 @@ def test_an_answer_about_one_equal_row_does_not_cover_a_block_that_is_pasted_lat
     assert site.rows(TOTAL) == [(10, 100)]
     site.load("shop/sales", ("south.csv", sales([*range(1, 8), 20])))
     assert site.held() and site.rows(TOTAL) == [(10, 100)]
+
+
+@pytest.mark.parametrize("answers", [("merge", "add"), ("add", "merge")])
+def test_an_answer_covers_only_the_other_files_that_it_fits(site, answers):
+    """The whole repeats two parts of one till, and shares one sale with another till by chance."""
+    site.declare(SALES.format(""))
+    other_till = sales([23]) + "2025-03-21,box,5\n2025-03-22,oil,15\n"
+    files = [("early.csv", sales([1, 2, 3])), ("middle.csv", sales([11, 12, 13])), ("other.csv", other_till)]
+    site.load("shop/sales", *(files if answers[0] == "merge" else files[::-1]))
+    site.load("shop/sales", ("whole.csv", sales([1, 2, 3, 11, 12, 13, 21, 22, 23])))
+    for answer in answers:
+        site.answer(answer)
+    assert (site.held(), site.rows(TOTAL)) == ([], [(12, 120)])
+
+
+def test_a_row_stays_deleted_from_a_file_that_was_renamed_and_has_grown(site):
+    site.load("mill/mill1", ("march.csv", MILL + deliveries(range(1, 6))))
+    (site.home.materials / "mill/mill1/march.csv").unlink()
+    site.load("mill/mill1", ("spring.csv", MILL + deliveries(range(1, 8))))
+    site.load("mill/mill1", ("spring.csv", MILL + deliveries([1, 2, 4, 5, 6, 7])))
+    assert site.column("select record_id from stg_mill1_daily order by 1") == [1, 2, 4, 5, 6, 7]

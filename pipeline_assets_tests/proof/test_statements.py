@@ -158,3 +158,12 @@ def test_a_dropped_entry_raises_no_question_when_the_next_download_has_it_too(si
     site.books.fix(f"shop/bank/bank.txt:{rent}", drop=True)
     site.load("shop/bank", ("b.sta", part(mt940, 1, 7)))
     assert (counted(site), site.held()) == (total([*MOVES[:3], *MOVES[4:]]), [])
+
+
+def test_an_mt940_that_ends_between_two_pages_is_held_until_it_is_whole(site):
+    first = part(mt940, 0, 4).replace(":62F:", ":62M:")
+    second = part(mt940, 4, 7).replace(":60F:", ":60M:")
+    start(site, first)
+    assert "is carried to a further page of the statement" in site.messages("no_open_questions")[0]
+    site.load("shop/bank", ("bank.txt", first + second))
+    assert (counted(site), site.held()) == (total(MOVES), [])

@@ -307,3 +307,18 @@ def test_dates_that_a_spreadsheet_has_turned_round_are_refused(site, days, is_re
     rows = [["date", "amount"], *([date(2025, *day), 1] for day in days), ["27/03/2025", 1]]
     site.load("shop/sales", ("a.xlsx", workbook(lambda book: page(book, rows))))
     assert any("day and month swapped" in message for message in site.messages()) == is_refused
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Date,Item,Amount\nIncome,,\n2025-03-13,Fees,50\nExpenses,,\n2025-03-14,Hall,20\n2025-03-15,Tea,3\n",
+        "Item,Amount\nINCOME:,\nFees,50\nRaffle,7\nEXPENSES:,\nHall,20\n",
+        "Item,Amount\nFees,50\nRaffle,7\nTotal income,57\nHall,20\nTea,3\nTotal expenses,23\n",
+    ],
+)
+def test_income_and_expenses_under_one_header_are_not_added_together(site, content):
+    assert "so amount is not added up" in " ".join(
+        site.ask("new", "shop", "--from", str(site.write("club.csv", content))).split()
+    )
+    assert "amount" not in "".join(file.read_text() for file in site.root.glob("businesses/shop/*.[sy][qm]l"))

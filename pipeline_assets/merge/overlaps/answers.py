@@ -1,6 +1,6 @@
 """The question about two files that share records, and what each answer to it means."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from pipeline_assets.decisions.answers import Answer
@@ -30,8 +30,13 @@ class OverlapAnswers:
         self.is_by_period = replaces_its_period(self.feed, self.file)
         self.is_related = self.file.logical_file == other.logical_file
 
-    def answered(self, kind: str, may_add_again: bool = True) -> Resolution | None:
-        """By an answer about these two files, about earlier versions of them, or about all that are named so."""
+    def answered(
+        self, kind: str, may_add_again: bool = True, fitting: Collection[str] = tuple(Action)
+    ) -> Resolution | None:
+        """By an answer about these two files, about earlier versions of them, or about all that are named so.
+
+        One about this file and a third holds here too, if it is among the `fitting` ones.
+        """
         decisions, other, is_likeness = self.decisions, [self.other], kind in _LIKENESS
         own = decisions.own(OverlapDoubt, other)
         if own and is_about(own, other):
@@ -39,10 +44,11 @@ class OverlapAnswers:
         if answer := decisions.theirs(OverlapDoubt, other):
             winner, reach = self.meant(answer.answer)
             return Resolution(winner and opposite(winner), reach)
-        if (
-            own and kind != OverlapDoubt.OTHER_ACCOUNT
-        ):  # Nobody has seen what replacing all of this other file would take.
-            return self.meant(Action.REPLACE_DAYS if own.answer == Action.REPLACE else own.answer)
+        for answer in decisions.answers.given(self.file.version, OverlapDoubt):
+            is_for_any = not answer.other_sha256 or self.file.is_from_earlier_release
+            if kind != OverlapDoubt.OTHER_ACCOUNT and (is_for_any or answer.answer in fitting):
+                # Nobody has seen what replacing all of this other file would take.
+                return self.meant(Action.REPLACE_DAYS if answer.answer == Action.REPLACE else answer.answer)
         if is_likeness and self.is_related:
             if any(file.merged_as == Action.ADD for file in self.ours if file.position > self.other.position):
                 return self.meant(Action.ADD)

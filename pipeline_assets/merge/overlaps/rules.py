@@ -53,7 +53,7 @@ class OverlapRules:
             return self._between_statements()
         if (
             not (self.feed.key or self.feed.restated_by or self.is_by_period)
-            and self.answers.answered(OverlapDoubt.REPEATS_RECORDS, may_add_again=False) == apart
+            and self.answers.answered(OverlapDoubt.REPEATS_RECORDS, may_add_again=False, fitting=()) == apart
         ):
             return None
         if (balance := self.feed.balance) and not self.feed.key:
@@ -67,7 +67,7 @@ class OverlapRules:
         origins = pair.origins()
         is_later = {since: self._is_later_than(self.files[since]) for since in origins}
         if doubt := self._doubt(is_unordered=any(origins[since] and is_later[since] is None for since in origins)):
-            resolution = self.answers.answered(doubt.kind, may_add_again=not self._is_pasted())
+            resolution = self.answers.answered(doubt.kind, not self._is_pasted(), self._fitting_answers(doubt.kind))
             if resolution and not (resolution == apart and pair.shared_keys):
                 return pair.endings(resolution)
             raise self.answers.question(doubt, pair.endings, may_add=not pair.shared_keys)
@@ -122,6 +122,16 @@ class OverlapRules:
         if undone := self._undone():
             return Doubt(OverlapDoubt.NO_ORDER, f"would undo {counted(undone, 'change')} that {other} has made")
         return self._deletion_doubt() if self.feed.key else self._likeness_doubt()
+
+    def _fitting_answers(self, kind: OverlapDoubt) -> set[Action]:
+        """With no key, `merge` fits two downloads that are mostly the same, and `add` two tills that are not."""
+        pair = self.pair
+        if self.feed.key or kind not in (OverlapDoubt.REPEATS_RECORDS, OverlapDoubt.CHANGES_RECORDS):
+            return set(Action)
+        fewest = min(pair.unmatched_on_shared_days("old"), pair.unmatched_on_shared_days("new"))
+        if not is_most(pair.equal + pair.near, fewest):
+            return {Action.ADD}
+        return set(Action) - {Action.ADD, *[Action.MERGE] * bool(pair.near)}
 
     def _is_pasted(self) -> bool:
         """Whether most of what a version brings is in the other file. Two tills share a row only now and then."""

@@ -16,6 +16,7 @@ from pipeline_assets.proof.figures import shown
 from pipeline_assets.proof.findings import MOST_TOLD
 from pipeline_assets.proof.lines import Claim
 from pipeline_assets.proof.sums import Addends, Sums, positions
+from pipeline_assets.readers.sheets import ClaimKind
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ def hold_against_statements(sums: Sums) -> list[Stretch]:
     holding = [statement for statement in statements if _holds(sums, moves, statement)]
     for statement in holding:
         findings.close(positions(statement.rows))
+    findings.failing += (
+        f"Its balance on {lines.place(end.at)} is carried to a further page of the statement, which it lacks."
+        for end in lines.ends
+        if end.kind is ClaimKind.CARRIED
+    )
     if len(holding) > 1:
         findings.holding.append(
             f"The entries of {len(holding):,} statements lead from their opening balances to their closing ones."

@@ -35,6 +35,7 @@ class Balance(NamedTuple):
     line: int
     text: str
     amount: Decimal
+    is_between_pages: bool = False
 
 
 @dataclass
@@ -48,6 +49,7 @@ class Statement:
     closing: Balance | None = None
     entries: list[Entry] = field(default_factory=list)
     line: int = 1
+    lacks_a_page: bool = False
 
 
 def amount_of(text: str) -> Decimal | None:

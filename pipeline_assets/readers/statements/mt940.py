@@ -41,6 +41,17 @@ def declared_encoding(start: str) -> str:
 
 
 def statements(text: str) -> Iterator[Statement]:
+    """Some banks mark both balances of a whole statement as intermediate, so the first page must show the habit."""
+    is_paged = False
+    for page, following in pairwise(chain(_pages(text), [None])):
+        if page and page.opening and page.closing:
+            is_paged = page.closing.is_between_pages and (is_paged or not page.opening.is_between_pages)
+            goes_on = following and following.opening and following.opening.amount == page.closing.amount
+            page.lacks_a_page = is_paged and not goes_on
+        yield from filter(None, [page])
+
+
+def _pages(text: str) -> Iterator[Statement]:
     statement, details = Statement(), list[list[str]]()
     for line, tag, content, written in _fields(text):
         has_begun = statement.opening or statement.entries or statement.closing
@@ -82,7 +93,8 @@ def _fields(text: str) -> Iterator[tuple[int, str, str, str]]:
 def _balance(line: int, content: str, written: str) -> tuple[Balance, str]:
     if not (found := _BALANCE.match(content)) or (amount := amount_of(found[3])) is None:
         raise RefusedFile(f"The balance on line {line} can't be read: it is cut off or damaged. Download it again.")
-    return Balance(line, written, amount * _SIGNS[found[1].upper()]), (found[2] or "").upper()
+    is_between_pages = written.split(":")[1].strip().upper().endswith("M")
+    return Balance(line, written, amount * _SIGNS[found[1].upper()], is_between_pages), (found[2] or "").upper()
 
 
 def _entry(line: int, content: str, written: str) -> Entry:

@@ -78,7 +78,7 @@ def _rows(statements: Iterable[Statement]) -> Iterator[tuple[Any, ...]]:
                 entry.text, entry.problem, isinstance(entry.amount, Decimal),
             )  # fmt: skip
         if opening and closing:
-            yield _claim(statement, closing, ClaimKind.CLOSING)
+            yield _claim(statement, closing, ClaimKind.CARRIED if statement.lacks_a_page else ClaimKind.CLOSING)
         elif not statement.entries:  # It still tells its account and currency.
             yield statement.line, statement.account, statement.currency, *[""] * 7, None, _EMPTY, False
     if not earlier.statements:
