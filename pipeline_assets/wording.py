@@ -19,3 +19,7 @@ def listed(names: Iterable[object], most: int = 8, last: str = "and") -> str:
 def shell_argument(text: str) -> str:
     """Quoted for a shell, in the double quotes that Windows reads too where they are safe."""
     return shlex.quote(text) if set(text) & set('"$`\\!') else f'"{text}"'
+
+
+def forget_command(source_file: str, version: int) -> str:
+    return f"pipeline forget {shell_argument(source_file)} --version {version}"

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pipeline_assets.cli.display.terminal import say
 from pipeline_assets.cli.options import BusinessName, books_of
 from pipeline_assets.wording import counted, listed
 
@@ -18,8 +19,6 @@ def diff(
     examples: Annotated[int, typer.Option(min=1, help="The most rows to show of each kind of change.")] = 3,
 ) -> None:
     """Show what the last run changed, and why."""
-    from pipeline_assets.cli.display.terminal import say
-
     if not (changes := books_of(business).diff(examples)):
         say(f"{business} has no earlier run to compare with.")
         return
@@ -28,8 +27,6 @@ def diff(
 
 
 def print_changes(changes: "Changes") -> None:
-    from pipeline_assets.cli.display.terminal import say
-
     for table in changes.tables:
         counts = ", ".join(f"{counted(count, 'row')} {kind}" for kind, count in table.counts.items())
         say()
@@ -56,8 +53,6 @@ def print_changes(changes: "Changes") -> None:
 
 
 def _print_example(changes: "TableChanges", example: "RowChange") -> None:
-    from pipeline_assets.cli.display.terminal import say
-
     before, after, key = example.before, example.after, changes.table.key
     row = after or before or {}
     others = [name for name in row if name not in key and (name not in ("source_file", "source_line") or not key)]

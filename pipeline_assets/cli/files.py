@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pipeline_assets.cli.display.terminal import say, warn
 from pipeline_assets.cli.options import BusinessName, all_books, books_of, books_with, with_progress
 from pipeline_assets.wording import counted, listed
 
@@ -25,7 +26,6 @@ def decide(
 ) -> None:
     """Say what a held file means. With no arguments, go through the open questions."""
     from pipeline_assets.cli.display.status import print_questions
-    from pipeline_assets.cli.display.terminal import say
 
     if file and answer:
         (books := books_with(file)).decide(file, answer, always=always, version=version)
@@ -48,8 +48,6 @@ def expect(
     totals: Annotated[list[str], typer.Argument(help="Such as amount=1234.50, or rows=40.")],
 ) -> None:
     """Say what a file adds up to on paper. It is held if it doesn't."""
-    from pipeline_assets.cli.display.terminal import say
-
     (books := books_with(file, may_be_new=True)).expect(file, **dict(total.partition("=")[::2] for total in totals))
     say(f"Noted in {books.home.answers.name}. `pipeline run {books.business}` holds the file against it.")
 
@@ -60,8 +58,6 @@ def forget(
     undo: Annotated[bool, typer.Option("--undo", help="Put it back.")] = False,
 ) -> None:
     """Take all versions of a file back out, until its bytes change."""
-    from pipeline_assets.cli.display.terminal import say
-
     versions = counted((books := books_with(file)).forget(file, version, undo=undo), "version")
     say(f"{'Put back' if undo else 'Forgot'} {versions} of {file}. `pipeline run {books.business}` updates the tables.")
 
@@ -76,7 +72,6 @@ def erase(
 ) -> None:
     """Erase a file, or a text such as a name, from the warehouse, its history and its report. It can't be undone."""
     from pipeline_assets.cli.display.prompts import confirm
-    from pipeline_assets.cli.display.terminal import say, warn
 
     def is_confirmed(plan: "ErasurePlan") -> bool:
         say("This will:", "bold")
@@ -106,16 +101,12 @@ def erase(
 
 def rekey(business: BusinessName) -> None:
     """Accept a new mask key. Names in files that are gone keep their old ids."""
-    from pipeline_assets.cli.display.terminal import say
-
     books_of(business).rekey()
     say(f"The key is accepted. `pipeline run {business}` masks the files that are still there with it.")
 
 
 def _go_through(asked: list[tuple["Books", "Question"]]) -> None:
     """What a later version of a file would do depends on the answer about the earlier, so it waits for the next run."""
-    from pipeline_assets.cli.display.terminal import say
-
     answered: dict[str, str] = {}
     for books, question in asked:
         if question.source_file not in answered and _ask(books, question):
@@ -126,7 +117,6 @@ def _go_through(asked: list[tuple["Books", "Question"]]) -> None:
 
 def _ask(books: "Books", question: "Question") -> bool:
     from pipeline_assets.cli.display.prompts import choose, confirm
-    from pipeline_assets.cli.display.terminal import say
     from pipeline_assets.decisions.questions import ACCEPT, FLIP
 
     version = f" (version {question.version})" if question.names_version else ""

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from pipeline_assets.cli.display.terminal import say
 from pipeline_assets.cli.files import VersionNumber
 from pipeline_assets.cli.options import BusinessName, Format, OutputFormat, books_of, books_with
 from pipeline_assets.cli.query import Output, print_answer
@@ -26,8 +27,6 @@ def fix(
     output: Output = None,
 ) -> None:
     """Give a row other values, or drop it, and leave its file as it is."""
-    from pipeline_assets.cli.display.terminal import say
-
     if "/" not in place.replace("\\", "/") and not (values or drop or undo):
         print_answer(books := books_of(place), books.fixes_sql(), output_format, output)
         return
@@ -56,8 +55,6 @@ def alias(
     output: Output = None,
 ) -> None:
     """Merge two spellings of a name. With no names, list the pairs that may be one."""
-    from pipeline_assets.cli.display.terminal import say
-
     (books := books_of(business)).by = by
     if not (name or undo or different):
         print_answer(books, books.similar_names_sql(), output_format, output)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from pipeline_assets.cli.display.terminal import say, warn
 from pipeline_assets.cli.options import home
 from pipeline_assets.cli.profile import Encoding, HeaderRows, Sheets
 from pipeline_assets.home import Home
@@ -23,7 +24,6 @@ def init(
     sample: Annotated[bool, typer.Option("--sample", help="Add synthetic files for the four businesses.")] = False,
 ) -> None:
     """Make a home, with commented settings. Nothing that is there is overwritten."""
-    from pipeline_assets.cli.display.terminal import say
     from pipeline_assets.service.books import Books
 
     Books.init(root := Home.at(folder).root if folder else home(), sample)
@@ -61,7 +61,6 @@ def new(
     sheets: Sheets = None,
 ) -> None:
     """Start a business of your own from its files, or add a feed to one. In a terminal it asks what it can't know."""
-    from pipeline_assets.cli.display.terminal import say, warn
     from pipeline_assets.service.books import Books
 
     started = Books.new(

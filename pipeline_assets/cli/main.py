@@ -23,6 +23,7 @@ from pipeline_assets.cli import (
     status,
     trace,
 )
+from pipeline_assets.cli.display.terminal import complain
 from pipeline_assets.errors import PipelineError
 
 _ENVIRONMENT = {
@@ -67,7 +68,6 @@ def main() -> None:
     try:
         app()
     except Exception as error:
-        from pipeline_assets.cli.display.terminal import complain
         from pipeline_assets.engine.error_messages import explain
 
         if not (explanation := error if isinstance(error, PipelineError) else explain(error)):

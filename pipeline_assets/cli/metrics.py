@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from pipeline_assets.cli.display.terminal import print_table, say
 from pipeline_assets.cli.options import BusinessName, Format, OutputFormat, books_of
 from pipeline_assets.cli.query import Output, print_answer
 from pipeline_assets.errors import UsageError
@@ -25,7 +26,6 @@ def metrics(
     output: Output = None,
 ) -> None:
     """Compute metrics at any grain."""
-    from pipeline_assets.cli.display.terminal import print_table, say
     from pipeline_assets.metrics.queries import MetricQuery
     from pipeline_assets.sql import literal
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from pipeline_assets.cli.display.terminal import print_table, say
 from pipeline_assets.cli.options import BusinessName, books_of
 from pipeline_assets.wording import counted
 
@@ -13,8 +14,6 @@ def test(
     tables: Annotated[list[str] | None, typer.Argument(metavar="[TABLE]...", help="With none, tests all.")] = None,
 ) -> None:
     """Test tables on given rows, without touching the warehouse."""
-    from pipeline_assets.cli.display.terminal import print_table, say
-
     books = books_of(business)
     passed = failed = 0
     for result in books.test(*tables or ()):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pipeline_assets.cli.display.terminal import mention, showing_progress
 from pipeline_assets.errors import UsageError
 from pipeline_assets.home import Home
 
@@ -31,7 +32,6 @@ def home() -> Path:
 
 
 def books_of(business: str) -> "Books":
-    from pipeline_assets.cli.display.terminal import mention
     from pipeline_assets.service.books import Books
 
     return Books(home(), business, log=mention, caller="command line")
@@ -56,7 +56,5 @@ def books_with(file: str, may_be_new: bool = False) -> "Books":
 
 @contextmanager
 def with_progress(books: "Books") -> Iterator[None]:
-    from pipeline_assets.cli.display.terminal import showing_progress
-
     with showing_progress() as books.progress:
         yield

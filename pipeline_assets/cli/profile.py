@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from pipeline_assets.cli.display.terminal import print_records, say
 from pipeline_assets.cli.options import AsJson
 from pipeline_assets.wording import counted
 
@@ -42,7 +43,6 @@ def profile(
 
 
 def _print_profile(title: str, profile: dict[str, Any]) -> None:
-    from pipeline_assets.cli.display.terminal import print_records, say
     from pipeline_assets.scaffold.profile.display import column_rows
 
     say(f"{title}: {counted(profile['rows'], 'row')}", "bold")

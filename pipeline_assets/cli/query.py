@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pipeline_assets.cli.display.terminal import mention, print_table, say
 from pipeline_assets.cli.options import BusinessName, Format, OutputFormat, books_of
 from pipeline_assets.wording import counted
 
@@ -47,8 +48,6 @@ def export(
     last: Annotated[datetime | None, typer.Option("--to", formats=["%Y-%m-%d"], help="The last day.")] = None,
 ) -> None:
     """Write the accountant's workbook: figures by month, their lines, each file's proof, rejected rows and fixes."""
-    from pipeline_assets.cli.display.terminal import say
-
     sheets = books_of(business).export(file, first, last)
     say(f"Wrote {file}")
     for name, rows in sheets.items():
@@ -56,7 +55,6 @@ def export(
 
 
 def print_answer(books: "Books", sql: str, output_format: Format, output: Path | None) -> None:
-    from pipeline_assets.cli.display.terminal import mention, print_table
     from pipeline_assets.service.exports import write_csv, write_json
 
     if output:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pipeline_assets.cli.display.terminal import complain, say, warn
 from pipeline_assets.cli.options import all_books, home, with_progress
 from pipeline_assets.errors import PipelineError, UsageError
 from pipeline_assets.home import Home
@@ -27,7 +28,6 @@ def run(
 ) -> None:
     """Fetch what is new, and bring every stale table up to date."""
     from pipeline_assets.cli.display.status import print_fetched, print_source_problems
-    from pipeline_assets.cli.display.terminal import complain, say, warn
     from pipeline_assets.service.books import Books
     from pipeline_assets.service.running import RunKind
 
@@ -66,7 +66,6 @@ def fetch(
 ) -> None:
     """Copy what is new at each source into materials/, and build nothing."""
     from pipeline_assets.cli.display.status import print_fetched, print_source_problems
-    from pipeline_assets.cli.display.terminal import complain, say
 
     chosen, exit_status = [books for books in all_books(businesses) if books.context.sources], 0
     for books in chosen:
@@ -88,7 +87,6 @@ def fetch(
 def _print_result(result: "RunResult") -> None:
     from pipeline_assets.cli.diff import print_changes
     from pipeline_assets.cli.display.status import print_accounts, print_failing_checks, print_questions
-    from pipeline_assets.cli.display.terminal import complain, say, warn
     from pipeline_assets.service.running import RunKind
 
     status, tables = result.status, sum(outcome.name != "report" for outcome in result.built)
@@ -116,7 +114,6 @@ def _print_result(result: "RunResult") -> None:
 
 def ui(port: Annotated[int, typer.Option("--port", "-p", min=1, max=65535)] = 3000) -> None:
     """Serve Dagster's web UI on this machine, with schedules and sensors on."""
-    from pipeline_assets.cli.display.terminal import say
     from pipeline_assets.orchestration.hosting.server import HOST, check_port, graph_address, serve
     from pipeline_assets.orchestration.inspection.outline import outline_of
 

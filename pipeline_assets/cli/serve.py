@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from pipeline_assets.cli.display.terminal import print_table, say, warn
 from pipeline_assets.cli.options import BusinessName, books_of
 from pipeline_assets.errors import UsageError
 from pipeline_assets.home import Home
@@ -16,7 +17,6 @@ def serve(
     files_per_hour: Annotated[int, typer.Option(min=1, help="The most that one person may send.")] = 300,
 ) -> None:
     """Serve the owner's app, for all of the home's businesses."""
-    from pipeline_assets.cli.display.terminal import say, warn
     from pipeline_assets.web.server import serve
     from pipeline_assets.web.visit import Site
 
@@ -37,8 +37,6 @@ def invite(
     revoke: Annotated[bool, typer.Option("--revoke", help="End their links, sessions and tokens.")] = False,
 ) -> None:
     """Let somebody into the app."""
-    from pipeline_assets.cli.display.terminal import print_table, say
-
     books = books_of(business)
     if name is None and (feed or token or revoke):
         raise UsageError(f'Say who, as in `pipeline invite {business} "North till"`.')

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from pipeline_assets.cli.display.terminal import say
 from pipeline_assets.cli.options import AsJson, all_books
 
 
@@ -20,7 +21,6 @@ def status(business: Annotated[str | None, typer.Argument()] = None, as_json: As
         print_questions,
         print_sources,
     )
-    from pipeline_assets.cli.display.terminal import say
     from pipeline_assets.service.exports import to_json
 
     chosen = {books: books.context for books in all_books([business] if business else None)}

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pipeline_assets.cli.display.terminal import say
 from pipeline_assets.cli.metrics import By, FirstDay, LastDay, filters_in
 from pipeline_assets.cli.options import AsJson, BusinessName, books_of
 from pipeline_assets.formatting import as_text
@@ -39,8 +40,6 @@ def trace(
     as_json: AsJson = False,
 ) -> None:
     """Show the source lines that rows or metrics are made of."""
-    from pipeline_assets.cli.display.terminal import say
-
     Thread(target=import_module, args=["polars"]).start()  # It reads the lines' text, and loads while DuckDB works.
     found = books_of(business).trace(
         table, where=filters_in(where) if metric and not table else where or (), columns=column or (),
@@ -84,7 +83,6 @@ def _print_json(found: "Trace") -> None:
 
 
 def _print_row(row: "TracedRow") -> None:
-    from pipeline_assets.cli.display.terminal import say
     from pipeline_assets.formatting import printable
 
     width = max(map(len, row.values))
@@ -107,7 +105,6 @@ def _print_row(row: "TracedRow") -> None:
 
 
 def _print_sheet(sheet: "SheetRecords") -> None:
-    from pipeline_assets.cli.display.terminal import say
     from pipeline_assets.formatting import printable
 
     file, place = printable(sheet.source_file), printable(f" ({sheet.place})" if sheet.place else "")

@@ -54,7 +54,8 @@ class Fix:
 
     @cached_property
     def id(self) -> str:
-        return fingerprint(self.file, self.row, self.values, self.nth, self.among, self.by, self.at, self.why)
+        row = self.file, self.sheet, self.row, self.nth, self.among
+        return fingerprint(row, self.values, self.by, self.at, self.why)
 
     @property
     def place(self) -> Place:

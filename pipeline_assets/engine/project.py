@@ -28,8 +28,8 @@ class Project:
         self.home = home
         self.folders = business_folders(home)
 
-    def contexts(self, names: list[str] | None = None) -> list[BusinessContext]:
-        return [self.context(name) for name in dict.fromkeys(names or self.folders)]
+    def contexts(self) -> list[BusinessContext]:
+        return list(map(self.context, self.folders))
 
     def folder_of(self, name: str) -> Path:
         if name not in self.folders:

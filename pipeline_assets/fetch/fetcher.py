@@ -5,15 +5,13 @@ import re
 import shlex
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
 from importlib.util import find_spec
 from typing import NamedTuple
 from urllib.parse import quote, unquote
-
-from filelock import FileLock, Timeout
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.sources import Address, Kind, Source
@@ -24,6 +22,7 @@ from pipeline_assets.fetch.intake import Intake
 from pipeline_assets.fetch.memory import Memory
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.progress import Logger, Progress, no_op
+from pipeline_assets.storage.locking import holding
 from pipeline_assets.wording import counted
 
 BACKOFF_SECONDS = (1, 2, 4)
@@ -102,20 +101,10 @@ def redact_notes(context: BusinessContext, source: Source, redact: Callable[[str
             save_health(context, source, read_health(context, source).edited(redact))
 
 
-@contextmanager
-def _locked(context: BusinessContext, source: Source, log: Logger) -> Iterator[None]:
+def _locked(context: BusinessContext, source: Source, log: Logger) -> AbstractContextManager[None]:
     """Two fetches at once could land a file's versions out of order."""
-    context.home.cache.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(context.home.cache / f"source-{fingerprint(source.path)}.lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        log(f"Waiting for another fetch from {source.label} to finish.")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+    lock = context.home.cache / f"source-{fingerprint(source.path)}.lock"
+    return holding(lock, log, f"another fetch from {source.label}")
 
 
 def _address_of(source: Source) -> Address:

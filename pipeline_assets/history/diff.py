@@ -134,10 +134,8 @@ class _Differ:
             row = example.after or example.before or {}
             causes, is_certain = likeliest(by_input, None if changes.table.until else row.get(changes.table.day))
             if example.after and row.keys() >= set(PLACE):
-                place, is_own = (
-                    f"{row['source_file']}:{row['source_line']}",
-                    any(row["source_file"] in c for c in causes),
-                )
+                place = f"{row['source_file']}:{row['source_line']}"
+                is_own = any(row["source_file"] in c for c in causes)
                 decided = [cause for cause in causes if f"fix of {place} (" in cause or cause.startswith(ALIAS_OF)]
                 example.causes = decided or [place] * is_own
             else:

@@ -85,10 +85,8 @@ class FileImporter:
             return batch if records["problem"].equals(batch["problem"]) else records
 
         if rewrite_parts(self.context, self.feed, sheet, marked):
-            rows, sheet.set_aside = (
-                sheet.records + sheet.set_aside,
-                rows_set_aside(self.context, self.feed, sheet).height,
-            )
+            rows = sheet.records + sheet.set_aside
+            sheet.set_aside = rows_set_aside(self.context, self.feed, sheet).height
             sheet.records = rows - sheet.set_aside
         sheet.sources, sheet.unknown_columns = match.sources, match.unknown
 

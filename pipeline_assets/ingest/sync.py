@@ -197,10 +197,8 @@ class FolderSync:
             known = Version(identity, file.source_file, number, sha256, file.size, modified_ns, "", self.run_number)
             known.is_forgotten = not self._forgotten.isdisjoint(Forgotten.of(known))
             if file.arrival:
-                known.origin, known.received_at = (
-                    self.folder.names.origin(file.arrival.origin),
-                    file.arrival.received_at,
-                )
+                known.origin = self.folder.names.origin(file.arrival.origin)
+                known.received_at = file.arrival.received_at
         version = self._import(file, known)
         return (sha256, version) if version else None
 

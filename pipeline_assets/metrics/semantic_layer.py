@@ -104,10 +104,8 @@ class SemanticLayer:
         own_times = {dimension.name for _, dimension in self._times(metrics)}
         named: dict[str, str] = {}
         for dimension in sorted(found, key=lambda d: (len(d.entity_links), d.dunder_name)):
-            name, path = (
-                dimension.name,
-                "__".join([*(link.element_name for link in dimension.entity_links), dimension.name]),
-            )
+            name = dimension.name
+            path = "__".join([*(link.element_name for link in dimension.entity_links), dimension.name])
             if name == "metric_time":
                 continue
             if dimension.type.value != "time":

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -24,6 +25,7 @@ from pipeline_assets.orchestration.sources.specs import source_checks, source_ke
 from pipeline_assets.orchestration.specs import asset_key, check_specs
 from pipeline_assets.orchestration.unreported import Partitions, backlogs
 from pipeline_assets.progress import every_few_seconds
+from pipeline_assets.service.dagster_storage import finish_erasing
 from pipeline_assets.service.running import RunKind, alerting, carry_out, with_all_behind
 from pipeline_assets.service.unattended import DAGSTER
 from pipeline_assets.storage.snapshots import published_state
@@ -121,18 +123,16 @@ def _materialize(
     unfetched: list[str],
 ) -> Iterator[Any]:
     """Nothing is yielded before all is published, so whatever runs downstream reads this run's tables."""
-    graph, log, names = (
-        graph_of(business),
-        context.log,
-        {key.path[-1] for key in context.selected_asset_keys} & set(partitions),
-    )
+    graph = graph_of(business)
+    log = context.log
+    names = {key.path[-1] for key in context.selected_asset_keys} & set(partitions)
     if gone := sorted(names - graph.keys()):
         raise PipelineError(f"{business.name} no longer has a table {gone[0]}. Reload the definitions.")
     request = _request(context, business, selected := [name for name in graph if name in names], config.rebuild)
     result = carry_out(business, request, log.info, every_few_seconds(log.info))
     if business.history_to_erase.exists():
         erase_history(context.instance, business, context.run.run_id)
-        business.history_to_erase.unlink()
+        finish_erasing(business, but=Path(context.instance.root_directory).resolve())
     for note in result.notes:
         log.warning(note)
     held_back = downstream_of(graph, (failure.name for failure in result.failures))

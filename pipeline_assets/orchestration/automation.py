@@ -139,10 +139,8 @@ def _find_work(
             if can_wait and is_being_built(business):
                 return dg.SkipReason("A run is under way.")
             with published_state(business, no_op, wait_seconds=0 if can_wait else 20) as warehouse:
-                work, owed = (
-                    find_work(warehouse, business, known, can_wait),
-                    backlogs(instance, warehouse, business, known),
-                )
+                work = find_work(warehouse, business, known, can_wait)
+                owed = backlogs(instance, warehouse, business, known)
     except WarehouseBusy as busy:
         return dg.SkipReason(str(busy))
     except PipelineError as error:

@@ -47,10 +47,8 @@ def code_location(home: Home) -> dg.Definitions:
 
 def _definitions_of(business: BusinessContext) -> dg.Definitions:
     graph = graph_of(business)
-    specs, job = (
-        asset_specs(business, graph, catalog_of(graph), loaded_days(business, graph)),
-        refresh_job(business, graph),
-    )
+    specs = asset_specs(business, graph, catalog_of(graph), loaded_days(business, graph))
+    job = refresh_job(business, graph)
     fetching = [fetch_job(business)] if business.sources else []
     return dg.Definitions(
         assets=[business_assets(business, graph, specs)],

@@ -32,10 +32,8 @@ def materializations(
     step, state = graph[name], read_states(warehouse)[name]
     key, about = asset_key(step.context, name), describe(warehouse, step)
     days = summarize_days(warehouse, step, (asked_for or backlog.days) if step.is_partitioned else ())
-    tags, metadata = (
-        {_CODE_VERSION: state.definition},
-        _how_it_was_built(graph, step, read_details(warehouse, name), about),
-    )
+    tags = {_CODE_VERSION: state.definition}
+    metadata = _how_it_was_built(graph, step, read_details(warehouse, name), about)
     if step.is_partitioned and asked_for:
         # Dagster makes an event of the result for each day. What is the same for all of them goes with the last.
         for day, summary in days.items():

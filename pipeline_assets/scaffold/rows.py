@@ -173,7 +173,7 @@ def _keep_kinds_apart(feed: FeedDraft, interview: Interview) -> None:
     main = max(amounts, key=lambda c: (is_about(c.examined.name, Topic.MONEY), c.examined.values.abs().sum()))
     values = main.examined.values
     has_figures = pl.select(pl.any_horizontal(amount.examined.text.is_not_null() for amount in amounts)).to_series()
-    if (values < 0).any() or (values > 0).sum() < _NEARLY_ALL * has_figures.sum():  # It has signs, or is one side.
+    if (values < 0).any() or (values > 0).sum() < _NEARLY_ALL * int(has_figures.sum()):  # It has signs, or is one side.
         return
     for column in (c for c in feed.columns if c.kind == "Text" and c.examined.text.n_unique() <= _MOST_KINDS):
         text = column.examined.text

@@ -24,10 +24,8 @@ def totals_shown(feed: FeedDraft) -> Iterator[str]:
             sums = _parts(one, one.splits, once) if one.splits else f"{one.examined.values.filter(once).sum():,.2f}"
             yield f"{feed.name}: {one.name}, once for each {number.name}, adds up to {sums}."
     for column in [c for c in feed.columns if not c.not_summed and c.examined.is_number][:_MOST_SHOWN]:
-        amounts, splits = (
-            column.examined.values.filter(counts),
-            [s for s in column.splits if len(values_of(s)) > 1],
-        )
+        amounts = column.examined.values.filter(counts)
+        splits = [s for s in column.splits if len(values_of(s)) > 1]
         yield f"{feed.name}: {column.name} " + ("has no one total." if splits else f"adds up to {amounts.sum():,.2f}.")
         for by in [splits] if splits else ([label] for label in _labels(feed)):
             yield f"  by {listed(one.name for one in by)}: {_parts(column, by, counts)}"

@@ -36,8 +36,6 @@ def dry_run(context: BusinessContext, request: Request, log: Logger, progress: P
 
 def changes_of(warehouse: Warehouse, context: BusinessContext, previous: Path, most_examples: int = 3) -> Changes:
     graph = graph_of(context)
-    tables, upstream = (
-        {n: step.table for n, step in graph.items()},
-        {name: upstream_of(graph, [name]) for name in graph},
-    )
+    tables = {n: step.table for n, step in graph.items()}
+    upstream = {name: upstream_of(graph, [name]) for name in graph}
     return changes_since(warehouse, context, previous, tables, upstream, most_examples)

@@ -19,12 +19,12 @@ def note_storage(home: Home, folder: Path) -> None:
         write_text(_notes(home), json.dumps([*map(str, known), str(folder)]))
 
 
-def finish_erasing(context: BusinessContext) -> None:
-    """Until it has worked, each run tries again."""
+def finish_erasing(context: BusinessContext, but: Path | None = None) -> None:
+    """Until it has worked, each run tries again. One of Dagster's sees to its own storage, and names it in `but`."""
     if not context.history_to_erase.exists():
         return
     usual = (context.home.dagster, context.home.root / ".dagster")
-    if folders := {folder for folder in (*usual, *_noted(context.home)) if folder.exists()}:
+    if folders := {folder.resolve() for folder in (*usual, *_noted(context.home)) if folder.exists()} - {but}:
         command = [sys.executable, "-m", _ERASING, str(context.home.root), context.name]
         done = subprocess.run([*command, *folders], capture_output=True, encoding="utf-8", errors="replace")
         if done.returncode:

@@ -1,14 +1,14 @@
 """Erasing a file, or a text such as a name, from all that the warehouse has kept."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
 from pipeline_assets.decisions.aliases import ALIASES, Alias, with_other_spellings, without_names
-from pipeline_assets.decisions.answers import Answer, edit_answers, rename_in_answers
+from pipeline_assets.decisions.answers import Answer, edit_answers
 from pipeline_assets.decisions.fixes import FIXES, Fix
 from pipeline_assets.decisions.grants import GRANTS
 from pipeline_assets.declarations.columns import Column, Number
@@ -37,6 +37,8 @@ from pipeline_assets.storage.history import edit_restatements
 from pipeline_assets.storage.ledger import Version, delete_versions, read_ledger, save_versions, stored_feeds
 from pipeline_assets.storage.seen_files import read_seen, save_seen
 from pipeline_assets.storage.staged_sheets import read_staged_sheets
+
+_ERASED_FILE = "an erased file"
 
 
 @dataclass
@@ -69,7 +71,7 @@ def plan_erasure(draft: Draft, files: Sequence[str], values: Sequence[str]) -> E
 def carry_out(draft: Draft, plan: ErasurePlan, progress: Progress) -> None:
     """Builds every table again from what is left, into a fresh file, and deletes all earlier runs."""
     context, text = draft.context, plan.values or str
-    gone = {name for version in plan.removed for name in (version.source_file, *version.former_names)}
+    gone = _paths_gone(draft, plan)
 
     def fixes_left(fixes: list[Fix]) -> list[Fix]:
         own = f"{context.name}/"
@@ -87,12 +89,19 @@ def carry_out(draft: Draft, plan: ErasurePlan, progress: Progress) -> None:
     with FIXES.editing(context.home, fixes_left), ALIASES.editing(context.home, aliases_left):
         _rebuild(draft, plan, progress)
     keep_erasures(context, erasures)
-    _erase_from_answers(context, plan)
+    _erase_from_answers(context, plan, gone)
     GRANTS.edit(
         context.home, lambda grants: [g for g in grants if g.business != context.name or text(g.name) == g.name]
     )
     for source in context.sources:
         redact_notes(context, source, text)
+
+
+def _paths_gone(draft: Draft, plan: ErasurePlan) -> set[str]:
+    """Those that only the removed versions had. One may be a copy that has since been saved over with other rows."""
+    left = [version for feed in draft.context.business.feeds for version in read_ledger(draft.warehouse, feed)]
+    removed, kept = ({path for v in some for path in (v.source_file, *v.former_names)} for some in (plan.removed, left))
+    return removed - kept
 
 
 def _names_only_in(draft: Draft, removed: Sequence[Version]) -> set[str]:
@@ -228,21 +237,19 @@ def _erased_path(source_file: str, erased: Callable[[str], str]) -> str:
     return f"{business}/{folder}/{erased(path)}"
 
 
-def _erase_from_answers(context: BusinessContext, plan: ErasurePlan) -> None:
+def _erase_from_answers(context: BusinessContext, plan: ErasurePlan, gone: Collection[str]) -> None:
     """Answers go by the files' bytes, so they hold without the names."""
-    hashes, names = {version.sha256 for version in plan.removed}, {version.source_file for version in plan.removed}
+    hashes, text = {version.sha256 for version in plan.removed}, plan.values or str
 
     def renamed(path: str) -> str:
-        return _erased_path(path, plan.values) if plan.values and path.startswith(f"{context.name}/") else path
+        return _erased_path(path, (lambda _: _ERASED_FILE) if path in gone else text)
 
-    def without_removed(answers: list[Answer]) -> list[Answer]:
-        left = (answer for answer in answers if answer.sha256 not in hashes)
-        return [
-            replace(
-                one, other_files=tuple(p for p in one.other_files if p not in names), by=(plan.values or str)(one.by)
-            )
-            for one in left
-        ]
+    def edited(answers: list[Answer]) -> Iterator[Answer]:
+        for one in answers:
+            if not one.file.startswith(f"{context.name}/"):
+                yield one
+            elif one.sha256 not in hashes:
+                others = tuple(map(renamed, one.other_files))
+                yield replace(one, file=renamed(one.file), other_files=others, by=text(one.by))
 
-    edit_answers(context.home, without_removed)
-    rename_in_answers(context.home, renamed)
+    edit_answers(context.home, lambda answers: list(edited(answers)))

@@ -49,10 +49,8 @@ class Attempts:
 
 def find_work(warehouse: Warehouse, context: BusinessContext, known: Collection[str], can_wait: bool) -> Work:
     """`known` are the steps that the caller can run. A sensor `can_wait` for its next tick."""
-    graph, quiet = (
-        {name: step for name, step in graph_of(context).items() if name in known},
-        context.running.quiet_seconds,
-    )
+    graph = {name: step for name, step in graph_of(context).items() if name in known}
+    quiet = context.running.quiet_seconds
     stale = stale_steps(warehouse, context, graph)
     folders = [FeedFolder(warehouse, context, feed) for feed in context.business.feeds if stale]
     unread = [file for folder in folders for file in folder.unseen()]

@@ -15,7 +15,6 @@ from pipeline_assets.errors import UsageError
 from pipeline_assets.home import replacing
 from pipeline_assets.report.balances import accounts_of
 from pipeline_assets.report.health.proved import proved_share
-from pipeline_assets.report.health.rejects import errors_sql
 from pipeline_assets.report.numbers import in_words
 from pipeline_assets.report.periods import Period
 from pipeline_assets.report.render import Report
@@ -23,6 +22,7 @@ from pipeline_assets.report.totals import Subject, subjects_of
 from pipeline_assets.service.deciding.listing import fixes_sql
 from pipeline_assets.service.exports import XLSX_ROWS, Answer, Sheet, write_workbook
 from pipeline_assets.sql import literal, quoted
+from pipeline_assets.staging.fixes.offers import open_errors_sql
 from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.storage.staged_sheets import IS_IN_FORCE, sheets_of
 from pipeline_assets.wording import shell_argument
@@ -132,7 +132,7 @@ class _Workbook:
 
     def _rejected(self) -> Sheet:
         feeds = self.context.business.feeds
-        errors = " union all by name ".join(f"from {errors_sql(feed)}" for feed in feeds)
+        errors = " union all by name ".join(f"from {open_errors_sql(feed)}" for feed in feeds)
         rows_sql = (
             f"from ({errors}) where error_day is null or {self.period.sql('error_day') if self.period else 'true'}"
         )
@@ -169,7 +169,7 @@ class _Workbook:
         valid = "where is_valid" if feed.keeps_invalid else ""
         counts = {
             "Accepted": f"stg_{feed.suffix} {valid}",
-            "Rejected": f"{errors_sql(feed)} where is_left_out",
+            "Rejected": f"{open_errors_sql(feed)} where is_left_out",
             "Replaced or set aside": f"old_{feed.suffix}",
         }
         by_file: dict[str, Row] = defaultdict(partial(dict.fromkeys, counts, 0))

@@ -147,7 +147,11 @@ from {live_records(feed)} as records
 left join {sheets_of(feed)} as sheets on sheets.sheet_id = records._sheet{parents}"""
 
 
-def err_sql(feed: Feed) -> str:
+def err_sql(feed: Feed, in_full: bool = False) -> str:
+    """`in_full` tells more of each, such as `is_left_out`: a feed that stages bad records calls them kept."""
+    more = """,
+    sheet_id, merge_position, coalesce(errors.day, dispositions.day) as error_day,
+    coalesce(not kept or is_rejected, false) as is_left_out"""
     return f"""select source_file, source_line, coalesce(errors.source_text, dispositions.source_text) as source_text,
     concat_ws('; ',
         case when disposition = 'conflict' then
@@ -157,7 +161,7 @@ def err_sql(feed: Feed) -> str:
     ) as reason,
     {"true" if feed.keeps_invalid else "disposition is null and not is_rejected"} as kept,
     nullif(name, '') as source_sheet,
-    version as source_version
+    version as source_version{more * in_full}
 from {errors_table(feed)} as errors
 full join ({dispositions_in_force(feed)}) as dispositions using (sheet_id, source_line)
 join {sheets_of(feed)} as sheets using (sheet_id)

@@ -215,10 +215,8 @@ validated as (
                 lost = " is a long number that has lost its last digits (format the column as text, and enter it again)"
                 shown = f"if(regexp_matches({text}, {literal(LOST_DIGITS)}), {literal(lost)}, {shown})"
         unless = f", unless {column.may_be_empty_with} is empty too" if column.may_be_empty_with else ""
-        missing, wrong = (
-            literal(f" is empty: expected {test.expected}{unless}"),
-            literal(f": expected {test.expected}"),
-        )
+        missing = literal(f" is empty: expected {test.expected}{unless}")
+        wrong = literal(f": expected {test.expected}")
         return f"{label} || if({text} = '', {missing}, {shown} || {wrong})"
 
 

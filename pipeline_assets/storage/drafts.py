@@ -80,10 +80,8 @@ class Draft:
             save_fact(warehouse, _RELEASE, __version__)
         define_folder(warehouse, self.context.database)
         if not is_new:
-            self._kept, self._kept_runs = (
-                referenced_files(warehouse, self.context),
-                {read_fact(warehouse, PREVIOUS_RUN)},
-            )
+            self._kept = referenced_files(warehouse, self.context)
+            self._kept_runs = {read_fact(warehouse, PREVIOUS_RUN)}
 
     def publish(self, is_new_run: bool, rewrite: bool = False, purge: bool = False) -> None:
         """A new run keeps the one before it, for `diff`.

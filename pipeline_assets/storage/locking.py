@@ -5,7 +5,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -28,29 +28,32 @@ class WarehouseBusy(PipelineError):
     """Another program kept the warehouse open for longer than we would wait."""
 
 
-@contextmanager
-def write_lock(context: BusinessContext, log: Logger) -> Iterator[None]:
-    """Waits for the business's earlier runs, however long they take. The system frees the lock if one is killed."""
-    from filelock import FileLock, Timeout
-
-    context.database.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(context.database.with_suffix(".lock"))
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        log(f"Waiting for another run of {context.name} to finish.")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+def write_lock(context: BusinessContext, log: Logger) -> AbstractContextManager[None]:
+    """Waits for the business's earlier runs, however long they take."""
+    return holding(context.database.with_suffix(".lock"), log, f"another run of {context.name}")
 
 
 def is_being_built(context: BusinessContext) -> bool:
+    return is_held(context.database.with_suffix(".lock"))
+
+
+@contextmanager
+def holding(path: Path, log: Logger, holder: str) -> Iterator[None]:
+    """Tells whom it waits for, if anyone. The system frees the lock of a process that is killed."""
+    from filelock import FileLock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if is_held(path):
+        log(f"Waiting for {holder} to finish.")
+    with FileLock(path):
+        yield
+
+
+def is_held(path: Path) -> bool:
     from filelock import FileLock, Timeout
 
     try:
-        with FileLock(context.database.with_suffix(".lock"), timeout=0):
+        with FileLock(path, timeout=0):
             return False
     except Timeout:
         return True

@@ -318,7 +318,6 @@ def test_dates_that_a_spreadsheet_has_turned_round_are_refused(site, days, is_re
     ],
 )
 def test_income_and_expenses_under_one_header_are_not_added_together(site, content):
-    assert "so amount is not added up" in " ".join(
-        site.ask("new", "shop", "--from", str(site.write("club.csv", content))).split()
-    )
+    said = site.ask("new", "shop", "--from", str(site.write("club.csv", content)))
+    assert "so amount is not added up" in " ".join(said.split())
     assert "amount" not in "".join(file.read_text() for file in site.root.glob("businesses/shop/*.[sy][qm]l"))

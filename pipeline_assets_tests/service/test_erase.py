@@ -146,3 +146,16 @@ def test_it_names_the_code_that_has_the_text_and_a_file_stays_forgotten_under_it
     shutil.rmtree(site.root / "warehouse")
     site.build()
     assert site.column("select item from stg_sales") == ["tea"]
+
+
+def test_erasing_a_file_leaves_what_was_decided_about_others_with_its_bytes(site):
+    site.declare('Feed("sales", "Sales.", columns=[Day("day"), Text("item"), Exact("amount")])')
+    shutil.copytree(site.home.businesses / "shop", site.home.businesses / "stall")
+    march, april = "day,item,amount\n2025-03-13,tea,1\n", "day,item,amount\n2025-04-13,rye,2\n2025-04-14,test,4\n"
+    site.load("stall/sales", ("march.csv", march))
+    site.books.expect("stall/sales/march.csv", amount="1")
+    site.load("shop/sales", ("march.csv", march), ("latest.csv", march), ("latest.csv", april))
+    site.books.fix("shop/sales/latest.csv:3", drop=True)
+    site.books.erase(files="shop/sales/march.csv")
+    assert site.value("select sum(amount) from stg_sales") == 2
+    assert "stall/sales/march.csv" in site.home.answers.read_text()

@@ -94,3 +94,13 @@ def test_a_lone_account_is_named_after_its_feed(site):
     site.books.export(site.root / "books.xlsx")
     [month] = sheets_of(site.root / "books.xlsx")["Balances"]
     assert (month["Account"], month["Opening"], month["Closing"]) == ("Bank", 1, 13)
+
+
+def test_a_bad_cell_among_months_across_is_one_rejected_row(site, tmp_path):
+    site.declare(FEED)
+    site.write("pipeline.toml", """[[layouts]]\nfeed = "shop/sales"\nunpivot = { amount = "(?P<day>... 2025)" }\n""")
+    site.load("shop/sales", ("plan.csv", "item,Jan 2025,Feb 2025,Mar 2025\nRent,10,x,12\nFood,1,2,3\n"))
+    site.ask("export", "shop", str(tmp_path / "books.xlsx"))
+    sheets = sheets_of(tmp_path / "books.xlsx")
+    assert [(row["Line"], row["Day"]) for row in sheets["Rejected"]] == [(2, datetime(2025, 2, 1))]
+    assert (sheets["Files"][0]["Accepted"], sheets["Files"][0]["Rejected"]) == (5, 1)

@@ -23,10 +23,8 @@ def files() -> Iterator[tuple[str, str]]:
     random = Random(1)
     for number in range(1, 15):
         day = FIRST_DAY + timedelta(number - 1)
-        first, second = (
-            _deliveries(random, day, random.randint(36, 44)),
-            _deliveries(random, day, random.randint(26, 32)),
-        )
+        first = _deliveries(random, day, random.randint(36, 44))
+        second = _deliveries(random, day, random.randint(26, 32))
         if number == 3:
             corrected = _csv(first)
             first[4]["paddy_weight_kg"] *= 10  # The slips that the correction mends.

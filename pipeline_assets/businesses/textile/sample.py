@@ -31,10 +31,8 @@ def files() -> Iterator[tuple[str, str]]:
 
 def _batch(random: Random, day: date, line: int, number: int, damp: float) -> list[str]:
     at = datetime.combine(day, time()) + timedelta(seconds=int((number - random.random()) * 86_400 / BATCHES_PER_LINE))
-    operator, fabric = (
-        random.choice(list(OPERATORS)),
-        "polyester" if random.random() < 0.7 - line / 10 else "cotton_blend",
-    )
+    operator = random.choice(list(OPERATORS))
+    fabric = "polyester" if random.random() < 0.7 - line / 10 else "cotton_blend"
     humidity, celsius = damp + random.uniform(-16, 16), random.uniform(70, 95)
     log_odds = -2.35 + LINES[line] + OPERATORS[operator] + HUMIDITY_LOG_ODDS_PER_POINT * (humidity - 66)
     failed = random.random() < 1 / (1 + math.exp(-log_odds))

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from pipeline_assets.cli.display.terminal import print_records, say, warn
+from pipeline_assets.cli.display.terminal import complain, print_records, say, warn
 from pipeline_assets.decisions.questions import ACCEPT, FLIP, Question
 from pipeline_assets.formatting import as_text
 from pipeline_assets.quality.status import Status
 from pipeline_assets.storage.check_results import Level
 from pipeline_assets.storage.ledger import NO_CLAIMS, Proof
-from pipeline_assets.wording import counted, listed, shell_argument
+from pipeline_assets.wording import counted, forget_command, listed
 
 if TYPE_CHECKING:
     from pipeline_assets.fetch.fetcher import Fetched
@@ -42,7 +42,7 @@ def print_failures(status: Status) -> None:
         moment = max(failure.failed_at for failure in status.failures)
         say(f"The run of {moment:%Y-%m-%d %H:%M} UTC published nothing, so these are the last good tables.", "bold red")
     for failure in status.failures:
-        say(failure.message, label="Error: ", label_style="bold red")
+        complain(failure.message, for_errors=False)
 
 
 def print_questions(questions: Sequence[Question], status: Status | None = None) -> None:
@@ -54,7 +54,7 @@ def print_questions(questions: Sequence[Question], status: Status | None = None)
     if any(set(question.answers) - {ACCEPT, FLIP} for question in questions):
         say("Add --always to a command to settle later files that are named alike too.", "dim")
     for last in questions[-1:]:
-        command = f"pipeline forget {shell_argument(last.source_file)} --version {last.version}"
+        command = forget_command(last.source_file, last.version)
         say(f"Deleting a file leaves its question open. To take one back: {command}", "dim")
 
 
@@ -65,7 +65,7 @@ def print_failing_checks(status: Status, most: int, with_examples: bool = False)
             if result.level is Level.WARNING:
                 warn(message)
             else:
-                say(message, label="Error: ", label_style="bold red")
+                complain(message, for_errors=False)
         if result.count > len(shown):
             say(
                 f"  And {result.count - len(shown):,} more from {result.name}; `pipeline status --json` lists more.",
@@ -139,7 +139,7 @@ def print_source_problems(sources: "Sequence[SourceStatus]", is_past: bool = Fal
         if source.failure and is_past:
             warn(f"At the last fetch, {source.failure}")
         elif source.failure:
-            say(source.failure, label="Error: ", label_style="bold red")
+            complain(source.failure, for_errors=False)
         for warning in source.warnings:
             warn(warning)
 

@@ -5,34 +5,36 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from functools import cache
-from typing import Any
-
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from typing import TYPE_CHECKING, Any
 
 from pipeline_assets.formatting import as_text, printable
 from pipeline_assets.progress import Progress, every_few_seconds
 
+if TYPE_CHECKING:
+    from rich.console import Console
+
 
 @cache
-def _console(for_errors: bool = False) -> Console:
+def _console(for_errors: bool = False) -> "Console":
+    from rich.console import Console  # `--help` doesn't need it.
+
     is_terminal = (sys.stderr if for_errors else sys.stdout).isatty()
     return Console(stderr=for_errors, highlight=False, markup=False, emoji=False, width=None if is_terminal else 10_000)
 
 
-def say(text: str = "", style: str = "", label: str = "", label_style: str = "") -> None:
-    _console().print(Text.assemble((label, label_style), (printable(text), style)), soft_wrap=True)
+def say(text: str = "", style: str = "", label: str = "", label_style: str = "", for_errors: bool = False) -> None:
+    from rich.text import Text
+
+    _console(for_errors).print(Text.assemble((label, label_style), (printable(text), style)), soft_wrap=True)
 
 
 def mention(text: str) -> None:
     """Beside the answer, where it doesn't end up in a pipe."""
-    _console(for_errors=True).print(Text(printable(text), "dim"), soft_wrap=True)
+    say(text, "dim", for_errors=True)
 
 
-def complain(text: str) -> None:
-    _console(for_errors=True).print(Text.assemble(("Error: ", "bold red"), printable(text)), soft_wrap=True)
+def complain(text: str, for_errors: bool = True) -> None:
+    say(text, label="Error: ", label_style="bold red", for_errors=for_errors)
 
 
 def warn(text: str) -> None:
@@ -40,6 +42,10 @@ def warn(text: str) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], group_digits: bool = False) -> None:
+    from rich import box
+    from rich.table import Table
+    from rich.text import Text
+
     rows = list(rows)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, heading in enumerate(headings):

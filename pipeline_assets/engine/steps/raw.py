@@ -27,7 +27,7 @@ from pipeline_assets.storage.erasures import read_erasures
 from pipeline_assets.storage.ledger import RAW_FILES, file_remarks, ledger_state, raw_parts, read_ledger, rows_read
 from pipeline_assets.storage.parquet_files import ParquetFolder
 from pipeline_assets.storage.table_state import TableState
-from pipeline_assets.wording import counted
+from pipeline_assets.wording import counted, forget_command
 
 FILES_READABLE = CheckSpec("files_readable", "No file in the folder was refused.", Level.ERROR)
 NOTHING_PASSED_OVER = CheckSpec("nothing_passed_over", "No table file or sheet was left unread.", Level.WARNING)
@@ -97,7 +97,7 @@ class RawStep(Step):
             )
         lost = [
             f"The stored records of {version.label} are damaged or missing, and the file is gone. Restore warehouse/ "
-            f"or the file, or give them up with `pipeline forget {version.source_file} --version {version.version}`."
+            f"or the file, or give them up with `{forget_command(version.source_file, version.version)}`."
             for version in sync.lost()
         ]
         if feed.keeps_invalid:

@@ -255,7 +255,7 @@ class ErrorsStep(_SideStep):
         parts = ([f"{rejected} rejected"] if counts.rejected else []) + (
             [f"{flagged} kept with a bad value"] if counts.flagged else []
         )
-        first = f"{open_errors_sql(self.feed)} order by kept, source_file desc, source_line limit {MAX_EXAMPLES}"
+        first = f"from {open_errors_sql(self.feed)} order by kept, source_file desc, source_line limit {MAX_EXAMPLES}"
         examples = [
             {name: error[name] for name in ("source_file", "source_line", "reason")}
             | ({} if self.feed.parent else {"fix": mending_command(self.feed, error)})

@@ -162,10 +162,8 @@ class OverlapPair:
             return direct
         # One may have come by way of a correction, and then only its values tell.
         self.comparison.load("corrected", [winning], "not is_live and disposition = 'replaced' and scope = 'version'")
-        others, corrected = (
-            numbered(f"{side}_left", "content", f"id not in ({direct})"),
-            numbered("corrected", "content"),
-        )
+        others = numbered(f"{side}_left", "content", f"id not in ({direct})")
+        corrected = numbered("corrected", "content")
         return f"{direct} union all select id from ({others}) semi join ({corrected}) using (signature, nth)"
 
 

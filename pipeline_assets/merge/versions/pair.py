@@ -115,10 +115,8 @@ class VersionPair:
         """Whether the new version drops or changes a record that a correction has changed in another way."""
         if not (self.is_saved_again and self.companions):
             return False
-        edited, copies = (
-            numbered("old_left", "content", self._taken_over_sql),
-            self._spare_copies_sql,
-        )
+        edited = numbered("old_left", "content", self._taken_over_sql)
+        copies = self._spare_copies_sql
         as_corrected = self.comparison.count(f"pairs where rule = '{_AS_CORRECTED}'")
         if self.comparison.count(f"({edited}) anti join ({copies}) using (signature, nth)") > as_corrected:
             return True
@@ -127,10 +125,8 @@ class VersionPair:
         if self.feed.key or not self.comparison.count(f"old_left where {added}"):
             return False
         near = f"unnest({self.comparison.likeness.near_signatures('cells', across_files=False)})"
-        olds, news = (
-            numbered("old_left", near, added),
-            numbered("new_left", near, "id not in (select new_id from pairs)"),
-        )
+        olds = numbered("old_left", near, added)
+        news = numbered("new_left", near, "id not in (select new_id from pairs)")
         return as_corrected > 0 or self.comparison.count(f"({olds}) semi join ({news}) using (signature)") > 0
 
     def endings(self, verdict: Action, window: str, overrides_corrections: bool) -> str:

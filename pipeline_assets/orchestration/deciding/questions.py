@@ -11,7 +11,7 @@ from pipeline_assets.formatting import markdown_grid, markdown_text
 from pipeline_assets.orchestration.deciding.forms import form_job, form_link
 from pipeline_assets.orchestration.specs import fenced
 from pipeline_assets.service.books import Books
-from pipeline_assets.wording import shell_argument
+from pipeline_assets.wording import forget_command
 
 
 class AnswerConfig(dg.Config):
@@ -39,7 +39,7 @@ def questions_markdown(business: BusinessContext, questions: Iterable[Question])
             for answer, meaning, outcome in question.options
         )
         parts += [markdown_text(question.situation), markdown_grid(["Meaning", "Result", "Answer"], options)]
-        forget = f"pipeline forget {shell_argument(question.source_file)} --version {question.version}"
+        forget = forget_command(question.source_file, question.version)
         parts += ["If it came by mistake, deleting it is not enough:", fenced("sh", forget)]
     return "\n\n".join(parts)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from pipeline_assets.home import Home
+from pipeline_assets.storage.locking import is_held
 
 
 @contextmanager
@@ -45,13 +46,7 @@ def forget_killed_run(home: Home, run_id: str) -> None:
 
 
 def _is_held(marker: Path) -> bool:
-    from filelock import FileLock, Timeout
-
-    try:
-        with FileLock(marker.with_suffix(".lock"), timeout=0):
-            return False
-    except Timeout:
-        return True
+    return is_held(marker.with_suffix(".lock"))
 
 
 def _folder(home: Home) -> Path:

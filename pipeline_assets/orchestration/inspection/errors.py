@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.report.health.rejects import errors_sql
+from pipeline_assets.staging.fixes.offers import open_errors_sql
 from pipeline_assets.storage.connection import Row, Warehouse
 
 MOST_LISTED = 500
@@ -33,9 +33,9 @@ def open_errors(warehouse: Warehouse, feed: Feed) -> OpenErrors:
     reasons = warehouse.rows(f"""
         select {_OUTCOME}, {_REASON} as reason, count(*) as records,
             arg_min(source_file || ':' || source_line, (source_file, source_line)) as first
-        from {errors_sql(feed)} group by 1, 2 order by 1 desc, 3 desc, 2""")
+        from {open_errors_sql(feed)} group by 1, 2 order by 1 desc, 3 desc, 2""")
     records = warehouse.rows(f"""
-        select * exclude (source_text), {_OUTCOME} from {errors_sql(feed)}
+        select * exclude (source_text), {_OUTCOME} from {open_errors_sql(feed)}
         order by kept, source_file desc, source_line limit {MOST_LISTED}""")
     rejected = sum(row["records"] for row in reasons if row["outcome"] == "rejected")
     return OpenErrors(rejected, sum(row["records"] for row in reasons) - rejected, reasons, records)

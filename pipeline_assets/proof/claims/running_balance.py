@@ -41,7 +41,7 @@ def hold_against_balance(lines: Lines, findings: Findings, by_balance: bool) -> 
         findings.is_covered[chain.covered.to_numpy()] = True
         findings.is_covered[own.filter(pl.col("move") == 0)["at"].to_numpy()] |= bool(len(chain.covered))
         findings.unbooked.update(at for at in chain.unbooked if lines.rows["move"][at])
-        _note_unread(lines, findings, chain, own)
+        _note_unread(findings, chain, own)
         _note_faults(lines, findings, chain, by_balance)
         if sum(other == sheet for other, _, _ in accounts) == 1:
             _hold_against_a_lone_end(lines, findings, chain, sheet)
@@ -94,7 +94,7 @@ def _hold_against_a_lone_end(lines: Lines, findings: Findings, chain: Chain, she
         )
 
 
-def _note_unread(lines: Lines, findings: Findings, chain: Chain, own: pl.DataFrame) -> None:
+def _note_unread(findings: Findings, chain: Chain, own: pl.DataFrame) -> None:
     findings.unread.update(own.filter(pl.col("move").is_null())["at"])
     for link in chain.unread:
         if len(unread := findings.unread.intersection(link.lines)) == 1:

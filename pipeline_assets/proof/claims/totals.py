@@ -102,7 +102,7 @@ class Totals:
     def _agree(self, claim: Claim, column: str, scope: Scope) -> bool:
         places = None if self.lines.is_count(column) else claim.places
         signs = (1, -1) if claim.kind is ClaimKind.NAMED else (1,)
-        balances = [0, *self._carried(claim, column, scope)]
+        balances = [0, *self._carried(column, scope)]
         return len(scope) > 0 and any(
             addends.come_to(sign * figure - balance, scope, places) and not addends.unread(scope)
             for addends in self.sums.readings(column)
@@ -111,7 +111,7 @@ class Totals:
             for balance in balances
         )
 
-    def _carried(self, claim: Claim, column: str, scope: Scope) -> list[int]:
+    def _carried(self, column: str, scope: Scope) -> list[int]:
         """What was brought forward into these lines or is carried out of them, which their total may include."""
         if not len(scope):
             return []
@@ -180,7 +180,7 @@ class Totals:
         for name, (figure, *_) in self._figures(claim).items():
             if self._agree(claim, name, scope):
                 off = min(abs(abs(one.total(scope)) - abs(figure)) for one in self.sums.readings(name))
-                is_rounded = off and not self._carried(claim, name, scope) and len(claim.figures[name]) == 1
+                is_rounded = off and not self._carried(name, scope) and len(claim.figures[name]) == 1
                 figures.append(f"{name} {shown(figure)}" + f" (but for {shown(off)} of rounding)" * bool(is_rounded))
         others = f", and to {counted(len(holding) - 1, 'other total')}" * (len(holding) > 1)
         where = self.lines.place(claim.at, claim.line_above)

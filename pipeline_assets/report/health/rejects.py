@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.file_names import split_name
 from pipeline_assets.report.numbers import Numeric
 from pipeline_assets.report.totals import Total, feed_totals
 from pipeline_assets.sql import literal, quoted, words_in
 from pipeline_assets.staging.fixes.offers import open_errors_sql
-from pipeline_assets.staging.tables import errors_table
 from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.storage.connection import Row, Warehouse
-from pipeline_assets.storage.staged_sheets import sheets_of
 
 _MOST_LISTED = 500
 _LONGEST_TEXT = 240
@@ -42,19 +41,9 @@ class Rejects:
     error_count: int = 0
 
 
-def errors_sql(feed: Feed) -> str:
-    """A subquery of `err_`, with `is_left_out`: a feed that stages bad records calls them kept all the same."""
-    return f"""(
-        select listed.*, sheet_id, merge_position, day as error_day, not kept or is_rejected as is_left_out
-        from ({open_errors_sql(feed)}) as listed
-        join {sheets_of(feed)} as sheets on sheets.source_file = listed.source_file
-            and version = source_version and name = coalesce(source_sheet, '') and merged_as <> ''
-        left join {errors_table(feed)} using (sheet_id, source_line))"""
-
-
 def rejects_of(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> Rejects:
     rejects = Rejects(feed)
-    errors = errors_sql(feed)
+    errors = open_errors_sql(feed)
     groups = warehouse.tuples(f"""
         select source_file, sheet_id, error_day, is_left_out, count(*), max(source_version)
         from {errors} group by all order by max(merge_position) desc, source_file""")
@@ -63,7 +52,7 @@ def rejects_of(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> Re
         if is_left_out:
             rejects.files[file] += count
             rejects.days.update({day: count} if day else {})
-            rejects.has_corrections |= version > 1 or "corrected" in file.lower()
+            rejects.has_corrections |= version > 1 or split_name(file)[1] > 0
     if groups:
         rejects.errors = warehouse.rows(f"""
             select source_file, source_version, source_sheet, source_line, is_latest, is_left_out, reason,

@@ -192,10 +192,8 @@ class _Summary:
             if any(part[total.heading] != (None, 0) for total in totals):
                 groups[part["group"]].append(part)
         others = [total.heading for total in self.totals if total not in totals]
-        main, rows = (
-            next((total for total in totals if total.flow == "net" and total.unit == charted[0].unit), charted[0]),
-            [],
-        )
+        main = next((total for total in totals if total.flow == "net" and total.unit == charted[0].unit), charted[0])
+        rows = []
         recent = [f"{main.label} for {self.period}, {main.unit}".removesuffix(", ")] if has_earlier else []
         for value, parts in groups.items():
             name = "Not given" if value is None else str(value) if type(value) is int else shown(value)

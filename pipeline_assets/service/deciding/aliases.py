@@ -89,10 +89,8 @@ def _staged_names(warehouse: Warehouse, context: BusinessContext) -> dict[str, l
 
 def _refuse_repeated_keys(warehouse: Warehouse, context: BusinessContext, aliases: dict[str, str]) -> None:
     for feed in (feed for feed in context.business.feeds if {*feed.key} & {*feed.names}):
-        key, named = (
-            quoted_list(filter(None, [*feed.key, feed.closed_by])),
-            with_aliases(f"stg_{feed.suffix}", feed, aliases),
-        )
+        key = quoted_list(filter(None, [*feed.key, feed.closed_by]))
+        named = with_aliases(f"stg_{feed.suffix}", feed, aliases)
         repeated = f"""
             select list(source_file || ':' || source_line) from {named} group by {key} having count(*) > 1"""
         if places := warehouse.value(repeated):

@@ -13,11 +13,10 @@ from pipeline_assets.ingest.stored_names import stored_name
 from pipeline_assets.readers.forms import PDF
 from pipeline_assets.service.sending.receiving import Receipt
 from pipeline_assets.sql import is_among, quoted
-from pipeline_assets.staging.tables import err_sql, errors_table, live_records
+from pipeline_assets.staging.tables import err_sql, live_records
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.history import Restatement, restatements_of
 from pipeline_assets.storage.ledger import Proof, Status, Version, read_ledger
-from pipeline_assets.storage.staged_sheets import sheets_of
 
 _MOST_ERRORS_TOLD = 5
 
@@ -130,16 +129,7 @@ def _fates(warehouse: Warehouse, context: BusinessContext, versions: Sequence[tu
 
 
 def _errors_sql(feed: Feed, source_files: Sequence[str]) -> str:
-    """A feed that stages bad records calls them kept, though they are in no total."""
-    rejected = f"""
-        select source_file, version as source_version, nullif(name, '') as sheet, source_line as line
-        from {errors_table(feed)} join {sheets_of(feed)} using (sheet_id) where is_rejected"""
     return f"""
-        select errors.source_file, errors.source_version, count(*) filter (not kept or line is not null),
+        select source_file, source_version, countif(is_left_out),
             min_by((source_line, coalesce(source_sheet, ''), reason), source_line, {_MOST_ERRORS_TOLD})
-        from ({err_sql(feed)}) as errors
-        left join (select distinct * from ({rejected})) as rejected
-            on (errors.source_file, errors.source_version, source_line)
-                = (rejected.source_file, rejected.source_version, line)
-            and source_sheet is not distinct from sheet
-        where {is_among("errors.source_file", source_files)} group by all"""
+        from ({err_sql(feed, in_full=True)}) where {is_among("source_file", source_files)} group by all"""

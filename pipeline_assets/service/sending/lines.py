@@ -110,7 +110,8 @@ def _described(row: SourceRow) -> SourceLine:
     warehouse, feed, version = row.warehouse, row.feed, row.version
     its_own = f"source_line = {row.line} and source_file = {literal(version.source_file)}"
     its_own += f" and source_version = {version.version} and coalesce(source_sheet, '') = {literal(row.sheet.name)}"
-    error = warehouse.value(f"select reason from ({err_sql(feed)}) where {its_own}") or ""
+    errors = f"({err_sql(feed, in_full=True)}) where sheet_id = {row.sheet.sheet_id} and source_line = {row.line}"
+    error = warehouse.value(f"select reason from {errors}") or ""
     typed = f"_sheet = {row.sheet.sheet_id} and source_line = {row.line}"
     counts = bool(warehouse.value(f"select not _rejected from {live_records(feed)} where {typed}"))
     ending = "" if counts or error else warehouse.value(f"select reason from ({old_sql(feed)}) where {its_own}")

@@ -2,6 +2,7 @@
 
 from pipeline_assets.decisions.fixes import Place
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.staging.tables import err_sql
 from pipeline_assets.storage.connection import Row
 from pipeline_assets.storage.ledger import RAW_FILES
 
@@ -24,9 +25,9 @@ def mending_command(feed: Feed, error: Row) -> str:
 
 
 def open_errors_sql(feed: Feed) -> str:
-    """`err_X`, with what `place_of` needs."""
-    return f"""
-        select errors.*, source_version = latest as is_latest from err_{feed.suffix} as errors
+    """A subquery of `err_X` in full, with what `place_of` needs."""
+    return f"""(
+        select errors.*, source_version = latest as is_latest from ({err_sql(feed, in_full=True)}) as errors
         join (
             select source_file, max(version) as latest from ({RAW_FILES}) where status in ('loaded', 'held') group by 1
-        ) using (source_file)"""
+        ) using (source_file))"""
