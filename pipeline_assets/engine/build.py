@@ -24,7 +24,7 @@ from pipeline_assets.history.figures import Figures
 from pipeline_assets.home import write_text
 from pipeline_assets.ingest.pii.mask_key import verified_key
 from pipeline_assets.progress import Logger, Progress, no_op
-from pipeline_assets.storage.check_results import read_check_results, save_check_results
+from pipeline_assets.storage.check_results import MOST_REASONS, read_check_results, save_check_results
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.drafts import Draft, drafting
 from pipeline_assets.storage.facts import count_run, run_number
@@ -241,7 +241,7 @@ class Run:
             self.failures[name] = Outcome(name, f"{name} was not built. {error}", error.exit_status)
             return
         if failed := [result for result in built.check_results if result.has_held_back]:
-            reasons = " ".join(message for result in failed for message in result.messages[:3])
+            reasons = " ".join(message for result in failed for message in result.messages[:MOST_REASONS])
             checks = ", ".join(result.name for result in failed)
             self.failures[name] = Outcome(name, f"{name} failed its check {checks}. {reasons}", 1, built.check_results)
             return

@@ -8,7 +8,7 @@ import polars as pl
 from pipeline_assets.declarations.columns import Column, Day, Exact, Number
 from pipeline_assets.ingest.header_matching import HeaderMatcher, Match
 from pipeline_assets.readers.sheets import SET_ASIDE, TOTALS_ROW, Sheet, source_text
-from pipeline_assets.readers.values.cells import tidy_text
+from pipeline_assets.readers.values.cells import DITTO, tidy_text
 from pipeline_assets.readers.values.choices import choice_of
 
 NOT_KEPT = f"{SET_ASIDE}keep "
@@ -107,7 +107,7 @@ def _filled_down(
     """
     names = [name for name in (f"c{position}", f"n{position}") if name in records]
     is_record = pl.col("problem").is_null()
-    is_given = is_record & (pl.col(names[0]).str.strip_chars() != "")
+    is_given = is_record & ~pl.col(names[0]).str.contains(rf"^\s*$|{DITTO}")
     given = records.select(pl.when(is_given).then(pl.col(names)))
     if is_day:
         is_last_total = pl.col("problem").str.starts_with(TOTALS_ROW) & ~is_given.fill_null(False).cum_max(reverse=True)

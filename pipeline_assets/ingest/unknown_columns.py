@@ -1,6 +1,6 @@
-"""Columns that a feed doesn't know, and that would change what its amounts mean."""
+"""Columns that a feed doesn't know, and that may change what its amounts mean."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
@@ -10,7 +10,20 @@ from pipeline_assets.ingest.header_matching import Match
 from pipeline_assets.readers.limits import RefusedFile
 from pipeline_assets.readers.sheets import Sheet
 from pipeline_assets.readers.values.currencies import is_currency
+from pipeline_assets.storage.ledger import Version
 from pipeline_assets.wording import listed
+
+
+def new_columns(just_read: Sequence[Version], versions: Sequence[Version]) -> Iterator[str]:
+    """A remark on each file that is the first to have one. Those of a feed's first files were left out on purpose."""
+    read_now = {version.id for version in just_read if version.counted_in is None}
+    earlier = [sheet for version in versions if version.id not in read_now for sheet in version.sheets]
+    known = {name for sheet in earlier for name in sheet.unknown_columns}
+    for version in (version for version in just_read if earlier):
+        if new := {name: None for sheet in version.sheets for name in sheet.unknown_columns if name not in known}:
+            known.update(new)
+            advice = "Declare it in business.py if it should count."
+            yield f"{version.label} has a column that the feed doesn't know: {listed(new)}. {advice}"
 
 
 def in_one_currency(sheet: Sheet, feed: Feed, match: Match) -> Iterator[pl.DataFrame]:

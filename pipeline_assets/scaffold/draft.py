@@ -44,6 +44,10 @@ class FeedDraft:
     def splits(self) -> list[ColumnDraft]:
         return list(dict.fromkeys(split for column in self.columns for split in column.splits))
 
+    @property
+    def sums_of_lines(self) -> list[ColumnDraft]:
+        return [c for c in self.columns if not c.not_summed and not (self.orders and c in self.orders.amounts)]
+
     def column(self, name: str) -> ColumnDraft | None:
         exact = (column for column in self.columns if name in (column.name, column.examined.name))
         return next(exact, None) or next((column for column in self.columns if column.goes_by(name)), None)

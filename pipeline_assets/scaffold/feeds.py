@@ -11,6 +11,7 @@ import polars as pl
 
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.readers.forms import STATEMENT
+from pipeline_assets.readers.values.cells import DITTO
 from pipeline_assets.readers.values.times import UNIX_TIME
 from pipeline_assets.scaffold.columns import ColumnDraft, draft_children, draft_columns, identifier
 from pipeline_assets.scaffold.draft import FeedDraft
@@ -118,11 +119,16 @@ def _day(feed: FeedDraft, interview: Interview) -> None:
         if chosen[0] not in dated:
             raise UsageError(f"--day takes a column of dates, and {flags.day} is not one.")
         likely = chosen
-    elif len(likely) > 1:
-        names = [column.name for column in likely]
+    elif likely and len(others := [c for c in dated if not is_about(c.examined.name, Topic.BIRTH)]) > 1:
+        names = [column.name for column in dict.fromkeys([*likely, *others])]
         said = f"Totals go by {names[0]}. For {listed(names[1:], last='or')}, give --day."
         likely = feed.named([interview.offer("Which date do totals go by?", names, said)])
     filled = feed.named(flags.fill_down)
+    for column in (c for c in dated if c not in filled and c.examined.text.str.contains(DITTO).any()):
+        filled.append(column)
+        interview.remark(f"{column.examined.name} has ditto marks, and is filled down from the rows above.")
+    if not likely:
+        interview.remark(f"{feed.name} has no dates, and so no metrics. Its sums are in fct_{feed.name}_totals.")
     if likely and flags.day != "none":
         feed.moment = moment = likely[0]
         gaps, has_footer = moment.examined.text.null_count(), _is_undated_at_its_ends_alone(feed, moment)
@@ -140,7 +146,7 @@ def _day(feed: FeedDraft, interview: Interview) -> None:
                 answers.reverse()
             if interview.offer(f"{situation} Do they have the date above them?", answers, said) == "yes":
                 filled.append(moment)
-        readable = moment.examined.values.count() == moment.examined.text.count()
+        readable = moment.examined.values.count() == (~moment.examined.text.str.contains(DITTO)).sum()
         _count_by(feed, moment, has_footer or (readable and (moment in filled or not gaps)))
         _zone(feed, moment, interview)
     if filled:

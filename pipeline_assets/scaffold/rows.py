@@ -13,7 +13,8 @@ from pipeline_assets.readers.values.choices import NO, YES
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.columns import Examined
-from pipeline_assets.scaffold.profile.roles import FAILED, memo_column, sides_of, status_columns, unsettled_column
+from pipeline_assets.scaffold.profile.roles import memo_column, sides_of
+from pipeline_assets.scaffold.profile.statuses import FAILED, status_columns, unsettled_column
 from pipeline_assets.scaffold.profile.vocabulary import MONEY_IN, MONEY_OUT, Topic, is_about, words_of
 from pipeline_assets.wording import counted, listed
 
@@ -106,7 +107,7 @@ def _drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
     rules = [_by_status(status, amounts, feed) for status in statuses]
     if not feed.balance:
         rules += [_by_flag(flag, amounts, has_status=bool(statuses)) for flag in flags]
-        rules += [_by_kind(column, amounts) for column in columns]
+        rules += [_by_kind(c, amounts) or _by_remark(c, amounts) for c in columns if c not in statuses]
     for column, setting, values, rows, is_seen in filter(None, rules):
         if is_seen and interview.offer(f"Do rows {rows} count in the totals?", ["no", "yes"]) == "yes":
             continue
@@ -156,6 +157,16 @@ def _by_kind(column: Examined, amounts: list[Examined]) -> _LeftOut | None:
         kinds += [payout] * any((amount.values.filter(column.text == payout) < 0).any() for amount in amounts)
     rows = f"whose {column.name} is {listed(kinds, last='or')}"
     return _LeftOut(column, "drop", kinds, rows, is_seen=True) if kinds else None
+
+
+def _by_remark(column: Examined, amounts: list[Examined]) -> _LeftOut | None:
+    """A book kept by hand has no status, and VOID among its remarks."""
+    if column.kind != "text" or not is_about(column.name, Topic.REMARK):
+        return None
+    is_void = column.text.str.contains("(?i)^(?:void(?:ed)?|cancel+ed)$").fill_null(False)
+    if not (words := column.text.filter(is_void).unique().sort().to_list()) or _reverses(is_void, amounts):
+        return None
+    return _LeftOut(column, "drop", words, f"whose {column.name} is {listed(words, last='or')}", is_seen=True)
 
 
 def _are_of_an_account(amounts: list[Examined]) -> bool:

@@ -1,7 +1,7 @@
 """The tables in the files that `pipeline new` learns from, sorted into those that belong to one feed."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import groupby, permutations, takewhile
@@ -29,6 +29,7 @@ from pipeline_assets.scaffold.profile.table import Table, examine_records, read_
 from pipeline_assets.scaffold.profile.vocabulary import MONEY_IN, MONEY_OUT
 
 _SUMMARY = re.compile(r"(?i)\b(?:summary|totals?|overview|ytd|annual|year|gesamt|übersicht|resumo|resumen)\b")
+_PLAN = re.compile(r"(?i)\b(?:budget|forecast|plan|targets?|template|orçamento|presupuesto)\b")
 _SHARED_COLUMNS = 0.7
 
 
@@ -81,8 +82,20 @@ class Group:
         return any(list(_names(t))[at] == _key(column.name) for t in self.tables for at in t.sheet.merged_numbers)
 
     def file_of_each_record(self) -> pl.Series:
-        counts = ((table.file, table.records["problem"].null_count()) for table in self.tables)
-        return pl.concat([pl.repeat(file, count, dtype=pl.String, eager=True) for file, count in counts])
+        return self._of_each_record(table.file for table in self.tables)
+
+    def sheet_of_each_record(self) -> pl.Series:
+        return self._of_each_record(table.sheet.name for table in self.tables)
+
+    def _of_each_record(self, texts: Iterable[str]) -> pl.Series:
+        counts = zip(texts, (table.records["problem"].null_count() for table in self.tables), strict=True)
+        return pl.concat([pl.repeat(text, count, dtype=pl.String, eager=True) for text, count in counts])
+
+    @property
+    def has_several_sheets(self) -> bool:
+        """In one of its files."""
+        tabs = {(table.file, table.sheet.tab) for table in self.tables}
+        return len(tabs) > len(dict(tabs))
 
     def sheets_setting(self, groups: Sequence["Group"]) -> list[str]:
         """What keeps the feed from the other feeds' sheets. The largest leaves room for sheets to come."""
@@ -205,9 +218,10 @@ def _renamed(table: Table, group: Group) -> Table | None:
 
 def _belongs(table: Table, first: Table) -> bool:
     ours, theirs = _names(table).keys(), _names(first).keys()
-    # A sheet that sums up the others may well have their header.
-    if bool(_SUMMARY.search(table.sheet.tab)) != bool(_SUMMARY.search(first.sheet.tab)) and table.file == first.file:
-        return False
+    # A sheet that sums up the others, or foretells them, may well have their header.
+    for kind in (_SUMMARY, _PLAN) if table.file == first.file else ():
+        if bool(kind.search(table.sheet.tab)) != bool(kind.search(first.sheet.tab)):
+            return False
     for one, other in permutations([table.sheet.tab, first.sheet.tab]):
         if re.match(MONEY_IN, one) and re.match(MONEY_OUT, other):
             return False

@@ -109,7 +109,8 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
         interview.remark(f"Not added up: {listed(left)}. Choose what is with --sum.")
     drafts = dict(zip(columns, feed.columns, strict=True))
     amounts = [column.examined for column in feed.columns if not column.not_summed or column in once]
-    for amount, splits in splitting_columns(amounts, columns).items():
+    priced = [c.examined for c in feed.columns if c.not_summed == PRICE and is_about(c.examined.name, Topic.MONEY)]
+    for amount, splits in splitting_columns([*amounts, *priced], columns).items():
         drafts[amount].splits = [drafts[split] for split in splits]
     if unit := unit_column(columns):
         quantities = (c for c in amounts if is_about(c.name, Topic.COUNT, Topic.WEIGHT))

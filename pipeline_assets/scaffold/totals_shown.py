@@ -8,6 +8,7 @@ from pipeline_assets.readers.values.choices import choice_of
 from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.draft import FeedDraft, values_of
 from pipeline_assets.scaffold.interview import Interview
+from pipeline_assets.scaffold.takings import takings_of
 from pipeline_assets.wording import listed
 
 _FEW_VALUES = 4
@@ -29,6 +30,13 @@ def totals_shown(feed: FeedDraft) -> Iterator[str]:
         yield f"{feed.name}: {column.name} " + ("has no one total." if splits else f"adds up to {amounts.sum():,.2f}.")
         for by in [splits] if splits else ([label] for label in _labels(feed)):
             yield f"  by {listed(one.name for one in by)}: {_parts(column, by, counts)}"
+        if feed.group.has_several_sheets and not splits:
+            yield f"  by sheet: {_sums(column, {'sheet': feed.group.sheet_of_each_record()}, counts)}"
+    if feed.day and (takings := takings_of(feed)):
+        made = (takings.quantity.examined.values * takings.price.examined.values).filter(counts).sum()
+        is_split = any(len(values_of(split)) > 1 for split in takings.splits)
+        total = "has no one total" if is_split else f"adds up to {made:,.2f}"
+        yield f"{feed.name}: {takings.name}, which is {takings.sql}, {total}."
 
 
 def ask_what_counts(feed: FeedDraft, interview: Interview) -> None:
@@ -59,7 +67,10 @@ def _labels(feed: FeedDraft) -> list[ColumnDraft]:
 
 
 def _parts(amount: ColumnDraft, by: Sequence[ColumnDraft], counts: pl.Series) -> str:
-    labels = {one.name: one.examined.text.fill_null("(empty)") for one in by}
+    return _sums(amount, {one.name: one.examined.text.fill_null("(empty)") for one in by}, counts)
+
+
+def _sums(amount: ColumnDraft, labels: dict[str, pl.Series], counts: pl.Series) -> str:
     sums = pl.DataFrame(labels | {"_sum": amount.examined.values}).filter(counts).group_by(*labels).sum().sort(*labels)
     return "; ".join(f"{' '.join(of)} {total:,.2f}" for *of, total in sums.rows())
 
@@ -67,6 +78,8 @@ def _parts(amount: ColumnDraft, by: Sequence[ColumnDraft], counts: pl.Series) ->
 def _rows_that_count(feed: FeedDraft) -> pl.Series:
     texts = {column.examined.name: column.examined for column in feed.columns}
     counts = pl.repeat(True, len(feed.columns[0].examined.text), eager=True)
+    if feed.is_daily and feed.moment and feed.moment.examined.name not in feed.layout.get("fill_down", ()):
+        counts &= feed.moment.examined.values.is_not_null()
     for is_kept, setting in ((True, "keep"), (False, "drop")):
         for name, values in feed.layout.get(setting, {}).items():
             cells = texts[name].text.forward_fill() if name in feed.layout.get("fill_down", ()) else texts[name].text

@@ -20,6 +20,8 @@ class Level(StrEnum):
 
 
 MAX_EXAMPLES = 10
+MOST_REASONS = 3
+"""Of a failed check's messages, those that the failure of its table quotes."""
 MAX_MESSAGES = 200
 
 

@@ -86,3 +86,15 @@ def test_ordinary_rows_do_not_pass_for_totals(signs):
         amounts = [str(chance.choice(signs) * round(chance.lognormvariate(3, 1.2))) for _ in range(size)]
         records = pl.DataFrame({"c0": [f"Payee {chr(65 + n)}" for n in range(size)], "c1": amounts})
         assert not rows_like_a_total(records, records.columns), amounts
+
+
+def test_a_total_with_a_label_of_its_own_below_the_known_ones_is_in_doubt(tmp_path):
+    week = ["@,Stall,121.35", "@,Stall,98.10", "@,Stall,143.20", "@,Stall,79.45"]
+    rows = [*week, "@,Week total,442.10", *week[:3], "@,Wk 2 takings,362.65"]
+    assert fates(tmp_path, "day,text,amount", rows) == "rrrrarrr?"
+
+
+def test_a_lone_row_under_the_header_s_repeat_is_a_record(tmp_path):
+    header = "Shop,Day,Activity,Total payable"
+    rows = ["Taco,@,Delivery,41.89", "Taco,@,Delivery,12.10", "Taco,@,Delivery,7.35", header, "Taco,,Tablet fee,-25.00"]
+    assert fates(tmp_path, header, rows) == "rrrar"

@@ -80,7 +80,7 @@ def dated(header, rows, month=3):
             "Status,Currency,Total,Lineitem qty,Lineitem price",
             ["paid,USD,4,1,4"],
             ["voided,USD,14,1,4", ",,,2,5", "paid,EUR,7,1,4", ",,,1,3"],
-            {"total": 4, "lineitem_qty": 1, "line_amount": 4},
+            {"total": 4, "lineitem_qty": 3, "line_amount": 4},
         ),
         ("Text,Amount", ["B/F,500", "Rye,4", "Bun,3", "Cash in hand,507"], [], {"amount": 7}),
         ("Text,Amount", ["Rye,4", "Cash in hand,50", "B/F,3", "B/F,3"], [], {"amount": 60}),
@@ -117,6 +117,11 @@ def dated(header, rows, month=3):
         ),
         ("Opening stock,Sold,Closing", ["10,3,12", "40,12,31"], [], {"sold": 15}),
         ("Qty,Unit,Price", ["10,kg,2", "3,bag,50", "1,kg,2"], [], {"qty_bag": 3, "qty_kg": 11, "amount": 172}),
+        ("Currency,Hours,Amount", ["Euro - EUR,2,80"], ["Pound - GBP,3,70"], {"hours": 5, "amount": 80}),
+        ("Type,Amount,Tip", ["Credit,10,1", "Credit,4,0"], ["Cash,7,2", "Debit,1,0"], {"amount": 22, "tip": 3}),
+        ("Kg,Remarks", ["10,", "70,VOID", "4,wet"], ["8,void"], {"kg": 14}),
+        ("Estado de la operación,Importe", ["approved,10", "rejected,70"], [], {"importe": 10}),
+        ("Order,Total,Qty (- Refund),Cost", ["A1,9,1,4", "A1,9,1,5"], [], {"total": 9, "qty_refund": 2, "cost": 9}),
         ("Sign,Amount", ["+,300.00", "-,120.00"], ["-,30.00"], {"amount": 150}),
         ("Amount,D/K", ["120.00,D", "30.00,D"], ["300.00,K"], {"amount_d": 150, "amount_k": 300}),
     ],
@@ -321,3 +326,37 @@ def test_income_and_expenses_under_one_header_are_not_added_together(site, conte
     said = site.ask("new", "shop", "--from", str(site.write("club.csv", content)))
     assert "so amount is not added up" in " ".join(said.split())
     assert "amount" not in "".join(file.read_text() for file in site.root.glob("businesses/shop/*.[sy][qm]l"))
+
+
+def test_a_price_with_no_quantity_stops_the_run_until_its_meaning_is_declared(site):
+    Books.new(site.root, "shop", [site.write("jobs.csv", dated("Job,Qty,Price", ["Tyre,2,40", "Repair,,95"]))])
+    assert 'convert="coalesce(qty, 1)"' in site.attempt("shop")["stg_jobs"].failure
+    declaration = site.home.businesses / "shop/business.py"
+    declaration.write_text(declaration.read_text().replace('Exact("qty"', 'Exact("qty", convert="coalesce(qty, 1)"'))
+    site.build()
+    assert site.books.metrics("amount").item() == 175
+
+
+def test_a_ditto_mark_is_the_date_above_it(site):
+    rows = [["Date", "Amount"], [date(2025, 3, 31), 1], ['"', 2], ['"', 4], [date(2025, 4, 13), 8], ['"', 16]]
+    Books.new(site.root, "shop", [site.write("farm.xlsx", workbook(lambda book: page(book, rows)))])
+    site.build("shop")
+    assert site.books.metrics("amount", by=["month"])["amount"].to_list() == [7, 24]
+
+
+def test_a_budget_is_a_feed_of_its_own_and_other_sheets_split_the_total(site):
+    def fill(book):
+        for name, amount in [("North", 1), ("South", 2), ("Budget", 70)]:
+            page(book, [["Date", "Amount"], [date(2025, 3, 13), amount]], name)
+
+    started = Books.new(site.root, "shop", [site.write("club.xlsx", workbook(fill))])
+    assert "  by sheet: North 1.00; South 2.00" in started.totals
+    site.build("shop")
+    assert site.books.metrics("amount", by=["source_sheet"]).rows() == [("North", 1), ("South", 2)]
+
+
+def test_the_first_file_with_a_new_column_is_named(site):
+    Books.new(site.root, "shop", [site.write("till.csv", dated("Cash", ["1"]))])
+    site.build("shop")
+    notes = [site.load("shop/till", (f"{m}.csv", dated("Cash,Online", ["1,2"], m)))["raw_till"].notes for m in (4, 5)]
+    assert "Online" in notes[0][0] and not notes[1]

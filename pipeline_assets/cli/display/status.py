@@ -8,7 +8,7 @@ from pipeline_assets.cli.display.terminal import complain, print_records, say, w
 from pipeline_assets.decisions.questions import ACCEPT, FLIP, Question
 from pipeline_assets.formatting import as_text
 from pipeline_assets.quality.status import Status
-from pipeline_assets.storage.check_results import Level
+from pipeline_assets.storage.check_results import MOST_REASONS, Level
 from pipeline_assets.storage.ledger import NO_CLAIMS, Proof
 from pipeline_assets.wording import counted, forget_command, listed
 
@@ -61,7 +61,8 @@ def print_questions(questions: Sequence[Question], status: Status | None = None)
 def print_failing_checks(status: Status, most: int, with_examples: bool = False) -> None:
     for result in (result for result in status.failing_checks if result.name != "no_open_questions"):
         shown = result.messages[:most] if result.level is Level.WARNING else result.messages
-        for message in shown:
+        # The failure of its table gives the first few.
+        for message in shown[MOST_REASONS * result.has_held_back :]:
             if result.level is Level.WARNING:
                 warn(message)
             else:

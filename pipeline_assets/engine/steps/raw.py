@@ -82,6 +82,7 @@ class RawStep(Step):
     def build(self, run: StepContext) -> Built:
         from pipeline_assets.ingest.raw_store import miscounted_files  # These load Polars.
         from pipeline_assets.ingest.sync import FolderSync
+        from pipeline_assets.ingest.unknown_columns import new_columns
 
         warehouse, feed = run.warehouse, self.feed
         if feed.parent:
@@ -115,6 +116,7 @@ class RawStep(Step):
             notes=[
                 *(f"{name} is still being written, and waits for the next run." for name in sync.unfinished),
                 *(f"{v.label} is in no total, and a later version has its place. {v.refusal}" for v in sync.given_up),
+                *new_columns(sync.just_read, sync.versions),
             ],
             after_publishing=partial(Arrivals(self.context, feed).clear, sync.stored_arrivals),
         )

@@ -54,9 +54,9 @@ def _totals(figures: list[int], words: list[list[str | None]]) -> list[int]:
         odds = prod(_odds(lines, is_of_all) for lines in telling) if 2 * len(telling) > len(long) else 0
         if sum(map(len, long)) >= _FEWEST_LINES and odds >= (_ODDS_FOR_A_TOTAL if is_of_all else _ODDS_FOR_SUBTOTALS):
             split = [({row[at] for at in groups}, {x for at, x in enumerate(row) if at not in groups}) for row in words]
-            # A journal's one credit adds up its debits, and is a record.
+            # A journal's one credit adds up its debits, and is a record. It names its accounts too.
             has_sides = any(len(own) == len(rest) == 1 and own != rest and all(own | rest) for own, rest in split)
-            if not has_sides and any(own.isdisjoint(rest) for own, rest in split):
+            if not (has_sides and len(words) > 1) and any(own.isdisjoint(rest) for own, rest in split):
                 return list(groups)
     return []
 

@@ -80,7 +80,8 @@ def _marked(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.
     table = Table(batch, cells, labels, is_continued=sheet.form != GRID and batch["line"][0] > HEADER_SEARCH_ROWS + 1)
     problems = TotalsRows(table).problems()
     if sheet.form != "json":
-        problems = table.notes() | problems | table.repeats(sheet.header) | table.summary()
+        repeats = table.repeats(sheet.header)
+        problems = table.notes() | problems | repeats | table.summary(repeats)
     problems = table.subtotals(problems, exempt) | problems if is_report else problems
     if is_small:
         problems = table.subtotals_in_the_total(problems) | problems
@@ -106,15 +107,15 @@ def _marked_by_arithmetic(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequenc
 
 
 def _marked_as_doubtful(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.DataFrame:
-    """In a table that has shown no total so far."""
+    """Among the records below the last total, which no claim covers."""
     if sheet.form == "json" or len(batch) > MOST_ROWS:
         return batch
     cells, records = cell_names(len(sheet.header)), batch
     rows: Sequence[int] = range(len(batch))
     if batch["problem"].count():
-        if batch["problem"].str.starts_with(TOTALS_ROW).any() or (batch["problem"] == DOUBTFUL_TOTAL).any():
-            return batch
-        records = batch[rows := batch["problem"].is_null().arg_true().to_list()]
+        is_total = batch["problem"].str.starts_with(TOTALS_ROW) | (batch["problem"] == DOUBTFUL_TOTAL)
+        is_below = ~is_total.fill_null(False).cum_max(reverse=True)
+        records = batch[rows := (is_below & batch["problem"].is_null()).arg_true().to_list()]
     doubtful = {rows[row]: DOUBTFUL_TOTAL for row in rows_like_a_total(records, cells)}
     return _with_problems(batch, doubtful, cells, not_totals)
 

@@ -1,7 +1,7 @@
 """A batch as a table: the kind of each column, and its notes, repeated headers and unlabelled subtotals."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -112,7 +112,7 @@ class Table:
                 found[row] = NOTE
         return found
 
-    def summary(self) -> dict[int, str]:
+    def summary(self, repeats: Collection[int]) -> dict[int, str]:
         """Below the last dated row, a statement may sum itself up: a header of its own over one row of figures."""
         dates = (self.text.to_series(int(at)).tail(_SAMPLE_ROWS) for at in np.flatnonzero(self.kinds == "date"))
         below = min((_rows_after_a_date(column) for column in dates), default=0)
@@ -123,7 +123,7 @@ class Table:
         has_figures = [*("number" in own for own in kinds), False]
         found: dict[int, str] = {}
         is_announced = False
-        for at in (at for at in range(below - 1) if not has_figures[at]):
+        for at in (at for at in range(below - 1) if not has_figures[at] and first + at not in repeats):
             is_announced |= bool(re.search(SUMMARY, " ".join(rows[at])))
             words, figures = kinds[at] == "word", kinds[at + 1] == "number"
             is_header = (words & (self.kinds == "number")).any() and words[figures].all()

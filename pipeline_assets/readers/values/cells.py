@@ -14,6 +14,7 @@ PLACEHOLDERS = ("NA", "-")
 """No value in most columns. In text they may be North America, or a minus."""
 # "Nan" and "Na" are names, so these spellings count only where a name can't be meant.
 _NO_MEASURE = ["", "null", "na", "n/a", "nan", "none", "-", "--", "–", "—"]
+DITTO = r"""^\s*(?:"|''|〃|“|”|„|(?i:ditto|-do-))\s*$"""
 SPREADSHEET_ERROR = r"^#(?:N/A|[A-Z/0_]+[!?]|#+)$"
 _FULL_WIDTH = {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)} | {"￥": "¥", "￡": "£"}
 # Arabic, Persian, Devanagari, Bengali, Thai and Burmese.

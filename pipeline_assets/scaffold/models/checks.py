@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.draft import FeedDraft, summed_names, values_of
-from pipeline_assets.scaffold.profile.roles import status_columns
+from pipeline_assets.scaffold.profile.statuses import status_columns
 from pipeline_assets.scaffold.profile.vocabulary import MONEY_OUT
+from pipeline_assets.scaffold.takings import Takings, takings_of
 from pipeline_assets.sql import literal
 
 
@@ -41,6 +42,8 @@ def known_values_checks(feed: FeedDraft) -> Iterator[CheckDraft]:
         yield CheckDraft(
             f"{kind}_has_a_sign", "No refund or expense is added to what came in.", found, is_blocking=True
         )
+    if feed.day and (takings := takings_of(feed)):
+        yield _has_quantities(feed, takings)
     counted = [column.examined for column in feed.columns if column.examined.name not in feed.layout.get("keep", ())]
     statuses = status_columns(counted) if summed_names(feed.columns) else []
     for status in (column for column in feed.columns if column.examined in statuses):
@@ -48,3 +51,17 @@ def known_values_checks(feed: FeedDraft) -> Iterator[CheckDraft]:
         advice = f" is a new {status.name}, and counts in the totals. Leave it out with keep, or add it to `{name}`."
         message = f"{status.name} || {literal(advice)} as message"
         yield CheckDraft(name, f"Each {status.name} is one that the first files had.", query(status, message))
+
+
+def _has_quantities(feed: FeedDraft, takings: Takings) -> CheckDraft:
+    """Where the first files leave it empty, that is a habit, and only its owner knows whether for one or for none."""
+    quantity, price = takings.quantity, takings.price
+    advice = (
+        f" rows have a {price.name} and no {quantity.name}, and add nothing to {takings.name}. If an empty one means "
+        f'1, give {quantity.name} convert="coalesce({quantity.name}, 1)" in business.py, and if it means 0, the same '
+        "with 0."
+    )
+    found = f"select count(*) || {literal(advice)} as message from stg_{feed.name}"
+    found += f" where {price.name} <> 0 and {quantity.name} is null having count(*) > 0"
+    is_seen = (quantity.examined.text.is_null() & (price.examined.values != 0)).any()
+    return CheckDraft("has_quantities", f"Each {price.name} has a {quantity.name}.", found, is_blocking=is_seen)

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from pipeline_assets.report.totals import FLOWS, PART
+from pipeline_assets.report.totals import FLOWS
 from pipeline_assets.scaffold.columns import ColumnDraft, identifier
 from pipeline_assets.scaffold.draft import FeedDraft, categories_of, values_of
 from pipeline_assets.scaffold.models.marts import InvoiceTable
-from pipeline_assets.scaffold.profile.roles import PRICE, sides_of
-from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
+from pipeline_assets.scaffold.profile.roles import sides_of
+from pipeline_assets.scaffold.profile.vocabulary import words_of
+from pipeline_assets.scaffold.takings import takings_of
 from pipeline_assets.sql import literal
 
 
@@ -44,7 +45,7 @@ class _Part(NamedTuple):
 
 def models_of(feed: FeedDraft, taken: set[str]) -> Iterator[Model]:
     """An amount of a whole order or invoice has a model of its own, so that nothing can split it by product."""
-    categories, table = categories_of(feed), f"stg_{feed.name}"
+    categories, table = categories_of(feed) + ["source_sheet"] * feed.group.has_several_sheets, f"stg_{feed.name}"
     if feed.invoices:
         one_each = InvoiceTable(feed, feed.invoices)
         metrics = _metrics(feed, list(map(_sum_of, feed.invoices.amounts)), taken)
@@ -64,15 +65,12 @@ def _sum_of(column: ColumnDraft) -> _Sum:
     return Metric(column.name, f"The sum of {column.name}", column.name), column.splits
 
 
-def _of_lines(feed: FeedDraft) -> list[ColumnDraft]:
-    return [c for c in feed.columns if not c.not_summed and not (feed.orders and c in feed.orders.amounts)]
-
-
 def _sums_of_lines(feed: FeedDraft) -> list[_Sum]:
-    sums = list(map(_sum_of, _of_lines(feed)))
+    sums = list(map(_sum_of, feed.sums_of_lines))
     durations = (column.name for column in feed.columns if column.kind == "Duration")
     sums += [(Metric(name, f"The hours of {name}", f"epoch({name}) / 3600"), []) for name in durations]
-    sums += _takings(feed)
+    if takings := takings_of(feed):
+        sums.append((Metric(takings.name, f"The sum of {takings.sql}", takings.sql), takings.splits))
     if feed.balance:
         currencies = [split for split in feed.balance.amounts[0].splits if not sides_of(split.examined)]
         own = [(metric, splits) for metric, splits in sums if metric.name not in (flow.name for flow in _FLOWS)]
@@ -99,29 +97,6 @@ def _metrics(feed: FeedDraft, sums: list[_Sum], taken: set[str]) -> list[Metric]
         metrics[at] = metric._replace(name=identifier(f"{feed.name}_{name}" if name in taken else name, "", taken))
         taken.add(metrics[at].name)
     return metrics
-
-
-def _takings(feed: FeedDraft) -> list[_Sum]:
-    """Where the lines have one quantity, one price and no amount. An order's amounts, or a discount, are not theirs."""
-    columns = _of_lines(feed)
-    prices = [c for c in feed.columns if c.not_summed == PRICE and is_about(c.examined.name, Topic.MONEY)]
-    quantities = [c for c in columns if is_about(c.examined.name, Topic.COUNT, Topic.WEIGHT)]
-    if len(quantities) != 1:
-        return []
-    [quantity], name = quantities, "amount"
-    if others := [column for column in feed.columns if not column.not_summed and column is not quantity]:
-        # While each order has one line, only the headers tell what is of the line: Lineitem quantity, Lineitem price.
-        family = set() if feed.orders else set(words_of(quantity.examined.name)) & {"line", "lineitem", "item"}
-        others = [c for c in columns if c in others and not PART.search(" ".join(words_of(c.examined.name)))]
-        others, prices = ([c for c in some if family <= set(words_of(c.examined.name))] for some in (others, prices))
-        if others or not (family or feed.orders):
-            return []
-        name = "line_amount"
-    if len(prices) > 1 and name != "amount":  # Such as a list price, which few lines have.
-        prices = [price for price in prices if price.examined.text.count() >= quantity.examined.text.count()]
-    times = f"{quantity.name} * {prices[0].name}" if len(prices) == 1 else ""
-    splits = [split for split in quantity.splits if not is_about(split.examined.name, Topic.UNIT)]
-    return [(Metric(name, f"The sum of {times}", times), splits)] if times else []
 
 
 def _parts(split: ColumnDraft) -> list[_Part]:

@@ -9,6 +9,7 @@ import polars as pl
 
 from pipeline_assets.readers.units import is_unit
 from pipeline_assets.readers.values.cells import (
+    DITTO,
     PLACEHOLDERS,
     SPREADSHEET_ERROR,
     per_distinct_value,
@@ -98,7 +99,7 @@ def _examined(name: str, cells: pl.Series, is_native: pl.Series | None, usual_ma
         )
         return typed or Examined(name, "text", text)
     text, is_given = per_distinct_value(cells, tidied)
-    given = (is_given & ~text.str.contains(SPREADSHEET_ERROR)).arg_true()
+    given = (is_given & ~text.str.contains(f"{SPREADSHEET_ERROR}|{DITTO}")).arg_true()
     trial = text[given.gather_every(max(1, len(given) // _TRIAL_ROWS))]
     if is_native is not None and (is_native & text.str.contains(r"^\[\s*\{")).any():
         return Examined(name, "list", text)

@@ -17,17 +17,6 @@ PRICE = "a price or a rate"
 _SIDES = [("debit", "credit"), ("dr", "cr"), ("d", "c"), ("s", "h"), ("soll", "haben"), ("in", "out"), ("af", "bij")]
 _SIDES += [("income", "expense"), ("expenses", "income"), ("deposit", "withdrawal"), ("einnahme", "ausgabe")]
 _OPPOSITES = {second: first for first, second in _SIDES} | dict(_SIDES)
-_SETTLED = r"(?i)^(?:paid|complet|succe|settled|approved|cleared|posted|captured|bezahlt|gebucht|pago|pagad)"
-FAILED = (
-    r"fail|cancel|declin|storn|fehlgeschl|abgebroch|abgelehn|[ée]chec|[ée]chou|ann?ul|refus[ée]|rechaz|recusad|negad"
-    r"|falh|fallid|fallit|rifiut|mislukt|geweigerd|geannul|odrzuc"
-)
-"""How the words for it start."""
-_UNSETTLED = rf"(?i)^(?:{FAILED}|void|den[iy]|pending|rever[st]|refunded|draft|unpaid|vorgemerkt)"
-_BOOKED_OR_NOT = r"(?i)^(?:pending|posted|cleared|(?:umsatz )?(?:gebucht|vorgemerkt))$"
-_OF_PAYMENT = (
-    r"pay(?:ment)?|financial|billing|charge|sale|booking|entry|txn|transfer|current|code|of|d[aeo]|pago|pagamento"
-)
 _ROWS_FOR_A_PAIR = 20
 _MOST_UNITS = 12
 _MOST_TAX_RATES, _HIGHEST_TAX_RATE = 5, 30
@@ -65,7 +54,7 @@ def why_not_summed(column: Examined) -> str:
         return "a total so far"
     if is_about(column.name, Topic.BALANCE):
         return "a balance"
-    is_line_total = {"total", "extended"} & set(words_of(column.name)) and not {"per", "pct"} & set(
+    is_line_total = {"total", "extended", "final"} & set(words_of(column.name)) and not {"per", "pct"} & set(
         words_of(column.name)
     )
     if column.unit == "%" or (is_about(column.name, Topic.RATE) and not is_line_total):
@@ -78,13 +67,19 @@ def why_not_summed(column: Examined) -> str:
 def splitting_columns(amounts: Sequence[Examined], columns: Sequence[Examined]) -> dict[Examined, list[Examined]]:
     """For each amount, the columns that give its currency, and say whether it is in or out if it has no sign."""
     is_signed = any((c.values < 0).any() for c in columns if c.is_number and not is_about(c.name, Topic.BALANCE))
-    side = None if is_signed else next((column for column in columns if sides_of(column)), None)
+    # At a till, which takes tips, Debit and Credit are kinds of card.
+    cards = {"debit", "credit"} if any(is_about(column.name, Topic.TIP) for column in columns) else set()
+    sides = (c for c in columns if not is_signed and set(map(str.lower, sides_of(c))) - cards)
+    side = next(sides, None)
     currencies = _currencies(tuple(columns))
     of_each = {amount: _currency_of(amount, currencies) for amount in amounts}
     if len(currencies) == 1 and (words := _qualifiers(currencies[0])):
         # An `Original Currency` is that of the `Original Amount` alone.
         named = {amount: currencies[0] for amount in amounts if words <= set(words_of(amount.name))}
         of_each = dict.fromkeys(amounts) | named if named else of_each
+    # Pieces, kilograms and hours add up whatever they were paid in.
+    measures = (a for a in amounts if is_about(a.name, Topic.COUNT, Topic.WEIGHT, Topic.DURATION))
+    of_each |= {a: None for a in measures if not is_about(a.name, Topic.MONEY, Topic.RATE)}
     return {amount: list(filter(None, [of_each[amount], side])) for amount in amounts}
 
 
@@ -144,7 +139,8 @@ def _currencies(columns: tuple[Examined, ...]) -> list[Examined]:
         column
         for column in columns
         if _has_only(column, lambda text: is_currency(text.upper()) or is_currency(text))
-        or (_has_only(column, lambda text: len(text) == 3) and is_about(column.name, Topic.CURRENCY))
+        or (is_about(column.name, Topic.CURRENCY) and _has_only(column, lambda text: len(text) == 3))
+        or (column.kind == "text" and is_about("".join(words_of(column.name)[-1:]), Topic.CURRENCY))
     ]
 
 
@@ -154,7 +150,8 @@ def _has_only(column: Examined, fits: Callable[[str], bool]) -> bool:
 
 def repeated_amounts(amounts: Sequence[Examined], columns: Sequence[Examined]) -> dict[Examined, Examined]:
     """The amounts of a whole invoice that stand on each of its lines, with the column that names the invoice."""
-    money = [amount for amount in amounts if is_about(amount.name, Topic.MONEY) and "line" not in words_of(amount.name)]
+    money = [a for a in amounts if is_about(a.name, Topic.MONEY) and not is_about(a.name, Topic.COUNT)]
+    money = [amount for amount in money if "line" not in words_of(amount.name)]
     for document in (c for c in columns if is_about(c.name, Topic.DOCUMENT) and not c.is_dated and _is_like_an_id(c)):
         is_a_line = document.text.is_not_null() & document.text.is_duplicated()
         lines = {
@@ -175,34 +172,6 @@ def memo_column(columns: Sequence[Examined]) -> Examined | None:
     """Such as PayPal's `Balance Impact`. A row that it calls a Memo moves no money, and often repeats a payment."""
     named = (column for column in columns if is_about(column.name, Topic.BALANCE))
     return next((c for c in named if _has_only(c, lambda text: text.lower() in (*_OPPOSITES, "memo"))), None)
-
-
-def status_columns(columns: Sequence[Examined]) -> list[Examined]:
-    """Those of the payment. A State may be part of an address, and a Result that of a test, so their values tell."""
-    return [
-        column
-        for column in columns
-        if column.kind in ("text", "empty")
-        and _is_status_of_payment(column.name)
-        and not ("result" in words_of(column.name) and column.text.str.contains("(?i)^(?:pass|ok)").any())
-        and ("status" in words_of(column.name) or column.text.str.contains(f"{_SETTLED}|{_UNSETTLED}").any())
-    ] or [c for c in columns if c.kind == "text" and c.text.str.contains(_BOOKED_OR_NOT).all()]
-
-
-def _is_status_of_payment(name: str) -> bool:
-    """A paid order's `Fulfillment status` may well be pending, and its `Dispute status` declined."""
-    others = (word for word in words_of(name) if not is_about(word, Topic.STATUS, Topic.DOCUMENT))
-    return is_about(name, Topic.STATUS) and all(re.fullmatch(_OF_PAYMENT, word) for word in others)
-
-
-def unsettled_column(columns: Sequence[Examined]) -> tuple[Examined, list[str]] | None:
-    """A status column with values such as Failed or Pending, and those values."""
-    for column in columns:
-        if column.kind == "text" and is_about(column.name, Topic.STATUS) and not is_about(column.name, Topic.DELIVERY):
-            values = column.text.drop_nulls().unique().sort()
-            if unsettled := values.filter(values.str.contains(_UNSETTLED)).to_list():
-                return column, unsettled
-    return None
 
 
 def likely_key(columns: Sequence[Examined]) -> list[Examined]:

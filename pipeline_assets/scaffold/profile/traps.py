@@ -5,15 +5,11 @@ from itertools import pairwise
 
 import polars as pl
 
+from pipeline_assets.readers.values.cells import DITTO
 from pipeline_assets.readers.values.evidence import Votes
 from pipeline_assets.scaffold.profile.columns import Examined
-from pipeline_assets.scaffold.profile.roles import (
-    likely_key,
-    repeated_amounts,
-    splitting_columns,
-    unsettled_column,
-    why_not_summed,
-)
+from pipeline_assets.scaffold.profile.roles import likely_key, repeated_amounts, splitting_columns, why_not_summed
+from pipeline_assets.scaffold.profile.statuses import unsettled_column
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
 from pipeline_assets.wording import counted, listed
 
@@ -138,7 +134,7 @@ def _mixed_dates(column: Examined) -> str:
 
 def bad_values(column: Examined) -> Iterator[str]:
     odd = column.text.filter(column.values.is_null()).drop_nulls()
-    if len(odd):
+    if len(odd := odd.filter(~odd.str.contains(DITTO))):
         examples = listed(f'"{text[:40]}"' for text in odd.unique(maintain_order=True).head(3))
         yield f"{column.name} has {counted(len(odd), 'value')} that can't be a {column.kind}, such as {examples}."
     if len(column.currencies) > 1:

@@ -14,7 +14,7 @@ class Topic(Enum):
         r"id|ids|uuid|key|code|codigo|sku|ean|upc|gtin|isbn|barcode|zip|zipcode|postcode|postal|plz|cep|iban|bic|blz"
         r"|\w*phone|tel|telefon\w*|mobile|fax|ref|reference|\w*referenz|\w*nummer|numero|badge|serial|last ?4"
         r"|digits|ziffern|suffix|(?:no|nr|num|number)(?! of)|^n(?= )"
-        r"|(?:account|konto|card|check|cheque|invoice|order|receipt|slip|beleg|document|doc|folio|table)$"
+        r"|(?:account|\w*konto|card|check|cheque|invoice|order|receipt|slip|beleg|document|doc|folio|table)$"
     )
     MONEY = (
         r"amounts?|amt|\w*total|totals|sales|revenue|takings|income|costs?|expenses?|fees?|tax|taxes|vat|gross|net"
@@ -30,7 +30,7 @@ class Topic(Enum):
     )
     BALANCE = (
         r"balance|bal|\w*saldo|solde|kontostand|guthaben|running|on hand|in stock|level|odometer|reading"
-        r"|(?:opening|closing|beginning|ending)(?= ?(?:stock|inventory|qty|quantity|cash|float|$))"
+        r"|(?:opening|closing|beginning|ending|previous|present)(?= ?(?:stock|inventory|qty|quantity|cash|float|$))"
     )
     STOCK = r"on hand|in stock|^stock$|(?:stock|inventory) (?:value|level|count)"
     TO_DATE = r"cumulative|cum|kumuliert|acumulad[oa]|cumul|[ymq]td|(?:year|month|quarter|week) to date"
@@ -53,6 +53,8 @@ class Topic(Enum):
     STATUS = r"status|state|estado|statut|stato|situacao|result"
     DELIVERY = r"fulfil\w*|ship\w*|deliver\w*|dispatch\w*"
     DIRECTION = r"type|direction|side|sign|indicator|dc|cd|d c|c d|dr|cr|debit|credit|soll|haben|s h|in out|af bij"
+    REMARK = r"remarks?|notes?|comments?|bemerkung\w*|observa\w+"
+    TIP = r"tips?|gratuity|trinkgeld|gorjeta|propina|pourboire"
     METHOD = r"method|card|payment|tender|funding"
     DOCUMENT = r"invoice|order|receipt|bill|transaction|ticket|rechnung\w*|beleg\w*|fatura|factura|facture|pedido"
     AHEAD = r"due|expir\w+|until|deadline|renew\w*|next|valid to|planned|scheduled|expected|maturity|fallig\w*"
@@ -62,13 +64,13 @@ class Topic(Enum):
 
 
 MONEY_IN = (
-    r"(?i)^(?:sales?|sales (?:invoice|receipt)|invoice|payment|charge|income|revenue|ingresos?|receitas?|entradas?"
-    r"|ven[dt]as?|vente|recette|verkauf|einnahmen?)$"
+    r"(?i)^(?:sales?|sales (?:invoice|receipt)|invoice|payment|charge|income|revenue|takings|receipts|money in"
+    r"|ingresos?|receitas?|entradas?|ven[dt]as?|vente|recette|verkauf|einnahmen?)$"
 )
 MONEY_OUT = (
     r"(?i)^(?:refund|return|void|(?:sales )?credit (?:note|memo)|chargeback|payout|purchases?|expenses?|expenditure"
     r"|bill|gastos?|egresos?|despesas?|sa[ií]das?|salidas?|compras?|devoluci[oó]n|reembolso|achat|d[eé]pense"
-    r"|remboursement|avoir|ausgaben?|einkauf|storno|retoure|gutschrift)$"
+    r"|outgoings|spending|costs|money out|remboursement|avoir|ausgaben?|einkauf|storno|retoure|gutschrift)$"
 )
 """Kinds of records, as a column or a sheet's name gives them."""
 

@@ -1,0 +1,48 @@
+"""The columns that say whether a payment went through."""
+
+import re
+from collections.abc import Sequence
+
+from pipeline_assets.scaffold.profile.columns import Examined
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
+
+_SETTLED = r"(?i)^(?:paid|complet|succe|settled|approved|cleared|posted|captured|bezahlt|gebucht|pago|pagad)"
+FAILED = (
+    r"fail|cancel|declin|storn|fehlgeschl|abgebroch|abgelehn|[ée]chec|[ée]chou|ann?ul|refus[ée]|rechaz|recusad|negad"
+    r"|falh|fallid|fallit|rifiut|mislukt|geweigerd|geannul|odrzuc"
+)
+"""How the words for it start."""
+_UNSETTLED = rf"(?i)^(?:{FAILED}|void|den[iy]|pending|rever[st]|refunded|draft|unpaid|vorgemerkt)"
+_BOOKED_OR_NOT = r"(?i)^(?:pending|posted|cleared|(?:umsatz )?(?:gebucht|vorgemerkt))$"
+_OF_PAYMENT = (
+    r"pay(?:ment)?|financial|billing|charge|sale|booking|entry|txn|transfer|current|code|\w\w|pago|pagamento|paiement"
+    r"|zahlung|opera\w+|transa\w+"
+)
+
+
+def status_columns(columns: Sequence[Examined]) -> list[Examined]:
+    """Those of the payment. A State may be part of an address, and a Result that of a test, so their values tell."""
+    return [
+        column
+        for column in columns
+        if column.kind in ("text", "empty")
+        and _is_status_of_payment(column.name)
+        and not ("result" in words_of(column.name) and column.text.str.contains("(?i)^(?:pass|ok)").any())
+        and ("status" in words_of(column.name) or column.text.str.contains(f"{_SETTLED}|{_UNSETTLED}").any())
+    ] or [c for c in columns if c.kind == "text" and c.text.str.contains(_BOOKED_OR_NOT).all()]
+
+
+def _is_status_of_payment(name: str) -> bool:
+    """A paid order's `Fulfillment status` may well be pending, and its `Dispute status` declined."""
+    others = (word for word in words_of(name) if not is_about(word, Topic.STATUS, Topic.DOCUMENT))
+    return is_about(name, Topic.STATUS) and all(re.fullmatch(_OF_PAYMENT, word) for word in others)
+
+
+def unsettled_column(columns: Sequence[Examined]) -> tuple[Examined, list[str]] | None:
+    """A status column with values such as Failed or Pending, and those values."""
+    for column in columns:
+        if column.kind == "text" and is_about(column.name, Topic.STATUS) and not is_about(column.name, Topic.DELIVERY):
+            values = column.text.drop_nulls().unique().sort()
+            if unsettled := values.filter(values.str.contains(_UNSETTLED)).to_list():
+                return column, unsettled
+    return None
