@@ -1,7 +1,7 @@
 """The days that a figure covers, and the like days to compare it with."""
 
 from calendar import monthrange
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import pairwise
@@ -9,7 +9,7 @@ from statistics import median
 
 from pipeline_assets.sql import literal
 
-_MOST_STRAY_DAYS = 5
+_MOST_STRAY_DAYS, _FRIDAY_TO_MONDAY = 5, 3
 _WEEK, _HALF_A_YEAR = timedelta(7), 183
 
 
@@ -87,6 +87,12 @@ def usual_span(counts: Mapping[date, int]) -> Period | None:
             break
     cuts = reversed(range(1, min(_MOST_STRAY_DAYS + 1, len(days))))
     return Period(days[next((cut for cut in cuts if _slipped_a_year(days[cut:], days[:cut], counts)), 0)], days[-1])
+
+
+def is_covered(period: Period, span: Period, days: Iterable[date]) -> bool:
+    """Whether the records reach back to its start, but for a weekend, if it has other days off too."""
+    longest = max(_gaps(sorted(day for day in days if day in period)))
+    return (span.first - period.first).days < min(longest, _FRIDAY_TO_MONDAY)
 
 
 def usual_periods(span: Period) -> list[Period]:

@@ -260,3 +260,14 @@ def test_an_xls_sum_that_is_filled_across_is_one_in_each_cell():
     book = SimpleNamespace(mem=memory, _sh_abs_posn=[0], sheet_names=lambda: ["a"], biff_version=80)
     _note_formulas(book, "a", markup := Markup())
     assert markup.sums == {(3, 1), (3, 2)}
+
+
+def test_figures_that_are_struck_through_count_and_are_named(tmp_path):
+    def fill(book):
+        sheet, struck = page(book, [["Item", "Amount"], ["Rye", 4]]), book.add_format({"font_strikeout": True})
+        sheet.write_row(2, 0, ["Bun", 7], struck)
+        sheet.write(3, 0, "Tea", struck)
+        sheet.write(3, 1, 2)
+
+    [(sheet, records)] = tables(tmp_path, workbook(fill), "file.xlsx")
+    assert len(records) == 3 and "struck through count, in row 3." in sheet.warnings[0]

@@ -8,7 +8,7 @@ from pipeline_assets.report.charts import Chart, svg
 from pipeline_assets.report.health.wording import by_reader
 from pipeline_assets.report.listings import columns_of, total_cells
 from pipeline_assets.report.numbers import amount, change, shown
-from pipeline_assets.report.periods import Period, usual_span
+from pipeline_assets.report.periods import Period, is_covered, usual_span
 
 DAY = date(2025, 3, 14)
 
@@ -82,3 +82,11 @@ def test_a_cell_left_empty_on_purpose_leaves_its_total_known(other, total):
 )
 def test_an_owner_gets_the_sentences_that_need_no_terminal(message, for_owner):
     assert by_reader(message).for_owner == for_owner
+
+
+@pytest.mark.parametrize(
+    ("days", "expected"), [([1, 2], True), ([2, 3, 4], False), ([3, 4, 7, 10], True), ([11, 31], False)]
+)
+def test_a_month_that_starts_after_a_weekend_can_be_compared_with(days, expected):
+    dates = [date(2025, 3, day) for day in days]
+    assert is_covered(Period.month_of(dates[0]), Period(dates[0], date(2025, 4, 30)), dates) == expected

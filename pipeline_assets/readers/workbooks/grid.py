@@ -27,6 +27,7 @@ class Grid:
     """The cells whose formula sums up their own column."""
     formulas: set[Place]
     merges: list[tuple[Place, Place]]
+    struck: set[Place]
 
 
 class Shown(str):
@@ -66,6 +67,7 @@ def read_grid(sheet: CalamineSheet, markup: Markup) -> Grid:
         set(map(moved, markup.sums)),
         set(map(moved, markup.formulas)),
         [(moved(first), moved(last)) for first, last in merges if first[1] >= margin],
+        set(map(moved, markup.struck)),
     )
 
 

@@ -24,6 +24,7 @@ class Markup:
     formulas: set[Place] = field(default_factory=set)
     sums: set[Place] = field(default_factory=set)
     """The cells that sum up their own column, by their formula or as a table's totals row."""
+    struck: set[Place] = field(default_factory=set)
     without_result: set[Place] = field(default_factory=set)
     merges: list[tuple[Place, Place]] = field(default_factory=list)
     may_be_uncalculated: bool = False

@@ -21,9 +21,8 @@ def inspect_xlsx(archive: ZipFile) -> Callable[[str], Markup]:
     has_formulas = {part: _scan(archive, part) for part in archive.namelist() if "worksheets/" in part}
     book_part = next(iter(_related(archive, "", "officeDocument").values()), "xl/workbook.xml")
     book, parts = _tree(archive, book_part), _related(archive, book_part, "worksheet")
-    styles = {
-        at: shown for part in _related(archive, book_part, "styles").values() for at, shown in _styles(archive, part)
-    }
+    styling = _tree(archive, next(iter(_related(archive, book_part, "styles").values()), ""))
+    styles, struck = dict(_formats(styling)), _struck_styles(styling)
     ids = {
         sheet.get("name"): value
         for sheet in book.iterfind(".//{*}sheet")
@@ -34,8 +33,8 @@ def inspect_xlsx(archive: ZipFile) -> Callable[[str], Markup]:
 
     def markup(name: str) -> Markup:
         part, found = parts.get(ids.get(name, ""), ""), Markup(may_be_uncalculated=is_uncalculated)
-        if part and (styles or has_formulas.get(part, True)):
-            _note_cells(archive, part, styles, found)
+        if part and (styles or struck or has_formulas.get(part, True)):
+            _note_cells(archive, part, styles, struck, found)
         for table in (_tree(archive, table) for table in _related(archive, part, "table").values()):
             if int(table.get("totalsRowCount", 0)):
                 (_, left), (bottom, right) = map(_place, table.get("ref", "").split(":"))
@@ -64,15 +63,20 @@ def _related(archive: ZipFile, part: str, kind: str) -> dict[str, str]:
     return {key: known[target] for key, target in found.items() if target in known}
 
 
-def _styles(archive: ZipFile, part: str) -> Iterator[tuple[str, str]]:
-    styles = _tree(archive, part)
+def _formats(styles: Element) -> Iterator[tuple[str, str]]:
     own = {one.get("numFmtId", ""): one.get("formatCode", "") for one in styles.iterfind("{*}numFmts/{*}numFmt")}
     for at, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
         if shown := telling_format(own.get(key := style.get("numFmtId", "")) or _BUILT_IN.get(key, "")):
             yield str(at), shown
 
 
-def _note_cells(archive: ZipFile, part: str, styles: dict[str, str], markup: Markup) -> None:
+def _struck_styles(styles: Element) -> set[str]:
+    lines = enumerate(font.find("{*}strike") for font in styles.iterfind("{*}fonts/{*}font"))
+    fonts = {str(at) for at, line in lines if line is not None and line.get("val") not in ("0", "false")}
+    return {str(at) for at, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")) if style.get("fontId") in fonts}
+
+
+def _note_cells(archive: ZipFile, part: str, styles: dict[str, str], struck: set[str], markup: Markup) -> None:
     """A formula that is filled across is written in its first cell alone, and means the like in the others."""
     row, shared_sums = -1, set[str | None]()
     with archive.open(part) as sheet:
@@ -85,6 +89,8 @@ def _note_cells(archive: ZipFile, part: str, styles: dict[str, str], markup: Mar
                 column = column_number(name.rstrip("0123456789")) - 1 if (name := cell.get("r")) else column + 1
                 if len(cell) and (shown := styles.get(cell.get("s", "0"))):
                     markup.formats[row, column] = shown
+                if len(cell) and cell.get("s") in struck:
+                    markup.struck.add((row, column))
                 if (formula := cell.find(formula_tag)) is not None:
                     markup.formulas.add(place := (row, column))
                     if sums_own_column(formula.text, place) if formula.text else formula.get("si", "") in shared_sums:

@@ -18,7 +18,7 @@ from pipeline_assets.report.numbers import (
     total_of,
 )
 from pipeline_assets.report.page import Page
-from pipeline_assets.report.periods import Period
+from pipeline_assets.report.periods import Period, is_covered
 from pipeline_assets.report.plain.accounts import balance_figures, balance_sentence, join_the_lead, write_balances
 from pipeline_assets.report.plain.blanks import blanks_of
 from pipeline_assets.report.plain.further import write_other_metrics, write_tables
@@ -89,7 +89,8 @@ class _Summary:
     def _lead(self) -> None:
         period, now = self.period, self._during(self.period)
         earlier = period and period.months_earlier(1)
-        before = self._during(earlier) if earlier and self.span and earlier.first >= self.span.first else {}
+        days = (day["group"] for day in self.days if day["group"])
+        before = self._during(earlier) if earlier and self.span and is_covered(earlier, self.span, days) else {}
         # While a file waits, a fall may be only what it holds.
         is_waiting = self.subject.feed and read_questions(self.page.warehouse).get(self.subject.feed.suffix)
         before, leading = before if before.get(RECORDS) and not is_waiting else {}, self._leading(self.totals)
