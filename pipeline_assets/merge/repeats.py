@@ -25,7 +25,9 @@ class Repeats:
         self.decisions, self.earlier = decisions, earlier
         is_open = not (self.feed.key or file.is_from_earlier_release)
         self._has_sheets = is_open and not self.feed.restated_by and self._has_unnamed_sheets()
-        is_open &= file.version.proof != Proof.PROVED
+        # One total, or one chain of balances, shows that both copies belong. A block may be pasted with its total.
+        has_one_claim = self.feed.balance or all(sheet.set_aside <= 1 for sheet in file.version.sheets)
+        is_open &= not (file.version.proof == Proof.PROVED and has_one_claim)
         self._pastes = _pastes(file) if is_open else []
         self._past_days, self._growth = _growth(earlier[-1], file) if is_open and earlier else ([], 0)
         self._answered = {f: one for f in earlier for one in decisions.answers.given(f.version, [REPEATS])[:1]}

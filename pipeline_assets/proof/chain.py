@@ -39,6 +39,8 @@ class Chain:
     """What the lines after the last balance add up to."""
     is_by_day: bool = False
     pending_lines: list[int] = field(default_factory=list)
+    has_doubtful_ends: bool = False
+    """Its first or last day, whose lines are in no order, ends where it began."""
 
     @property
     def faults(self) -> tuple[int, int]:
@@ -112,7 +114,7 @@ def _by_day(lines: pl.DataFrame) -> Chain:
     unread_days = set(lines.filter(pl.col("move").is_null())["day"])
     booked = lines.drop_nulls(["balance", "move"])
     breaks, unread, holding = list[Link](), list[Link](), 0
-    opening, ends = None, set[int]()
+    openings, ends = set[int](), set[int]()
     for day, rows in groupby(booked.select("day", "at", "move", "balance").iter_rows(), lambda row: row[0]):
         steps = [Link(at, after - move, move, after, [at]) for _, at, move, after in rows]
         if day in unread_days:
@@ -126,7 +128,7 @@ def _by_day(lines: pl.DataFrame) -> Chain:
             holding += len(steps) - (not ends)
         else:
             breaks.append(_stray(steps, ends))
-        opening = min(starts) if opening is None else opening
+        openings = openings or starts
         ends = set(arriving - leaving) or joined or starts
     inside = pl.col("day").is_between(booked["day"].first(), booked["day"].last(), closed="none")
     bare = lines.filter(pl.col("balance").is_null(), pl.col("move") != 0)
@@ -134,8 +136,13 @@ def _by_day(lines: pl.DataFrame) -> Chain:
     pending = bare.filter(pl.col("day") >= booked["day"].last())
     unread += [Link(at, 0, 0, 0, []) for at in lines.filter(pl.col("move").is_null())["at"]]
     covered = pl.concat([booked["at"], unbooked]) if holding else unbooked.clear()
-    chain = Chain(holding, breaks, [], unread, covered, unbooked.to_list(), opening, min(ends, default=None))
-    return replace(chain, is_by_day=True, pending=int(pending["move"].sum()), pending_lines=pending["at"].to_list())
+    opening, closing = (min(balances, default=None) for balances in (openings, ends))
+    return replace(
+        Chain(holding, breaks, [], unread, covered, unbooked.to_list(), opening, closing, int(pending["move"].sum())),
+        is_by_day=True,
+        pending_lines=pending["at"].to_list(),
+        has_doubtful_ends=len(openings) > 1 or len(ends) > 1,
+    )
 
 
 def _are_connected(steps: list[Link]) -> bool:

@@ -25,7 +25,7 @@ from pipeline_assets.readers.limits import (
 from pipeline_assets.readers.parquet import read_parquet
 from pipeline_assets.readers.sheets import HeaderScore, ReadOptions, Sheet, cell_names
 from pipeline_assets.readers.statements.table import format_of, read_statements
-from pipeline_assets.readers.totals.marking import with_totals_set_aside
+from pipeline_assets.readers.totals.marking import batches_with_totals_set_aside
 
 Item = TypeVar("Item")
 
@@ -108,12 +108,13 @@ def _check_is_delimited(path: Path) -> None:
 def _batches(sheet: Sheet, options: ReadOptions) -> Iterator[pl.DataFrame]:
     if sum(map(len, sheet.header)) > MAX_LINE_BYTES // 4:
         _check_cells(pl.DataFrame({"header": sheet.header}, {"header": pl.String}))
-    for batch in sheet.batches:
+    # These have marked their own: one by its format, and the other across its pages.
+    is_marked = sheet.form in (STATEMENT, PDF)
+    for batch in sheet.batches if is_marked else batches_with_totals_set_aside(sheet, options.not_totals):
         # A line of delimited text has been measured whole.
         if len(sheet.form) > 1 and batch.estimated_size() > MAX_LINE_BYTES:
             _check_cells(batch.select(cell_names(len(sheet.header))))
-        # These have marked their own: one by its format, and the other across its pages.
-        yield batch if sheet.form in (STATEMENT, PDF) else with_totals_set_aside(batch, sheet, options.not_totals)
+        yield batch
 
 
 def _check_cells(cells: pl.DataFrame) -> None:

@@ -1,23 +1,24 @@
 """Dated rows that only arithmetic tells from records: a statement's own balances, and split payments."""
 
 import random
+from datetime import date, timedelta
 from random import Random
 
 import polars as pl
 import pytest
 
+from pipeline_assets.readers import encoding
 from pipeline_assets.readers.files import read_sheets
-from pipeline_assets.readers.sheets import SET_ASIDE
+from pipeline_assets.readers.sheets import SET_ASIDE, ReadOptions
 from pipeline_assets.readers.totals.disguised import rows_like_a_total
-from pipeline_assets.readers.totals.marking import with_totals_set_aside
 
 
 def fates(tmp_path, header, rows, not_totals=()):
     """For each row: `r` a record, `a` set aside, `?` in doubt."""
     path = tmp_path / "a.csv"
     path.write_text("\n".join([header, *(row.replace("@", "2025-03-01") for row in rows)]), encoding="utf-8")
-    sheet = next(read_sheets(path))
-    problems = (p for batch in sheet.batches for p in with_totals_set_aside(batch, sheet, not_totals)["problem"])
+    sheet = next(read_sheets(path, options=ReadOptions(not_totals=not_totals)))
+    problems = (problem for batch in sheet.batches for problem in batch["problem"])
     return "".join("r" if not problem else "a" if problem.startswith(SET_ASIDE) else "?" for problem in problems)
 
 
@@ -98,3 +99,30 @@ def test_a_lone_row_under_the_header_s_repeat_is_a_record(tmp_path):
     header = "Shop,Day,Activity,Total payable"
     rows = ["Taco,@,Delivery,41.89", "Taco,@,Delivery,12.10", "Taco,@,Delivery,7.35", header, "Taco,,Tablet fee,-25.00"]
     assert fates(tmp_path, header, rows) == "rrrar"
+
+
+def days_with_sums(days, sum_row, is_on_top=False):
+    """Three sales a day, with the row that adds them up. Gives their fates too."""
+    random, rows = Random(1), []
+    for day in range(days):
+        cents, when = [random.randint(500, 9000) for _ in range(3)], date(2020, 1, 1) + timedelta(day)
+        sales = [f"{when},Ana,{item},{amount / 100}" for item, amount in zip(["Tea", "Rye", "Bun"], cents, strict=True)]
+        rows += [*sales, f"{sum_row.replace('@', str(when))},{sum(cents) / 100}"][:: -1 if is_on_top else 1]
+    return rows, ("arrr" if is_on_top else "rrra") * days
+
+
+@pytest.mark.parametrize("block_bytes", [20_000, 4 << 20])
+@pytest.mark.parametrize(
+    ("sum_row", "is_on_top"), [(",,", False), ("@,Ana,", False), ("@,Ana,", True), ("@,Ana,Split", True)]
+)
+def test_subtotals_are_found_across_a_long_file(tmp_path, monkeypatch, sum_row, is_on_top, block_bytes):
+    monkeypatch.setattr(encoding, "BLOCK_BYTES", block_bytes)
+    rows, expected = days_with_sums(1_300, sum_row, is_on_top)
+    assert fates(tmp_path, "day,who,item,amount", rows) == expected
+
+
+@pytest.mark.parametrize("sum_row", [",,", "@,Ana,"])
+def test_a_stale_subtotal_or_a_day_without_one_hides_no_other(tmp_path, sum_row):
+    rows, expected = days_with_sums(6, sum_row)
+    rows[5] = rows[5].replace(",Rye,", ",Rye,1")
+    assert fates(tmp_path, "day,who,item,amount", rows[:-1]) == expected[:-1]

@@ -212,3 +212,7 @@ def test_units_convert_only_where_they_measure_the_same_thing():
 def test_zawgyi_becomes_unicode_and_unicode_stays():
     names = ["ဒေါ်မြ", "မခင်သန္တာ", "ဦးအောင်ကျော်"]
     assert in_unicode(pl.Series(["ေဒၚျမ", "မခင္သႏၲာ", "ဦးေအာင္ေက်ာ္", *names, "Ana"])).to_list() == [*names, *names, "Ana"]
+
+
+def test_the_last_tick_of_a_day_stays_on_it():
+    assert parse_times(pl.Series(["2025-03-31T23:59:59.9999999"]))["day"].to_list() == [date(2025, 3, 31)]

@@ -271,3 +271,36 @@ def test_figures_that_are_struck_through_count_and_are_named(tmp_path):
 
     [(sheet, records)] = tables(tmp_path, workbook(fill), "file.xlsx")
     assert len(records) == 3 and "struck through count, in row 3." in sheet.warnings[0]
+
+
+def test_a_year_of_half_turned_dates_is_refused(tmp_path):
+    days = [date(2025, month, day) for month in range(1, 13) for day in (month, 13 - month, 20)]
+    rows = [[date(2025, day.day, day.month) if day.day <= 12 else f"{day:%d/%m/%Y}", 1] for day in days]
+    with pytest.raises(RefusedFile, match="day and month swapped"):
+        tables(tmp_path, workbook(lambda book: page(book, [["Date", "Amount"], *rows])), "file.xlsx")
+
+
+def test_odd_rows_of_a_hand_kept_sheet_are_records(tmp_path):
+    def fill(book):
+        rows = [["Date", "Name", "Cash", "Card"], [date(2025, 3, 13), "Ana", 5, 1], [date(2025, 3, 14), "Rui"]]
+        rows += [[date(2025, 3, 15), "Refund"], [], ["April"], [date(2025, 4, 13), "Eva", "waived"]]
+        sheet = page(book, [*rows, [date(2025, 4, 14), "Ivo", 2]])
+        sheet.merge_range("C3:D3", 100, book.add_format())
+        sheet.write_formula("C4", "=-C2-C3", None, -105)
+
+    [(_, records)] = tables(tmp_path, workbook(fill), "file.xlsx")
+    assert [cells[1:] for _, cells, problem in records if not problem] == [
+        ["Ana", "5", "1"], ["Rui", "100", None], ["Refund", "-105", None], ["Eva", "waived", None], ["Ivo", "2", None],
+    ]  # fmt: skip
+
+
+def test_a_table_s_empty_total_row_is_nothing(tmp_path):
+    table = {"data": [["Ana", 5]], "columns": [{"header": "Name"}, {"header": "Amount"}], "total_row": True}
+    assert cells_of(tmp_path, workbook(lambda book: book.add_worksheet().add_table("A1:B3", table))) == [[["Ana", "5"]]]
+
+
+def test_a_comment_is_no_part_of_its_cell_s_format(tmp_path):
+    comment = "<office:annotation><text:p>Paid to Dr Smith in USD</text:p></office:annotation>"
+    amount = ods_cell("60", "float", 'office:value="60"').replace("<text:p>", f"{comment}<text:p>")
+    content = ods([ods_cell("Item") + ods_cell("Amount"), ods_cell("Fee") + amount])
+    assert cells_of(tmp_path, content, "file.ods")[0] == [["Fee", "60"]]

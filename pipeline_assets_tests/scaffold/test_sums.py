@@ -360,3 +360,30 @@ def test_the_first_file_with_a_new_column_is_named(site):
     site.build("shop")
     notes = [site.load("shop/till", (f"{m}.csv", dated("Cash,Online", ["1,2"], m)))["raw_till"].notes for m in (4, 5)]
     assert "Online" in notes[0][0] and not notes[1]
+
+
+def test_a_block_that_is_pasted_with_its_total_is_asked_about(site):
+    week = dated("Item,Amount", ["Tea,2.10", "Rye,4.35", "Egg,6.20", "Bun,3.15"]) + "Total,,15.80\n"
+    Books.new(site.root, "shop", [site.write("sales.csv", week + week.partition("\n")[2])])
+    site.build("shop")
+    site.answer("merge")
+    assert float(site.books.metrics("amount").item()) == 15.8
+
+
+STATEMENT = dated("Text,Amount,Balance", ["Wages,2000,2100", "Tea,-3,2097", "Rent,-800,1297", "Food,-41,1256"])
+
+
+def test_a_closing_balance_is_compared_with_lines_that_are_in_no_order_within_their_day(site):
+    Books.new(site.root, "shop", [site.write("bank.csv", STATEMENT)])
+    lines = ["13,Pay,44,1300", "14,Jam,-7,1288", "14,Egg,-5,1295", "15,Oil,-8,1280"]
+    april = "Date,Text,Amount,Balance\n" + "".join(f"2025-04-{line}\n" for line in lines) + ",Closing balance,,900\n"
+    site.load("shop/bank", ("april.csv", april))
+    assert site.held() == ["shop/bank/april.csv"]
+
+
+def test_a_first_line_whose_date_is_mended_does_not_count_twice(site):
+    Books.new(site.root, "shop", [site.drop("shop/bank/bank.csv", STATEMENT.replace("03-13", "02-13"))])
+    site.build("shop")
+    site.load("shop/bank", ("bank.csv", STATEMENT + "2025-03-20,Jam,-6,1250\n"))
+    site.answer("replace")
+    assert site.books.metrics("money_in").item() == 2000

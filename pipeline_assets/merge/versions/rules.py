@@ -97,7 +97,8 @@ class VersionRules:
                 f"starts later than {self.before}, but has the numbers of its first records",
             )
         is_new_period = pair.old and pair.new and pair.new.first.date() > pair.old.last.date()
-        is_window = self.feed.rolling or self.feed.balance
+        # A line with its old balance under another date is the same line, and has not rolled out.
+        is_window = self.feed.rolling or (self.feed.balance and not pair.redated(before))
         if staying and not is_window and (not is_new_period or pair.redated(before) == staying):
             answer = self.decisions.given_always([VersionDoubt.STARTS_LATER], pair.base)
             if not answer or answer.answer != Action.MERGE:

@@ -78,7 +78,7 @@ def _accounts(lines: Lines) -> Iterator[tuple[int, str, pl.DataFrame]]:
 def _hold_against_a_lone_end(lines: Lines, findings: Findings, chain: Chain, sheet: int) -> None:
     """An opening balance with no closing one still shows where the chain must start, and the reverse."""
     ends = [claim for claim in lines.ends if lines.rows["table"][claim.at] == sheet]
-    if len(ends) != 1 or chain.is_by_day or findings.unread or chain.opening is None or chain.closing is None:
+    if len(ends) != 1 or chain.has_doubtful_ends or findings.unread or chain.opening is None or chain.closing is None:
         return
     [end], column = ends, lines.feed.balance and lines.feed.balance.column
     is_opening = end.kind is ClaimKind.OPENING

@@ -1,16 +1,20 @@
 """Quick looks at whole columns, which show that most batches have nothing but records."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from pipeline_assets.readers.headers import kind_of
+from pipeline_assets.readers.totals.cents import cents
 from pipeline_assets.readers.totals.labels import ANY_LABEL, is_a_label
 from pipeline_assets.readers.totals.splits import SPLIT_MARK
+from pipeline_assets.readers.totals.subtotals import MOST_ROWS
 
 _INLINE_BYTES = 12
 _FEW_CELLS = 1_000
+_GROUPS_TRIED = _FIGURES_TRIED = 4
 
 
 def labels_in(columns: list[pl.Series], header: set[str]) -> tuple[list[str], bool]:
@@ -55,6 +59,23 @@ def _bytes_of(column: pl.Series) -> Iterator[bytes]:
         short = (words[words[:, 0] <= _INLINE_BYTES] if long_texts else words).view(np.uint8)
         pieces = (short, *(np.frombuffer(text, np.uint8) for text in long_texts))
         yield from (bytes(piece) for piece in pieces if piece.max(initial=0) >= ord("A"))
+
+
+def starts_with_groups(batch: pl.DataFrame, cells: Sequence[str]) -> bool:
+    """Whether one of the first rows that lack a word adds up the rows since the one before, or up to the next."""
+    if len(batch) < 4:
+        return False
+    top, rows = batch.head(MOST_ROWS), [batch.row(at, named=True) for at in (0, 1)]
+    kinds = {cell: {kind_of(row[cell] or "") for row in rows} for cell in cells}
+    figures = [cell for cell in cells if "number" in kinds[cell]][-_FIGURES_TRIED:]
+    for cell in (cell for cell in cells if kinds[cell] & {"word", "date"} and is_patchy(top[cell])):
+        lacking = np.flatnonzero((top[cell] == "").fill_null(True).to_numpy())[:_GROUPS_TRIED].tolist()
+        for column in figures:
+            values = [*map(cents, top[column].head(lacking[-1] + 1).to_list())]
+            runs = ((before, at) for before, at in pairwise([-1, *lacking]) if at > before + 2)
+            if any(0 != sum(values[before + 1 : at]) in (values[at], values[before]) for before, at in runs):
+                return True
+    return False
 
 
 def has_gaps(batch: pl.DataFrame, cells: Sequence[str], is_worded: bool) -> bool:

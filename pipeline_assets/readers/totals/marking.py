@@ -1,16 +1,23 @@
 """Setting aside the rows of a batch that are no records. Most batches show at a glance that they have none."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import HEADER_SEARCH_ROWS, RULE, kind_of
 from pipeline_assets.readers.limits import NO_RESULT
-from pipeline_assets.readers.sheets import GRID, TOTALS_ROW, Sheet, cell_names
+from pipeline_assets.readers.sheets import GRID, SET_ASIDE, TOTALS_ROW, Sheet, cell_names
 from pipeline_assets.readers.totals.disguised import rows_like_a_total
-from pipeline_assets.readers.totals.glances import has_gaps, is_patchy, labels_in, may_hold_a_label, may_mark_a_split
+from pipeline_assets.readers.totals.glances import (
+    has_gaps,
+    is_patchy,
+    labels_in,
+    may_hold_a_label,
+    may_mark_a_split,
+    starts_with_groups,
+)
 from pipeline_assets.readers.totals.labels import claim_kind
 from pipeline_assets.readers.totals.splits import split_rows
 from pipeline_assets.readers.totals.statement_rows import statement_rows
@@ -20,6 +27,26 @@ from pipeline_assets.readers.totals.totals_rows import TotalsRows
 
 _END_ROWS = 20
 _RULE = re.compile(RULE)
+
+
+def batches_with_totals_set_aside(sheet: Sheet, not_totals: Sequence[str]) -> Iterator[pl.DataFrame]:
+    """A batch may end inside a group, which then goes on to the next whole."""
+    carried = list[pl.DataFrame]()
+    following = next(batches := iter(sheet.batches), None)
+    while following is not None:
+        batch, following = pl.concat([*carried, following]) if carried else following, next(batches, None)
+        marked = with_totals_set_aside(batch, sheet, not_totals)
+        end = len(marked) if following is None or sheet.form == "json" else _end_of_whole_groups(marked)
+        carried = [batch[end:]] if end < len(batch) else []
+        yield marked[:end] if carried else marked
+
+
+def _end_of_whole_groups(marked: pl.DataFrame) -> int:
+    """After the last row that is set aside or, where such rows stand above their groups, before it."""
+    if not marked["problem"].count() or not len(aside := marked["problem"].str.starts_with(SET_ASIDE).arg_true()):
+        return len(marked)
+    end = int(aside[-1] + (aside[0] > 0))
+    return end if 0 < end >= len(marked) - MOST_ROWS else len(marked)
 
 
 def with_totals_set_aside(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str] = ()) -> pl.DataFrame:
@@ -68,6 +95,7 @@ def _marked(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.
     may_be_grouped = is_small and any("" in own and kind_of(max(own)) in ("word", "date") for own in ends)
     if is_small and first[0] == "date":  # A subtotal may have its label among the dates.
         may_be_grouped |= "word" in map(kind_of, batch[cells[0]].drop_nulls().unique())
+    may_be_grouped = may_be_grouped or (sheet.form != "json" and starts_with_groups(batch, cells))
     if not (worded or is_gappy or may_be_grouped):
         return batch
     exempt = set(map(header_key, not_totals))
@@ -85,7 +113,8 @@ def _marked(batch: pl.DataFrame, sheet: Sheet, not_totals: Sequence[str]) -> pl.
     problems = table.subtotals(problems, exempt) | problems if is_report else problems
     if is_small:
         problems = table.subtotals_in_the_total(problems) | problems
-        problems = table.subtotals_of_every_group(problems) | problems
+    if is_small or may_be_grouped:
+        problems = table.subtotals_of_groups(problems) | problems
     if not problems:
         return batch
     return batch.with_columns(batch["problem"].scatter(list(problems), list(problems.values())))

@@ -1,7 +1,8 @@
 """Finding subtotals by arithmetic alone, in reports that label them like any other row."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import product
+from itertools import accumulate, product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,12 +40,37 @@ def rows_counted_twice(figures: np.ndarray, known: set[int]) -> set[int]:
     return set()
 
 
-def close_every_group(figures: np.ndarray, rows: list[int], totals: set[int]) -> bool:
-    """Whether `totals` each add up the rows since the last of them, from the top or the bottom, and none is left."""
+class Groups(NamedTuple):
+    """What a walk down the table makes of the rows that may be subtotals."""
+
+    closing: dict[int, int]
+    """Those that add up the rows since the last one, each with how many those are."""
+    stale: list[int]
+    """Those that don't, though the next adds up the rows since. An edit has left them behind."""
+    loose: list[int]
+    """Those that no later one tells of."""
+
+
+def groups_of(figures: np.ndarray, rows: list[int], suspects: set[int], known: set[int]) -> Groups:
+    """`rows` are in the order to walk in. The `known` totals are among them, and end a group whatever they say."""
     cents = _cents(figures)
-    cents = cents[:, cents[sorted(totals)].any(axis=0)]
-    orders = (order for order in (rows, rows[::-1]) if order[-1] in totals)
-    return bool(cents.size) and any(_closing_a_run(cents, order, 1, among=totals) == totals for order in orders)
+    values = list(_side_by_side(cents[:, cents[sorted(suspects)].any(axis=0)], rows))
+    sums, start, passed = [0, *accumulate(values)], 0, list[int]()
+    groups = Groups({}, [], [])
+    for at, row in ((at, row) for at, row in enumerate(rows) if row in suspects or row in known):
+        if at > start and values[at] == sums[at] - sums[start] != 0:
+            groups.closing[row] = at - start
+        elif passed and at > passed[-1] + 2 and values[at] == sums[at] - sums[passed[-1] + 1] != 0:
+            groups.closing[row] = at - passed[-1] - 1
+            groups.stale.extend(rows[one] for one in passed)
+        elif row in known:
+            groups.loose.extend(rows[one] for one in passed)
+        else:
+            passed.append(at)
+            continue
+        start, passed = at + 1, []
+    groups.loose.extend(rows[one] for one in passed)
+    return groups
 
 
 def closed_runs(
@@ -64,12 +90,16 @@ def closed_runs(
             made += figure
 
 
-def _closing_a_run(cents: np.ndarray, rows: list[int], shortest: int, among: set[int] | None = None) -> set[int]:
+def _closing_a_run(cents: np.ndarray, rows: list[int], shortest: int) -> set[int]:
     """In every column. One of the runs must be longer than a row."""
-    # Side by side in one long number, the columns add up at once.
-    figures = ((row, sum(cell << 64 * at for at, cell in enumerate(cents[row].tolist()))) for row in rows)
-    runs = dict(closed_runs(figures, lambda row, length: length >= shortest and (among is None or row in among)))
+    figures = zip(rows, _side_by_side(cents, rows), strict=True)
+    runs = dict(closed_runs(figures, lambda _, length: length >= shortest))
     return set(runs) if any(len(run) > 1 for run in runs.values()) else set()
+
+
+def _side_by_side(cents: np.ndarray, rows: list[int]) -> Iterator[int]:
+    """Each row as one long number, so that its columns add up at once."""
+    return (sum(cell << 64 * at for at, cell in enumerate(cells)) for cells in cents[rows].tolist())
 
 
 def _cents(figures: np.ndarray) -> np.ndarray:

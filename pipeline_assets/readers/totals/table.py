@@ -15,7 +15,7 @@ from pipeline_assets.readers.totals.labels import (
 )
 from pipeline_assets.readers.totals.subtotals import (
     LEAST_COLUMNS,
-    close_every_group,
+    groups_of,
     rows_counted_twice,
     rows_that_add_up,
 )
@@ -83,13 +83,21 @@ class Table:
         left_out = {*known, *self.records["problem"].is_not_null().arg_true()}
         return dict.fromkeys(rows_counted_twice(self.figures[: last + 1], left_out), TOTALS_ROW)
 
-    def subtotals_of_every_group(self, known: Mapping[int, str]) -> dict[int, str]:
-        """Rows that lack a cell which the records have, where every record is in a group that one of them adds up."""
-        rows = [row for row in np.flatnonzero(self.has_figures).tolist() if row not in known]
+    def subtotals_of_groups(self, known: Mapping[int, str]) -> dict[int, str]:
+        """Rows that lack a cell which the records have, and add up a group each.
+
+        They must leave no record over, unless most of them add up several. The rest are then for the proof to judge.
+        """
+        totals = {row for row, problem in known.items() if problem == TOTALS_ROW}
+        rows = [row for row in np.flatnonzero(self.has_figures).tolist() if row not in known or row in totals]
         for column in np.flatnonzero(self.is_wording) if rows else ():
-            lacking = {row for row in rows if not self.is_filled[row, column]}
-            if len(lacking) > 1 and {rows[0], rows[-1]} & lacking and close_every_group(self.figures, rows, lacking):
-                return dict.fromkeys(lacking, TOTALS_ROW)
+            lacking = set(np.flatnonzero(~self.is_filled[:, column] & ~self.is_label.any(axis=1)).tolist()) & {*rows}
+            for order in (rows, rows[::-1]) if len(lacking) > 1 and lacking - totals else ():
+                closing, stale, loose = groups_of(self.figures, order, lacking, totals)
+                long = sum(closing.get(row, 0) > 1 for row in lacking)
+                last = next(row for row in reversed(order) if row in lacking or row not in totals)
+                if (long and last in lacking <= closing.keys()) or (long > 1 and 2 * long > len(lacking)):
+                    return dict.fromkeys(loose, DOUBTFUL_TOTAL) | dict.fromkeys([*closing, *stale], TOTALS_ROW)
         return {}
 
     def notes(self) -> dict[int, str]:

@@ -163,7 +163,7 @@ class TotalsRows:
             case "certain":
                 # A list may be nothing but monthly totals, a payee may be TOTAL 24, and a farmer May Sum.
                 is_doubtful = self.table.has_records
-                may_be_a_name = re.search(r"\b\d\d?$", row.text) or (SURNAME.search(row.text) and not row.is_sparse)
+                may_be_a_name = re.search(r"\b\d\d? ?%?$", row.text) or (SURNAME.search(row.text) and not row.is_sparse)
                 is_total = adds_up or not row.is_dated or (self.table.has_records and not may_be_a_name)
             case "bare":
                 # A filling station is called Total, a till's daily line Total sales, and a farmer Sum.

@@ -138,7 +138,8 @@ def _as_written(distinct: pl.LazyFrame, order: str) -> pl.LazyFrame:
     named = pl.when(has_month_name).then(pl.coalesce("day_first", "other_way"))
 
     hours, minutes = hour.cast(pl.Int64), minute.cast(pl.Int64)
-    seconds = second.str.replace(",", ".", literal=True).cast(pl.Float64).fill_null(0)
+    to_the_microsecond = second.str.head(len("59.999999"))  # Rounding the rest could move it to the next day.
+    seconds = to_the_microsecond.str.replace(",", ".", literal=True).cast(pl.Float64).fill_null(0)
     hours = pl.when(half.is_null()).then(hours).when(hours <= 12).then(hours % 12 + 12 * (half == "p"))
     clock = hours * 3600 + minutes * 60 + seconds
     since_midnight = pl.when(hour.is_null()).then(0).when(minutes < 60, seconds < 60, clock <= 86400).then(clock)

@@ -57,10 +57,10 @@ def _printed(found: re.Match[str]) -> str:
 
 
 def sums_own_column(formula: str, place: Place) -> bool:
-    """Whether a formula does nothing but add up, or sum up, other cells of its own column."""
+    """Whether a formula does nothing but add up, or sum up, other cells of its own column, and reverses none."""
     formula = formula.upper().replace(" ", "")
     cells = re.findall(_CELL, formula)
-    if not cells or re.sub(rf"{_SUMMARY}|{_CELL}|[-+=:,()]", "", formula):
+    if not cells or formula.lstrip("=").startswith("-") or re.sub(rf"{_SUMMARY}|{_CELL}|[-+=:,()]", "", formula):
         return False
     is_own = all(column_number(letters) - 1 == place[1] and int(row) - 1 != place[0] for letters, row in cells)
     return is_own and (len(cells) > 1 or "SUM" in formula)

@@ -46,7 +46,8 @@ def _count(element: Element, what: str) -> int:
 
 
 def _note(markup: Markup, cell: Element, rows: range, columns: range, signed: set[int]) -> None:
-    kind, shown = cell.get(_VALUE_TYPE), "".join(cell.itertext()).strip()
+    own = (text for paragraph in cell.iterfind("{*}p") for text in paragraph.itertext())  # Not its comment's.
+    kind, shown = cell.get(_VALUE_TYPE), "".join(own).strip()
     if kind == "percentage":
         markup.formats |= dict.fromkeys(product(rows, columns), "%")
     elif kind == "float" and re.fullmatch(r"0\d+", shown):

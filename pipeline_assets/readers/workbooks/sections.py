@@ -30,8 +30,9 @@ def sections(rows: Sequence[Sequence[Any]]) -> list[range]:
 def _named_figures(names: Sequence[str], record: Sequence[str]) -> dict[int, str]:
     """The names over a record's figures, by column, if the row above it reads as a header."""
     figures = {at: names[at] for at, cell in enumerate(record) if kind_of(cell) in ("number", "date")}
-    is_header = "number" not in map(kind_of, names) and not any(map(_IN_PLACE_OF_A_FIGURE.fullmatch, figures.values()))
-    return figures if is_header else {}
+    kinds = list(map(kind_of, names))
+    is_a_record = "number" in kinds or ("date", "date") in zip(kinds, map(kind_of, record), strict=False)
+    return {} if is_a_record or any(map(_IN_PLACE_OF_A_FIGURE.fullmatch, figures.values())) else figures
 
 
 def _is_another_table(above: list[list[str]], figures: dict[int, str], record: list[str], has_title: bool) -> bool:

@@ -87,9 +87,12 @@ def _table(grid: Grid, rows: range, columns: range, header: Header, name: str, t
     body = rows[header.end :]
     above = as_texts([row[columns.start : columns.stop] for row in grid.rows[rows.start : rows.start + header.start]])
     merged_numbers: dict[int, list[int]] = {}
-    for (row, left), (bottom, _) in grid.merges:
-        if row in body and row < bottom and left in columns and type(grid.rows[row][left]) in NUMBERS:
-            merged_numbers.setdefault(left - columns.start, []).extend(range(row + 2, bottom + 2))
+    for (row, left), (bottom, right) in grid.merges:
+        if row in body and left in columns and type(grid.rows[row][left]) in NUMBERS:
+            if row < bottom:
+                merged_numbers.setdefault(left - columns.start, []).extend(range(row + 2, bottom + 2))
+            for cells in grid.rows[row : bottom + 1]:  # Across two columns, it is an amount of the first.
+                cells[left + 1 : right + 1] = [None] * len(cells[left + 1 : right + 1])
     return Sheet(
         tuple(header.cells),
         iter([_records(grid, columns, body)]),
@@ -131,7 +134,7 @@ def _records(grid: Grid, columns: range, body: range) -> pl.DataFrame:
 def _set_aside(grid: Grid, columns: range) -> dict[int, str]:
     """By line, the rows that their formulas show to be totals, and headings that are merged across the table."""
     found = {}
-    for row in {row for row, column in grid.sums if column in columns}:
+    for row in {row for row, column in grid.sums if column in columns and row < len(grid.rows)}:
         typed_in = [at for at in columns if type(grid.rows[row][at]) in NUMBERS and (row, at) not in grid.formulas]
         summed = [at for at in columns if (row, at) in grid.sums]
         if len(summed) > len(typed_in):

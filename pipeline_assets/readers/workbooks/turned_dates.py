@@ -8,6 +8,7 @@ from typing import Any
 from pipeline_assets.readers.limits import RefusedFile
 
 _WRITTEN = re.compile(r"\s*(\d\d?)[-/.](\d\d?)[-/.]\d\d")
+_MANY_DATES = 10
 
 
 def check_not_turned(values: Sequence[Any]) -> None:
@@ -22,7 +23,8 @@ def check_not_turned(values: Sequence[Any]) -> None:
         return
     months = {month for month, _ in written}
     as_read, turned = (sum(getattr(day, part) in months for day in days) for part in ("month", "day"))
-    if turned > as_read + 1:
+    # Over a whole year, every month has both kinds. So many can't all fall on their sides of the 12th by chance.
+    if turned > as_read + 1 or (turned >= as_read and min(len(days), len(written)) >= _MANY_DATES):
         raise RefusedFile(
             "Its dates after the 12th are text, and the others have day and month swapped, as when a file is opened "
             "under another country's settings. Send the original file, or enter those dates again."
