@@ -40,7 +40,7 @@ def literal(value: object) -> str:
         case None:
             return "null"
         case bool() | int() | float() | Decimal():
-            return str(value).lower()
+            return f"({value})" if str(value).startswith("-") else str(value).lower()  # Two minuses start a comment.
         case datetime():
             return f"timestamp '{value}'"
         case date():

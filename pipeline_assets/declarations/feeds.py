@@ -224,6 +224,12 @@ class Feed:
         return self.day in self.key or bool(sources and sources <= set(self.key))
 
     @cached_property
+    def is_told_by_file_name(self) -> bool:
+        """Whether a record's key or day is worked out from `source_name`, so that equal files hold other records."""
+        columns = map(self.column, filter(None, [*self.key, self.day]))
+        return any("source_name" in words_in(f"{column.convert}\n{column.derive}") for column in columns)
+
+    @cached_property
     def watched(self) -> list[str]:
         """The columns whose share of empty values, and mean, are compared from day to day."""
         columns = self.read if self.arrives == "daily" else []

@@ -39,6 +39,7 @@ from pipeline_assets.storage.history import (
 from pipeline_assets.storage.ledger import now
 from pipeline_assets.storage.migrations import drop_format_1_tables, has_format_1_tables
 from pipeline_assets.storage.partition_state import record_watermarks
+from pipeline_assets.storage.staged_sheets import drop_undeclared_feeds
 from pipeline_assets.storage.table_state import (
     BuildDetails,
     TableState,
@@ -94,6 +95,7 @@ class Run:
         verified_key(warehouse, self.context)
         for name in self._states_before.keys() - graph.keys():
             drop_table(warehouse, name)
+        drop_undeclared_feeds(warehouse, self.context.business.feeds)
         for feed in read_questions(warehouse).keys() - {feed.suffix for feed in self.context.business.feeds}:
             save_questions(warehouse, feed, [])
         if self.request.rebuild:
@@ -104,9 +106,10 @@ class Run:
         private = [name for name in graph if name in wanted and _reads_personal_data(graph[name])]
         for name in private:
             self._build([name])
+        self.must_purge |= any(built.has_masked for built in self.built.values())
         if scrubbed := self._scrub_new_names():
             self._build(scrubbed)
-            wanted.update(self._as_published() if self.must_purge else ())
+        wanted.update(self._as_published() if self.must_purge else ())
         self._build(wanted - {"report", *private})
 
     def publish(self, purge: Purge = Purge.EVERY_RUN) -> Result:

@@ -6,7 +6,8 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.engine.steps.base import Step
 from pipeline_assets.engine.steps.raw import FilesStep, RawStep
 from pipeline_assets.engine.steps.report import ReportStep
-from pipeline_assets.engine.steps.staging import ErrorsStep, OldStep, StagingStep
+from pipeline_assets.engine.steps.set_aside import ErrorsStep, OldStep
+from pipeline_assets.engine.steps.staging import StagingStep
 from pipeline_assets.engine.steps.tables import table_step
 from pipeline_assets.errors import UsageError
 from pipeline_assets.wording import listed
@@ -21,6 +22,7 @@ def graph_of(context: BusinessContext) -> Graph:
         loading += [RawStep(context, feed), staging, ErrorsStep(context, feed), OldStep(context, feed)]
     names = [step.name for step in loading] + [table.name for table in context.business.tables]
     tables = [table_step(context, table, names) for table in context.business.tables]
+    _add_what_feeds_read({step.name: step for step in [*tables, *loading]})
 
     # Tables go as early as they can, so that a dimension is there before the facts that a view joins to it.
     graph = _in_order([*tables, *loading], context)
@@ -49,6 +51,17 @@ def downstream_of(graph: Graph, names: Iterable[str]) -> list[str]:
         if not reached.isdisjoint(step.inputs):
             reached.add(name)
     return [name for name in graph if name in reached]
+
+
+def _add_what_feeds_read(steps: Graph) -> None:
+    """A feed's checks and columns may read other tables. One that is built on the feed can't be its input too."""
+    for step in (step for step in steps.values() if isinstance(step, StagingStep)):
+        for name in sorted(step.mentioned.intersection(steps).difference(step.inputs)):
+            behind = {name}
+            while more := {source for one in behind for source in steps[one].inputs} - behind:
+                behind |= more
+            if step.name not in behind:
+                step.inputs = [*step.inputs, name]
 
 
 def _in_order(waiting: list[Step], context: BusinessContext) -> Graph:

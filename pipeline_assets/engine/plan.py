@@ -46,6 +46,8 @@ def stale_steps(warehouse: Warehouse, context: BusinessContext, graph: Graph, wi
     stale: list[str] = []
     # Any run that publishes clears the failure of a table that is no longer declared.
     failed = {failure.table if failure.table in graph else "raw_files" for failure in read_failures(warehouse)}
+    if states.keys() - graph.keys():  # It drops such a table too.
+        failed.add("raw_files")
     for name, step in graph.items():
         if name in wanted and (
             any(source in stale for source in step.inputs)

@@ -12,9 +12,10 @@ from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.ingest.discovery import SourceFile
 from pipeline_assets.ingest.header_matching import HeaderMatcher, Match
-from pipeline_assets.ingest.pii.mask_key import MaskKey
+from pipeline_assets.ingest.pii.mask_key import KeyForStored, MaskKey
 from pipeline_assets.ingest.pii.masking import mask_batch, mask_constants, people_in
 from pipeline_assets.ingest.pii.redaction import Redactor, known_names
+from pipeline_assets.ingest.pii.redeclared import follow_renamed_columns, has_personal_data
 from pipeline_assets.ingest.pii.scrubbing import erase_values
 from pipeline_assets.ingest.raw_store import rewrite_parts, rows_set_aside, write_parts
 from pipeline_assets.ingest.reshaping import Slice, counted_once, merged_amounts, reshaped, with_rows_left_out
@@ -73,6 +74,10 @@ class FileImporter:
     def match_again(self, sheet: StoredSheet, matcher: HeaderMatcher) -> None:
         """Applies today's settings to a sheet whose file is gone. Raises `RefusedFile` if they need the file."""
         layout = matcher.layout
+        if self.key:
+            if not follow_renamed_columns(self.feed, sheet):
+                raise RefusedFile("Only the columns that it had then were stored.")
+            return
         if sheet.is_reshaped or matcher.joins(sheet.header) or layout.unpivot or layout.fill_down:
             raise RefusedFile("Its rows were stored in another shape.")
         [match] = matcher.match(sheet.header, sheet.form == "json", sheet.name)
@@ -89,6 +94,23 @@ class FileImporter:
             sheet.set_aside = rows_set_aside(self.context, self.feed, sheet).height
             sheet.records = rows - sheet.set_aside
         sheet.sources, sheet.unknown_columns = match.sources, match.unknown
+
+    def mask_stored(self, sheet: StoredSheet, layout: Layout) -> bool:
+        """Whether it had personal data, from before the feed was declared to have any."""
+        follow_renamed_columns(self.feed, sheet)
+        if not (self.key and has_personal_data(self.context, self.feed, sheet)):
+            return False
+        importer, read = replace(self, key=KeyForStored(self.key.secret)), {column.name for column in self.feed.read}
+        match = Match([source for source in sheet.sources if source.column in read], sheet.unknown_columns, [])
+        masked = importer._stored(Sheet((), iter(()), sheet.form), sheet.sheet_id, Slice(sheet.header, match), match)
+        rewrite_parts(
+            self.context,
+            self.feed,
+            sheet,
+            lambda batch: importer._fit_to_store(batch, match.sources, sheet, layout).hstack([batch["sheet_id"]]),
+        )
+        sheet.header, sheet.sources, sheet.unknown_columns = masked.header, masked.sources, masked.unknown_columns
+        return True
 
     def _store_sheets(self, file: SourceFile, version: Version, matcher: HeaderMatcher) -> None:
         skipped: list[tuple[int, str, RefusedFile]] = []

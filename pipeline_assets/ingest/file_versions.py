@@ -109,7 +109,7 @@ def _copies(feed: Feed, readable: list[Version]) -> dict[int, Version]:
         named[_place(version)].append(version)
         # Two turbines can have the same log, told apart by the files' names alone.
         constants = frozenset((s.column, s.constant) for sheet in version.sheets for s in sheet.sources if s.constant)
-        same_bytes[version.sha256, constants].append(version)
+        same_bytes[version.sha256, constants, feed.is_told_by_file_name and _stem(version.source_file)].append(version)
     revisions = {
         later.id
         for versions in named.values()
@@ -128,3 +128,13 @@ def _copies(feed: Feed, readable: list[Version]) -> dict[int, Version]:
             if not is_earlier_version and not is_new_snapshot:
                 copies[version.id] = first
     return copies
+
+
+def version_with(versions: list[Version], sha256: str) -> Version | None:
+    """The version that a file with these bytes already is: the last, or the last that was read."""
+    for version in reversed(versions):
+        if version.sha256 == sha256:
+            return version
+        if version.sheets or not version.refusal:
+            break
+    return None

@@ -45,8 +45,9 @@ def reading_settings(feed: Feed, layout: Layout) -> dict[str, object]:
 def header_fingerprint(feed: Feed, settings: object, mask_check: str) -> str:
     """Covers all that decides which cells of a file are taken for which column."""
     columns = [(type(c).__name__, c.name, c.unit, c.required, c.may_be_absent, aliases_of(c)) for c in feed.columns]
+    worked_out = [(bool(c.derive), bool(c.convert), c.may_be_empty_with) for c in feed.columns]
     masking = (mask_check, [column.expected for column in feed.columns]) if feed.is_private else ()
-    return fingerprint(__version__, columns, settings, masking)
+    return fingerprint(__version__, columns, worked_out, settings, masking)
 
 
 def constant_sources(feed: Feed, constants: Mapping[str, str]) -> list[Source]:

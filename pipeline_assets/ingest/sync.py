@@ -10,11 +10,11 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.errors import PipelineError
-from pipeline_assets.file_names import date_in_name
+from pipeline_assets.file_names import date_in_name, split_name
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.ingest.discovery import FeedFolder, SourceFile
 from pipeline_assets.ingest.file_import import FileImporter
-from pipeline_assets.ingest.file_versions import modified_at, set_statuses
+from pipeline_assets.ingest.file_versions import modified_at, set_statuses, version_with
 from pipeline_assets.ingest.header_matching import HeaderMatcher
 from pipeline_assets.ingest.layouts import header_fingerprint, reading_settings
 from pipeline_assets.ingest.pii.mask_key import adopt_key, verified_key
@@ -37,12 +37,14 @@ class FolderSync:
     def __init__(self, warehouse: Warehouse, context: BusinessContext, feed: Feed, progress: Progress) -> None:
         self.warehouse, self.context, self.feed = warehouse, context, feed
         self.folder, self.run_number = FeedFolder(warehouse, context, feed), run_number(warehouse)
-        self.key = verified_key(warehouse, context) if feed.is_private else None
-        if feed.is_private and self.folder.files and not self.key:
-            self.key = adopt_key(warehouse, context)
         self.history: dict[str, list[Version]] = defaultdict(list)
         for version in read_ledger(warehouse, feed):
             self.history[version.source_file].append(version)
+        self.key = verified_key(warehouse, context) if feed.is_private else None
+        if feed.is_private and (self.folder.files or self.history) and not self.key:
+            self.key = adopt_key(warehouse, context)
+        self.has_masked = False
+        """Whether it took personal data out of what was stored."""
         self.counted = {version.id for version in self.versions if version.counted_in is not None}
         self.just_read: list[Version] = []
         self.unfinished: list[str] = []
@@ -73,12 +75,16 @@ class FolderSync:
         return [version for source_file in sorted(self.history) for version in self.history[source_file]]
 
     def run(self, quiet_seconds: float) -> None:
+        for version in (v for v in self.versions if self.key and v.read_with != self._read_with(v)):
+            if sum(self._importer.mask_stored(sheet, self._layout(version)) for sheet in version.sheets):
+                self.has_masked = True
+                self.just_read.append(version)
         self._follow_moves()
         superseded = self._read_superseded(quiet_seconds)
         self._read_new_files(quiet_seconds)
         present = {file.source_file for file in self.folder.files}
         seen = {name: entry for name, entry in self.folder.seen.items() if name in present}
-        in_folder = {name: _version_with(self.history.get(name, []), entry.sha256) for name, entry in seen.items()}
+        in_folder = {name: version_with(self.history.get(name, []), entry.sha256) for name, entry in seen.items()}
         for version in (v for v in self.versions if v.sheets and in_folder.get(v.source_file) is not v):
             if version.refusal or version.read_with != self._read_with(version):
                 self._match_again(version)
@@ -117,7 +123,7 @@ class FolderSync:
         """Equal bytes are another file if the name gives other values, or dates another snapshot."""
         names = (version.source_file, file.source_file)
         old, new = (self.context.layout_for(self.feed, name).in_name(name) for name in names)
-        if old != new:
+        if old != new or (self.feed.is_told_by_file_name and len({split_name(name)[0] for name in names}) > 1):
             return False
         old_date, new_date = map(date_in_name, names)
         return self.feed.withdraws != "all" or old_date in (None, new_date)
@@ -130,7 +136,7 @@ class FolderSync:
                 self.unfinished.append(file.source_file)
                 continue
             if self.folder.was_read(file):  # Only a refusal is worth another try.
-                known = _version_with(self.history.get(file.source_file, []), file.sha256())
+                known = version_with(self.history.get(file.source_file, []), file.sha256())
                 if not (known and known.refusal):
                     continue
             if not (result := self._read(file)):
@@ -179,13 +185,13 @@ class FolderSync:
 
     def _is_outdated(self, file: SourceFile) -> bool:
         """Whether it was read with other settings than today's."""
-        version = _version_with(self.history.get(file.source_file, []), self.folder.seen[file.source_file].sha256)
+        version = version_with(self.history.get(file.source_file, []), self.folder.seen[file.source_file].sha256)
         return version is None or not (version.is_forgotten or version.read_with == self._read_with(version))
 
     def _read(self, file: SourceFile) -> tuple[str, Version | None] | None:
         """The file's hash, and its version if that is new or was read anew. None if the file changed meanwhile."""
         sha256, versions = file.sha256(), self.history.get(file.source_file, [])
-        known = _version_with(versions, sha256)
+        known = version_with(versions, sha256)
         is_settled = known and (known.is_forgotten or (known.read_with == self._read_with(known) and sha256))
         if is_settled or self.folder.erasures.has("bytes", sha256):
             return sha256, None
@@ -226,7 +232,7 @@ class FolderSync:
         """Applies changed settings to a version whose file is gone. If they don't fit, it stays as it was read."""
         matcher = self._matcher(version)
         version.refusal, version.read_with, version.warnings = None, self._read_with(version), []
-        for sheet in [] if self.key else version.sheets:
+        for sheet in version.sheets:
             try:
                 self._importer.match_again(sheet, matcher)
             except RefusedFile:
@@ -252,7 +258,7 @@ class FolderSync:
             healed = self._import(file, version) if file and file.sha256() == version.sha256 else None
             if healed and not healed.refusal:
                 self._enter(healed)
-        self._save({name: v and _version_with(self.history[name], v.sha256) for name, v in in_folder.items()})
+        self._save({name: v and version_with(self.history[name], v.sha256) for name, v in in_folder.items()})
         self.damaged = damaged()
 
     def lost(self) -> list[Version]:
@@ -284,13 +290,3 @@ class FolderSync:
 
 def _entry(version: Version) -> tuple[object, ...]:
     return version.source_file, version.read_with, version.status, version.message
-
-
-def _version_with(versions: list[Version], sha256: str) -> Version | None:
-    """The version that a file with these bytes already is: the last, or the last that was read."""
-    for version in reversed(versions):
-        if version.sha256 == sha256:
-            return version
-        if version.sheets or not version.refusal:
-            break
-    return None

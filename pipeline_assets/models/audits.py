@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -11,8 +12,12 @@ from pipeline_assets.declarations.checks import Check, Parity
 from pipeline_assets.declarations.columns import Number
 from pipeline_assets.declarations.tables import Daily, History, Table
 from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.models.analysis.binder import bind
+from pipeline_assets.models.analysis.day_columns import DayColumns
+from pipeline_assets.models.analysis.day_safety import day_safety
+from pipeline_assets.models.analysis.relations import Unsupported
 from pipeline_assets.models.model import Model
-from pipeline_assets.sql import any_of, literal, quoted, quoted_list
+from pipeline_assets.sql import any_of, literal, quoted, quoted_list, words_in
 from pipeline_assets.storage.check_results import MAX_EXAMPLES, MAX_MESSAGES, CheckResult, CheckSpec, Level
 from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.storage.partition_state import UNDATED, PartitionState, is_on_days, row_counts_on
@@ -180,7 +185,7 @@ class Audit:
 
     def _run(self, check: Check, days: list[date] | None) -> CheckResult:
         table, query = self.model.table, f"from (\n{check.sql.strip().rstrip(';')}\n)"
-        if check.blocking and days is not None and table.day in self.warehouse.schema(query):
+        if check.blocking and days is not None and self._keeps_days_apart(query):
             query += f" where {is_on_days(quoted(table.day), days)}"
         bad = self.warehouse.rows(f"{query} limit {MAX_MESSAGES}")
         count = self.warehouse.value(f"select count(*) {query}") if len(bad) == MAX_MESSAGES else len(bad)
@@ -188,6 +193,18 @@ class Audit:
             summary = f"{table.name} fails {check.name} in {counted(count, 'row')}. Expected: {check.description}"
             return _spec(check).found(table.name, [summary], bad, count)
         return _spec(check).found(table.name, [str(row["message"]) for row in bad], bad, count)
+
+    def _keeps_days_apart(self, query: str) -> bool:
+        """Whether a check can fail only on a day that has changed, unlike one of a running balance."""
+        day, columns = self.model.table.day, list(self.warehouse.schema(query))
+        days = {one.name: one.day or day for one in self.model.inputs if one.is_dated and not one.has_spans}
+        dated = {name: DayColumns(own, frozenset([own])) for name, own in (days | {self.model.name: day}).items()}
+        others = self.warehouse.relations().keys() - {self.model.name, *(one.name for one in self.model.inputs)}
+        with suppress(Unsupported):
+            if day in columns and others.isdisjoint(words_in(query)):
+                bound = bind(query, lambda name: list(self.warehouse.schema(name)), columns)
+                return not day_safety(bound, columns.index(day), dated).read_whole
+        return False
 
 
 def end_columns(table: Table) -> frozenset[str]:

@@ -69,6 +69,7 @@ def plan_model(
     if found.reads_clock:
         notes.append(f"{table.name} is rebuilt whole each day: its SQL reads the clock.")
     if stateless := [name for name in upstream if name.startswith(("raw_", "err_", "old_"))]:
+        stateless += [f"stg_{name[4:]}" for name in stateless]
         states = read_states(warehouse)
         as_of = fingerprint(as_of, [states[name].state for name in stateless if name in states])
     return Planned(replace(model, inputs=inputs, has_own_days=found.has_own_days, as_of=as_of), notes)

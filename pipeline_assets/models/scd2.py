@@ -14,30 +14,30 @@ _OPEN = "timestamp '9999-12-31'"
 
 
 def history_sql(table: History, changes: str) -> str:
-    """From a log of changes, in which a null means that the value stays."""
-    entity, tracked = quoted_list(table.entity), quoted_list(table.tracked)
+    """From a log of changes, in which a null means that the value stays. Changes of one moment complete each other."""
+    entity = quoted_list(table.entity)
 
     def carried(name: str) -> str:
         column = quoted(name)
         if name not in table.may_clear:
-            return f"last_value({column} ignore nulls) over history as {column}"
+            return f"coalesce({column}, last_value({column} ignore nulls) over history) as {column}"
         # In a list, an empty value can be told from no value.
         told = f"case when {quoted(f'{name}_is_cleared')} then [null] when {column} is not null then [{column}] end"
-        return f"(last_value({told} ignore nulls) over history)[1] as {column}"
+        return f"coalesce({told}, last_value({told} ignore nulls) over history)[1] as {column}"
 
-    states = f"""select {entity}, effective_from::timestamp as effective_from, true as is_listed,
+    states = f"""select {entity}, effective_from::timestamp as effective_from, true as _is_listed,
         {f",{chr(10)}        ".join(map(carried, table.tracked))}
     from changes
-    window history as (partition by {entity} order by effective_from, {tracked} rows unbounded preceding)"""
+    window history as (partition by {entity} order by effective_from range unbounded preceding)"""
     return _versions_sql(table, changes, states)
 
 
 def snapshot_history_sql(table: History, feed: Feed) -> str:
     """From what each snapshot added, changed or left out. Of several snapshots at one moment, the last holds."""
     entity, tracked = quoted_list(table.entity), quoted_list(table.tracked)
-    states = f"""select {entity}, snapshot_at as effective_from, is_listed, {tracked}
+    states = f"""select {entity}, _snapshot_at as effective_from, _is_listed, {tracked}
     from changes
-    qualify rank() over (partition by {entity}, snapshot_at order by merge_position desc, is_listed desc) = 1"""
+    qualify rank() over (partition by {entity}, _snapshot_at order by _merge_position desc, _is_listed desc) = 1"""
     return _versions_sql(table, f"select * from {snapshot_changes(feed)}", states)
 
 
@@ -55,7 +55,7 @@ states as (
 versions as (
     select * from states
     {window}
-    qualify row(is_listed, {tracked}) is distinct from lag(row(is_listed, {tracked})) over history
+    qualify row(_is_listed, {tracked}) is distinct from lag(row(_is_listed, {tracked})) over history
 ),
 
 spans as (
@@ -69,7 +69,7 @@ select left(md5(concat_ws('|', {entity}, effective_from)), 16) as {quoted(table.
     effective_to,
     effective_to = {_OPEN} as is_current
 from spans
-where is_listed"""
+where _is_listed"""
 
 
 def completed(table: History, monitoring: Monitoring) -> History:

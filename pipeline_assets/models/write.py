@@ -89,6 +89,8 @@ def _write_days(
     stale = {day for day, state in wanted.items() if day not in built or built[day].built_from != state}
     days = sorted(stale if only_days is None else stale.intersection(only_days))
 
+    if built and stale == wanted.keys() and not model.table.view:  # Its rows may have had another day, or none.
+        warehouse.execute(f"delete from {name} where {is_on_days(column, wanted)} is not true")
     audit, done = Audit(warehouse, model), 0
     for batch in in_batches({day: sizes.get(day, 0) for day in days}):
         if not model.table.view:

@@ -9,7 +9,8 @@ from pipeline_assets.decisions.questions import read_questions
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.engine.graph import graph_of
 from pipeline_assets.engine.steps.base import Step
-from pipeline_assets.engine.steps.staging import NO_OPEN_ERRORS, NO_OPEN_QUESTIONS
+from pipeline_assets.engine.steps.set_aside import NO_OPEN_ERRORS
+from pipeline_assets.engine.steps.staging import NO_OPEN_QUESTIONS
 from pipeline_assets.formatting import markdown_grid, markdown_table, markdown_text
 from pipeline_assets.orchestration.deciding.fixes import fix_link
 from pipeline_assets.orchestration.deciding.questions import questions_markdown

@@ -25,6 +25,14 @@ def lookup_table(feed: Feed, reference: Reference) -> str:
     return staging_relation(feed, f"{reference.name}_lookup")
 
 
+def drop_undeclared_lookups(warehouse: Warehouse, feed: Feed) -> None:
+    """No erasure would reach their names."""
+    declared = [lookup_table(feed, reference) for reference in feed.references]
+    for name in (f"staging.{name}" for name in warehouse.relations("staging")):
+        if name.startswith(staging_relation(feed, "")) and name.endswith("_lookup") and name not in declared:
+            warehouse.execute(f"drop table {name}")
+
+
 def surrogate_key_column(reference: Reference) -> str:
     return f"{reference.name}__surrogate"
 
@@ -122,7 +130,8 @@ def _named_sql(context: BusinessContext, feed: Feed, reference: Reference) -> st
             if name in map(quoted, target.names)
         ]
     names = " union all ".join(
-        f"select regexp_replace(upper({name}::varchar), '{spacing}', '', 'g') as natural_key, "
+        # Files' keys are put in capitals by Polars, which writes ß as SS.
+        f"select regexp_replace(replace(upper({name}::varchar), 'ẞ', 'SS'), '{spacing}', '', 'g') as natural_key, "
         f"{key}::varchar as key{columns}, {is_key} as is_key from {source} where {name} is not null"
         for name, is_key, source in naming
     )

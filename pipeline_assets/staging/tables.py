@@ -84,7 +84,7 @@ def news_table(feed: Feed) -> str:
 
 
 def snapshot_changes(feed: Feed) -> str:
-    """The view of the records that each snapshot brought, and with `is_listed` false, of those that it ended."""
+    """The view of the records that each snapshot brought, and with `_is_listed` false, of those that it ended."""
     return staging_relation(feed, "changes")
 
 
@@ -210,7 +210,8 @@ def snapshot_changes_sql(feed: Feed, records: str) -> str:
     union all
     select sheet_id, source_line, by_sheet, false from {dispositions_table(feed)} where scope = 'version' and differs
 )
-select records.*, own.source_file, snapshots.snapshot_at, snapshots.merge_position, is_listed
+select records.*, own.source_file, snapshots.snapshot_at as _snapshot_at,
+    snapshots.merge_position as _merge_position, changes.is_listed as _is_listed
 from {records} as records
 join changes on changes.sheet_id = records._sheet and changes.source_line = records.source_line
 join {sheets_of(feed)} as own on own.sheet_id = changes.sheet_id and own.merged_as <> 'older'

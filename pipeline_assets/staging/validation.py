@@ -66,7 +66,23 @@ class Validator:
         own = (sql for name, sql in staged.items() if name in changing or sql != quoted(name))
         surrogates = (self._staged(c, surrogate_key_column(c), str(NO_REFERENCE)) for c in self.feed.references)
         columns = "".join(f"\n    {column}," for column in [*surrogates, *own])
-        return f"{self._validated()}\nselect _row,{columns}\n    _rejected, _has_errors\nfrom validated"
+        return f"{self._validated()}\nselect _row,{columns}\n    _rejected, _has_errors\nfrom {self._derived_again()}"
+
+    def _derived_again(self) -> str:
+        """A rule may read a derived value, and may empty a value that one is derived from."""
+        sources = {word for column in self.feed.stored for word in words_in(column.derive)}
+        emptied: dict[str, str] = {}
+        for test in (test for test in self._rule_tests if not test.rejects and test.column.name in sources):
+            name = test.column.name
+            emptied[name] = f"if({test.flag}, null, {emptied.get(name, quoted(name))})"
+        if not emptied:
+            return "validated"
+        derived = {column.name: self._derived(column) for column in self.feed.stored if column.derive}
+        rest = f"select * exclude ({quoted_list(derived)}) from (select {_star(emptied)} from validated)"
+        return f"(select *, {', '.join(f'{sql} as {quoted(name)}' for name, sql in derived.items())} from ({rest}))"
+
+    def _derived(self, column: Column) -> str:
+        return f"({self._sql(column.derive)})::{column.sql_type}"
 
     def errors_sql(self) -> str:
         reasons = ",\n        ".join(
@@ -103,7 +119,7 @@ from validated where _has_errors"""
             for c in feed.references
         )
         without_references = f" exclude ({quoted_list(c.name for c in feed.references)})" if feed.references else ""
-        derived = [f"({self._sql(c.derive)})::{c.sql_type} as {quoted(c.name)}" for c in feed.stored if c.derive]
+        derived = [f"{self._derived(c)} as {quoted(c.name)}" for c in feed.stored if c.derive]
         ahead = [
             f"case when {c.name}__fails and {quoted(c.name)}::date > {self.tomorrow} then {quoted(c.name)}::date end"
             f" as {c.name}__ahead"
@@ -252,17 +268,8 @@ def staging_fingerprint(context: BusinessContext, feed: Feed) -> str:
     """Covers the declarations and the settings that every record of the feed is staged with."""
     validator = Validator(context, feed, "current_date + 1")
     columns = [replace(column, description="") if column.description else column for column in feed.columns]
-    merging = (
-        feed.balance,
-        feed.rolling,
-        feed.key,
-        feed.day,
-        feed.restated_by,
-        feed.dates_get_fixed,
-        feed.withdraws,
-        feed.within,
-        feed.closed_by,
-    )
+    identity = feed.key, feed.day, feed.restated_by, feed.within, feed.closed_by
+    merging = identity, feed.balance, feed.rolling, feed.dates_get_fixed, feed.withdraws, feed.keeps_invalid
     return fingerprint(
         __version__, validator.errors_sql(), columns, merging, context.settings.timezone, context.has_timezone
     )

@@ -81,7 +81,7 @@ def rows_by_day(partitions: Iterable[PartitionState]) -> Counter[date]:
     for partition in sorted(partitions, key=lambda partition: partition.first_day):
         if partition.first_day == partition.last_day and partition.rows:
             rows[partition.first_day] += partition.rows
-        elif partition.rows and partition.last_day < date.max:
+        elif partition.rows and partition.first_day > UNDATED and partition.last_day < date.max:
             first = max(partition.first_day, covered_until)
             rows.update({first + timedelta(offset): 0 for offset in range((partition.last_day - first).days + 1)})
             covered_until = max(covered_until, partition.last_day)

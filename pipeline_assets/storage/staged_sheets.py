@@ -1,6 +1,6 @@
 """What staging remembers of each sheet, so that it reads and merges a sheet again only when the result could differ."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
@@ -9,6 +9,7 @@ from pipeline_assets.readers.forms import PDF
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import VERSION_LABEL, Proof
+from pipeline_assets.storage.partition_state import save_partitions
 
 IS_IN_FORCE = "merged_as <> '' and ended_by is null"
 """`StagedSheet.is_in_force` in SQL."""
@@ -122,3 +123,15 @@ def sheets_of(feed: Feed) -> str:
 def staging_relation(feed: Feed, kind: str) -> str:
     """The name of one of the tables and views behind a feed's `stg_`, `err_` and `old_`."""
     return f"staging.{feed.suffix}__{kind}"
+
+
+def drop_undeclared_feeds(warehouse: Warehouse, feeds: Sequence[Feed]) -> None:
+    """No erasure would reach what staging kept for them. Their raw records stay, so declaring one brings it back."""
+    own = tuple(staging_relation(feed, "") for feed in feeds)
+    relations = {f"staging.{name}": kind for name, kind in warehouse.relations("staging").items()}
+    if undeclared := [name for name in relations if not name.startswith(own)]:
+        for name in undeclared:
+            warehouse.execute(f"drop {relations[name]} {name}")
+            save_partitions(warehouse, name, [], None)
+        for table in ("state.sheets", "state.typed_files"):
+            warehouse.execute(f"delete from {table} where not {is_among('feed', (feed.suffix for feed in feeds))}")

@@ -1,4 +1,4 @@
-"""The steps that sort a feed's records into `stg_X`, `err_X` and `old_X`."""
+"""The step that stages a feed's records in `stg_X`."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -13,7 +13,7 @@ from pipeline_assets.declarations.columns import Column
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.tables import Daily, Table
-from pipeline_assets.engine.steps.base import SOURCE_COLUMNS, SOURCE_SHEET, SOURCE_VERSION, Built, Step, StepContext
+from pipeline_assets.engine.steps.base import SOURCE_COLUMNS, SOURCE_SHEET, Built, Step, StepContext
 from pipeline_assets.engine.steps.staging_fixes import FIXES_APPLY, fixes_apply
 from pipeline_assets.errors import PipelineError
 from pipeline_assets.fingerprint import fingerprint
@@ -24,15 +24,14 @@ from pipeline_assets.proof.checks import BALANCE_CONTINUES, balance_continues, t
 from pipeline_assets.quality.anomalies import NO_MISSING_DAY, STEADY_DAYS, anomaly_checks
 from pipeline_assets.quality.currencies import ONE_CURRENCY, amounts_without_currency, check_currencies
 from pipeline_assets.quality.freshness import WATERMARK_ADVANCES, stall
-from pipeline_assets.quality.reconciliation import last_reconciliation, reconcile, save_reconciliation
-from pipeline_assets.sql import quoted_list
+from pipeline_assets.quality.reconciliation import reconcile, save_reconciliation
+from pipeline_assets.sql import quoted_list, words_in
 from pipeline_assets.staging.aliases import aliases_in
-from pipeline_assets.staging.fixes.offers import mending_command, open_errors_sql
-from pipeline_assets.staging.tables import err_sql, live_records, old_sql, staged_sql
+from pipeline_assets.staging.references import drop_undeclared_lookups
+from pipeline_assets.staging.tables import live_records, staged_sql
 from pipeline_assets.staging.typed_store import TypedStore
-from pipeline_assets.staging.validation import Validator, staging_fingerprint
+from pipeline_assets.staging.validation import Validator, mentioned_in, staging_fingerprint
 from pipeline_assets.storage.check_results import (
-    MAX_EXAMPLES,
     CheckResult,
     CheckSpec,
     Level,
@@ -43,17 +42,13 @@ from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.parquet_files import DamagedFile
 from pipeline_assets.storage.staged_sheets import is_recheck_due, read_staged_sheets
 from pipeline_assets.storage.table_state import TableState, content_state, read_states
-from pipeline_assets.wording import counted, listed
+from pipeline_assets.wording import listed
 
 if TYPE_CHECKING:
     from pipeline_assets.engine.steps.staging_refresh import StagingRefresh
 
 SPOT_CHECK = CheckSpec("spot_check", "A few staged rows match their source text, by another route.", Level.ERROR)
 NO_OPEN_QUESTIONS = CheckSpec("no_open_questions", "No file is held until its owner says what it means.", Level.ERROR)
-NO_OPEN_ERRORS = CheckSpec("no_open_errors", "No record has a problem that is still open.", Level.WARNING)
-PLAIN_CORRECTIONS = CheckSpec(
-    "plain_corrections", "No correction withdrew records or moved their dates.", Level.WARNING
-)
 
 
 def _unique_with_end(feed: Feed) -> list[Check]:
@@ -112,6 +107,11 @@ class StagingStep(Step):
             context.settings.decimal,
         )
 
+    @property
+    def mentioned(self) -> set[str]:
+        """The words of its own SQL, among which may be other tables."""
+        return mentioned_in(self.context, self.feed).union(*(words_in(check.sql) for check in self.table.checks))
+
     def sql(self) -> str:
         return staged_sql(self.feed)
 
@@ -145,8 +145,11 @@ class StagingStep(Step):
         warehouse, context, feed = run.warehouse, self.context, self.feed
         refresh = StagingRefresh(warehouse, context, feed)
         refresh.run(run.progress)
+        is_redefined = read_states(warehouse).get(self.name, TableState("")).definition != self.definition
+        if is_redefined:
+            drop_undeclared_lookups(warehouse, feed)
         questions = [question.text for question in refresh.questions.values()]
-        if refresh.newly_held and read_states(warehouse).get(self.name, TableState("")).definition != self.definition:
+        if refresh.newly_held and is_redefined:
             raise PipelineError(
                 f"With today's release and settings, {listed(v.label for v in refresh.newly_held)} would stop "
                 "counting. Answer with `pipeline decide`, or undo the change."
@@ -204,89 +207,3 @@ class StagingStep(Step):
         with suppress(DamagedFile):  # The raw table's own check names it.
             return SPOT_CHECK.found(self.name, [message for messages in checked for message in messages])
         return SPOT_CHECK.found(self.name, [])
-
-
-class _SideStep(Step):
-    """`err_X` or `old_X`: a view beside `stg_X`, which changes with it."""
-
-    feed: Feed
-
-    def __init__(self, context: BusinessContext, feed: Feed) -> None:
-        super().__init__(context)
-        self.feed, self.inputs = feed, [f"stg_{feed.suffix}"]
-
-    @property
-    def definition(self) -> str:
-        return fingerprint(self.sql())
-
-    def row_count(self, warehouse: Warehouse) -> int:
-        return int(warehouse.value(f"select count(*) from {self.name}"))
-
-    def _built(self, warehouse: Warehouse, result: CheckResult) -> Built:
-        staging = read_states(warehouse).get(self.inputs[0])
-        return Built(staging.state if staging else "", [result])
-
-
-class ErrorsStep(_SideStep):
-    checks = (NO_OPEN_ERRORS,)
-
-    def __init__(self, context: BusinessContext, feed: Feed) -> None:
-        super().__init__(context, feed)
-        columns = [
-            Column("source_text", "The record as its file has it. Empty in a feed with personal data."),
-            Column("reason", "Every rule that it fails: the column, the value and what was expected."),
-            Column("kept", "Whether it is staged all the same."),
-        ]
-        description = "The records with a problem that is still open. An error closes by itself once it is mended."
-        self.table = Table(
-            f"err_{feed.suffix}",
-            description,
-            columns=[*SOURCE_COLUMNS, *columns, SOURCE_SHEET, SOURCE_VERSION],
-            view=True,
-        )
-
-    def sql(self) -> str:
-        return err_sql(self.feed)
-
-    def build(self, run: StepContext) -> Built:
-        self.create_empty(run.warehouse)
-        counts = last_reconciliation(run.warehouse, self.feed)
-        rejected, flagged = counted(counts.rejected, "record"), counted(counts.flagged, "record")
-        parts = ([f"{rejected} rejected"] if counts.rejected else []) + (
-            [f"{flagged} kept with a bad value"] if counts.flagged else []
-        )
-        first = f"from {open_errors_sql(self.feed)} order by kept, source_file desc, source_line limit {MAX_EXAMPLES}"
-        examples = [
-            {name: error[name] for name in ("source_file", "source_line", "reason")}
-            | ({} if self.feed.parent else {"fix": mending_command(self.feed, error)})
-            for error in (run.warehouse.rows(first) if parts else ())
-        ]
-        advice = "".join(f" To mend the first: {one['fix']}" for one in examples[:1] if "fix" in one)
-        messages = [f"{self.name} lists {' and '.join(parts)}.{advice}"] if parts else []
-        return self._built(run.warehouse, NO_OPEN_ERRORS.found(self.name, messages, examples))
-
-
-class OldStep(_SideStep):
-    checks = (PLAIN_CORRECTIONS,)
-
-    def __init__(self, context: BusinessContext, feed: Feed) -> None:
-        super().__init__(context, feed)
-        columns = [
-            *SOURCE_COLUMNS,
-            Column("reason", "What took its place, and by which rule."),
-            SOURCE_SHEET,
-            SOURCE_VERSION,
-        ]
-        description = "The records that were replaced, repeated or withdrawn, and the rows that are no records."
-        self.table = Table(f"old_{feed.suffix}", description, columns=columns, view=True)
-
-    def sql(self) -> str:
-        return old_sql(self.feed)
-
-    def build(self, run: StepContext) -> Built:
-        from pipeline_assets.merge.notices import correction_notices
-
-        self.create_empty(run.warehouse)
-        return self._built(
-            run.warehouse, PLAIN_CORRECTIONS.found(self.name, correction_notices(run.warehouse, self.feed))
-        )

@@ -34,12 +34,13 @@ from pipeline_assets.staging.questions.signs import sign_questions
 from pipeline_assets.staging.references import refresh_lookup, surrogate_key_column
 from pipeline_assets.staging.tables import delete_exceptions, left_out_table
 from pipeline_assets.staging.typed_store import TypedStore
-from pipeline_assets.staging.validation import staging_fingerprint
+from pipeline_assets.staging.validation import mentioned_in, staging_fingerprint
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.facts import run_number
 from pipeline_assets.storage.ledger import StoredSheet, Version, read_ledger, save_versions
 from pipeline_assets.storage.parquet_files import ParquetFolder
 from pipeline_assets.storage.staged_sheets import StagedSheet, read_staged_sheets, save_staged_sheets
+from pipeline_assets.storage.table_state import read_states
 from pipeline_assets.wording import listed
 
 if TYPE_CHECKING:
@@ -72,7 +73,9 @@ class StagingRefresh:
         """By sheet."""
         self._saved = {sheet_id: copy(sheet) for sheet_id, sheet in self.staged.items()}
         self._saved_versions = {version.id: copy(version) for version in self.versions}
-        self._with_declarations = cache(partial(fingerprint, staging_fingerprint(context, feed)))
+        states = read_states(warehouse)
+        looked_up = [states[name].state for name in sorted(mentioned_in(context, feed).intersection(states))]
+        self._with_declarations = cache(partial(fingerprint, staging_fingerprint(context, feed), *looked_up))
 
     def run(self, progress: Progress) -> None:
         self.store.create_tables()

@@ -45,6 +45,7 @@ class TableStep(Step):
         self.source = read_source(self.file)
         reads = [self._reads(), *(self._inputs_of(check.sql) for check in table.checks)]
         named = {name for read in reads for name in read.tables}.union(*(parity.of for parity in table.parity))
+        named |= {f"stg_{name[4:]}" for name in named if name.startswith("raw_")}  # It says which files are held.
         self.inputs = [name for name in names if name in named and name != table.name]
         self.reads_clock = any(read.reads_clock for read in reads)
         self.graph: Mapping[str, Step] = {}
@@ -70,7 +71,8 @@ class TableStep(Step):
         return super().built_from(states) + self._as_of()
 
     def _as_of(self) -> str:
-        return fingerprint(self.context.today) if self.reads_clock else ""
+        """Any SQL may turn a moment into a day."""
+        return fingerprint(self.context.settings.timezone, self.reads_clock and self.context.today)
 
     def sql(self) -> str:
         text = self.context.sql(self.source)

@@ -2,6 +2,7 @@
 
 import hmac
 import os
+import re
 import secrets
 from dataclasses import dataclass, field
 
@@ -13,6 +14,7 @@ from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.facts import read_fact, save_fact
 
 KEY_CHECK = "mask key check"
+MASK = "^[0-9a-f]{16}$"
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,16 @@ class MaskKey:
     @property
     def check(self) -> str:
         return hmac.new(self.secret, b"\0check", "sha256").hexdigest()[:16]
+
+
+class KeyForStored(MaskKey):
+    """Leaves alone what is masked already."""
+
+    def mask(self, name: str) -> str:
+        return name if re.match(MASK, name) else super().mask(name)
+
+    def seal(self, reference: str) -> str:
+        return reference if reference.startswith("SEALED-") else super().seal(reference)
 
 
 def verified_key(warehouse: Warehouse, context: BusinessContext) -> MaskKey | None:

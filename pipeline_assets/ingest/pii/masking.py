@@ -32,7 +32,8 @@ from pipeline_assets.storage.ledger import WITHHELD, Source
 _NOT_A_CODE = r"^\D*$|\s|\p{L}{4}"
 _TWO_WORDS_WITHOUT_DIGITS = r"(?:^|[,;])\s*\p{L}[\p{L}\p{M}.'’-]*(?:,? +\p{L}[\p{L}\p{M}.'’-]*)+\s*(?:$|[,;])"
 _SURNAME = r"^[^\W\d]{4,}(?=,)|(?<= )[^\W\d]{4,}$"
-_LIKE_A_NAME = r"\p{L}{4}|\p{L}\.? +\p{L}"
+_LIKE_A_NAME = r"\p{L}{4}|\p{L}\.? +\p{L}|^\s*\p{Lu}\p{Ll}{2}\s*$|[\p{Han}\p{Hangul}]{2}"
+"""Tom is, where ABB and n/a are not."""
 
 
 def mask_constants(sources: Sequence[Source], feed: Feed, key: MaskKey) -> list[Source]:

@@ -152,7 +152,7 @@ def erased_values(erasures: Erasures) -> Redactor:
 
 
 def known_names(key: MaskKey, people: Collection[str]) -> Redactor:
-    return Redactor(key.mask, dict.fromkeys(people, NAME_WITHHELD), range(3, _LONGEST_NAME + 1), letters=3)
+    return Redactor(key.mask, dict.fromkeys(people, NAME_WITHHELD), range(2, _LONGEST_NAME + 1), letters=2)
 
 
 def names_in_paths(key: MaskKey, scrubbed: Collection[str]) -> Redactor:

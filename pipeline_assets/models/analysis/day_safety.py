@@ -46,7 +46,9 @@ class DaySafety:
 def day_safety(query: Query, day: int, inputs: Mapping[str, DayColumns]) -> DaySafety:
     """`day` is the position of the model's day column, and `inputs` are those that have days."""
     pushdown = _Pushdown(inputs)
-    pushdown.found.has_own_days = not pushdown.query(query, {day}, set(), _UNTIED)
+    are_days_known = pushdown.query(query, {day}, set(), _UNTIED)
+    # A table that is also read whole counts as one with no days.
+    pushdown.found.has_own_days = not are_days_known or not pushdown.giving_days.isdisjoint(pushdown.found.read_whole)
     return pushdown.found
 
 
@@ -54,7 +56,7 @@ class _Pushdown:
     """Each method returns whether the days in the pinned columns are all days of the inputs."""
 
     def __init__(self, inputs: Mapping[str, DayColumns]) -> None:
-        self.inputs, self.found = inputs, DaySafety()
+        self.inputs, self.found, self.giving_days = inputs, DaySafety(), set[str]()
 
     def query(self, query: Query, pinned: set[int], outer: set[Origin], why: str) -> bool:
         is_cut = any(modifier["type"].startswith("LIMIT") for modifier in query.node["modifiers"])
@@ -87,6 +89,7 @@ class _Pushdown:
                 self._read_whole(source, "reads when that table's rows end, or whether they are current")
             else:
                 has_known_days[source] = self._source(source, known, why)
+        self.giving_days.update(self._table(source) for source, gives in has_known_days.items() if gives)
         self._subqueries(select, known)
         if any(has_known_days.get(source) for source in series):
             return True
