@@ -6,7 +6,12 @@ from functools import lru_cache
 
 
 def name_key(name: str) -> str:
-    """A name without its case and spacing. SQL has a macro of the same name."""
+    """A name without its case and spacing, exactly as SQL's macro of the same name gives it."""
+    return "".join(letter.lower()[0] for letter in name if not letter.isspace() and letter != "\u200b")
+
+
+def folded(name: str) -> str:
+    """Looser than `name_key`, to find a person however they are written: ß is ss."""
     return "".join(unicodedata.normalize("NFKC", name).casefold().replace("\u200b", "").split())
 
 

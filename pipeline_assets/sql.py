@@ -35,6 +35,13 @@ def quoted_list(names: Iterable[str]) -> str:
     return ", ".join(map(quoted, names))
 
 
+def hashable(value: str, sql_type: str) -> str:
+    """Arguments for DuckDB's `hash`, which confuses a wide 0 with -1, a day with a month, and [] with null."""
+    if sql_type == "INTERVAL" or sql_type.endswith("]") or sql_type.startswith(("STRUCT", "MAP")):
+        return f"{value}::varchar"
+    return f"{value}, {value} < 0" if sql_type.startswith(("HUGEINT", "DECIMAL")) else value
+
+
 def literal(value: object) -> str:
     match value:
         case None:

@@ -7,7 +7,7 @@ from pipeline_assets.decisions.decision_file import DecisionFile
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import UsageError
 from pipeline_assets.fingerprint import fingerprint
-from pipeline_assets.names import name_key
+from pipeline_assets.names import folded, name_key
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,10 @@ def aliases_of(context: BusinessContext) -> list[Alias]:
 def with_other_spellings(context: BusinessContext, names: Sequence[str]) -> list[str]:
     """These names, and all that were merged with one of them."""
     final = final_names(aliases_of(context))
-    given = set(map(name_key, names))
-    wanted = given | {name_key(last) for name, last in final.items() if name_key(name) in given}
-    merged = (one for name, last in final.items() if name_key(last) in wanted for one in (name, last))
-    return [*names, *dict.fromkeys(name for name in merged if name_key(name) not in given)]
+    given = set(map(folded, names))
+    wanted = given | {folded(last) for name, last in final.items() if folded(name) in given}
+    merged = (one for name, last in final.items() if folded(last) in wanted for one in (name, last))
+    return [*names, *dict.fromkeys(name for name in merged if folded(name) not in given)]
 
 
 def without_names(aliases: Sequence[Alias], context: BusinessContext, gone: Collection[str]) -> list[Alias]:

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-from pipeline_assets.declarations.columns import Number, Whole
+from pipeline_assets.declarations.columns import Exact, Number, Whole
+from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.sql import quoted
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.kept import OPEN_QUESTIONS
 from pipeline_assets.wording import counted, shell_argument
@@ -70,12 +72,28 @@ class Question:
         return "\n".join([self.situation, *lines, *[f"  If a line is wrong: {self.fix}"] * bool(self.fix)])
 
 
-def outcome_text(columns: Sequence[Number], count: int, totals: Sequence[Any]) -> str:
-    sums = (
-        f", {column.name} {total or 0:,.{0 if isinstance(column, Whole) else 2}f}"
-        for column, total in zip(columns, totals, strict=True)
-    )
-    return counted(count, "record") + "".join(sums)
+def outcome_text(columns: Sequence[Number], *by_currency: Sequence[Any]) -> str:
+    """Takes, for each currency or for all at once, its name, its count of records, and each column's total."""
+    text = counted(sum(count for _, count, *_ in by_currency), "record")
+    for at, column in enumerate(columns, start=2):
+        is_money = len(by_currency) > 1 and isinstance(column, Exact) and not column.unit
+        parts = [(one[at] or 0, one[0] or "") for one in by_currency]
+        parts = parts if is_money else [(sum(total for total, _ in parts), "")]
+        amounts = (f"{total:,.{0 if isinstance(column, Whole) else 2}f} {name}".strip() for total, name in parts)
+        text += f", {column.name} {' and '.join(amounts)}"
+    return text
+
+
+def outcome_sql(feed: Feed, records: str) -> str:
+    """The rows that `outcome_text` takes."""
+    sums = "".join(f", sum({quoted(column.name)})" for column in feed.totals)
+    return f"select {currency_sql(feed)}, count(*){sums} from {records} group by 1 order by 1"
+
+
+def currency_sql(feed: Feed) -> str:
+    """A reference's value is not in a typed record."""
+    own = [column.name for column in feed.read if column not in feed.references]
+    return quoted(feed.currency) if feed.currency in own else "null::varchar"
 
 
 def read_questions(warehouse: Warehouse) -> dict[str, list[Question]]:

@@ -263,7 +263,8 @@ class Run:
 
     def _outcome(self, name: str) -> Outcome:
         built = self.built[name]
-        return Outcome(name, "", 0, built.check_results, len(built.rebuilt_days), built.notes)
+        days = len(built.rebuilt_days)
+        return Outcome(name, "", 0, built.check_results, days, built.notes, built.has_unfinished_files)
 
 
 def _load_readers(steps: Collection[str]) -> None:

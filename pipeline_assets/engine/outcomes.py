@@ -28,6 +28,8 @@ class Outcome:
     check_results: list[CheckResult] = field(default_factory=list)
     days_rebuilt: int = 0
     notes: list[str] = field(default_factory=list)
+    has_unfinished_files: bool = False
+    """They were still being written, and wait for the next run."""
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def line_causes(runs: TwoRuns, feed: Feed, columns: list[str]) -> list[Cause]:
             group by all order by all""")
     ]
     if not runs.after.value("select 1 from row_changes where kind = 'removed' limit 1"):
-        return causes
+        return causes or (file_causes(runs, feed) if runs.after.value("select 1 from row_changes limit 1") else [])
     return causes + [
         Cause(day, f"{source}:{first}{f' and {count - 1:,} more' * (count > 1)}, {reason or 'which no longer counts'}")
         for day, source, count, first, reason in runs.after.tuples(f"""
@@ -98,7 +98,9 @@ def file_causes(runs: TwoRuns, feed: Feed, named: Sequence[Cause] = ()) -> list[
     came, went = (
         runs.after.column(files.format(*sides), feed.suffix) for sides in ((_NOW_SQL, _THEN_SQL), (_THEN_SQL, _NOW_SQL))
     )
-    texts = {file: f"{file}, which no longer counts" for file in went} | {file: file for file in came}
+    counting = runs.after.column(f"select source_file from ({_NOW_SQL})") if went else []
+    texts = {file: f"{'a version of ' * (file in counting)}{file}, which no longer counts" for file in went}
+    texts |= {file: file for file in came}
     return [Cause(None, text) for file, text in texts.items() if not any(file in cause.text for cause in named)]
 
 

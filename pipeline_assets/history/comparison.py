@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pipeline_assets.declarations.tables import Table
-from pipeline_assets.sql import quoted
+from pipeline_assets.sql import hashable, quoted
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.partition_state import PartitionState, is_on_days, read_partitions
 
@@ -64,20 +64,21 @@ class TwoRuns:
         compared = [_comparable(c, ours[c], theirs[c]) for c in shared if c not in (*ignored, "source_version")]
         has_key = table.key and all(c in shared and ours[c] == theirs[c] for c in table.key)
         # With no key, equal rows pair off one for one, and the rest were added or removed.
-        identity = ", ".join(map(quoted, table.key)) if has_key else "content, row_number() over (partition by content)"
+        key = ", ".join(hashable(quoted(column), ours[column]) for column in table.key if has_key)
+        identity = key or "_content, row_number() over (partition by _content)"
         day = f"{quoted(table.day)}::date" if is_dated else "null::date"
         before, after = (
-            f"""(select *, hash({identity}) as identity from (
-                select *, {day} as _day, hash({", ".join(compared) or 0}) as content from {source} where {scope}))"""
+            f"""(select *, hash({identity}) as _identity from (
+                select *, {day} as _day, hash({", ".join(compared) or 0}) as _content from {source} where {scope}))"""
             for source in (earlier, name)
         )
         rows = "".join(f", {side}.{quoted(c)} as {side}_{n}" for side in ("old", "new") for n, c in enumerate(shared))
         self.after.execute(f"""
             create or replace temp table row_changes as
-            select if(old.identity is null, 'added', if(new.identity is null, 'removed', 'changed')) as kind,
+            select if(old._identity is null, 'added', if(new._identity is null, 'removed', 'changed')) as kind,
                 coalesce(new._day, old._day) as day{rows}
-            from {before} as old full join {after} as new on old.identity = new.identity
-            where old.content is distinct from new.content""")
+            from {before} as old full join {after} as new on old._identity = new._identity
+            where old._content is distinct from new._content""")
         return shared
 
 
@@ -92,4 +93,4 @@ def _comparable(column: str, ours: str, theirs: str) -> str:
     is_numeric = ours.startswith(_NUMERIC) and theirs.startswith(_NUMERIC) and "[" not in ours + theirs
     if is_numeric and (ours != theirs or ours in ("DOUBLE", "FLOAT")):
         return f"round({quoted(column)}::double, 7)"
-    return quoted(column) if ours == theirs else f"{quoted(column)}::varchar"
+    return hashable(quoted(column), ours) if ours == theirs else f"{quoted(column)}::varchar"

@@ -7,8 +7,9 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from pipeline_assets.decisions.questions import currency_sql, outcome_text
 from pipeline_assets.merge.files import File
 from pipeline_assets.merge.likeness import Likeness
 from pipeline_assets.sql import any_of, is_among, literal, quoted
@@ -43,6 +44,7 @@ class Comparison:
             f"({n}, {s.sheet_id}, {s.file_id}, {literal(s.ended_by)}::bigint)" for n, s in enumerate(sheets)
         )
         extras = [f"records.{quoted(column.name)} as total_{n}" for n, column in enumerate(feed.totals)]
+        extras.append(f"{currency_sql(feed)} as currency")
         extras += [f"{likeness.bare_key} as bare_key"] if likeness.bare_key != likeness.key else []
         extras += [f"{likeness.signature(feed.key)} as open_key"] if feed.closed_by else []
         for n, same in enumerate(feed.restated_by):
@@ -197,12 +199,13 @@ class Comparison:
                 from pairs where is_alike and {side}_id in (from wanted)""")
         )
 
-    def outcome(self, endings: str) -> tuple[Any, ...]:
-        """A digest of the good records that would be left, their count, and their totals."""
+    def outcome(self, endings: str) -> tuple[int, str]:
+        """A digest of the good records that would be left, and their count and totals in words."""
         totals = "".join(f", sum(total_{n})" for n in range(len(self.feed.totals)))
-        return self.warehouse.tuples(f"""
-            select sum(content), count(*){totals} from (from old_records union all from new_records)
-            anti join ({endings}) using (sheet_id, line) where is_good and is_live""")[0]
+        left = self.warehouse.tuples(f"""
+            select sum(content), currency, count(*){totals} from (from old_records union all from new_records)
+            anti join ({endings}) using (sheet_id, line) where is_good and is_live group by 2 order by 2""")
+        return sum(one[0] for one in left), outcome_text(self.feed.totals, *(one[1:] for one in left))
 
 
 def numbered(table: str, signature: str, where: str = "true") -> str:

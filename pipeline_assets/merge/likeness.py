@@ -5,7 +5,7 @@ from functools import cached_property
 
 from pipeline_assets.declarations.columns import Column, Day, Name, Number, Time
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.sql import all_of, literal, quoted
+from pipeline_assets.sql import all_of, hashable, literal, quoted
 
 
 class Likeness:
@@ -118,5 +118,7 @@ class Likeness:
         return [self.columns.index(column) + 1 for column in columns]
 
     def _value(self, name: str) -> str:
-        is_loose = isinstance(self.feed.column(name), Name) and name not in self.feed.key
-        return f"name_key(records.{quoted(name)})" if is_loose else f"records.{quoted(name)}"
+        column, value = self.feed.column(name), f"records.{quoted(name)}"
+        if name in self.feed.key:
+            return value
+        return f"name_key({value})" if isinstance(column, Name) else hashable(value, column.sql_type)

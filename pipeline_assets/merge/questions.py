@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from pipeline_assets.decisions.answers import Answer, Answers
-from pipeline_assets.decisions.questions import Option, Question, outcome_text
+from pipeline_assets.decisions.questions import Option, Question
 from pipeline_assets.merge.comparison import Comparison
 from pipeline_assets.merge.files import File
 from pipeline_assets.wording import listed
@@ -56,10 +56,10 @@ def held(
     """Tries each answer. One with the same result as an earlier one is accepted but not shown."""
     options, results = [], set()
     for answer, meaning in meanings.items():
-        digest, count, *totals = comparison.outcome(endings(answer))
+        digest, outcome = comparison.outcome(endings(answer))
         if digest not in results:
             results.add(digest)
-            options.append(Option(str(answer), meaning, outcome_text(comparison.feed.totals, count, totals)))
+            options.append(Option(str(answer), meaning, outcome))
     version, compared = file.version, {other.version.sha256: other.version.source_file for other in others}
     question = Question(
         version.source_file, version.version, version.sha256, kind, situation, options, compared, [*meanings]

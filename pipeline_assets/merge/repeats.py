@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from pipeline_assets.decisions.answers import Answer
-from pipeline_assets.decisions.questions import Option, Question, outcome_text
+from pipeline_assets.decisions.questions import Option, Question
 from pipeline_assets.merge.actions import Action
 from pipeline_assets.merge.comparison import Comparison
 from pipeline_assets.merge.files import File
@@ -148,8 +148,7 @@ class Repeats:
             (Action.MERGE, "If they are the same records", "select sheet_id, line from repeats"),
             (Action.ADD, "If they are different ones", "select sheet_id, line from repeats limit 0"),
         ]:
-            _, records, *totals = self.comparison.outcome(ending)
-            options.append(Option(answer.value, meaning, outcome_text(self.feed.totals, records, totals)))
+            options.append(Option(answer.value, meaning, self.comparison.outcome(ending)[1]))
         version = self.file.version
         situation = f"In {version.label_in_feed}, {situation}."
         return Question(version.source_file, version.version, version.sha256, REPEATS, situation, options)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from pipeline_assets.decisions.grants import senders_folders
-from pipeline_assets.decisions.questions import ACCEPT, SENDER, Option, Question, outcome_text
+from pipeline_assets.decisions.questions import ACCEPT, SENDER, Option, Question, outcome_sql, outcome_text
 from pipeline_assets.ingest.stored_names import StoredNames
 from pipeline_assets.merge.files import File
 from pipeline_assets.merge.questions import Decisions, Held
@@ -78,19 +78,17 @@ class Senders:
     def _hold(self, file: File, touched_sql: str) -> None:
         if not (sheet_ids := self.warehouse.column(f"select distinct sheet_id from ({touched_sql})")):
             return
-        sums = "".join(f", sum({quoted(column.name)})" for column in self.feed.totals)
-        [(count, *theirs)] = self.warehouse.tuples(f"""
-            select count(*){sums} from {self.store.records(sheet_ids)} as records
-            semi join ({touched_sql}) as touched on (touched.sheet_id, touched.line) = (_sheet, source_line)""")
-        [(own_count, *ours)] = self.warehouse.tuples(
-            f"select count(*){sums} from {self.store.records(file.sheet_ids)} where not _rejected"
-        )
+        touched = f"""{self.store.records(sheet_ids)} as records
+            semi join ({touched_sql}) as touched on (touched.sheet_id, touched.line) = (_sheet, source_line)"""
+        own = f"{self.store.records(file.sheet_ids)} where not _rejected"
+        ours, theirs = (self.warehouse.tuples(outcome_sql(self.feed, records)) for records in (own, touched))
+        count = sum(records for _, records, *_ in theirs)
         version, paths = file.version, {self.sheets[sheet_id].source_file for sheet_id in sheet_ids}
         names = [path.split("/", 2)[2] for path in paths if not path.startswith(self.folder_of(version.source_file))]
         situation = (
             f"{version.label_in_feed} would change or withdraw {counted(count, 'record')} that somebody else sent"
             f"{', in ' * bool(names)}{listed(sorted(names), 3)}."
         )
-        comes, goes = outcome_text(self.feed.totals, own_count, ours), outcome_text(self.feed.totals, count, theirs)
+        comes, goes = outcome_text(self.feed.totals, *ours), outcome_text(self.feed.totals, *theirs)
         options = [Option(ACCEPT, "If it is right", f"{comes} in place of {goes}")]
         raise Held(Question(version.source_file, version.version, version.sha256, SENDER, situation, options), [])

@@ -17,7 +17,7 @@ from pipeline_assets.models.analysis.day_columns import DayColumns
 from pipeline_assets.models.analysis.day_safety import day_safety
 from pipeline_assets.models.analysis.relations import Unsupported
 from pipeline_assets.models.model import Model
-from pipeline_assets.sql import any_of, literal, quoted, quoted_list, words_in
+from pipeline_assets.sql import any_of, hashable, literal, quoted, quoted_list, words_in
 from pipeline_assets.storage.check_results import MAX_EXAMPLES, MAX_MESSAGES, CheckResult, CheckSpec, Level
 from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.storage.partition_state import UNDATED, PartitionState, is_on_days, row_counts_on
@@ -108,7 +108,7 @@ class Audit:
         # The day that a span ends is kept beside its digest, so that moving it leaves the days before unchanged.
         schema = self.warehouse.schema(table.name)
         ends = end_columns(table)
-        content = [literal(fingerprint(schema)), *(quoted(name) for name in schema if name not in ends)]
+        content = [literal(fingerprint(schema)), *(hashable(quoted(c), schema[c]) for c in schema if c not in ends)]
         if table.until and not isinstance(table, History):  # In a history, the next version's start says the time.
             content.append(f"{quoted(table.until)}::timestamp::time")
         digest = "0" if table.view and isinstance(table, Daily) else f"sum(hash({', '.join(content)}))"

@@ -128,7 +128,7 @@ class Prover:
         counting = (lines.rows["is_line"] & lines.rows["is_kept"]).scatter(sorted(verdict.findings.unbooked), False)
         columns = [column for column in self.feed.totals if column.name in lines.columns]
         totals = [as_decimal(int(lines.values(column.name).filter(counting).sum())) for column in columns]
-        return outcome_text(columns, int(counting.sum()), totals)
+        return outcome_text(columns, ("", int(counting.sum()), *totals))
 
 
 def _better(as_written: "tuple[Lines, Verdict]", as_fixed: "tuple[Lines, Verdict]") -> "tuple[Lines, Verdict]":

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -53,9 +53,11 @@ def read_json(path: Path, options: ReadOptions) -> Sheet:
         raise RefusedFile(
             f"Its JSON is cut off or malformed at line {error.lineno}, column {error.colno}. Export it again."
         ) from None
-    records = list(map(_flat, _records_in(document, options)))
+    name, items = _records_in(document, options)
+    records = list(map(_flat, items))
     pieces = [records[at : at + _BATCH_RECORDS] for at in range(0, len(records), _BATCH_RECORDS)]
-    return _sheet(lambda by_shape: (_Batch(len(piece), dict(enumerate(piece))) for piece in pieces))
+    sheet = _sheet(lambda by_shape: (_Batch(len(piece), dict(enumerate(piece))) for piece in pieces))
+    return replace(sheet, array=name)
 
 
 def read_json_lines(path: Path, options: ReadOptions) -> Sheet:
@@ -132,17 +134,21 @@ def _line(line: str) -> Any:
         return _Broken(line, "the line is cut off or malformed: expected one JSON object")
 
 
-def _records_in(document: Any, options: ReadOptions) -> list[Any]:
+def _records_in(document: Any, options: ReadOptions) -> tuple[str, list[Any]]:
+    """The records, and their array's name if it has others beside it."""
     if isinstance(document, list):
-        return document
+        return "", document
     pairs = _pairs(document) if isinstance(document, dict) else ()
     arrays = {path: value for path, value in pairs if isinstance(value, list)}
-    tables = {path: items for path, items in arrays.items() if any(isinstance(i, dict | _Broken) for i in items)}
-    if len(tables := tables or arrays) > 1:
-        outermost = {path: items for path, items in tables.items() if path in document and not options.sheets}
-        tables = outermost or {path: items for path, items in arrays.items() if options.wants(path)}
+    wanted = {path: items for path, items in arrays.items() if options.wants(path)} or arrays
+    tables = {path: items for path, items in wanted.items() if any(isinstance(i, dict | _Broken) for i in items)}
+    if len(tables := tables or wanted) > 1 and not options.sheets:
+        # A deeper array is about the export, as its links are, unless its records are like the outer ones.
+        outer = [_keys_of(items) for path, items in tables.items() if path in document]
+        tables = {path: items for path, items in tables.items() if not outer or _keys_of(items) in outer}
     if len(tables) == 1 or (tables and not any(tables.values())):
-        return next(iter(tables.values()))
+        name, items = next(iter(tables.items()))
+        return name * (len(arrays) > 1), items
     if tables:
         names = "" if options.is_private else f": {listed(tables)}"
         raise RefusedFile(
@@ -150,6 +156,10 @@ def _records_in(document: Any, options: ReadOptions) -> list[Any]:
             "Name one with sheets under [[layouts]] in pipeline.toml."
         )
     raise RefusedFile("Its JSON holds no arrays of records. Export an array, or an object that holds one array.")
+
+
+def _keys_of(items: list[Any]) -> set[str]:
+    return next((set(item) for item in items if isinstance(item, dict)), set())
 
 
 def _flat(record: Any) -> Any:

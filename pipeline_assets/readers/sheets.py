@@ -78,6 +78,8 @@ class Sheet:
     name: str = ""
     tab: str = ""
     """The sheet's name in its workbook. The `name` of a block on it adds the block's title."""
+    array: str = ""
+    """Which of a JSON file's several arrays it is."""
     has_header: bool = True
     """Without one, the columns are called `column 1`, `column 2` and so on."""
     rows_above: Sequence[tuple[int, Sequence[str]]] = ()

@@ -1,14 +1,16 @@
 """Each account's balance at the end of each day. Lines may lie in any order within a day, and may lack a balance."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pipeline_assets.declarations.feed_rules import MOVEMENT
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.report.periods import Period
 from pipeline_assets.report.totals import Subject
 from pipeline_assets.sql import quoted, quoted_list
 from pipeline_assets.staging.tables import account_sql, stretches_table
@@ -55,6 +57,14 @@ class Account:
         """Its last day up to then."""
         at = bisect_right(self.days, day, key=lambda one: one.day)
         return self.days[at - 1] if at else None
+
+    def months(self, first: date, last: date) -> Iterator[tuple[Any, ...]]:
+        """Each with its opening, money in, money out and closing. One with no lines keeps its balance."""
+        while first <= last and (latest := self.on(end := min(Period.month_of(first).last, last))):
+            own = self.days[bisect_left(self.days, first, key=lambda one: one.day) : self.days.index(latest) + 1]
+            came, went = sum(day.money_in for day in own), sum(day.money_out for day in own)
+            yield first.replace(day=1), self.opening(own[0]) if own else latest.closing, came, went, latest.closing
+            first = end + timedelta(1)
 
 
 def accounts_of(warehouse: Warehouse, subject: Subject, lone_name: str = "") -> list[Account]:

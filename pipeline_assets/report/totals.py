@@ -21,7 +21,7 @@ PART = re.compile(
 )
 _OF_ONE_CURRENCY = re.compile(r"currency[^=]*= '([A-Za-z]{3})'")
 RECORDS = "Records"
-_INTERNAL = re.compile(r"^source_|_key$")
+_PLACE = ("source_file", "source_line", "source_sheet", "source_version")
 _QUALIFIERS = {"non_additive_dimension", "agg_time_dimension"}
 _SUMMED = {"sum": "{}", "sum_boolean": "({})::integer"}
 NUMERIC = re.compile(r"DECIMAL|DOUBLE|FLOAT|\w*INT(EGER)?$")
@@ -79,12 +79,13 @@ class Subject:
     def columns(self, warehouse: Warehouse, totals: Sequence[Total] | None = None) -> dict[str, str]:
         """What to show of each record, by heading: its day, its other columns, and its part of these totals."""
         totals = self.totals if totals is None else totals
-        taken = {*(total.column or total.sql.strip('"') for total in totals), self.day.strip('"'), "is_valid"}
+        taken = {*(total.column or total.sql.strip('"') for total in totals), self.day.strip('"'), "is_valid", *_PLACE}
         taken |= self.moving if any(total.flow for total in totals) else set()
-        names = (name for name in warehouse.schema(self.table) if name not in taken and not _INTERNAL.search(name))
+        names = (name for name in warehouse.schema(self.table) if name not in taken)
+        names = (name for name in names if self.feed or not name.endswith("_key"))  # A model joins by those.
         columns = {"Day": f"({self.day})::date"} if self.day else {}
         for name in names:  # A column may have the name of the day, or of a total that is worked out from it.
-            is_taken = in_words(name) in (*columns, *(total.heading for total in totals))
+            is_taken = in_words(name) in (*columns, "Source", *(total.heading for total in totals))
             columns[in_words(name) + " column" * is_taken] = quoted(name)
         return columns | {total.heading: total.sql for total in totals}
 
@@ -135,9 +136,9 @@ def rank(label: str) -> tuple[bool, ...]:
 def _by_currency(warehouse: Warehouse, feed: Feed, source: str, totals: list[Total]) -> list[Total]:
     currency = quoted(feed.currency)
     found = warehouse.column(f"select distinct {currency} from {source} order by 1") if feed.currency and totals else []
-    split = []
+    split, money = [], [total for total in totals if MONEY_WORDS.search(total.label) or PART.search(total.label)]
     for total in totals:
-        if not found or _QUANTITY.search(total.metric):
+        if not found or (money and total not in money) or _QUANTITY.search(total.metric):
             split.append(total)
         elif len(found) == 1:
             split.append(replace(total, unit=total.unit or found[0] or ""))

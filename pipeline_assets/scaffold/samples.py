@@ -103,8 +103,8 @@ class Group:
         own = {table.sheet.tab for table in self.tables}
         others = {t.sheet.tab for group in groups for s, t in group.members if s.path in paths} - own
         is_largest = next(g for g in groups if paths & {sample.path for sample in g.samples}) is self
-        if "" in own | others or not others:
-            return []
+        if "" in own | others or not others:  # On a day when its array is empty, another would be taken for it.
+            return sorted({table.sheet.array for table in self.tables} - {""})
         return [f"!{name}" for name in sorted(others)] if is_largest and not self.is_bare else sorted(own)
 
 

@@ -12,7 +12,7 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.fetch.landing import folder_name
 from pipeline_assets.home import Home
-from pipeline_assets.names import name_key
+from pipeline_assets.names import folded
 from pipeline_assets.service.deciding.author import moment
 from pipeline_assets.service.files import feed_in
 
@@ -113,4 +113,4 @@ def _has_expired(grant: Grant) -> bool:
 
 
 def _of(context: BusinessContext, name: str) -> list[Grant]:
-    return [g for g in GRANTS.read(context.home) if g.business == context.name and name_key(g.name) == name_key(name)]
+    return [g for g in GRANTS.read(context.home) if g.business == context.name and folded(g.name) == folded(name)]

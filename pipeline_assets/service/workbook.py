@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from pipeline_assets.report.balances import accounts_of
 from pipeline_assets.report.health.proved import proved_share
 from pipeline_assets.report.numbers import in_words
 from pipeline_assets.report.periods import Period
+from pipeline_assets.report.plain.blanks import blanks_of
 from pipeline_assets.report.render import Report
 from pipeline_assets.report.totals import Subject, subjects_of
 from pipeline_assets.service.deciding.listing import fixes_sql
@@ -88,6 +88,11 @@ class _Workbook:
         for subject in (subject for subject in self.subjects if self.period and subject.day):
             if count := self.warehouse.value(f"select count(*) from {subject.source} where ({subject.day}) is null"):
                 rows.append((f"{subject.title}: lines with no date, left out", count))
+        for subject, total in [(one, total) for one in self.summed for total in one.totals]:
+            if (when := blanks_of(self.warehouse, subject, total).unknown_when) and (
+                count := self.warehouse.value(f"select count(*) filter ({when}) {self._rows_sql(subject)}")
+            ):
+                rows.append((f"{total.heading}: lines with no value, which the total lacks", count))
         rows.append(("How it adds up", "Each total is the same by month, over the lines, and by file."))
         return _sheet("About", ["Business", self.context.business.title], rows)
 
@@ -103,14 +108,12 @@ class _Workbook:
     def _balances(self) -> Iterator[Sheet]:
         rows = []
         for subject in self.summed:
-            for account in accounts_of(self.warehouse, subject):
+            accounts = accounts_of(self.warehouse, subject)
+            for account in accounts:
                 name = subject.title + (account.name and f": {account.name}") + " (owed)" * account.is_owed
-                days = (day for day in account.days if not self.period or day.day in self.period)
-                for month, group in groupby(days, lambda day: day.day.replace(day=1)):
-                    own = list(group)
-                    came, went = sum(day.money_in for day in own), sum(day.money_out for day in own)
-                    opening = account.opening(own[0])
-                    rows.append((month, name, account.unit, opening, came, went, own[-1].closing))
+                first = max(account.days[0].day, self.first or date.min)
+                last = min(max(one.days[-1].day for one in accounts), self.last or date.max)
+                rows += [(month, name, account.unit, *figures) for month, *figures in account.months(first, last)]
         if rows:
             yield _sheet(
                 "Balances", ["Month", "Account", "Currency", "Opening", "Money in", "Money out", "Closing"], rows

@@ -66,6 +66,9 @@ def _fix(visit: Visit) -> str:
         for cell, text in typed
         if not drop and (line.is_broken or text != _in_a_field(cell.value))
     }
+    numbers = (values.get(cell.column.name, "") for cell in line.cells if isinstance(cell.column, Number))
+    if grouped := next((text for text in numbers if re.fullmatch(r"-?[1-9]\d?\d?\.\d\d0", text)), ""):
+        raise UsageError(f"{grouped} reads two ways. Type {grouped.replace('.', '')} or {float(grouped):g}.")
     if not (values or drop):
         raise UsageError("Nothing was changed. Type the right value over the wrong one.")
     visit.books.fix(place, values, drop=drop, why=visit.text("why"), sheet=sheet, version=line.place.version)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
-from threading import Condition, Lock, Thread
+from threading import Condition, Lock, Thread, Timer
 
 import anyio
 
@@ -92,7 +92,11 @@ class Runner:
             self._worker[1].send(None)
             while isinstance(news := self._worker[1].recv(), Step):
                 self.step = news
-            return str(news)
+            failure, seconds_to_next = news
+            if seconds_to_next:
+                (timer := Timer(seconds_to_next, self.request)).daemon = True
+                timer.start()
+            return str(failure)
         except (EOFError, OSError) as error:
             self._worker = None
             return f"Its run was ended from outside, or by a fault that is shown above. {error}"
@@ -112,7 +116,8 @@ def _work(home: Path, business: str, server: Connection) -> None:
     with suppress(EOFError, OSError):
         while server.recv() is None:
             try:
-                Books(home, business, log=tell, progress=tell, caller="the app").run(offline=True, unattended=True)
-                server.send("")
+                books = Books(home, business, log=tell, progress=tell, caller="the app")
+                is_early = any(one.has_unfinished_files for one in books.run(offline=True, unattended=True).built)
+                server.send(("", books.context.running.quiet_seconds * is_early))
             except PipelineError as error:
-                server.send(str(error))
+                server.send((str(error), 0))

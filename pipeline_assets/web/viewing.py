@@ -73,9 +73,10 @@ def history(visit: Visit) -> Response:
         order = f"order by run desc, day desc, figure limit {_MOST_LISTED + 1} offset {skip}"
         moved = books.query(f"from ({books.history_sql()}) {order}").to_dicts()
     decisions = books.decisions()[skip : skip + _MOST_LISTED + 1]
-    senders = {fate.source_file: fate.origin for fate in reversed(books.files(most=_MOST_LISTED)) if fate.origin}
+    sent = [fate for fate in books.files(most=_MOST_LISTED) if fate.origin]
     for one in moved:
-        one["senders"] = list(dict.fromkeys(origin for name, origin in senders.items() if name in one["cause"]))
+        causing = (fate for fate in sent if fate.counted_in == one["run"] and fate.source_file in one["cause"])
+        one["senders"] = list(dict.fromkeys(fate.origin for fate in causing))
     return visit.page(
         "history",
         here="history",

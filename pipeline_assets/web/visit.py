@@ -92,7 +92,8 @@ class Visit:
         return self.site.runner(self.grant.business)
 
     def text(self, name: str) -> str:
-        return self.given.get(name, "").strip()
+        """What was typed loses the spaces around it. A sheet's name may end in one."""
+        return self.given.get(name, "") if name == "sheet" else self.given.get(name, "").strip()
 
     def number(self, name: str) -> int | None:
         if (text := self.text(name)) and not (text.isascii() and text.isdecimal() and len(text) < 10):

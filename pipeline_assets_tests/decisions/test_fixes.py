@@ -260,3 +260,16 @@ def test_a_drop_does_not_take_a_later_record_that_has_its_key(site):
     assert site.rows(TOTAL) == [(1, 4)]
     load(site, ("b.csv", "2025-04-20,tea,90\n"))
     assert site.rows(TOTAL) == [(2, 94)]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("before", "state"), [("2025-03-01,tea,9\n" + TEA, "applied"), ("2025-03-01,tea,9\n", "lapsed")]
+)
+def test_a_drop_never_moves_to_another_row_of_its_key(site, before, state):
+    others = "".join(f"2025-03-02,item {number},0\n" for number in range(30))
+    shop(site, before + others, KEYED)
+    fix(site, 2)
+    load(site, ("a.csv", TEA + "2025-03-01,tea,9\n" + others))
+    assert [one for _, one in states(site)] == [state]
+    assert site.column("select source_line from old_sales where source_version = 2") == [3] * (state == "applied")

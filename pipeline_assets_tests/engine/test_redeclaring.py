@@ -204,3 +204,32 @@ def test_a_name_is_erased_from_a_feed_and_a_reference_that_are_declared_no_longe
     site.build()
     site.ask("erase", "shop", "--value", "Rui Tembe", "--yes")
     assert site.holding("Tembe") == []
+
+
+def test_a_sum_that_moves_from_0_to_minus_1_reaches_the_tables_after_it(site):
+    days = "select date, sum(amount::integer) as net from stg_sales group by 1"
+    site.declare(dated(), f'Daily("int_days", "Days.", day="date"), {DAILY}', int_days=days, fct_x="from int_days")
+    site.load(
+        "shop/sales", ("a.csv", "no,date,amount\n1,2025-03-13,0\n"), ("b.csv", "no,date,amount\n2,2025-03-13,-1\n")
+    )
+    assert site.value("select net from fct_x") == -1
+
+
+def test_a_diff_sees_past_a_column_named_content_and_history_names_a_forgotten_version(site):
+    site.declare(dated().replace('Exact("amount")', 'Text("content"), Exact("amount")'))
+    lines = "no,date,content,amount\n1,2025-03-13,Rye,{}\n2,2025-03-14,Bun,6\n"
+    site.load("shop/sales", ("a.csv", lines.format(4)), ("a.csv", lines.format(400)))
+    assert "amount 4 → 400" in site.ask("diff", "shop")
+    site.books.forget("shop/sales/a.csv", 2)
+    site.build()
+    assert "a version of shop/sales/a.csv" in site.ask("history", "shop", "--format", "csv")
+
+
+@pytest.mark.parametrize("names", [("Weiß", "Weiss"), ("İbrahim Kaya", "Ibrahim Kaya")])
+def test_two_aliases_whose_names_fold_alike_both_apply_once(site, names):
+    site.declare(keyed('Name("who")'))
+    site.load("shop/sales", ("a.csv", "no,who\n1,{}\n2,{}\n3,The Firm\n".format(*names)))
+    for name in names:
+        site.ask("alias", "shop", name, "The Firm")
+    site.build()
+    assert site.column("select who from stg_sales") == ["The Firm"] * 3

@@ -84,6 +84,8 @@ def test_an_address_with_no_wildcard_is_one_file_or_a_folder_s_tables(shop, remo
     remote.use("")
     assert sorted(shop.fetch()) == ["c.dat", "old/b.csv"]
     assert sorted(shop.fetched.passed_over) == ["empty.csv, which is empty", "logo.png, which is no table"]
+    remote.use("*.png")
+    assert shop.fetch() == ["logo.png"]
     remote.use("b.csv")
     assert "no such file" in shop.failure() or "404" in shop.failure()
 

@@ -118,6 +118,11 @@ def test_a_statement_is_known_by_its_content_and_a_pdf_counts_only_by_itself(sho
     assert shop.fetch() == [f"{BUZI}/export.dat", f"{BUZI}/march.pdf"]
 
 
+def test_a_text_file_does_not_stand_in_for_a_pdf(shop, box):
+    box.deliver(mail(1, {"disclaimer.txt": "For the addressee alone.", "march.pdf": "%PDF-2"}))
+    assert f"{BUZI}/march.pdf" in shop.fetch()
+
+
 def test_more_messages_than_a_page_are_all_listed(shop, box, monkeypatch):
     monkeypatch.setattr(protocol, "_PAGE", 4)
     box.deliver(*(mail(number, {f"{number}.csv": day(number)}) for number in range(1, 10)))

@@ -167,3 +167,20 @@ def test_an_mt940_that_ends_between_two_pages_is_held_until_it_is_whole(site):
     assert "is carried to a further page of the statement" in site.messages("no_open_questions")[0]
     site.load("shop/bank", ("bank.txt", first + second))
     assert (counted(site), site.held()) == (total(MOVES), [])
+
+
+@long
+def test_a_statement_of_one_entry_that_follows_its_twin_counts_too(site):
+    start(site, part(mt940, 0, 2))
+    site.load("shop/bank", ("b.sta", part(mt940, 2, 3)))
+    assert (counted(site), site.held()) == (total(MOVES[:3]), [])
+
+
+@long
+def test_two_statements_of_one_day_that_both_end_where_they_began_are_a_question(site):
+    def swept(payer):
+        return camt([Move(date(2025, 3, 31), Decimal(amount), f"{payer} {amount}") for amount in (100, -100)])
+
+    start(site, swept("Ann"))
+    site.load("shop/bank", ("b.xml", swept("Bo")))
+    assert site.held() == ["shop/bank/b.xml"]

@@ -135,3 +135,10 @@ def test_every_format_gives_the_same_cells(tmp_path, rows):
 def test_polars_has_found_numpy_before_any_thread_reads(site):
     script = "import polars._dependencies as lazy, pipeline_assets.readers.files; print(type(lazy.numpy).__name__)"
     assert site.call(sys.executable, "-c", script) == "module\n"
+
+
+def test_an_empty_json_array_that_is_named_is_the_one_read_and_a_deeper_one_like_it_is_not_passed_over(tmp_path):
+    assert read(tmp_path, '{"sales": [], "voided": [{"a": 2}]}', "file.json", sheets=["sales"]) == []
+    assert read(tmp_path, '{"x": [{"a": 1}], "page": {"links": [{"to": 2}]}}', "file.json") == [(1, ["1"], None)]
+    with pytest.raises(RefusedFile, match="2 arrays"):
+        read(tmp_path, '{"x": [{"a": 1}], "archive": {"x": [{"a": 2}]}}', "file.json")

@@ -110,7 +110,7 @@ def test_ofx_tells_accounts_and_currencies_apart(tmp_path):
     transfer = "<TRNAMT>-5<BANKACCTTO><ACCTID>9</BANKACCTTO><ORIGCURRENCY><CURSYM>USD</ORIGCURRENCY>"
     content = in_ofx(transfer, "<TRNAMT>-6<CURRENCY><CURSYM>USD</CURRENCY>", after="<ACCTTYPE>CHECKING")
     content += in_ofx("<TRNAMT>5", after="<ACCTTYPE>SAVINGS")
-    expected = [("1 CHECKING", "BRL"), ("1 CHECKING", "USD"), ("1 SAVINGS", "BRL")]
+    expected = [("1", "BRL"), ("1", "USD"), ("1 SAVINGS", "BRL")]
     assert picked(tmp_path, content, "account", "currency") == expected
 
 
@@ -126,7 +126,11 @@ def test_ofx_has_a_balance_only_if_it_is_of_the_lists_end(tmp_path, day, balance
         (["DEBIT 5", "CREDIT 7", "XFER 1"], ["-5", "7", None]),
         (["DEBIT 5", "CREDIT -7"], ["-5", "7"]),
         (["DEBIT 5", "DEBIT -6", "CREDIT 7"], ["5", "-6", "7"]),
-        (["DEBIT 5"], ["5"]),
+        (["DEBIT 5"], [None]),
+        (["DEP 9", "FEE 5"], ["9", None]),
+        (["PAYMENT -9", "FEE 5"], ["-9", "5"]),
+        (["CREDIT 9", "POS 4", "ATM 5"], ["9", "-4", "-5"]),
+        (["DEBIT 4", "DEBIT 5", "PAYMENT -9"], ["-4", "-5", "9"]),
         (["DEBIT -5", "HOLD -6"], ["-5", None]),
     ],
 )
@@ -251,3 +255,9 @@ def test_what_is_no_statement_is_refused_by_name(tmp_path, content, reason):
 def test_a_table_that_quotes_a_statement_is_still_a_table(tmp_path):
     content = 'Date,Message\n2025-03-13,"<OFX>"\n2025-03-14,"\n:20:1\n:25:2\n:60F:C250301EUR1,"\n'
     assert tables(tmp_path, content)[0][0].header == ("Date", "Message")
+
+
+def test_an_mt940_entry_valued_long_ago_is_booked_in_its_statement_and_names_the_payer(tmp_path):
+    fields = ":61:2406300102C5,NTRFNONREF\n:86:/ORDP//NAME/Payer Ltd/BENM//NAME/Our Own BV/REMI/Interest"
+    content = in_mt940(fields, "C250102EUR5,")
+    assert picked(tmp_path, content, "date", "counterparty") == [("2025-01-02", "Payer Ltd")]

@@ -208,3 +208,16 @@ def test_a_buyer_s_lot_has_no_pay_and_grades_have_a_table(samples):
     grades = table(books, "Production and payments", 2)
     paid = dict(books.metrics("paid_mzn", by="quality_grade").rows())
     assert grades["Grade B+"]["Paid, MZN"] == f"{paid['B+']:,.0f}" and len(grades) == len(paid)
+
+
+@pytest.mark.long
+def test_currencies_stay_apart_in_a_question_and_a_statement_shows_what_its_total_lacks(site):
+    header = "date,customer,currency,amount\n"
+    lines = ["13,Acme,EUR,100", "14,Acme,EUR,", "15,Acme,JPY,2000", "16,Bo,EUR,40", "17,Bo,JPY,500"]
+    started(site, header + "".join(f"2025-03-{line}\n" for line in lines))
+    link = table(site.books, "By customer")["Acme"]["line"].link
+    assert figures(site.books.opened(link))["Amount, EUR"] == "100 + unknown"
+    [file] = site.column("select source_file from raw_files")
+    site.drop(file, header + "2025-03-13,Cy,EUR,7\n2025-03-17,Cy,JPY,300\n")
+    site.build()
+    assert "amount 7.00 EUR and 300.00 JPY" in site.messages("no_open_questions")[0]

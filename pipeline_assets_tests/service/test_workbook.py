@@ -104,3 +104,28 @@ def test_a_bad_cell_among_months_across_is_one_rejected_row(site, tmp_path):
     sheets = sheets_of(tmp_path / "books.xlsx")
     assert [(row["Line"], row["Day"]) for row in sheets["Rejected"]] == [(2, datetime(2025, 2, 1))]
     assert (sheets["Files"][0]["Accepted"], sheets["Files"][0]["Rejected"]) == (5, 1)
+
+
+@pytest.mark.long
+def test_it_says_what_a_total_lacks_and_keeps_a_column_named_like_ours(site, tmp_path):
+    site.declare(FEED.replace(", required=True)]", '), Code("product_key")]'))
+    site.load(
+        "shop/sales", ("a.csv", "day,item,amount,product_key\n2025-02-13,a,1,K\n2025-02-14,b,2,K\n2025-02-15,c,,K\n")
+    )
+    site.books.export(tmp_path / "books.xlsx")
+    sheets = sheets_of(tmp_path / "books.xlsx")
+    assert {"Business": "Amount, EUR: lines with no value, which the total lacks", "Shop": 1} in sheets["About"]
+    assert sheets["Lines"][0]["Product key"] == "K"
+
+
+@pytest.mark.long
+def test_an_account_with_no_lines_in_the_period_keeps_its_balance(site, tmp_path):
+    lines = (
+        "Account,Date,Amount,Balance\nSavings,2025-01-13,5,505\nSavings,2025-01-14,7,512\nSavings,2025-01-15,1,513\n"
+    )
+    lines += "Current,2025-01-13,9,19\nCurrent,2025-02-13,-2,17\nCurrent,2025-02-14,-4,13\n"
+    site.ask("new", "shop", "--from", str(site.write("bank.csv", lines)))
+    site.build("shop")
+    site.books.export(tmp_path / "books.xlsx", first="2025-02-01")
+    balances = sheets_of(tmp_path / "books.xlsx")["Balances"]
+    assert [(row["Opening"], row["Closing"]) for row in balances] == [(19, 13), (513, 513)]

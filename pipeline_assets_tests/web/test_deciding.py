@@ -1,6 +1,7 @@
 """What an owner's forms do, where a browser isn't needed to tell."""
 
 import re
+import time
 from html import unescape
 
 import pytest
@@ -61,3 +62,23 @@ def test_a_pdf_that_nothing_proves_can_be_accepted_only_below_its_rows(app, site
     assert page.index("Rye 5") < page.index("Choose this") and "pipeline" not in page
     post(owner, "answer", file="shop/sales/a.pdf", answer="accept")
     assert site.value("select count(*) from stg_sales") == 4
+
+
+def test_a_number_that_reads_two_ways_is_no_fix(app, site):
+    page = app.person("Owner")
+    send(page, "today.csv", "2025-03-03,tea,2\n")
+    [file] = site.column("select source_file from raw_files where source_file like '%today.csv'")
+    assert "Type 1200 or 1.2" in post(page, "fix", file=file, line=2, **{"value-amount": "1.200"})
+    assert site.books.decisions() == []
+
+
+def test_a_file_that_is_too_fresh_for_the_first_run_counts_by_itself(site):
+    site.declare('Feed("sales", "Sales.", columns=[Text("item"), Exact("amount")])')
+    site.write("pipeline.toml", "[running]\nquiet_seconds = 6\n")
+    site.write("materials/shop/sales/a.csv", "item,amount\ntea,4321\n")
+    site.books.invite("Earlier")
+    with App(site) as app:
+        owner, end = app.person("Owner"), time.monotonic() + 60
+        while "4,321" not in owner.get("/shop/").text:
+            assert time.monotonic() < end
+            time.sleep(0.3)

@@ -23,8 +23,8 @@ POUND_KG = 0.45359237
 
 PERIOD = r"(q[1-4]|(19|20)[0-9]{2})"
 NAME_UP_TO_ITS_PERIOD = rf"""regexp_replace(
-    regexp_replace(source_name, '(?i)^({PERIOD}[-_ .]*)+', ''),
-    '(?i)[-_ .]*({PERIOD}|[-_ ]corrected).*',
+    regexp_replace(source_name, '(?i)^((copy of|{PERIOD})[-_ .]*)+', ''),
+    '(?i)[-_ .]*({PERIOD}|[-_ ]corrected|\([0-9]+\)| - copy).*',
     ''
 )"""
 POINT_IN_FILE_NAME = f"""array_to_string(

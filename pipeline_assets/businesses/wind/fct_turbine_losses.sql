@@ -26,6 +26,7 @@ select
     lost_unscheduled_kwh,
     lost_unlogged_kwh,
     round(lost_derated * rated_kwh_per_reading, 3) as lost_derated_kwh,
+    if(judged_count > 0, 24 - coalesce(unjudged_stop_count, 0) * interval_seconds / 3600, 0) as judged_hours,
     -- In a calm, a turbine draws more than it makes.
     greatest(energy_kwh, 0) / nullif(greatest(energy_kwh, 0) + lost_energy_kwh, 0) as energy_availability,
     round(compared_output * rated_kwh_per_reading, 3) as compared_energy_kwh,

@@ -118,6 +118,7 @@ select
     turbine_id,
     reading_date,
     count(expected) as judged_count,
+    count(*) filter (is_losing and expected is null) as unjudged_stop_count,
     round(sum(if(cause = 'scheduled', lost, 0)), 6) as lost_scheduled,
     round(sum(if(cause = 'unscheduled', lost, 0)), 6) as lost_unscheduled,
     round(sum(if(cause is null, lost, 0)), 6) as lost_unlogged,

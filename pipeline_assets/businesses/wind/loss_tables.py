@@ -56,6 +56,7 @@ LOSS_TABLES = [
         day="reading_date",
         columns=[
             Whole("judged_count", "Readings for which a neighbour or the power curve tells what to expect."),
+            Whole("unjudged_stop_count", "Readings in a logged stop for which nothing does."),
             Number("lost_scheduled", f"Output lost in scheduled stops, {_SHARES}.", min=0),
             Number("lost_unscheduled", "The same in unscheduled stops.", min=0),
             Number("lost_unlogged", "The same outside any logged stop.", min=0),
@@ -80,6 +81,7 @@ LOSS_TABLES = [
             Number("lost_unlogged_kwh", "The rest, for which the log has no stop.", unit="kWh", min=0),
             Number("lost_derated_kwh", "What derating cost, whatever the cause.", unit="kWh", min=0),
             Number("energy_availability", "Energy over the sum of energy and lost energy.", min=0, max=1),
+            Number("judged_hours", "The hours whose loss is known.", unit="h", max=24),
             Number("compared_energy_kwh", "Its energy while it and a neighbour ran normally.", unit="kWh"),
             Number("neighbour_energy_kwh", "The neighbours' mean at those times, at its rated power.", unit="kWh"),
         ],

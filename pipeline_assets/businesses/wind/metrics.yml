@@ -86,7 +86,7 @@ semantic_model:
     - {name: lost_unlogged, agg: sum, expr: "cast(lost_unlogged_kwh as decimal(18, 3))"}
     # A day whose loss is unknown counts on neither side of energy_availability.
     - {name: potential, agg: sum, expr: "cast(energy_kwh + lost_energy_kwh as decimal(18, 3))"}
-    - {name: judged, agg: sum, expr: "if(lost_energy_kwh is null, 0, 24)"}
+    - {name: judged, agg: sum, expr: judged_hours}
     - {name: compared, agg: sum, expr: "cast(compared_energy_kwh as decimal(18, 3))"}
     - {name: neighbours, agg: sum, expr: "cast(neighbour_energy_kwh as decimal(18, 3))"}
 ---
@@ -122,7 +122,7 @@ metric:
 ---
 metric:
   name: judged_hours
-  description: 24 hours for each turbine and day whose loss is known.
+  description: The turbines' hours whose loss is known.
   type: simple
   type_params: {measure: judged}
 ---

@@ -41,6 +41,7 @@ class Built:
     notes: list[str] = field(default_factory=list)
     metadata: dict[str, str] = field(default_factory=dict)
     """Markdown to show on the asset, by title."""
+    has_unfinished_files: bool = False
     has_masked: bool = False
     """Personal data was taken out of stored records."""
     after_publishing: Callable[[], object] = no_op

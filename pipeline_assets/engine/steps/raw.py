@@ -118,6 +118,7 @@ class RawStep(Step):
                 *(f"{v.label} is in no total, and a later version has its place. {v.refusal}" for v in sync.given_up),
                 *new_columns(sync.just_read, sync.versions),
             ],
+            has_unfinished_files=bool(sync.unfinished),
             has_masked=sync.has_masked,
             after_publishing=partial(Arrivals(self.context, feed).clear, sync.stored_arrivals),
         )

@@ -246,9 +246,9 @@ class StagingRefresh:
         self.just_typed |= dict.fromkeys(stale, conformer.tally)
         for _, staged, source_format in jobs:
             staged.staged_with = self._fingerprint(staged, source_format)
-        if too_few := conformer.finder.too_few() - self.fixes.passed_over:
-            self.fixes.passed_over |= too_few
-            self._conform({sheet_id: stale[sheet_id] for sheet_id, _ in too_few}, progress)
+        if in_doubt := conformer.finder.in_doubt() - self.fixes.passed_over:
+            self.fixes.passed_over |= in_doubt
+            self._conform({sheet_id: stale[sheet_id] for sheet_id, _ in in_doubt}, progress)
 
     def _refuse_lost_records(self, sheet_ids: Iterable[int]) -> None:
         needed = [self.stored[sheet_id] for sheet_id in sheet_ids]

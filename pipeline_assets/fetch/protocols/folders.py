@@ -80,12 +80,22 @@ class FolderFetch:
             else:
                 self.only_file, self.base = self.base, self.base.rpartition("/")[0]
         files = self._files()
-        changed = [f for f in files if not f.stamp or f.stamp != self.memory.recall(self._key(f), "stamp")]
+        changed = list(filter(self._is_news, files))
         waiting = sorted(self._settled(changed), key=lambda file: file.path in intake.interrupted)
         for done, file in enumerate(waiting):
             intake.progress(f"Fetching {intake.source.feed}", done, len(waiting))
             self._attempt(file)
         intake.passed_over = [noted for file in files if (noted := self.memory.passed_over(self._key(file)))]
+
+    def _is_news(self, file: Entry) -> bool:
+        if not file.stamp or file.stamp != self.memory.recall(self._key(file), "stamp"):
+            return True
+        return bool(self._wants_any and file.size != 0 and self.memory.passed_over(self._key(file)))
+
+    @property
+    def _wants_any(self) -> bool:
+        """Whether the address asks for its files whatever they are."""
+        return bool(self.only_file) or names_extension(self.pattern[-1])
 
     def _files(self) -> list[Entry]:
         """The oldest first."""
@@ -181,7 +191,7 @@ class FolderFetch:
             with closing(self.server.chunks(file.path)) as chunks:
                 return next(chunks, b"")
 
-        return bool(self.only_file) or names_extension(self.pattern[-1]) or is_table(file.name, start)
+        return self._wants_any or is_table(file.name, start)
 
     def _name(self, file: Entry) -> str:
         return file.path.removeprefix(f"{self.base}/")

@@ -178,7 +178,9 @@ class _MailFetch:
                 if fnmatchcase(name.casefold(), pattern) and not _REST_OF_THE_LETTER.fullmatch(name):
                     files.append((name, attachment.payload))
         tables = [file for file in files if names_extension(pattern) or is_table(file[0], partial(bytes, file[1]))]
-        return tables or [file for file in files if file[0].lower().endswith(".pdf")]
+        may_be_prose = all(name.lower().endswith(".txt") for name, _ in tables)
+        pdfs = [file for file in files if file[0].lower().endswith(".pdf") and file not in tables]
+        return tables + pdfs * may_be_prose
 
     def _take(self, envelope: _Envelope, identity: str, name: str, content: bytes) -> None:
         """An attachment is known by its message and its bytes, whatever number the message has now."""

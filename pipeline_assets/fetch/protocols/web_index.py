@@ -41,7 +41,10 @@ class WebIndex(WebFolder):
         try:
             with self.web.request("HEAD", quote(path)) as response:
                 response.read()  # Frees the connection for the next.
-                return described(path, response)
+                file, headers = described(path, response), response.headers
+                # Only a server that offers ranges serves files from a disk. Others may date each answer anew.
+                is_made_now = "Accept-Ranges" not in headers and headers.get("Last-Modified") == headers.get("Date")
+                return file._replace(modified=None) if is_made_now else file
         except PassingFault:
             raise
         except Fault:

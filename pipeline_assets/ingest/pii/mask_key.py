@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import UsageError
 from pipeline_assets.home import Home, replacing
-from pipeline_assets.names import name_key
+from pipeline_assets.names import folded
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.facts import read_fact, save_fact
 
@@ -22,7 +22,7 @@ class MaskKey:
     secret: bytes = field(repr=False)
 
     def mask(self, name: str) -> str:
-        return hmac.new(self.secret, name_key(name).encode(), "sha256").hexdigest()[:16]
+        return hmac.new(self.secret, folded(name).encode(), "sha256").hexdigest()[:16]
 
     def seal(self, reference: str) -> str:
         """Stands in for a reference that might be a name, and can still be looked up."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from pipeline_assets.ingest.pii.mask_key import MaskKey
-from pipeline_assets.names import name_key
+from pipeline_assets.names import folded
 from pipeline_assets.storage.erasures import Erasure, Erasures
 
 NAME_WITHHELD = "[name withheld]"
@@ -32,7 +32,7 @@ _PLAIN_MARKS = str.maketrans(
 class Redactor:
     digest: Callable[[str], str]
     placeholders: Mapping[str, str]
-    """For the digest of each text's `name_key`."""
+    """For the digest of each text's `folded`."""
     lengths: Collection[int]
     letters: int = 0
     """The fewest that a text must have to hold a match."""
@@ -72,7 +72,7 @@ class Redactor:
     def _longest_match(self, text: str, start: int, tokens: list[tuple[int, int]]) -> tuple[int, str] | None:
         match, longest = None, max(self.lengths)
         for _, end in tokens:
-            if sum(map(str.isalnum, written := name_key(text[start:end]))) > longest + _BEFORE_A_PHONE_NUMBER:
+            if sum(map(str.isalnum, written := folded(text[start:end]))) > longest + _BEFORE_A_PHONE_NUMBER:
                 break
             keys = _spellings(written) | phone_numbers(written)
             if not written.isascii() or "'" in written or "`" in written:
@@ -100,7 +100,7 @@ def _unescaped(text: str) -> tuple[str, list[int]]:
 
 def _plain_key(text: str) -> str:
     """Phones and word processors curl the quotes that people type."""
-    return name_key(text.translate(_PLAIN_MARKS))
+    return folded(text.translate(_PLAIN_MARKS))
 
 
 def with_each_apostrophe(value: str) -> set[str]:

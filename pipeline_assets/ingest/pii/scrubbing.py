@@ -20,7 +20,7 @@ from pipeline_assets.ingest.pii.masking import without_names
 from pipeline_assets.ingest.pii.redaction import Redactor, known_names, phone_numbers
 from pipeline_assets.ingest.raw_store import rewrite_parts, scan_sheet
 from pipeline_assets.ingest.stored_names import StoredNames
-from pipeline_assets.names import name_key
+from pipeline_assets.names import folded
 from pipeline_assets.readers.archives import members
 from pipeline_assets.readers.files import read_sheets
 from pipeline_assets.readers.limits import RefusedFile
@@ -177,7 +177,7 @@ def _may_match(values: Redactor, needs_a_letter: bool = False) -> pl.Expr:
     # Folding can change text that is not ASCII, a comma can turn a name round, and an escape can stand for a letter.
     squeezed = _TEXT.str.to_lowercase().str.replace_all("[^a-z0-9]", "")
     is_ascii = _TEXT.str.len_bytes() == _TEXT.str.len_chars()
-    keys = map(name_key, values.sought)
+    keys = map(folded, values.sought)
     wanted = [re.sub("[^a-z0-9]", "", form) for key in keys for form in (key, *phone_numbers(key))]
     return is_long_enough & (~is_ascii | _TEXT.str.contains(r"[,\\]") | squeezed.str.contains_any(wanted))
 

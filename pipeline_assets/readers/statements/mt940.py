@@ -4,6 +4,7 @@ import re
 from calendar import monthrange
 from collections.abc import Iterator
 from datetime import date
+from decimal import Decimal
 from functools import lru_cache
 from itertools import chain, pairwise
 
@@ -19,6 +20,7 @@ _TAG = re.compile(
 )
 _AMOUNT = r"([\d.,]+)"
 _BALANCE = re.compile(rf"(?i)\s*([CD]) ?\d{{6}} ?([A-Z]{{3}})? *{_AMOUNT}")
+_BALANCE_DAY = re.compile(r"\d{6}")
 _ENTRY = re.compile(rf"(?is)\s*(\d{{6}})(\d{{4}})? *+([RE]?[CD])[A-Z]?\s*+{_AMOUNT}[^\n]{{0,4}}([^\n]*)(.*)", re.ASCII)
 _SIGNS = {"C": 1, "D": -1, "RC": -1, "RD": 1}
 """RC takes a credit back, so the money goes out."""
@@ -27,6 +29,7 @@ _NUMBERED = re.compile(r"(?:\w{0,4}(?=[?>~<^])|\d{3})([?>~<^+])\d\d")
 _FULL_PART = 27
 _FULL_LINE = re.compile(r"(?m)^(.{65})\n")
 _NAMED = re.compile(r"\bNAAM: (.+?)(?= (?:OMSCHRIJVING|KENMERK|MACHTIGING|IBAN|BIC):|$)", re.IGNORECASE)
+_NAME = re.compile(r"/NAME/([^/]*)")
 _CODED = re.compile(
     r"/(NAME|REMI|CNTP|TRTP|IBAN|BIC|EREF|MARF|CSID|PREF|RTRN|ORDP|BENM|ADDR|ISDT|PURP|ULT[BCD]|ID|ACCW|SWOC|SWOD)/"
 )
@@ -133,7 +136,10 @@ def _finished(statement: Statement, details: list[list[str]]) -> Statement:
         statement.account = statement.account.removesuffix(statement.currency).rstrip(" /")
     for entry, fields in zip(statement.entries, details, strict=True):
         entry.text = "\n".join([entry.text, *fields])
-        name, description = _described("\n".join([field.split(":", 2)[2] for field in fields]))
+        is_paid_in = isinstance(entry.amount, Decimal) and entry.amount > 0
+        name, description = _described("\n".join([field.split(":", 2)[2] for field in fields]), is_paid_in)
+        if entry.date != entry.value_date:
+            entry.date = _within(statement, entry.date)
         entry.counterparty, entry.description = (
             one_line(name) or entry.counterparty,
             one_line(description or entry.description),
@@ -141,7 +147,15 @@ def _finished(statement: Statement, details: list[list[str]]) -> Statement:
     return statement
 
 
-def _described(details: str) -> tuple[str, str]:
+def _within(statement: Statement, booked: str) -> str:
+    """An entry that is valued over half a year back seems to be booked a year before its statement."""
+    days = (_BALANCE_DAY.search(balance.text) for balance in (statement.opening, statement.closing) if balance)
+    ends = [_dates(found[0], None)[0] for found in days if found]
+    later = str(_date(int(booked[:4]) + 1, booked[5:7] + booked[8:]))
+    return later if len(ends) == 2 and booked < ends[0] <= later <= ends[1] else booked
+
+
+def _described(details: str, is_paid_in: bool) -> tuple[str, str]:
     """The counterparty and the description. German and Polish banks number their parts, and Dutch ones name them."""
     unwrapped = details.replace("\n", "")
     if found := _NUMBERED.match(unwrapped):
@@ -149,7 +163,9 @@ def _described(details: str) -> tuple[str, str]:
         purpose = _unwrapped([text for number, text in parts.items() if number[0] in "26"])
         return _unwrapped([parts.get("32", ""), parts.get("33", "")]), purpose or parts.get("00", "")
     if unwrapped.startswith("/") and (parts := _by_label(_CODED.split(unwrapped))):
-        name = parts.get("NAME") or "".join(parts.get("CNTP", "").split("/")[2:3])
+        _, _, other_party = unwrapped.partition("/ORDP/" if is_paid_in else "/BENM/")
+        name = next(iter(_NAME.findall(other_party)), parts.get("NAME"))
+        name = name or "".join(parts.get("CNTP", "").split("/")[2:3])
         return name.strip("/"), re.sub(r"^(?:USTD/|STRD/CUR)/", "", parts.get("REMI", "")).strip("/") or unwrapped
     details = _FULL_LINE.sub(r"\1", details)  # A full line may end within a word.
     return found[1] if (found := _NAMED.search(one_line(details))) else "", details

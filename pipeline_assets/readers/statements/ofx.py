@@ -43,7 +43,7 @@ _NESTED = {"LEDGERBAL", "AVAILBAL", "CURRENCY", "ORIGCURRENCY", "BANKACCTTO", "C
 """Their values are told from others of the same name."""
 _SIGNS = {
     **dict.fromkeys(["CREDIT", "DEP", "DIRECTDEP", "DIV"], 1),
-    **dict.fromkeys(["DEBIT", "CHECK", "FEE", "SRVCHG", "DIRECTDEBIT", "CASH"], -1),
+    **dict.fromkeys(["DEBIT", "CHECK", "FEE", "SRVCHG", "DIRECTDEBIT", "CASH", "POS", "ATM"], -1),
 }
 _BALANCE_LINE = re.compile(rf"(?i){OPENING}|s ?a ?l ?d ?o(?: final| parcial| em conta| dispon.vel| .{{0,20}}\bdia)?")
 
@@ -72,15 +72,11 @@ def declared_encoding(start: str) -> str:
 
 
 def statements(text: str) -> Iterator[Statement]:
-    elements = list(_elements(text))
-    types: dict[str, set[str]] = {}
-    for element in elements:
-        types.setdefault(element["ACCTID"], set()).add(element["ACCTTYPE"])
-    for element in elements:
+    for element in list(_elements(text)):
         if "DTTRADE" in element.values:
             raise RefusedFile("It is an investment statement, whose trades we don't read. Export its cash as CSV.")
         # A credit union may give all of a member's accounts one number.
-        account = element["ACCTID"] + f" {element['ACCTTYPE']}" * (len(types[element["ACCTID"]]) > 1)
+        account = f"{element['ACCTID']} {element['ACCTTYPE'].upper().removesuffix('CHECKING')}".strip()
         statement = Statement(
             account, element["CURDEF"].upper(), entries=list(map(_entry, element.entries)), line=element.line
         )
@@ -170,13 +166,16 @@ def _take_signs_from_types(statement: Statement, elements: list[_Element]) -> No
         if isinstance(entry.amount, Decimal) and entry.amount and not entry.problem
     ]
     debits = [amount for _, sign, amount in typed if sign == -1]
-    if not debits or min(debits) < 0 or any(amount < 0 for _, sign, amount in typed if sign is None):
-        return
-    if sum(sign is not None for _, sign, _ in typed) < 2:  # One alone may be a debit that was taken back.
+    if not debits or min(debits) < 0 or len(debits) <= sum(amount < 0 for _, sign, amount in typed if sign is None):
         return
     is_turned = any(amount < 0 for _, _, amount in typed)
+    # One alone may be a fee or a purchase that was paid back.
+    types = {element["TRNTYPE"].upper() for element in elements}
+    is_lone = len(debits) == 1 and not is_turned and not ("DEBIT" in types and any(sign == 1 for _, sign, _ in typed))
     for entry, sign, amount in typed:
-        if is_turned or sign:
+        if is_lone:
+            entry.problem = "its type says money out, and its amount money in: expected a sign" if sign == -1 else None
+        elif is_turned or sign:
             entry.amount = -amount if is_turned or sign == -1 else amount
         else:
             entry.problem = "the file's amounts have no signs, and this entry's type doesn't say which way it goes"

@@ -58,15 +58,22 @@ class _Summary:
         self.is_monthly = len(dated) > 1 and all(day.day == 1 for day in dated)
         if self.span and self.is_monthly:
             self.span = Period(self.span.first, Period.month_of(self.span.last).last)
+        self.all_days = self.span and Period(min(self.span.first, *dated), max(self.span.last, *dated))
+        """With the strays, and the records that are dated ahead."""
         self.period = self.span and Period.month_of(self.span.last).within(self.span)
         self.accounts = accounts_of(page.warehouse, subject, lone_account)
-        optional = [t.heading for t in own if t.is_split or self.blanks[t.heading].orders or not self._unknown_when(t)]
+        # Where some values are unknown, a blank means that, and so a record of another currency shows 0.
+        lacking = {
+            t.heading: f"if({self._unknown_when(t)}, null, coalesce({t.sql}, 0))"
+            for t in own
+            if any(day[t.heading][1] for day in self.days)
+        }
         self.records = Records(
             subject.source,
-            subject.columns(page.warehouse, own),
+            subject.columns(page.warehouse, own) | lacking,
             day=self.day,
             totals=list(self.blanks),
-            optional=optional,
+            optional=[heading for heading in self.blanks if heading not in lacking],
         )
 
     def write(self) -> None:
@@ -143,7 +150,7 @@ class _Summary:
                 row |= {f"{lone.measure} at its end": last.closing} if (last := lone.on(label.last)) else {}
             rows.append(row | {"opens": self.records.where(title, label, equal)})
         count = counted(sum(row[RECORDS] for row in rows), "record")
-        self.page.section(self._titled("month"), f"{span}: {count}.")
+        self.page.section(self._titled("month"), f"{self.all_days}: {count}.")
         latest = f", the latest {_MOST_MONTHS}" if len(rows) > _MOST_MONTHS else ""
         for total in self._leading(self.totals)[:2] if len(rows) > 1 else ():
             bars = [(row["Month"], row[total.heading]) for row in reversed(rows[:_MOST_MONTHS])]
@@ -208,7 +215,7 @@ class _Summary:
             lately = dict.fromkeys(recent, latest[main.heading])
             rows.append({label: name, **self._sum(parts, totals), **lately, "opens": opens})
         rows.sort(key=lambda row: (-sum(abs(known_part(row[t.heading]) or 0) for t in charted), row[label]))
-        note = f"All records, {self.span}." if self.span else ""
+        note = f"All records, {self.all_days}." if self.span else ""
         if whole := [t.label.lower() for t in self.totals[:1] if t not in totals]:
             note += f" The {whole[0]} is of whole orders, and can't be split this way."
         self.page.section(self._titled(label.lower()), note.strip())

@@ -22,7 +22,7 @@ from pipeline_assets.readers.sheets import SET_ASIDE, cell_names
 from pipeline_assets.service.deciding.author import moment, storable
 from pipeline_assets.sql import is_among
 from pipeline_assets.staging.conform import Conformer
-from pipeline_assets.staging.fixes.finding import RowFinder, WrittenRows, telling_columns
+from pipeline_assets.staging.fixes.finding import RowFinder, WrittenRows, telling_columns, whole_row
 from pipeline_assets.staging.fixes.search import written_rows
 from pipeline_assets.staging.fixes.state import FixState, read_standings
 from pipeline_assets.staging.fixes.values import plain_values
@@ -80,7 +80,7 @@ class SourceRow:
         finder = RowFinder(self.feed, fixes := fixes_of(self.context, self.feed))
         found = (one for rows in (self._whole_sheet() if fixes else ()) for one in finder.found_in(rows))
         own = [one.fix for one in found if one.line == self.line]
-        return [fix for fix in fixes if fix in own and (self.sheet.sheet_id, fix.id) not in finder.too_few()]
+        return [fix for fix in fixes if fix in own and (self.sheet.sheet_id, fix.id) not in finder.in_doubt()]
 
     def fix(self, given: Mapping[str, object], by: str, why: str) -> Fix:
         """With no values, it is dropped. A fix takes the place of earlier ones for its cells."""
@@ -98,8 +98,9 @@ class SourceRow:
         )
         if values:
             self._try([*filter(None, kept.values())], fix)
-        alike = RowFinder(self.feed, [fix]).alike
-        lines = [line for rows in self._whole_sheet() for _, _, line, _ in alike(rows)]
+        if len(lines := self._lines_like(fix)) > 1 and not self.is_broken:  # Their order is no lasting way to tell.
+            fix = replace(fix, row=fix.row | {name: self.text(name) for name in whole_row(self.feed)})
+            lines = self._lines_like(fix)
         fix = replace(fix, nth=lines.index(self.line), among=len(lines))
         FIXES.edit(self.context.home, lambda fixes: [*filter(None, (kept.get(one.id, one) for one in fixes)), fix])
         return fix
@@ -133,6 +134,10 @@ class SourceRow:
 
     def _whole_sheet(self) -> Iterator[WrittenRows]:
         return written_rows(self.context, self.feed, [self.sheet], self.source_format)
+
+    def _lines_like(self, fix: Fix) -> list[int]:
+        alike = RowFinder(self.feed, [fix]).alike
+        return [line for rows in self._whole_sheet() for _, _, line, _ in alike(rows)]
 
     def _identity(self, values: Mapping[str, str]) -> dict[str, str]:
         if self.is_broken:

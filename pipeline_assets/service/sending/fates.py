@@ -5,18 +5,19 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
-from pipeline_assets.decisions.questions import Question, outcome_text, read_questions
+from pipeline_assets.decisions.questions import Question, outcome_sql, outcome_text, read_questions
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.discovery import FeedFolder
 from pipeline_assets.ingest.stored_names import stored_name
 from pipeline_assets.readers.forms import PDF
 from pipeline_assets.service.sending.receiving import Receipt
-from pipeline_assets.sql import is_among, quoted
+from pipeline_assets.sql import is_among
 from pipeline_assets.staging.tables import err_sql, live_records
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.history import Restatement, restatements_of
 from pipeline_assets.storage.ledger import Proof, Status, Version, read_ledger
+from pipeline_assets.storage.seen_files import read_seen
 
 _MOST_ERRORS_TOLD = 5
 
@@ -42,6 +43,8 @@ class Fate:
     is_pdf: bool = False
     moved: Sequence[Restatement] = field(default_factory=list)
     """The published figures that moved in the run in which it came to count."""
+    counted_in: int | None = None
+    """That run's number."""
     counting: str = ""
     """How many of its records count now, with their totals. A list of files has none."""
 
@@ -72,7 +75,8 @@ def fates_of(warehouse: Warehouse, context: BusinessContext, receipts: Sequence[
         for feed in (feed for feed in context.business.feeds if name.startswith(f"{context.path_of(feed)}/")):
             found = [v for v in read_ledger(warehouse, feed, name) if v.sha256.startswith(sha256)][-1:]
             if not found and name.lower().endswith(".zip"):
-                inside = (v for v in read_ledger(warehouse, feed) if v.source_file.startswith(f"{name}/"))
+                present = {one for one in read_seen(warehouse, feed.suffix) if one.startswith(f"{name}/")}
+                inside = (version for version in read_ledger(warehouse, feed) if version.source_file in present)
                 found = [*{version.source_file: version for version in inside}.values()]
             fates += [fate_of(warehouse, context, feed, version) for version in found] or [Fate(feed, name, "waiting")]
     return fates
@@ -82,12 +86,9 @@ def fate_of(warehouse: Warehouse, context: BusinessContext, feed: Feed, version:
     [fate] = _fates(warehouse, context, [(feed, version)])
     if fate.status != "loaded":
         return fate
-    sums = "".join(f", sum({quoted(column.name)})" for column in feed.totals)
     own = is_among("_sheet", (sheet.sheet_id for sheet in version.sheets))
-    [(count, *totals)] = warehouse.tuples(
-        f"select count(*){sums} from {live_records(feed)} where {own} and not _rejected"
-    )
-    return replace(fate, counting=outcome_text(feed.totals, count, totals))
+    counting = warehouse.tuples(outcome_sql(feed, f"{live_records(feed)} where {own} and not _rejected"))
+    return replace(fate, counting=outcome_text(feed.totals, *counting))
 
 
 def _may_hold(context: BusinessContext, feed: Feed, folder: str) -> bool:
@@ -123,6 +124,7 @@ def _fates(warehouse: Warehouse, context: BusinessContext, versions: Sequence[tu
                 questions.get(place),
                 any(sheet.form == PDF for sheet in version.sheets),
                 [one for one in moved.get(version.counted_in or 0, ()) if version.source_file in one.cause],
+                version.counted_in,
             )
         )
     return fates

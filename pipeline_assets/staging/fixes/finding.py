@@ -1,7 +1,7 @@
 """Which rows of a batch the fixes are about."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -78,7 +78,12 @@ def telling_columns(feed: Feed, fixed: Sequence[str], unread: Sequence[str]) -> 
     if feed.balance and not feed.key and feed.balance.column not in unread:  # Banks reword and renumber their lines.
         known_by |= {*feed.within, *dated, feed.balance.column, *words_in(feed.balance.moves)}
         return [c.name for c in feed.read if c.name in known_by]
-    return [c.name for c in feed.read if not isinstance(c, Person) or c.name in known_by]
+    return whole_row(feed, known_by)
+
+
+def whole_row(feed: Feed, also: Collection[str] = ()) -> list[str]:
+    """A person's mask changes with the key."""
+    return [c.name for c in feed.read if not isinstance(c, Person) or c.name in also]
 
 
 class Found(NamedTuple):
@@ -103,7 +108,7 @@ class RowFinder:
         self._wanted = {
             names: pl.DataFrame(own, dict.fromkeys(names, pl.String), orient="row") for names, own in rows.items()
         }
-        self._seen = Counter[tuple[int, Identity]]()
+        self._seen, self._whole_row = Counter[tuple[int, Identity]](), set(whole_row(feed))
 
     def found_in(self, rows: WrittenRows) -> list[Found]:
         found = []
@@ -113,10 +118,15 @@ class RowFinder:
             found += [Found(position, sheet_id, line, fix) for fix in self._fixes[identity] if fix.nth == nth]
         return found
 
-    def too_few(self) -> set[tuple[int, str]]:
-        """Each sheet and fix of which some equal rows have gone, so that nothing tells which is left."""
-        counts = ((sheet_id, fix, n) for (sheet_id, identity), n in self._seen.items() for fix in self._fixes[identity])
-        return {(sheet_id, fix.id) for sheet_id, fix, count in counts if fix.nth < count < fix.among}
+    def in_doubt(self) -> set[tuple[int, str]]:
+        """Each sheet and fix whose row can't be told: equal rows have gone, or another has a dropped one's key."""
+        return {
+            (sheet_id, fix.id)
+            for (sheet_id, identity), count in self._seen.items()
+            for fix in self._fixes[identity]
+            if fix.nth < count < fix.among
+            or (count > fix.among and not fix.values and WHOLE_LINE not in fix.row and self._whole_row - {*fix.row})
+        }
 
     def alike(self, rows: WrittenRows) -> Iterator[tuple[int, int, int, Identity]]:
         """The position, sheet and line of each row that has the values of a fix's row."""

@@ -38,7 +38,7 @@ def format_question(formats: FormatInference, version: Version, setting: str) ->
     options = []
     for answer in answers:
         values = _read_as(formats, version, {setting: setting_value(answer)}, [*dated, *totals])
-        outcome = outcome_text(totals, version.records, [values[column.name].sum() for column in totals])
+        outcome = outcome_text(totals, ("", version.records, *(values[column.name].sum() for column in totals)))
         if setting == "date_order":
             days = values[dated[0].name].cast(pl.Date)
             if ordered := days.drop_nulls().unique().sort().dt.strftime("%d %b %Y").to_list():
