@@ -20,6 +20,8 @@ class Decisions:
     def __init__(self, answers: Answers, file: File) -> None:
         self.answers, self.file = answers, file
         self.used: set[str] = set()
+        self.is_added_to_its_like = False
+        """It was said to have other records than a file that it mostly repeats."""
 
     def own(self, kinds: Iterable[str], others: Sequence[File]) -> Answer | None:
         """About this file's bytes: the answer that was given about one of these others, or else any."""

@@ -247,6 +247,15 @@ def test_an_answer_covers_only_the_other_files_that_it_fits(site, answers):
     assert (site.held(), site.rows(TOTAL)) == ([], [(12, 120)])
 
 
+def test_one_answer_adds_a_file_to_all_that_it_repeats(site):
+    site.declare(SALES.format(""))
+    site.load("shop/sales", ("north.csv", sales([1, 2, 3])))
+    for name, order in (("south.csv", [3, 2, 1]), ("east.csv", [2, 1, 3])):
+        site.load("shop/sales", (name, sales(order)))
+        site.answer("add")
+    assert (site.held(), site.rows(TOTAL)) == ([], [(9, 90)])
+
+
 def test_a_row_stays_deleted_from_a_file_that_was_renamed_and_has_grown(site):
     site.load("mill/mill1", ("march.csv", MILL + deliveries(range(1, 6))))
     (site.home.materials / "mill/mill1/march.csv").unlink()

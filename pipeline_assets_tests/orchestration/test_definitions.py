@@ -1,6 +1,4 @@
 import ast
-import sqlite3
-from contextlib import closing
 
 import dagster as dg
 import pytest
@@ -130,11 +128,9 @@ def test_nothing_private_is_imported_from_dagster():
     assert ".dagster" in names and [name for name in names if "dagster" in name and "._" in name] == []
 
 
-def test_storage_that_two_set_ups_have_spoilt_is_made_anew_unless_it_has_runs(site):
+def test_storage_that_a_script_has_set_up_is_kept_with_its_runs(site):
     site.home.dagster.mkdir()
     dg.DagsterInstance.from_config(str(site.home.dagster)).dispose()
-    with closing(sqlite3.connect(site.home.dagster / "schedules/schedules.db")) as schedules, schedules:
-        schedules.execute("insert into alembic_version values ('5771160a95ad')")
     with open_instance(site.home.dagster) as instance:
         dg.materialize([dg.asset(name="own")(lambda: 1)], instance=instance)
     (site.home.dagster / "dagster.yaml").unlink()

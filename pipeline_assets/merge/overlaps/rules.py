@@ -13,7 +13,7 @@ from pipeline_assets.merge.overlaps.answers import Doubt, OverlapAnswers
 from pipeline_assets.merge.overlaps.by_balance import SharedLines
 from pipeline_assets.merge.overlaps.pair import OverlapPair, Resolution, Side, is_spent, opposite
 from pipeline_assets.merge.overlaps.statements import SharedEntries, are_downloads
-from pipeline_assets.merge.questions import Decisions, name_of
+from pipeline_assets.merge.questions import Decisions, is_about, name_of
 from pipeline_assets.merge.shares import is_few, is_most, is_under_half
 from pipeline_assets.sql import is_among
 from pipeline_assets.staging.pasted import FEWEST_ROWS
@@ -55,6 +55,8 @@ class OverlapRules:
             not (self.feed.key or self.feed.restated_by or self.is_by_period)
             and self.answers.answered(OverlapDoubt.REPEATS_RECORDS, may_add_again=False, fitting=()) == apart
         ):
+            if (own := self.decisions.own(OverlapDoubt, [self.other])) and is_about(own, [self.other]):
+                self.decisions.is_added_to_its_like |= self._is_mostly_repeated
             return None
         if (balance := self.feed.balance) and not self.feed.key:
             shared = SharedLines(self.comparison.store, balance.column, self.file, self.other)
@@ -69,6 +71,7 @@ class OverlapRules:
         if doubt := self._doubt(is_unordered=any(origins[since] and is_later[since] is None for since in origins)):
             resolution = self.answers.answered(doubt.kind, not self._is_pasted(), self._fitting_answers(doubt.kind))
             if resolution and not (resolution == apart and pair.shared_keys):
+                self.decisions.is_added_to_its_like |= resolution == apart and self._is_mostly_repeated
                 return pair.endings(resolution)
             raise self.answers.question(doubt, pair.endings, may_add=not pair.shared_keys)
         if self.is_by_period:
@@ -125,13 +128,17 @@ class OverlapRules:
 
     def _fitting_answers(self, kind: OverlapDoubt) -> set[Action]:
         """With no key, `merge` fits two downloads that are mostly the same, and `add` two tills that are not."""
-        pair = self.pair
         if self.feed.key or kind not in (OverlapDoubt.REPEATS_RECORDS, OverlapDoubt.CHANGES_RECORDS):
             return set(Action)
-        fewest = min(pair.unmatched_on_shared_days("old"), pair.unmatched_on_shared_days("new"))
-        if not is_most(pair.equal + pair.near, fewest):
+        if not self._is_mostly_repeated:
             return {Action.ADD}
-        return set(Action) - {Action.ADD, *[Action.MERGE] * bool(pair.near)}
+        unfit = {Action.ADD: not self.decisions.is_added_to_its_like, Action.MERGE: self.pair.near}
+        return {action for action in Action if not unfit.get(action)}
+
+    @cached_property
+    def _is_mostly_repeated(self) -> bool:
+        fewest = min(self.pair.unmatched_on_shared_days("old"), self.pair.unmatched_on_shared_days("new"))
+        return is_most(self.pair.equal + self.pair.near, fewest)
 
     def _is_pasted(self) -> bool:
         """Whether most of what a version brings is in the other file. Two tills share a row only now and then."""

@@ -1,7 +1,9 @@
 """Dagster's storage for a home."""
 
 import os
-from contextlib import suppress
+import sqlite3
+import time
+from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,6 +13,8 @@ from filelock import FileLock
 
 from pipeline_assets.errors import UsageError
 from pipeline_assets.home import write_text
+
+_MOST_SECONDS_TO_SET_UP = 10
 
 
 def open_instance(folder: Path) -> dg.DagsterInstance:
@@ -34,15 +38,26 @@ def open_instance(folder: Path) -> dg.DagsterInstance:
 
 def _create_storage(folder: Path) -> None:
     """Aside, since a script may be setting it up in place, and two set-ups at once leave it unreadable for good."""
-    if any(log.stem != "index" for log in folder.glob("history/runs/*.db")):
-        return
     with TemporaryDirectory(dir=folder) as aside:
         dg.DagsterInstance.local_temp(aside, overrides={"telemetry": {"enabled": False}}).dispose()
-        for name in ("history", "schedules"):
-            with suppress(FileNotFoundError):
-                (folder / name).rename(Path(aside, f"{name} before"))
-            with suppress(OSError):  # The script was quicker, and then it is alone.
-                Path(aside, name).rename(folder / name)
+        for database in Path(aside).rglob("*.db"):
+            (place := folder / database.relative_to(aside)).parent.mkdir(parents=True, exist_ok=True)
+            try:
+                place.hardlink_to(database)
+            except FileExistsError:
+                _wait_until_set_up(place)
+            except OSError:  # On a disk with no links, Dagster sets it up in place.
+                return
+
+
+def _wait_until_set_up(database: Path) -> None:
+    """Dagster stamps a database with its revision last."""
+    end = time.monotonic() + _MOST_SECONDS_TO_SET_UP
+    while time.monotonic() < end:
+        with suppress(sqlite3.OperationalError), closing(sqlite3.connect(database)) as connection:
+            if connection.execute("select 1 from alembic_version").fetchall():
+                return
+        time.sleep(0.1)
 
 
 def _missing_module(error: BaseException | None) -> str | None:
