@@ -31,18 +31,23 @@ def split_name(source_file: str) -> tuple[str, int]:
     return stem, corrections
 
 
+def original_name(source_file: str) -> str:
+    """Without folder, extension and the marks of a copy or a correction."""
+    return _COPY_MARKS.sub("", split_name(source_file)[0].casefold()).strip()
+
+
 def are_named_as_copies(one: str, other: str) -> bool:
     """Such as `sales.csv` and `sales (1).csv`. One name in two folders is not a sign of a copy."""
     stems = [split_name(name)[0].casefold() for name in (one, other)]
     is_one_folder = one.rpartition("/")[0] == other.rpartition("/")[0]
-    return (is_one_folder or stems[0] != stems[1]) and len({_COPY_MARKS.sub("", stem).strip() for stem in stems}) == 1
+    return (is_one_folder or stems[0] != stems[1]) and original_name(one) == original_name(other)
 
 
 def are_named_as_a_series(one: str, other: str) -> bool:
     """In one folder, and with one name but for a date or a copy's mark."""
 
     def series(path: str) -> tuple[str, str]:
-        stem = _COPY_MARKS.sub("", split_name(path)[0].casefold())
+        stem = original_name(path)
         return path.rpartition("/")[0], _YEAR_LAST.sub("", _DATE.sub("", stem.upper())).strip("-_ .")
 
     return series(one) == series(other)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -21,6 +22,8 @@ def as_text(value: Any) -> str:
             return digits.rstrip("0").rstrip(".") if "." in digits else digits
         case float():
             return repr(value).removesuffix(".0")
+        case timedelta() if value < timedelta():
+            return f"-{-value}".replace(",", "")  # With the comma, the minus would be the days' alone.
         case list() | dict():
             return json.dumps(value, default=as_text, ensure_ascii=False)
         case _:

@@ -1,5 +1,6 @@
 """`pipeline metrics`."""
 
+import re
 from datetime import datetime
 from typing import Annotated
 
@@ -74,4 +75,4 @@ def _equalities(condition: str) -> list[tuple[str, str]]:
     dimension, equals, value = condition.partition("=")
     if not (equals and dimension.strip().isidentifier()):
         raise mistake
-    return [(dimension.strip(), value.strip().strip("'\""))]
+    return [(dimension.strip(), re.sub(r"""^(['"])(.*)\1$""", r"\2", value.strip()))]

@@ -1,6 +1,7 @@
 """Reading one file into the raw store."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -95,11 +96,14 @@ class FileImporter:
             sheet.records = rows - sheet.set_aside
         sheet.sources, sheet.unknown_columns = match.sources, match.unknown
 
-    def mask_stored(self, sheet: StoredSheet, layout: Layout) -> bool:
+    def mask_stored(self, sheet: StoredSheet, number: int, matcher: HeaderMatcher) -> bool:
         """Whether it had personal data, from before the feed was declared to have any."""
-        follow_renamed_columns(self.feed, sheet)
         if not (self.key and has_personal_data(self.context, self.feed, sheet)):
             return False
+        with suppress(RefusedFile):  # The last chance for a column that was not declared when it was stored.
+            replace(self, key=None).match_again(sheet, matcher)
+        follow_renamed_columns(self.feed, sheet)
+        layout, sheet.name = matcher.layout, sheet.name and f"number {number}"
         importer, read = replace(self, key=KeyForStored(self.key.secret)), {column.name for column in self.feed.read}
         match = Match([source for source in sheet.sources if source.column in read], sheet.unknown_columns, [])
         masked = importer._stored(Sheet((), iter(()), sheet.form), sheet.sheet_id, Slice(sheet.header, match), match)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.file_names import date_in_name, split_name
+from pipeline_assets.file_names import date_in_name, original_name, split_name
 from pipeline_assets.storage.ledger import Proof, Status, Version
 
 SIGNIFICANT_GAP = timedelta(minutes=1)
@@ -109,7 +109,8 @@ def _copies(feed: Feed, readable: list[Version]) -> dict[int, Version]:
         named[_place(version)].append(version)
         # Two turbines can have the same log, told apart by the files' names alone.
         constants = frozenset((s.column, s.constant) for sheet in version.sheets for s in sheet.sources if s.constant)
-        same_bytes[version.sha256, constants, feed.is_told_by_file_name and _stem(version.source_file)].append(version)
+        name = feed.is_told_by_file_name and original_name(version.source_file)
+        same_bytes[version.sha256, constants, name].append(version)
     revisions = {
         later.id
         for versions in named.values()

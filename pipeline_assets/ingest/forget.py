@@ -1,6 +1,7 @@
 """Taking a file back out."""
 
 import unicodedata
+from collections.abc import Sequence
 
 from pipeline_assets.decisions.forgotten import FORGOTTEN, Forgotten
 from pipeline_assets.declarations.context import BusinessContext
@@ -13,11 +14,15 @@ from pipeline_assets.storage.table_state import mark_stale
 
 
 def versions_of(
-    warehouse: Warehouse, context: BusinessContext, source_file: str, number: int | None = None
+    warehouse: Warehouse,
+    context: BusinessContext,
+    source_file: str,
+    number: int | None = None,
+    feeds: Sequence[Feed] = (),
 ) -> tuple[Feed, list[Version]]:
     """Those of a file that a user has named, or the one with this number."""
     source_file = stored_name(warehouse, context, unicodedata.normalize("NFC", source_file))
-    for feed in context.business.feeds:
+    for feed in feeds or context.business.feeds:
         if versions := read_ledger(warehouse, feed, source_file):
             if not (chosen := [version for version in versions if number in (None, version.version)]):
                 raise UsageError(f"{source_file} has no version {number}. Its latest is {versions[-1].version}.")

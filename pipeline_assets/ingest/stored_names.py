@@ -1,6 +1,6 @@
 """The name that a file is stored under: its path, without what was erased and without the people who are masked."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
@@ -39,15 +39,19 @@ class StoredNames:
         return self._people(self._values(text)) if self._people else self._values(text)
 
     def of(self, source_files: Iterable[str]) -> dict[str, str]:
-        """Two files whose names differ only in how they write a person stay two."""
-        stored: dict[str, str] = {}
-        for source_file in sorted(source_files):
-            name = self.masked(self.erased(source_file))
-            while name in stored:
-                folder, _, last = name.rpartition("/")
-                name = f"{folder}/_{last}"
-            stored[name] = source_file
-        return {source_file: name for name, source_file in stored.items()}
+        return kept_apart(sorted(source_files), lambda source_file: self.masked(self.erased(source_file)))
+
+
+def kept_apart(source_files: Iterable[str], renamed: Callable[[str], str]) -> dict[str, str]:
+    """Two files whose names differ only in how they write a person stay two."""
+    stored: dict[str, str] = {}
+    for source_file in source_files:
+        name = renamed(source_file)
+        while name in stored:
+            folder, _, last = name.rpartition("/")
+            name = f"{folder}/_{last}"
+        stored[name] = source_file
+    return {source_file: name for name, source_file in stored.items()}
 
 
 def stored_name(warehouse: Warehouse, context: BusinessContext, source_file: str) -> str:

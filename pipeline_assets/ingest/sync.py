@@ -10,7 +10,7 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.errors import PipelineError
-from pipeline_assets.file_names import date_in_name, split_name
+from pipeline_assets.file_names import date_in_name, original_name
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.ingest.discovery import FeedFolder, SourceFile
 from pipeline_assets.ingest.file_import import FileImporter
@@ -76,7 +76,8 @@ class FolderSync:
 
     def run(self, quiet_seconds: float) -> None:
         for version in (v for v in self.versions if self.key and v.read_with != self._read_with(v)):
-            if sum(self._importer.mask_stored(sheet, self._layout(version)) for sheet in version.sheets):
+            matcher = self._matcher(version)
+            if sum(self._importer.mask_stored(sheet, at, matcher) for at, sheet in enumerate(version.sheets, 1)):
                 self.has_masked = True
                 self.just_read.append(version)
         self._follow_moves()
@@ -123,7 +124,8 @@ class FolderSync:
         """Equal bytes are another file if the name gives other values, or dates another snapshot."""
         names = (version.source_file, file.source_file)
         old, new = (self.context.layout_for(self.feed, name).in_name(name) for name in names)
-        if old != new or (self.feed.is_told_by_file_name and len({split_name(name)[0] for name in names}) > 1):
+        is_saved_anew = file.stat.st_mtime_ns != version.modified_ns  # Renaming keeps the time.
+        if old != new or (self.feed.is_told_by_file_name and is_saved_anew and len({*map(original_name, names)}) > 1):
             return False
         old_date, new_date = map(date_in_name, names)
         return self.feed.withdraws != "all" or old_date in (None, new_date)

@@ -1,6 +1,6 @@
 """Metrics, each defined once in `metrics.yml`. MetricFlow is loaded only for a question not seen before."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict
 from datetime import date, timedelta
 from functools import lru_cache
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.declarations.tables import Table
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.metrics.queries import STARTS_A, CompiledQuery, MetricCatalog, MetricQuery, Series
 from pipeline_assets.models.cache import cached, cached_for_all_homes
@@ -34,8 +35,8 @@ def metrics_sql(context: BusinessContext, question: MetricQuery) -> str:
     after = last + timedelta(1) if last and last < date.max else None
     if not all(STARTS_A[compiled.grain](day) for day in (first, after) if day):
         raise UsageError(
-            f"A metric that reads other periods is given for whole {compiled.grain}s. "
-            f"Let --from and --to be the first and last day of one, or ask --by day."
+            f"These figures are given for whole {compiled.grain}s. "
+            "Let --from and --to be the first and last day of one or, if they have days, ask --by day."
         )
     values = {"first": f"{literal(first)}::date", "last": f"{literal(last)}::date"}
     for position, kept in enumerate(question.filters.values()):
@@ -68,12 +69,16 @@ def metric_series(context: BusinessContext) -> list[Series]:
     return [Series(**one) for one in _cached(context, "series", lambda layer: list(map(asdict, layer.series())))]
 
 
-def mistakes_in_metrics(warehouse: Warehouse, context: BusinessContext, tables: Collection[str]) -> list[str]:
+def mistakes_in_metrics(warehouse: Warehouse, context: BusinessContext, tables: Mapping[str, Table]) -> list[str]:
     """No table need read `metrics.yml`, so every run looks for its first mistake. `tables` are all those declared."""
     if (file := context.folder / "metrics.yml").exists():
-        key = file.read_bytes(), sorted(tables), sorted((s.name, s.definition) for s in read_states(warehouse).values())
+        states = read_states(warehouse)
+        key = file.read_bytes(), sorted(tables), sorted((state.name, state.definition) for state in states.values())
         try:
             cached(context, "metrics", key, lambda: _probe(warehouse, context, tables))
+            for model, table, joined in metric_catalog(context).joined_keys:
+                if table in states and list(tables[table].key) != [joined.strip('"')]:  # A table's own is checked.
+                    _check_key(warehouse, file, model, table, joined)
         except UsageError as error:
             return [str(error)]
     return []
@@ -91,6 +96,13 @@ def _probe(warehouse: Warehouse, context: BusinessContext, tables: Collection[st
             raise UsageError(f"In {file}, {owner}: {' '.join(str(error).split('LINE 1')[0].split())}") from None
 
 
+def _check_key(warehouse: Warehouse, file: Path, model: str, table: str, key: str) -> None:
+    """A join to a key that repeats would multiply the figures."""
+    query = f"select ({key})::varchar from {quoted(table)} group by 1 having count({key}) > 1 order by 1 limit 1"
+    if repeated := warehouse.value(query):
+        raise UsageError(f"In {file}, {model}: {key} is joined to, but {table} has {repeated} more than once.")
+
+
 def semantic_layer(context: BusinessContext) -> "SemanticLayer":
     file = _file(context)
     return _layer(file, file.read_bytes())
@@ -100,7 +112,7 @@ def _cached(context: BusinessContext, question: object, answer: Callable[["Seman
     key = _file(context).read_bytes(), question
 
     def work_out() -> Any:
-        names = "semantic_layer.py", "periods.py", "definitions.py"
+        names = "semantic_layer.py", "periods.py", "filters.py", "definitions.py"
         compilers = [Path(__file__).with_name(name).read_bytes() for name in names]
         with _ONE_AT_A_TIME:
             return cached_for_all_homes("metrics", (key, compilers), lambda: answer(semantic_layer(context)))

@@ -12,12 +12,20 @@ from pipeline_assets.home import read_source
 
 Entry = dict[str, Any]
 _LISTS = {"semantic_models": "semantic_model", "metrics": "metric", "saved_queries": "saved_query"}
+_TRUTHS = {"true": True, "false": False}
 _REF = re.compile(r"""(?:\{\{\s*)?ref\(\s*['"](\w+)['"]\s*\)(?:\s*\}\})?|(\w+)""")
+
+
+class _Loader(yaml.SafeLoader):
+    """`no` is a column's name, as in YAML 1.2."""
+
+
+_Loader.add_constructor("tag:yaml.org,2002:bool", lambda _, node: _TRUTHS.get(node.value.lower(), node.value))
 
 
 def read_documents(file: Path) -> list[Entry]:
     try:
-        documents = [document for document in yaml.safe_load_all(read_source(file)) if document is not None]
+        documents = [document for document in yaml.load_all(read_source(file), _Loader) if document is not None]
     except yaml.YAMLError as error:
         raise UsageError(f"In {file}: {' '.join(str(error).replace('<unicode string>', file.name).split())}") from None
     entries = [(kind, _in_full(file, kind, entry)) for part in documents for kind, entry in _entries(file, part)]
@@ -65,11 +73,25 @@ def _in_full(file: Path, kind: str, entry: Entry) -> Entry:
                 parameters[side] = {"name": parameters[side]}
         if isinstance(inputs := parameters.get("metrics"), list):
             parameters["metrics"] = [{"name": one} if isinstance(one, str) else one for one in inputs]
+        sides = _dicts([parameters.get("numerator"), parameters.get("denominator")])
+        if _repeated(sides):  # MetricFlow would divide one by itself.
+            sides[0]["alias"] = f"{sides[0].get('name')}_numerator"
+        if name := _repeated(_dicts(parameters.get("metrics"))):
+            raise UsageError(f"In {file}, {entry.get('name')}: it reads {name} twice. Give one of them an alias.")
         if entry.get("type") == "cumulative":
+            for measure in (one for one in _dicts([parameters.get("measure")]) if one.get("filter")):
+                # MetricFlow would ignore it there.
+                filters = (entry.get("filter") or [], measure.pop("filter"))
+                entry["filter"] = [one for some in filters for one in (some if isinstance(some, list) else [some])]
             # MetricFlow would give a month the total of its first day.
             for cumulative in _dicts([parameters.setdefault("cumulative_type_params", {})]):
                 cumulative.setdefault("period_agg", "last")
     return entry
+
+
+def _repeated(inputs: list[Entry]) -> str:
+    names = [str(one.get("alias") or one.get("name")) for one in inputs]
+    return next((name for name in names if names.count(name) > 1), "")
 
 
 def _dicts(items: object) -> list[Entry]:

@@ -54,6 +54,9 @@ def with_whole_periods(query: Node, grains: Sequence[str], averaged_over: str) -
             moved = next((o for o in map(_offset, nodes(node)) if o and o.is_months_by_day and is_by_months), None)
             select = {key: rewritten(part, mended) for key, part in node.items()}
             return _with_whole_windows(select, grains, averaged_over, moved)
+        if node.get("type") == "COMPARE_GREATERTHAN" and is_by_months:
+            window = _offset({"type": "COMPARE_EQUAL", "left": node["right"], "right": node["left"]})
+            return _after_a_whole_month(window) if window and window.is_months_by_day else None
         offset = _offset(node)
         return _moved_once(offset) if offset and offset.is_months_by_day and is_by_months else None
 
@@ -89,6 +92,13 @@ def _moved_once(offset: _Offset) -> Node:
     return parse_expression(
         f"{day} = if({source} = last_day({source}), last_day({moved}), least({moved}, last_day({moved}) - 1))"
     )
+
+
+def _after_a_whole_month(window: _Offset) -> Node:
+    """A month back from 30 April would leave 31 March in the window."""
+    day, source = unparse_expression(window.time), unparse_expression(window.source)
+    back = f"({day} - {window.interval_sql})::date"
+    return parse_expression(f"{source} > if({day} = last_day({day}), last_day({back}), {back})")
 
 
 def _with_whole_windows(select: Node, grains: Sequence[str], averaged_over: str, moved: _Offset | None) -> Node:

@@ -59,6 +59,8 @@ class MetricCatalog:
     dimensions: list[str]
     probes: list[list[str]]
     """For each piece of SQL in the file: what it belongs to, the table that it reads if any, and a query with it."""
+    joined_keys: list[list[str]]
+    """Each model that another joins to, with its table and the SQL of its key."""
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from metricflow_semantics.model.semantic_manifest_lookup import SemanticManifest
 
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.metrics.definitions import read_documents
+from pipeline_assets.metrics.filters import grain_in, in_period, is_among_given, reference_to
 from pipeline_assets.metrics.periods import CALENDAR, CALENDAR_DAY, METRIC_TIME, with_calendar, with_whole_periods
 from pipeline_assets.metrics.queries import TIME_GRAINS, CompiledQuery, MetricCatalog, Series
 from pipeline_assets.models.analysis.inputs import inputs_of
@@ -64,7 +65,8 @@ class SemanticLayer:
             str([(m.name, t.name) for m, t in self._times([n])]) if self._summed(n) else n: n for n in self.metrics()
         }
         named = (name for metric in kinds.values() for name in self.dimensions([metric]) if "__" not in name)
-        return MetricCatalog(self.metrics(), [*sorted(set(named) - {*TIME_GRAINS}), *TIME_GRAINS], [*self._probes()])
+        dimensions = [*sorted(set(named) - {*TIME_GRAINS}), *TIME_GRAINS]
+        return MetricCatalog(self.metrics(), dimensions, [*self._probes()], [*self._joined_keys()])
 
     def series(self) -> Iterator[Series]:
         """Every metric, in as few queries as read no table needlessly."""
@@ -73,9 +75,7 @@ class SemanticLayer:
             times = sorted({(model.name, time.name) for model, time in self._times([name])})
             alike.setdefault((*times, name if self._spans_days([name]) else ""), []).append(name)
         for names in alike.values():
-            times = list(self._times(names))
-            own = {time.type_params.time_granularity.value for _, time in times}
-            grain = next((grain for grain in reversed(TIME_GRAINS) if grain in own), "day")
+            times, grain = list(self._times(names)), self._own_grain(names)
             days = {(model.node_relation.alias, time.expr or time.name) for model, time in times}
             is_by_own_day = grain == "day" and len(dict(days)) == len(days) and not self._spans_days(names)
             if is_by_own_day and all(sums := list(map(self._summed, names))):
@@ -85,6 +85,11 @@ class SemanticLayer:
                 with suppress(UsageError):  # It can't be given by period at all.
                     tables = inputs_of(self.compile(some, [grain], [], is_dated=False).sql).tables
                     yield Series(some, grain, sorted(tables), dict(days) if is_by_own_day else {})
+
+    def _own_grain(self, metrics: Sequence[str]) -> str:
+        """The finest that they all have."""
+        own = {time.type_params.time_granularity.value for _, time in self._times(metrics)}
+        return next((grain for grain in reversed(TIME_GRAINS) if grain in own), "day")
 
     def _summed(self, name: str) -> str:
         """What a metric adds up, if it does nothing else."""
@@ -131,15 +136,16 @@ class SemanticLayer:
             raise UsageError(f"There is no dimension {name}. {suggest(name, (d for d in dimensions if '__' not in d))}")
         across = next((name for name in metrics if any(map(_reads_other_periods, self._parts([name])))), None)
         for name in filtered:
-            if (grain := _grain(dimensions[name])) and (grain != "day" or across):
+            if (grain := grain_in(dimensions[name])) and (grain != "day" or across):
                 raise UsageError(f"--where can't take {name}. Choose days with --from and --to.")
-        before = [_is_among(_reference(dimensions[name]), f"$filter_{at}") for at, name in enumerate(filtered)]
+        before = [is_among_given(reference_to(dimensions[name]), f"$filter_{at}") for at, name in enumerate(filtered)]
         after, grain = [], "day"
         if across:  # It needs the days before the period, so the period is cut out of the finished answer.
             grain = self._grain_across(across, [dimensions[name] for name in by], is_dated)
-            after = [_in_period(f"{METRIC_TIME}{grain}")] * is_dated
+            after = [in_period(f"{METRIC_TIME}{grain}")] * is_dated
         elif is_dated:
-            before.append(_in_period(_reference(f"{METRIC_TIME}day")))
+            grain = self._own_grain(metrics)
+            before.append(in_period(reference_to(f"{METRIC_TIME}{grain}")))
         request = MetricFlowQueryRequest.create(
             metric_names=list(dict.fromkeys(metrics)),
             group_by_names=list(dict.fromkeys(dimensions[name] for name in by)),
@@ -147,8 +153,8 @@ class SemanticLayer:
         )
         with self._explaining():
             inner = self.engine.explain(request).sql_statement.without_descriptions.sql
-        columns = [f"{dimensions[name]}{'::date' * bool(_grain(dimensions[name]))} as {quoted(name)}" for name in by]
-        if grain != "day":
+        columns = [f"{dimensions[name]}{'::date' * bool(grain_in(dimensions[name]))} as {quoted(name)}" for name in by]
+        if across and grain != "day":
             grains = [one for one in TIME_GRAINS if METRIC_TIME + one in map(dimensions.get, by)]
             inner = unparse(with_whole_periods(parse(inner), grains, self._averaged_over(metrics)))
         if CALENDAR in inputs_of(inner).tables:
@@ -160,7 +166,7 @@ class SemanticLayer:
         """The finest grain asked for. Without one, MetricFlow would add up running totals, or not accumulate them."""
         grains = [grain for grain in TIME_GRAINS if METRIC_TIME + grain in by]
         is_all_time = all(_is_running_total(part) for part in self._parts([metric]) if _reads_other_periods(part))
-        if not grains and (is_dated or any(map(_grain, by)) or not is_all_time):
+        if not grains and (is_dated or any(map(grain_in, by)) or not is_all_time):
             raise UsageError(f"{metric} reads other periods, so it has a value for each. Add --by day, or --by month.")
         return grains[0] if grains else "day"
 
@@ -231,6 +237,12 @@ class SemanticLayer:
                 row = ", ".join(f"null::double as {source.alias or source.name}" for source in _inputs(metric))
                 yield [name, "", f"select {metric.type_params.expr} from (select {row})"]
 
+    def _joined_keys(self) -> Iterator[list[str]]:
+        uses = Counter(entity.name for model in self._models.values() for entity in model.entities)
+        for model in (model for model in self._models.values() if not model.has_validity_dimensions):
+            keys = (entity for entity in model.entities if entity.type.value in ("primary", "unique"))
+            yield from ([model.name, model.node_relation.alias, k.expr or k.name] for k in keys if uses[k.name] > 1)
+
     @contextmanager
     def _explaining(self) -> Iterator[None]:
         """Without the stack traces that MetricFlow puts in its messages."""
@@ -268,28 +280,3 @@ def _reads_other_periods(metric: Any) -> bool:
 def _is_running_total(metric: Any) -> bool:
     cumulative = metric.type_params.cumulative_type_params
     return metric.type.value == "cumulative" and not (cumulative.window or cumulative.grain_to_date)
-
-
-def _grain(dimension: str) -> str:
-    last = dimension.rpartition("__")[2]
-    return last if last in TIME_GRAINS else ""
-
-
-def _in_period(day: str) -> str:
-    return f"{day} between coalesce($first, '-infinity') and coalesce($last, 'infinity')"
-
-
-def _is_among(value: str, texts: str) -> str:
-    """Text is compared as a name, and the rest in its own type, in which a text that can't be read is an error."""
-    as_name = f"list_contains([name_key(given) for given in {texts}], name_key({value}::varchar))"
-    as_typed = f"list_contains(cast_to_type({texts}, [{value}]), {value})"
-    # A cast rounds, and 1.5 must not match 2.
-    unrounded = f"list_contains(try_cast({texts} as double[]), try_cast({value}::varchar as double)) is not false"
-    is_text = f"regexp_matches(typeof({value}), '^(VARCHAR|ENUM)')"
-    return f"case when {is_text} then {as_name} when {as_typed} then {unrounded} else false end"
-
-
-def _reference(dimension: str) -> str:
-    if grain := _grain(dimension):
-        return f"{{{{ TimeDimension('{dimension.removesuffix(f'__{grain}')}', '{grain}') }}}}::date"
-    return f"{{{{ Dimension('{dimension}') }}}}"

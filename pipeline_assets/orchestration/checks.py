@@ -21,6 +21,7 @@ from pipeline_assets.service.reading import in_todays_format
 from pipeline_assets.service.running import RunKind, RunResult
 from pipeline_assets.storage.check_results import MAX_EXAMPLES, CheckResult, Level, read_check_results
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.table_state import read_states
 from pipeline_assets.wording import counted
 
 
@@ -28,7 +29,8 @@ def published_checks(
     context: dg.AssetExecutionContext, warehouse: Warehouse, step: Step, run: RunResult
 ) -> Iterator[dg.AssetCheckResult]:
     """Every check of a table gets a result, since Dagster shows one that a red run leaves out as failed."""
-    results = {check.name: check.found(step.name, []) for check in step.checks}
+    unbuilt = [] if step.name in read_states(warehouse) else [f"{step.name} has never been built."]
+    results = {check.name: check.found(step.name, unbuilt * (run.kind is RunKind.FAILED)) for check in step.checks}
     results |= {result.name: result for result in read_check_results(warehouse, step.name)}
     results |= {r.name: r for f in run.failures if f.name == step.name for r in f.check_results if r.is_error}
     passed = (

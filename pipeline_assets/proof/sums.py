@@ -51,6 +51,7 @@ class Addends:
         if sizes.is_empty():
             return False
         places = next(p for p in range(max(written_places, places_of(figure)), PLACES + 1) if _fit(sizes, p))
+        places += places == 1  # 12.5 is money that has lost its last zero.
         rounding = max(len(sizes) * 10 ** (PLACES - places), 10 ** (PLACES - max(2, places_of(figure))))
         # Whole numbers are counts, unless each is so large that nobody would write its decimals.
         return 2 * off <= rounding and (sizes > as_series(off * (1 if places else 100))).all()

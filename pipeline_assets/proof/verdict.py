@@ -87,7 +87,9 @@ def _hold_against_paper(sums: Sums, column: str, expected: Decimal) -> None:
         return
     if any(addends.come_to(figure, everything, places) for addends in readings):
         sums.findings.close(slice(None))
-        sums.findings.holding.append(f"Its lines add up to the {column} of {shown(figure)} that you expect.")
+        off = min(abs(addends.total(everything) - figure) for addends in readings)
+        but = f", but for {shown(off)} of rounding" * bool(off)
+        sums.findings.holding.append(f"Its lines add up to the {column} of {shown(figure)} that you expect{but}.")
     else:
         made = readings[0].total(everything)
         sums.findings.failing.append(

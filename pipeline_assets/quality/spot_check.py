@@ -77,8 +77,8 @@ def _bears_out(cell: str, value: Any, column: Column, mark: str, source: Source)
     if isinstance(column, Number):
         return _bears_out_number(unicodedata.normalize("NFKC", cell).lower(), float(value), column, mark, source)
     if isinstance(column, TimeOfDay | Duration):
-        minutes = value.minute if isinstance(column, TimeOfDay) else abs(value).seconds // 60 % 60
-        return not (written := re.search(r":(\d\d)", cell)) or int(written[1]) == minutes
+        after_a_colon = [value.minute] if isinstance(column, TimeOfDay) else divmod(abs(value).seconds % 3600, 60)
+        return not (written := re.search(r":(\d\d)", cell)) or int(written[1]) in after_a_colon or "-" in cell
     if isinstance(column, Boolean):
         return {"true": True, "yes": True, "false": False, "no": False}.get(cell.strip().lower(), value) is value
     if isinstance(column, Day):
@@ -92,7 +92,7 @@ def _bears_out(cell: str, value: Any, column: Column, mark: str, source: Source)
 
 def _bears_out_number(cell: str, value: float, column: Number, mark: str, source: Source) -> bool:
     """DR and CR may have either sign."""
-    cell = re.sub(r"(?<=[a-z])\.|(?<=\d)[.,][-−–]+", "", cell.replace((source.unit or column.unit).lower(), ""))
+    cell = re.sub(r"(?<=[a-z])\.|(?<=\d)[.,][-−–]+", "", cell).replace((source.unit or column.unit).lower(), "")
     if not (figures := re.search(r"[.,]?\d[\d.,'’\s]*(?:e[-+]?\d+)?", cell)):
         return False
     around = cell[: figures.start()] + cell[figures.end() :]

@@ -166,6 +166,7 @@ def _with_line_breaks(lines: pl.DataFrame, shape: Shape, is_last: bool) -> tuple
     records = lines[:used].group_by((~is_open[:used]).shift(fill_value=False).cum_sum().alias("record"))
     whole = _classified(records.agg(pl.first("line"), "text").with_columns(pl.col("text").list.join("\n")), shape)
     is_sound = (whole["is_regular"] | whole["is_blank"]) & (whole["text"].str.len_bytes() <= MAX_LINE_BYTES)
+    is_sound &= ~whole["text"].str.contains(shape.ditto_marks)
     return (whole.filter("is_regular").sort("line"), used) if is_sound.all() and whole["is_regular"].any() else None
 
 

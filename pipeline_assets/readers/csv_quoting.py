@@ -25,6 +25,12 @@ class Shape:
     has_short_lines: bool = False
     """Its lines leave out the empty fields at their end."""
 
+    @property
+    def ditto_marks(self) -> str:
+        """A pattern for two lone quotes on different lines, which would pair up around all between them."""
+        edge = f"[{self.delimiter}]"
+        return rf'(?:^|{edge})"(?:{edge}[^"]*)?\n[^"]*{edge}"(?:{edge}|$)|^"{edge}[^"]*\n"{edge}'
+
 
 class Split(NamedTuple):
     cells: list[str] | None
@@ -48,7 +54,9 @@ def odd_records(lines: pl.DataFrame, odd_lines: pl.Series, shape: Shape, is_last
     first_line, lines_used = lines["line"][0], lines.height
     starts = [line - first_line for line in odd_lines]
     splits = dict(_splits(texts, starts, shape, is_last, suspects_strays=False))
-    if not all(_is_well_quoted(split, shape, is_last) for split in splits.values()):
+    spanning = ("\n".join(texts[at : at + split.span]) for at, split in splits.items() if split.span > 1)
+    has_dittos = any(re.search(shape.ditto_marks, text) for text in spanning)
+    if has_dittos or not all(_is_well_quoted(split, shape, is_last) for split in splits.values()):
         splits = dict(_splits(texts, starts, shape, is_last, suspects_strays=True))
     records: list[tuple[int | str | None, ...]] = []
     inner_lines: list[int] = []

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import cast
 
 from pipeline_assets.decisions.aliases import ALIASES, Alias, with_other_spellings, without_names
 from pipeline_assets.decisions.answers import Answer, edit_answers
@@ -24,7 +25,7 @@ from pipeline_assets.ingest.forget import follow_forgotten, versions_of
 from pipeline_assets.ingest.pii.mask_key import verified_key
 from pipeline_assets.ingest.pii.redaction import Redactor, erased_values, erasures_of, with_each_apostrophe
 from pipeline_assets.ingest.pii.scrubbing import erase_stored_values, holds_value, is_stored_in
-from pipeline_assets.ingest.stored_names import StoredNames
+from pipeline_assets.ingest.stored_names import StoredNames, kept_apart
 from pipeline_assets.names import name_key
 from pipeline_assets.progress import Progress
 from pipeline_assets.quality.reconciliation import reconcile
@@ -52,6 +53,11 @@ class ErasurePlan:
     declared_in: list[str] = field(default_factory=list)
     """The files of the business's code and settings that have the text, as in a column's name. Tables then do too."""
     values: Redactor | None = None
+    paths: dict[str, str] = field(default_factory=dict)
+    """What each file that the ledger has is called afterwards."""
+
+    def path(self, source_file: str) -> str:
+        return self.paths.get(source_file) or _erased_path(source_file, self.values or str)
 
     @property
     def touches_records(self) -> bool:
@@ -76,9 +82,7 @@ def carry_out(draft: Draft, plan: ErasurePlan, progress: Progress) -> None:
     def fixes_left(fixes: list[Fix]) -> list[Fix]:
         own = f"{context.name}/"
         left = (fix for fix in fixes if fix.file not in gone)
-        return [
-            fix.edited(text, partial(_erased_path, erased=text)) if fix.file.startswith(own) else fix for fix in left
-        ]
+        return [fix.edited(text, plan.path) if fix.file.startswith(own) else fix for fix in left]
 
     def aliases_left(aliases: list[Alias]) -> list[Alias]:
         left = without_names(aliases, context, names_gone)
@@ -147,7 +151,7 @@ def _erased_cause(plan: ErasurePlan, cause: str) -> str | None:
 def _remove_file(draft: Draft, source_file: str, erasures: Erasures, plan: ErasurePlan) -> None:
     """Its copies go too."""
     warehouse, context = draft.warehouse, draft.context
-    feed, versions = versions_of(warehouse, context, source_file)
+    feed, versions = versions_of(warehouse, context, source_file, feeds=_stored_feeds(draft))
     hashes = {version.sha256 for version in versions}
     removed = [version for version in read_ledger(warehouse, feed) if version.sha256 in hashes]
     names, seen = {version.source_file for version in removed}, read_seen(warehouse, feed.suffix)
@@ -157,7 +161,8 @@ def _remove_file(draft: Draft, source_file: str, erasures: Erasures, plan: Erasu
     save_seen(warehouse, feed.suffix, {name: entry for name, entry in seen.items() if entry.sha256 not in hashes})
     plan.removed += removed
     stored = StoredNames(warehouse, context, feed).of(file.source_file for file in discover_files(context, feed))
-    plan.still_held_by += [source_file for source_file, name in stored.items() if name in names]
+    holding = {name for name in names if name not in seen or seen[name].sha256 in hashes}
+    plan.still_held_by += [path for path, name in stored.items() if name in holding]
 
 
 def _replace_values(draft: Draft, values: Sequence[str], erasures: Erasures, plan: ErasurePlan) -> None:
@@ -171,16 +176,12 @@ def _replace_values(draft: Draft, values: Sequence[str], erasures: Erasures, pla
     plan.declared_in = list(_declarations_with(context, erased))
     key = verified_key(warehouse, context)
     masks = {key.mask(s): key.mask(erased(v)) for v in values for s in with_each_apostrophe(v)} if key else {}
-    declared = {feed.suffix: feed for feed in context.business.feeds}
-    for feed in (
-        declared.get(suffix) or Feed(suffix, "No longer declared.", columns=[]) for suffix in stored_feeds(warehouse)
-    ):
-        changed = [
-            version for version in read_ledger(warehouse, feed) if _erased_from(context, feed, version, erased, masks)
-        ]
+    for feed in _stored_feeds(draft):
+        ledger, seen = read_ledger(warehouse, feed), read_seen(warehouse, feed.suffix)
+        _name_files(context, feed, [*sorted(seen), *(version.source_file for version in ledger)], plan)
+        changed = [version for version in ledger if _erased_from(context, feed, version, plan, masks)]
         save_versions(warehouse, feed, changed)
-        seen = read_seen(warehouse, feed.suffix)
-        save_seen(warehouse, feed.suffix, {_erased_path(name, erased): entry for name, entry in seen.items()})
+        save_seen(warehouse, feed.suffix, {plan.path(name): entry for name, entry in seen.items()})
         plan.rewritten += changed
         # Notes and unknown columns of a private feed, and refused files, were never stored, so those are read to tell.
         hashes = {version.sha256 for version in changed}
@@ -191,6 +192,22 @@ def _replace_values(draft: Draft, values: Sequence[str], erasures: Erasures, pla
                 (not is_known or file.source_file in unstored) and holds_value(file.path, feed, erased)
             ):
                 plan.still_held_by.append(file.source_file)
+
+
+def _stored_feeds(draft: Draft) -> list[Feed]:
+    declared = {feed.suffix: feed for feed in draft.context.business.feeds}
+    return [declared.get(name) or Feed(name, "Undeclared.", columns=[]) for name in stored_feeds(draft.warehouse)]
+
+
+def _name_files(context: BusinessContext, feed: Feed, paths: Sequence[str], plan: ErasurePlan) -> None:
+    plan.paths |= kept_apart(dict.fromkeys(paths), plan.path)
+    for path in paths:
+        names = [name.split("/", 2)[2] for name in (path, plan.path(path))]
+        if any(len(set(map(layout.covers, names))) > 1 for layout in context.layouts_of(feed)):
+            raise PipelineError(
+                f"Nothing was erased: a layout in pipeline.toml picks {path} by that text. Rename the file, "
+                "change the layout's `files` to fit, and run. Then erase again."
+            )
 
 
 def _declarations_with(context: BusinessContext, erased: Redactor) -> Iterator[str]:
@@ -219,13 +236,13 @@ def _may_name_someone(column: Column) -> bool:
 
 
 def _erased_from(
-    context: BusinessContext, feed: Feed, version: Version, erased: Redactor, masks: dict[str, str]
+    context: BusinessContext, feed: Feed, version: Version, plan: ErasurePlan, masks: dict[str, str]
 ) -> bool:
-    before = repr(version)
+    before, erased = repr(version), cast(Redactor, plan.values)
     for sheet in version.sheets:
         erase_stored_values(context, feed, sheet, erased, masks)
-    version.source_file = _erased_path(version.source_file, erased)
-    version.former_names = [_erased_path(name, erased) for name in version.former_names]
+    version.source_file = plan.path(version.source_file)
+    version.former_names = list(map(plan.path, version.former_names))
     version.warnings, version.message = [*map(erased, version.warnings)], erased(version.message)
     version.refusal = version.refusal and erased(version.refusal)
     version.origin = version.origin and erased(version.origin)
@@ -242,7 +259,7 @@ def _erase_from_answers(context: BusinessContext, plan: ErasurePlan, gone: Colle
     hashes, text = {version.sha256 for version in plan.removed}, plan.values or str
 
     def renamed(path: str) -> str:
-        return _erased_path(path, (lambda _: _ERASED_FILE) if path in gone else text)
+        return _erased_path(path, lambda _: _ERASED_FILE) if path in gone else plan.path(path)
 
     def edited(answers: list[Answer]) -> Iterator[Answer]:
         for one in answers:

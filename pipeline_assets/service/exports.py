@@ -10,6 +10,7 @@ from decimal import Decimal
 from functools import cache, cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 import duckdb
@@ -78,7 +79,8 @@ def write_csv(answer: Answer, file: TextIO) -> None:
     def cell(value: Any) -> str:
         return shown(f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else as_text(value))
 
-    writer = csv.writer(file, lineterminator="\n")
+    # The writer quotes a carriage return only if its own lines end in one.
+    writer = csv.writer(SimpleNamespace(write=lambda line: file.write(f"{line[:-2]}\n")))
     writer.writerow(map(cell, answer.columns))
     writer.writerows(map(cell, row) for row in answer.rows())
 
@@ -89,7 +91,9 @@ def write_json(answer: Answer, file: TextIO) -> None:
             return as_text(value)
         return to_json(value)
 
-    names, separator = [to_json(name) for name in answer.columns], "\n"
+    earlier = (answer.columns[:at].count(name) for at, name in enumerate(answer.columns))
+    names = [to_json(f"{name}_{n}" if n else name) for name, n in zip(answer.columns, earlier, strict=True)]
+    separator = "\n"
     file.write("[")
     for row in answer.rows():
         file.write(separator + "{" + ", ".join(f"{n}: {written(v)}" for n, v in zip(names, row, strict=True)) + "}")
@@ -175,7 +179,7 @@ def _write_row(sheet: Any, number: int, row: Sequence[Any], style: Callable[[str
     for column, value in enumerate(row):
         if isinstance(value, bool):
             sheet.write_boolean(number, column, value)
-        elif isinstance(value, Decimal):
+        elif isinstance(value, Decimal) and abs(value) < 10**15:
             sheet.write_number(number, column, value, style("#,##0.00########" if value.as_tuple().exponent else "0"))
         elif isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15):
             sheet.write_number(number, column, value, style("General"))

@@ -20,6 +20,7 @@ from pipeline_assets.progress import Logger, Progress
 from pipeline_assets.quality.status import Status, status_of
 from pipeline_assets.service.alerts import alert
 from pipeline_assets.storage.connection import Warehouse
+from pipeline_assets.storage.erasures import keep_earlier_erasures
 from pipeline_assets.storage.history import Restatement
 from pipeline_assets.storage.snapshots import empty_warehouse, published_state
 
@@ -139,6 +140,7 @@ def carry_out(context: BusinessContext, request: Request, log: Logger, progress:
     result = build(context, request, log, progress) if request.steps else Result([], [])
     with published_state(context, log) as warehouse:
         follow_forgotten(warehouse, context)
+        keep_earlier_erasures(warehouse, context)
         return _summed_up(warehouse, context, result, log)
 
 
@@ -160,7 +162,8 @@ def alerting(context: BusinessContext, log: Logger) -> Iterator[None]:
 def _summed_up(warehouse: Warehouse, context: BusinessContext, result: Result, log: Logger) -> RunResult:
     """Also sends the alerts that are new, or could not be sent before."""
     status, graph = status_of(warehouse, context, in_full=False), graph_of(context)
-    mistakes = [] if result.failures else mistakes_in_metrics(warehouse, context, graph)
+    tables = {name: step.table for name, step in graph.items()}
+    mistakes = [] if result.failures else mistakes_in_metrics(warehouse, context, tables)
     failures = [*result.failures, *(Outcome("metrics", mistake, UsageError.exit_status) for mistake in mistakes)]
     problems: dict[str, list[str]] = {name: [] for name in graph}
     for check in (check for check in status.failing_checks if not check.has_held_back):

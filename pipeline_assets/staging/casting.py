@@ -100,7 +100,8 @@ class Caster:
             case TimeOfDay():
                 return parse_times_of_day(text)
             case Duration():
-                return parse_durations(text)
+                header = "" if source.position is None else self.source_format.header[source.position]
+                return parse_durations(text, header)
         if is_native is not None and not isinstance(column, Children):
             # Objects are not text, and nor is an id that has lost digits. A list of words, such as tags, is.
             text = text.set(

@@ -240,10 +240,10 @@ class Conformer:
             for sheet_id, length, start in runs.iter_rows() if needs.max() or has_short_dates else ():
                 sheet = self.sheets[sheet_id]
                 votes = sheet.date_votes if isinstance(column, Day) else sheet.number_votes
-                votes[:] = Votes.total([votes, votes_of(needs.slice(start, length))])
-                if isinstance(column, Number) and not (votes[0] or votes[1]):
-                    values = details[column.name]["value"].slice(start, length)
-                    sheet.looks_grouped |= looks_grouped(values, needs.slice(start, length))
+                votes[:] = Votes.total([votes, own := votes_of(needs.slice(start, length))])
+                if isinstance(column, Number) and own.doubtful and not (own.usual or own.other):
+                    numbers = details[column.name].slice(start, length)
+                    sheet.looks_grouped |= looks_grouped(numbers, needs.slice(start, length), sheet.decimal)
                 if has_short_dates:
                     found = short_dates.slice(start, length).drop_nulls().unique()
                     sheet.short_dates = sorted({*sheet.short_dates, *found})

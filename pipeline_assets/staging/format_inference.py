@@ -143,6 +143,8 @@ class FormatInference:
             expected = last_version.get(version.source_file) or usual or by_form
             if own[version.id] and expected not in (None, reading) and self._may_be_typo(setting, version):
                 reading = None
+            if reading == "." and _has_semicolons(version) and self._looks_grouped(version):
+                reading = None  # Another column's points, as in the time 14.30, say nothing of it.
             reading = declared[version.id] or reading
             reading = reading or getattr(version, setting) or setting_value(self.answers.choice(version, setting))
             votes = self.votes(setting, version)
@@ -160,10 +162,14 @@ class FormatInference:
                 last_version[version.source_file] = reading
 
     def _has_plain_points(self, version: Version) -> bool:
-        """Separated by commas, unless its numbers look grouped. One that counts by this rule goes on doing so."""
-        is_open = version.counted_in is None or version.decimal or self.answers.choice(version, "decimal")
-        is_in_doubt = is_open and any(sheet.looks_grouped for sheet in self.sheets[version.id])
+        votes = self.votes("decimal", version)
+        is_in_doubt = self._looks_grouped(version) and not (votes.usual or votes.other)
         return any(sheet.form == "," for sheet in version.sheets) and not is_in_doubt
+
+    def _looks_grouped(self, version: Version) -> bool:
+        """A file that counts already goes on being read as it is."""
+        is_open = version.counted_in is None or version.decimal or self.answers.choice(version, "decimal")
+        return bool(is_open) and any(sheet.looks_grouped for sheet in self.sheets[version.id])
 
     def _speaks_against(self, order: str, version: Version, before: Version | None) -> bool:
         """Whether the other order fits better: its name's date, its last version's days, or days of one month."""
@@ -209,7 +215,10 @@ class FormatInference:
             version.id
             for version in versions
             if version.id in dates
-            and (_looks_year_first(dates[version.id]) or (is_feed_open and version.counted_in is None))
+            and (
+                _looks_year_first(dates[version.id])
+                or (version.counted_in is None and (is_feed_open or _is_named_year_first(version, dates[version.id])))
+            )
         }
 
 
@@ -247,3 +256,10 @@ def _agreed(readings: Iterable[str | None]) -> str | None:
 def _looks_year_first(short_dates: set[int]) -> bool:
     firsts, lasts = {ends // 100 for ends in short_dates}, {ends % 100 for ends in short_dates}
     return len(lasts) > len(firsts) > 0 and max(firsts) - min(firsts) <= 1
+
+
+def _is_named_year_first(version: Version, short_dates: set[int]) -> bool:
+    """As `25/03/14` is in `sales-2025-03-14.csv`."""
+    if not (named := date_in_name(version.source_file)):
+        return False
+    return named.year % 100 * 100 + named.day in short_dates and named.day * 100 + named.year % 100 not in short_dates

@@ -55,6 +55,12 @@ def keep_erasures(context: BusinessContext, erasures: Erasures) -> None:
     write_text(_kept(context), "".join(json.dumps(line) + "\n" for line in (erasures.salt, *erasures.entries)))
 
 
+def keep_earlier_erasures(warehouse: Warehouse, context: BusinessContext) -> None:
+    """Format 2 had them in the warehouse alone."""
+    if not _kept(context).exists() and (erasures := read_erasures(warehouse)).entries:
+        keep_erasures(context, erasures)
+
+
 def restore_erasures(warehouse: Warehouse, context: BusinessContext) -> None:
     if not (path := _kept(context)).exists():
         return

@@ -122,6 +122,10 @@ def test_equal_files_both_count_when_their_names_give_the_day(site):
     site.declare(f'Feed("sales", "Lines.", columns=[Code("item"), Whole("sold"), {day}], day="date")')
     site.load("shop/sales", *((f"sales-2025-03-{day}.csv", "item,sold\ntea,2\n") for day in (13, 14)))
     assert site.value("select sum(sold) from stg_sales") == 4
+    folder = site.home.materials / "shop/sales"
+    (folder / "sales-2025-03-14.csv").rename(folder / "sales-2025-03-15.csv")
+    site.load("shop/sales", ("sales-2025-03-13 (1).csv", "item,sold\ntea,2\n"))
+    assert site.column("select day(date) from stg_sales order by 1") == [13, 15]
 
 
 def test_a_negative_setting_can_be_subtracted(site):

@@ -224,3 +224,16 @@ def test_a_workbook_s_total_above_its_header(site):
     site.declare(SALES.format(""))
     site.load("shop/sales", ("a.xlsx", content.getvalue()))
     assert "its total on line 1 says 1,234.50" in site.value("select proof_detail from raw_files")
+
+
+@pytest.mark.long
+def test_a_last_total_with_a_name_of_its_own_is_held_against_all_the_groups(site):
+    groups = (
+        lines(12.5, 7.15) + total(19.65, "Total for Ana") + lines(20.3, 31.25, day=14) + total(51.55, "Total for Ben")
+    )
+    assert proof_of(site, groups + total(571.2, "Total Sales"))[0] == "contradicted"
+
+
+@pytest.mark.long
+def test_money_that_has_lost_its_last_zero_is_allowed_half_a_cent_a_line(site):
+    assert proof_of(site, lines(*[12.5, 8, 20] * 40) + total(1624))[0] == "contradicted"

@@ -171,3 +171,18 @@ def test_a_foreign_price_is_no_row_and_the_last_balance_may_be_printed_above(tmp
         ["13/03/2025|Rye Rate $4.40|4.00||96.00", "14/03/2025|Bun|3.00||93.00"],
         claims,
     )
+
+
+@pytest.mark.parametrize(
+    ("printed", "days", "dates"),
+    [
+        ("1 January 2025 to 31 December 2025", ["10 Mar", "15 Aug", "20 Nov"], ["25-03-10", "25-08-15", "25-11-20"]),
+        ("1 March 2025 to 31 March 2025", ["2 Mar", "28 Mar", "20 Dec"], ["25-03-02", "25-03-28", "24-12-20"]),
+        ("Dec 1 - 31, 2025. Printed on Jan 3, 2027", ["Dec 2", "Dec 18"], ["25-12-02", "25-12-18"]),
+        ("March", ["2025-03-02", "2025-03-28", "09/04/25*"], ["25-03-02", "25-03-28", "/04/25"]),
+    ],
+)
+def test_a_row_gets_its_own_day_in_the_printed_period(tmp_path, printed, days, dates):
+    rows = [[day, "Tea", "1.00", "", f"{90 - at}.00"] for at, day in enumerate(days)]
+    records, _ = read(tmp_path, pdf([[[f"Statement for {printed}"], [], HEAD, *rows]]))
+    assert [record.partition("|")[0][2:] for record in records] == dates

@@ -121,3 +121,33 @@ def test_commas_that_group_thousands_in_a_comma_separated_file_borrow_no_decimal
     site.declare('Feed("sales", "Sales.", columns=[Text("item"), Exact("amount")])')
     site.load("shop/sales", ("a.csv", "item;amount\ntea;1,50\n"), ("b.csv", 'item,amount\nrye,"1,250"\nbun,800\n'))
     assert site.value("select sum(amount) from stg_sales") == 2051.5
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "date;time;amount\n13.03.2025;14.30;1.250\n14.03.2025;9.15;900\n15.03.2025;11.45;2.400\n"),
+        ("a.csv", "date,time,amount\n2025-03-13,1,Rp12.500\n2025-03-14,2,Rp25.000\n"),
+        ("sales-2025-03-14.csv", "date,time,amount\n25/03/14,1,2\n25/03/14,3,4\n"),
+    ],
+)
+def test_another_column_s_points_and_a_day_that_the_name_reads_otherwise_settle_nothing(site, name, content):
+    site.declare('Feed("sales", "Sales.", columns=[Day("date"), Number("time"), Exact("amount")])')
+    site.load("shop/sales", (name, content))
+    assert site.held() == [f"shop/sales/{name}"]
+
+
+@pytest.mark.long
+def test_minutes_that_the_header_names_a_point_after_a_currency_and_days_below_zero(site):
+    columns = 'Duration("call", headers=["Call (mm:ss)"]), Duration("over"), Exact("fee", unit="KSh")'
+    site.declare(f'Feed("sales", "Calls.", columns=[{columns}])')
+    site.load("shop/sales", ("a.csv", 'Call (mm:ss),over,fee\n75:10,"-1 day, 23:30:00",KSh.500\n'))
+    assert site.rows('select epoch("call"), epoch("over"), fee from stg_sales') == [(4510, -1800, 500)]
+
+
+@pytest.mark.long
+def test_two_ditto_marks_swallow_no_line(site):
+    site.declare('Feed("sales", "Sales.", columns=[Day("date"), Text("who"), Exact("amount")])')
+    site.load("shop/sales", ("a.csv", 'date,who,amount\n2025-03-13,Ana,5\n2025-03-14,",6\n2025-03-15,",7\n'))
+    assert site.column("select source_line from err_sales order by 1") == [3, 4]

@@ -5,6 +5,7 @@ A name can land in any cell of a shifted or broken line, so a cell is kept only 
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -15,6 +16,7 @@ from pipeline_assets.declarations.columns import (
     Column,
     Day,
     Duration,
+    Name,
     Number,
     Person,
     Reference,
@@ -60,8 +62,13 @@ def people_in(batch: pl.DataFrame, sources: Sequence[Source], feed: Feed, key: M
     return set(map(key.mask, names | surnames))
 
 
-def without_names(names: Redactor, text: str) -> str:
-    """A cell that is only a name is a bad value. Otherwise the rest of it is kept."""
+def without_names(names: Redactor, column: Column, text: str) -> str:
+    """A cell that is only a name is a bad value. Otherwise the rest of it is kept.
+
+    Where names belong, one word tells nobody: Rice is a product, whoever has that surname.
+    """
+    if isinstance(column, Name):
+        names = replace(names, label=lambda name: NAME_WITHHELD if re.search(r"[\s,]", name) else name)
     return WITHHELD if (masked := names(text)).strip() == NAME_WITHHELD else masked
 
 
@@ -72,7 +79,7 @@ def mask_batch(
     batch = batch.with_columns(tidy_text(pl.col(cell), kept_words(column)) for cell, column in cells)
     is_suspect = pl.any_horizontal(
         pl.col("problem").is_not_null(),
-        *(~_is_harmless(pl.col(cell), column).fill_null(False) for cell, column in cells if column.required),
+        *(~is_harmless(pl.col(cell), column).fill_null(False) for cell, column in cells if column.required),
     )
     # With no name where the name belongs, it may have slipped into another cell.
     name_is_astray = pl.any_horizontal(
@@ -90,10 +97,10 @@ def mask_batch(
             return translated(cell, key.mask)
         if isinstance(column, Reference):
             return pl.when(text.str.contains(_NOT_A_CODE)).then(translated(cell, key.seal)).otherwise(text)
-        is_safe = _is_harmless(text, column)
+        is_safe = is_harmless(text, column)
         if is_free_text(column):
             is_safe &= ~is_suspect & ~(name_is_astray & text.str.contains(_TWO_WORDS_WITHOUT_DIGITS))
-            text = translated(cell, partial(without_names, names))
+            text = translated(cell, partial(without_names, names, column))
         return pl.when(text.is_null() | is_safe).then(text).otherwise(pl.lit(WITHHELD))
 
     return batch.select(
@@ -105,7 +112,7 @@ def mask_batch(
     )
 
 
-def _is_harmless(text: pl.Expr, column: Column) -> pl.Expr:
+def is_harmless(text: pl.Expr, column: Column) -> pl.Expr:
     """Whether a cell has the shape of its column's values. Null for an empty cell."""
     has_no_letter = ~text.str.contains(r"\p{L}")
     match column:
@@ -116,7 +123,8 @@ def _is_harmless(text: pl.Expr, column: Column) -> pl.Expr:
         case Day() | Duration() | TimeOfDay():
             return text.str.to_lowercase().str.contains(ONLY_DATE_WORDS) & text.str.contains(r"\d|^\W*$")
         case Number():
-            return has_no_letter | text.str.contains(r"^[-+0-9.,]+(?:[eE][-+0-9]+| ?[CD]R)$")
+            has_one_short_word = text.str.contains(r"^\PL*\pL{1,3}\PL*$") & text.str.contains(r"\d")  # Such as a unit.
+            return has_no_letter | has_one_short_word
         case _:
             # A line break or a JSON object inside a cell may have swallowed other cells.
             return ~text.str.contains(r'\n|^[\[{].*"')

@@ -157,8 +157,11 @@ def known_names(key: MaskKey, people: Collection[str]) -> Redactor:
 
 def names_in_paths(key: MaskKey, scrubbed: Collection[str]) -> Redactor:
     """`scrubbed` are the masks of masks. Each name gets letters of its own, as digits could read as a date."""
-    return replace(
-        known_names(key, scrubbed),
-        digest=lambda name: key.mask(key.mask(name)),
-        label=lambda name: f"[name {key.mask(name)[:8].translate(_AS_LETTERS)}]",
-    )
+
+    def label(name: str) -> str:
+        from pipeline_assets.readers.values.times import MONTH  # Loads Polars.
+
+        is_month = re.fullmatch(MONTH, name.lower())  # It dates the file, whoever is called Jan or April.
+        return name if is_month else f"[name {key.mask(name)[:8].translate(_AS_LETTERS)}]"
+
+    return replace(known_names(key, scrubbed), digest=lambda name: key.mask(key.mask(name)), label=label)

@@ -34,7 +34,8 @@ def follow_renamed_columns(feed: Feed, sheet: StoredSheet) -> bool:
 def has_personal_data(context: BusinessContext, feed: Feed, sheet: StoredSheet) -> bool:
     """Whether it was stored before one of its columns was a `Person` or a `Note`."""
     kinds = {column.name: column for column in feed.columns}
-    if any(isinstance(kinds.get(source.column), Note) for source in sheet.sources):
+    cells_kept = [source.column for source in sheet.sources if source.constant is None]
+    if sheet.header != cells_kept or any(isinstance(kinds.get(name), Note) for name in cells_kept):
         return True
     people = [source for source in sheet.sources if isinstance(kinds.get(source.column), Person)]
     cells = [pl.col(f"c{s.position}") if s.constant is None else pl.lit(s.constant) for s in people]

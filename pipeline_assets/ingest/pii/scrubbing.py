@@ -1,7 +1,7 @@
 """Taking text out of records: as they are read, and out of those that are stored already."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -11,12 +11,12 @@ import polars as pl
 
 from pipeline_assets.decisions.answers import rename_in_answers
 from pipeline_assets.decisions.fixes import FIXES, Fix, fixes_of
-from pipeline_assets.declarations.columns import Day, Number, Person
+from pipeline_assets.declarations.columns import Column, Day, Number, Person, Text
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.text_columns import is_free_text
-from pipeline_assets.ingest.pii.mask_key import MaskKey
-from pipeline_assets.ingest.pii.masking import without_names
+from pipeline_assets.ingest.pii.mask_key import KeyForStored, MaskKey
+from pipeline_assets.ingest.pii.masking import is_harmless, without_names
 from pipeline_assets.ingest.pii.redaction import Redactor, known_names, phone_numbers
 from pipeline_assets.ingest.raw_store import rewrite_parts, scan_sheet
 from pipeline_assets.ingest.stored_names import StoredNames
@@ -36,9 +36,10 @@ _TEXT = pl.col("text")
 
 def erase_values(batch: pl.DataFrame, sources: Sequence[Source], feed: Feed, values: Redactor) -> pl.DataFrame:
     """From every cell and source text. Amounts and dates are kept, even if one equals an erased value."""
-    figures = {f"c{s.position}" for s in sources if _is_declared_as(feed, s.column, Number, Day)}
+    figures = {f"c{s.position}": feed.column(s.column) for s in sources if _is_declared_as(feed, s.column, Number, Day)}
     for name in (name for name in batch.columns if name == "text" or name.startswith("c")):
-        batch = _with_changes(batch, name, values, _may_match(values, needs_a_letter=name in figures))
+        is_figure = name in figures and (is_harmless(_TEXT, figures[name]) | ~_TEXT.str.contains(r"\pL"))
+        batch = _with_changes(batch, name, values, _may_match(values) & ~pl.any_horizontal(is_figure))
     return batch
 
 
@@ -98,16 +99,21 @@ def scrub_new_names(warehouse: Warehouse, context: BusinessContext, key: MaskKey
         versions = [v for v in ledger if _scrubbed(context, feed, v.sheets, names) or v.id in renamed]
         save_versions(warehouse, feed, versions)
         changed += [(feed, version) for version in versions]
-    return changed + _mask_fixes(warehouse, context, names)
+    return changed + _mask_fixes(warehouse, context, KeyForStored(key.secret), names)
 
 
-def _mask_fixes(warehouse: Warehouse, context: BusinessContext, names: Redactor) -> list[tuple[Feed, Version]]:
+def _mask_fixes(
+    warehouse: Warehouse, context: BusinessContext, key: MaskKey, names: Redactor
+) -> list[tuple[Feed, Version]]:
     """A fix's row must go on reading as the stored one does. Gives the versions whose fixes held a name."""
     changed = []
     for feed in context.business.feeds:
         stored, masked = StoredNames(warehouse, context, feed), {}
         for fix in fixes_of(context, feed):
-            in_cells = fix.edited(partial(without_names, names), stored.masked) if feed.is_private else fix
+            in_cells = fix
+            if feed.is_private:
+                row, values = (_masked_cells(feed, key, names, cells) for cells in (fix.row, fix.values))
+                in_cells = replace(fix.edited(names, stored.masked), row=row, values=values)
             if (edited := replace(in_cells, by=names(fix.by), why=names(fix.why))) != fix:
                 masked[fix.id] = edited
         if masked:
@@ -115,6 +121,15 @@ def _mask_fixes(warehouse: Warehouse, context: BusinessContext, names: Redactor)
             edit_restatements(warehouse, "cause", names)
             changed += [(feed, version) for version in read_ledger(warehouse, feed)[:1]]
     return changed
+
+
+def _masked_cells(feed: Feed, key: MaskKey, names: Redactor, cells: Mapping[str, str]) -> dict[str, str]:
+    columns = {column.name: column for column in feed.columns}
+
+    def masked(column: Column, text: str) -> str:
+        return text and key.mask(text) if isinstance(column, Person) else without_names(names, column, text)
+
+    return {name: masked(columns.get(name, Text("cell")), text) for name, text in cells.items()}
 
 
 def _swapped(masked: dict[str, Fix], fixes: list[Fix]) -> list[Fix]:
@@ -153,23 +168,24 @@ def _mask_origins(warehouse: Warehouse, context: BusinessContext, feed: Feed, le
 
 
 def _scrubbed(context: BusinessContext, feed: Feed, sheets: Iterable[StoredSheet], names: Redactor) -> bool:
-    free_text = {column.name for column in feed.read if is_free_text(column)}
+    free_text = {column.name: column for column in feed.read if is_free_text(column)}
 
-    def masked(cells: Collection[str], batch: pl.DataFrame) -> pl.DataFrame:
-        for cell in cells:
-            batch = _with_changes(batch, cell, partial(without_names, names), _may_match(names))
+    def masked(cells: Mapping[str, Column], batch: pl.DataFrame) -> pl.DataFrame:
+        for cell, column in cells.items():
+            batch = _with_changes(batch, cell, partial(without_names, names, column), _may_match(names))
         return batch
 
     has_changed = False
     for sheet in sheets:
-        if cells := [f"c{s.position}" for s in sheet.sources if s.constant is None and s.column in free_text]:
+        sources = (source for source in sheet.sources if source.constant is None and source.column in free_text)
+        if cells := {f"c{source.position}": free_text[source.column] for source in sources}:
             has_changed |= rewrite_parts(context, feed, sheet, partial(masked, cells))
     return has_changed
 
 
-def _may_match(values: Redactor, needs_a_letter: bool = False) -> pl.Expr:
+def _may_match(values: Redactor) -> pl.Expr:
     """Rules out most texts at once, since the redactor takes them one by one."""
-    is_long_enough = (_TEXT.str.count_matches(r"\p{L}") >= max(values.letters, needs_a_letter)) & (
+    is_long_enough = (_TEXT.str.count_matches(r"\p{L}") >= values.letters) & (
         _TEXT.str.count_matches(r"\d") >= values.digits
     )
     if not values.sought:

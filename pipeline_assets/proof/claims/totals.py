@@ -51,7 +51,7 @@ class Totals:
             if len(open_claims) == _MOST_FAILING or claim is self.claims[-1]:
                 for one in open_claims:
                     if not self._is_a_result(one, [other for other, _ in holding]):
-                        self._fail(one, self._meant(one))
+                        self._fail(one, self._meant(one) or self._of_all_groups(one, holding))
                 if len(self.findings.failing) > failing_before:
                     break
                 open_claims = []
@@ -162,6 +162,19 @@ class Totals:
             own = positions(scopes[0])
             return scopes[:1] if (self.sums.is_line[own] & ~self.findings.is_covered[own]).any() else []
         return list(filter(self.sums.has_lines, scopes))
+
+    def _of_all_groups(self, claim: Claim, holding: list[tuple[Claim, Scope]]) -> list[Scope]:
+        """A last total that exceeds those of several groups, which nothing else adds up, is of them all."""
+        sheet = self.sums.sheet_of(claim.at)
+        groups = [(other, scope) for other, scope in holding if other.at in sheet and other.at < claim.at]
+        lines = self.sums.is_line[positions(sheet)].sum()
+        is_last = not any(other.at in sheet and other.at > claim.at for other in self.claims)
+        are_parts = all(
+            self.sums.is_line[positions(scope)].sum() < lines
+            and all(0 < other.figures.get(name, [0])[0] < own[0] for name, own in self._figures(claim).items())
+            for other, scope in groups
+        )
+        return [range(sheet.start, claim.at)] if is_last and len(groups) > 1 and are_parts else []
 
     def _contradiction(self, addends: Addends, column: str, scope: Scope, figure: int, where: str) -> str:
         made, named = addends.total(scope), f" in {column}" * (len(self.summed) > 1)

@@ -20,6 +20,7 @@ DAY_DOT_MONTH = r"(?:[0-2]\d|3[01])\.(?:0[1-9]|1[012])\.?"
 _WITHOUT = re.compile(rf"(?i){_DAY_AND_MONTH}|{_DAY}[-/]{_DAY}|{DAY_DOT_MONTH}")
 DATE = re.compile(rf"(?i)(?:(?:{_WITH_A_YEAR})(?:,? \d\d?:\d\d(?::\d\d)?)?|{_WITHOUT.pattern[4:]})(?![\d])")
 _IN_TEXT = re.compile(rf"(?i)(?<![\w.,/-])(?:{_WITH_A_YEAR}|({_NAME} (?:19|20)\d\d))(?![\d:]|[.,]\d)")
+_DAYS_OF_A_MONTH = re.compile(rf"(?i)({_NAME}) ({_DAY}) ?[-–] ?({_DAY}),? (\d{{4}})")
 _ORDERS = ("day-first", "month-first")
 _LEAP_YEAR = 2000
 _NEAR = timedelta(62)
@@ -28,12 +29,14 @@ _NEAR = timedelta(62)
 
 def with_years(cells: Sequence[str], surroundings: Iterable[Sequence[str]]) -> list[str]:
     """The dates of a table, in its order. The first of the surroundings that dates the statement gives their years."""
+    cells = [cell.rstrip("*") for cell in cells]  # A star marks a date as that of posting.
     places = [at for at, cell in enumerate(cells) if _WITHOUT.fullmatch(cell)]
     if not places:
         return list(cells)
     bare = [cells[at].rstrip(".") for at in places]
     for texts in [*surroundings, cells]:
-        if readings := _best_readings(bare, [found for text in texts for found in _IN_TEXT.finditer(text)]):
+        spelt_out = (_DAYS_OF_A_MONTH.sub(r"\1 \2, \4 \1 \3, \4", text) for text in texts)
+        if readings := _best_readings(bare, [found for text in spelt_out for found in _IN_TEXT.finditer(text)]):
             break
     if len({tuple(day.year for day in reading) for reading in readings}) != 1:
         raise RefusedFile(
@@ -48,9 +51,9 @@ def with_years(cells: Sequence[str], surroundings: Iterable[Sequence[str]]) -> l
 
 
 def _best_readings(bare: list[str], printed: list[re.Match[str]]) -> list[list[date]]:
-    """Those that most of the printed dates lie near."""
+    """Those that lie between the printed dates, and that most of those lie near."""
     months = [start + timedelta(14) for found in printed if found[1] and (start := month_start(found[1]))]
-    scored: dict[tuple[date, ...], tuple[int, int, bool]] = {}
+    scored: dict[tuple[date, ...], tuple[int, ...]] = {}
     for order in _ORDERS:
         days = _parsed([f"{text}/{_LEAP_YEAR}" for text in bare], order)
         anchors = {*months, *_parsed([found[0] for found in printed if not found[1]], order)}
@@ -59,7 +62,10 @@ def _best_readings(bare: list[str], printed: list[re.Match[str]]) -> list[list[d
             reading = _unwound(days, year, rises)
             first, last = min(reading) - _NEAR, max(reading) + _NEAR
             if near := sum(first <= anchor <= last for anchor in anchors):
-                scored.setdefault(tuple(reading), (near, len(anchors), rises))
+                is_spanned = len(anchors) > 1
+                inside = is_spanned and all(min(anchors) <= day <= max(anchors) for day in reading)
+                is_late = is_spanned and max(reading) > max(anchors) + _NEAR
+                scored.setdefault(tuple(reading), (inside, near, len(anchors), not is_late, rises))
     return [list(reading) for reading, score in scored.items() if score == max(scored.values())]
 
 

@@ -16,6 +16,7 @@ _WIDEST_GAP = 1.7
 """Times the table's usual step from line to line."""
 _CLEARLY_WIDER = 1.15
 _LONGEST_HEADING = 60
+_LIKE_A_DATE = re.compile(r"\d\d?[-/. ]+(?:\d\d?|[^\W\d]{3,9})[-/. ]+(?:\d\d){1,2}\W?")
 _PART_OF_A_DATE = re.compile(rf"(?:19|20)\d\d|{DAY_DOT_MONTH}|\d\d?:[\d:]+(?: ?[AP]M)?")
 _MARKS_AS_MEANT = {r"(?<=\d) ?OD$": "-", r"(?<=\d) ?([CD])$": r" \1R", r" ?\*$|^\D*$": ""}
 
@@ -77,7 +78,7 @@ def _row(line: Line, section: Section, columns: Columns) -> Row:
 
     def belongs(phrase: Phrase, at: int) -> bool:
         if at in columns.dates:
-            return phrase.kind is Kind.DATE or phrase.text in "-–" or bool(_PART_OF_A_DATE.fullmatch(phrase.text))
+            return _is_meant_as_a_date(phrase) or phrase.text in "-–" or bool(_PART_OF_A_DATE.fullmatch(phrase.text))
         if at == 0 and columns.kinds[at] is Kind.FIGURE:
             return phrase.kind is not Kind.WORDS or any(map(str.isdecimal, phrase.text))
         return at not in columns.amounts or phrase.is_mark or _is_a_figure(phrase)
@@ -90,9 +91,14 @@ def _row(line: Line, section: Section, columns: Columns) -> Row:
         [line],
         [" ".join([phrase.text for phrase in phrases]) for phrases in cells],
         has_amount=any(_is_a_figure(phrase) for at in columns.amounts for phrase in cells[at]),
-        has_date=any(phrase.kind is Kind.DATE for at in columns.dates[:1] for phrase in cells[at]),
+        has_date=any(_is_meant_as_a_date(phrase) for at in columns.dates[:1] for phrase in cells[at]),
         is_astray=bool(strays),
     )
+
+
+def _is_meant_as_a_date(phrase: Phrase) -> bool:
+    """One that can't be read must be a bad value, or its row would get the date above it."""
+    return phrase.kind is Kind.DATE or bool(_LIKE_A_DATE.fullmatch(phrase.text))
 
 
 def _is_a_figure(phrase: Phrase) -> bool:

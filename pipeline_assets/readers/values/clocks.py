@@ -1,5 +1,7 @@
 """Times of day, and lengths of time."""
 
+import re
+
 import polars as pl
 
 from pipeline_assets.readers.values.cells import per_distinct_value, tidy_measure
@@ -11,6 +13,7 @@ _WITH_UNITS = (
     rf"p?(?:(?<d>{_FIGURE}) ?d(?:ays?)?)? ?t?(?:(?<h>{_FIGURE}) ?h(?:rs?|ours?)?)? ?"
     rf"(?:(?<m>{_FIGURE}) ?m(?:ins?|inutes?)?)? ?(?:(?<s>{_FIGURE}) ?s(?:ecs?|econds?)?)?"
 )
+_IN_MINUTES = re.compile(r"(?i)(?<![:a-z])m(?:m|in)?:s(?:s|ec)?\b")
 _SECONDS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
 
 
@@ -24,9 +27,11 @@ def parse_times_of_day(text: pl.Series) -> pl.DataFrame:
     return times.select(value=value, is_bad=pl.col("is_bad") | (pl.col("value").is_not_null() & value.is_null()))
 
 
-def parse_durations(text: pl.Series) -> pl.DataFrame:
+def parse_durations(text: pl.Series, header: str = "") -> pl.DataFrame:
     """Columns `value` and `is_bad`, from `37:15` (hours and minutes), `37:15:30`, `2h 30m` or `PT2H30M`."""
     cell = pl.col("text")
+    if _IN_MINUTES.search(header):
+        text = text.str.replace(r"^\s*(\d+):([0-5]\d)\s*$", "${1}m ${2}s")
 
     def seconds(pattern: str) -> pl.Expr:
         parts = cell.str.extract_groups(f"^-?{pattern}$").struct
@@ -38,6 +43,9 @@ def parse_durations(text: pl.Series) -> pl.DataFrame:
         length = pl.coalesce(
             seconds(_AS_A_CLOCK), pl.when(~cell.str.contains(r"^-?p[^t]*m")).then(seconds(_WITH_UNITS))
         )
+        # Python writes half an hour below zero as -1 day, 23:30:00.
+        days_back = cell.str.extract(r"^-(\d+) days?, \d+:").cast(pl.Float64) * _SECONDS["d"]
+        length = pl.coalesce(2 * days_back - length, length)
         value = pl.duration(microseconds=(length * sign).round().cast(pl.Int64, strict=False))
         tidied = distinct.select(tidy_measure(cell).str.to_lowercase())
         return tidied.select(value=value, is_bad=cell.is_not_null() & value.is_null())

@@ -76,14 +76,19 @@ def parse_numbers(
     return quick
 
 
-def looks_grouped(values: pl.Series, needs: pl.Series) -> bool:
-    """Takes numbers that were read with a point, of which some may have none at all.
+def looks_grouped(parsed: pl.DataFrame, needs: pl.Series, mark: str) -> bool:
+    """Takes numbers that were read with this decimal mark, and tells whether their points may group thousands.
 
     Beside 900, a program would write 12.5 for 12.500. And 12.125 would be far smaller than its neighbours.
+    Few currencies have three decimals, and Rp12.500 is none of them.
     """
-    thousandths = (values.cast(pl.Float64).abs() * 1_000).round()
+    thousandths = (parsed["value"].cast(pl.Float64).abs() * 1_000).round()
     doubtful, bare = (thousandths.filter(needs == kind.value) for kind in (Evidence.DOUBTFUL, Evidence.NEITHER))
+    if mark == ",":
+        doubtful = doubtful.filter(doubtful >= 1_000_000) / 1_000  # As if they had been read with a point.
     doubtful, bare = doubtful.filter(doubtful < 1_000_000), bare.filter(bare > 0)  # 1,250 has no point.
+    if len(doubtful) and parsed["currency"].count() and (doubtful % 10 == 0).all():
+        return True
     if not (len(doubtful) and len(bare) and (bare < 1_000_000).all()):
         return False
     return (doubtful % 10 == 0).any() or ((bare >= 100_000) & (bare > doubtful.median())).all()
@@ -107,7 +112,7 @@ def _carefully(distinct: pl.LazyFrame, mark: str, unit: str, kind: pl.DataType, 
     text, bare, figures, shape = map(pl.col, ["text", "bare", "figures", "shape"])
     spellings = sorted(spellings_of(unit), key=len, reverse=True)
     symbol = f"(?i:{'|'.join(map(pl.escape_regex, spellings))})" if unit else CURRENCY
-    before, after = rf"^([-+( ]*)({symbol})", rf"({symbol})([-+) ]*(?i:[cd]r\.?)?)$"
+    before, after = rf"^([-+( ]*)({symbol})(?:\b\.)?", rf"({symbol})([-+) ]*(?i:[cd]r\.?)?)$"
     # An apostrophe in front keeps a spreadsheet from taking a minus for the start of a formula.
     plain = text.str.replace_all("[−–]", "-").str.strip_prefix("'").str.replace(_NO_CENTS, "${1}${2}")
     for german, english in _SOLL_AND_HABEN.items():

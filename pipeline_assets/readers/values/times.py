@@ -12,9 +12,9 @@ from pipeline_assets.readers.values.zones import from_utc, to_utc
 _MONTH_NAMES = [
     "jan january janeiro ene enero januar janv janvier",
     "feb february fev fevereiro febrero februar févr février",
-    "mar march março marco marzo marts mär mrz märz mars",
+    "mar march março marco marzo marts mär mrz märz mars mrt",
     "apr april abr abril avr avril",
-    "may mai maio mayo maj",
+    "may mai maio mayo maj mei",
     "jun june junho junio juni juin",
     "jul july julho julio juli juil juillet",
     "aug august ago agosto août",
