@@ -26,6 +26,7 @@ from pipeline_assets.readers.parquet import read_parquet
 from pipeline_assets.readers.sheets import HeaderScore, ReadOptions, Sheet, cell_names
 from pipeline_assets.readers.statements.table import format_of, read_statements
 from pipeline_assets.readers.totals.marking import batches_with_totals_set_aside
+from pipeline_assets.readers.turned_dates import check_not_turned
 
 Item = TypeVar("Item")
 
@@ -109,11 +110,12 @@ def _batches(sheet: Sheet, options: ReadOptions) -> Iterator[pl.DataFrame]:
     if sum(map(len, sheet.header)) > MAX_LINE_BYTES // 4:
         _check_cells(pl.DataFrame({"header": sheet.header}, {"header": pl.String}))
     # These have marked their own: one by its format, and the other across its pages.
-    is_marked = sheet.form in (STATEMENT, PDF)
+    is_marked, cells = sheet.form in (STATEMENT, PDF), cell_names(len(sheet.header))
     for batch in sheet.batches if is_marked else batches_with_totals_set_aside(sheet, options.not_totals):
         # A line of delimited text has been measured whole.
         if len(sheet.form) > 1 and batch.estimated_size() > MAX_LINE_BYTES:
-            _check_cells(batch.select(cell_names(len(sheet.header))))
+            _check_cells(batch.select(cells))
+        check_not_turned(batch, cells)
         yield batch
 
 

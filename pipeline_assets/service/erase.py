@@ -196,7 +196,15 @@ def _replace_values(draft: Draft, values: Sequence[str], erasures: Erasures, pla
 
 def _stored_feeds(draft: Draft) -> list[Feed]:
     declared = {feed.suffix: feed for feed in draft.context.business.feeds}
-    return [declared.get(name) or Feed(name, "Undeclared.", columns=[]) for name in stored_feeds(draft.warehouse)]
+    return [declared.get(name) or _undeclared(draft, name) for name in stored_feeds(draft.warehouse)]
+
+
+def _undeclared(draft: Draft, suffix: str) -> Feed:
+    """Its types went with its declaration, so only their names tell its amounts."""
+    feed = Feed(suffix, "Undeclared.", columns=[])
+    sheets = (sheet for version in read_ledger(draft.warehouse, feed) for sheet in version.sheets)
+    names = sorted({source.column for sheet in sheets for source in sheet.sources})
+    return replace(feed, columns=[column for column in map(Number, names) if not _may_name_someone(column)])
 
 
 def _name_files(context: BusinessContext, feed: Feed, paths: Sequence[str], plan: ErasurePlan) -> None:

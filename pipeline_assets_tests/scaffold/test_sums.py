@@ -307,10 +307,12 @@ def test_a_pending_line_counts_until_the_next_download_passes_over_it(site, late
 
 
 @pytest.mark.parametrize(("days", "is_refused"), [([(2, 3), (10, 3)], True), ([(3, 2), (3, 10)], False)])
-def test_dates_that_a_spreadsheet_has_turned_round_are_refused(site, days, is_refused):
+@pytest.mark.parametrize("name", ["a.xlsx", "a.csv"])
+def test_dates_that_a_spreadsheet_has_turned_round_are_refused(site, days, is_refused, name):
     site.declare('Feed("sales", "Sales.", columns=[Day("date"), Exact("amount")])')
     rows = [["date", "amount"], *([date(2025, *day), 1] for day in days), ["27/03/2025", 1]]
-    site.load("shop/sales", ("a.xlsx", workbook(lambda book: page(book, rows))))
+    text = "".join(f"{day},{amount}\n" for day, amount in rows)
+    site.load("shop/sales", (name, text if name == "a.csv" else workbook(lambda book: page(book, rows))))
     assert any("day and month swapped" in message for message in site.messages()) == is_refused
 
 

@@ -49,6 +49,17 @@ def test_a_file_of_a_feed_that_is_declared_no_longer_can_be_erased(site):
     assert site.holding("Tembe") == []
 
 
+def test_a_number_that_is_erased_stays_as_an_amount_of_a_feed_that_is_no_longer_declared(site):
+    site.declare(sales := FEED.format('Text("who"), '))
+    site.load("shop/sales", ("a.csv", HEADER + "2025-03-01,4711,5\n2025-03-02,Al,4711\n"))
+    site.declare('Feed("other", "Other.", columns=[Text("note")])')
+    erase(site, "--value", "4711")
+    (site.home.materials / "shop/sales/a.csv").unlink()
+    site.declare(sales)
+    site.build()
+    assert site.rows("select who, amount from stg_sales order by date") == [("[erased 1]", 5), ("Al", 4711)]
+
+
 def test_erasures_that_only_the_warehouse_has_are_kept_beside_it(site):
     site.declare(FEED.format('Name("who"), '))
     site.load("shop/sales", ("a.csv", HEADER + "2025-03-01,Rui Tembe,5\n"))

@@ -41,6 +41,8 @@ _CLOCK = (
     r"(?:(?<half>[ap])\.?m\.?)? ?"
     r"(?<zone>z|(?:utc|gmt)?[+-][0-9]{1,2}(?::?[0-9]{2})?|utc|gmt|" + _ZONE + ")?"
 )
+_FROM_AND_TO = r" [0-9]{1,2}[:.][0-9]{2}-([0-9]{1,2}):[0-9]{2}$"
+"""11:00-12:00 is likelier a shift than an offset: programs write seconds, or a T."""
 _MOMENT = rf"^{_DATE}(?:(?:t|,? +(?:at )?){_CLOCK})?$"
 _DATE_WORD = rf"{MONTH}|{_WEEKDAY}|[hmstz]|[ap]m|utc|gmt|de|st|nd|rd|th|kl|uhr"
 ONLY_DATE_WORDS = rf"^\PL*(?:(?:{_DATE_WORD})(?:\PL+|$))*$"
@@ -143,6 +145,7 @@ def _as_written(distinct: pl.LazyFrame, order: str) -> pl.LazyFrame:
     hours = pl.when(half.is_null()).then(hours).when(hours <= 12).then(hours % 12 + 12 * (half == "p"))
     clock = hours * 3600 + minutes * 60 + seconds
     since_midnight = pl.when(hour.is_null()).then(0).when(minutes < 60, seconds < 60, clock <= 86400).then(clock)
+    is_shift = pl.col("text").str.extract(_FROM_AND_TO).cast(pl.Int64) >= hours
     day = pl.col("other_way" if order == "month-first" else "day_first")
     short_year_first = pl.when(a.str.contains("^[0-9]{2}$"), ~has_month_name, c.str.len_bytes() <= 2).then(
         _date(a, b, c)
@@ -165,7 +168,7 @@ def _as_written(distinct: pl.LazyFrame, order: str) -> pl.LazyFrame:
             "text",
             written=pl.coalesce(written, from_serial, (ticks * 1000).cast(pl.Datetime("us"))),
             offset=_offset(pl.when(ticks.is_null()).then(zone).otherwise(pl.lit("z"))),
-            is_local=zone.is_in(_LOCAL_NAMES).fill_null(False),
+            is_local=(zone.is_in(_LOCAL_NAMES) | is_shift).fill_null(False),
             has_short_year=(~year_first & (c.str.len_bytes() < 4)).fill_null(False),
             short_date=pl.when(short_year_first.is_not_null(), c.str.len_bytes() == 2).then(a + c).cast(pl.Int16),
             needs=evidence_of(pl.col("day_first"), pl.col("other_way")),

@@ -13,7 +13,6 @@ from pipeline_assets.readers.sheets import GRID, SET_ASIDE, TOTALS_ROW, HeaderSc
 from pipeline_assets.readers.values.times import month_start
 from pipeline_assets.readers.workbooks.grid import NUMBERS, Grid, as_text, as_texts, with_lost_digits_shown
 from pipeline_assets.readers.workbooks.sections import sections
-from pipeline_assets.readers.workbooks.turned_dates import check_not_turned
 from pipeline_assets.wording import listed
 
 _HEADING = f"{SET_ASIDE}it is a heading across the table"
@@ -120,7 +119,7 @@ def _records(grid: Grid, columns: range, body: range) -> pl.DataFrame:
     rows, start = grid.rows[body.start : body.stop], body.start
     series = [pl.Series("line", range(start + 1, start + len(rows) + 1), pl.Int32)]
     for position, at in enumerate(columns):
-        check_not_turned(values := [row[at] for row in rows])
+        values = [row[at] for row in rows]
         series.append(with_lost_digits_shown(pl.Series(f"c{position}", list(map(as_text, values)), pl.String), values))
         series.append(pl.Series(f"n{position}", [v is not None and type(v) is not str for v in values], pl.Boolean))
     problem = pl.col("line").replace_strict(_set_aside(grid, columns), default=None, return_dtype=pl.String)
