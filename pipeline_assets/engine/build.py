@@ -22,11 +22,13 @@ from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.history.causes import ALIAS_OF
 from pipeline_assets.history.figures import Figures
 from pipeline_assets.home import write_text
+from pipeline_assets.ingest.forget import follow_forgotten
 from pipeline_assets.ingest.pii.mask_key import verified_key
 from pipeline_assets.progress import Logger, Progress, no_op
 from pipeline_assets.storage.check_results import MOST_REASONS, read_check_results, save_check_results
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.drafts import Draft, drafting
+from pipeline_assets.storage.erasures import keep_earlier_erasures
 from pipeline_assets.storage.facts import count_run, run_number
 from pipeline_assets.storage.history import (
     Ending,
@@ -68,6 +70,8 @@ def build(context: BusinessContext, request: Request, log: Logger = no_op, progr
             draft.start()
         run = Run(draft, request, progress)
         run.build_tables()
+        follow_forgotten(draft.warehouse, context)
+        keep_earlier_erasures(draft.warehouse, context)
         return run.publish_failure() if run.failures else run.publish()
 
 

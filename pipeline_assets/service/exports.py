@@ -64,12 +64,17 @@ class Answer:
         return pl.DataFrame(relation.pl()).cast(dict.fromkeys(spans, pl.Duration("us")))
 
     def with_spans_counted(self) -> tuple[duckdb.DuckDBPyRelation, list[str]]:
-        """With intervals in microseconds, at 30 days to the month; and their columns. Polars and Parquet have none."""
+        """With intervals in microseconds, at 30 days to the month; and their columns. Polars and Parquet have none.
+
+        A list or a struct that holds one becomes text.
+        """
         relation = self.connection.sql(self.sql).select("*")  # Columns with one name are numbered.
-        spans = [name for name, kind in zip(relation.columns, relation.types, strict=True) if kind == "INTERVAL"]
-        if spans:
-            relation = relation.select(f"* replace ({', '.join(f'epoch_us({c}) as {c}' for c in map(quoted, spans))})")
-        return relation, spans
+        kinds = dict(zip(relation.columns, map(str, relation.types), strict=True))
+        spans = [name for name, kind in kinds.items() if kind == "INTERVAL"]
+        nested = [name for name, kind in kinds.items() if "INTERVAL" in kind and name not in spans]
+        changed = [f"epoch_us({c}) as {c}" for c in map(quoted, spans)]
+        changed += [f"{c}::varchar as {c}" for c in map(quoted, nested)]
+        return relation.select(f"* replace ({', '.join(changed)})") if changed else relation, spans
 
 
 def write_csv(answer: Answer, file: TextIO) -> None:

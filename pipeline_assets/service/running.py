@@ -14,13 +14,11 @@ from pipeline_assets.engine.graph import graph_of, upstream_of
 from pipeline_assets.engine.outcomes import Outcome, Request, Result
 from pipeline_assets.engine.plan import has_data, has_touched_files, note_touched_files, steps_to_build
 from pipeline_assets.errors import PipelineError, UsageError
-from pipeline_assets.ingest.forget import follow_forgotten
 from pipeline_assets.metrics.compiler import mistakes_in_metrics
 from pipeline_assets.progress import Logger, Progress
 from pipeline_assets.quality.status import Status, status_of
 from pipeline_assets.service.alerts import alert
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.erasures import keep_earlier_erasures
 from pipeline_assets.storage.history import Restatement
 from pipeline_assets.storage.snapshots import empty_warehouse, published_state
 
@@ -139,8 +137,6 @@ def carry_out(context: BusinessContext, request: Request, log: Logger, progress:
 
     result = build(context, request, log, progress) if request.steps else Result([], [])
     with published_state(context, log) as warehouse:
-        follow_forgotten(warehouse, context)
-        keep_earlier_erasures(warehouse, context)
         return _summed_up(warehouse, context, result, log)
 
 

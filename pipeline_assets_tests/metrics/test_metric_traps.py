@@ -87,3 +87,4 @@ def test_an_export_keeps_each_column_and_each_line(shop):
     assert json.loads(shop.ask("query", "shop", "select 1 as a, 2 as a", "--format", "json")) == [{"a": 1, "a_1": 2}]
     query = "select 'a' || chr(13) || 'b' as text, interval '-90 minutes' as span"
     assert shop.ask("query", "shop", query, "--format", "csv") == 'text,span\n"a\rb",-1:30:00\n'
+    assert shop.books.query("select [interval 1 day] as spans").item() == "[1 day]"
