@@ -97,7 +97,7 @@ def _with_widths(shape: Shape, header: list[str], below: Sequence[str], short_li
     rows = [] if is_even else [cells for _, cells in _rows(below, shape) if any(cells)]
     widths = Counter(map(len, rows))
     usual, count = widths.most_common(1)[0] if rows else (len(header), 0)
-    lines_are_padded = count == len(rows) > 1 and not any(any(row[len(header) :]) for row in rows)
+    lines_are_padded = count > 1 and all(len(row) > len(header) and not any(row[len(header) :]) for row in rows)
     width = usual if (not any(header[usual:]) if usual < len(header) else lines_are_padded) else len(header)
     check_width(width)
     if short_lines is None:

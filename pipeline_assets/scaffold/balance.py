@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.profile.balances import FoundBalance
-from pipeline_assets.scaffold.profile.vocabulary import words_of
+from pipeline_assets.scaffold.profile.columns import Examined
+from pipeline_assets.scaffold.profile.roles import currency_in
+from pipeline_assets.scaffold.profile.splits import side_word
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
 from pipeline_assets.sql import literal
 
 _CREDIT = re.compile(r"credits?|cr|c|haben|h|deposits?|in")
@@ -38,13 +41,14 @@ def draft_balance(found: FoundBalance, columns: list[ColumnDraft], negative: str
     # A column of credits may be empty so far, beside one of debits.
     for sign, given in terms[:1] if len(terms) == 1 and not movement.side else ():
         awaited = (c.examined for c in columns if c.kind == "Exact" and c.examined.kind == "empty")
-        terms += [(-sign, column) for column in awaited if _leaning(column.name) * _leaning(given.name) < 0]
+        opposite = sign if (given.values < 0).any() else -sign
+        terms += [(opposite, column) for column in awaited if _are_two_sides(column.name, given.name)]
     terms.sort(key=lambda term: -term[0])
     moves = " ".join(f"{'+' if sign > 0 else '-'} {drafts[column].name}" for sign, column in terms)
     moves = moves.removeprefix("+ ") if terms[0][0] > 0 else f"-{moves[2:]}"
     # A fee that is nil so far comes off the balance too, unless the amount is net of it.
-    if len(terms) == 1 and not movement.side and "net" not in terms[0][1].name.lower():
-        fees = (c for c in columns if c.examined.is_number and words_of(c.examined.name) in (["fee"], ["fees"]))
+    if len(terms) == 1 and not movement.side and not is_about(terms[0][1].name, Topic.NET):
+        fees = (c for c in columns if c.examined.is_number and is_about(c.examined.name, Topic.FEE))
         moves += "".join(f" - abs({fee.name})" for fee in fees if not fee.examined.values.fill_null(0).abs().sum())
     # A credit is money in. Where it lowers the balance, that is a debt.
     leaning = sum(
@@ -56,11 +60,24 @@ def draft_balance(found: FoundBalance, columns: list[ColumnDraft], negative: str
         side, mark, sign = movement.side
         marked, other = (moves, f"-{moves}")[::sign]
         moves, leaning = f"if({drafts[side].name}::varchar = {literal(mark)}, {marked}, {other})", sign * _leaning(mark)
-    is_owed = leaning < 0 or (not leaning and any(map(_DEBT.fullmatch, words_of(found.column.name))))
+    is_like_a_debt = any(map(_DEBT.fullmatch, words_of(found.column.name))) or _purchases_raise_it(terms, columns)
+    is_owed = leaning < 0 or (not leaning and is_like_a_debt)
     return BalanceDraft(drafts[found.column], moves, [drafts[column] for _, column in terms], is_owed)
+
+
+def _are_two_sides(one: str, other: str) -> bool:
+    leanings = _leaning(one), _leaning(other)
+    return leanings[0] * leanings[1] < 0 or (not any(leanings) and "" != currency_in(one) == currency_in(other))
+
+
+def _purchases_raise_it(terms: list[tuple[int, Examined]], columns: list[ColumnDraft]) -> bool:
+    sign, amount = terms[0]
+    kinds = (column.examined.text for column in columns if column.kind == "Text")
+    moves = (sign * amount.values.filter(kind.str.contains("(?i)^purchase$")) for kind in kinds)
+    return len(terms) == 1 and is_about(amount.name, Topic.MONEY) and any(own.sum() > 0 for own in moves)
 
 
 def _leaning(name: str) -> int:
     """1 for a credit, and -1 for a debit."""
-    words = words_of(name)
+    words = [*map(side_word, words_of(name))]
     return any(map(_CREDIT.fullmatch, words)) - any(map(_DEBIT.fullmatch, words))

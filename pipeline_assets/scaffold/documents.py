@@ -50,3 +50,15 @@ def on_first_lines(columns: Sequence[ColumnDraft]) -> Documents | None:
                 amounts = [column for column in columns if not column.not_summed and column in first]
                 return Documents(by_sql[orders.name], amounts, own, first)
     return None
+
+
+def has_summary_lines(orders: Documents, of_lines: Sequence[ColumnDraft]) -> bool:
+    """Whether each order of several items has a line above them that adds up their quantities."""
+    order = pl.any_horizontal(amount.examined.values.is_not_null() for amount in orders.amounts).cum_sum()
+    quantity = pl.col("quantity")
+    for column in (column for column in of_lines if column.examined.is_number):
+        lines = pl.DataFrame({"quantity": column.examined.values}).group_by(order=order)
+        sums = lines.agg(pl.len(), adds_up=2 * quantity.first() == quantity.sum()).filter(pl.col("len") > 1)
+        if sums.height and (sums["adds_up"] & (sums["len"] > 2)).all():
+            return True
+    return False

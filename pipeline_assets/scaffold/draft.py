@@ -7,7 +7,7 @@ from typing import Any
 from pipeline_assets.scaffold.balance import BalanceDraft
 from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.documents import Documents
-from pipeline_assets.scaffold.profile.roles import sides_of
+from pipeline_assets.scaffold.profile.splits import sides_of
 from pipeline_assets.scaffold.samples import Group
 
 _MOST_CATEGORIES = 50
@@ -32,8 +32,8 @@ class FeedDraft:
     """If some amounts stand on each line of an invoice."""
     status: ColumnDraft | None = None
     """It has values such as Failed, so the totals are given for each."""
-    unsigned: tuple[ColumnDraft, ColumnDraft] | None = None
-    """A column that says only Sale so far, and the amount. Nothing tells yet whether a refund will have a sign."""
+    unsigned: tuple[ColumnDraft, ColumnDraft, str] | None = None
+    """A column that says only Sale so far, the amount, and a pattern for the opposite kind, which may have no sign."""
     timezone: str | None = None
 
     @property

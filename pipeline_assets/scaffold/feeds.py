@@ -141,7 +141,7 @@ def _day(feed: FeedDraft, interview: Interview) -> None:
             situation = f"{moment.examined.name} is empty in {gaps:,} of the rows."
             said = f"{situation} They count under no day. If they have the date above them, give --fill-down."
             answers = ["no", "yes"]
-            if _is_written_once_a_day(moment):
+            if _is_written_once(feed, moment):
                 said = f"{situation} They take the date above them, by fill_down in the layout."
                 answers.reverse()
             if interview.offer(f"{situation} Do they have the date above them?", answers, said) == "yes":
@@ -168,17 +168,15 @@ def _is_of_a_step(moment: ColumnDraft) -> bool:
     return is_about(moment.examined.name, Topic.MONEY, Topic.DELIVERY)
 
 
-def _is_written_once_a_day(moment: ColumnDraft) -> bool:
-    """As in a book kept by hand: the days go forward, and none is written twice, though several have more rows."""
+def _is_written_once(feed: FeedDraft, moment: ColumnDraft) -> bool:
+    """As in a book kept by hand: the days go forward, and each is written once, or once for each voucher."""
     days, is_empty = moment.examined.values.drop_nulls(), moment.examined.text.is_null()
     followed = (is_empty & ~is_empty.shift(fill_value=True)).sum()
-    return (
-        moment.kind == "Day"
-        and not _is_of_a_step(moment)
-        and days.is_sorted()
-        and days.is_unique().all()
-        and followed > 1
+    vouchers = (c.examined.text for c in feed.columns if is_about(c.examined.name, Topic.CODE))
+    is_once = days.is_unique().all() or (
+        2 * followed > len(days) and any((voucher.is_null() == is_empty).all() for voucher in vouchers)
     )
+    return moment.kind == "Day" and not _is_of_a_step(moment) and days.is_sorted() and is_once and followed > 1
 
 
 def _count_by(feed: FeedDraft, moment: ColumnDraft, is_required: bool) -> None:

@@ -13,7 +13,7 @@ from pipeline_assets.readers.values.choices import NO, YES
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.columns import Examined
-from pipeline_assets.scaffold.profile.roles import memo_column, sides_of
+from pipeline_assets.scaffold.profile.splits import is_memo, memo_column, sides_of
 from pipeline_assets.scaffold.profile.statuses import FAILED, status_columns, unsettled_column
 from pipeline_assets.scaffold.profile.vocabulary import MONEY_IN, MONEY_OUT, Topic, is_about, words_of
 from pipeline_assets.wording import counted, listed
@@ -90,7 +90,7 @@ def settle_rows(feed: FeedDraft, interview: Interview) -> None:
             feed.status = feed.column(status.name)
     memo = memo_column([column.examined for column in feed.columns])
     if memo and memo.name not in keep and feed.group.is_in_all(memo):
-        feed.layout.setdefault("drop", {})[memo.name] = ["Memo"]
+        feed.layout.setdefault("drop", {})[memo.name] = sorted(set(memo.text.filter(is_memo(memo)))) or ["Memo", "Mémo"]
         interview.remark(f"Rows whose {memo.name} is Memo move no money, and are left out by drop in the layout.")
     if keep:
         feed.layout["keep"] = feed.layout.get("keep", {}) | keep
@@ -188,14 +188,16 @@ def _keep_kinds_apart(feed: FeedDraft, interview: Interview) -> None:
         return
     for column in (c for c in feed.columns if c.kind == "Text" and c.examined.text.n_unique() <= _MOST_KINDS):
         text = column.examined.text
-        if is_about(column.examined.name, Topic.METHOD, Topic.STATUS) or not text.str.contains(MONEY_IN).any():
+        if is_about(column.examined.name, Topic.METHOD, Topic.STATUS) or not text.count():
             continue
-        is_out = text.str.contains(MONEY_OUT)
+        is_in, is_out = text.str.contains(MONEY_IN), text.str.contains(MONEY_OUT)
         if text.str.contains("(?i)^invoice$").any():  # A payment then settles one.
             is_out |= text.str.contains("(?i)^payment$")
-        if not is_out.any() and text.str.contains(MONEY_IN).all():
-            feed.unsigned = feed.unsigned or (column, main)
-        elif is_out.any() and not any((c.examined.values.filter(is_out) < 0).any() for c in amounts):
+        if not is_in.any() and is_out.all():
+            feed.unsigned = feed.unsigned or (column, main, MONEY_IN)
+        elif not is_out.any() and is_in.all():
+            feed.unsigned = feed.unsigned or (column, main, MONEY_OUT)
+        elif is_in.any() and is_out.any() and not any((c.examined.values.filter(is_out) < 0).any() for c in amounts):
             feed.unsigned = None
             for amount in amounts:
                 amount.splits = [*amount.splits, column]

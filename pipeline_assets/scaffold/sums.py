@@ -7,22 +7,21 @@ from pipeline_assets.declarations.feeds import is_unlike_an_amount
 from pipeline_assets.errors import UsageError
 from pipeline_assets.scaffold.balance import draft_balance
 from pipeline_assets.scaffold.columns import ColumnDraft
-from pipeline_assets.scaffold.documents import on_each_line, on_first_lines
+from pipeline_assets.scaffold.documents import has_summary_lines, on_each_line, on_first_lines
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.balances import FoundBalance, running_balances
 from pipeline_assets.scaffold.profile.columns import Examined
-from pipeline_assets.scaffold.profile.roles import (
-    PRICE,
+from pipeline_assets.scaffold.profile.repeated_amounts import repeated_amounts
+from pipeline_assets.scaffold.profile.roles import PRICE, tax_rates, unnamed_prices
+from pipeline_assets.scaffold.profile.splits import (
     has_doubtful_currency,
+    is_memo,
     memo_column,
-    repeated_amounts,
     sides_of,
     sign_column,
     splitting_columns,
-    tax_rates,
     unit_column,
-    unnamed_prices,
 )
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
 from pipeline_assets.wording import listed
@@ -113,7 +112,8 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
     for amount, splits in splitting_columns([*amounts, *priced], columns).items():
         drafts[amount].splits = [drafts[split] for split in splits]
     if unit := unit_column(columns):
-        quantities = (c for c in amounts if is_about(c.name, Topic.COUNT, Topic.WEIGHT))
+        before = columns[: columns.index(unit)][-1:]
+        quantities = (c for c in amounts if c in before or is_about(c.name, Topic.COUNT, Topic.WEIGHT))
         for quantity in (column for column in quantities if not is_about(column.name, Topic.MONEY)):
             drafts[quantity].splits.append(drafts[unit])
     _take_signs(feed, interview)
@@ -142,6 +142,9 @@ def _settle_documents(feed: FeedDraft, of_invoices: dict[ColumnDraft, str], inte
         feed.invoices = on_each_line(name, list(of_invoices), feed.columns)
         interview.remark(f"{listed(c.name for c in of_invoices)} will count once for each {name.examined.name}.")
     feed.orders = on_first_lines(feed.columns)
+    if feed.orders and not interview.flags.sums and has_summary_lines(feed.orders, feed.sums_of_lines):
+        for column in feed.sums_of_lines:
+            column.not_summed, column.options["summed"] = "summed already on its order's first line", False
 
 
 def _may_repeat_for(amount: Examined, columns: Sequence[Examined]) -> str:
@@ -191,7 +194,7 @@ def _repeated(feed: FeedDraft) -> dict[str, str]:
     """By their headers, each amount that is repeated and what it belongs to. Memo rows don't count."""
     columns = [column.examined for column in feed.columns]
     if memo := memo_column(columns):
-        moving_money = (memo.text.str.to_lowercase() != "memo").fill_null(True).arg_true()
+        moving_money = (~is_memo(memo)).arg_true()
         columns = [column.rows(moving_money) for column in columns]
     amounts = [column for column, draft in zip(columns, feed.columns, strict=True) if not draft.not_summed]
     return {amount.name: document.name for amount, document in repeated_amounts(amounts, columns).items()}

@@ -63,6 +63,7 @@ OTHER = ["@;Garage;Fuel;-25"]
         ([*OTHER, "@;Market;;-100", *PARTS], "r?rr"),
         ([*OTHER, "@;Market;;-100", *PARTS] * 2, "rarr" * 2),
         ([*OTHER, "@;Market;Split;-100", ";;Food;-60", ";;Home;-40"], "rraa"),
+        (["@;Ana;;4", "@;Bo;;3", "@;Bo;Roof;2", "@;Bo;Wall;1"], "rrrr"),
         ([*OTHER, "@;Market;;-101", *PARTS], "rrrr"),
         ([*OTHER, "@;Market;Wine;-100", *PARTS], "rrrr"),
     ],

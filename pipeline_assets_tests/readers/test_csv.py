@@ -142,3 +142,8 @@ def test_any_bytes_are_read_in_order_or_refused(tmp_path, start, rest, suffix):
         assert str(refusal).endswith(".")
     else:
         assert lines == sorted(set(lines))
+
+
+def test_lines_that_end_in_an_empty_field_load_though_one_has_two(tmp_path):
+    found = read(tmp_path, "a,b,c\n1,x,3,\n4,y,6,\n7,z,9,,\n")
+    assert [bool(problem) for _, _, problem in found] == [False, False, True]

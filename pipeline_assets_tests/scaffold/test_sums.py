@@ -122,6 +122,7 @@ def dated(header, rows, month=3):
         ("Kg,Remarks", ["10,", "70,VOID", "4,wet"], ["8,void"], {"kg": 14}),
         ("Estado de la operación,Importe", ["approved,10", "rejected,70"], [], {"importe": 10}),
         ("Order,Total,Qty (- Refund),Cost", ["A1,9,1,4", "A1,9,1,5"], [], {"total": 9, "qty_refund": 2, "cost": 9}),
+        ("Job,Hours", ["Roof,1.5h", "Wall,2h"], [], {"hours": 3.5}),
         ("Sign,Amount", ["+,300.00", "-,120.00"], ["-,30.00"], {"amount": 150}),
         ("Amount,D/K", ["120.00,D", "30.00,D"], ["300.00,K"], {"amount_d": 150, "amount_k": 300}),
     ],

@@ -6,7 +6,7 @@ import polars as pl
 
 from pipeline_assets.readers.headers import kind_of
 from pipeline_assets.readers.sheets import SET_ASIDE
-from pipeline_assets.readers.totals.cents import cents
+from pipeline_assets.readers.totals.cents import cents, steps_in
 from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL
 
 SPLIT_MARK = r"(?i)^\W*split\b"
@@ -14,6 +14,7 @@ SPLIT_MARK = r"(?i)^\W*split\b"
 _SPLIT_PAYMENT = f"{SET_ASIDE}it is a payment whose parts stand below it"
 _PART = f"{SET_ASIDE}it is a part of the payment above it"
 _SAMPLE_ROWS = 50
+_FEWEST_STEPS = 50
 
 
 def split_rows(batch: pl.DataFrame, cells: Sequence[str]) -> dict[int, str]:
@@ -27,7 +28,7 @@ def split_rows(batch: pl.DataFrame, cells: Sequence[str]) -> dict[int, str]:
         rows = batch.select(*cells, is_good=pl.col("problem").is_null())
         groups = list(_groups(rows, days[0], payee, words, figures))
         adding_up = [(group, is_marked) for group, is_marked in groups if _adds_up(batch, group, figures)]
-        if 2 * len(adding_up) <= len(groups):
+        if 2 * len(adding_up) <= len(groups) or _may_be_chance(batch, adding_up, [days[0], *words], figures):
             continue
         found: dict[int, str] = {}
         for group, is_marked in adding_up:
@@ -70,3 +71,15 @@ def _adds_up(batch: pl.DataFrame, group: range, figures: list[str]) -> bool:
     columns = ([*map(cents, batch[cell][group.start : group.stop])] for cell in figures)
     amounts = [column for column in columns if len(set(column)) > 1]
     return bool(amounts) and all(whole == sum(parts) and sum(map(bool, parts)) > 1 for whole, *parts in amounts)
+
+
+def _may_be_chance(batch: pl.DataFrame, groups: list[tuple[range, bool]], words: list[str], figures: list[str]) -> bool:
+    """3 hours are often followed by 2 and 1. So figures that round need a cell that few other rows leave empty."""
+    steps = (steps_in(map(cents, batch[cell][rows.start : rows.stop])) for rows, _ in groups for cell in figures)
+    if any(is_marked for _, is_marked in groups) or max(steps) >= _FEWEST_STEPS:
+        return False
+    sides = [rows[0] for rows, _ in groups], [row for rows, _ in groups for row in rows[1:]]
+    for is_empty in (batch[cell].fill_null("") == "" for cell in words):
+        if any(is_empty[rows].all() and 2 * len(rows) > is_empty.sum() for rows in sides):
+            return False
+    return True

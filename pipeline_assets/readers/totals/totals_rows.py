@@ -63,15 +63,26 @@ class TotalsRows:
         proven = {self._look(candidates[row]) for row in found.keys() & candidates.keys() if found[row] == TOTALS_ROW}
         # With a closing balance, the proof shows whether an opening one is what it says.
         is_closed = any(re.fullmatch(rf"(?i)\W*(?:{LABELS['closing']})\W*", one.text) for one in candidates.values())
+        footer = self._footer(candidates)
         for row, candidate in sorted(candidates.items()):
             if is_closed and candidate.is_opening_balance:
                 found[row] = TOTALS_ROW
             follows_a_total = (
                 candidate.label == "result" and not candidate.has_more and found.get(row - 1) == TOTALS_ROW
             )
-            if follows_a_total or (candidate.label in ("certain", "bare") and self._look(candidate) in proven):
+            is_a_footer = candidate.label == "named" and candidate.is_sparse and row >= footer
+            if (
+                follows_a_total
+                or is_a_footer
+                or (candidate.label in ("certain", "bare") and self._look(candidate) in proven)
+            ):
                 found[row] = TOTALS_ROW
         return found
+
+    def _footer(self, candidates: dict[int, _Candidate]) -> int:
+        """The first of the labelled rows that end the table, if its only blank line sets them apart."""
+        gaps, end = np.flatnonzero(self.table.follows_a_gap), self.table.text.height
+        return int(gaps[0]) if len(gaps) == 1 and all(row in candidates for row in range(gaps[0], end)) else end
 
     def _described(self) -> np.ndarray:
         """The rows with a word or a date where records have one. `Week 11` in a column of dates is neither."""

@@ -20,7 +20,7 @@ _WITH_COMMA = rf"^(?:\d*|{_SPACED}|[1-9]\d{{0,2}}(?:\.\d{{3}})+)(?:,\d*)?{_EXPON
 _FIGURES = rf"[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?[.,]?{_EXPONENT}"
 # What is left of a cell once its unit is gone, with 0 for its figures. Two signs, as in `(-5)`, are a bad value.
 _SIGNS = {"0": "", "+0": "", "0+": "", "-0": "-", "0-": "-", "(0)": "-"}
-_SIDES = {"0dr": "DR", "dr0": "DR", "0cr": "CR", "cr0": "CR"}
+_SIDES = {"0dr": "DR", "dr0": "DR", "0cr": "CR", "+0cr": "CR", "cr0": "CR"}
 _NO_CENTS = r"(\d)(?:[.,]--?| ?/[-=])( |$)"
 _SOLL_AND_HABEN = {r"(,\d\d) ?S$": "${1} DR", r"(,\d\d) ?H$": "${1} CR"}
 

@@ -8,20 +8,20 @@ import polars as pl
 from pipeline_assets.readers.values.cells import evidence_of, per_distinct_value, tidy_measure
 from pipeline_assets.readers.values.zones import from_utc, to_utc
 
-# English, Portuguese, Spanish, Danish, German and French.
+# English, Portuguese, Spanish, Danish, German, French, Dutch and Italian.
 _MONTH_NAMES = [
-    "jan january janeiro ene enero januar janv janvier",
-    "feb february fev fevereiro febrero februar févr février",
-    "mar march março marco marzo marts mär mrz märz mars mrt",
-    "apr april abr abril avr avril",
-    "may mai maio mayo maj mei",
-    "jun june junho junio juni juin",
-    "jul july julho julio juli juil juillet",
-    "aug august ago agosto août",
-    "sep sept september set setembro septiembre septembre",
-    "oct october out outubro octubre okt oktober octobre",
+    "jan january janeiro ene enero januar janv janvier januari gennaio",
+    "feb february fev fevereiro febrero februar févr février februari febbraio",
+    "mar march março marco marzo marts mär mrz märz mars mrt maart",
+    "apr april abr abril avr avril aprile",
+    "may mai maio mayo maj mei maggio",
+    "jun june junho junio juni juin giugno",
+    "jul july julho julio juli juil juillet luglio",
+    "aug august ago agosto août augustus",
+    "sep sept september set setembro septiembre septembre settembre",
+    "oct october out outubro octubre okt oktober octobre ottobre",
     "nov november novembro noviembre novembre",
-    "dec december dez dezembro dic diciembre dezember déc décembre",
+    "dec december dez dezembro dic diciembre dezember déc décembre dicembre",
 ]
 _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 MONTH = "|".join(_MONTHS)
@@ -43,7 +43,7 @@ _CLOCK = (
 )
 _FROM_AND_TO = r" [0-9]{1,2}[:.][0-9]{2}-([0-9]{1,2}):[0-9]{2}$"
 """11:00-12:00 is likelier a shift than an offset: programs write seconds, or a T."""
-_MOMENT = rf"^{_DATE}(?:(?:t|,? +(?:at )?){_CLOCK})?$"
+_MOMENT = rf"^'?{_DATE}\.?(?:(?:t|,? +(?:at )?){_CLOCK})?$"
 _DATE_WORD = rf"{MONTH}|{_WEEKDAY}|[hmstz]|[ap]m|utc|gmt|de|st|nd|rd|th|kl|uhr"
 ONLY_DATE_WORDS = rf"^\PL*(?:(?:{_DATE_WORD})(?:\PL+|$))*$"
 """Matches lower-case text that has no other letters."""

@@ -1,14 +1,16 @@
 """The checks that a new feed starts with, which tell of values that its first files lacked."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.draft import FeedDraft, summed_names, values_of
 from pipeline_assets.scaffold.profile.statuses import status_columns
-from pipeline_assets.scaffold.profile.vocabulary import MONEY_OUT
 from pipeline_assets.scaffold.takings import Takings, takings_of
 from pipeline_assets.sql import literal
+
+_AMOUNT = "^[^[:alnum:]]*[0-9][0-9 .,’]*[.,][0-9][0-9]$"
 
 
 class CheckDraft(NamedTuple):
@@ -32,18 +34,17 @@ def known_values_checks(feed: FeedDraft) -> Iterator[CheckDraft]:
         message = f"{split.name} || {literal(advice)} as message"
         yield CheckDraft(name, f"Each {split.name} has metrics of its own in metrics.yml.", query(split, message))
     if feed.unsigned:
-        kind, amount = (column.name for column in feed.unsigned)
+        kind, amount, opposite = feed.unsigned[0].name, feed.unsigned[1].name, feed.unsigned[2]
         advice = (
             f" rows have {amount} above zero, and would be added to the others. Leave them out with drop in the "
             f"layout, or give them metrics of their own and delete the check {kind}_has_a_sign."
         )
         found = f"select distinct {kind} || {literal(advice)} as message from stg_{feed.name}"
-        found += f" where {amount} > 0 and regexp_matches({kind}, {literal(MONEY_OUT)})"
-        yield CheckDraft(
-            f"{kind}_has_a_sign", "No refund or expense is added to what came in.", found, is_blocking=True
-        )
+        found += f" where {amount} > 0 and regexp_matches({kind}, {literal(opposite)})"
+        yield CheckDraft(f"{kind}_has_a_sign", "What goes out is not added to what comes in.", found, is_blocking=True)
     if feed.day and (takings := takings_of(feed)):
         yield _has_quantities(feed, takings)
+    yield from _stay_without_amounts(feed)
     counted = [column.examined for column in feed.columns if column.examined.name not in feed.layout.get("keep", ())]
     statuses = status_columns(counted) if summed_names(feed.columns) else []
     for status in (column for column in feed.columns if column.examined in statuses):
@@ -65,3 +66,14 @@ def _has_quantities(feed: FeedDraft, takings: Takings) -> CheckDraft:
     found += f" where {price.name} <> 0 and {quantity.name} is null having count(*) > 0"
     is_seen = (quantity.examined.text.is_null() & (price.examined.values != 0)).any()
     return CheckDraft("has_quantities", f"Each {price.name} has a {quantity.name}.", found, is_blocking=is_seen)
+
+
+def _stay_without_amounts(feed: FeedDraft) -> Iterator[CheckDraft]:
+    """An empty column beside an amount may be its other side, under a name that we don't know."""
+    pairs = (pair for beside in pairwise(feed.columns) for pair in (beside, beside[::-1]))
+    empty = (c for c, other in pairs if c.kind == "Text" and c.examined.kind == "empty" and not other.not_summed)
+    for name in dict.fromkeys(column.name for column in empty):
+        advice = f"{name} was empty at first, and now has amounts, which are in no metric. Declare it as Exact."
+        found = f"select distinct {literal(advice)} as message from stg_{feed.name}"
+        found += f" where regexp_matches({name}, {literal(_AMOUNT)})"
+        yield CheckDraft(f"{name}_has_no_amounts", f"No amounts have come in {name}, which is text.", found)

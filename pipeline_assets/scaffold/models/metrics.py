@@ -8,7 +8,7 @@ from pipeline_assets.report.totals import FLOWS
 from pipeline_assets.scaffold.columns import ColumnDraft, identifier
 from pipeline_assets.scaffold.draft import FeedDraft, categories_of, values_of
 from pipeline_assets.scaffold.models.marts import InvoiceTable
-from pipeline_assets.scaffold.profile.roles import sides_of
+from pipeline_assets.scaffold.profile.splits import sides_of
 from pipeline_assets.scaffold.profile.vocabulary import words_of
 from pipeline_assets.scaffold.takings import takings_of
 from pipeline_assets.sql import literal

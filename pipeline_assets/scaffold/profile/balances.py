@@ -10,7 +10,7 @@ import polars as pl
 
 from pipeline_assets.proof.chain import chain_of
 from pipeline_assets.scaffold.profile.columns import Examined
-from pipeline_assets.scaffold.profile.roles import sides_of
+from pipeline_assets.scaffold.profile.splits import is_memo, memo_column, sides_of
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
 
 _ROWS = 300
@@ -45,6 +45,8 @@ class FoundBalance:
     movement: Movement
     within: tuple[Examined, ...]
     holding: int
+    unbooked: int
+    """Of those that hold, the lines that do so only by being left out."""
     breaks: int
     starts_again: bool
     """Wherever it breaks, it does so by starting from nil, as a running total does each month or for each customer."""
@@ -61,6 +63,8 @@ class _Sample:
     def __init__(self, columns: Sequence[Examined], rows: int, day: Examined | None) -> None:
         self.rows, self.numbers = rows, [column for column in columns if column.is_number]
         self.days = day.values.head(rows).cast(pl.Date) if day else pl.repeat(None, rows, dtype=pl.Date, eager=True)
+        memo = memo_column(columns)
+        self.moves_money = ~is_memo(memo).head(rows).to_numpy() if memo else True
         is_narrow = len(self.numbers) <= _MOST_NUMBERS
         tried = (column for column in self.numbers if is_narrow or is_about(column.name, Topic.BALANCE))
         # A total so far chains too, but it starts again each year, and is no money that anyone has.
@@ -76,7 +80,7 @@ class _Sample:
             if fitting := _fitting(self._values(column, movement.negative), moves):
                 # A balance in credit is above zero, where the other way round would chain as well.
                 is_usual = not column.has_sides or movement.negative == "DR"
-                scored.append(((fitting, *_fullness(movement, moves), is_usual), movement))
+                scored.append(((fitting, *_fullness(movement, moves), is_usual, _is_net(movement)), movement))
         likely = [movement for _, movement in sorted(scored, key=lambda one: one[0], reverse=True)[:_TRIED]]
         chains = (self._chained(column, movement, within) for within in self._accounts(column) for movement in likely)
         best = max(chains, key=lambda one: one.holding - one.breaks, default=None)
@@ -94,7 +98,8 @@ class _Sample:
                 if any(column.has_sides for column in (balance, *chosen)):
                     yield replace(movement, negative="CR")
         for amount, (column, marks) in product(amounts, self.labels.items()):
-            if marks.n_unique() == 2 and not (self._values(amount) < 0).any():
+            has_sides = marks.n_unique() == 2 or (marks.n_unique() == 1 and marks[0] and sides_of(column))
+            if has_sides and not (self._values(amount) < 0).any():
                 mark = min(filter(None, marks.unique()))
                 yield from (Movement(((1, amount),), (column, mark, sign)) for sign in (1, -1))
 
@@ -116,7 +121,7 @@ class _Sample:
         if movement.side:
             column, mark, sign = movement.side
             moves = np.where(self.labels[column] == mark, sign * moves, -sign * moves)
-        return np.asarray(moves)
+        return np.asarray(moves * self.moves_money)
 
     def _chained(self, column: Examined, movement: Movement, within: tuple[Examined, ...]) -> FoundBalance:
         figures = {"move": self._moves(movement), "balance": self._values(column, movement.negative)}
@@ -125,9 +130,10 @@ class _Sample:
         chains = [*map(chain_of, accounts.partition_by(accounts.columns[lines.width :]) if within else [lines])]
         breaks = sum(len(chain.breaks) + len(chain.unmoved) for chain in chains)
         # A link holds without its unbooked lines, or else their status would pass for an account.
-        holding = sum(chain.holding + len(chain.unbooked) * (not chain.is_by_day) for chain in chains)
+        unbooked = sum(len(chain.unbooked) for chain in chains if not chain.is_by_day)
+        holding = unbooked + sum(chain.holding for chain in chains)
         restarts = [link.after == link.moved for chain in chains for link in chain.breaks]
-        return FoundBalance(column, movement, within, holding, breaks, bool(restarts) and all(restarts))
+        return FoundBalance(column, movement, within, holding, unbooked, breaks, bool(restarts) and all(restarts))
 
     def _is_no_chance(self, found: FoundBalance) -> bool:
         """Small whole numbers chain by chance, and so does a counter beside a column of ones."""
@@ -138,8 +144,9 @@ class _Sample:
             return False
         sizes = np.unique(np.abs(moves)).astype(np.int64)
         digits = np.log10(max(1, sizes.max() / max(1, np.gcd.reduce(sizes))))
-        is_mostly_whole = found.holding >= max(2, 2 * found.breaks)
-        return is_mostly_whole and bool(found.holding * digits >= _DIGITS_BEYOND_CHANCE)
+        links = found.holding - found.unbooked
+        is_mostly_whole = links >= max(2, 2 * found.breaks, found.unbooked)
+        return is_mostly_whole and bool(links * digits >= _DIGITS_BEYOND_CHANCE)
 
 
 @lru_cache(maxsize=_MOST_NUMBERS)
@@ -162,3 +169,8 @@ def _fullness(movement: Movement, moves: np.ndarray) -> tuple[int, int, int]:
     has_marks = movement.side and (len(movement.side[1]) <= 2 or sides_of(movement.side[0]))
     has_both_signs = len({sign for sign, _ in movement.terms}) > 1
     return int(np.count_nonzero(moves)), 1 if has_marks else -bool(movement.side), has_both_signs - len(movement.terms)
+
+
+def _is_net(movement: Movement) -> bool:
+    """Until a fee comes, the gross amount chains just as well."""
+    return any(is_about(column.name, Topic.NET) for column in movement.columns)

@@ -131,7 +131,7 @@ def _unit_of_numbers(name: str, trial: pl.Series) -> str | None:
     """What is written beside them, if anything. None if they are not mostly numbers."""
     if not _mostly(trial.str.contains(r"\d") & (trial.str.len_chars() < 40)):
         return None
-    beside = trial.str.extract(r"\d ?(%|°?[^\W\d]{2,5}(?:/\w)?|°\w|[gl])$").mode().sort()[0] or ""
+    beside = trial.str.extract(r"\d ?(%|°?[^\W\d]{2,5}(?:/\w)?|°\w|[ghl])$").mode().sort()[0] or ""
     unit = beside if beside.upper() not in ("DR", "CR") and beside and is_unit(beside) else ""
     tried = (parse_numbers(trial, mark, unit=unit, negative="DR")["value"].is_not_null() for mark in ".,")
     fits = max(tried, key=lambda found: found.sum())

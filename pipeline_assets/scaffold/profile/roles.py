@@ -1,8 +1,7 @@
-"""What a column is for: naming a record, holding an amount, or saying which amounts belong together."""
+"""What a column is for: naming a record, or holding an amount."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 
 import numpy as np
@@ -14,11 +13,8 @@ from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_o
 
 PRICE = "a price or a rate"
 
-_SIDES = [("debit", "credit"), ("dr", "cr"), ("d", "c"), ("s", "h"), ("soll", "haben"), ("in", "out"), ("af", "bij")]
-_SIDES += [("income", "expense"), ("expenses", "income"), ("deposit", "withdrawal"), ("einnahme", "ausgabe")]
-_OPPOSITES = {second: first for first, second in _SIDES} | dict(_SIDES)
 _ROWS_FOR_A_PAIR = 20
-_MOST_UNITS = 12
+_ROWS_BEYOND_CHANCE = 5
 _MOST_TAX_RATES, _HIGHEST_TAX_RATE = 5, 30
 _ROWS_FOR_A_PRODUCT, _COLUMNS_FOR_A_PRODUCT = 200, 12
 
@@ -29,9 +25,11 @@ def is_code(column: Examined) -> bool:
         return False
     if is_about(column.name, Topic.METHOD) and column.text.str.contains(r"[.,]\d\d$").any():
         return False  # What a till took by `Card`.
-    last_word = "".join(words_of(column.name)[-1:])
-    if is_about(column.name, Topic.CODE) and (is_about(last_word, Topic.CODE) or not _is_quantity(column.name)):
-        return column.kind == "whole number" or not is_about(column.name, Topic.MONEY)
+    last_word = "".join(words_of(re.sub(r"(?<=\w) ?\(.*\)$", "", column.name))[-1:])
+    if column.kind == "whole number" and is_about(last_word, Topic.PARTY) and not _is_quantity(column.name):
+        return True
+    if is_about(last_word, Topic.CODE) or (is_about(column.name, Topic.CODE) and not _is_quantity(column.name)):
+        return column.kind == "whole number" or not (is_about(column.name, Topic.MONEY) or _looks_like_money(column))
     if column.kind != "whole number" or not re.fullmatch(
         r"\d{9,}", column.text[column.text.is_not_null().arg_max() or 0]
     ):
@@ -39,18 +37,32 @@ def is_code(column: Examined) -> bool:
     return column.text.drop_nulls().str.len_chars().n_unique() == 1 and not _is_quantity(column.name)
 
 
+def _looks_like_money(column: Examined) -> bool:
+    """Codes with a point, as in a chart of accounts, have one length and no sign."""
+    has_cents = column.text.str.contains(r"[.,]\d\d$").all()
+    return (column.values < 0).any() or (has_cents and column.text.drop_nulls().str.len_chars().n_unique() > 1)
+
+
+def currency_in(header: str) -> str:
+    """As in `Amount in EUR`."""
+    return next(filter(is_currency, re.findall(r"(?<![A-Za-z])[A-Z]{3}(?![A-Za-z])", header)), "")
+
+
 def awaits_amounts(column: Examined) -> bool:
-    """Whether it is empty so far, and named like `Credit` or `Paid in (EUR)`, but not `Paid at` or `Tax name`."""
+    """Whether it is empty so far, and named like `Credit` or `Gutschrift CHF`, but not `Paid at` or `Tax name`."""
     words = [word for word in words_of(column.name) if word not in ("in", "out", "euro", "euros")]
     last = next((word for word in reversed(words) if not is_currency(word.upper())), "")
-    return column.kind == "empty" and (_is_quantity(last) or words_of(column.name) in (["in"], ["out"]))
+    is_named = _is_quantity(last) or bool(currency_in(column.name)) or words_of(column.name) in (["in"], ["out"])
+    return column.kind == "empty" and is_named
 
 
 def why_not_summed(column: Examined) -> str:
     """What the column is, if its sum would mean nothing."""
     if is_code(column) or (not _is_quantity(column.name) and _counts_up(column) and len(column.text) > 3):
         return "an id"
-    if is_about(column.name, Topic.TO_DATE):
+    if column.name == "column 1" and column.kind == "whole number" and column.values.is_unique().all():
+        return "an id"  # As under a `#`.
+    if is_about(column.name, Topic.TO_DATE) or _only_grows(column):
         return "a total so far"
     if is_about(column.name, Topic.BALANCE):
         return "a balance"
@@ -59,119 +71,9 @@ def why_not_summed(column: Examined) -> str:
     )
     if column.unit == "%" or (is_about(column.name, Topic.RATE) and not is_line_total):
         return PRICE
-    if is_about(column.name, Topic.LEVEL, Topic.PERIOD) or _are_years(column):
+    if is_about(column.name, Topic.LEVEL, Topic.PERIOD) or _are_years(column) or _is_a_constant(column):
         return "no amount"
     return "in several currencies" if len(column.currencies) > 1 else ""
-
-
-def splitting_columns(amounts: Sequence[Examined], columns: Sequence[Examined]) -> dict[Examined, list[Examined]]:
-    """For each amount, the columns that give its currency, and say whether it is in or out if it has no sign."""
-    is_signed = any((c.values < 0).any() for c in columns if c.is_number and not is_about(c.name, Topic.BALANCE))
-    # At a till, which takes tips, Debit and Credit are kinds of card.
-    cards = {"debit", "credit"} if any(is_about(column.name, Topic.TIP) for column in columns) else set()
-    sides = (c for c in columns if not is_signed and set(map(str.lower, sides_of(c))) - cards)
-    side = next(sides, None)
-    currencies = _currencies(tuple(columns))
-    of_each = {amount: _currency_of(amount, currencies) for amount in amounts}
-    if len(currencies) == 1 and (words := _qualifiers(currencies[0])):
-        # An `Original Currency` is that of the `Original Amount` alone.
-        named = {amount: currencies[0] for amount in amounts if words <= set(words_of(amount.name))}
-        of_each = dict.fromkeys(amounts) | named if named else of_each
-    # Pieces, kilograms and hours add up whatever they were paid in.
-    measures = (a for a in amounts if is_about(a.name, Topic.COUNT, Topic.WEIGHT, Topic.DURATION))
-    of_each |= {a: None for a in measures if not is_about(a.name, Topic.MONEY, Topic.RATE)}
-    return {amount: list(filter(None, [of_each[amount], side])) for amount in amounts}
-
-
-def unit_column(columns: Sequence[Examined]) -> Examined | None:
-    """One that gives some quantities in kilograms and others in bags."""
-    named = (column for column in columns if column.kind == "text" and is_about(column.name, Topic.UNIT))
-    return next((c for c in named if 1 < c.text.drop_nulls().str.to_lowercase().n_unique() <= _MOST_UNITS), None)
-
-
-def sides_of(column: Examined) -> list[str]:
-    """The values of a column that says in or out. Where the files have only one, its opposite is still to come."""
-    if column.kind == "text" and len(column.some_texts) <= 3:
-        halves, given = [half.strip() for half in column.name.split("/")], {t.lower() for t in column.some_texts}
-        if len(halves) == 2 and given & {half.lower() for half in halves}:  # As in D/K.
-            return sorted({*column.some_texts, *(half for half in halves if half.lower() not in given)})
-        if len(halves) == 2 and all(half and any(t.startswith(half.lower()) for t in given) for half in halves):
-            return sorted(column.some_texts)
-        if any(given > set(pair) for pair in _SIDES if len(pair[0]) > 1) and is_about(column.name, Topic.DIRECTION):
-            return [] if is_about(column.name, Topic.METHOD) else sorted(column.some_texts)
-    values = sorted(column.some_texts) if _has_only(column, lambda text: text.lower() in _OPPOSITES) else []
-    if len(values) != 1:
-        return values
-    # Alone, S may be a size, and Credit a way to pay.
-    [value], other = values, _OPPOSITES[values[0].lower()]
-    if is_about(column.name, Topic.METHOD) or not (len(value) > 3 or is_about(column.name, Topic.DIRECTION)):
-        return []
-    return sorted([value, other.upper() if value.isupper() else other.title() if value.istitle() else other])
-
-
-def has_doubtful_currency(amount: Examined, columns: Sequence[Examined]) -> bool:
-    """Whether its name points to one currency column and its place to another, as with a fee after a conversion."""
-    currencies = _currencies(tuple(columns))
-    if not (own := _currency_of(amount, currencies)) or _qualifiers(own):
-        return False
-    at = columns.index(amount)
-    nearest = min(currencies, key=lambda column: (abs(columns.index(column) - at), column is not own))
-    return columns.index(nearest) < at and (nearest.text.str.to_uppercase() != own.text.str.to_uppercase()).any()
-
-
-def _currency_of(amount: Examined, currencies: Sequence[Examined]) -> Examined | None:
-    """`Converted Amount` is in the `Converted Currency`, and `Amount` in the `Currency`."""
-
-    def fit(currency: Examined) -> tuple[int, int]:
-        words = _qualifiers(currency)
-        return len(words) if words <= set(words_of(amount.name)) else -1, currency.text.count()
-
-    return max(currencies, key=fit, default=None)
-
-
-def _qualifiers(currency: Examined) -> set[str]:
-    return {word for word in words_of(currency.name) if not is_about(word, Topic.CURRENCY, Topic.CODE)}
-
-
-@lru_cache(maxsize=1)
-def _currencies(columns: tuple[Examined, ...]) -> list[Examined]:
-    return [
-        column
-        for column in columns
-        if _has_only(column, lambda text: is_currency(text.upper()) or is_currency(text))
-        or (is_about(column.name, Topic.CURRENCY) and _has_only(column, lambda text: len(text) == 3))
-        or (column.kind == "text" and is_about("".join(words_of(column.name)[-1:]), Topic.CURRENCY))
-    ]
-
-
-def _has_only(column: Examined, fits: Callable[[str], bool]) -> bool:
-    return column.kind == "text" and all(map(fits, column.some_texts))
-
-
-def repeated_amounts(amounts: Sequence[Examined], columns: Sequence[Examined]) -> dict[Examined, Examined]:
-    """The amounts of a whole invoice that stand on each of its lines, with the column that names the invoice."""
-    money = [a for a in amounts if is_about(a.name, Topic.MONEY) and not is_about(a.name, Topic.COUNT)]
-    money = [amount for amount in money if "line" not in words_of(amount.name)]
-    for document in (c for c in columns if is_about(c.name, Topic.DOCUMENT) and not c.is_dated and _is_like_an_id(c)):
-        is_a_line = document.text.is_not_null() & document.text.is_duplicated()
-        lines = {
-            c: pl.DataFrame({"of": document.text, "value": c.values}).filter(is_a_line).drop_nulls()
-            for c in columns
-            if c.is_number
-        }
-        varying = [column for column, own in lines.items() if own.n_unique() > own["of"].n_unique()]
-        same = [amount for amount in money if amount in lines and amount not in varying]
-        doubled = [amount for amount in same if lines[amount].filter(pl.col("value") != 0).is_duplicated().any()]
-        # Two lines may cost the same by chance, so the lines need figures of their own, or the amount a telling name.
-        if any(varying or "total" in words_of(a.name) or is_about(a.name, Topic.DOCUMENT) for a in doubled):
-            return {amount: document for amount in same if lines[amount].is_duplicated().any()}
-    return {}
-
-
-def memo_column(columns: Sequence[Examined]) -> Examined | None:
-    """Such as PayPal's `Balance Impact`. A row that it calls a Memo moves no money, and often repeats a payment."""
-    named = (column for column in columns if is_about(column.name, Topic.BALANCE))
-    return next((c for c in named if _has_only(c, lambda text: text.lower() in (*_OPPOSITES, "memo"))), None)
 
 
 def likely_key(columns: Sequence[Examined]) -> list[Examined]:
@@ -182,7 +84,7 @@ def likely_key(columns: Sequence[Examined]) -> list[Examined]:
 def key_candidates(columns: Sequence[Examined], least_distinct: float = 1) -> Iterator[list[Examined]]:
     rows = len(columns[0].text) if columns else 0
     filled = [column for column in columns if rows and column.cells.count() >= max(0.95, least_distinct) * rows]
-    ids = [column for column in filled if _is_like_an_id(column)]
+    ids = [column for column in filled if is_like_an_id(column)]
     labels = [column for column in filled if column in ids or (column.kind == "text" and rows >= _ROWS_FOR_A_PAIR)]
     pairs = [[label, day] for day in filled if day.is_dated for label in labels[:4]]
     pairs += [list(pair) for pair in combinations(ids[:3], 2)]
@@ -201,11 +103,19 @@ def _are_years(column: Examined) -> bool:
     )
 
 
+def _is_a_constant(column: Examined) -> bool:
+    """Such as a type of record. A column of ones counts something, and one of noughts may yet."""
+    if column.kind != "whole number" or column.currencies or _is_quantity(column.name):
+        return False
+    is_one_value = column.values.count() >= _ROWS_BEYOND_CHANCE and column.values.n_unique() == 1
+    return is_one_value and column.values[0] > 1 and not (column.unit or is_about(column.name, Topic.DURATION))
+
+
 def _is_quantity(name: str) -> bool:
     return is_about(name, Topic.MONEY, Topic.COUNT, Topic.WEIGHT)
 
 
-def _is_like_an_id(column: Examined) -> bool:
+def is_like_an_id(column: Examined) -> bool:
     """Codes with digits in them, or whole numbers that count up."""
     if column.is_number:
         return is_code(column) or (_counts_up(column) and not _is_quantity(column.name))
@@ -226,13 +136,12 @@ def _counts_up(column: Examined) -> bool:
     return bool(is_ordered and steps >= max(2, np.count_nonzero(rises) / 3) and values.min() >= 100)
 
 
-def sign_column(columns: Sequence[Examined]) -> Examined | None:
-    """One of `+` and `-`, or one with no name that has CR here and there."""
-    for column in (column for column in columns if column.kind == "text"):
-        marks = {text.upper() for text in column.some_texts}
-        if marks == {"+", "-"} or (marks == {"CR"} and re.fullmatch(r"column \d+", column.name)):
-            return column
-    return None
+def _only_grows(column: Examined) -> bool:
+    """As a meter's readings do, and a running total."""
+    if not column.is_number or _is_quantity(column.name) or column.currencies:
+        return False
+    rises = np.diff(column.values.drop_nulls().to_numpy())
+    return bool((rises >= 0).all() and np.count_nonzero(rises) >= max(_ROWS_BEYOND_CHANCE, len(rises) / 2))
 
 
 def tax_rates(amounts: Sequence[Examined]) -> list[Examined]:

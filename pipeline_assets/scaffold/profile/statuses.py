@@ -12,7 +12,7 @@ FAILED = (
     r"|falh|fallid|fallit|rifiut|mislukt|geweigerd|geannul|odrzuc"
 )
 """How the words for it start."""
-_UNSETTLED = rf"(?i)^(?:{FAILED}|void|den[iy]|pending|rever[st]|refunded|draft|unpaid|vorgemerkt)"
+_UNSETTLED = rf"(?i)^(?:{FAILED}|void|den[iy]|pending|rever[st]|refunded|draft|unpaid|open$|vorgemerkt)"
 _BOOKED_OR_NOT = r"(?i)^(?:pending|posted|cleared|(?:umsatz )?(?:gebucht|vorgemerkt))$"
 _OF_PAYMENT = (
     r"pay(?:ment)?|financial|billing|charge|sale|booking|entry|txn|transfer|current|code|\w\w|pago|pagamento|paiement"

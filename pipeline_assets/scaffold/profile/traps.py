@@ -8,7 +8,9 @@ import polars as pl
 from pipeline_assets.readers.values.cells import DITTO
 from pipeline_assets.readers.values.evidence import Votes
 from pipeline_assets.scaffold.profile.columns import Examined
-from pipeline_assets.scaffold.profile.roles import likely_key, repeated_amounts, splitting_columns, why_not_summed
+from pipeline_assets.scaffold.profile.repeated_amounts import repeated_amounts
+from pipeline_assets.scaffold.profile.roles import likely_key, why_not_summed
+from pipeline_assets.scaffold.profile.splits import splitting_columns
 from pipeline_assets.scaffold.profile.statuses import unsettled_column
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
 from pipeline_assets.wording import counted, listed

@@ -13,7 +13,7 @@ class Topic(Enum):
     CODE = (
         r"id|ids|uuid|key|code|codigo|sku|ean|upc|gtin|isbn|barcode|zip|zipcode|postcode|postal|plz|cep|iban|bic|blz"
         r"|\w*phone|tel|telefon\w*|mobile|fax|ref|reference|\w*referenz|\w*nummer|numero|badge|serial|last ?4"
-        r"|digits|ziffern|suffix|(?:no|nr|num|number)(?! of)|^n(?= )"
+        r"|digits|ziffern|suffix|cent(?:re|er)|kostenstelle|mcc|(?:no|nr|num|number)(?! of)|^n(?= )"
         r"|(?:account|\w*konto|card|check|cheque|invoice|order|receipt|slip|beleg|document|doc|folio|table)$"
     )
     MONEY = (
@@ -21,12 +21,15 @@ class Topic(Enum):
         r"|paid|payments?|debits?|credits?|deposits?|withdrawals?|discounts?|refunds?|refunded|shipping|tips?|price"
         r"|balance|budget|profit|spent|money|\w*betrag|\w*umsatz|soll|haben|saldo|\w*preis|valor|importe|montant|preco"
     )
+    NET = r"net|nett?o|liquido"
+    FEE = r"^(?:fees?|gebuhr(?:en)?|comision|commission|frais|tarifa)$"
     SALES_TAX = r"(?:vat|gst|mwst|ust|iva|tva|btw)$"
     MINOR_UNIT = r"(?<!per )cents?|pence|pennies|centavos"
     COUNT = r"qty|quantity|count|units|pieces|items|stock|(?:no|number) of|menge|anzahl|quantidade|cantidad|quantite"
     RATE = (
         r"\w*price|prices|\w*preis|preco|precio|prix|unit|each|per|rate|ratio|pct|percent|percentage|share|margin"
-        r"|avg|average|mean|median|min|max|fx|\w*kurs|(?!\w*umsatz|absatz)\w*satz|taxa|tasa|taux|msrp|rrp"
+        r"|avg|average|mean|median|(?<!time )(?<!duration )min|max|fx|koers"
+        r"|\w*kurs|(?!\w*umsatz|absatz)\w*satz|taxa|tasa|taux|msrp|rrp"
     )
     BALANCE = (
         r"balance|bal|\w*saldo|solde|kontostand|guthaben|running|on hand|in stock|level|odometer|reading"
@@ -34,7 +37,7 @@ class Topic(Enum):
     )
     STOCK = r"on hand|in stock|^stock$|(?:stock|inventory) (?:value|level|count)"
     TO_DATE = r"cumulative|cum|kumuliert|acumulad[oa]|cumul|[ymq]td|(?:year|month|quarter|week) to date"
-    UNIT = r"^(?:unit|uom|unit of measure|einheit|unidade?|unite)$"
+    UNIT = r"^(?:units?|uom|unit of measure|einheit|unidade?|unite)$"
     LEVEL = (
         r"temp|temperature|humidity|moisture|pressure|speed|score|rating|rank|age|lat|latitude|lon|lng|longitude"
         r"|angle|direction|version|size"
@@ -50,7 +53,7 @@ class Topic(Enum):
         r"|member|employee|donor|tenant|recipient|beneficiary|billing|kunde|lieferant|\w*empfanger|auftraggeber"
         r"|fornecedor|proveedor|fournisseur"
     )
-    STATUS = r"status|state|estado|statut|stato|situacao|result"
+    STATUS = r"status|state|estado|statut|stato|situacao|etat|статус|result"
     DELIVERY = r"fulfil\w*|ship\w*|deliver\w*|dispatch\w*"
     DIRECTION = r"type|direction|side|sign|indicator|dc|cd|d c|c d|dr|cr|debit|credit|soll|haben|s h|in out|af bij"
     REMARK = r"remarks?|notes?|comments?|bemerkung\w*|observa\w+"
@@ -65,19 +68,21 @@ class Topic(Enum):
 
 MONEY_IN = (
     r"(?i)^(?:sales?|sales (?:invoice|receipt)|invoice|payment|charge|income|revenue|takings|receipts|money in"
-    r"|ingresos?|receitas?|entradas?|ven[dt]as?|vente|recette|verkauf|einnahmen?)$"
+    r"|ingresos?|receitas?|entradas?|ven[dt]as?|vente|recette|verkauf|einnahmen?|inkomsten|entrat[ae]|pemasukan|收入)$"
 )
 MONEY_OUT = (
     r"(?i)^(?:refund|return|void|(?:sales )?credit (?:note|memo)|chargeback|payout|purchases?|expenses?|expenditure"
     r"|bill|gastos?|egresos?|despesas?|sa[ií]das?|salidas?|compras?|devoluci[oó]n|reembolso|achat|d[eé]pense"
-    r"|outgoings|spending|costs|money out|remboursement|avoir|ausgaben?|einkauf|storno|retoure|gutschrift)$"
+    r"|outgoings|spending|costs|money out|remboursement|avoir|ausgaben?|einkauf|storno|retoure|gutschrift"
+    r"|uitgaven|uscit[ae]|pengeluaran|支出)$"
 )
 """Kinds of records, as a column or a sheet's name gives them."""
 
 
 def words_of(header: str) -> list[str]:
     """`unitPrice (€)` is `unit` and `price`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).replace("%", " pct ").replace("#", " no ")
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).replace("%", " pct ")
+    spaced = re.sub(r"#(?![^\W\d_])", " no ", spaced)  # Some banks start each header with one.
     return re.findall(r"[^\W_]+", without_accents(spaced))
 
 

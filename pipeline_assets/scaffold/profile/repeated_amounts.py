@@ -1,0 +1,51 @@
+"""Telling an invoice's amount, which stands on each of its lines, from lines that happen to cost the same."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import polars as pl
+
+from pipeline_assets.scaffold.profile.columns import Examined
+from pipeline_assets.scaffold.profile.roles import is_code, is_like_an_id
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
+
+
+def repeated_amounts(amounts: Sequence[Examined], columns: Sequence[Examined]) -> dict[Examined, Examined]:
+    """Each with the column that names the invoice."""
+    money = [amount for amount in amounts if _is_money(amount) and not _is_of_a_line(amount, columns)]
+    day = [column for column in columns if column.is_dated][:1]
+    for document in (c for c in columns if is_about(c.name, Topic.DOCUMENT) and not c.is_dated and is_like_an_id(c)):
+        is_a_line = document.text.is_not_null() & document.text.is_duplicated()
+        lines = {
+            c: pl.DataFrame({"of": document.text, "value": c.values}).filter(is_a_line).drop_nulls()
+            for c in (*filter(_is_money, columns), *day)
+        }
+        varying = [column for column, own in lines.items() if own.n_unique() > own["of"].n_unique()]
+        same = [a for a in money if a in lines and a not in varying and lines[a].is_duplicated().any()]
+        if day and day[0].kind == "date" and day[0] in varying:  # They may be its payments, with their own amounts.
+            same = [amount for amount in same if is_about(amount.name, Topic.DOCUMENT)] or same
+        if any(_is_no_chance(amount, lines[amount], any(map(_is_money, varying))) for amount in same):
+            return dict.fromkeys(same, document)
+    return {}
+
+
+def _is_money(column: Examined) -> bool:
+    is_named = is_about(column.name, Topic.MONEY) and not is_about(column.name, Topic.COUNT)
+    return column.is_number and is_named and not is_code(column)
+
+
+def _is_of_a_line(amount: Examined, columns: Sequence[Examined]) -> bool:
+    """By its name, or by being each line's quantity times its price."""
+    quantities, prices = (
+        [c.values for c in columns if c.is_number and c is not amount and is_about(c.name, topic)]
+        for topic in (Topic.COUNT, Topic.RATE)
+    )
+    gaps = ((quantity * price - amount.values).abs().drop_nulls() for quantity, price in product(quantities, prices))
+    return "line" in words_of(amount.name) or any(len(gap) and (gap < 0.01).all() for gap in gaps)
+
+
+def _is_no_chance(amount: Examined, lines: pl.DataFrame, have_own_money: bool) -> bool:
+    """It takes several invoices, or lines with money of their own, or a telling name."""
+    doubled = lines.filter(pl.col("value") != 0, lines.is_duplicated())["value"].n_unique()
+    is_named = "total" in words_of(amount.name) or is_about(amount.name, Topic.DOCUMENT)
+    return doubled > (0 if have_own_money or is_named else 1)

@@ -1,0 +1,71 @@
+"""Banks' downloads whose first file shows only a part of what they can hold."""
+
+import pytest
+
+from pipeline_assets import Books
+from pipeline_assets_tests.scaffold.test_sums import dated
+
+pytestmark = pytest.mark.long
+
+FLOWS = {"money_in": 50, "money_out": 20, "net": 30}
+
+
+def loaded(site, header, rows, later):
+    Books.new(site.root, "shop", [site.write("sales.csv", dated(header, rows))])
+    site.load("shop/sales", ("later.csv", dated(header, later, month=4)))
+    names = [name for name in site.books.metric_catalog().metrics if name != "record_count"]
+    return {name: float(total or 0) for name, total in site.books.metrics(*names).row(0, named=True).items()}
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "later", "sums"),
+    [
+        (
+            "Orig currency,Orig amount,Payment currency,Amount",
+            ["USD,76,EUR,-70", "EUR,5,EUR,-5"],
+            [],
+            {"orig_amount_eur": 5, "orig_amount_usd": 76, "amount": -75},
+        ),
+        (
+            "Amount,Original currency,Rate,Currency,Debit",
+            ["2050,JPY,0.006,CHF,12", "7,CHF,,CHF,7"],
+            [],
+            {"amount_chf": 7, "amount_jpy": 2050, "debit": 19},
+        ),
+        ("Munt,Bedrag in EUR", ["USD,-70", "EUR,-5"], [], {"bedrag_in_eur": -75}),
+        ("Umsatz,", ["3,S", "4,S"], ["50,H"], {"umsatz_h": 50, "umsatz_s": 7}),
+        ("Bedrag,Type", ["3,Debet", "50,Credit"], [], {"bedrag_credit": 50, "bedrag_debet": 3}),
+        ("Jumlah,", ["3,DB", "50,CR"], [], {"jumlah_cr": 50, "jumlah_db": 3}),
+        ("Net,Impact sur le solde", ["-7,Mémo", "-7,Débit"], [], {"net": -7}),
+        ("Amount,", ["70.00,", "+11.00,CR"], [], {"amount": 59}),
+        ("#Kwota,Ut fra konto", ["-7,3.50", "2,10.25"], [], {"kwota": -5, "ut_fra_konto": 13.75}),
+    ],
+)
+def test_its_sums(site, header, rows, later, sums):
+    assert loaded(site, header, rows, later) == sums
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "later"),
+    [
+        ("Type,Amount,Balance", ["Debit,3,97", "Debit,8,89", "Debit,9,80"], ["Credit,50,130"]),
+        ("Belastung CHF,Gutschrift CHF,Saldo", ["3,,97", "8,,89", "9,,80"], [",50,130"]),
+        ("Debit,Credit,Balance", ["-3,,97", "-8,,89", "-9,,80"], [",50,130"]),
+        ("Brutto,Abzug,Netto,Saldo", ["-3,0,-3,97", "-8,0,-8,89", "-9,0,-9,80"], ["52,-2,50,130"]),
+        ("Importe,Comisión,Saldo", ["-3,0,97", "-8,0,89", "-9,0,80"], ["52,2,130"]),
+        ("Type,Amount,Balance", ["Purchase,3,103", "Purchase,8,111", "Purchase,9,120"], ["Payment,-50,70"]),
+        (
+            "Type,Net,Balance,Balance Impact",
+            ["Pay,-3,97,Debit", "Hold,-8,97,Memo", "Pay,-8,89,Debit", "Pay,-9,80,Debit"],
+            ["Pay,20,100,Credit", "Refund,10,110,Credit", "Pay,20,130,Credit"],
+        ),
+    ],
+)
+def test_its_balance_holds_in_the_next_download(site, header, rows, later):
+    sums = loaded(site, header, rows, later)
+    assert ({name: sums[name] for name in FLOWS}, site.messages()) == (FLOWS, [])
+
+
+def test_amounts_that_come_in_a_column_that_was_empty_are_named(site):
+    loaded(site, "Uttag,Insatt", ["3.50,", "8.00,"], [",50.00"])
+    assert "insatt was empty at first" in site.messages("insatt_has_no_amounts")[0]
