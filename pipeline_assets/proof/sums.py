@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -96,13 +97,16 @@ class Sums:
 
     def is_one_side_less_the_other(self, scope: Scope, figure: int) -> bool:
         """Whether unsigned amounts come to it by a column that gives each line one of two sides."""
+        return any(signed.total(scope) == figure for signed in self.signed_by_a_side(scope))
+
+    def signed_by_a_side(self, scope: Scope) -> Iterator[Addends]:
+        """Each column of unsigned amounts, with the signs that a column of two values could give these lines."""
         for _, groups in self.groups(self.sheet_of(int(scope[0])), most=2):
-            one, other = (np.intersect1d(side, scope) for side in groups.values())
-            columns = (self.readings(column.name)[0] for column in self.lines.feed.summed if "" not in groups)
-            unsigned = (addends for addends in columns if not (addends.values < 0).any())
-            if len(one) and len(other) and any(abs(a.total(one) - a.total(other)) == abs(figure) for a in unsigned):
-                return True
-        return False
+            sides = [np.intersect1d(side, scope) for side in groups.values()]
+            columns = (self.readings(column.name)[0].values for column in self.lines.feed.summed)
+            for values, side in product(columns, sides) if "" not in groups and all(map(len, sides)) else ():
+                if not (values < 0).any():
+                    yield Addends(values.clone().scatter(side, values[side] * as_series(-1)))
 
     def groups(self, sheet: range, most: int) -> Iterator[tuple[str, dict[str, np.ndarray]]]:
         """For each column with from two to `most` values in a sheet, the lines that have each."""

@@ -59,6 +59,6 @@ def has_summary_lines(orders: Documents, of_lines: Sequence[ColumnDraft]) -> boo
     for column in (column for column in of_lines if column.examined.is_number):
         lines = pl.DataFrame({"quantity": column.examined.values}).group_by(order=order)
         sums = lines.agg(pl.len(), adds_up=2 * quantity.first() == quantity.sum()).filter(pl.col("len") > 1)
-        if sums.height and (sums["adds_up"] & (sums["len"] > 2)).all():
+        if sums.height and (sums["adds_up"].fill_null(False) & (sums["len"] > 2)).all():
             return True
     return False

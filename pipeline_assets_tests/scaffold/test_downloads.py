@@ -69,3 +69,11 @@ def test_its_balance_holds_in_the_next_download(site, header, rows, later):
 def test_amounts_that_come_in_a_column_that_was_empty_are_named(site):
     loaded(site, "Uttag,Insatt", ["3.50,", "8.00,"], [",50.00"])
     assert "insatt was empty at first" in site.messages("insatt_has_no_amounts")[0]
+
+
+@pytest.mark.parametrize(("closing", "proof"), [("433.60", "proved"), ("430.10", "contradicted")])
+def test_unsigned_lines_lead_to_the_closing_balance_by_their_sides(site, closing, proof):
+    rows = ["Opening balance,321.17,K", "Acme,125.40,K", "Cafe,3.50,D", "Rent,9.47,D", f"Closing balance,{closing},K"]
+    Books.new(site.root, "shop", [site.write("sales.csv", dated("Text,Amount,D/K", rows))])
+    site.build("shop")
+    assert site.column("select proof from raw_files") == [proof]

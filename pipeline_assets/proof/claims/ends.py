@@ -30,7 +30,7 @@ def hold_against_ends(sums: Sums) -> None:
             (abs(opening + addends.total(scope) - closing), opening, closing, addends, scope)
             for opening, closing in product(_balances(sums, period.opening), _balances(sums, period.closing))
             for scope in period.scopes
-            for addends in movements
+            for addends in [*movements, *(() if lines.feed.balance else sums.signed_by_a_side(scope))]
         ]
         off, opening, closing, addends, scope = min(tried, key=lambda one: one[0])
         where = lines.place(period.closing.at, period.closing.line_above)
@@ -41,7 +41,7 @@ def hold_against_ends(sums: Sums) -> None:
             sentences.append(
                 f"Its lines lead from its opening balance of {shown(opening)} to its closing one of {shown(closing)}."
             )
-        elif period.opening.kind is ClaimKind.OPENING and not _needs_a_declaration(sums, scope, closing - opening):
+        elif period.opening.kind is ClaimKind.OPENING and not _has_several_accounts(sums, scope):
             moved = addends.total(scope)
             findings.failing.append(
                 f"Its opening balance of {shown(opening)} and movements of {shown(moved)} make "
@@ -124,9 +124,6 @@ def _movements(sums: Sums) -> Iterator[Addends]:
             yield Addends(sum(others, first))
 
 
-def _needs_a_declaration(sums: Sums, scope: Scope, change: int) -> bool:
-    """Whether the lines are of several accounts, or come out right once a column of sides gives them their signs."""
-    lines = sums.lines
-    if lines.feed.balance:
-        return lines.rows[positions(scope)].filter("is_line")["account"].drop_nulls().n_unique() > 1
-    return sums.is_one_side_less_the_other(scope, change)
+def _has_several_accounts(sums: Sums, scope: Scope) -> bool:
+    lines = sums.lines.rows[positions(scope)].filter("is_line")
+    return bool(sums.lines.feed.balance) and lines["account"].drop_nulls().n_unique() > 1

@@ -13,7 +13,7 @@ class Topic(Enum):
     CODE = (
         r"id|ids|uuid|key|code|codigo|sku|ean|upc|gtin|isbn|barcode|zip|zipcode|postcode|postal|plz|cep|iban|bic|blz"
         r"|\w*phone|tel|telefon\w*|mobile|fax|ref|reference|\w*referenz|\w*nummer|numero|badge|serial|last ?4"
-        r"|digits|ziffern|suffix|cent(?:re|er)|kostenstelle|mcc|(?:no|nr|num|number)(?! of)|^n(?= )"
+        r"|digits|ziffern|suffix|cent(?:re|er)|kostenstelle|schlussel|mcc|(?:no|nr|num|number)(?! of)|^n(?= )"
         r"|(?:account|\w*konto|card|check|cheque|invoice|order|receipt|slip|beleg|document|doc|folio|table)$"
     )
     MONEY = (
