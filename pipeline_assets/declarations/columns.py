@@ -162,12 +162,15 @@ class Number(Column):
     """Headers that mean another unit, each with its factor to `unit`."""
     summed: bool | None = None
     """Whether its sum means something, so that a total under it is a claim. If not given, its type and name tell."""
+    apart_by: Sequence[str] = ()
+    """It adds up only within each value of these columns, such as a side. Metrics, if there are any, say so instead."""
     type: str = "DOUBLE"
 
     noun = "a number"
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_lists(self, "apart_by")
         if not all(isinstance(limit, int | float) for limit, _, _ in self._limits):
             raise UsageError(f"The min, above and max of {self.name} must be numbers.")
 

@@ -28,6 +28,7 @@ def check_feed(feed: "Feed") -> None:
     mentioned = [*feed.key, *feed.within, feed.closed_by, feed.day, *(rule.column for rule in feed.rules)]
     mentioned += [name for same in feed.restated_by for name in [*same.columns, same.unless_differs]]
     mentioned += [name for c in feed.columns for name in (c.may_be_empty_with, c.on if isinstance(c, Time) else "")]
+    mentioned += [name for column in feed.columns if isinstance(column, Number) for name in column.apart_by]
     for name in filter(None, mentioned):
         feed.column(name)
     if optional := [name for name in feed.key if not feed.column(name).required]:

@@ -238,12 +238,12 @@ class Feed:
     @cached_property
     def summed(self) -> list[Number]:
         """The columns of its files that a total can be held against."""
-        return [column for column in self._amounts if not column.derive]
+        return [column for column in self.amounts if not column.derive]
 
     @cached_property
     def totals(self) -> list[Number]:
         """The one or two columns whose sums say most of what is at stake in a record."""
-        return self._amounts[:2]
+        return self.amounts[:2]
 
     @cached_property
     def signed(self) -> list[Number]:
@@ -251,7 +251,7 @@ class Feed:
         return [c for c in self.totals if isinstance(c, Exact) and not (self.balance or c.derive or c.allowed)]
 
     @cached_property
-    def _amounts(self) -> list[Number]:
+    def amounts(self) -> list[Number]:
         """As declared. Otherwise money and weights, or if it has none, measurements with no upper limit."""
         others = {*self.key, self.balance and self.balance.column}
         numbers = [c for c in self.stored if isinstance(c, Number) and c.name not in others and c.unit != "%"]

@@ -39,7 +39,7 @@ def figure_names(context: BusinessContext, feed: Feed) -> dict[str, str]:
 
     Amounts in several currencies have no one total.
     """
-    columns = ["", *(() if feed.currency else (column.name for column in feed.totals))] if feed.day else []
+    columns = ["", *(() if feed.currency else (c.name for c in feed.totals if not c.apart_by))] if feed.day else []
     prefix = f"{feed.suffix}_" if len(context.business.feeds) > 1 else ""
     return {column: f"{prefix}{column or 'record_count'}" for column in columns}
 

@@ -96,6 +96,7 @@ def _bears_out_number(cell: str, value: float, column: Number, mark: str, source
     if not (figures := re.search(r"[.,]?\d[\d.,'’\s]*(?:e[-+]?\d+)?", cell)):
         return False
     around = cell[: figures.start()] + cell[figures.end() :]
+    mark = found[1] if (found := re.fullmatch(r"\d+([.,])\d\d?\s*", figures[0])) else mark  # It can group nothing.
     size = float(re.sub(rf"[^-+\de{mark}]", "", figures[0]).replace(mark, "."))
     signs = (1, -1) if re.search(r"[cd]r|^\s*[sh]\s*$", around) else (-1 if re.search(r"[-−–(]", around) else 1,)
     rounding = 10.0**-column.places if isinstance(column, Exact) else 1e-9

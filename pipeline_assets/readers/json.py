@@ -11,11 +11,11 @@ import numpy as np
 import polars as pl
 
 from pipeline_assets.readers.encoding import read_blocks
+from pipeline_assets.readers.json_arrays import like_arrays_unread, records_among
 from pipeline_assets.readers.json_shapes import FLAT_OBJECT, LIST_OF_FLAT_OBJECTS, Shape, shape_of
 from pipeline_assets.readers.limits import MAX_JSON_BYTES, MAX_JSON_DEPTH, RefusedFile, check_size, check_width
 from pipeline_assets.readers.sheets import ReadOptions, Sheet
 from pipeline_assets.threads import map_ahead
-from pipeline_assets.wording import listed
 
 _BATCH_RECORDS = 100_000
 # A pattern takes as long to make as some hundred records take to parse, and grows with the record.
@@ -53,11 +53,12 @@ def read_json(path: Path, options: ReadOptions) -> Sheet:
         raise RefusedFile(
             f"Its JSON is cut off or malformed at line {error.lineno}, column {error.colno}. Export it again."
         ) from None
-    name, items = _records_in(document, options)
+    arrays = _arrays_in(document)
+    name, items = records_among(arrays, options)
     records = list(map(_flat, items))
     pieces = [records[at : at + _BATCH_RECORDS] for at in range(0, len(records), _BATCH_RECORDS)]
     sheet = _sheet(lambda by_shape: (_Batch(len(piece), dict(enumerate(piece))) for piece in pieces))
-    return replace(sheet, array=name)
+    return replace(sheet, array=name, warnings=list(like_arrays_unread(arrays, items, options)))
 
 
 def read_json_lines(path: Path, options: ReadOptions) -> Sheet:
@@ -134,32 +135,12 @@ def _line(line: str) -> Any:
         return _Broken(line, "the line is cut off or malformed: expected one JSON object")
 
 
-def _records_in(document: Any, options: ReadOptions) -> tuple[str, list[Any]]:
-    """The records, and their array's name if it has others beside it."""
-    if isinstance(document, list):
-        return "", document
+def _arrays_in(document: Any) -> dict[str, list[Any]]:
+    """By their paths. Some services answer `{}` for no records."""
+    if isinstance(document, list) or document == {}:
+        return {"": document or []}
     pairs = _pairs(document) if isinstance(document, dict) else ()
-    arrays = {path: value for path, value in pairs if isinstance(value, list)}
-    wanted = {path: items for path, items in arrays.items() if options.wants(path)} or arrays
-    tables = {path: items for path, items in wanted.items() if any(isinstance(i, dict | _Broken) for i in items)}
-    if len(tables := tables or wanted) > 1 and not options.sheets:
-        # A deeper array is about the export, as its links are, unless its records are like the outer ones.
-        outer = [_keys_of(items) for path, items in tables.items() if path in document]
-        tables = {path: items for path, items in tables.items() if not outer or _keys_of(items) in outer}
-    if len(tables) == 1 or (tables and not any(tables.values())):
-        name, items = next(iter(tables.items()))
-        return name * (len(arrays) > 1), items
-    if tables:
-        names = "" if options.is_private else f": {listed(tables)}"
-        raise RefusedFile(
-            f"Its JSON holds {len(tables)} arrays of records{names}. "
-            "Name one with sheets under [[layouts]] in pipeline.toml."
-        )
-    raise RefusedFile("Its JSON holds no arrays of records. Export an array, or an object that holds one array.")
-
-
-def _keys_of(items: list[Any]) -> set[str]:
-    return next((set(item) for item in items if isinstance(item, dict)), set())
+    return {path: value for path, value in pairs if isinstance(value, list)}
 
 
 def _flat(record: Any) -> Any:

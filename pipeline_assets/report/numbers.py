@@ -11,7 +11,10 @@ from pipeline_assets.formatting import as_text, printable
 
 Numeric = int | float | Decimal
 UNKNOWN = "unknown"
-MONEY_WORDS = re.compile(r"(?i)(?<![a-z])(total|amount|revenue|sales|paid|net|gross|value|cost|price|money)(?![a-z])")
+MONEY_WORDS = re.compile(
+    r"(?i)(?<![a-z])((?:sub)?total|amount|revenue|sales|paid|net|gross|value|cost|price|money|freight"
+    r"|betrag|umsatz|valor|faturamento|importe|montant)(?![a-z])"
+)
 
 _CURRENCY = re.compile(r"(\b[A-Z]{3}|[$€£¥₹])$")
 _LABEL = re.compile(r"(?i)(^|[_ ])(id|line|year|no)$")

@@ -11,7 +11,7 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.history.figures import figure_names
 from pipeline_assets.metrics.definitions import Entry, read_documents
 from pipeline_assets.report.numbers import MONEY_WORDS, in_words
-from pipeline_assets.sql import literal, quoted, tokens, words_in
+from pipeline_assets.sql import literal, quoted, quoted_list, tokens, words_in
 from pipeline_assets.storage.connection import Warehouse
 
 _QUANTITY = re.compile(r"(^|_)(quantity|qty|count|units)(_|$)")
@@ -20,6 +20,7 @@ PART = re.compile(
     r"(?i)(?<!after )(?<!before )(?<!incl )(?<!excl )\b(tax|vat|fees?|discount|shipping|tips?|refund\w*)\b"
 )
 _OF_ONE_CURRENCY = re.compile(r"currency[^=]*= '([A-Za-z]{3})'")
+_MOST_TOTALS = 12
 RECORDS = "Records"
 _PLACE = ("source_file", "source_line", "source_sheet", "source_version")
 _QUALIFIERS = {"non_additive_dimension", "agg_time_dimension"}
@@ -117,13 +118,25 @@ def summed_metrics(context: BusinessContext) -> set[str]:
     return {metric["name"] for _, sums in _models(context) for metric, _ in sums}
 
 
-def feed_totals(warehouse: Warehouse, feed: Feed, source: str, columns: Sequence[Column]) -> list[Total]:
+def feed_totals(warehouse: Warehouse, feed: Feed, source: str, columns: Sequence[Number]) -> list[Total]:
     """The sums of those columns that are money or weights, with a total for each currency that `source` has."""
     names = [column.name for column in feed.stored]
     # Power is a rate, and so is a price beside a quantity.
     summed = [c for c in columns if not c.unit.endswith("W") and not _is_unit_price(c.name, names)]
     totals = [Total(_label(c.name, c.unit), c.unit, quoted(c.name), c.name, column=c.name) for c in summed]
-    return _by_currency(warehouse, feed, source, totals)
+    apart_by = {column.name: [name for name in column.apart_by if name != feed.currency] for column in summed}
+    parts = (part for total in totals for part in _parts(warehouse, source, total, apart_by[total.column]))
+    return _by_currency(warehouse, feed, source, list(parts))
+
+
+def _parts(warehouse: Warehouse, source: str, total: Total, names: Sequence[str]) -> Iterator[Total]:
+    if not names:
+        yield total
+        return
+    kind = f"concat_ws(' ', {quoted_list(names)})"
+    for found in warehouse.column(f"select distinct {kind} from {source} order by 1"):
+        sql = f"case when {kind} = {literal(found)} then {total.sql} end"
+        yield replace(total, label=f"{total.label} ({found or 'unmarked'})", sql=sql, metric="")
 
 
 def rank(label: str) -> tuple[bool, ...]:
@@ -143,9 +156,9 @@ def _by_currency(warehouse: Warehouse, feed: Feed, source: str, totals: list[Tot
         elif len(found) == 1:
             split.append(replace(total, unit=total.unit or found[0] or ""))
         else:
-            sql = f"case when {currency} is not distinct from {{}} then {total.sql} end"
+            of = f"case when {currency} is not distinct from {{}} then {{}} end".format
             split += [
-                replace(total, unit=code or "in no currency", sql=sql.format(literal(code)), metric="")
+                replace(total, unit=code or "in no currency", sql=of(literal(code), total.sql), metric="")
                 for code in found
             ]
     return split
@@ -156,7 +169,7 @@ def _from_feed(warehouse: Warehouse, context: BusinessContext, feed: Feed) -> Su
     labels = [c.name for c in feed.stored if isinstance(c, Text | Choice) and [c.name] != list(feed.key)]
     categories = {in_words(name): quoted(name) for name in labels}
     subject = Subject(in_words(table), table, feed.day and quoted(feed.day), [], categories, feed, figures.get("", ""))
-    totals = feed_totals(warehouse, feed, subject.source, feed.totals)
+    totals = feed_totals(warehouse, feed, subject.source, feed.totals if feed.day else feed.amounts[:_MOST_TOTALS])
     if feed.balance:
         flows = [Total(in_words(name), feed.column(feed.balance.column).unit, sql) for name, sql in FLOWS.items()]
         totals += _by_currency(warehouse, feed, subject.source, flows)

@@ -61,6 +61,8 @@ def draft_feed(name: str, group: Group, layout: dict[str, Any], interview: Inter
         ask_what_counts,
     ):
         settle(feed, interview)
+    for column in (column for column in feed.columns if column.splits and not (feed.day or column.not_summed)):
+        column.options["apart_by"] = [split.name for split in column.splits]  # It has no metrics to say so.
     for column in (column for column in feed.columns if column.kind == "Children"):
         draft_children(column, [part.name for part in feed.key])
     return feed
@@ -115,6 +117,7 @@ def _day(feed: FeedDraft, interview: Interview) -> None:
     likely = [c for c in dated if not is_about(c.examined.name, Topic.BIRTH) and "ahead" not in c.options]
     likely = likely or [c for c in dated if not is_about(c.examined.name, Topic.BIRTH, Topic.AHEAD)]
     likely.sort(key=lambda c: (not is_about(c.examined.name, Topic.BOOKING), c.examined.values.null_count()))
+    likely.sort(key=lambda column: is_about(column.examined.name, Topic.EDIT))
     if chosen := feed.named([flags.day] if flags.day else []):
         if chosen[0] not in dated:
             raise UsageError(f"--day takes a column of dates, and {flags.day} is not one.")

@@ -40,7 +40,9 @@ _NEVER_PAID = [
 ]
 _FLAG = re.compile(
     rf"(?:is |date )?(?:{'|'.join(_NEVER_PAID).lower()})|(?:cancel+ed|cancellation|void(?:ed)?|deleted) (?:at|on|date)"
+    r"|decline (?:reason|code)"
 )
+_IN_A_SERVICE_S_WORDS = r"requires_\w+|\w+_denied|\w+-draft|trash"
 _BEFORE_A_CAPTURE = re.compile(r"(?i)authori[sz](?:ation|ed)|created")
 _NOT_BOOKED_YET = ["Pending", "Vorgemerkt", "Umsatz vorgemerkt"]
 """In a bank's download such a row comes again, often under another date. In a shop's it is a sale all the same."""
@@ -104,6 +106,8 @@ def _drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
     statuses = status_columns(columns)
     # A column of ones that is named so may as well count failures, and is summed.
     flags = [column for column in columns if column not in amounts and _FLAG.fullmatch(" ".join(words_of(column.name)))]
+    if feed.group.tables[0].sheet.form == "json":  # A bank's service gives such a record again, under another id.
+        flags += [column for column in columns if column.name == "pending"]
     rules = [_by_status(status, amounts, feed) for status in statuses]
     if not feed.balance:
         rules += [_by_flag(flag, amounts, has_status=bool(statuses)) for flag in flags]
@@ -120,7 +124,7 @@ def _drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
 def _by_status(status: Examined, amounts: list[Examined], feed: FeedDraft) -> _LeftOut | None:
     """A running balance says which rows count, so there only a status that never has one is left out."""
     never_paid = [*_NEVER_PAID, *(_NOT_BOOKED_YET if _are_of_an_account(amounts) and not feed.balance else ())]
-    like_those = rf"(?i)^(?:{FAILED}|(?:{'|'.join(never_paid)})$)"
+    like_those = rf"(?i)^(?:{FAILED}|(?:{'|'.join(never_paid)}|{_IN_A_SERVICE_S_WORDS})$)"
     seen = status.text.filter(status.text.str.contains(like_those)).unique().sort().to_list()
     reversing = [value.lower() for value in seen if _reverses(status.text.eq_missing(value), amounts)]
     words = {word.lower(): word for word in (*never_paid, *seen) if word.lower() not in reversing}
@@ -134,13 +138,13 @@ def _by_status(status: Examined, amounts: list[Examined], feed: FeedDraft) -> _L
 
 
 def _by_flag(flag: Examined, amounts: list[Examined], has_status: bool) -> _LeftOut | None:
-    """`Voided` has yes and no. `Cancelled at` has a date, and a status tells better whether the money came."""
+    """`Voided` has yes and no, `Cancelled at` a date and `Decline reason` a text. A status tells better than those."""
     given = {value.lower() for value in flag.text.drop_nulls()}
     has_dates = flag.is_dated if given else is_about(flag.name, Topic.MOMENT)
     if given and given <= {*YES, *NO}:
         rule = _LeftOut(flag, "drop", list(YES), f"that are {flag.name}", is_seen=True)
         is_left_out = flag.text.str.to_lowercase().is_in(YES).fill_null(False)
-    elif has_dates and flag.text.has_nulls() and not has_status:
+    elif (has_dates or "decline" in words_of(flag.name)) and flag.text.has_nulls() and not has_status:
         rule = _LeftOut(flag, "keep", [""], f"that have a {flag.name}", is_seen=bool(given))
         is_left_out = flag.text.is_not_null()
     else:

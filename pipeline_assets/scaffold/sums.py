@@ -124,7 +124,7 @@ def _settle_cents(feed: FeedDraft, interview: Interview) -> None:
     """Payment services write money in JSON as a whole number of cents beside its currency, and don't say so."""
     is_json = feed.group.tables[0].sheet.form == "json"
     for column in (column for column in feed.columns if not column.not_summed):
-        name, is_whole = column.examined.name, column.examined.kind == "whole number"
+        name, is_whole = column.examined.name, not column.examined.text.str.contains(".", literal=True).any()
         is_unsaid = is_json and is_whole and column.splits and is_about(name, Topic.MONEY)
         if not (is_unsaid or is_about(name, Topic.MINOR_UNIT)):
             continue

@@ -38,6 +38,14 @@ def loaded(site, header, rows, later):
         ("Jumlah,", ["3,DB", "50,CR"], [], {"jumlah_cr": 50, "jumlah_db": 3}),
         ("Net,Impact sur le solde", ["-7,Mémo", "-7,Débit"], [], {"net": -7}),
         ("Amount,", ["70.00,", "+11.00,CR"], [], {"amount": 59}),
+        ("Income,Expenses", ["$120.00,$-", "$-,$45.00"], [], {"income": 120, "expenses": 45}),
+        ("Debit,Credit", ["19,-", "41,-"], ["-,50"], {"debit": 60, "credit": 50}),
+        ("Card type,Amount", ["DEBIT,5", "CREDIT,12"], [",90"], {"amount": 107}),
+        ("Amount,Decline reason", ["-5,", "-99,NO_FUNDS"], [], {"amount": -5}),
+        ("Status,Amount", ["succeeded,31", "requires_action,16"], [], {"amount": 31}),
+        ("Type,Total", ["SPEND,49", "RECEIVE,500"], [], {"total_receive": 500, "total_spend": 49}),
+        ("Qtd,Valor unitario", ['3.0,"0,90 €"', '1.0,"1,20 €"'], [], {"qtd": 4, "amount": 3.9}),
+        ("Sales,Discount,Tax 5%", ["20,0.15,1", "60,0,3"], [], {"sales": 80, "tax_5_pct": 4}),
         ("#Kwota,Ut fra konto", ["-7,3.50", "2,10.25"], [], {"kwota": -5, "ut_fra_konto": 13.75}),
     ],
 )
@@ -77,3 +85,20 @@ def test_unsigned_lines_lead_to_the_closing_balance_by_their_sides(site, closing
     Books.new(site.root, "shop", [site.write("sales.csv", dated("Text,Amount,D/K", rows))])
     site.build("shop")
     assert site.column("select proof from raw_files") == [proof]
+
+
+def test_a_payout_that_the_first_file_lacked_stops_the_run(site):
+    assert loaded(site, "Type,Amount", ["charge,60", "refund,-5"], []) == {"amount": 55}
+    site.drop("shop/sales/may.csv", dated("Type,Amount", ["payout,-50"], month=5))
+    assert "payout rows have money that other" in "".join(outcome.failure for outcome in site.attempt().values())
+
+
+def test_an_amount_with_no_side_is_named(site):
+    loaded(site, "Side,Amount", ["Debit,3", "Credit,50"], [",7"])
+    assert site.messages("has_metrics")[0].startswith("An empty cell is a new side")
+
+
+def test_with_no_dates_the_page_still_keeps_currencies_apart(site):
+    Books.new(site.root, "shop", [site.write("sales.csv", "Title,Amount,Unit\nA,51,EUR\nB,20000,JPY\nC,7,EUR\n")])
+    page = site.books.run().report.read_text(encoding="utf-8")
+    assert "Amount (EUR)" in page and "20,058" not in page

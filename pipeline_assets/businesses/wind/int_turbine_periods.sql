@@ -1,5 +1,5 @@
 with reported as (
-    select turbine_id, min(reading_date) as first_date, max(reading_date) as own_last_date
+    select turbine_id, min(reading_date) as first_date, max(reading_date) as own_last_date, count(*) as days
     from int_turbine_readings
     group by turbine_id
 ),
@@ -31,7 +31,8 @@ select
         when status = 'decommissioned' then own_last_date
         else max(own_last_date) over (partition by farm_id)
     end as last_date,
-    coalesce(usual_gaps.seconds, 600) as usual_gap_seconds,
+    -- With no gap, no day has two readings. A week of such days is a daily summary.
+    coalesce(usual_gaps.seconds, if(days >= 7, 86400, 600)) as usual_gap_seconds,
     farm_id in (select farm_id from logged_farms) as has_maintenance_log
 from reported
 join dim_turbine using (turbine_id)

@@ -204,6 +204,8 @@ def _set_balances_aside(statement: Statement, _: list[_Element]) -> None:
                 stated.setdefault(entry.amount - moved, []).append(entry)
             else:
                 moved += entry.amount
+        elif not entry.problem and _BALANCE_LINE.fullmatch(entry.counterparty or entry.description):
+            entry.problem = f"{SET_ASIDE}it is a balance"
     start = statement.closing.amount - moved if statement.closing else None
     for opening, entries in stated.items():
         is_borne_out = len(entries) > 1 or opening == start or not (entries[0].amount and entries[0].reference)

@@ -48,4 +48,6 @@ def parse_booleans(text: pl.Series) -> pl.DataFrame:
 
 
 def _loosely(text: pl.Expr) -> pl.Expr:
-    return text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\b[-_]\b|[\s_]", "")
+    """A code that has been through a spreadsheet may be written `3130.0`."""
+    plain = text.str.normalize("NFKC").str.to_lowercase().str.replace(r"^([0-9]+)\.0$", "${1}")
+    return plain.str.replace_all(r"\b[-_]\b|[\s_]", "")

@@ -127,6 +127,9 @@ def _carefully(distinct: pl.LazyFrame, mark: str, unit: str, kind: pl.DataType, 
         return pl.when(figures.str.contains(pattern)).then(digits)
 
     point, comma = pl.col("point"), pl.col("comma")
+    usual, other = (point, comma) if mark == "." else (comma, point)
+    # Neither `0,90 €` nor `3.0` can have lost a digit of a group, so they are read whatever the file's mark.
+    is_plain = figures.str.contains(r"^\d+\.0$") | (figures.str.contains(r"^\d+[.,]\d\d$") & (bare != plain))
     is_blank = text.is_null() | bare.str.contains("^ *-+ *$")  # The accounting format shows nothing as `$ -`.
     is_number = shape.is_in([*_SIGNS, *_SIDES])
     currency = pl.coalesce(plain.str.extract(before, 2), plain.str.extract(after, 1))
@@ -138,7 +141,7 @@ def _carefully(distinct: pl.LazyFrame, mark: str, unit: str, kind: pl.DataType, 
             shape=bare.str.to_lowercase().str.replace(_FIGURES, "0").str.replace_all(r" |\.$", ""),
         )
         .with_columns(point=read(_WITH_POINT, ","), comma=read(_WITH_COMMA, "."))
-        .with_columns(value=_cast(sign + (point if mark == "." else comma), kind))
+        .with_columns(value=_cast(sign + pl.coalesce(usual, pl.when(is_plain).then(other)), kind))
         .select(
             "value",
             is_bad=~is_blank & pl.col("value").is_null(),

@@ -44,7 +44,7 @@ _CLOCK = (
 _FROM_AND_TO = r" [0-9]{1,2}[:.][0-9]{2}-([0-9]{1,2}):[0-9]{2}$"
 """11:00-12:00 is likelier a shift than an offset: programs write seconds, or a T."""
 _MOMENT = rf"^'?{_DATE}\.?(?:(?:t|,? +(?:at )?){_CLOCK})?$"
-_DATE_WORD = rf"{MONTH}|{_WEEKDAY}|[hmstz]|[ap]m|utc|gmt|de|st|nd|rd|th|kl|uhr"
+_DATE_WORD = rf"{MONTH}|{_WEEKDAY}|[hmstz]|[ap]m|utc|gmt|de|st|nd|rd|th|kl|uhr|date"
 ONLY_DATE_WORDS = rf"^\PL*(?:(?:{_DATE_WORD})(?:\PL+|$))*$"
 """Matches lower-case text that has no other letters."""
 TIME_ONLY_DATE = date(1899, 12, 31)
@@ -56,6 +56,7 @@ _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-
 COMPACT_DATE = r"^(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:\d{6})?$"
 UNIX_TIME = r"^1[0-9]{9}(?:[0-9]{3})?$"
 """Seconds or milliseconds since 1970, as APIs give them, from 2001 to 2033."""
+_DOT_NET = r"^/Date\(([0-9]{13})(?:[+-][0-9]{4})?\)/$"
 _SERIAL_ZERO = date(1899, 12, 30)
 _SERIAL = r"^[1-7][0-9]{4}(?:[.,][0-9]+)?$"
 """The days from 1927 to 2118, as spreadsheets count them."""
@@ -158,7 +159,7 @@ def _as_written(distinct: pl.LazyFrame, order: str) -> pl.LazyFrame:
     written = day.cast(pl.Datetime("us")) + pl.duration(microseconds=(since_midnight * 1e6).round().cast(int))
     serial = pl.col("text").str.extract(_SERIAL, 0).str.replace(",", ".", literal=True).cast(pl.Float64)
     from_serial = pl.lit(_SERIAL_ZERO, pl.Datetime("us")) + pl.duration(seconds=(serial * 86400).round().cast(int))
-    ticks = pl.col("text").str.extract(UNIX_TIME, 0).str.pad_end(13, "0").cast(pl.Int64)
+    ticks = pl.col("text").str.replace(_DOT_NET, "${1}").str.extract(UNIX_TIME, 0).str.pad_end(13, "0").cast(pl.Int64)
     return (
         distinct.with_columns(parts=spelled_out.str.extract_groups(_MOMENT))
         .unnest("parts")

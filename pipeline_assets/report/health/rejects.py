@@ -1,14 +1,16 @@
 """The rows of a feed that are in no total: in which files, on which days, and what is at stake in them."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
+from pipeline_assets.declarations.columns import Exact
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.file_names import split_name
-from pipeline_assets.report.numbers import Numeric
+from pipeline_assets.report.numbers import Numeric, in_words
 from pipeline_assets.report.totals import Total, feed_totals
 from pipeline_assets.sql import literal, quoted, words_in
 from pipeline_assets.staging.fixes.offers import open_errors_sql
@@ -77,7 +79,14 @@ def _add_stakes(warehouse: Warehouse, rejects: Rejects, errors: str, records: st
             select sum({total.sql}) filter ({is_sound}), count(*) filter (not {is_sound} or {quoted(name)} is null)
             from {source} where _is_left_out""")
         rejects.stakes.append(Stake(total, known, unknown))
-        if lacking := warehouse.tuples(f"""
-            select _file, count(*) from {source}
-            where not _is_left_out and regexp_matches(_reason, '(^|; ){name} ') group by 1 order by 1"""):
-            rejects.lacking[total.label] = Counter(dict(lacking))
+        _note_lacking(warehouse, rejects, source, name, total.label)
+    faulty = {word for error in rejects.errors for word in re.findall(r"(?:^|; )(\w+) ", error["reason"])}
+    for other in (c for c in feed.read if isinstance(c, Exact) and c.name in faulty and c not in feed.totals):
+        _note_lacking(warehouse, rejects, source, other.name, in_words(other.name))  # Such as a price.
+
+
+def _note_lacking(warehouse: Warehouse, rejects: Rejects, source: str, column: str, label: str) -> None:
+    if lacking := warehouse.tuples(f"""
+        select _file, count(*) from {source}
+        where not _is_left_out and regexp_matches(_reason, '(^|; ){column} ') group by 1 order by 1"""):
+        rejects.lacking[label] = Counter(dict(lacking))

@@ -7,9 +7,11 @@ from typing import NamedTuple
 from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.draft import FeedDraft, summed_names, values_of
 from pipeline_assets.scaffold.profile.statuses import status_columns
+from pipeline_assets.scaffold.profile.vocabulary import words_of
 from pipeline_assets.scaffold.takings import Takings, takings_of
 from pipeline_assets.sql import literal
 
+_REPEATS = ["payout", "authorization", "authorisation"]
 _AMOUNT = "^[^[:alnum:]]*[0-9][0-9 .,’]*[.,][0-9][0-9]$"
 
 
@@ -26,12 +28,16 @@ def known_values_checks(feed: FeedDraft) -> Iterator[CheckDraft]:
     def query(column: ColumnDraft, selected: str) -> str:
         known = ", ".join(literal(value.lower()) for value in values_of(column))
         is_new = f"not in ({known})" if known else "is not null"
-        return f"select distinct {selected} from stg_{feed.name} where lower({column.name}) {is_new}"
+        found = f"select distinct {selected} from stg_{feed.name} where lower({column.name}) {is_new}"
+        amounts = [amount.name for amount in feed.columns if column in amount.splits]
+        if amounts and len(values_of(column)) > 1 and not column.examined.text.has_nulls():
+            found += f" or ({column.name} is null and {amounts[0]} <> 0)"
+        return found
 
     for at, split in enumerate(feed.splits if feed.day else ()):
         name = f"{split.name}_has_metrics" if at else "has_metrics"
         advice = f" is a new {split.name}, and is in no metric: give it its own in metrics.yml, and add it to `{name}`."
-        message = f"{split.name} || {literal(advice)} as message"
+        message = f"coalesce({split.name}, 'An empty cell') || {literal(advice)} as message"
         yield CheckDraft(name, f"Each {split.name} has metrics of its own in metrics.yml.", query(split, message))
     if feed.unsigned:
         kind, amount, opposite = feed.unsigned[0].name, feed.unsigned[1].name, feed.unsigned[2]
@@ -45,6 +51,7 @@ def known_values_checks(feed: FeedDraft) -> Iterator[CheckDraft]:
     if feed.day and (takings := takings_of(feed)):
         yield _has_quantities(feed, takings)
     yield from _stay_without_amounts(feed)
+    yield from _repeat_no_money(feed)
     counted = [column.examined for column in feed.columns if column.examined.name not in feed.layout.get("keep", ())]
     statuses = status_columns(counted) if summed_names(feed.columns) else []
     for status in (column for column in feed.columns if column.examined in statuses):
@@ -77,3 +84,19 @@ def _stay_without_amounts(feed: FeedDraft) -> Iterator[CheckDraft]:
         found = f"select distinct {literal(advice)} as message from stg_{feed.name}"
         found += f" where regexp_matches({name}, {literal(_AMOUNT)})"
         yield CheckDraft(f"{name}_has_no_amounts", f"No amounts have come in {name}, which is text.", found)
+
+
+def _repeat_no_money(feed: FeedDraft) -> Iterator[CheckDraft]:
+    """A payment service's first file may have no payout yet, and no authorisation."""
+    kinds = (c for c in feed.columns if c.kind == "Text" and words_of(c.examined.name) in (["type"], ["kind"]))
+    for kind in kinds if summed_names(feed.columns) and not feed.balance else ():
+        known = {value.lower() for value in kind.examined.some_texts}
+        if known & {"charge", "sale", "capture"} and (others := [one for one in _REPEATS if one not in known]):
+            name = f"{kind.name}_repeats_no_money"
+            advice = (
+                " rows have money that other rows have too. Leave them out with drop in the layout, or else delete "
+                f"the check {name}."
+            )
+            found = f"select distinct {kind.name} || {literal(advice)} as message from stg_{feed.name}"
+            found += f" where lower({kind.name}) in ({', '.join(map(literal, others))})"
+            yield CheckDraft(name, "No payout or authorisation is added to the payments.", found, is_blocking=True)

@@ -34,6 +34,8 @@ _COMMONEST = 5
 _BINS = 12
 # Leading zeros, more digits than a float holds, and the look of a phone number all mark a code.
 _CODE = r"^[+']?0\d+$|^\d{16,}$|^\+\d{9,}$"
+_DASH = r"^\p{Sc} *-+$|^-+ *\p{Sc}$"
+"""How the accounting format shows nothing."""
 _PLAIN_FIGURE = r"^-?[0-9]+(?:\.[0-9]+)?$"
 _DATE_NAME = re.compile(r"(?i)(?:^|[\W_])(?:date|datum|fecha)\W*$|^date of")
 
@@ -88,7 +90,9 @@ def examine(name: str, cells: pl.Series, is_native: pl.Series | None, usual_mark
 def _examined(name: str, cells: pl.Series, is_native: pl.Series | None, usual_mark: str) -> Examined:
     def tidied(distinct: pl.LazyFrame) -> pl.LazyFrame:
         cell = pl.col("text")
-        return distinct.select(tidy_text(cell, PLACEHOLDERS), is_given=tidy_measure(cell).is_not_null())
+        return distinct.select(
+            tidy_text(cell, PLACEHOLDERS), is_given=~tidy_measure(cell).str.contains(_DASH).fill_null(True)
+        )
 
     # Most columns of a wide or long file are plain figures, which need no tidying and can be few other things.
     if cells.count() == len(cells) > 0 and cells.str.contains(_PLAIN_FIGURE).all():
@@ -108,6 +112,8 @@ def _examined(name: str, cells: pl.Series, is_native: pl.Series | None, usual_ma
         typed = _dated(name, measures, trial) or _timed(name, measures, trial) or _flags(name, measures, trial)
         if typed := typed or _numbers(name, measures, trial, is_native, usual_mark):
             return typed
+    if not is_given.any() and text.str.contains("-", literal=True).all():
+        return Examined(name, "empty", text.clear(len(text)))
     return Examined(name, "text" if text.count() else "empty", in_unicode(text))
 
 

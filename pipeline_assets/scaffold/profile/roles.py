@@ -69,7 +69,7 @@ def why_not_summed(column: Examined) -> str:
     is_line_total = {"total", "extended", "final"} & set(words_of(column.name)) and not {"per", "pct"} & set(
         words_of(column.name)
     )
-    if column.unit == "%" or (is_about(column.name, Topic.RATE) and not is_line_total):
+    if column.unit == "%" or _is_a_share_off(column) or (is_about(column.name, Topic.RATE) and not is_line_total):
         return PRICE
     if is_about(column.name, Topic.LEVEL, Topic.PERIOD) or _are_years(column) or _is_a_constant(column):
         return "no amount"
@@ -101,6 +101,12 @@ def _are_years(column: Examined) -> bool:
     return (
         "year" in words_of(column.name) and column.kind == "whole number" and column.values.is_between(1990, 2100).all()
     )
+
+
+def _is_a_share_off(column: Examined) -> bool:
+    """As 0.15 is, under `Discount`."""
+    is_bare = words_of(column.name) == ["discount"] and column.kind == "number" and not column.currencies
+    return is_bare and column.values.is_between(0, 1).all()
 
 
 def _is_a_constant(column: Examined) -> bool:

@@ -46,6 +46,8 @@ def unit_column(columns: Sequence[Examined]) -> Examined | None:
 
 def sides_of(column: Examined) -> list[str]:
     """The values of a column that says in or out. Where the files have only one, its opposite is still to come."""
+    if {"card", "funding"} & set(words_of(column.name)):
+        return []
     if column.kind == "text" and len(column.some_texts) <= 3:
         halves, given = [half.strip() for half in column.name.split("/")], {t.lower() for t in column.some_texts}
         if len(halves) == 2 and given & {half.lower() for half in halves}:  # As in D/K.

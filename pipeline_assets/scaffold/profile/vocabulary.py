@@ -11,8 +11,9 @@ class Topic(Enum):
     """Each is a pattern for whole words. German joins its words, so some take any start or end."""
 
     CODE = (
-        r"id|ids|uuid|key|code|codigo|sku|ean|upc|gtin|isbn|barcode|zip|zipcode|postcode|postal|plz|cep|iban|bic|blz"
+        r"[puw]?id|ids|bin|uuid|key|code|codigo|sku|ean|upc|gtin|isbn|barcode|zip|zipcode|postcode|postal|plz|cep|iban|bic|blz"
         r"|\w*phone|tel|telefon\w*|mobile|fax|ref|reference|\w*referenz|\w*nummer|numero|badge|serial|last ?4"
+        r"|\w+(?:number|code)|cod[a-z]{4,}|flag|via"
         r"|digits|ziffern|suffix|cent(?:re|er)|kostenstelle|schlussel|mcc|(?:no|nr|num|number)(?! of)|^n(?= )"
         r"|(?:account|\w*konto|card|check|cheque|invoice|order|receipt|slip|beleg|document|doc|folio|table)$"
     )
@@ -20,14 +21,19 @@ class Topic(Enum):
         r"amounts?|amt|\w*total|totals|sales|revenue|takings|income|costs?|expenses?|fees?|tax|taxes|vat|gross|net"
         r"|paid|payments?|debits?|credits?|deposits?|withdrawals?|discounts?|refunds?|refunded|shipping|tips?|price"
         r"|balance|budget|profit|spent|money|\w*betrag|\w*umsatz|soll|haben|saldo|\w*preis|valor|importe|montant|preco"
+        r"|prix|precio|цена|faturamento"
     )
     NET = r"net|nett?o|liquido"
     FEE = r"^(?:fees?|gebuhr(?:en)?|comision|commission|frais|tarifa)$"
     SALES_TAX = r"(?:vat|gst|mwst|ust|iva|tva|btw)$"
     MINOR_UNIT = r"(?<!per )cents?|pence|pennies|centavos"
-    COUNT = r"qty|quantity|count|units|pieces|items|stock|(?:no|number) of|menge|anzahl|quantidade|cantidad|quantite"
+    COUNT = (
+        r"qty|quantity\w*|count|units|pieces|items|stock|(?:no|number) of|menge|anzahl|quantidade|cantidad|quantite"
+        r"|qte|^qtd|количество"
+    )
     RATE = (
-        r"\w*price|prices|\w*preis|preco|precio|prix|unit|each|per|rate|ratio|pct|percent|percentage|share|margin"
+        r"\w*price\w*|цена|unitari[oa]|\w*preis|preco|precio|prix|unit|each|per|rate|ratio"
+        r"|(?<!\d )pct|percent|percentage|share|margin"
         r"|avg|average|mean|median|(?<!time )(?<!duration )min|max|fx|koers"
         r"|\w*kurs|(?!\w*umsatz|absatz)\w*satz|taxa|tasa|taux|msrp|rrp"
     )
@@ -36,13 +42,13 @@ class Topic(Enum):
         r"|(?:opening|closing|beginning|ending|previous|present)(?= ?(?:stock|inventory|qty|quantity|cash|float|$))"
     )
     STOCK = r"on hand|in stock|^stock$|(?:stock|inventory) (?:value|level|count)"
-    TO_DATE = r"cumulative|cum|kumuliert|acumulad[oa]|cumul|[ymq]td|(?:year|month|quarter|week) to date"
+    TO_DATE = r"cumulative|cum|kumuliert|acumulad[oa]|cumul|[ym]td|(?<=. )qtd|(?:year|month|quarter|week) to date"
     UNIT = r"^(?:units?|uom|unit of measure|einheit|unidade?|unite)$"
     LEVEL = (
         r"temp|temperature|humidity|moisture|pressure|speed|score|rating|rank|age|lat|latitude|lon|lng|longitude"
-        r"|angle|direction|version|size"
+        r"|angle|direction|version|size|scale|unscaled"
     )
-    PERIOD = r"(?:^|fiscal |calendar )(?:year|month|quarter|week|day|weekday|hour|jahr|monat|kw|ano|mes)$"
+    PERIOD = r"(?:^|fiscal |calendar |exp )(?:year|month|quarter|week|day|weekday|hour|jahr|monat|kw|ano|mes)$"
     DURATION = r"duration|worked|hours|hrs|elapsed|spent|length|overtime|break|total|dauer|stunden|horas"
     SPEED = r"speed|wind|ws|velocity|gust"
     WEIGHT = r"weight|mass|kg|lbs?|peso|gewicht"
@@ -62,19 +68,21 @@ class Topic(Enum):
     DOCUMENT = r"invoice|order|receipt|bill|transaction|ticket|rechnung\w*|beleg\w*|fatura|factura|facture|pedido"
     AHEAD = r"due|expir\w+|until|deadline|renew\w*|next|valid to|planned|scheduled|expected|maturity|fallig\w*"
     BIRTH = r"born|birth\w*|dob|geburt\w*|nascimento|nacimiento|naissance"
+    EDIT = r"updated?|modified|edited|synced"
     MOMENT = r"created|updated|modified|time|timestamp|ts|epoch|date|at|on"
     BOOKING = r"created|(?:transaction|order|sale|booking|invoice) date|^date$|^datum$|buchung\w*"
 
 
 MONEY_IN = (
     r"(?i)^(?:sales?|sales (?:invoice|receipt)|invoice|payment|charge|income|revenue|takings|receipts|money in"
-    r"|ingresos?|receitas?|entradas?|ven[dt]as?|vente|recette|verkauf|einnahmen?|inkomsten|entrat[ae]|pemasukan|收入)$"
+    r"|ingresos?|receitas?|entradas?|ven[dt]as?|vente|recette|verkauf|einnahmen?|inkomsten|entrat[ae]|pemasukan|收入|収入"
+    r"|receive(?:-\w+)?|accrec|przych[oó]d)$"
 )
 MONEY_OUT = (
     r"(?i)^(?:refund|return|void|(?:sales )?credit (?:note|memo)|chargeback|payout|purchases?|expenses?|expenditure"
     r"|bill|gastos?|egresos?|despesas?|sa[ií]das?|salidas?|compras?|devoluci[oó]n|reembolso|achat|d[eé]pense"
     r"|outgoings|spending|costs|money out|remboursement|avoir|ausgaben?|einkauf|storno|retoure|gutschrift"
-    r"|uitgaven|uscit[ae]|pengeluaran|支出)$"
+    r"|uitgaven|uscit[ae]|pengeluaran|支出|spend(?:-\w+)?|accpay|wydatek)$"
 )
 """Kinds of records, as a column or a sheet's name gives them."""
 
