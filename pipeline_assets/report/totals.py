@@ -118,14 +118,14 @@ def summed_metrics(context: BusinessContext) -> set[str]:
     return {metric["name"] for _, sums in _models(context) for metric, _ in sums}
 
 
-def feed_totals(warehouse: Warehouse, feed: Feed, source: str, columns: Sequence[Number]) -> list[Total]:
+def feed_totals(warehouse: Warehouse, feed: Feed, source: str, columns: Sequence[Column]) -> list[Total]:
     """The sums of those columns that are money or weights, with a total for each currency that `source` has."""
     names = [column.name for column in feed.stored]
     # Power is a rate, and so is a price beside a quantity.
     summed = [c for c in columns if not c.unit.endswith("W") and not _is_unit_price(c.name, names)]
     totals = [Total(_label(c.name, c.unit), c.unit, quoted(c.name), c.name, column=c.name) for c in summed]
-    apart_by = {column.name: [name for name in column.apart_by if name != feed.currency] for column in summed}
-    parts = (part for total in totals for part in _parts(warehouse, source, total, apart_by[total.column]))
+    apart_by = {c.name: [name for name in c.apart_by if name != feed.currency] for c in summed if isinstance(c, Number)}
+    parts = (part for total in totals for part in _parts(warehouse, source, total, apart_by.get(total.column, ())))
     return _by_currency(warehouse, feed, source, list(parts))
 
 

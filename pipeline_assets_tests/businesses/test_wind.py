@@ -113,6 +113,12 @@ def test_turbines_with_as_many_readings_keep_their_own_intervals(site):
     ]
 
 
+def test_a_week_of_one_reading_a_day_is_a_daily_summary(site):
+    site.drop("wind/turbines/t.csv", REGISTER)
+    site.load("wind/scada", ("a.csv", SCADA + "".join(f"T1,2024-01-0{day},1000,9\n" for day in range(1, 8))))
+    assert site.column("select distinct energy_kwh from fct_turbine_daily") == [24_000]
+
+
 def test_a_metric_that_no_reports_left_out_says_how_to_build_it(site):
     site.drop("wind/turbines/t.csv", REGISTER)
     site.load("wind/scada", ("a.csv", SCADA + hourly("T1", "2024-01-01")))

@@ -147,6 +147,7 @@ def test_ofx_balances_and_corrected_entries_are_no_payments(tmp_path):
         "<TRNAMT>-9<FITID>2",
         "<TRNAMT>-10<FITID>3<CORRECTFITID>2<CORRECTACTION>REPLACE",
         "<TRNAMT>90<FITID>4<NAME>Saldo do dia",
+        "<TRNAMT> . <FITID>0<MEMO>SALDO DIA",
         "<TRNAMT>-20<FITID>3<NAME>Saldo fattura 12",
     ]
     found = picked(tmp_path, in_ofx(*entries), "amount", "problem")

@@ -100,5 +100,18 @@ def test_an_amount_with_no_side_is_named(site):
 
 def test_with_no_dates_the_page_still_keeps_currencies_apart(site):
     Books.new(site.root, "shop", [site.write("sales.csv", "Title,Amount,Unit\nA,51,EUR\nB,20000,JPY\nC,7,EUR\n")])
-    page = site.books.run().report.read_text(encoding="utf-8")
+    page = Books(site.root, "shop").run().report.read_text(encoding="utf-8")
     assert "Amount (EUR)" in page and "20,058" not in page
+
+
+def test_the_page_names_a_price_that_cannot_be_read(site):
+    loaded(site, "Qty,Unit price", ["2,4.00", "12,0.50"], ["3,four"])
+    page = site.books.run().report.read_text(encoding="utf-8")
+    assert "Nothing needs you" not in page and "unit price" in page.lower()
+
+
+def test_keep_knows_a_code_that_has_become_a_decimal(site):
+    first = site.write("sales.csv", dated("Code,Amount", ["3130,5", "7,9"]))
+    Books.new(site.root, "shop", [first], keep=["Code=3130"])
+    site.load("shop/sales", ("b.csv", dated("Code,Amount", ["3130.0,20"], month=4)))
+    assert site.books.metrics("amount").item() == 25

@@ -90,9 +90,8 @@ def examine(name: str, cells: pl.Series, is_native: pl.Series | None, usual_mark
 def _examined(name: str, cells: pl.Series, is_native: pl.Series | None, usual_mark: str) -> Examined:
     def tidied(distinct: pl.LazyFrame) -> pl.LazyFrame:
         cell = pl.col("text")
-        return distinct.select(
-            tidy_text(cell, PLACEHOLDERS), is_given=~tidy_measure(cell).str.contains(_DASH).fill_null(True)
-        )
+        is_blank = tidy_measure(cell).str.contains(_DASH).fill_null(True)
+        return distinct.select(tidy_text(cell, PLACEHOLDERS), is_given=~is_blank)
 
     # Most columns of a wide or long file are plain figures, which need no tidying and can be few other things.
     if cells.count() == len(cells) > 0 and cells.str.contains(_PLAIN_FIGURE).all():
