@@ -75,8 +75,9 @@ def test_its_balance_holds_in_the_next_download(site, header, rows, later):
 
 
 def test_amounts_that_come_in_a_column_that_was_empty_are_named(site):
-    loaded(site, "Uttag,Insatt", ["3.50,", "8.00,"], [",50.00"])
+    loaded(site, "Uttag,Insatt", ["3.50,", "8.00,"], [",5000"])
     assert "insatt was empty at first" in site.messages("insatt_has_no_amounts")[0]
+    assert "Some amounts are in no total." in site.books.run().report.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(("closing", "proof"), [("433.60", "proved"), ("430.10", "contradicted")])

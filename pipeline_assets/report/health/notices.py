@@ -29,6 +29,7 @@ _BEAR_ON_TOTALS = {
     "balance_continues": (Need.FILE, "A statement seems to be missing."),
     "fixes_apply": (Need.LOOK, "A fix no longer applies."),
     "has_metrics": (Need.ANALYST, "Some amounts are in no total."),
+    "has_no_amounts": (Need.ANALYST, "Some amounts are in no total."),
     "has_quantities": (Need.LOOK, "Some rows have a price and no quantity, and are in no total."),
     "is_known": (Need.LOOK, "Some rows may not belong in the totals."),
     "counted_once": (Need.LOOK, "An invoice may count twice."),

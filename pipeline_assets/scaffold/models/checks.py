@@ -7,12 +7,12 @@ from typing import NamedTuple
 from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.draft import FeedDraft, summed_names, values_of
 from pipeline_assets.scaffold.profile.statuses import status_columns
-from pipeline_assets.scaffold.profile.vocabulary import words_of
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
 from pipeline_assets.scaffold.takings import Takings, takings_of
 from pipeline_assets.sql import literal
 
 _REPEATS = ["payout", "authorization", "authorisation"]
-_AMOUNT = "^[^[:alnum:]]*[0-9][0-9 .,’]*[.,][0-9][0-9]$"
+_AMOUNT = "^[^[:alnum:]]*[0-9][0-9 .,’]*$"
 
 
 class CheckDraft(NamedTuple):
@@ -79,7 +79,7 @@ def _stay_without_amounts(feed: FeedDraft) -> Iterator[CheckDraft]:
     """An empty column beside an amount may be its other side, under a name that we don't know."""
     pairs = (pair for beside in pairwise(feed.columns) for pair in (beside, beside[::-1]))
     empty = (c for c, other in pairs if c.kind == "Text" and c.examined.kind == "empty" and not other.not_summed)
-    for name in dict.fromkeys(column.name for column in empty):
+    for name in dict.fromkeys(column.name for column in empty if not is_about(column.examined.name, Topic.CODE)):
         advice = f"{name} was empty at first, and now has amounts, which are in no metric. Declare it as Exact."
         found = f"select distinct {literal(advice)} as message from stg_{feed.name}"
         found += f" where regexp_matches({name}, {literal(_AMOUNT)})"
