@@ -42,7 +42,7 @@ def like_arrays_unread(arrays: Arrays, read: list[Any], options: ReadOptions) ->
 def _without_remarks(tables: Arrays) -> Arrays:
     """An array is about the export, as its links and errors are, if it is short and undated, or deeper and unlike."""
     dated = {path: items for path, items in tables.items() if _DATE.search(repr(_first_record(items)))}
-    if len(dated) == 1 and max(tables.values(), key=lambda items: len(repr(items[:10]))) in dated.values():
+    if len(dated) == 1 and all(len(*dated.values()) > len(tables[path]) for path in tables.keys() - dated.keys()):
         return dated
     outer = [_keys_of(items) for path, items in tables.items() if "." not in path]
     return {path: items for path, items in tables.items() if not outer or _keys_of(items) in outer}

@@ -52,13 +52,18 @@ def on_first_lines(columns: Sequence[ColumnDraft]) -> Documents | None:
     return None
 
 
-def has_summary_lines(orders: Documents, of_lines: Sequence[ColumnDraft]) -> bool:
-    """Whether each order of several items has a line above them that adds up their quantities."""
-    order = pl.any_horizontal(amount.examined.values.is_not_null() for amount in orders.amounts).cum_sum()
-    quantity = pl.col("quantity")
-    for column in (column for column in of_lines if column.examined.is_number):
-        lines = pl.DataFrame({"quantity": column.examined.values}).group_by(order=order)
-        sums = lines.agg(pl.len(), adds_up=2 * quantity.first() == quantity.sum()).filter(pl.col("len") > 1)
-        if sums.height and (sums["adds_up"].fill_null(False) & (sums["len"] > 2)).all():
+def has_summary_lines(orders: Documents, amounts: Sequence[ColumnDraft], columns: Sequence[ColumnDraft]) -> bool:
+    """Whether each order of several items has a line above them that names none, and adds up their quantities."""
+    is_first = pl.select(pl.any_horizontal(one.examined.values.is_not_null() for one in orders.amounts)).to_series()
+    heads = is_first & ~is_first.shift(-1, fill_value=True)
+    texts = (column.examined.text for column in columns if column.kind == "Text")
+    if not heads.any() or not any((text.is_null() == heads).all() for text in texts):
+        return False
+    for column in (column for column in amounts if column.examined.is_number):
+        lines = pl.DataFrame({"order": is_first.cum_sum(), "own": column.examined.values.fill_null(0)})
+        sums = (
+            lines.group_by("order").agg(pl.len(), first=pl.first("own"), whole=pl.sum("own")).filter(pl.col("len") > 1)
+        )
+        if ((2 * sums["first"] == sums["whole"]) & (sums["first"] != 0)).all():
             return True
     return False

@@ -15,7 +15,7 @@ from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.columns import Examined
 from pipeline_assets.scaffold.profile.splits import is_memo, memo_column, sides_of
 from pipeline_assets.scaffold.profile.statuses import FAILED, status_columns, unsettled_column
-from pipeline_assets.scaffold.profile.vocabulary import MONEY_IN, MONEY_OUT, Topic, is_about, words_of
+from pipeline_assets.scaffold.profile.vocabulary import INCOME, MONEY_IN, MONEY_OUT, Topic, is_about, words_of
 from pipeline_assets.wording import counted, listed
 
 _NEVER_PAID = [
@@ -198,7 +198,7 @@ def _keep_kinds_apart(feed: FeedDraft, interview: Interview) -> None:
         if text.str.contains("(?i)^invoice$").any():  # A payment then settles one.
             is_out |= text.str.contains("(?i)^payment$")
         if not is_in.any() and is_out.all():
-            feed.unsigned = feed.unsigned or (column, main, MONEY_IN)
+            feed.unsigned = feed.unsigned or (column, main, INCOME)
         elif not is_out.any() and is_in.all():
             feed.unsigned = feed.unsigned or (column, main, MONEY_OUT)
         elif is_in.any() and is_out.any() and not any((c.examined.values.filter(is_out) < 0).any() for c in amounts):
@@ -218,12 +218,15 @@ def _keep_kinds_apart(feed: FeedDraft, interview: Interview) -> None:
 def _kinds_in_headings(feed: FeedDraft, has_figures: pl.Series) -> list[str]:
     """Such as Income and Expenses, if a table has both as headings, or as the names of its totals."""
     cells = [text for c in feed.columns if c.kind == "Text" for text in c.examined.text.filter(~has_figures).unique()]
+    above: list[str] = []
     for table in feed.group.tables:
         no_records = table.records.filter(is_set_aside(pl.col("problem"))).select(r"^c\d+$").rows()
-        cells += chain(*no_records, *(row for _, row in table.sheet.rows_above), table.sheet.header[:1])
-    labels = [AROUND_A_NAME.sub("", cell).strip(" :") for cell in cells if cell]
+        cells += chain(*no_records)
+        above += chain(*(row for _, row in table.sheet.rows_above), table.sheet.header[:1])
+    inside, outside = ([AROUND_A_NAME.sub("", cell).strip(" :") for cell in own if cell] for own in (cells, above))
+    labels = [*inside, *outside]
     kinds = [next((label for label in labels if re.match(kind, label)), "") for kind in (MONEY_IN, MONEY_OUT)]
-    return kinds if all(kinds) else []
+    return kinds if all(kinds) and set(kinds) & set(inside) else []
 
 
 def _reverses(is_left_out: pl.Series, amounts: list[Examined]) -> bool:

@@ -85,6 +85,8 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
         elif column.examined.name in repeated:
             column.not_summed = f"repeated on each line of its {repeated[column.examined.name]}"
             of_invoices[column] = repeated[column.examined.name]
+        elif column.examined.kind == "whole number" and _has_a_name(column, feed):
+            column.not_summed = "an id"
         elif column.examined in prices:
             column.not_summed = PRICE
         elif not column.not_summed and (invoice := _may_repeat_for(column.examined, columns)):
@@ -120,6 +122,12 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
     _settle_cents(feed, interview)
 
 
+def _has_a_name(column: ColumnDraft, feed: FeedDraft) -> bool:
+    """As a class of 1005 has, beside its `Class name`."""
+    is_quantity = is_about(column.examined.name, Topic.MONEY, Topic.COUNT)
+    return not (column.not_summed or is_quantity) and any(c.name == f"{column.name}_name" for c in feed.columns)
+
+
 def _settle_cents(feed: FeedDraft, interview: Interview) -> None:
     """Payment services write money in JSON as a whole number of cents beside its currency, and don't say so."""
     is_json = feed.group.tables[0].sheet.form == "json"
@@ -142,7 +150,7 @@ def _settle_documents(feed: FeedDraft, of_invoices: dict[ColumnDraft, str], inte
         feed.invoices = on_each_line(name, list(of_invoices), feed.columns)
         interview.remark(f"{listed(c.name for c in of_invoices)} will count once for each {name.examined.name}.")
     feed.orders = on_first_lines(feed.columns)
-    if feed.orders and not interview.flags.sums and has_summary_lines(feed.orders, feed.sums_of_lines):
+    if feed.orders and not interview.flags.sums and has_summary_lines(feed.orders, feed.sums_of_lines, feed.columns):
         for column in feed.sums_of_lines:
             column.not_summed, column.options["summed"] = "summed already on its order's first line", False
 

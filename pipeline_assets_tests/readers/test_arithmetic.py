@@ -127,3 +127,13 @@ def test_a_stale_subtotal_or_a_day_without_one_hides_no_other(tmp_path, sum_row)
     rows, expected = days_with_sums(6, sum_row)
     rows[5] = rows[5].replace(",Rye,", ",Rye,1")
     assert fates(tmp_path, "day,who,item,amount", rows[:-1]) == expected[:-1]
+
+
+def test_a_few_hours_that_add_up_others_by_chance_are_not_set_aside_unseen(tmp_path):
+    hours = ["Paint,4", "Paint,4", ",8", "Tile,5", "Paint,3", ",8", "Tile,6", "Tile,7", "Paint,2"]
+    assert fates(tmp_path, "day,who,task,hours", [f"@,Ana,{row}" for row in hours]) == "rr?rr?rrr"
+
+
+def test_a_footnote_needs_no_blank_line_above_it(tmp_path):
+    note = "Note: these figures may include people who were counted in two states;;"
+    assert fates(tmp_path, "state;men;women", ["Ohio;5;7", "Utah;3;1", "Iowa;;", note]) == "rrra"

@@ -145,8 +145,8 @@ def test_an_empty_json_array_that_is_named_is_the_one_read_and_a_deeper_one_like
 
 
 def test_dated_records_go_before_links_and_errors_and_a_like_array_is_named(tmp_path):
-    orders, others = '[{"on": "2025-03-13", "paid": 5}]', '"errors": [{"to": 1}]'
-    assert read(tmp_path, f'{{"data": {{"orders": {orders}}}, {others}}}', "a.json") == [(1, ["2025-03-13", "5"], None)]
+    orders, others = '[{"on": "2025-03-13", "paid": 5}, {"paid": 6}]', '"errors": [{"to": 1}]'
+    assert read(tmp_path, f'{{"data": {{"orders": {orders}}}, {others}}}', "a.json")[0][1] == ["2025-03-13", "5"]
     assert read(tmp_path, "{}", "a.json") == []
     [(sheet, _)] = tables(tmp_path, f'{{"added": {orders}, "changed": {orders}, {others}}}', "a.json", sheets=["added"])
-    assert sheet.warnings == ["1 record not read, in changed."]
+    assert sheet.warnings == ["2 records not read, in changed."]

@@ -21,7 +21,22 @@ def started(site, *lines):
     [
         (["Date,Cost centre,Invoice no,Amount", "@,41,501,12", "@,52,501,12", "@,11,507,3"], {"amount": 27}),
         ([ORDERS + "Qty,Price,Total", "@,A1,Rye,2,3,6", "@,A1,Bun,2,3,6"], {"qty": 4, "total": 12}),
-        ([ORDERS + "Amount", "@,A1,Rye,9", "@,A1,Bun,9", "@,A2,Tea,7", "@,A2,Egg,7"], {"amount": 16}),
+        ([ORDERS + "Amount", "@,A1,Rye,9", "@,A1,Bun,9", "@,A2,Tea,7", "@,A2,Egg,7"], {"amount": 32}),
+        (
+            [ORDERS + "Qty,Amount", "@,A1,Rye,1,9", "@,A1,Bun,4,9", "@,A2,Tea,2,7", "@,A2,Egg,1,7"],
+            {"qty": 8, "amount": 16},
+        ),
+        (
+            [ORDERS + "Qty,Total", "@,A1,Mug,2,54", "@,A1,Card,1,", "@,A1,Pen,1,", "@,A2,Mug,1,9"],
+            {"total": 63, "qty": 5},
+        ),
+        (["Date,Class,Class name,Cost", "@,1005,Tools,7", "@,2320,Vans,9"], {"cost": 16}),
+        (["Date,Rent", *(f"@,{650 + 90 * flat}" for flat in range(7))], {"rent": 6440}),
+        (["Date,QC Status,Garden Centre", "@,Passed,120", "@,Failed,75"], {"garden_centre": 195}),
+        (["Date,Card Debit/Credit,Amount", "@,Debit,6", "@,Credit,20"], {"amount_credit": 20, "amount_debit": 6}),
+        (["Date,Qty,Final unit price", "@,2,3", "@,1,5"], {"qty": 3, "amount": 11}),
+        (["Date,Amount,Foreign Currency", "@,75,82.00 USD", "@,9,9.50 CHF"], {"amount": 84}),
+        (["Income,120", "Expenses,12", "", "Date,Item,Amount", "@,Tea,5", "@,Hall,7"], {"amount": 12}),
         (
             ["Date,Invoice no,Invoice amount,Paid", "@,I-1,50,50", "2025-03-20,I-1,50,50"],
             {"invoice_amount": 50, "paid": 100},
@@ -30,7 +45,7 @@ def started(site, *lines):
             [ORDERS + "Qty,Total", "@,A1,,3,54", "@,A1,Stove,1,", "@,A1,Fuel,2,", "@,A2,Tent,1,48"],
             {"total": 102},
         ),
-        (["Date,Mileage,Fuel", *(f"@,{5000 + 97 * day},{7 - day % 2}" for day in range(6))], {"fuel": 39}),
+        (["Date,Mileage,Fuel", *(f"@,{54000 + 97 * day},{7 - day % 2}" for day in range(6))], {"fuel": 39}),
         (["Date,Usage,Units", "@,3,kWh", "@,2,therms", "@,4,kWh"], {"usage_kwh": 7, "usage_therms": 2}),
         (["#,Date,Company,Time (min)", "160,@,7001,60", "104,@,7003,15"], {"time_min": 75}),
     ],

@@ -32,6 +32,12 @@ def loaded(site, header, rows, later):
             [],
             {"amount_chf": 7, "amount_jpy": 2050, "debit": 19},
         ),
+        (
+            "Amount,Currency,Converted amount,Fee,Converted currency",
+            ["100,jpy,1.15,0.45,cad", "7,cad,7.00,0.30,cad"],
+            [],
+            {"amount_cad": 7, "amount_jpy": 100, "converted_amount": 8.15},
+        ),
         ("Munt,Bedrag in EUR", ["USD,-70", "EUR,-5"], [], {"bedrag_in_eur": -75}),
         ("Umsatz,", ["3,S", "4,S"], ["50,H"], {"umsatz_h": 50, "umsatz_s": 7}),
         ("Bedrag,Type", ["3,Debet", "50,Credit"], [], {"bedrag_credit": 50, "bedrag_debet": 3}),
@@ -116,3 +122,8 @@ def test_keep_knows_a_code_that_has_become_a_decimal(site):
     Books.new(site.root, "shop", [first], keep=["Code=3130"])
     site.load("shop/sales", ("b.csv", dated("Code,Amount", ["3130.0,20"], month=4)))
     assert site.books.metrics("amount").item() == 25
+
+
+def test_foreign_amounts_that_come_later_are_not_added_together(site):
+    sums = loaded(site, "Amount,Original Amount,Original Currency", ["-5,,"], ["-9,10,USD", "-42,5000,JPY"])
+    assert sums == {"amount": -56, "original_amount_other": 0} and len(site.messages("has_metrics")) == 2

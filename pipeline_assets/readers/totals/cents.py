@@ -7,6 +7,8 @@ from math import gcd
 
 from pipeline_assets.readers.headers import kind_of
 
+FEWEST_STEPS = 50
+"""With fewer, figures add up by chance."""
 _PLAIN = re.compile(r"-?[0-9]{1,7}(?:\.[0-9][0-9]?)?")
 _FIGURE = re.compile(r"\D*?([\d\s.,'’]*?)(?:[.,](\d\d?))?\D*")
 

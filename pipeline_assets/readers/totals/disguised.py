@@ -7,10 +7,10 @@ from math import prod
 import polars as pl
 
 from pipeline_assets.readers.headers import kind_of
-from pipeline_assets.readers.totals.cents import cents, steps_in
+from pipeline_assets.readers.totals.cents import FEWEST_STEPS, cents, steps_in
 from pipeline_assets.readers.totals.subtotals import closed_runs
 
-_FEWEST_LINES, _FEWEST_STEPS = 3, 50
+_FEWEST_LINES = 3
 _NEAR_ROWS = _MOST_COLUMNS = 12
 _ODDS_FOR_A_TOTAL, _ODDS_FOR_SUBTOTALS = 3_000, 100_000
 
@@ -50,7 +50,7 @@ def _totals(figures: list[int], words: list[list[str | None]]) -> list[int]:
         # One total of the whole file has one place to stand. Any other could have come anywhere, and needs more.
         is_of_all = list(groups) == [len(figures) - 1]
         # A pattern that comes round again, such as shifts 1, 2 and 3, tells nothing more each time.
-        telling = {tuple(lines) for lines in long if steps_in([*lines, sum(lines)]) >= _FEWEST_STEPS}
+        telling = {tuple(lines) for lines in long if steps_in([*lines, sum(lines)]) >= FEWEST_STEPS}
         odds = prod(_odds(lines, is_of_all) for lines in telling) if 2 * len(telling) > len(long) else 0
         if sum(map(len, long)) >= _FEWEST_LINES and odds >= (_ODDS_FOR_A_TOTAL if is_of_all else _ODDS_FOR_SUBTOTALS):
             split = [({row[at] for at in groups}, {x for at, x in enumerate(row) if at not in groups}) for row in words]

@@ -6,7 +6,7 @@ import polars as pl
 
 from pipeline_assets.readers.headers import kind_of
 from pipeline_assets.readers.sheets import SET_ASIDE
-from pipeline_assets.readers.totals.cents import cents, steps_in
+from pipeline_assets.readers.totals.cents import FEWEST_STEPS, cents, steps_in
 from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL
 
 SPLIT_MARK = r"(?i)^\W*split\b"
@@ -14,7 +14,6 @@ SPLIT_MARK = r"(?i)^\W*split\b"
 _SPLIT_PAYMENT = f"{SET_ASIDE}it is a payment whose parts stand below it"
 _PART = f"{SET_ASIDE}it is a part of the payment above it"
 _SAMPLE_ROWS = 50
-_FEWEST_STEPS = 50
 
 
 def split_rows(batch: pl.DataFrame, cells: Sequence[str]) -> dict[int, str]:
@@ -76,7 +75,7 @@ def _adds_up(batch: pl.DataFrame, group: range, figures: list[str]) -> bool:
 def _may_be_chance(batch: pl.DataFrame, groups: list[tuple[range, bool]], words: list[str], figures: list[str]) -> bool:
     """3 hours are often followed by 2 and 1. So figures that round need a cell that few other rows leave empty."""
     steps = (steps_in(map(cents, batch[cell][rows.start : rows.stop])) for rows, _ in groups for cell in figures)
-    if any(is_marked for _, is_marked in groups) or max(steps) >= _FEWEST_STEPS:
+    if any(is_marked for _, is_marked in groups) or max(steps) >= FEWEST_STEPS:
         return False
     sides = [rows[0] for rows, _ in groups], [row for rows, _ in groups for row in rows[1:]]
     for is_empty in (batch[cell].fill_null("") == "" for cell in words):

@@ -10,6 +10,7 @@ import polars as pl
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import kind_of
 from pipeline_assets.readers.sheets import SET_ASIDE, TOTALS_ROW, ClaimKind
+from pipeline_assets.readers.totals.cents import FEWEST_STEPS, steps_in
 from pipeline_assets.readers.totals.labels import (
     SUMMARY,
 )
@@ -27,6 +28,8 @@ NOTE = f"{SET_ASIDE}it is a heading or a note"
 DOUBTFUL_TOTAL = (
     "the line may be a totals row or a record: remove it, or list its label in not_totals under [[layouts]]"
 )
+_LONGEST_ITEM = 8
+"""In words."""
 _SAMPLE_ROWS = 200
 _DECIMAL_COMMA = re.compile(r",\d\d?$")
 
@@ -96,12 +99,15 @@ class Table:
                 closing, stale, loose = groups_of(self.figures, order, lacking, totals)
                 long = sum(closing.get(row, 0) > 1 for row in lacking)
                 last = next(row for row in reversed(order) if row in lacking or row not in totals)
-                if (long and last in lacking <= closing.keys()) or (long > 1 and 2 * long > len(lacking)):
-                    return dict.fromkeys(loose, DOUBTFUL_TOTAL) | dict.fromkeys([*closing, *stale], TOTALS_ROW)
+                is_whole = long and last in lacking <= closing.keys()
+                if is_whole or (long > 1 and 2 * long > len(lacking)):
+                    figures = np.round(100 * np.nan_to_num(self.figures[rows[:_SAMPLE_ROWS]])).flat
+                    problem = TOTALS_ROW if is_whole or steps_in(map(int, figures)) >= FEWEST_STEPS else DOUBTFUL_TOTAL
+                    return dict.fromkeys(loose, DOUBTFUL_TOTAL) | dict.fromkeys([*closing, *stale], problem)
         return {}
 
     def notes(self) -> dict[int, str]:
-        """Words alone on a row: where records have a figure or nothing, or as a sentence after a gap below them."""
+        """Words alone on a row: where records have a figure or nothing, or as a sentence below them."""
         if not self.has_figures.any():
             return {}
         last = int(np.flatnonzero(self.has_figures)[-1])
@@ -114,7 +120,8 @@ class Table:
             is_sentence = len(text.split()) > 3
             if self.records["problem"][row] and not is_sentence:
                 continue  # A short line of a word or two may be a record that was cut off.
-            is_footer = is_sentence and self.follows_a_gap[last + 1 : row + 1].any()
+            is_long = row > last and len(text.split()) > _LONGEST_ITEM
+            is_footer = is_long or (is_sentence and self.follows_a_gap[last + 1 : row + 1].any())
             is_misplaced = column == 0 and takes_no_words and self.text.width > 1
             if (is_footer or is_misplaced) and kind_of(text) == "word" and re.search(r"[^\W\d_]{3}", text):
                 found[row] = NOTE

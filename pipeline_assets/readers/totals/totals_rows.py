@@ -70,12 +70,10 @@ class TotalsRows:
             follows_a_total = (
                 candidate.label == "result" and not candidate.has_more and found.get(row - 1) == TOTALS_ROW
             )
-            is_a_footer = candidate.label == "named" and candidate.is_sparse and row >= footer
-            if (
-                follows_a_total
-                or is_a_footer
-                or (candidate.label in ("certain", "bare") and self._look(candidate) in proven)
-            ):
+            if candidate.label == "named" and candidate.is_sparse and row >= footer and row not in found:
+                # The total of one currency adds up no run of rows.
+                found[row] = TOTALS_ROW if any(map(is_currency, self.table.text.row(row))) else DOUBTFUL_TOTAL
+            if follows_a_total or (candidate.label in ("certain", "bare") and self._look(candidate) in proven):
                 found[row] = TOTALS_ROW
         return found
 

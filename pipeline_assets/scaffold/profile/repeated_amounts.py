@@ -18,13 +18,13 @@ def repeated_amounts(amounts: Sequence[Examined], columns: Sequence[Examined]) -
         is_a_line = document.text.is_not_null() & document.text.is_duplicated()
         lines = {
             c: pl.DataFrame({"of": document.text, "value": c.values}).filter(is_a_line).drop_nulls()
-            for c in (*filter(_is_money, columns), *day)
+            for c in (*(c for c in columns if c.is_number and not is_code(c)), *day)
         }
         varying = [column for column, own in lines.items() if own.n_unique() > own["of"].n_unique()]
         same = [a for a in money if a in lines and a not in varying and lines[a].is_duplicated().any()]
         if day and day[0].kind == "date" and day[0] in varying:  # They may be its payments, with their own amounts.
             same = [amount for amount in same if is_about(amount.name, Topic.DOCUMENT)] or same
-        if any(_is_no_chance(amount, lines[amount], any(map(_is_money, varying))) for amount in same):
+        if any(_is_no_chance(amount, lines[amount], varying) for amount in same):
             return dict.fromkeys(same, document)
     return {}
 
@@ -44,8 +44,9 @@ def _is_of_a_line(amount: Examined, columns: Sequence[Examined]) -> bool:
     return "line" in words_of(amount.name) or any(len(gap) and (gap < 0.01).all() for gap in gaps)
 
 
-def _is_no_chance(amount: Examined, lines: pl.DataFrame, have_own_money: bool) -> bool:
-    """It takes several invoices, or lines with money of their own, or a telling name."""
+def _is_no_chance(amount: Examined, lines: pl.DataFrame, varying: Sequence[Examined]) -> bool:
+    """It takes a telling name, or lines with money of their own, or several invoices whose quantities differ."""
     doubled = lines.filter(pl.col("value") != 0, lines.is_duplicated())["value"].n_unique()
-    is_named = "total" in words_of(amount.name) or is_about(amount.name, Topic.DOCUMENT)
-    return doubled > (0 if have_own_money or is_named else 1)
+    if "total" in words_of(amount.name) or is_about(amount.name, Topic.DOCUMENT) or any(map(_is_money, varying)):
+        return doubled > 0
+    return doubled > 1 and any(column.is_number for column in varying)

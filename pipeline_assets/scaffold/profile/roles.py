@@ -14,7 +14,7 @@ from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_o
 PRICE = "a price or a rate"
 
 _ROWS_FOR_A_PAIR = 20
-_ROWS_BEYOND_CHANCE = 5
+_ROWS_BEYOND_CHANCE, _GREATEST_STEP = 5, 0.02
 _MOST_TAX_RATES, _HIGHEST_TAX_RATE = 5, 30
 _ROWS_FOR_A_PRODUCT, _COLUMNS_FOR_A_PRODUCT = 200, 12
 
@@ -25,8 +25,9 @@ def is_code(column: Examined) -> bool:
         return False
     if is_about(column.name, Topic.METHOD) and column.text.str.contains(r"[.,]\d\d$").any():
         return False  # What a till took by `Card`.
-    last_word = "".join(words_of(re.sub(r"(?<=\w) ?\(.*\)$", "", column.name))[-1:])
-    if column.kind == "whole number" and is_about(last_word, Topic.PARTY) and not _is_quantity(column.name):
+    words = words_of(re.sub(r"(?<=\w) ?\(.*\)$", "", column.name))
+    last_word = " ".join(words[-2:] if words[-1:] in (["centre"], ["center"]) else words[-1:])
+    if column.kind == "whole number" and len(words) == 1 and is_about(last_word, Topic.PARTY):
         return True
     if is_about(last_word, Topic.CODE) or (is_about(column.name, Topic.CODE) and not _is_quantity(column.name)):
         return column.kind == "whole number" or not (is_about(column.name, Topic.MONEY) or _looks_like_money(column))
@@ -66,12 +67,11 @@ def why_not_summed(column: Examined) -> str:
         return "a total so far"
     if is_about(column.name, Topic.BALANCE):
         return "a balance"
-    is_line_total = {"total", "extended", "final"} & set(words_of(column.name)) and not {"per", "pct"} & set(
-        words_of(column.name)
-    )
+    words = set(words_of(column.name))
+    is_line_total = words & {"total", "extended", "final"} and not words & {"per", "pct", "unit", "each"}
     if column.unit == "%" or _is_a_share_off(column) or (is_about(column.name, Topic.RATE) and not is_line_total):
         return PRICE
-    if is_about(column.name, Topic.LEVEL, Topic.PERIOD) or _are_years(column) or _is_a_constant(column):
+    if is_about(column.name, Topic.LEVEL, Topic.PERIOD) or _are_years(column):
         return "no amount"
     return "in several currencies" if len(column.currencies) > 1 else ""
 
@@ -106,15 +106,7 @@ def _are_years(column: Examined) -> bool:
 def _is_a_share_off(column: Examined) -> bool:
     """As 0.15 is, under `Discount`."""
     is_bare = words_of(column.name) == ["discount"] and column.kind == "number" and not column.currencies
-    return is_bare and column.values.is_between(0, 1).all()
-
-
-def _is_a_constant(column: Examined) -> bool:
-    """Such as a type of record. A column of ones counts something, and one of noughts may yet."""
-    if column.kind != "whole number" or column.currencies or _is_quantity(column.name):
-        return False
-    is_one_value = column.values.count() >= _ROWS_BEYOND_CHANCE and column.values.n_unique() == 1
-    return is_one_value and column.values[0] > 1 and not (column.unit or is_about(column.name, Topic.DURATION))
+    return is_bare and column.values.is_between(0, 1, closed="left").all()
 
 
 def _is_quantity(name: str) -> bool:
@@ -143,11 +135,12 @@ def _counts_up(column: Examined) -> bool:
 
 
 def _only_grows(column: Examined) -> bool:
-    """As a meter's readings do, and a running total."""
+    """As a meter's readings do, and by little. A list that is sorted by its amount spreads further."""
     if not column.is_number or _is_quantity(column.name) or column.currencies:
         return False
-    rises = np.diff(column.values.drop_nulls().to_numpy())
-    return bool((rises >= 0).all() and np.count_nonzero(rises) >= max(_ROWS_BEYOND_CHANCE, len(rises) / 2))
+    rises = np.diff(values := column.values.drop_nulls().to_numpy())
+    is_steady = (rises >= 0).all() and np.count_nonzero(rises) >= max(_ROWS_BEYOND_CHANCE, len(rises) / 2)
+    return bool(is_steady and np.median(rises) < _GREATEST_STEP * np.median(values))
 
 
 def tax_rates(amounts: Sequence[Examined]) -> list[Examined]:

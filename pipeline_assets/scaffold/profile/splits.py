@@ -16,6 +16,7 @@ _SIDES = [("debit", "credit"), ("dr", "cr"), ("d", "c"), ("s", "h"), ("soll", "h
 _SIDES += [("income", "expense"), ("expenses", "income"), ("deposit", "withdrawal"), ("einnahme", "ausgabe")]
 _OPPOSITES = {second: first for first, second in _SIDES} | dict(_SIDES)
 _SPELLINGS = {"debit": "de+b[ie]to?", "credit": "[ck]re+dito?", "dr": "db", "c": "k"}
+_NO_FIGURES = re.compile(r"\D*")
 _MOST_UNITS = 12
 
 
@@ -23,8 +24,8 @@ def splitting_columns(amounts: Sequence[Examined], columns: Sequence[Examined]) 
     """For each amount, the columns that give its currency, and say whether it is in or out if it has no sign."""
     is_signed = any((c.values < 0).any() for c in columns if c.is_number and not is_about(c.name, Topic.BALANCE))
     # At a till, which takes tips, Debit and Credit are kinds of card.
-    cards = {"debit", "credit"} if any(is_about(column.name, Topic.TIP) for column in columns) else set()
-    sides = (c for c in columns if not is_signed and set(map(str.lower, sides_of(c))) - cards)
+    cards = {"debit", "credit"} if any(c.is_number and is_about(c.name, Topic.TIP) for c in columns) else set()
+    sides = (c for c in columns if not is_signed and set(map(str.lower, sides_of(c))) - (cards - set(words_of(c.name))))
     side = next(sides, None)
     currencies = _currencies(tuple(columns))
     of_each = {amount: _currency_of(amount, columns) for amount in amounts}
@@ -32,6 +33,9 @@ def splitting_columns(amounts: Sequence[Examined], columns: Sequence[Examined]) 
         # An `Original Currency` is that of the `Original Amount` alone.
         named = {amount: currencies[0] for amount in amounts if words <= set(words_of(amount.name))}
         of_each = dict.fromkeys(amounts) | named if named else of_each
+    # In a month with nothing paid abroad, both are empty.
+    for awaited in (c for c in columns if c.kind == "empty" and is_about(c.name, Topic.CURRENCY)):
+        of_each |= {a: awaited for a in _owners(awaited, amounts) if a.kind == "empty" and a is not awaited}
     # Pieces, kilograms and hours add up whatever they were paid in.
     measures = (a for a in amounts if is_about(a.name, Topic.COUNT, Topic.WEIGHT, Topic.DURATION))
     of_each |= {a: None for a in measures if not is_about(a.name, Topic.MONEY, Topic.RATE)}
@@ -46,10 +50,11 @@ def unit_column(columns: Sequence[Examined]) -> Examined | None:
 
 def sides_of(column: Examined) -> list[str]:
     """The values of a column that says in or out. Where the files have only one, its opposite is still to come."""
-    if {"card", "funding"} & set(words_of(column.name)):
+    if {"card", "funding"} & (words := set(words_of(column.name))) and not {"debit", "credit"} <= words:
         return []
     if column.kind == "text" and len(column.some_texts) <= 3:
-        halves, given = [half.strip() for half in column.name.split("/")], {t.lower() for t in column.some_texts}
+        halves = next(iter(re.findall(r"(\w+) ?/ ?(\w+)", column.name)), ())
+        given = {text.lower() for text in column.some_texts}
         if len(halves) == 2 and given & {half.lower() for half in halves}:  # As in D/K.
             return sorted({*column.some_texts, *(half for half in halves if half.lower() not in given)})
         if len(halves) == 2 and all(half and any(t.startswith(half.lower()) for t in given) for half in halves):
@@ -80,7 +85,8 @@ def has_doubtful_currency(amount: Examined, columns: Sequence[Examined]) -> bool
         return False
     at = columns.index(amount)
     nearest = min(currencies, key=lambda column: (abs(columns.index(column) - at), column is not own))
-    return columns.index(nearest) < at and (nearest.text.str.to_uppercase() != own.text.str.to_uppercase()).any()
+    begins = min(map(columns.index, [nearest, *_owners(nearest, columns)]))
+    return begins < at and (nearest.text.str.to_uppercase() != own.text.str.to_uppercase()).any()
 
 
 def _currency_of(amount: Examined, columns: Sequence[Examined]) -> Examined | None:
@@ -92,11 +98,17 @@ def _currency_of(amount: Examined, columns: Sequence[Examined]) -> Examined | No
 
     def fit(currency: Examined) -> tuple[int, ...]:
         place, words = columns.index(currency), _qualifiers(currency)
-        owners = [column for column in columns if column.is_number and words and words <= set(words_of(column.name))]
+        owners = [column for column in _owners(currency, columns) if column.is_number]
         is_free = not owners and currency.text.count() >= amount.text.count()
         return len(words) * (amount in owners), is_free and place == beside, not words, is_free, -abs(place - at)
 
     return max(currencies, key=fit)
+
+
+def _owners(currency: Examined, columns: Sequence[Examined]) -> list[Examined]:
+    """Those that are named after it, as `Local Amount` is after `Local Currency`."""
+    words = _qualifiers(currency)
+    return [column for column in columns if words and words <= set(words_of(column.name))]
 
 
 def _qualifiers(currency: Examined) -> set[str]:
@@ -110,11 +122,11 @@ def _currencies(columns: tuple[Examined, ...]) -> list[Examined]:
         for column in columns
         if _has_only(column, lambda text: is_currency(text.upper()) or is_currency(text))
         or (is_about(column.name, Topic.CURRENCY) and _has_only(column, lambda text: len(text) == 3))
-        or (column.kind == "text" and is_about("".join(words_of(column.name)[-1:]), Topic.CURRENCY))
+        or (is_about("".join(words_of(column.name)[-1:]), Topic.CURRENCY) and _has_only(column, _NO_FIGURES.fullmatch))
     ]
 
 
-def _has_only(column: Examined, fits: Callable[[str], bool]) -> bool:
+def _has_only(column: Examined, fits: Callable[[str], object]) -> bool:
     return column.kind == "text" and all(map(fits, column.some_texts))
 
 

@@ -15,7 +15,7 @@ FAILED = (
 _UNSETTLED = rf"(?i)^(?:{FAILED}|void|den[iy]|pending|rever[st]|refunded|draft|unpaid|open$|vorgemerkt)"
 _BOOKED_OR_NOT = r"(?i)^(?:pending|posted|cleared|(?:umsatz )?(?:gebucht|vorgemerkt))$"
 _OF_PAYMENT = (
-    r"pay(?:ment)?|financial|billing|charge|sale|booking|entry|txn|transfer|current|code|\w\w|pago|pagamento|paiement"
+    r"pay(?:ment)?|financial|billing|charge|sale|booking|entry|txn|transfer|current|code|of|d[aeiou]|l[ae]|pago|pagamento|paiement"
     r"|zahlung|opera\w+|transa\w+"
 )
 

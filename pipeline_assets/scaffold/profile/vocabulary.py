@@ -13,8 +13,8 @@ class Topic(Enum):
     CODE = (
         r"[puw]?id|ids|bin|uuid|key|code|codigo|sku|ean|upc|gtin|isbn|barcode|zip|zipcode|postcode|postal|plz|cep|iban|bic|blz"
         r"|\w*phone|tel|telefon\w*|mobile|fax|ref|reference|\w*referenz|\w*nummer|numero|badge|serial|last ?4"
-        r"|\w+(?:number|code)|cod[a-z]{4,}|flag|via"
-        r"|digits|ziffern|suffix|cent(?:re|er)|kostenstelle|schlussel|mcc|(?:no|nr|num|number)(?! of)|^n(?= )"
+        r"|\w+(?:number|code)|cod[a-z]{5,}|flag|via$|(?:cost|profit) cent(?:re|er)"
+        r"|digits|ziffern|suffix|kostenstelle|schlussel|mcc|(?:no|nr|num|number)(?! of)|^n(?= )"
         r"|(?:account|\w*konto|card|check|cheque|invoice|order|receipt|slip|beleg|document|doc|folio|table)$"
     )
     MONEY = (
@@ -73,11 +73,12 @@ class Topic(Enum):
     BOOKING = r"created|(?:transaction|order|sale|booking|invoice) date|^date$|^datum$|buchung\w*"
 
 
-MONEY_IN = (
-    r"(?i)^(?:sales?|sales (?:invoice|receipt)|invoice|payment|charge|income|revenue|takings|receipts|money in"
-    r"|ingresos?|receitas?|entradas?|ven[dt]as?|vente|recette|verkauf|einnahmen?|inkomsten|entrat[ae]|pemasukan|收入|収入"
-    r"|receive(?:-\w+)?|accrec|przych[oó]d)$"
+_INCOME = (
+    r"sales?|sales (?:invoice|receipt)|payment|income|revenue|takings|money in|ingresos?|receitas?|entradas?|vente"
+    r"|ven[dt]as?|recette|verkauf|einnahmen?|inkomsten|entrat[ae]|pemasukan|收入|収入|receive(?:-\w+)?|accrec|przych[oó]d"
 )
+INCOME = rf"(?i)^(?:{_INCOME})$"
+MONEY_IN = rf"(?i)^(?:{_INCOME}|invoice|charge|receipts)$"
 MONEY_OUT = (
     r"(?i)^(?:refund|return|void|(?:sales )?credit (?:note|memo)|chargeback|payout|purchases?|expenses?|expenditure"
     r"|bill|gastos?|egresos?|despesas?|sa[ií]das?|salidas?|compras?|devoluci[oó]n|reembolso|achat|d[eé]pense"
