@@ -76,6 +76,7 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
     columns, repeated = [column.examined for column in feed.columns], _repeated(feed)
     summed = [column.examined for column in feed.columns if not column.not_summed]
     prices = [*unnamed_prices(summed), *tax_rates(summed)]
+    names = {column.name for column in feed.columns}
     of_invoices: dict[ColumnDraft, str] = {}
     for column in feed.columns:
         if chosen or list(interview.flags.sums) == ["none"]:
@@ -85,7 +86,7 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
         elif column.examined.name in repeated:
             column.not_summed = f"repeated on each line of its {repeated[column.examined.name]}"
             of_invoices[column] = repeated[column.examined.name]
-        elif column.examined.kind == "whole number" and _has_a_name(column, feed):
+        elif f"{column.name}_name" in names and _may_be_a_code(column):
             column.not_summed = "an id"
         elif column.examined in prices:
             column.not_summed = PRICE
@@ -122,18 +123,18 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
     _settle_cents(feed, interview)
 
 
-def _has_a_name(column: ColumnDraft, feed: FeedDraft) -> bool:
-    """As a class of 1005 has, beside its `Class name`."""
+def _may_be_a_code(column: ColumnDraft) -> bool:
+    """As a class of 1005 is, beside its `Class name`."""
     is_quantity = is_about(column.examined.name, Topic.MONEY, Topic.COUNT)
-    return not (column.not_summed or is_quantity) and any(c.name == f"{column.name}_name" for c in feed.columns)
+    return column.examined.kind == "whole number" and not (column.not_summed or is_quantity)
 
 
 def _settle_cents(feed: FeedDraft, interview: Interview) -> None:
     """Payment services write money in JSON as a whole number of cents beside its currency, and don't say so."""
     is_json = feed.group.tables[0].sheet.form == "json"
     for column in (column for column in feed.columns if not column.not_summed):
-        name, is_whole = column.examined.name, not column.examined.text.str.contains(".", literal=True).any()
-        is_unsaid = is_json and is_whole and column.splits and is_about(name, Topic.MONEY)
+        name, text = column.examined.name, column.examined.text
+        is_unsaid = is_json and column.splits and is_about(name, Topic.MONEY) and not text.str.contains(r"\.").any()
         if not (is_unsaid or is_about(name, Topic.MINOR_UNIT)):
             continue
         convert = f"{column.name} / 100"

@@ -135,8 +135,8 @@ def _mixed_dates(column: Examined) -> str:
 
 
 def bad_values(column: Examined) -> Iterator[str]:
-    odd = column.text.filter(column.values.is_null()).drop_nulls()
-    if len(odd := odd.filter(~odd.str.contains(DITTO))):
+    has_odd = column.values.count() < column.cells.count()
+    if has_odd and len(odd := column.text.filter(column.values.is_null() & ~column.text.str.contains(DITTO))):
         examples = listed(f'"{text[:40]}"' for text in odd.unique(maintain_order=True).head(3))
         yield f"{column.name} has {counted(len(odd), 'value')} that can't be a {column.kind}, such as {examples}."
     if len(column.currencies) > 1:

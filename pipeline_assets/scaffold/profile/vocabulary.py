@@ -88,6 +88,7 @@ MONEY_OUT = (
 """Kinds of records, as a column or a sheet's name gives them."""
 
 
+@lru_cache(maxsize=65_536)
 def words_of(header: str) -> list[str]:
     """`unitPrice (€)` is `unit` and `price`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).replace("%", " pct ")
