@@ -120,7 +120,7 @@ class FileImporter:
         skipped: list[tuple[int, str, RefusedFile]] = []
         hidden: list[str] = []
         is_empty_array = False
-        options = read_options(matcher.layout, self.feed.is_private)
+        options = read_options(matcher.layout, self.feed)
         for number, sheet in enumerate(read_sheets(file.path, matcher.score, options, file.member), 1):
             label = f"number {number}" if self.feed.is_private and sheet.tab else sheet.name
             if sheet.is_hidden or (sheet.form == "json" and not sheet.header):
@@ -246,10 +246,17 @@ class FileImporter:
         return mask_batch(records, sources, self.feed, key, names)
 
 
-def read_options(layout: Layout, is_private: bool) -> ReadOptions:
+def read_options(layout: Layout, feed: Feed) -> ReadOptions:
     sheets = [layout.sheets] if isinstance(layout.sheets, str) else layout.sheets
     return ReadOptions(
-        layout.encoding, sheets, layout.header_rows, layout.escape, layout.short_lines, layout.not_totals, is_private
+        layout.encoding,
+        sheets,
+        layout.header_rows,
+        layout.escape,
+        layout.short_lines,
+        layout.not_totals,
+        feed.is_private,
+        feed.suffix,
     )
 
 

@@ -34,6 +34,8 @@ def reshaped(sheet: Sheet, matcher: HeaderMatcher, match: Match) -> Sheet:
                 records, above[position] = _filled_down(records, position, above.get(position), is_day)
             for position, parts in enumerate(joins.values(), len(sheet.header)):
                 records = records.with_columns(_joined(parts, columns.get(position)).alias(f"c{position}"))
+                if sheet.form == "json":  # There every cell says whether it was a string.
+                    records = records.with_columns(pl.lit(False).alias(f"n{position}"))
             yield with_rows_left_out(records, sheet.header, matcher, match)
 
     return replace(sheet, header=(*sheet.header, *joins), batches=batches())

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from pipeline_assets.names import header_key
 from pipeline_assets.readers.limits import RefusedFile
 from pipeline_assets.readers.sheets import ReadOptions
 from pipeline_assets.wording import counted, listed
@@ -20,6 +21,9 @@ def records_among(arrays: Arrays, options: ReadOptions) -> tuple[str, list[Any]]
     tables = {path: items for path, items in wanted.items() if _first_record(items) is not None} or wanted
     if len(tables) > 1 and not options.sheets:
         tables = _without_remarks(tables)
+    if options.feed and not options.named_sheets:
+        own = (path for path in wanted if header_key(path.rpartition(".")[2]) == header_key(options.feed))
+        tables = {path: [] for path in own if not wanted[path]} | dict(tables)
     if len(tables) == 1 or (tables and not any(tables.values())):
         name, items = next(iter(tables.items()))
         return name * (len(arrays) > 1), items

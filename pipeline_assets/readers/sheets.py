@@ -47,6 +47,8 @@ class ReadOptions:
     not_totals: Sequence[str] = ()
     is_private: bool = False
     """Refusals then name no sheet or array, since those may be named after people."""
+    feed: str = ""
+    """Its name. In JSON, another array never stands in for an empty one of that name."""
 
     @property
     def named_sheets(self) -> list[str]:

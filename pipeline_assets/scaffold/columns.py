@@ -16,7 +16,7 @@ from pipeline_assets.declarations.feeds import PARENT_LINE
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.json import read_lists
 from pipeline_assets.readers.values.times import month_start
-from pipeline_assets.scaffold.profile.columns import Examined
+from pipeline_assets.scaffold.profile.columns import Examined, examine
 from pipeline_assets.scaffold.profile.roles import awaits_amounts, is_code, why_not_summed
 from pipeline_assets.scaffold.profile.table import examine_records
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
@@ -37,6 +37,7 @@ _TAKEN = {
     "year",
 }
 _KINDS = {"date": "Day", "time": "Time", "time of day": "TimeOfDay", "duration": "Duration", "flag": "Boolean"}
+_DATE_PARTS = ("year|jahr|ano|annee", "month|monat|mes|mois", "day|tag|dia|jour")
 _USUAL_PLACES = 8
 _MOST_PLACES = 12
 _LONGEST_NAME = 60
@@ -84,6 +85,19 @@ def draft_columns(columns: Sequence[Examined], taken: Sequence[str] = (), prefix
             draft.kind = "Children"
         drafts.append(draft)
     return drafts
+
+
+def draft_joined_date(drafts: Sequence[ColumnDraft]) -> tuple[ColumnDraft, list[ColumnDraft]] | None:
+    """From a year, a month and a day that have a column each, with those three."""
+    parts = [draft for name in _DATE_PARTS for draft in drafts if re.fullmatch(name, header_key(draft.examined.name))]
+    if len(parts) != len(_DATE_PARTS) or any(draft.examined.is_dated for draft in drafts):
+        return None
+    cells = pl.select(pl.concat_str([part.examined.text for part in parts], separator=" ")).to_series()
+    joined = examine("date", cells, None, ".")
+    if not joined.is_dated or any(joined.votes) or joined.values.has_nulls():
+        return None
+    _allow_its_dates(draft := ColumnDraft(identifier("date", "", {draft.name for draft in drafts}), "Day", joined))
+    return draft, parts
 
 
 def draft_children(parent: ColumnDraft, carried: Sequence[str]) -> None:

@@ -13,7 +13,7 @@ from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.readers.forms import STATEMENT
 from pipeline_assets.readers.values.cells import DITTO
 from pipeline_assets.readers.values.times import UNIX_TIME
-from pipeline_assets.scaffold.columns import ColumnDraft, draft_children, draft_columns, identifier
+from pipeline_assets.scaffold.columns import ColumnDraft, draft_children, draft_columns, draft_joined_date, identifier
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Flags, Interview
 from pipeline_assets.scaffold.profile.roles import (
@@ -49,6 +49,12 @@ def draft_feed(name: str, group: Group, layout: dict[str, Any], interview: Inter
             interview.remark(f"{listed(sorted(others))} is taken for another name of {column.examined.name}.")
         for message in bad_values(column.examined):
             interview.remark(message)
+    if joined := draft_joined_date(feed.columns):
+        whole, parts = joined
+        feed.columns.append(whole)
+        feed.layout["columns"] = {whole.name: [part.examined.name for part in parts]}
+        for part in parts:
+            part.not_summed = "left out"
     found = find_balance(feed)
     for settle in (
         _formats,

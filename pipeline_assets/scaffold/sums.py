@@ -190,7 +190,7 @@ def _take_signs(feed: FeedDraft, interview: Interview) -> None:
         if feed.balance:  # It moves by the amount as it is written, and the three flows have the signs.
             amount.not_summed, amount.options["summed"] = "unsigned", False
             return
-        feed.layout["columns"] = {amount.name: [amount.examined.name, marks.name]}
+        feed.layout.setdefault("columns", {})[amount.name] = [amount.examined.name, marks.name]
         if "+" not in marks.some_texts:
             feed.layout.setdefault("negative", "CR")
         is_below = marks.text.str.to_uppercase().is_in(["-", "CR"] if feed.layout.get("negative") != "DR" else ["-"])

@@ -110,3 +110,25 @@ def test_a_table_outside_any_feed_is_told_where_it_belongs(site):
     assert site.messages("nothing_passed_over") == [
         "mill/day1.csv is not loaded: it belongs in materials/mill/mill1/ or materials/mill/mill2/."
     ]
+
+
+@pytest.mark.long
+def test_cells_of_json_are_joined(site):
+    harvest = dict(zip(HONEY.strip().split(","), ["Ana", "2024-03-05", 5, "A", 9], strict=True))
+    site.drop("honey/harvest-data/a.json", json.dumps([harvest | {"y": 2024, "m": 4, "d": day} for day in (2, 31)]))
+    site.write("pipeline.toml", LAYOUT + 'columns = { collection_date = ["y", "m", "d"] }\n')
+    site.build("honey")
+    assert site.rows(VALUES) == [(date(2024, 4, 2), 5), (None, 5)]
+    assert site.column("select source_text from err_harvests")[0].endswith('"y": 2024, "m": 4, "d": 31}')
+
+
+@pytest.mark.long
+def test_another_array_does_not_stand_in_for_the_feed_s_empty_one(site):
+    harvests = [dict(zip(HONEY.strip().split(","), ["Ana", "2024-03-05", 5, "A", 9], strict=True))]
+    site.drop("honey/harvest-data/a.json", json.dumps({"harvests": harvests, "errors": []}))
+    site.drop("honey/harvest-data/b.json", json.dumps({"harvests": [], "errors": []}))
+    site.drop("honey/harvest-data/c.json", json.dumps({"harvests": [], "returned": harvests}))
+    site.attempt("honey")
+    assert site.rows(VALUES) == [(date(2024, 3, 5), 5)]
+    [(file, message)] = site.rows("select source_file, message from raw_files where status <> 'loaded'")
+    assert (file[-6:], message[:58]) == ("c.json", "Its JSON holds 2 arrays of records: harvests and returned.")

@@ -75,3 +75,20 @@ def test_dated_totals_for_each_currency_below_a_blank_line(site):
     totals = ["@,Total balance, ,JPY,5", "@,Total balance, ,INR,-31"]
     sums = started(site, "Date,Text,Kind,Currency,Amount", *lines, *totals)
     assert (sums, site.column("select proof from raw_files")) == ({"amount_inr": -31, "amount_jpy": 5}, ["proved"])
+
+
+@pytest.mark.parametrize("header", ["Places,Present,Absent", "Budget,Balance,Spent"])
+def test_what_is_left_in_each_row_is_no_running_balance(site, header):
+    taken = [0, 7, 10, 9, 2, 0, 5, 8, 2, 7, 6, 0, 6, 2, 5]
+    lines = (f"2025-03-{day:02},30,{30 - count},{count}" for day, count in enumerate(taken, 1))
+    assert list(started(site, f"Date,{header}", *lines).values())[-1] == sum(taken)
+    assert site.rows("select status, proof from raw_files") == [("loaded", "unproved")]
+
+
+@pytest.mark.parametrize(("header", "march"), [("Year,Month,Day", "3"), ("Jahr,Monat,Tag", "Mar")])
+def test_a_date_in_three_columns(site, header, march):
+    assert started(site, f"{header},Amount", f"2025,{march},2,7", f"2025,{march},4,9") == {"amount": 16}
+    assert site.rows("select date::varchar, amount from fct_daily_sales order by 1") == [
+        ("2025-03-02", 7),
+        ("2025-03-04", 9),
+    ]

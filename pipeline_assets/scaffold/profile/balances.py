@@ -137,14 +137,17 @@ class _Sample:
 
     def _is_no_chance(self, found: FoundBalance) -> bool:
         """Small whole numbers chain by chance, and so does a counter beside a column of ones."""
+        balances, moves = self._values(found.column), self._moves(found.movement)
+        links, starts = found.holding - found.unbooked, (balances - moves)[(moves != 0) & ~np.isnan(balances)]
+        # What is left of a budget, or of a class, starts from the same few figures in every row.
+        if links < found.breaks + found.unbooked and 2 * len(np.unique(starts)) < len(starts):
+            return False
         if is_about(found.column.name, Topic.BALANCE):
             return found.holding > found.breaks or found.holding > 1
-        balances, moves = self._values(found.column), self._moves(found.movement)
         if ((balances == moves) | (np.nan_to_num(balances) == 0)).all():  # It is the sum of its own row, or nil.
             return False
         sizes = np.unique(np.abs(moves)).astype(np.int64)
         digits = np.log10(max(1, sizes.max() / max(1, np.gcd.reduce(sizes))))
-        links = found.holding - found.unbooked
         is_mostly_whole = links >= max(2, 2 * found.breaks, found.unbooked)
         return is_mostly_whole and bool(links * digits >= _DIGITS_BEYOND_CHANCE)
 

@@ -49,7 +49,7 @@ def _columns_known(context: BusinessContext, feed: Feed, path: Path) -> int:
     matcher = HeaderMatcher(feed, layout := context.layout_for(feed, source_file), source_file)
     with suppress(RefusedFile):
         inside = [member.filename for member in members(path)][:1] if path.suffix.lower() == ".zip" else []
-        for sheet in read_sheets(path, matcher.score, read_options(layout, feed.is_private), *inside):
+        for sheet in read_sheets(path, matcher.score, read_options(layout, feed), *inside):
             with suppress(RefusedFile):
                 return len(matcher.match(sheet.header, sheet.form == "json", sheet.name)[0].sources)
     return 0
