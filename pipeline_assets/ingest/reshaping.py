@@ -34,8 +34,8 @@ def reshaped(sheet: Sheet, matcher: HeaderMatcher, match: Match) -> Sheet:
                 records, above[position] = _filled_down(records, position, above.get(position), is_day)
             for position, parts in enumerate(joins.values(), len(sheet.header)):
                 records = records.with_columns(_joined(parts, columns.get(position)).alias(f"c{position}"))
-                if sheet.form == "json":  # There every cell says whether it was a string.
-                    records = records.with_columns(pl.lit(False).alias(f"n{position}"))
+                if "n0" in records:
+                    records = records.with_columns(_is_native(parts, columns.get(position)).alias(f"n{position}"))
             yield with_rows_left_out(records, sheet.header, matcher, match)
 
     return replace(sheet, header=(*sheet.header, *joins), batches=batches())
@@ -130,3 +130,10 @@ def _joined(parts: Sequence[int], column: Column | None) -> pl.Expr:
         [cell.fill_null("?") if is_dated else cell for cell in cells], separator=" ", ignore_nulls=True
     )
     return pl.when(pl.any_horizontal(cell.is_not_null() for cell in cells)).then(whole)
+
+
+def _is_native(parts: Sequence[int], column: Column | None) -> pl.Expr:
+    """A workbook's number keeps its point beside its sign, whatever decimal mark the texts have."""
+    if not isinstance(column, Number):
+        return pl.lit(False)
+    return pl.all_horizontal(pl.col(f"n{at}") | ~pl.col(f"c{at}").str.contains(r"\d") for at in parts).fill_null(True)

@@ -92,7 +92,7 @@ class RawBatch:
         return [parsed.slice(at * len(self), len(self)) for at in range(len(positions))]
 
     def _is_native(self, position: int) -> pl.Series:
-        """A cell that a layout has joined is text, even in a workbook."""
+        """Earlier releases stored none for a cell that a layout had joined."""
         name = f"n{position}"
         return _series(self._table[name]) if name in self._names else pl.repeat(False, len(self), eager=True)
 

@@ -2,6 +2,7 @@ import io
 import json
 from datetime import date, datetime
 
+import polars as pl
 import pytest
 import xlsxwriter
 
@@ -132,3 +133,14 @@ def test_another_array_does_not_stand_in_for_the_feed_s_empty_one(site):
     assert site.rows(VALUES) == [(date(2024, 3, 5), 5)]
     [(file, message)] = site.rows("select source_file, message from raw_files where status <> 'loaded'")
     assert (file[-6:], message[:58]) == ("c.json", "Its JSON holds 2 arrays of records: harvests and returned.")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("form", ["json", "parquet", "excel"])
+def test_a_typed_number_keeps_its_point_when_it_is_joined_to_its_sign(site, form):
+    harvest = dict(zip(HONEY.strip().split(","), ["Ana", "2024-03-05", 1.125, "A", 9], strict=True))
+    file = site.drop(f"honey/harvest-data/a.{form.replace('excel', 'xlsx')}", "")
+    getattr(pl.DataFrame([harvest | {"sign": "+"}]), f"write_{form}")(file)
+    site.write("pipeline.toml", LAYOUT + 'decimal = ","\ncolumns = { weight_kg = ["weight_kg", "sign"] }\n')
+    site.build("honey")
+    assert site.rows(VALUES) == [(date(2024, 3, 5), 1.125)]
