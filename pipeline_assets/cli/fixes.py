@@ -22,6 +22,7 @@ def fix(
     why: Annotated[str, typer.Option(help="The reason, which trace shows.")] = "",
     by: Author = None,
     sheet: Annotated[str, typer.Option(help="The sheet, in a workbook.")] = "",
+    column: Annotated[str, typer.Option(help="The header over the cell, in a row that is unpivoted.")] = "",
     version: VersionNumber = None,
     output_format: OutputFormat = Format.TABLE,
     output: Output = None,
@@ -36,10 +37,11 @@ def fix(
         raise UsageError(f"Write {value} with its column, as in amount=20.")
     (books := books_with(place)).by = by
     if undo:
-        done = "Undid " + "; ".join(one.told for one in books.undo_fix(place, sheet=sheet, version=version))
+        undone = books.undo_fix(place, sheet=sheet, column=column, version=version)
+        done = "Undid " + "; ".join(one.told for one in undone)
     else:
         given = dict(value.partition("=")[::2] for value in values or ())
-        made = books.fix(place, given, drop=drop, why=why, sheet=sheet, version=version)
+        made = books.fix(place, given, drop=drop, why=why, sheet=sheet, column=column, version=version)
         done = f"Noted for the row with {', '.join(f'{name}={text}' for name, text in made.row.items())}"
     say(f"{done}. `pipeline run {books.business}` updates the tables.")
 

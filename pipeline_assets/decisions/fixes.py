@@ -20,12 +20,15 @@ class Place:
     line: int
     sheet: str = ""
     version: int | None = None
+    column: str = ""
+    """In a row that is unpivoted, the header over the record's cell."""
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" + (f" (sheet {self.sheet})" if self.sheet else "")
 
     def command(self, change: str) -> str:
         options = f" --sheet {shell_argument(self.sheet)}" if self.sheet else ""
+        options += f" --column {shell_argument(self.column)}" if self.column else ""
         options += f" --version {self.version}" if self.version else ""
         return f"pipeline fix {shell_argument(f'{self.file}:{self.line}')}{options} {change}"
 

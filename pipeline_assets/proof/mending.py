@@ -2,6 +2,7 @@
 
 from pipeline_assets.decisions.fixes import Place
 from pipeline_assets.formatting import as_text
+from pipeline_assets.ingest.unpivoted import unpivoted_columns
 from pipeline_assets.proof.checks import fix_command
 from pipeline_assets.proof.findings import Suspect
 from pipeline_assets.proof.lines import Lines
@@ -13,7 +14,8 @@ def mending_command(version: Version, lines: Lines, suspect: Suspect | None) -> 
     if suspect is None:
         return fix_command(lines.feed, version.source_file)
     sheet = lines.sheets[lines.rows["sheet"][suspect.at]]
-    place = Place(version.source_file, lines.rows["line"][suspect.at], sheet.stored.name)
+    line, column = lines.rows["line"][suspect.at], unpivoted_columns(version)[sheet.stored.sheet_id]
+    place = Place(version.source_file, line, sheet.stored.name, column=column)
     filled = [column for column in lines.feed.summed if lines.values(column.name)[suspect.at]]
     if not suspect.right:
         return place.command("--drop")

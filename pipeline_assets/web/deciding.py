@@ -56,8 +56,7 @@ def _forget(visit: Visit) -> str:
 
 def _fix(visit: Visit) -> str:
     """Only the fields that were changed are fixed, so that the source can still change the others."""
-    place, sheet, version = f"{visit.text('file')}:{visit.text('line')}", visit.text("sheet"), visit.number("version")
-    [line, *_], drop = visit.books.lines(place, sheet=sheet, version=version), bool(visit.text("drop"))
+    [line, *_], drop = visit.lines(), bool(visit.text("drop"))
     typed = (
         (cell, visit.text(_VALUE + cell.column.name)) for cell in line.cells if _VALUE + cell.column.name in visit.given
     )
@@ -71,7 +70,10 @@ def _fix(visit: Visit) -> str:
         raise UsageError(f"{grouped} reads two ways. Type {grouped.replace('.', '')} or {float(grouped):g}.")
     if not (values or drop):
         raise UsageError("Nothing was changed. Type the right value over the wrong one.")
-    visit.books.fix(place, values, drop=drop, why=visit.text("why"), sheet=sheet, version=line.place.version)
+    at, why = line.place, visit.text("why")
+    visit.books.fix(
+        f"{at.file}:{at.line}", values, drop=drop, why=why, sheet=at.sheet, column=at.column, version=at.version
+    )
     return visit.links.page("line", **vars(line.place))
 
 

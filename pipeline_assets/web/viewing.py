@@ -52,8 +52,7 @@ def file(visit: Visit, problem: str = "") -> Response:
 
 
 def line(visit: Visit, problem: str = "") -> Response:
-    where = {"sheet": visit.text("sheet"), "version": visit.number("version"), "day": visit.text("day") or None}
-    lines = visit.books.lines(f"{visit.text('file')}:{visit.text('line')}", **where)  # type: ignore[arg-type]
+    lines = visit.lines()
     zone = visit.books.context.settings.timezone
     return visit.page("line", 400 if problem else 200, lines=lines, problem=problem, typed=visit.given, zone=zone)
 

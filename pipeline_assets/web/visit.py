@@ -19,6 +19,7 @@ from pipeline_assets.home import Home
 from pipeline_assets.report.components import Links, environment
 from pipeline_assets.report.view import Place
 from pipeline_assets.service.books import Books
+from pipeline_assets.service.sending.lines import SourceLine
 from pipeline_assets.web import words
 from pipeline_assets.web.runner import Runner
 from pipeline_assets.web.unsorted import Unsorted
@@ -99,6 +100,12 @@ class Visit:
         if (text := self.text(name)) and not (text.isascii() and text.isdecimal() and len(text) < 10):
             raise HTTPException(400, "That address is not one of ours. Go back, and try again.")
         return int(text) if text else None
+
+    def lines(self) -> list[SourceLine]:
+        """The source line that it is about."""
+        sheet, column, day = map(self.text, ("sheet", "column", "day"))
+        place, version = f"{self.text('file')}:{self.text('line')}", self.number("version")
+        return self.books.lines(place, sheet=sheet, column=column, version=version, day=day or None)
 
     def page(self, template: str, status: int = 200, **facts: Any) -> HTMLResponse:
         title, business = self.books.context.business.title, self.grant.business

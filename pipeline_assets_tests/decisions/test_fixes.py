@@ -273,3 +273,25 @@ def test_a_drop_never_moves_to_another_row_of_its_key(site, before, state):
     load(site, ("a.csv", TEA + "2025-03-01,tea,9\n" + others))
     assert [one for _, one in states(site)] == [state]
     assert site.column("select source_line from old_sales where source_version = 2") == [3] * (state == "applied")
+
+
+MONTHS_ACROSS = """Feed("sales", "Sales.", day="date", layout={"unpivot": {"amount": "(?P<date>... 2025)"}},
+    columns=[Day("date", required=True), %s("item", required=True), Exact("amount", required=True)])"""
+
+
+@pytest.mark.parametrize(("kind", "march"), [("Text", "mar 2025"), ("Person", "2025-03-01")])
+def test_a_column_tells_which_record_of_an_unpivoted_row_is_meant(site, kind, march):
+    site.declare(MONTHS_ACROSS % kind)
+    site.load("shop/sales", ("a.csv", "item,Jan 2025,Feb 2025,Mar 2025\nRent,800,,800\n"))
+    amounts = "select amount from stg_sales order by date"
+    with pytest.raises(UsageError, match=r"Line 2 has a record under .* and .*\. Name one with --column"):
+        site.books.fix(f"{FILE}:2", {"amount": 850})
+    site.ask("fix", f"{FILE}:2", "amount=850", "--column", march)
+    site.build()
+    assert site.column(amounts) == [800, 850]
+    [line] = site.books.lines(f"{FILE}:2", day="2025-03-01")
+    assert (line.place.column.lower(), len(line.fixes), len(line.other_columns)) == (march, 1, 1)
+    assert [one.fixes for one in site.books.lines(f"{FILE}:2")] == [[]]
+    site.ask("fix", f"{FILE}:2", "--undo", "--column", march)
+    site.build()
+    assert site.column(amounts) == [800, 800]

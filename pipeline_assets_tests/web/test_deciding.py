@@ -7,6 +7,7 @@ from html import unescape
 import pytest
 
 from benchmarks.statements import pdf
+from pipeline_assets_tests.decisions.test_fixes import MONTHS_ACROSS
 from pipeline_assets_tests.site import CHANGES, REGISTER
 from pipeline_assets_tests.web.serving import TOTAL, App, post, send, settled, text_of
 
@@ -82,3 +83,17 @@ def test_a_file_that_is_too_fresh_for_the_first_run_counts_by_itself(site):
         while "4,321" not in owner.get("/shop/").text:
             assert time.monotonic() < end
             time.sleep(0.3)
+
+
+def test_each_month_of_an_unpivoted_row_opens_and_can_be_fixed(site):
+    site.declare(MONTHS_ACROSS % "Text")
+    site.drop("shop/sales/a.csv", "item,Jan 2025,Feb 2025\nRent,800,900\n")
+    site.books.run()
+    with App(site) as app:
+        owner = app.person("Owner")
+        january = owner.get("/shop/line", params={"file": "shop/sales/a.csv", "line": 2}).text
+        february = owner.get(unescape(re.search(r'href="([^"]+)">Feb 2025', january)[1])).text
+        assert "under Jan 2025" in january and "under Feb 2025" in february
+        fields = dict(re.findall(r'<input[^>]* name="([^"]+)" value="([^"]*)"', february))
+        assert "under Feb 2025" in settled(owner, post(owner, "fix", **fields | {"value-amount": "950"}))
+    assert site.column("select amount from stg_sales order by date") == [800, 950]

@@ -25,6 +25,7 @@ class FixConfig(dg.Config):
     why: str = Field(default="", description="The reason, which trace shows.")
     by: str = Field(default="", description=_BY)
     sheet: str = Field(default="", description="The sheet, in a workbook.")
+    column: str = Field(default="", description="The header over the cell, in a row that is unpivoted.")
     version: int | None = Field(default=None, description="Which version of the file, if not the latest.")
 
 
@@ -38,14 +39,13 @@ class AliasConfig(dg.Config):
 
 def _fix(books: Books, config: FixConfig) -> None:
     books.by = config.by or "Dagster"
+    where = config.model_dump(include={"sheet", "column", "version"})
     if config.undo:
-        books.undo_fix(config.place, sheet=config.sheet, version=config.version)
+        books.undo_fix(config.place, **where)
     elif untouched := [name for name, value in config.values.items() if value == _TO_FILL_IN]:
         raise UsageError(f"Type the right value in place of the {_TO_FILL_IN} of {listed(untouched)}.")
     else:
-        books.fix(
-            config.place, config.values, drop=config.drop, why=config.why, sheet=config.sheet, version=config.version
-        )
+        books.fix(config.place, config.values, drop=config.drop, why=config.why, **where)
 
 
 def _alias(books: Books, config: AliasConfig) -> None:

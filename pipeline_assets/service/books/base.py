@@ -37,8 +37,8 @@ class Base:
     def context(self) -> BusinessContext:
         return Project(self.home).context(self.business)
 
-    def _place(self, place: str, sheet: str, version: int | None) -> Place:
+    def _place(self, place: str, sheet: str, version: int | None, column: str) -> Place:
         file, _, line = place.rpartition(":")
         if not (file and line.isdecimal()):
             raise UsageError(f"{place} names no line. Write it like shop/sales/march.csv:3.")
-        return Place(source_file_of(self.home, file), int(line), sheet, version)
+        return Place(source_file_of(self.home, file), int(line), sheet, version, column)

@@ -73,6 +73,7 @@ class Decisions(Queries):
         drop: bool = False,
         why: str = "",
         sheet: str = "",
+        column: str = "",
         version: int | None = None,
     ) -> Fix:
         """Gives the row at a place such as `shop/sales/march.csv:3` other values, or drops it, from the next run on."""
@@ -83,15 +84,15 @@ class Decisions(Queries):
         with in_todays_format(context := self.context, self.log):
             pass
         with drafting(context, self.log) as trial:
-            row = SourceRow(trial.warehouse, context, self._place(place, sheet, version))
+            row = SourceRow(trial.warehouse, context, self._place(place, sheet, version, column))
             return row.fix(values, author(self.by), why)
 
     @explained()
-    def undo_fix(self, place: str, *, sheet: str = "", version: int | None = None) -> list[Fix]:
+    def undo_fix(self, place: str, *, sheet: str = "", column: str = "", version: int | None = None) -> list[Fix]:
         from pipeline_assets.service.deciding.fixes import undo_fixes
 
         with in_todays_format(context := self.context, self.log) as warehouse:
-            return undo_fixes(warehouse, context, self._place(place, sheet, version))
+            return undo_fixes(warehouse, context, self._place(place, sheet, version, column))
 
     def fixes(self) -> "pl.DataFrame":
         return self.query(self.fixes_sql())

@@ -65,12 +65,14 @@ class Files(Base):
             return file_contents(warehouse, context, source_file_of(self.home, file), version, part)
 
     @explained()
-    def lines(self, place: str, *, sheet: str = "", version: int | None = None, day: Day = None) -> "list[SourceLine]":
-        """The row at a place. If several versions of its file still count, `day` tells which is meant."""
+    def lines(
+        self, place: str, *, sheet: str = "", column: str = "", version: int | None = None, day: Day = None
+    ) -> "list[SourceLine]":
+        """The row at a place. Of several versions or unpivoted columns that have a record there, `day` tells which."""
         from pipeline_assets.service.sending.lines import source_lines
 
         with in_todays_format(context := self.context, self.log) as warehouse:
-            return source_lines(warehouse, context, self._place(place, sheet, version), as_day(day))
+            return source_lines(warehouse, context, self._place(place, sheet, version, column), as_day(day))
 
     @explained()
     def invite(self, name: str, *, feed: str = "", token: bool = False, url: str = LOCAL_URL) -> Invitation:

@@ -18,9 +18,9 @@ from pipeline_assets.ingest.forget import versions_of
 from pipeline_assets.ingest.pii.mask_key import verified_key
 from pipeline_assets.ingest.raw_store import read_part, scan_sheet
 from pipeline_assets.ingest.stored_names import stored_name
+from pipeline_assets.ingest.unpivoted import unpivoted_columns
 from pipeline_assets.readers.sheets import SET_ASIDE, cell_names
 from pipeline_assets.service.deciding.author import moment, storable
-from pipeline_assets.sql import is_among
 from pipeline_assets.staging.conform import Conformer
 from pipeline_assets.staging.fixes.finding import RowFinder, WrittenRows, telling_columns, whole_row
 from pipeline_assets.staging.fixes.search import written_rows
@@ -53,8 +53,12 @@ class SourceRow:
                 f"{versions[-1].label} has no rows to fix: it is {versions[-1].status}. {versions[-1].message}"
             )
         self.version = readable[-1]
-        self.sheet = self._sheet(place)
-        self.place = Place(self.version.source_file, self.line, self.sheet.name)
+        columns = unpivoted_columns(self.version)
+        self.by_column = {columns[sheet.sheet_id]: sheet for sheet in self._sheets(place)}
+        """Where the row is unpivoted, it has several records."""
+        column = self._column(place)
+        self.sheet = self.by_column[column]
+        self.place = Place(self.version.source_file, self.line, self.sheet.name, self.version.version, column)
         staged = [v for v in read_ledger(warehouse, self.feed) if v.sheets and v.sheets[0].sheet_id in self.staged]
         formats = FormatInference(context, self.feed, Answers(context, self.feed), staged, self.staged.values())
         self.source_format = formats.of(self.version, self.sheet)
@@ -105,7 +109,7 @@ class SourceRow:
         FIXES.edit(self.context.home, lambda fixes: [*filter(None, (kept.get(one.id, one) for one in fixes)), fix])
         return fix
 
-    def _sheet(self, place: Place) -> StoredSheet:
+    def _sheets(self, place: Place) -> list[StoredSheet]:
         sheets = self.version.sheets
         if place.sheet and not (sheets := [sheet for sheet in sheets if sheet.name == place.sheet]):
             names = dict.fromkeys(sheet.name for sheet in self.version.sheets if sheet.name)
@@ -123,14 +127,22 @@ class SourceRow:
             raise UsageError(f"{self.version.label} has no record on line {self.line}{reason}.")
         if len(names := dict.fromkeys(sheet.name for sheet in found)) > 1:
             raise UsageError(f"The sheets {listed(names)} each have a row {self.line}. Name one with --sheet.")
-        if len(found) > 1:  # It was unpivoted.
-            own = f"source_line = {self.line} and {is_among('sheet_id', (sheet.sheet_id for sheet in found))}"
-            faulty = self.warehouse.column(f"select sheet_id from {errors_table(self.feed)} where {own}")
-            if len(found := [sheet for sheet in found if sheet.sheet_id in faulty]) != 1:
-                raise UsageError(
-                    f"Line {self.line} gives several records, and no lone error tells which. Mend the file."
-                )
-        return found[0]
+        return found
+
+    def _column(self, place: Place) -> str:
+        """The one that is named, or else the row's only one, or else its only one with an error."""
+        columns = [*self.by_column]
+        if place.column:
+            columns = [column for column in columns if column.casefold() == place.column.strip().casefold()]
+        elif len(columns) > 1:
+            errors = f"select sheet_id from {errors_table(self.feed)} where source_line = {self.line}"
+            faulty = self.warehouse.column(errors)
+            columns = [column for column in columns if self.by_column[column].sheet_id in faulty]
+        if len(columns) == 1:
+            return columns[0]
+        if not any(self.by_column):
+            raise UsageError(f"Line {self.line} is one record, so it takes no --column.")
+        raise UsageError(f"Line {self.line} has a record under {listed(self.by_column)}. Name one with --column.")
 
     def _whole_sheet(self) -> Iterator[WrittenRows]:
         return written_rows(self.context, self.feed, [self.sheet], self.source_format)

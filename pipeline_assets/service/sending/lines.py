@@ -1,6 +1,6 @@
 """A file's rows as they were read, and one row with all that has become of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.formatting import as_text
 from pipeline_assets.ingest.forget import versions_of
 from pipeline_assets.ingest.raw_store import scan_sheet
+from pipeline_assets.ingest.unpivoted import unpivoted_columns
 from pipeline_assets.readers.sheets import SET_ASIDE, cell_names
 from pipeline_assets.service.deciding.fixes import SourceRow
 from pipeline_assets.service.sending.fates import Fate, fate_of
@@ -22,7 +23,6 @@ from pipeline_assets.staging.tables import day_of, err_sql, live_records, old_sq
 from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import Version
-from pipeline_assets.storage.staged_sheets import sheets_of
 
 ROWS_IN_A_PART = 200
 
@@ -37,6 +37,8 @@ class WrittenSheet(NamedTuple):
     name: str
     header: list[str]
     rows: list[WrittenRow]
+    column: str
+    """Which of an unpivoted table's it has."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,8 @@ class SourceLine:
     reason: str
     """Its open error, or why it has ended."""
     fixes: list[Fix]
+    other_columns: list[str]
+    """Those in which an unpivoted row has its other records."""
 
 
 def file_contents(
@@ -74,14 +78,14 @@ def file_contents(
     feed, [*_, version] = versions_of(warehouse, context, file, number)
     sizes = [sheet.records + sheet.set_aside for sheet in version.sheets]
     parts = max(1, -(-sum(sizes) // ROWS_IN_A_PART))
-    part, sheets = min(max(part, 1), parts), []
+    part, sheets, columns = min(max(part, 1), parts), [], unpivoted_columns(version)
     skip, room = (part - 1) * ROWS_IN_A_PART, ROWS_IN_A_PART
     for sheet, size in zip(version.sheets, sizes, strict=True):
         if skip < size and room:
             cells = pl.col(cell_names(len(sheet.header))).fill_null("")
             rows = scan_sheet(context, feed, sheet).slice(skip, room).select("line", "problem", cells).collect().rows()
             written = [WrittenRow(line, own, not (why or "").startswith(SET_ASIDE)) for line, why, *own in rows]
-            sheets.append(WrittenSheet(sheet.name, sheet.header, written))
+            sheets.append(WrittenSheet(sheet.name, sheet.header, written, columns[sheet.sheet_id]))
             room -= len(rows)
         skip = max(0, skip - size)
     return FileContents(fate_of(warehouse, context, feed, version), sheets, part, parts)
@@ -90,20 +94,30 @@ def file_contents(
 def source_lines(warehouse: Warehouse, context: BusinessContext, place: Place, day: date | None) -> list[SourceLine]:
     """With no version, each that still has a record there, as when one name is used for every day's file."""
     feed, versions = versions_of(warehouse, context, place.file, place.version)
-    numbers = _with_a_record(warehouse, feed, versions, place, day) if len(versions) > 1 else []
-    places = [Place(place.file, place.line, place.sheet, number) for number in numbers] or [place]
+    places = _with_a_record(warehouse, feed, versions, place, day) or [place]
     return [_described(SourceRow(warehouse, context, one)) for one in places]
 
 
 def _with_a_record(
     warehouse: Warehouse, feed: Feed, versions: list[Version], place: Place, day: date | None
-) -> list[int]:
-    sheets = [sheet.sheet_id for version in versions for sheet in version.sheets if place.sheet in ("", sheet.name)]
+) -> list[Place]:
+    """One for each version, the latest first. Of an unpivoted row's records, one that is rejected is the likeliest."""
+    columns = {sheet_id: column for version in versions for sheet_id, column in unpivoted_columns(version).items()}
+    places = {
+        sheet.sheet_id: replace(place, version=version.version, column=place.column or columns[sheet.sheet_id])
+        for version in reversed(versions)
+        for sheet in version.sheets
+        if place.sheet in ("", sheet.name)
+    }
+    if len(places) < 2:
+        return []
     found = warehouse.tuples(f"""
-        select distinct version, {day_of(feed, "records")} from {live_records(feed)} as records
-        join {sheets_of(feed)} on sheet_id = _sheet where {is_among("_sheet", sheets)} and source_line = {place.line}
-        order by version desc""")
-    return [number for number, own in found if own == day] or [number for number, _ in found]
+        select _sheet, {day_of(feed, "records")} from {live_records(feed)} as records
+        where {is_among("_sheet", places)} and source_line = {place.line}
+        order by _rejected desc, list_position({literal([*places])}, _sheet)""")
+    likeliest = [places[sheet] for sheet, own in found if own == day] or [places[sheet] for sheet, _ in found]
+    by_version = {one.version or 0: one for one in reversed(likeliest)}
+    return [by_version[number] for number in sorted(by_version, reverse=True)]
 
 
 def _described(row: SourceRow) -> SourceLine:
@@ -121,7 +135,7 @@ def _described(row: SourceRow) -> SourceLine:
     for column in map(feed.column, row.fixable):
         value = as_text(staged[column.name]) or (row.text(column.name) if column.name in at_fault else "")
         cells.append(Cell(column, "" if isinstance(column, Person) else value, column.name in at_fault))
-    place = Place(version.source_file, row.line, row.sheet.name, version.version)
     is_broken = row.is_broken and not any(fix.values for fix in row.fixes)
-    text = row.text(WHOLE_LINE)
-    return SourceLine(place, text, version.origin, cells, is_broken, counts, error or ending or "", row.fixes)
+    text, reason = row.text(WHOLE_LINE), error or ending or ""
+    others = [column for column in row.by_column if column != row.place.column]
+    return SourceLine(row.place, text, version.origin, cells, is_broken, counts, reason, row.fixes, others)

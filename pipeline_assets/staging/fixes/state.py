@@ -125,7 +125,8 @@ class FeedFixes:
         self.standings = dict(standings)
         self.warehouse.execute(f"""
             create or replace table {_fixes_table(self.feed)} (
-                fix varchar, state varchar, told varchar, file varchar, line integer, sheet varchar, version integer
+                fix varchar, state varchar, told varchar, file varchar, line integer, sheet varchar, version integer,
+                "column" varchar
             )""")
         rows = ({"fix": fix, "state": one.state, "told": one.told} | vars(one.place) for fix, one in standings.items())
         self.warehouse.insert(_fixes_table(self.feed), rows)
