@@ -86,6 +86,7 @@ class Layout(Section):
     fill_down: list[str] = []
     keep: dict[str, Texts] = {}
     drop: dict[str, Texts] = {}
+    struck: Literal["count", "leave-out"] | None = None
     unpivot: dict[str, Pattern] = {}
     columns: dict[str, str | Texts] = {}
     units: dict[str, str] = {}

@@ -20,6 +20,7 @@ from pipeline_assets.ingest.pii.redeclared import follow_renamed_columns, has_pe
 from pipeline_assets.ingest.pii.scrubbing import erase_values
 from pipeline_assets.ingest.raw_store import rewrite_parts, rows_set_aside, write_parts
 from pipeline_assets.ingest.reshaping import Slice, counted_once, merged_amounts, reshaped, with_rows_left_out
+from pipeline_assets.ingest.struck import struck_lines, with_struck_settled
 from pipeline_assets.ingest.unknown_columns import in_one_currency, with_objects_as_bad_values
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.files import read_sheets
@@ -75,6 +76,8 @@ class FileImporter:
     def match_again(self, sheet: StoredSheet, matcher: HeaderMatcher) -> None:
         """Applies today's settings to a sheet whose file is gone. Raises `RefusedFile` if they need the file."""
         layout = matcher.layout
+        if sheet.struck:  # This needs no cell, so it applies even where the rest can't.
+            self._mark_again(sheet, lambda batch: with_struck_settled(batch, sheet.struck, layout))
         if self.key:
             if not follow_renamed_columns(self.feed, sheet):
                 raise RefusedFile("Only the columns that it had then were stored.")
@@ -87,14 +90,19 @@ class FileImporter:
         def marked(batch: pl.DataFrame) -> pl.DataFrame:
             is_marked = sheet.form in (STATEMENT, PDF)
             records = batch if is_marked else with_totals_set_aside(batch, shape, layout.not_totals)
-            records = with_rows_left_out(records, sheet.header, matcher, match)
-            return batch if records["problem"].equals(batch["problem"]) else records
+            return with_struck_settled(with_rows_left_out(records, sheet.header, matcher, match), sheet.struck, layout)
 
-        if rewrite_parts(self.context, self.feed, sheet, marked):
+        self._mark_again(sheet, marked)
+        sheet.sources, sheet.unknown_columns = match.sources, match.unknown
+
+    def _mark_again(self, sheet: StoredSheet, marked: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
+        def changed(batch: pl.DataFrame) -> pl.DataFrame:
+            return batch if (records := marked(batch))["problem"].equals(batch["problem"]) else records
+
+        if rewrite_parts(self.context, self.feed, sheet, changed):
             rows = sheet.records + sheet.set_aside
             sheet.set_aside = rows_set_aside(self.context, self.feed, sheet).height
             sheet.records = rows - sheet.set_aside
-        sheet.sources, sheet.unknown_columns = match.sources, match.unknown
 
     def mask_stored(self, sheet: StoredSheet, number: int, matcher: HeaderMatcher) -> bool:
         """Whether it had personal data, from before the feed was declared to have any."""
@@ -184,13 +192,15 @@ class FileImporter:
             sheet = replace(sheet, batches=with_objects_as_bad_values(sheet, self.feed, match))
         if match.unknown and version.counted_in is None:
             sheet = replace(sheet, batches=in_one_currency(sheet, self.feed, match))
+        struck = [struck_lines(sheet, matcher, match) for match in matches]
         sheet = reshaped(counted_once(sheet, merged), matcher, match)
         slices = [Slice(sheet.header, self._with_constants_erased(match)) for match in matches]
         targets = [
             self._stored(sheet, int(fingerprint(version.id, number, *[at] * bool(at)), 16), part, match)
             for at, part in enumerate(slices)
         ]
-        for stored in targets:
+        for stored, lines in zip(targets, struck, strict=True):
+            stored.struck = lines
             stored.is_reshaped = bool(match.unpivoted or layout.fill_down) or len(sheet.header) > width
         if len(targets) == 1 and not match.unpivoted:
             targets[0].stated = self._stated(rows_above, match)
@@ -200,12 +210,14 @@ class FileImporter:
                 "If one is the same thing, map it under [[layouts]] in pipeline.toml."
             )
         version.sheets += targets
-        batches = (
-            (stored, self._fit_to_store(part.of(batch), part.sources, stored, layout))
-            for batch in sheet.batches
-            for part, stored in zip(slices, targets, strict=True)
-        )
-        write_parts(self.context, self.feed, batches, self.advance)
+
+        def batches() -> Iterator[tuple[StoredSheet, pl.DataFrame]]:
+            for batch in sheet.batches:
+                for part, stored in zip(slices, targets, strict=True):
+                    records = with_struck_settled(part.of(batch), stored.struck, layout)
+                    yield stored, self._fit_to_store(records, part.sources, stored, layout)
+
+        write_parts(self.context, self.feed, batches(), self.advance)
 
     def _stated(self, rows_above: Sequence[tuple[int, Sequence[str]]], match: Match) -> list[Stated]:
         over = {source.position: source.column for source in match.sources if source.constant is None}

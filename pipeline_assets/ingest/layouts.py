@@ -12,6 +12,8 @@ from pipeline_assets.storage.ledger import Source
 
 YEAR = "year"
 """A constant or a group of this name gives the year of a month that has none, and need be no column."""
+ANSWERED_SETTINGS = ("encoding", "struck")
+"""Those that act as a file is read, and that an answer to a question of the same name can give."""
 _FOR_STAGING = ("feed", "files", "date_format", "date_order", "decimal", "negative", "timezone", "stamps")
 
 

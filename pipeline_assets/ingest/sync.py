@@ -16,7 +16,7 @@ from pipeline_assets.ingest.discovery import FeedFolder, SourceFile
 from pipeline_assets.ingest.file_import import FileImporter
 from pipeline_assets.ingest.file_versions import modified_at, set_statuses, version_with
 from pipeline_assets.ingest.header_matching import HeaderMatcher
-from pipeline_assets.ingest.layouts import header_fingerprint, reading_settings
+from pipeline_assets.ingest.layouts import ANSWERED_SETTINGS, header_fingerprint, reading_settings
 from pipeline_assets.ingest.pii.mask_key import adopt_key, verified_key
 from pipeline_assets.ingest.pii.redaction import erased_values
 from pipeline_assets.progress import Progress
@@ -279,8 +279,9 @@ class FolderSync:
 
     def _layout(self, version: Version) -> Layout:
         layout = self.context.layout_for(self.feed, version.source_file)
-        answer = None if layout.encoding else self._answers.choice(version, "encoding")
-        return layout.model_copy(update={"encoding": answer}) if answer else layout
+        unset = (name for name in ANSWERED_SETTINGS if not getattr(layout, name))
+        answers = {name: answer for name in unset if (answer := self._answers.choice(version, name))}
+        return layout.model_copy(update=answers) if answers else layout
 
     def _read_with(self, version: Version) -> str:
         layout = self._layout(version)

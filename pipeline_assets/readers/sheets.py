@@ -90,6 +90,8 @@ class Sheet:
     """A hidden sheet has no header and no batches."""
     merged_numbers: Mapping[int, list[int]] = field(default_factory=dict)
     """For each column in which a merged cell repeats one number over several records, the lines that repeat it."""
+    struck: Mapping[int, list[int]] = field(default_factory=dict)
+    """For each column, the lines whose cell is struck through."""
     warnings: Sequence[str] = ()
     """What was passed over, and might have been records."""
 

@@ -9,6 +9,7 @@ alter table ledger.files add column proof_detail varchar;
 alter table ledger.files add column proved_with varchar;
 alter table ledger.files add column origin varchar;
 alter table ledger.files add column received_at timestamp;
+alter table ledger.sheets add column struck integer[];
 alter table ledger.sheets add column stated struct(line integer, kind varchar, text varchar, "column" varchar)[];
 alter table state.sheets add column proved_negative varchar default '';
 alter table state.sheets add column looks_grouped boolean default false;

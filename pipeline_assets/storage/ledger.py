@@ -104,6 +104,8 @@ class StoredSheet:
     is_reshaped: bool = False
     """A layout has joined, filled or unpivoted its cells, so they are not those of its source text."""
     stated: list[Stated] = field(default_factory=list)
+    struck: list[int] = field(default_factory=list)
+    """The lines whose figures are struck through."""
 
     @property
     def is_delimited(self) -> bool:
@@ -185,7 +187,7 @@ def read_ledger(warehouse: Warehouse, feed: Feed, source_file: str | None = None
         select * exclude (feed, position) replace (to_json(sources) as sources) from ledger.sheets
         where file_id in (select id from ledger.files where {scope}) order by position"""):
         row |= {"sources": list(_sources(row["sources"])), "parts": [Part(**part) for part in row["parts"]]}
-        row["stated"] = [Stated(**figure) for figure in row["stated"] or ()]
+        row |= {"stated": [Stated(**figure) for figure in row["stated"] or ()], "struck": row["struck"] or []}
         versions[row.pop("file_id")].sheets.append(StoredSheet(**row))
     return list(versions.values())
 

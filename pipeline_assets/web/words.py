@@ -30,6 +30,8 @@ _ANSWERS = {
     "older": "It is the older file",
     "accept": "It counts as it is",
     "flip": "Its signs are the wrong way round",
+    "count": "Rows that are struck through count",
+    "leave-out": "Rows that are struck through are left out",
     "by-balance": "What moves no balance is left out",
 }
 

@@ -53,13 +53,15 @@ def ods(rows):
     hidden = (
         '<style:style style:name="h" style:family="table"><style:table-properties table:display="false"/></style:style>'
     )
+    line = '<style:text-properties style:text-line-through-style="solid"/>'
+    struck = f'<style:style style:name="struck" style:family="table-cell">{line}</style:style>'
     body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         archive.writestr("META-INF/manifest.xml", "<manifest/>")
         archive.writestr(
             "content.xml",
-            f"<office:document-content {names}><office:automatic-styles>{hidden}</office:automatic-styles>"
+            f"<office:document-content {names}><office:automatic-styles>{hidden}{struck}</office:automatic-styles>"
             f'<office:body><office:spreadsheet><table:table table:name="Synthetic">{body}</table:table>'
             f'<table:table table:name="Draft" table:style-name="h">{body}</table:table>'
             "</office:spreadsheet></office:body></office:document-content>",

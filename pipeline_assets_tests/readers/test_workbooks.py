@@ -262,15 +262,10 @@ def test_an_xls_sum_that_is_filled_across_is_one_in_each_cell():
     assert markup.sums == {(3, 1), (3, 2)}
 
 
-def test_figures_that_are_struck_through_count_and_are_named(tmp_path):
-    def fill(book):
-        sheet, struck = page(book, [["Item", "Amount"], ["Rye", 4]]), book.add_format({"font_strikeout": True})
-        sheet.write_row(2, 0, ["Bun", 7], struck)
-        sheet.write(3, 0, "Tea", struck)
-        sheet.write(3, 1, 2)
-
-    [(sheet, records)] = tables(tmp_path, workbook(fill), "file.xlsx")
-    assert len(records) == 3 and "struck through count, in row 3." in sheet.warnings[0]
+def test_ods_tells_which_cells_are_struck_through(tmp_path):
+    struck = ods_cell("7", "float", 'office:value="7" table:style-name="struck"')
+    rows = [ods_cell("Item") + ods_cell("Sum"), ods_cell("Rye") + ods_cell("4"), ods_cell("Bun") + struck]
+    assert tables(tmp_path, ods(rows), "file.ods")[0][0].struck == {1: [3]}
 
 
 def test_a_year_of_half_turned_dates_is_refused(tmp_path):

@@ -95,5 +95,5 @@ def test_each_month_of_an_unpivoted_row_opens_and_can_be_fixed(site):
         february = owner.get(unescape(re.search(r'href="([^"]+)">Feb 2025', january)[1])).text
         assert "under Jan 2025" in january and "under Feb 2025" in february
         fields = dict(re.findall(r'<input[^>]* name="([^"]+)" value="([^"]*)"', february))
-        assert "under Feb 2025" in settled(owner, post(owner, "fix", **fields | {"value-amount": "950"}))
+        assert "under Feb 2025" in post(owner, "fix", **fields | {"value-amount": "950"})
     assert site.column("select amount from stg_sales order by date") == [800, 950]

@@ -53,7 +53,7 @@ def print_questions(questions: Sequence[Question], status: Status | None = None)
             say(status.meanwhile(question.source_file), "dim")
     if any(set(question.answers) - {ACCEPT, FLIP} for question in questions):
         say("Add --always to a command to settle later files that are named alike too.", "dim")
-    for last in questions[-1:]:
+    for last in [question for question in questions if question.kind != "encoding"][-1:]:  # That file is not stored.
         command = forget_command(last.source_file, last.version)
         say(f"Deleting a file leaves its question open. To take one back: {command}", "dim")
 

@@ -14,7 +14,7 @@ from pipeline_assets.errors import PipelineError
 from pipeline_assets.fetch.arrivals import Arrivals
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.ingest.discovery import FeedFolder, misplaced_files
-from pipeline_assets.ingest.layouts import header_fingerprint, reading_settings
+from pipeline_assets.ingest.layouts import ANSWERED_SETTINGS, header_fingerprint, reading_settings
 from pipeline_assets.ingest.pii.redaction import erased_values
 from pipeline_assets.ingest.raw_view import raw_sql
 from pipeline_assets.models.audits import ROW_PARITY
@@ -64,8 +64,8 @@ class RawStep(Step):
         return fingerprint(header_fingerprint(self.feed, layouts, ""), self.feed.withdraws)
 
     def built_from(self, states: Mapping[str, TableState]) -> str:
-        answers = Answers(self.context, self.feed).all
-        return fingerprint(super().built_from(states), [answer for answer in answers if answer.question == "encoding"])
+        answers = [answer for answer in Answers(self.context, self.feed).all if answer.question in ANSWERED_SETTINGS]
+        return fingerprint(super().built_from(states), answers)
 
     def sql(self) -> str:
         return raw_sql(self.context, self.feed, [])

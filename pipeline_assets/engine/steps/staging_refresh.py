@@ -31,6 +31,7 @@ from pipeline_assets.staging.aliases import aliases_in
 from pipeline_assets.staging.fixes.state import FeedFixes
 from pipeline_assets.staging.format_inference import CHOICES, FormatInference, SourceFormat, sources_of
 from pipeline_assets.staging.questions.signs import sign_questions
+from pipeline_assets.staging.questions.struck import struck_questions
 from pipeline_assets.staging.references import refresh_lookup, surrogate_key_column
 from pipeline_assets.staging.tables import delete_exceptions, left_out_table
 from pipeline_assets.staging.typed_store import TypedStore
@@ -105,6 +106,7 @@ class StagingRefresh:
         if self.feed.parent:
             follow_parent(self.store, self.feed.parent, self._unasked(), self.staged)
             return
+        self.questions |= struck_questions(self.store, self.answers, self._unasked())
         self.questions |= sign_questions(self.feed, self.answers, self._unasked(), self.staged)
         contradicted = prover.prove(self._unasked(), formats)
         self.questions |= contradicted

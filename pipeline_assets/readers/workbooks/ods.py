@@ -13,6 +13,7 @@ from pipeline_assets.readers.workbooks.markup import SIDES, Markup, sums_own_col
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
+_STYLE = "{urn:oasis:names:tc:opendocument:xmlns:style:1.0}"
 _VALUE_TYPE = f"{_OFFICE}value-type"
 
 
@@ -20,11 +21,14 @@ def inspect_ods(archive: ZipFile) -> Callable[[str], Markup]:
     """Refuses a sheet that is too large: a few bytes can repeat a cell a billion times."""
     sheets: dict[str, Markup] = defaultdict(Markup)
     signed: dict[str, set[int]] = defaultdict(set)  # The columns whose Dr and Cr only show their numbers' own signs.
-    name, row, width = "", 0, 0
+    name, row, width, struck = "", 0, 0, set[str | None]()
     with archive.open("content.xml") as content:
         for event, element in iterparse(content, events=("start", "end")):
             if (event, element.tag) == ("start", f"{_TABLE}table"):
                 name, row, width = element.get(f"{_TABLE}name", ""), 0, 0
+            elif (event, element.tag) == ("end", f"{_STYLE}style"):
+                if any(own.get(f"{_STYLE}text-line-through-style", "none") != "none" for own in element):
+                    struck.add(element.get(f"{_STYLE}name"))
             elif (event, element.tag) == ("end", f"{_TABLE}table-row"):
                 rows, column = range(row, row + _count(element, "rows-repeated")), 0
                 for cell in element:
@@ -32,6 +36,8 @@ def inspect_ods(archive: ZipFile) -> Callable[[str], Markup]:
                     if len(cell) or _VALUE_TYPE in cell.attrib or f"{_TABLE}formula" in cell.attrib:
                         check_extent(rows.stop, width := max(width, columns.stop))
                         _note(sheets[name], cell, rows, columns, signed[name])
+                        if cell.get(f"{_TABLE}style-name") in struck:
+                            sheets[name].struck.update(product(rows, columns))
                     column = columns.stop
                 row = rows.stop
                 element.clear()

@@ -13,7 +13,6 @@ from pipeline_assets.readers.sheets import GRID, SET_ASIDE, TOTALS_ROW, HeaderSc
 from pipeline_assets.readers.values.times import month_start
 from pipeline_assets.readers.workbooks.grid import NUMBERS, Grid, as_text, as_texts, with_lost_digits_shown
 from pipeline_assets.readers.workbooks.sections import sections
-from pipeline_assets.wording import listed
 
 _HEADING = f"{SET_ASIDE}it is a heading across the table"
 
@@ -92,6 +91,10 @@ def _table(grid: Grid, rows: range, columns: range, header: Header, name: str, t
                 merged_numbers.setdefault(left - columns.start, []).extend(range(row + 2, bottom + 2))
             for cells in grid.rows[row : bottom + 1]:  # Across two columns, it is an amount of the first.
                 cells[left + 1 : right + 1] = [None] * len(cells[left + 1 : right + 1])
+    struck: dict[int, list[int]] = {}
+    for row, column in grid.struck:
+        if row in body and column in columns and grid.rows[row][column] not in (None, ""):
+            struck.setdefault(column - columns.start, []).append(row + 1)
     return Sheet(
         tuple(header.cells),
         iter([_records(grid, columns, body)]),
@@ -101,18 +104,8 @@ def _table(grid: Grid, rows: range, columns: range, header: Header, name: str, t
         has_header=header.start < header.end,
         rows_above=[(at + 1, cells) for at, cells in enumerate(above, rows.start) if any(cells)],
         merged_numbers=merged_numbers,
-        warnings=list(_struck_through(grid, columns, body)),
+        struck=struck,
     )
-
-
-def _struck_through(grid: Grid, columns: range, body: range) -> Iterator[str]:
-    """People cross out what was a mistake, and also what has been paid. The sheet's own sums count it."""
-    figures = (place for place in grid.struck if place[0] in body and place[1] in columns)
-    if rows := sorted({row + 1 for row, column in figures if type(grid.rows[row][column]) in NUMBERS}):
-        yield (
-            f"Figures that are struck through count, in {'row' if len(rows) == 1 else 'rows'} {listed(rows)}. "
-            "If they shouldn't, delete them, or leave each out with a fix."
-        )
 
 
 def _records(grid: Grid, columns: range, body: range) -> pl.DataFrame:

@@ -33,10 +33,14 @@ def inspect_xls(content: bytes) -> Callable[[str], Markup]:
     }
     styles = {at: shown for at, style in enumerate(book.xf_list) if (shown := codes.get(style.format_key))}
 
+    struck_fonts = {at for at, font in enumerate(book.font_list) if font.struck_out}
+    struck = {at for at, style in enumerate(book.xf_list) if style.font_index in struck_fonts}
+
     def markup(name: str) -> Markup:
-        rows = book.sheet_by_name(name).get_rows() if styles else ()
-        cells = (((row, column), cell) for row, found in enumerate(rows) for column, cell in enumerate(found))
-        found = Markup({place: styles[cell.xf_index] for place, cell in cells if cell.xf_index in styles})
+        found = Markup()
+        for row, cells in enumerate(book.sheet_by_name(name).get_rows() if styles or struck else ()):
+            found.formats |= {(row, at): styles[c.xf_index] for at, c in enumerate(cells) if c.xf_index in styles}
+            found.struck.update((row, at) for at, cell in enumerate(cells) if cell.xf_index in struck)
         if book.biff_version >= _EXCEL_95:
             _note_formulas(book, name, found)
         return found

@@ -60,6 +60,8 @@ class Table:
         if self.records.height < self.rows:
             yield f"Only the first {self.records.height:,} rows of {self.place} were looked at."
         yield from (f"{self.place}: {warning}" for warning in self.sheet.warnings)
+        if self.sheet.struck:
+            yield f"{self.place}: Some cells are struck through. They count here, and a run asks whether they should."
         if self.sheet.form in (STATEMENT, PDF):  # Its balances are no news, and a run tells of the rest.
             return
         problem = pl.col("problem")

@@ -22,6 +22,7 @@ from pipeline_assets.merge.repeats import REPEATS
 from pipeline_assets.readers.encoding import CODE_PAGES
 from pipeline_assets.service.deciding.author import moment, storable
 from pipeline_assets.staging.format_inference import MARK_ANSWERS, SIDE_ANSWERS
+from pipeline_assets.staging.questions.struck import COUNT, LEAVE_OUT, STRUCK
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import Version
 
@@ -30,6 +31,7 @@ _UNASKED: dict[str, list[str]] = {
     "decimal": list(MARK_ANSWERS),
     "negative": list(SIDE_ANSWERS),
     "encoding": list(CODE_PAGES),
+    STRUCK: [COUNT, LEAVE_OUT],
     "version": [Action.REPLACE, Action.MERGE, Action.ADD, Action.OLDER],
     PROOF: [ACCEPT, BY_BALANCE],
 }
