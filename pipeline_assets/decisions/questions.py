@@ -3,14 +3,17 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pipeline_assets.declarations.columns import Exact, Number, Whole
+from pipeline_assets.declarations.columns import Column, Exact, Number, Whole
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.sql import quoted
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.kept import OPEN_QUESTIONS
 from pipeline_assets.wording import counted, shell_argument
+
+if TYPE_CHECKING:
+    import polars as pl
 
 PROOF = "proof"
 """The kind of question about a file that doesn't add up."""
@@ -90,10 +93,19 @@ def outcome_sql(feed: Feed, records: str) -> str:
     return f"select {currency_sql(feed)}, count(*){sums} from {records} group by 1 order by 1"
 
 
+def outcome_rows(feed: Feed, columns: Sequence[Number], records: "pl.DataFrame") -> list[tuple[Any, ...]]:
+    """The same of records that are in memory."""
+    groups = records.partition_by(feed.currency, as_dict=True) if own_currency(feed) else {("",): records}
+    return sorted((name or "", len(own), *(own[c.name].sum() for c in columns)) for (name,), own in groups.items())
+
+
+def own_currency(feed: Feed) -> list[Column]:
+    """The column that gives it, if a record has it by itself. A reference's value is not in a typed record."""
+    return [column for column in feed.read if column.name == feed.currency and column not in feed.references]
+
+
 def currency_sql(feed: Feed) -> str:
-    """A reference's value is not in a typed record."""
-    own = [column.name for column in feed.read if column not in feed.references]
-    return quoted(feed.currency) if feed.currency in own else "null::varchar"
+    return quoted(feed.currency) if own_currency(feed) else "null::varchar"
 
 
 def read_questions(warehouse: Warehouse) -> dict[str, list[Question]]:

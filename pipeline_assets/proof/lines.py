@@ -133,9 +133,13 @@ class Lines:
         labels = pl.concat(map(self._cells_but_amounts, self.sheets), how="diagonal")
         labels = labels.select(pl.all().str.strip_chars().fill_null(""))
         for column in _dates_of(self.feed)[:1]:
-            days = (self._cast(sheet, self._batch(sheet, part), [column]) for sheet, part in self._parts())
-            labels = labels.with_columns(month=pl.concat(one[column.name]["value"] for one in days).dt.strftime("%Y%m"))
+            labels = labels.with_columns(month=self.read(column).dt.strftime("%Y%m"))
         return labels
+
+    def read(self, column: Column) -> pl.Series:
+        """Any other column, for each row."""
+        parts = (self._cast(sheet, self._batch(sheet, part), [column]) for sheet, part in self._parts())
+        return pl.concat(part[column.name]["value"] for part in parts).alias(column.name)
 
     def _cells_but_amounts(self, sheet: SheetAsRead) -> pl.DataFrame:
         amounts = {f"c{source.position}" for source in sheet.stored.sources if source.column in self.columns}

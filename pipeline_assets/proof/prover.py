@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING
 
 from pipeline_assets.decisions.answers import Answers
 from pipeline_assets.decisions.expected import ROWS, expected_of
-from pipeline_assets.decisions.questions import ACCEPT, BY_BALANCE, PROOF, Option, Question, outcome_text
+from pipeline_assets.decisions.questions import (
+    ACCEPT,
+    BY_BALANCE,
+    PROOF,
+    Option,
+    Question,
+    outcome_rows,
+    outcome_text,
+    own_currency,
+)
 from pipeline_assets.declarations.columns import Number
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.readers.forms import PDF, STATEMENT
@@ -127,8 +136,9 @@ class Prover:
 
         counting = (lines.rows["is_line"] & lines.rows["is_kept"]).scatter(sorted(verdict.findings.unbooked), False)
         columns = [column for column in self.feed.totals if column.name in lines.columns]
-        totals = [as_decimal(int(lines.values(column.name).filter(counting).sum())) for column in columns]
-        return outcome_text(columns, ("", int(counting.sum()), *totals))
+        values = [*(lines.values(c.name).alias(c.name) for c in columns), *map(lines.read, own_currency(self.feed))]
+        sums = outcome_rows(self.feed, columns, lines.rows.select("at", *values).filter(counting))
+        return outcome_text(columns, *((name, count, *map(as_decimal, totals)) for name, count, *totals in sums))
 
 
 def _better(as_written: "tuple[Lines, Verdict]", as_fixed: "tuple[Lines, Verdict]") -> "tuple[Lines, Verdict]":

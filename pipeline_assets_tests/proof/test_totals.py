@@ -237,3 +237,14 @@ def test_a_last_total_with_a_name_of_its_own_is_held_against_all_the_groups(site
 @pytest.mark.long
 def test_money_that_has_lost_its_last_zero_is_allowed_half_a_cent_a_line(site):
     assert proof_of(site, lines(*[12.5, 8, 20] * 40) + total(1624))[0] == "contradicted"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ["2025-03-13,EUR,10\n2025-03-13,USD,5\nTotal,EUR,11\nTotal,USD,5\n", "03/04/2025,EUR,10\n03/04/2025,USD,5\n"],
+)
+def test_a_question_adds_no_two_currencies_together(site, rows):
+    site.declare('Feed("sales", "Sales.", columns=[Day("date"), Code("currency"), Exact("amount")])')
+    site.load("shop/sales", ("a.csv", "date,currency,amount\n" + rows))
+    [question] = site.books.questions()
+    assert question.options[0].outcome.startswith("2 records, amount 10.00 EUR and 5.00 USD")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from pipeline_assets.decisions.questions import Option, Question, outcome_text
+from pipeline_assets.decisions.questions import Option, Question, outcome_rows, outcome_text, own_currency
 from pipeline_assets.declarations.columns import Column, Day
 from pipeline_assets.staging.casting import Caster
 from pipeline_assets.staging.format_inference import CHOICES, MARK_ANSWERS, SIDE_ANSWERS, FormatInference, setting_value
@@ -37,8 +37,8 @@ def format_question(formats: FormatInference, version: Version, setting: str) ->
     totals = [column for column in feed.totals if column in feed.read]
     options = []
     for answer in answers:
-        values = _read_as(formats, version, {setting: setting_value(answer)}, [*dated, *totals])
-        outcome = outcome_text(totals, ("", version.records, *(values[column.name].sum() for column in totals)))
+        values = _read_as(formats, version, {setting: setting_value(answer)}, [*dated, *totals, *own_currency(feed)])
+        outcome = outcome_text(totals, *outcome_rows(feed, totals, values))
         if setting == "date_order":
             days = values[dated[0].name].cast(pl.Date)
             if ordered := days.drop_nulls().unique().sort().dt.strftime("%d %b %Y").to_list():
@@ -62,7 +62,6 @@ def _read_as(
     for sheet in version.sheets:
         caster = Caster(context, formats.of(version, sheet)._replace(**reading), {})  # type: ignore[arg-type]
         for batch in raw_batches(ParquetFolder.raw(context, feed), [sheet]):
-            frames.append(
-                pl.DataFrame({name: found["value"] for name, found in caster.columns(batch, columns).items()})
-            )
+            values = {name: found["value"] for name, found in caster.columns(batch, columns).items()}
+            frames.append(batch.places.select("source_line", **values))
     return pl.concat(frames)
