@@ -28,6 +28,7 @@ from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.sql import tokens, words_in
 
 PARENT_LINE = "parent_line"
+CURRENCY_COLUMN = re.compile(r"(^|_)currency(_code)?$")
 _NEVER_SUMMED = re.compile(r"(^|_)(balance|rate|pct|percent|per|unit|avg|average)(_|$)|(^|_)price$")
 
 
@@ -204,7 +205,7 @@ class Feed:
     @cached_property
     def currency(self) -> str:
         """The column that says which currency a record is in, if there is one."""
-        return next((column.name for column in self.stored if re.search(r"(^|_)currency(_code)?$", column.name)), "")
+        return next((column.name for column in self.stored if CURRENCY_COLUMN.search(column.name)), "")
 
     @cached_property
     def is_private(self) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from pipeline_assets.declarations.columns import Day, Number
+from pipeline_assets.declarations.columns import Day, Exact, Number
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Layout
@@ -21,7 +21,7 @@ from pipeline_assets.ingest.pii.scrubbing import erase_values
 from pipeline_assets.ingest.raw_store import rewrite_parts, rows_set_aside, write_parts
 from pipeline_assets.ingest.reshaping import Slice, counted_once, merged_amounts, reshaped, with_rows_left_out
 from pipeline_assets.ingest.struck import struck_lines, with_struck_settled
-from pipeline_assets.ingest.unknown_columns import in_one_currency, with_objects_as_bad_values
+from pipeline_assets.ingest.unknown_columns import in_one_currency, noting_numbers, with_objects_as_bad_values
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.files import read_sheets
 from pipeline_assets.readers.forms import GRID, PDF, STATEMENT
@@ -62,6 +62,8 @@ class FileImporter:
     known_people: Collection[str]
     erased: Redactor
     advance: Callable[[], object]
+    left_out: Collection[str] | None
+    """The columns that its first files had and it doesn't declare. None while those files are read."""
 
     def store(self, file: SourceFile, version: Version, matcher: HeaderMatcher) -> None:
         """Fills in the version's sheets and warnings, or its refusal."""
@@ -192,6 +194,9 @@ class FileImporter:
             sheet = replace(sheet, batches=with_objects_as_bad_values(sheet, self.feed, match))
         if match.unknown and version.counted_in is None:
             sheet = replace(sheet, batches=in_one_currency(sheet, self.feed, match))
+        if match.unknown and self.left_out is not None and self._may_tell_of_amounts:
+            new = {name for name in match.unknown if self.erased(name) not in self.left_out}
+            sheet = replace(sheet, batches=noting_numbers(sheet, new, version))
         struck = [struck_lines(sheet, matcher, match) for match in matches]
         sheet = reshaped(counted_once(sheet, merged), matcher, match)
         slices = [Slice(sheet.header, self._with_constants_erased(match)) for match in matches]
@@ -218,6 +223,11 @@ class FileImporter:
                     yield stored, self._fit_to_store(records, part.sources, stored, layout)
 
         write_parts(self.context, self.feed, batches(), self.advance)
+
+    @property
+    def _may_tell_of_amounts(self) -> bool:
+        """A private feed keeps no headers, since one may be a name."""
+        return not self.key and any(isinstance(column, Exact) for column in self.feed.summed)
 
     def _stated(self, rows_above: Sequence[tuple[int, Sequence[str]]], match: Match) -> list[Stated]:
         over = {source.position: source.column for source in match.sources if source.constant is None}

@@ -1,12 +1,14 @@
 """What a layout does to a sheet's rows before they are stored: filling down, joining, keeping and unpivoting."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from pipeline_assets.declarations.columns import Column, Day, Exact, Number
+from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.ingest.header_matching import HeaderMatcher, Match
+from pipeline_assets.names import header_key
 from pipeline_assets.readers.sheets import SET_ASIDE, TOTALS_ROW, Sheet, source_text
 from pipeline_assets.readers.values.cells import DITTO, tidy_text
 from pipeline_assets.readers.values.choices import choice_of
@@ -63,15 +65,26 @@ def with_rows_left_out(
     records: pl.DataFrame, header: Sequence[str], matcher: HeaderMatcher, match: Match
 ) -> pl.DataFrame:
     """By today's `keep` and `drop`, whatever earlier ones left out. A broken line stays an error."""
-    problem, reasons = pl.col("problem"), []
-    for is_kept, setting in ((True, matcher.layout.keep), (False, matcher.layout.drop)):
-        for name, values in setting.items():
-            cell = pl.col(f"c{matcher.position_of(name, header, match)}").fill_null("")
-            reason = f"{NOT_KEPT}{'leaves' if is_kept else 'and drop leave'} out its {name}"
-            reasons.append(
-                pl.when(choice_of(cell, dict.fromkeys(values, "")).is_null() == is_kept).then(pl.lit(reason))
-            )
+    problem = pl.col("problem")
+    reasons = _reasons(
+        matcher.layout, lambda name: pl.col(f"c{matcher.position_of(name, header, match)}").fill_null("")
+    )
     return records.with_columns(pl.coalesce(pl.when(~problem.str.starts_with(NOT_KEPT)).then(problem), *reasons))
+
+
+def is_left_out(layout: Layout, names: Collection[str], text: str) -> bool:
+    """Whether `keep` or `drop` would leave out a row with this text in the column that goes by these names."""
+    keys = set(map(header_key, names))
+    reasons = _reasons(layout, lambda name: pl.lit(text) if header_key(name) in keys else None)
+    return any(pl.select(reason).item() for reason in reasons)
+
+
+def _reasons(layout: Layout, cell_of: Callable[[str], pl.Expr | None]) -> Iterator[pl.Expr]:
+    for is_kept, setting in ((True, layout.keep), (False, layout.drop)):
+        for name, values in setting.items():
+            if (cell := cell_of(name)) is not None:
+                reason = f"{NOT_KEPT}{'leaves' if is_kept else 'and drop leave'} out its {name}"
+                yield pl.when(choice_of(cell, dict.fromkeys(values, "")).is_null() == is_kept).then(pl.lit(reason))
 
 
 class Slice:

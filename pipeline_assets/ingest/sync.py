@@ -19,6 +19,7 @@ from pipeline_assets.ingest.header_matching import HeaderMatcher
 from pipeline_assets.ingest.layouts import ANSWERED_SETTINGS, header_fingerprint, reading_settings
 from pipeline_assets.ingest.pii.mask_key import adopt_key, verified_key
 from pipeline_assets.ingest.pii.redaction import erased_values
+from pipeline_assets.ingest.unknown_columns import left_out_at_first
 from pipeline_assets.progress import Progress
 from pipeline_assets.readers.limits import RefusedFile
 from pipeline_assets.storage.connection import Warehouse
@@ -68,6 +69,7 @@ class FolderSync:
             known_people(warehouse) if self.key else set(),
             erased_values(self.folder.erasures),
             lambda: progress(f"Reading {feed.folder}", self._done, self._waiting),
+            left_out_at_first(self.versions),
         )
 
     @property

@@ -1,17 +1,21 @@
 """Columns that a feed doesn't know, and that may change what its amounts mean."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import polars as pl
 
 from pipeline_assets.declarations.columns import Number
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.ingest.header_matching import Match
+from pipeline_assets.readers.headers import kind_of
 from pipeline_assets.readers.limits import RefusedFile
 from pipeline_assets.readers.sheets import Sheet
 from pipeline_assets.readers.values.currencies import is_currency
 from pipeline_assets.storage.ledger import Version
 from pipeline_assets.wording import listed
+
+_CELLS_LOOKED_AT = 1_000
+_OF_NUMBERS = "Its column {} is new, and its numbers are in no total. Declare it in business.py."
 
 
 def new_columns(just_read: Sequence[Version], versions: Sequence[Version]) -> Iterator[str]:
@@ -23,7 +27,30 @@ def new_columns(just_read: Sequence[Version], versions: Sequence[Version]) -> It
         if new := {name: None for sheet in version.sheets for name in sheet.unknown_columns if name not in known}:
             known.update(new)
             advice = "Declare it in business.py if it should count."
-            yield f"{version.label} has a column that the feed doesn't know: {listed(new)}. {advice}"
+            if untold := [name for name in new if _OF_NUMBERS.format(name) not in version.warnings]:
+                yield f"{version.label} has a column that the feed doesn't know: {listed(untold)}. {advice}"
+
+
+def left_out_at_first(versions: Sequence[Version]) -> set[str] | None:
+    """The unknown columns of a feed's first files, or None if it has had no file."""
+    stored = [version for version in versions if version.sheets]
+    first = min((version.arrived_in for version in stored), default=None)
+    columns = {name for v in stored if v.arrived_in == first for sheet in v.sheets for name in sheet.unknown_columns}
+    return columns if stored else None
+
+
+def noting_numbers(sheet: Sheet, new: Collection[str], version: Version) -> Iterator[pl.DataFrame]:
+    """Its batches. A new column that starts with numbers may be money, so it is a warning until it is declared."""
+    for number, batch in enumerate(sheet.batches):
+        for at, name in enumerate(map(str.strip, sheet.header) if not number else ()):
+            if name in new and _has_only_numbers(batch.filter(pl.col("problem").is_null())[f"c{at}"]):
+                version.warnings += {_OF_NUMBERS.format(name)}.difference(version.warnings)
+        yield batch
+
+
+def _has_only_numbers(cells: pl.Series) -> bool:
+    texts = cells.head(_CELLS_LOOKED_AT).drop_nulls().cast(pl.String).str.strip_chars().unique()
+    return {kind_of(text) for text in texts if text.strip("0.,-")} == {"number"}
 
 
 def in_one_currency(sheet: Sheet, feed: Feed, match: Match) -> Iterator[pl.DataFrame]:

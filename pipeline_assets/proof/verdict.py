@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 import numpy as np
+import polars as pl
 
 from pipeline_assets.decisions.expected import ROWS
+from pipeline_assets.decisions.questions import own_currency
+from pipeline_assets.declarations.columns import Exact
 from pipeline_assets.proof.claims.ends import hold_against_ends
 from pipeline_assets.proof.claims.running_balance import Stretch, hold_against_balance
 from pipeline_assets.proof.claims.statements import hold_against_statements
@@ -14,7 +17,7 @@ from pipeline_assets.proof.claims.totals import Totals
 from pipeline_assets.proof.figures import from_decimal, shown
 from pipeline_assets.proof.findings import MOST_TOLD, Findings
 from pipeline_assets.proof.lines import Lines
-from pipeline_assets.proof.sums import Sums
+from pipeline_assets.proof.sums import Scope, Sums, nearest, positions
 from pipeline_assets.readers.forms import PDF, STATEMENT
 from pipeline_assets.storage.ledger import NO_CLAIMS, Proof
 from pipeline_assets.wording import counted, listed
@@ -81,18 +84,32 @@ def _hold_against_count(sums: Sums, expected: int) -> None:
 
 
 def _hold_against_paper(sums: Sums, column: str, expected: Decimal) -> None:
+    """In a file with several currencies, it may be the total of any one."""
     figure, everything, readings = from_decimal(expected), range(len(sums.is_line)), sums.readings(column)
     places = None if sums.lines.is_count(column) else max(0, -int(expected.as_tuple().exponent))
     if sums.note_unread(readings[0], everything, figure, "the total that you expect"):
         return
-    if any(addends.come_to(figure, everything, places) for addends in readings):
-        sums.findings.close(slice(None))
-        off = min(abs(addends.total(everything) - figure) for addends in readings)
-        but = f", but for {shown(off)} of rounding" * bool(off)
-        sums.findings.holding.append(f"Its lines add up to the {column} of {shown(figure)} that you expect{but}.")
-    else:
-        made = readings[0].total(everything)
-        sums.findings.failing.append(
-            f"Its lines make {shown(made)} in {column}, and you expect {shown(figure)}. "
-            f"{sums.explained(readings[0], everything, made - figure)}"
-        )
+    by_currency = _by_currency(sums, column)
+    for name, scope in {"": everything, **by_currency}.items():
+        if any(addends.come_to(figure, scope, places) for addends in readings):
+            sums.findings.close(positions(scope))
+            off = min(abs(addends.total(scope) - figure) for addends in readings)
+            but, lines = f", but for {shown(off)} of rounding" * bool(off), f"Its lines{name and f' in {name}'}"
+            sums.findings.holding.append(f"{lines} add up to the {column} of {shown(figure)} that you expect{but}.")
+            return
+    made = listed(f"{shown(readings[0].total(scope))} {name}" for name, scope in by_currency.items())
+    scope = nearest(readings[0], [*by_currency.values()] or [everything], figure)
+    sums.findings.failing.append(
+        f"Its lines make {made or shown(readings[0].total(scope))} in {column}, and you expect {shown(figure)}. "
+        f"{sums.explained(readings[0], scope, readings[0].total(scope) - figure)}"
+    )
+
+
+def _by_currency(sums: Sums, column: str) -> dict[str, Scope]:
+    """The lines in each, if there are several."""
+    feed = sums.lines.feed
+    if not (isinstance(declared := feed.column(column), Exact) and not declared.unit and own_currency(feed)):
+        return {}
+    names = sums.lines.read(feed.column(feed.currency)).cast(pl.String).str.to_uppercase()
+    found = names.filter(sums.is_line).drop_nulls().unique().sort()
+    return {name: np.flatnonzero(sums.is_line & names.eq_missing(name).to_numpy()) for name in found if len(found) > 1}

@@ -12,7 +12,7 @@ from pipeline_assets.readers.limits import PERFECT_SCORE, RefusedFile
 from pipeline_assets.readers.sheets import HeaderScore
 from pipeline_assets.readers.units import is_unit
 from pipeline_assets.readers.values.currencies import CURRENCY
-from pipeline_assets.readers.values.times import MONTH
+from pipeline_assets.readers.values.times import MONTH, month_start
 
 HEADER_SEARCH_ROWS = 200
 _MOST_HEADER_ROWS = 3
@@ -203,7 +203,8 @@ def _against(row: Row, kinds: Sequence[Kind], below: dict[int, Kind]) -> tuple[i
     numbers = [cell.strip() for cell, kind in zip(row, kinds, strict=True) if kind == "number"]
     whole = [int(number) for number in numbers if number.isdecimal() and len(number) <= 4]
     counts_up = len(whole) == len(numbers) > 1 and all(abs(b - a) == 1 for a, b in pairwise(whole))
-    are_periods = counts_up and (whole[0] > 1900 or len(whole) >= 7)
+    are_months = len(set(numbers)) > 1 and all("." not in number and month_start(number) for number in numbers)
+    are_periods = are_months or (counts_up and (whole[0] > 1900 or len(whole) >= 7))
     names = figures = 0
     for at, kind in enumerate(kinds):
         if kind == "word":

@@ -19,6 +19,8 @@ MONEY_WORDS = re.compile(
 _CURRENCY = re.compile(r"(\b[A-Z]{3}|[$€£¥₹])$")
 _LABEL = re.compile(r"(?i)(^|[_ ])(id|line|year|no)$")
 _MOST_EXACT_PLACES = 6
+FLOAT_PLACES = 9
+"""Further digits depend on the order in which floats were added, and must not decide how a figure is rounded."""
 
 
 class PartlyKnown(NamedTuple):
@@ -78,6 +80,7 @@ def shown(value: Any, heading: str = "", places: int | None = None) -> str:
         return UNKNOWN
     if isinstance(value, int) and _LABEL.search(heading):
         return str(value)
+    value = round(value, FLOAT_PLACES) if isinstance(value, float) else value
     return f"{Decimal(str(value)):z,.{places_for([value], heading) if places is None else places}f}"
 
 

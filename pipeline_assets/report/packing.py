@@ -18,7 +18,7 @@ import numpy as np
 import polars as pl
 
 from pipeline_assets.formatting import as_text
-from pipeline_assets.report.numbers import places_for, short_name, shown
+from pipeline_assets.report.numbers import FLOAT_PLACES, places_for, short_name, shown
 from pipeline_assets.report.periods import Period, usual_periods
 from pipeline_assets.report.records import Records, Selection
 from pipeline_assets.report.totals import NUMERIC
@@ -154,10 +154,10 @@ class _Set:
             if not column.dtype.is_numeric() or (heading not in records.totals and column.dtype.is_integer()):
                 return texts(column, as_text if column.dtype.is_integer() else shown)
             column = column.set(~column.is_finite().fill_null(True), None) if column.dtype.is_float() else column
-            units, decimals = _in_smallest_units(column.drop_nulls().unique().sort(), heading)
+            units, decimals, hidden = _in_smallest_units(column.drop_nulls().unique().sort(), heading)
             steps = ",".join(str(unit - before) for before, unit in pairwise([0, *units]))
-            numbers = {"units": stream(steps.encode()), "places": decimals, "optional": heading in records.optional}
-            return numbers | places(column.rank("dense").fill_null(0))
+            numbers = {"units": stream(steps.encode()), "places": decimals, "hidden": hidden}
+            return numbers | {"optional": heading in records.optional} | places(column.rank("dense").fill_null(0))
 
         packed: Packed = {
             "source": " ".join(records.source.split()),
@@ -175,16 +175,19 @@ class _Set:
         return packed | {"streams": list(streams)}
 
 
-def _in_smallest_units(values: pl.Series, heading: str) -> tuple[list[int], int]:
-    """As whole numbers, so that the page's sums are exact; and how many of their digits are decimals."""
+def _in_smallest_units(values: pl.Series, heading: str) -> tuple[list[int], int, int]:
+    """As whole numbers, so that the page's sums are exact; with their decimals to show, and those only to add up."""
     if values.dtype.is_float():
         places = places_for([*values.gather_every(len(values) // 500 + 1), *values.tail(1)], heading)
-        return [round(Decimal(str(value)).scaleb(places)) for value in values], places
-    digits, scale = values.to_physical().to_list(), getattr(values.dtype, "scale", 0)
-    places = places_for([Decimal(math.gcd(*digits)).scaleb(-scale)], heading)
+        digits, scale = [round(Decimal(str(value)).scaleb(FLOAT_PLACES)) for value in values], FLOAT_PLACES
+    else:
+        digits, scale = values.to_physical().to_list(), getattr(values.dtype, "scale", 0)
+        places = places_for([Decimal(math.gcd(*digits)).scaleb(-scale)], heading)
     if places >= scale:
-        return [number * 10 ** (places - scale) for number in digits], places
-    return [round(number, places - scale) // 10 ** (scale - places) for number in digits], places
+        return [number * 10 ** (places - scale) for number in digits], places, 0
+    common = math.gcd(*digits)
+    zeros = max(count for count in range(scale - places + 1) if common % 10**count == 0)
+    return [number // 10**zeros for number in digits], places, scale - places - zeros
 
 
 def _key(value: Any) -> str | None:

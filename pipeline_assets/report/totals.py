@@ -21,7 +21,7 @@ PART = re.compile(
 )
 _OF_ONE_CURRENCY = re.compile(r"currency[^=]*= '([A-Za-z]{3})'")
 _MOST_TOTALS = 12
-RECORDS = "Records"
+RECORDS, NO_CURRENCY = "Records", "in no currency"
 _PLACE = ("source_file", "source_line", "source_sheet", "source_version")
 _QUALIFIERS = {"non_additive_dimension", "agg_time_dimension"}
 _SUMMED = {"sum": "{}", "sum_boolean": "({})::integer"}
@@ -158,8 +158,7 @@ def _by_currency(warehouse: Warehouse, feed: Feed, source: str, totals: list[Tot
         else:
             of = f"case when {currency} is not distinct from {{}} then {{}} end".format
             split += [
-                replace(total, unit=code or "in no currency", sql=of(literal(code), total.sql), metric="")
-                for code in found
+                replace(total, unit=code or NO_CURRENCY, sql=of(literal(code), total.sql), metric="") for code in found
             ]
     return split
 

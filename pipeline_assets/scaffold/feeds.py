@@ -16,9 +16,8 @@ from pipeline_assets.readers.values.times import UNIX_TIME
 from pipeline_assets.scaffold.columns import ColumnDraft, draft_children, draft_columns, draft_joined_date, identifier
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Flags, Interview
-from pipeline_assets.scaffold.profile.roles import (
-    key_candidates,
-)
+from pipeline_assets.scaffold.months_across import AMOUNT, DAY
+from pipeline_assets.scaffold.profile.roles import key_candidates
 from pipeline_assets.scaffold.profile.traps import bad_values, reads_two_ways
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
 from pipeline_assets.scaffold.rows import settle_rows
@@ -49,6 +48,8 @@ def draft_feed(name: str, group: Group, layout: dict[str, Any], interview: Inter
             interview.remark(f"{listed(sorted(others))} is taken for another name of {column.examined.name}.")
         for message in bad_values(column.examined):
             interview.remark(message)
+    if "unpivot" in layout:
+        _as_months(feed)
     if joined := draft_joined_date(feed.columns):
         whole, parts = joined
         feed.columns.append(whole)
@@ -72,6 +73,15 @@ def draft_feed(name: str, group: Group, layout: dict[str, Any], interview: Inter
     for column in (column for column in feed.columns if column.kind == "Children"):
         draft_children(column, [part.name for part in feed.key])
     return feed
+
+
+def _as_months(feed: FeedDraft) -> None:
+    """A plan's months lie ahead, and a row's other numbers stand in the record of each."""
+    for column in feed.columns:
+        if column.name == DAY:
+            column.options["ahead"] = True
+        elif column.name != AMOUNT and not column.not_summed:
+            column.not_summed = "left out"
 
 
 def _with_flags(feed: FeedDraft, flags: Flags) -> FeedDraft:
@@ -124,7 +134,7 @@ def _day(feed: FeedDraft, interview: Interview) -> None:
     likely = likely or [c for c in dated if not is_about(c.examined.name, Topic.BIRTH, Topic.AHEAD)]
     likely.sort(key=lambda c: (not is_about(c.examined.name, Topic.BOOKING), c.examined.values.null_count()))
     likely.sort(key=lambda column: is_about(column.examined.name, Topic.EDIT))
-    if chosen := feed.named([flags.day] if flags.day else []):
+    if chosen := feed.named([flags.day] if flags.day else [DAY] * ("unpivot" in feed.layout)):
         if chosen[0] not in dated:
             raise UsageError(f"--day takes a column of dates, and {flags.day} is not one.")
         likely = chosen

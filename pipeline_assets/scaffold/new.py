@@ -118,8 +118,8 @@ def _layout(group: Group, groups: Sequence[Group], options: ReadOptions) -> dict
         "sheets": group.sheets_setting(groups) or list(options.sheets) or None,
         "header_rows": 0 if group.is_bare else options.header_rows,
     }
-    for sample in group.samples:
-        layout |= sample.layout
+    for sample, table in group.members:
+        layout |= {**sample.layout, **table.layout}
     return layout
 
 

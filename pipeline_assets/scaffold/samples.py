@@ -24,6 +24,7 @@ from pipeline_assets.readers.totals.table import DOUBTFUL_TOTAL
 from pipeline_assets.readers.units import split_unit
 from pipeline_assets.readers.values.currencies import is_currency
 from pipeline_assets.scaffold.interview import Interview
+from pipeline_assets.scaffold.months_across import unpivoted
 from pipeline_assets.scaffold.profile.columns import Examined
 from pipeline_assets.scaffold.profile.table import Table, examine_records, read_tables
 from pipeline_assets.scaffold.profile.vocabulary import MONEY_IN, MONEY_OUT
@@ -173,7 +174,7 @@ def _read(path: Path, name: str, options: ReadOptions, interview: Interview) -> 
             f"{name} can't be read. Its lines don't split into columns, so it is in no format that we know. "
             "Export it as CSV or a workbook. If it is a list of one column, give --header-rows 1."
         )
-    return Sample(path, name, tables, layout)
+    return Sample(path, name, [unpivoted(table, interview) for table in tables], layout)
 
 
 def _is_a_table(table: Table) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline_assets.declarations.context import BusinessContext
-from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.declarations.feeds import PARENT_LINE, Feed
 from pipeline_assets.engine.graph import graph_of, upstream_of
 from pipeline_assets.errors import UsageError
 from pipeline_assets.home import replacing
@@ -207,8 +207,16 @@ class _Workbook:
         return Sheet(name, headings, Answer(self.warehouse, query).rows())
 
     def _rows_sql(self, subject: Subject) -> str:
-        is_dated = self.period and subject.day and self.period.sql(f"({subject.day})::date")
-        return f"from {subject.source}" + (f" where {is_dated}" if is_dated else "")
+        return f"from {subject.source}" + (f" where {is_in}" if (is_in := self._in_period_sql(subject)) else "")
+
+    def _in_period_sql(self, subject: Subject) -> str:
+        """The lines of an order have its day."""
+        if self.period and subject.day:
+            return self.period.sql(f"({subject.day})::date")
+        if self.period and subject.feed and subject.feed.parent:
+            parents = f"select (source_file, source_line::bigint) {self._rows_sql(_lines_of(subject.feed.parent))}"
+            return f"(source_file, {PARENT_LINE}::bigint) in ({parents})"
+        return ""
 
     def _has_lines(self, subject: Subject) -> bool:
         return "source_line" in (schema := self.warehouse.schema(subject.table)) and "source_file" in schema

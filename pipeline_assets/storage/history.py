@@ -92,7 +92,7 @@ def update_figures(
 ) -> list[Restatement]:
     """Takes a query with a date and then these figures, for the days from `first` to `last`. Gives those that moved.
 
-    A figure that has gone stays as an empty one, so that its return is a restatement too.
+    A figure that is empty or has gone is kept as such, so that a later value is a restatement too.
     """
     warehouse.execute(f"create or replace temp table by_day as {by_day_sql}")
     day, *_ = types = warehouse.schema("by_day")
@@ -111,7 +111,7 @@ def update_figures(
             unpivot include nulls (value for figure in (columns(* exclude (_day))))
             where _day is not null
         ) as new using (figure, day)
-        where old.value is distinct from new.value and (
+        where old.figure is null or old.value is distinct from new.value and (
             {is_among("figure", floats)} and abs(old.value - new.value) <= {_FLOAT_NOISE} * abs(old.value) + 1e-9
         ) is not true""")
     changes = warehouse.tuples(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from pipeline_assets.models.analysis.relations import (
+    ColumnRef,
     Expression,
     Select,
     Subquery,
@@ -48,6 +49,13 @@ def member_weight(select: Select, wanted: Sequence[Expression]) -> Expression:
     return template(f"hash({', '.join(f'${name}' for name in refs)})", **refs) if picks and refs else template("1")
 
 
+def _definition(value: Expression) -> Expression:
+    """What works a value out, which for a subquery's column stands in that query."""
+    while isinstance(value, ColumnRef) and isinstance(query := value.origin.source.relation, Select):
+        value = query.outputs[value.origin.position]
+    return value
+
+
 def _counted_when(aggregate: Expression) -> Expression | None:
     name = function_name(aggregate)
     if condition := get(aggregate, "filter"):
@@ -57,6 +65,11 @@ def _counted_when(aggregate: Expression) -> Expression | None:
     if name not in ("sum", "count", "avg", "min", "max") or len(arguments(aggregate)) != 1:
         return None
     [value] = arguments(aggregate)
+    definition = _definition(value)
+    if name == "sum" and function_name(definition) in ("greatest", "least"):  # One side of an amount.
+        return template("$value <> 0", value=value)
+    if definition is not value and (get(definition, "class") == "CASE" or function_name(definition) == "if"):
+        return template("$value is not null", value=value)
     if function_name(value) == "if":
         when, then, otherwise = arguments(value)
         value = template("case when $a then $b else $c end", a=when, b=then, c=otherwise)

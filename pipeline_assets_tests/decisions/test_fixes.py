@@ -295,3 +295,21 @@ def test_a_column_tells_which_record_of_an_unpivoted_row_is_meant(site, kind, ma
     site.ask("fix", f"{FILE}:2", "--undo", "--column", march)
     site.build()
     assert site.column(amounts) == [800, 800]
+
+
+def test_every_kind_of_column_can_be_fixed(site):
+    columns = 'Duration("hours"), TimeOfDay("start"), Boolean("paid"), Time("at"), Whole("count"), Number("heat")'
+    site.declare(f'Feed("sales", "Shifts.", columns=[{columns}])')
+    site.load("shop/sales", ("a.csv", "hours,start,paid,at,count,heat\n7:15,08:00,no,2025-03-01 08:00,1,2\n"))
+    fix(site, 2, hours="7:30:00", start="08:30", paid="yes", at="2025-03-02 09:00", count=3, heat=4.5)
+    texts = "select columns(* exclude (source_file, source_line, source_sheet))::varchar from stg_sales"
+    assert site.rows(texts) == [("07:30:00", "08:30:00", "true", "2025-03-02 09:00:00", "3", "4.5")]
+
+
+@pytest.mark.parametrize("layout", ['{"drop": {"Item": ["Test"]}}', '{"keep": {"item": ["tea", "rye"]}}'])
+def test_a_value_that_the_layout_leaves_out_is_refused_since_the_row_would_go_on_counting(site, layout):
+    shop(site, TEA, KEYLESS.replace("columns=", f"layout={layout}, columns="))
+    with pytest.raises(UsageError, match="in no total"):
+        fix(site, 2, item="test")
+    fix(site, 2, item="rye")
+    assert site.column("select item from stg_sales") == ["rye"]

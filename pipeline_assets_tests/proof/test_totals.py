@@ -248,3 +248,16 @@ def test_a_question_adds_no_two_currencies_together(site, rows):
     site.load("shop/sales", ("a.csv", "date,currency,amount\n" + rows))
     [question] = site.books.questions()
     assert question.options[0].outcome.startswith("2 records, amount 10.00 EUR and 5.00 USD")
+
+
+@pytest.mark.parametrize(
+    ("expected", "proof", "told"),
+    [(13, "unproved", "Its lines in EUR add up"), (14, "contradicted", "make 13.00 EUR and 500.00 USD in amount")],
+)
+def test_a_total_from_paper_may_be_that_of_one_currency(site, expected, proof, told):
+    site.declare('Feed("sales", "Sales.", columns=[Code("currency"), Exact("amount")])')
+    site.drop("shop/sales/a.csv", "currency,amount\nEUR,10\nUSD,500\nEUR,3\n")
+    site.books.expect("shop/sales/a.csv", amount=expected)
+    site.build()
+    [(found, detail)] = site.rows("select proof, proof_detail from raw_files")
+    assert found == proof and told in detail

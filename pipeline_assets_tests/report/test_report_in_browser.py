@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.data import Writer, days
+from pipeline_assets import Books
 from pipeline_assets_tests.site import HONEY, MILL, REPOSITORY
 
 pytestmark = pytest.mark.ui
@@ -217,3 +218,13 @@ def test_each_of_340_turbines_has_a_power_curve(site, visit):
     open_row(page, "lost-energy", "w339")
     assert "Its neighbours" in page.locator("article svg").text_content() and page.locator("article .cut").count() == 0
     expect(page.locator("article tbody [data-label=Source]")).to_have_count(30)
+
+
+def test_lines_are_added_up_before_they_are_rounded(site, visit):
+    shifts = "".join(f"2025-03-{day:02},Ann,7:20\n" for day in range(1, 21))
+    Books.new(site.root, "shop", [site.write("hours.csv", "Date,Employee,Duration\n" + shifts)])
+    site.build("shop", reports=True)
+    page = visit(site, "shop")
+    page.locator("main dl div:first-child .open").click()
+    expect(page.locator("article tfoot .main")).to_have_text("146.7")
+    expect(page.locator("article tbody .main").first).to_have_text("7.3")

@@ -24,7 +24,7 @@ TOLD_IN_NOTICES = {"no_open_errors", "no_open_questions", "files_readable", WATE
 """The checks that a page need not list again."""
 ROWS_TO_CORRECT, CHECKS = "Rows to correct", "Checks"
 _BEAR_ON_TOTALS = {
-    "nothing_passed_over": (Need.FILE, "Not every file or sheet was read."),
+    "nothing_passed_over": (Need.FILE, "Not everything in the files was read."),
     "totals_proved": (Need.FILE, "A file counts although it doesn't add up."),
     "balance_continues": (Need.FILE, "A statement seems to be missing."),
     "fixes_apply": (Need.LOOK, "A fix no longer applies."),
@@ -118,9 +118,10 @@ def _rejected(rejects: Sequence[Rejects]) -> Iterator[Notice]:
     if count := files.total():
         known: dict[tuple[str, str], Numeric] = {}
         unknown = Counter[str]()
-        for total, value, rows in (stake for feed in rejects for stake in feed.stakes):
-            known[total.label, total.unit] = known.get((total.label, total.unit), 0) + (value or 0)  # type: ignore[operator]
-            unknown += {total.label.lower(): rows}
+        for feed in rejects:
+            for total, value, _ in feed.stakes:
+                known[total.label, total.unit] = known.get((total.label, total.unit), 0) + (value or 0)  # type: ignore[operator]
+            unknown += {total.label.lower(): rows for total, _, rows in feed.stakes}  # Alike in each currency.
         stakes = [
             amount(v, unit) if unit else f"{label.lower()} {amount(v)}" for (label, unit), v in known.items() if v
         ]
@@ -163,9 +164,9 @@ def _other_checks(status: Status) -> Iterator[Notice]:
             text = "Some stored records no longer match their files, so these figures may be wrong."
             yield Notice(Need.ANALYST, text, section=CHECKS, is_grave=True)
         elif kind and (found := [m for m in result.messages if not m.startswith(held)]):
-            what, for_analyst = by_reader(found[0])
-            more = f" There are {len(found) - 1:,} more like it." if len(found) > 1 else ""
-            yield Notice(*kind, what + more, for_analyst, section=CHECKS)
+            what, for_analyst = map(" ".join, zip(*map(by_reader, found[:_MOST_NAMED]), strict=True))
+            more = f" And {len(found) - _MOST_NAMED:,} more." if len(found) > _MOST_NAMED else ""
+            yield Notice(*kind, what.strip() + more, for_analyst.strip(), section=CHECKS)
 
 
 def _late(warehouse: Warehouse, context: BusinessContext, status: Status) -> Iterator[Notice]:

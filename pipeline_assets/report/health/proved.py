@@ -10,7 +10,7 @@ from pipeline_assets.declarations.feed_rules import MOVEMENT
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.quality.status import Status
 from pipeline_assets.report.numbers import in_words, is_money
-from pipeline_assets.report.totals import feed_totals, rank
+from pipeline_assets.report.totals import NO_CURRENCY, feed_totals, rank
 from pipeline_assets.report.view import Proved
 from pipeline_assets.staging.tables import live_records
 from pipeline_assets.storage.connection import Warehouse
@@ -57,7 +57,9 @@ def _shares(warehouse: Warehouse, feeds: list[Feed]) -> dict[str, float]:
                 f"select {size} filter (_sheet in ({proved_sheets_sql(feed)})), {size} from {source}"
             )
             for at, value in enumerate(found):
-                sums[total.unit or "money"][at] += Decimal(value or 0)
+                sums[f"money {total.unit}" if total.unit == NO_CURRENCY else total.unit or "money"][at] += Decimal(
+                    value or 0
+                )
     return {unit: float(proved / whole) for unit, (proved, whole) in sums.items() if whole}
 
 

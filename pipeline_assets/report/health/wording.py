@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 SENTENCE_END = re.compile(r"(?<=[.?!])\s+(?=[A-Z`])")
 _FOR_ANALYST = re.compile(
-    r"`|\bpipeline[ .]|business\.py|\[\[|\w ?= ?\S|(?<!\S)--\w|\b(raw|stg|err|old|int|dim|fct)_\w"
+    r"`|\bpipeline[ .]|business\.py|metrics\.yml|\[\[|\w ?= ?\S|(?<!\S)--\w|\b(raw|stg|err|old|int|dim|fct)_\w"
     r"|(?<![\w/.-])(?i:keys?|grain|stag(ing|ed)|partitions?|layouts?|declare\w*|settings?)(?![\w/-]|\.\w)"
 )
 

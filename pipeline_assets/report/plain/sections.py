@@ -36,6 +36,7 @@ _NUMBERING = re.compile(r"(?i)\b(id|no|num|number|reference)$")
 def write_plain(page: Page, context: BusinessContext) -> None:
     subjects = subjects_of(page.warehouse, context)
     filled = [subject for subject in subjects if page.warehouse.value(f"select 1 from {subject.source} limit 1")]
+    filled.sort(key=lambda one: bool(one.feed and one.feed.balance and one.feed.balance.owed))  # A debt never leads.
     has_several = sum(bool(subject.feed and subject.feed.balance) for subject in filled) > 1
     for subject in filled:
         _Summary(page, subject, subject is filled[0], lone_account=subject.title * has_several).write()
@@ -47,6 +48,8 @@ def write_plain(page: Page, context: BusinessContext) -> None:
 class _Summary:
     def __init__(self, page: Page, subject: Subject, is_first: bool, lone_account: str) -> None:
         self.page, self.subject, self.is_first = page, subject, is_first
+        self.lone_account = lone_account
+        """What to call its account, where other feeds have accounts too."""
         own = [total for at, total in enumerate(subject.totals) if at < _MOST_COLUMNS or total.flow]
         self.blanks = {total.heading: blanks_of(page.warehouse, subject, total) for total in own}
         self.totals = [*own, Total(RECORDS, "", "1", subject.count_metric)]
@@ -106,8 +109,11 @@ class _Summary:
         else:
             shown_totals = [*list(dict.fromkeys([*leading, *self.totals[:-1]]))[: _MOST_FIGURES - 1], self.totals[-1]]
         everything = self.records.where(self.subject.title, period)
+        are_labels_shared = len({total.label for total in shown_totals}) < len(shown_totals)
+        whose = f" ({self.lone_account.lower()})" if self.lone_account else ""
+        whose *= not shown_totals[0].label.startswith(self.lone_account)  # A later feed's metrics have its name.
         figures = {
-            total.heading if len({t.label for t in shown_totals}) < len(shown_totals) else total.label: Page.Figure(
+            (total.heading if are_labels_shared else total.label) + whose: Page.Figure(
                 now[total.heading],
                 total.unit,
                 before=before.get(total.heading),
@@ -117,7 +123,8 @@ class _Summary:
             )
             for total in shown_totals
         }
-        answer = f"For {period}: " if period else "Over all records: "
+        answer = f"For {period}" if period else "Over all records"
+        answer += f", in {self.lone_account.lower()} alone: " if self.lone_account else ": "
         if flows:
             came, went = (
                 listed(self._amount(now, total) for total in flows if total.flow == flow) or "nothing"

@@ -43,22 +43,24 @@ function selected(set, { period, equal }) {
   return [...Array(set.count).keys()].filter((at) => tests.every((test) => test(at)));
 }
 
-// Numbers are whole counts of their smallest unit, so sums are exact.
-function decimal(units, places) {
-  const digits = (units < 0n ? -units : units).toString().padStart(places + 1, "0");
+// Numbers are whole counts of their smallest unit, so sums are exact. Hidden decimals are rounded off, half to even.
+function decimal(units, { places = 0, hidden = 0 }) {
+  const [size, step] = [units < 0n ? -units : units, 10n ** BigInt(hidden)];
+  const rounded = size / step + (2n * (size % step) + ((size / step) % 2n) > step ? 1n : 0n);
+  const digits = rounded.toString().padStart(places + 1, "0");
   const whole = digits.slice(0, digits.length - places).replace(/\B(?=(\d{3})+$)/g, ",");
-  return `${units < 0n ? "-" : ""}${whole}${places ? `.${digits.slice(-places)}` : ""}`;
+  return `${units < 0n && rounded ? "-" : ""}${whole}${places ? `.${digits.slice(-places)}` : ""}`;
 }
 
 function cellText(column, at) {
   if (column.texts) return textAt(column, at);
   if (!column.cells[at]) return column.optional ? "" : "unknown";
-  return decimal(column.numbers[column.cells[at]], column.places);
+  return decimal(column.numbers[column.cells[at]], column);
 }
 
 function totalText(column, places) {
   const known = places.filter((at) => column.numbers && column.cells[at]);
-  const sum = decimal(known.reduce((total, at) => total + column.numbers[column.cells[at]], 0n), column.places ?? 0);
+  const sum = decimal(known.reduce((total, at) => total + column.numbers[column.cells[at]], 0n), column);
   if (column.optional || known.length === places.length) return sum;
   return known.length ? `${sum} + unknown` : "unknown";
 }

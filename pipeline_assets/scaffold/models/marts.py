@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from pipeline_assets.declarations.feeds import CURRENCY_COLUMN
 from pipeline_assets.scaffold.documents import Documents
 from pipeline_assets.scaffold.draft import FeedDraft, categories_of, summed_names, values_of
 from pipeline_assets.scaffold.models.checks import CheckDraft
@@ -84,6 +85,10 @@ class Mart:
     """What it is grouped by besides the day."""
     is_daily: bool = False
     """Every record has a day."""
+    parent: str = ""
+    """For the lines of a list, the suffix of the feed whose records give them their `groups`."""
+    key: list[str] = field(default_factory=list)
+    """By which they find those."""
 
     @property
     def name(self) -> str:
@@ -106,7 +111,14 @@ class Mart:
         totals = [(first, 3, 2), (second, 4, 1)] if self.day else [(first, 7, 3)]
         name = "each day's records add up" if self.day else "the records add up"
         expect = [row(day, amount) | {"record_count": count} for day, amount, count in totals]
-        return [{"name": name, "given": {f"stg_{self.source}": given}, "expect": expect}]
+        tables = {f"stg_{self.source}": given}
+        if self.parent:
+            key = dict.fromkeys(self.key, "1")
+            tables = {
+                f"stg_{self.source}": [key | {name: one[name] for name in self.sums} for one in given],
+                f"stg_{self.parent}": [key | dict.fromkeys(self.groups, "1")],
+            }
+        return [{"name": name, "given": tables, "expect": expect}]
 
 
 def marts_of(feed: FeedDraft) -> Iterator[Mart]:
@@ -115,6 +127,15 @@ def marts_of(feed: FeedDraft) -> Iterator[Mart]:
     if not feed.day and len({table.sheet.name for table in feed.group.tables}) > 1:
         groups.append("source_sheet")
     yield Mart(feed.name, summed_names(feed.columns), feed.day, groups, feed.is_daily)
+    currencies = (column for column in feed.columns if CURRENCY_COLUMN.search(column.name))
+    splits, key = list(dict.fromkeys([*feed.splits, *currencies])), [column.name for column in feed.key]
+    can_join = key and all(column.kind == "Text" for column in feed.key)
     for column in feed.columns:
-        if (sums := summed_names(column.children)) and all(len(values_of(split)) == 1 for split in feed.splits):
-            yield Mart(f"{feed.name}_{column.name}", sums)
+        name, sums, own = f"{feed.name}_{column.name}", summed_names(column.children), column.children
+        groups = [child.name for child in own if CURRENCY_COLUMN.search(child.name)]
+        if sums and (groups or not splits):
+            yield Mart(name, sums, groups=groups)
+        elif sums and can_join:
+            yield Mart(name, sums, groups=[split.name for split in splits], parent=feed.name, key=key)
+        elif sums and all(len(values_of(split)) == 1 for split in splits):
+            yield Mart(name, sums)

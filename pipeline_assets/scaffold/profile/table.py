@@ -1,6 +1,6 @@
 """The profile of a whole file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,8 @@ class Table:
     records: pl.DataFrame
     rows: int
     file: str
+    layout: Mapping[str, Any] = field(default_factory=dict)
+    """The settings that give its file this shape."""
 
     @property
     def place(self) -> str:

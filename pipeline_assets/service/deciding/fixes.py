@@ -17,6 +17,7 @@ from pipeline_assets.formatting import as_text
 from pipeline_assets.ingest.forget import versions_of
 from pipeline_assets.ingest.pii.mask_key import verified_key
 from pipeline_assets.ingest.raw_store import read_part, scan_sheet
+from pipeline_assets.ingest.reshaping import is_left_out
 from pipeline_assets.ingest.stored_names import stored_name
 from pipeline_assets.ingest.unpivoted import unpivoted_columns
 from pipeline_assets.readers.sheets import SET_ASIDE, cell_names
@@ -93,6 +94,7 @@ class SourceRow:
             raise UsageError(
                 f"{self.feed.folder} has no column {name} that its files give. {suggest(name, self.fixable)}"
             )
+        self._refuse_what_is_left_out(values)
         people = [value for name, value in values.items() if isinstance(self.feed.column(name), Person)]
         keep = storable(self.warehouse, self.context, *people[:1])
         values = {name: self._stored(name, value, keep(value)) for name, value in values.items()}
@@ -143,6 +145,14 @@ class SourceRow:
         if not any(self.by_column):
             raise UsageError(f"Line {self.line} is one record, so it takes no --column.")
         raise UsageError(f"Line {self.line} has a record under {listed(self.by_column)}. Name one with --column.")
+
+    def _refuse_what_is_left_out(self, values: Mapping[str, str]) -> None:
+        """`keep` and `drop` act on the file as it is written, so such a row would go on counting."""
+        layout, header = self.context.layout_for(self.feed, self.version.source_file), self.sheet.header
+        for name, value in values.items():
+            cells = (header[s.position] for s in self.sheet.sources if s.column == name and s.position is not None)
+            if is_left_out(layout, [name, *cells], value):
+                raise UsageError(f"Rows with {name}={value} are in no total. Leave this row out instead: use --drop.")
 
     def _whole_sheet(self) -> Iterator[WrittenRows]:
         return written_rows(self.context, self.feed, [self.sheet], self.source_format)

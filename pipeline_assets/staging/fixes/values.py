@@ -24,7 +24,7 @@ def plain_values(
 ) -> pl.DataFrame:
     """Columns `value` and `is_bad`."""
     zone = "UTC" if isinstance(column, Time) and column.utc else context.settings.timezone
-    plainly = SourceFormat(",", (), (), "day-first", ".", "", zone, False, None, "", (), ())
+    plainly = SourceFormat(",", ("",), (), "day-first", ".", "", zone, False, None, "", (), ())
     as_staged, text = replace(column, convert=""), pl.Series(texts, dtype=pl.String)
     as_staged = replace(as_staged, on="") if isinstance(as_staged, Time) else as_staged
     parsed = Caster(context, plainly, surrogate_keys).cells(as_staged, Source(column.name, 0), text, None)
