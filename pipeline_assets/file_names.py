@@ -5,6 +5,8 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cache
 
+from pipeline_assets.months import MONTHS
+
 _CORRECTED = re.compile(r"[-_ ]+corrected(?:[-_ ]*(\d{1,4}))?$", re.IGNORECASE)
 _COPY_WORD = r"(?:copy|kopie|cópia|copia|fix(?:ed)?|final|new|old|edit(?:ed)?|updated?|revised|backup|bak|v\d+)"
 _COPY_MARKS = re.compile(rf"^(?:copy of|kopie von|cópia de) |\s*\(\d+\)|[-_ ]+{_COPY_WORD}(?: \d+)?(?![^\W_])")
@@ -13,6 +15,8 @@ _DATE = re.compile(
     r"(?:[-_ T]+(\d\d)[-_.:h]?(\d\d)(?:[-_.:]?(\d\d))?)?(?!\d)"
 )
 _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-_.])(\d\d?)\2((?:19|20)\d\d)(?!\d)")
+_WITH_A_MONTH = re.compile(r"(?:(?<!\d)(\d\d?)[-_. ]*)?([^\W\d_]+)(?:[-_. ]*(\d\d?)\b)?[-_., ]*(20\d\d)(?!\d)")
+_ALSO_WORDS = ("out", "set", "ago", "marco")
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "icon\r")
 _UNFINISHED = (".part", ".partial", ".crdownload", ".filepart", ".tmp", ".draft")
 
@@ -60,7 +64,7 @@ def name_pattern(source_file: str) -> str:
 
 @cache
 def date_in_name(source_file: str) -> datetime | None:
-    """The last date in a name, as in `export-2025-02-10.csv`. One that reads two ways is no date."""
+    """The last date in a name, as in `export-2025-02-10` or `stock May 2025`. One that reads two ways is none."""
     name, dates = split_name(source_file)[0], []
     for year, _, month, day, compact_month, compact_day, hour, minute, second in _DATE.findall(name):
         parts = [year, month or compact_month, day or compact_day or 1]
@@ -68,6 +72,9 @@ def date_in_name(source_file: str) -> datetime | None:
     for first, _, middle, year in _YEAR_LAST.findall(name):
         readings = {*_valid(year, middle, first), *_valid(year, first, middle)}
         dates += readings if len(readings) == 1 else []
+    for before, word, after, year in _WITH_A_MONTH.findall(name.lower()):
+        if word in MONTHS and word not in _ALSO_WORDS:
+            dates += _valid(year, MONTHS[word], after or before or 1)
     return max(dates, default=None)
 
 

@@ -58,8 +58,10 @@ def forget(
     undo: Annotated[bool, typer.Option("--undo", help="Put it back.")] = False,
 ) -> None:
     """Take all versions of a file back out, until its bytes change."""
-    versions = counted((books := books_with(file)).forget(file, version, undo=undo), "version")
+    versions = counted(count := (books := books_with(file)).forget(file, version, undo=undo), "version")
     say(f"{'Put back' if undo else 'Forgot'} {versions} of {file}. `pipeline run {books.business}` updates the tables.")
+    if count > 1 and not undo:
+        say("Any earlier period that it held goes too. To keep one, give --undo with its --version.")
 
 
 def erase(

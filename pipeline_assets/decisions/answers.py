@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
 
 from pipeline_assets.decisions.lock import deciding
@@ -55,9 +55,9 @@ class Answers:
         return [answer for answer in reversed(self.about(version)) if answer.question in [*kinds]]
 
     def given_always(self, kind: str, *versions: Version) -> Answer | None:
-        """An answer that was given with `--always`, about files that are named as these are."""
+        """An answer that was given with `--always`, about files that are named as these are or were."""
         for answer in reversed(self._for_all):
-            if answer.question == kind and {name_pattern(v.source_file) for v in versions} <= {*_patterns(answer)}:
+            if answer.question == kind and all(_is_named_as_in(answer, version) for version in versions):
                 return answer
         return None
 
@@ -109,5 +109,6 @@ def _write_answers(home: Home, answers: list[Answer]) -> None:
     write_text(home.answers, _HEADING + "".join("\n[[answers]]\n" + "".join(entry) for entry in lines))
 
 
-def _patterns(answer: Answer) -> Iterator[str]:
-    return map(name_pattern, (answer.file, *answer.other_files))
+def _is_named_as_in(answer: Answer, version: Version) -> bool:
+    patterns = {*map(name_pattern, (answer.file, *answer.other_files))}
+    return any(name_pattern(path) in patterns for path in (version.source_file, *version.former_names))

@@ -13,10 +13,6 @@ SIGNIFICANT_GAP = timedelta(minutes=1)
 """Files that are copied or cloned together get times that are closer than this, in any order."""
 
 
-def is_correction(version: Version) -> bool:
-    return split_name(version.source_file)[1] > 0
-
-
 def logical_files(versions: Iterable[Version]) -> dict[str, str]:
     """For each path, the path of the file that it is a version of: its own, unless it is a `-corrected` file."""
     versions = sorted(versions, key=lambda version: version.source_file)
@@ -28,7 +24,7 @@ def logical_files(versions: Iterable[Version]) -> dict[str, str]:
         original = counting.get(version.sha256, version.source_file)
         for name in (name for name in (*version.former_names, version.source_file) if not split_name(name)[1]):
             originals[_stem(name)].setdefault(_folder(name), original)
-    for version in (v for v in versions if not is_correction(v) and v.status != "duplicate"):
+    for version in (v for v in versions if not v.corrections and v.status != "duplicate"):
         originals[_stem(version.source_file)][_folder(version.source_file)] = version.source_file
 
     def original_of(path: str) -> str:
@@ -36,7 +32,11 @@ def logical_files(versions: Iterable[Version]) -> dict[str, str]:
         only = next(iter(named.values())) if len(set(named.values())) == 1 else f"{_folder(path)}/{_stem(path)}"
         return named.get(_folder(path), only)
 
-    return {v.source_file: original_of(v.source_file) if is_correction(v) else v.source_file for v in versions}
+    corrected = {v.source_file: original_of(v.named_as) for v in versions if v.corrections}
+    # A correction that was renamed can be corrected in its turn.
+    return {v.source_file: v.source_file for v in versions} | {
+        path: corrected.get(original, original) for path, original in corrected.items()
+    }
 
 
 def set_statuses(feed: Feed, versions: list[Version], in_folder: Mapping[str, Version | None]) -> None:
@@ -105,7 +105,7 @@ def _copies(feed: Feed, readable: list[Version]) -> dict[int, Version]:
     a correction is taken back, count there.
     """
     named, same_bytes = defaultdict(list), defaultdict(list)
-    for version in sorted(readable, key=lambda v: (v.arrived_in, split_name(v.source_file)[1], v.version)):
+    for version in sorted(readable, key=lambda v: (v.arrived_in, v.corrections, v.version)):
         named[_place(version)].append(version)
         # Two turbines can have the same log, told apart by the files' names alone.
         constants = frozenset((s.column, s.constant) for sheet in version.sheets for s in sheet.sources if s.constant)
@@ -115,7 +115,7 @@ def _copies(feed: Feed, readable: list[Version]) -> dict[int, Version]:
         later.id
         for versions in named.values()
         for earlier, later in pairwise(versions)
-        if later.sha256 != earlier.sha256 and (later.version > 1 or is_correction(later))
+        if later.sha256 != earlier.sha256 and (later.version > 1 or later.corrections)
     }
     copies = {}
     for group in (group for group in same_bytes.values() if len(group) > 1):

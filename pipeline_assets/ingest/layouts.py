@@ -8,6 +8,7 @@ from pipeline_assets.declarations.columns import Column, Day, Number
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.fingerprint import fingerprint
+from pipeline_assets.months import month_start
 from pipeline_assets.storage.ledger import Source
 
 YEAR = "year"
@@ -58,8 +59,6 @@ def constant_sources(feed: Feed, constants: Mapping[str, str]) -> list[Source]:
     for name, text in constants.items():
         if target := layout_target(feed, name):
             if isinstance(target[0], Day):
-                from pipeline_assets.readers.values.times import month_start  # Loads Polars.
-
                 text = str(month_start(text) or month_start(f"{text} {constants.get(YEAR, '?')}") or text)
             sources.append(Source(target[0].name, None, target[1], text))
     return sources

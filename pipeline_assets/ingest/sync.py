@@ -205,6 +205,7 @@ class FolderSync:
             number = versions[-1].version + 1 if versions else 1
             identity = int(fingerprint(file.source_file, number, sha256, self.run_number), 16)
             known = Version(identity, file.source_file, number, sha256, file.size, modified_ns, "", self.run_number)
+            known.former_names = list(versions[-1].former_names) if versions else []
             known.is_forgotten = not self._forgotten.isdisjoint(Forgotten.of(known))
             if file.arrival:
                 known.origin = self.folder.names.origin(file.arrival.origin)

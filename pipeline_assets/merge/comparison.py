@@ -13,6 +13,7 @@ from pipeline_assets.decisions.questions import currency_sql, outcome_text
 from pipeline_assets.merge.files import File
 from pipeline_assets.merge.likeness import Likeness
 from pipeline_assets.sql import any_of, is_among, literal, quoted
+from pipeline_assets.staging.fixes.state import fixed_table, has_fix_tables
 from pipeline_assets.staging.tables import day_of, dispositions_table, unchanged_table
 from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.wording import listed
@@ -199,9 +200,19 @@ class Comparison:
                 from pairs where is_alike and {side}_id in (from wanted)""")
         )
 
+    def turned_dates(self, other: str) -> str:
+        """In words, the pairs with day and month swapped, as a spreadsheet leaves them. One may be a correction."""
+        is_turned = "(year(old.day), month(old.day), day(old.day)) = (year(new.day), day(new.day), month(new.day))"
+        if self.feed.dates_get_fixed or (count := self.count(f"{PAIRS} where old.day <> new.day and {is_turned}")) < 2:
+            return ""
+        return f"has {count:,} records of {other} with day and month swapped. If that is a mistake, answer older"
+
     def outcome(self, endings: str) -> tuple[int, str]:
         """A digest of the good records that would be left, and their count and totals in words."""
         totals = "".join(f", sum(total_{n})" for n in range(len(self.feed.totals)))
+        if has_fix_tables(self.warehouse, self.feed):  # With no key, a dropped row is left out only after the merge.
+            dropped = f"select sheet_id, source_line from {fixed_table(self.feed)} where is_dropped"
+            endings = f"select sheet_id, line from ({endings}) union all {dropped}"
         left = self.warehouse.tuples(f"""
             select sum(content), currency, count(*){totals} from (from old_records union all from new_records)
             anti join ({endings}) using (sheet_id, line) where is_good and is_live group by 2 order by 2""")

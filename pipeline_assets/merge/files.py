@@ -7,7 +7,7 @@ from datetime import date
 from functools import cached_property
 
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.file_names import date_in_name, split_name
+from pipeline_assets.file_names import date_in_name
 from pipeline_assets.ingest.file_versions import logical_files, snapshot_time
 from pipeline_assets.storage.ledger import NOT_YET, Version
 from pipeline_assets.storage.partition_state import UNDATED
@@ -31,7 +31,7 @@ class File:
 
     @property
     def corrections(self) -> int:
-        return split_name(self.version.source_file)[1]
+        return self.version.corrections
 
     @property
     def constants(self) -> set[tuple[str, str]]:

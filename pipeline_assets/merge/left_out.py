@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 from pipeline_assets.errors import PipelineError
-from pipeline_assets.file_names import split_name
 from pipeline_assets.ingest.file_versions import later_of, logical_files
 from pipeline_assets.sql import is_among
 from pipeline_assets.staging.tables import day_of, dispositions_table, key_text, left_out_table, unchanged_table
@@ -66,7 +65,7 @@ def _is_later(left_out: Version, kept: Version, logical: Mapping[str, str]) -> b
     if left_out.source_file == kept.source_file:
         return left_out.version > kept.version
     if logical[left_out.source_file] == logical[kept.source_file]:
-        ours, theirs = (split_name(version.source_file)[1] for version in (left_out, kept))
+        ours, theirs = left_out.corrections, kept.corrections
         lower, higher = (kept, left_out) if ours > theirs else (left_out, kept)
         is_changed_since = lower.version > 1 and lower.arrived_in > higher.arrived_in
         return (lower if is_changed_since else higher) is left_out

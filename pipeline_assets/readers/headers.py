@@ -7,12 +7,12 @@ from functools import lru_cache
 from itertools import chain, islice, pairwise
 from typing import Literal, NamedTuple
 
+from pipeline_assets.months import MONTH, month_start
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.limits import PERFECT_SCORE, RefusedFile
 from pipeline_assets.readers.sheets import HeaderScore
 from pipeline_assets.readers.units import is_unit
 from pipeline_assets.readers.values.currencies import CURRENCY
-from pipeline_assets.readers.values.times import MONTH, month_start
 
 HEADER_SEARCH_ROWS = 200
 _MOST_HEADER_ROWS = 3

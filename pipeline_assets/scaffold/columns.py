@@ -13,9 +13,9 @@ from anyascii import anyascii
 
 from pipeline_assets.declarations.feed_rules import MOVEMENT, RESERVED_COLUMNS
 from pipeline_assets.declarations.feeds import PARENT_LINE
+from pipeline_assets.months import month_start
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.json import read_lists
-from pipeline_assets.readers.values.times import month_start
 from pipeline_assets.scaffold.profile.columns import Examined, examine
 from pipeline_assets.scaffold.profile.roles import awaits_amounts, is_code, why_not_summed
 from pipeline_assets.scaffold.profile.table import examine_records

@@ -10,9 +10,9 @@ from typing import Any
 
 import polars as pl
 
+from pipeline_assets.months import MONTH, month_start
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import distinct_names
-from pipeline_assets.readers.values.times import MONTH, month_start
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.columns import Examined
 from pipeline_assets.scaffold.profile.roles import is_code, why_not_summed

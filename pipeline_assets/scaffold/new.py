@@ -15,8 +15,8 @@ from pipeline_assets.businesses import business_folders, check_business_name, lo
 from pipeline_assets.declarations.settings import TimeZone
 from pipeline_assets.errors import UsageError
 from pipeline_assets.home import Home, read_source, write_text
+from pipeline_assets.months import MONTH
 from pipeline_assets.readers.sheets import ReadOptions
-from pipeline_assets.readers.values.times import MONTH
 from pipeline_assets.scaffold.columns import identifier
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.feeds import check_flags, draft_feed

@@ -21,6 +21,7 @@ from pipeline_assets.storage.facts import read_fact, save_fact
 from pipeline_assets.storage.kept import save_kept
 from pipeline_assets.storage.locking import has_readers, once_free, write_lock
 from pipeline_assets.storage.migrations import FORMAT, create_schema, define_macros, migrate
+from pipeline_assets.storage.orphans import give_up_orphans, note_orphans, read_orphans, tell_of_orphans
 from pipeline_assets.storage.parquet_files import define_folder, referenced_files
 from pipeline_assets.storage.snapshots import PREVIOUS_RUN, format_of, open_read_only
 
@@ -62,8 +63,11 @@ class Draft:
 
     def start(self) -> None:
         """Starts, or starts again, from what is published."""
+        is_new = not self.context.database.exists()
+        if is_new and not self.path.exists():  # What a draft has left was never published.
+            note_orphans(self.context)
         self._discard()
-        if is_new := not self.context.database.exists():
+        if is_new:
             self._kept = set()
         else:
             self._copy_published()
@@ -95,14 +99,19 @@ class Draft:
         finished = self._finish(rewrite or purge)
         for path in (finished, *_feed_folders(context), context.raw_store, context.typed_store, finished.parent):
             sync_to_disk(path)
-        if context.database.exists() and not purge:
+        is_first = not context.database.exists()
+        if not (is_first or purge):
             _keep(context.database, context.earlier_runs / replaced)
             _list_needs(context.earlier_runs / replaced, self._kept or ())
         once_free(context.database, lambda: finished.replace(context.database), self.log, context.running.wait_seconds)
         self._kept, self._kept_runs = kept, kept_runs
         sync_to_disk(finished.parent)
-        if purge and context.earlier_runs.exists():
-            shutil.rmtree(context.earlier_runs)
+        if purge:
+            give_up_orphans(context)
+            if context.earlier_runs.exists():
+                shutil.rmtree(context.earlier_runs)
+        elif is_first:
+            tell_of_orphans(context, kept, self.log)
 
     def copy_aside(self) -> Path:
         """The draft as it is now, to compare with later. The published file may be absent, or of an old format."""
@@ -169,7 +178,7 @@ class Draft:
 
 def collect_garbage(context: BusinessContext, needed: set[str], kept_runs: set[str | None]) -> None:
     """Deletes the earlier runs that neither `diff` nor a reader needs, and the Parquet files that no run needs."""
-    needed = set(needed)
+    needed = needed | read_orphans(context)
     for run in context.earlier_runs.glob("*.duckdb"):
         # A run that was killed just before its rename leaves the published file under a second name.
         is_earlier = (

@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from pipeline_assets.declarations.feeds import Feed
+from pipeline_assets.file_names import split_name
 from pipeline_assets.readers.limits import UNKNOWN_ENCODING
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.storage.connection import Row, Warehouse
@@ -154,6 +155,17 @@ class Version:
     @property
     def records(self) -> int:
         return sum(sheet.records for sheet in self.sheets)
+
+    @property
+    def named_as(self) -> str:
+        """Its path or, if it was a `-corrected` file, the last path that said so. Renaming takes no correction back."""
+        paths = (self.source_file, *reversed(self.former_names))
+        return next((path for path in paths if split_name(path)[1]), self.source_file)
+
+    @property
+    def corrections(self) -> int:
+        """How many times over its name says that it is corrected."""
+        return split_name(self.named_as)[1]
 
     @property
     def needs_encoding(self) -> bool:

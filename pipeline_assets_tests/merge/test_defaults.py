@@ -20,6 +20,10 @@ def sales(numbers, amount=10, day=None):
     return "date,item,amount\n" + "".join(f"2025-03-{day or n:02},item {n},{amount}\n" for n in numbers)
 
 
+def turned(rows):
+    return re.sub(r"-(\d\d)-(\d\d),", r"-\2-\1,", rows)
+
+
 @pytest.mark.parametrize(
     ("feed", "files", "answer", "total"),
     [
@@ -34,8 +38,21 @@ def sales(numbers, amount=10, day=None):
         (KEYLESS, [("a.csv", sales([1, 2])), ("b.csv", sales([3, 4], -7))], "flip", (4, 34)),
         (KEYLESS, [("a.csv", sales([1, 2])), ("b.csv", sales([3, 4], -7))], "accept", (4, 6)),
         (KEYED, [("shop 1.csv", sales([1, 2])), ("shop 2.csv", sales([1, 2], 7))], "older", (2, 20)),
+        (KEYLESS, [("a.csv", sales([1, 2])), ("b.csv", sales([3, 4], -7) + "2025-03-05,x,1\n")], "flip", (5, 33)),
+        (KEYLESS, [("a.csv", sales([3, 4, 5])), ("a.csv", turned(sales([3, 4, 5], 10)))], "older", (3, 30)),
+        (KEYED, [("a.csv", sales([3, 4, 5])), ("a (1).csv", turned(sales([3, 4, 5], 10)))], "older", (3, 30)),
     ],
-    ids=["small overlap", "cut off", "top deleted", "signs flipped", "refunds", "two shops"],
+    ids=[
+        "small overlap",
+        "cut off",
+        "top deleted",
+        "signs flipped",
+        "refunds",
+        "two shops",
+        "mostly flipped",
+        "turned",
+        "turned copy",
+    ],
 )
 def test_it_is_asked_about(site, feed, files, answer, total):
     site.declare(feed)

@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pipeline_assets.months import month_start
 from pipeline_assets.readers.units import conversion
 from pipeline_assets.readers.values.cells import Evidence
 from pipeline_assets.readers.values.choices import parse_booleans
 from pipeline_assets.readers.values.clocks import parse_durations, parse_times_of_day
 from pipeline_assets.readers.values.numbers import parse_numbers, rounded
-from pipeline_assets.readers.values.times import month_start, parse_times
+from pipeline_assets.readers.values.times import parse_times
 from pipeline_assets.readers.values.zawgyi import in_unicode
 
 BAD = "bad"

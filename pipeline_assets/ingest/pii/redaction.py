@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from pipeline_assets.ingest.pii.mask_key import MaskKey
+from pipeline_assets.months import MONTH
 from pipeline_assets.names import folded
 from pipeline_assets.storage.erasures import Erasure, Erasures
 
@@ -159,8 +160,6 @@ def names_in_paths(key: MaskKey, scrubbed: Collection[str]) -> Redactor:
     """`scrubbed` are the masks of masks. Each name gets letters of its own, as digits could read as a date."""
 
     def label(name: str) -> str:
-        from pipeline_assets.readers.values.times import MONTH  # Loads Polars.
-
         is_month = re.fullmatch(MONTH, name.lower())  # It dates the file, whoever is called Jan or April.
         return name if is_month else f"[name {key.mask(name)[:8].translate(_AS_LETTERS)}]"
 

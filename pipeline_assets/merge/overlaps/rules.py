@@ -106,6 +106,8 @@ class OverlapRules:
                 f"has {counted(pair.redated, 'record')} with the same {key} as ones of other days in {other}. "
                 f"The key may be wrong: if {key} starts again, add the day to the key in business.py",
             )
+        if pair.redated and not self._are_from_earlier_release and (turned := self.comparison.turned_dates(other)):
+            return Doubt(OverlapDoubt.NO_ORDER, turned)
         if pair.contested:
             records = counted(pair.contested, "record")
             return Doubt(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pipeline_assets.ingest.file_versions import SIGNIFICANT_GAP, modified_at
 from pipeline_assets.merge.actions import Action
+from pipeline_assets.merge.comparison import SAME_KEY
 from pipeline_assets.merge.doubts import VersionDoubt
 from pipeline_assets.merge.overlaps.statements import are_downloads
 from pipeline_assets.merge.questions import Decisions, held, name_of, names_of
@@ -13,7 +14,7 @@ from pipeline_assets.merge.versions.cut_off import cut_off_line
 from pipeline_assets.merge.versions.pair import REDATED, VersionPair
 from pipeline_assets.merge.versions.snapshots import are_in_order
 from pipeline_assets.sql import literal
-from pipeline_assets.wording import counted
+from pipeline_assets.wording import counted, listed
 
 _LIKENESS = (VersionDoubt.LACKS_RECORDS, VersionDoubt.CHANGES_RECORDS)
 """An answer for all files to one of these may settle the other."""
@@ -61,7 +62,7 @@ class VersionRules:
         if self.feed.withdraws == "never":
             return self._plainly(Action.MERGE)
         if pair.is_saved_again and (line := cut_off_line(self.comparison.store, self.file, pair.base[-1])):
-            return self._ask(VersionDoubt.CHANGES_RECORDS, f"is {self.before}, cut off inside line {line}")
+            return self._ask(VersionDoubt.CHANGES_RECORDS, f"may be {self.before}, cut off inside line {line}")
         if self._is_patch():
             return self._plainly(Action.PATCH)
         if self.feed.withdraws == "all":
@@ -77,6 +78,9 @@ class VersionRules:
             if self.feed.dates_get_fixed:
                 return self._do(Action.REPLACE, VersionDoubt.HAS_OTHER_DATES)
             return self._ask(VersionDoubt.HAS_OTHER_DATES, f"has the records of {self.before} under other dates")
+        is_meant = self.file.corrections or self.file.is_from_earlier_release
+        if not is_meant and (turned := self.comparison.turned_dates(self.before)):
+            return self._ask(VersionDoubt.HAS_OTHER_DATES, turned)
         if pair.moved_on and (verdict := self._as_window(base_count)):
             return verdict
         return self._plainly(Action.REPLACE) if self._is_whole() else self._ask_what_is_lacking()
@@ -102,10 +106,9 @@ class VersionRules:
         if staying and not is_window and (not is_new_period or pair.redated(before) == staying):
             answer = self.decisions.given_always([VersionDoubt.STARTS_LATER], pair.base)
             if not answer or answer.answer != Action.MERGE:
-                return self._ask(
-                    VersionDoubt.STARTS_LATER,
-                    f"starts later than {self.before}, without its first {counted(staying, 'record')}",
-                )
+                situation = f"starts later than {self.before}, without its first {counted(staying, 'record')}"
+                lacking = self.comparison.lacking("old", pair.expected_sql)
+                return self._ask(VersionDoubt.STARTS_LATER, situation + f", and lacks {lacking:,} more" * bool(lacking))
         return None
 
     def _is_whole(self) -> bool:
@@ -199,7 +202,10 @@ class VersionRules:
             else VersionDoubt.LACKS_RECORDS
         )
         lacking = self.comparison.lacking("old", pair.expected_sql)
-        return self._ask(kind, f"lacks {lacking:,} of the {counted(self.old_count, 'record')} of {self.before}")
+        situation = f"lacks {lacking:,} of the {counted(self.old_count, 'record')} of {self.before}"
+        if is_most(pair.pairs_with("true", f"rule = '{SAME_KEY}' and old.day <> new.day"), self.old_count):
+            situation += f". If {listed(self.feed.key)} starts again, add the day to the key in business.py"
+        return self._ask(kind, situation)
 
     def _ask(self, kind: str, situation: str) -> Verdict:
         """Raises the question, unless an answer that was given for all such files settles it."""

@@ -7,8 +7,9 @@ from itertools import product
 
 import polars as pl
 
+from pipeline_assets.months import MONTH, month_start
 from pipeline_assets.readers.limits import RefusedFile
-from pipeline_assets.readers.values.times import MONTH, month_start, parse_times
+from pipeline_assets.readers.values.times import parse_times
 
 _DAY, _NAME, _YEAR = r"(?:[12]\d|3[01]|0?[1-9])", rf"(?:{MONTH})(?![^\W\d])\.?", r"(?:19|20)?\d\d"
 _WEEKDAY = r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? )?"

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
+from pipeline_assets.months import MONTH
 from pipeline_assets.readers.sheets import ClaimKind
-from pipeline_assets.readers.values.times import MONTH
 
 _TOTAL = (
     r"(?:(?:sub|sous)[- ]?)?(?:totals?|totais|totale|totaal|totalt)|(?:zwischen|gesamt|end)?summe|(?:ins)?gesamt"

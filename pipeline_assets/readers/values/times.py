@@ -5,26 +5,10 @@ from datetime import date
 
 import polars as pl
 
+from pipeline_assets.months import MONTH, MONTHS
 from pipeline_assets.readers.values.cells import evidence_of, per_distinct_value, tidy_measure
 from pipeline_assets.readers.values.zones import from_utc, to_utc
 
-# English, Portuguese, Spanish, Danish, German, French, Dutch and Italian.
-_MONTH_NAMES = [
-    "jan january janeiro ene enero januar janv janvier januari gennaio",
-    "feb february fev fevereiro febrero februar févr février februari febbraio",
-    "mar march março marco marzo marts mär mrz märz mars mrt maart",
-    "apr april abr abril avr avril aprile",
-    "may mai maio mayo maj mei maggio",
-    "jun june junho junio juni juin giugno",
-    "jul july julho julio juli juil juillet luglio",
-    "aug august ago agosto août augustus",
-    "sep sept september set setembro septiembre septembre settembre",
-    "oct october out outubro octubre okt oktober octobre ottobre",
-    "nov november novembro noviembre novembre",
-    "dec december dez dezembro dic diciembre dezember déc décembre dicembre",
-]
-_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
-MONTH = "|".join(_MONTHS)
 _WEEKDAY = "(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?"
 _DATE = (
     rf"(?:{_WEEKDAY},? )?"
@@ -90,22 +74,6 @@ def parse_times(
     return per_distinct_value(text, parse)
 
 
-def month_start(text: str, year: int | None = None) -> date | None:
-    """The first day of the month in `Mar 2025`, `Mar-25` or `2025-03`; or in `March`, if the year is given."""
-    words = re.findall(r"[^\W\d_]+|\d+", text.lower())
-    named, figures = [_MONTHS[word] for word in words if word in _MONTHS], [w for w in words if w.isdecimal()]
-    if len(named) + len(figures) != len(words):
-        return None
-    match named, sorted(figures, key=len):
-        case [month], [] if year:
-            return date(year, month, 1)
-        case [month], [written] if re.fullmatch(r"(19|20)?\d\d", written):
-            return date(int(f"20{written}"[-4:]), month, 1)
-        case [], [number, written] if re.fullmatch(r"(19|20)\d\d", written) and 1 <= int(number) <= 12:
-            return date(int(written), int(number), 1)
-    return None
-
-
 def _from_iso(distinct: pl.LazyFrame) -> pl.LazyFrame:
     """What `_as_written` gives, by a shorter way, for the form that machines write."""
     text = pl.col("text")
@@ -137,7 +105,7 @@ def _as_written(distinct: pl.LazyFrame, order: str) -> pl.LazyFrame:
     year_first = a.str.contains("^[0-9]{4}$")
     day_first = pl.when(year_first).then(_date(a, b, c)).otherwise(_date(c, b, a))
     other_way = pl.when(year_first).then(_date(a, b, c)).otherwise(_date(c, a, b))
-    has_month_name = a.is_in(list(_MONTHS)) | b.is_in(list(_MONTHS))
+    has_month_name = a.is_in(list(MONTHS)) | b.is_in(list(MONTHS))
     named = pl.when(has_month_name).then(pl.coalesce("day_first", "other_way"))
 
     hours, minutes = hour.cast(pl.Int64), minute.cast(pl.Int64)
@@ -179,7 +147,7 @@ def _as_written(distinct: pl.LazyFrame, order: str) -> pl.LazyFrame:
 
 def _date(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
     full_year = pl.when(year.str.len_bytes() == 4).then(year).when(year.str.len_bytes() == 2).then("20" + year)
-    month = month.replace({name: str(number) for name, number in _MONTHS.items()})
+    month = month.replace({name: str(number) for name, number in MONTHS.items()})
     return pl.concat_str(full_year, month, day, separator="-").str.to_date("%Y-%m-%d", strict=False)
 
 

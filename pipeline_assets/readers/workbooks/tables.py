@@ -6,11 +6,11 @@ from itertools import groupby, permutations
 
 import polars as pl
 
+from pipeline_assets.months import month_start
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import HEADER_SEARCH_ROWS, Header, find_header, joined, kind_of
 from pipeline_assets.readers.limits import PERFECT_SCORE
 from pipeline_assets.readers.sheets import GRID, SET_ASIDE, TOTALS_ROW, HeaderScore, ReadOptions, Sheet
-from pipeline_assets.readers.values.times import month_start
 from pipeline_assets.readers.workbooks.grid import NUMBERS, Grid, as_text, as_texts, with_lost_digits_shown
 from pipeline_assets.readers.workbooks.sections import sections
 

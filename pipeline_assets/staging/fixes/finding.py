@@ -72,6 +72,8 @@ def telling_columns(feed: Feed, fixed: Sequence[str], unread: Sequence[str]) -> 
     known_by = {*key, *fixed, *(name for same in feed.restated_by for name in same.columns)}
     is_plain = all(not (c.derive or c.convert) for c in map(feed.column, known_by - {*fixed}))
     dated = {feed.day, *words_in(feed.column(feed.day).derive)} if feed.day else set()
+    if feed.withdraws == "all" and not fixed:  # A later list has the key again, with news of it.
+        return whole_row(feed, known_by)
     if feed.key and is_plain and {*feed.key}.isdisjoint([*fixed, *unread]):
         known_by |= set() if fixed or feed.dates_get_fixed else dated
         return [*feed.key, *(c.name for c in feed.read if c.name in known_by - {*key} | {*fixed} | {feed.closed_by})]
