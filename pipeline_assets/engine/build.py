@@ -27,7 +27,6 @@ from pipeline_assets.ingest.pii.mask_key import verified_key
 from pipeline_assets.progress import Logger, Progress, no_op
 from pipeline_assets.storage.check_results import MOST_REASONS, read_check_results, save_check_results
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.drafts import Draft, drafting
 from pipeline_assets.storage.erasures import keep_earlier_erasures
 from pipeline_assets.storage.facts import count_run, run_number
 from pipeline_assets.storage.history import (
@@ -54,6 +53,7 @@ from pipeline_assets.storage.table_state import (
     save_sources,
     save_state,
 )
+from pipeline_assets.storage.writing.drafts import Draft, drafting
 
 ERASE = "erase"
 """What starts the run that carries out an erasure."""

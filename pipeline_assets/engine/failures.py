@@ -9,10 +9,10 @@ from pipeline_assets.engine.outcomes import Outcome
 from pipeline_assets.ingest.pii.mask_key import KEY_CHECK
 from pipeline_assets.storage.check_results import CheckResult, Level, read_check_results, save_check_results
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.drafts import Draft
 from pipeline_assets.storage.facts import arrivals_read, read_fact, run_number, save_arrivals_read, save_fact
 from pipeline_assets.storage.ledger import now, read_ledger, save_versions
 from pipeline_assets.storage.table_state import Failure, mark_stale, read_failures, save_failures
+from pipeline_assets.storage.writing.drafts import Draft
 
 _WAITING = "It is stored, and counts once a run is published."
 

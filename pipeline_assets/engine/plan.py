@@ -10,10 +10,10 @@ from pipeline_assets.ingest.discovery import FeedFolder, discover_files, misplac
 from pipeline_assets.ingest.pii.mask_key import verified_key
 from pipeline_assets.progress import Logger
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.drafts import amending
 from pipeline_assets.storage.seen_files import save_seen
 from pipeline_assets.storage.snapshots import empty_warehouse
 from pipeline_assets.storage.table_state import read_failures, read_states
+from pipeline_assets.storage.writing.drafts import amending
 
 
 def has_data(context: BusinessContext) -> bool:

@@ -12,8 +12,8 @@ from pipeline_assets.history.diff import Changes, changes_since
 from pipeline_assets.progress import Logger, Progress
 from pipeline_assets.quality.status import Status, status_of
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.drafts import drafting
 from pipeline_assets.storage.table_state import save_failures, save_sources
+from pipeline_assets.storage.writing.drafts import drafting
 
 
 class DryRun(NamedTuple):

@@ -32,12 +32,12 @@ from pipeline_assets.quality.reconciliation import reconcile
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
 from pipeline_assets.sql import quoted_list
 from pipeline_assets.staging.typed_store import TypedStore
-from pipeline_assets.storage.drafts import Draft
 from pipeline_assets.storage.erasures import Erasure, Erasures, keep_erasures, read_erasures, save_erasures
 from pipeline_assets.storage.history import edit_restatements
 from pipeline_assets.storage.ledger import Version, delete_versions, read_ledger, save_versions, stored_feeds
 from pipeline_assets.storage.seen_files import read_seen, save_seen
 from pipeline_assets.storage.staged_sheets import read_staged_sheets
+from pipeline_assets.storage.writing.drafts import Draft
 
 _ERASED_FILE = "an erased file"
 

@@ -9,9 +9,9 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.errors import UsageError
 from pipeline_assets.progress import Logger
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.drafts import amending
 from pipeline_assets.storage.migrations import FORMAT, has_format_1_tables
 from pipeline_assets.storage.snapshots import confine, format_of, open_read_only
+from pipeline_assets.storage.writing.drafts import amending
 
 
 @contextmanager

@@ -280,6 +280,7 @@ MONTHS_ACROSS = """Feed("sales", "Sales.", day="date", layout={"unpivot": {"amou
 
 
 @pytest.mark.parametrize(("kind", "march"), [("Text", "mar 2025"), ("Person", "2025-03-01")])
+@pytest.mark.long
 def test_a_column_tells_which_record_of_an_unpivoted_row_is_meant(site, kind, march):
     site.declare(MONTHS_ACROSS % kind)
     site.load("shop/sales", ("a.csv", "item,Jan 2025,Feb 2025,Mar 2025\nRent,800,,800\n"))

@@ -34,6 +34,7 @@ def test_the_file_is_held_until_the_owner_says_and_its_total_holds_either_way(si
     assert (site.value(TOTAL), site.value("select proof from raw_files")) == (total, "proved")
 
 
+@pytest.mark.long
 def test_a_held_file_that_is_gone_can_be_answered_for_and_other_settings_keep_the_answer(site):
     shop(site, struck(ROWS, (2, 2)))
     (site.home.materials / "shop/sales/a.xlsx").unlink()
@@ -44,6 +45,7 @@ def test_a_held_file_that_is_gone_can_be_answered_for_and_other_settings_keep_th
     assert site.value(TOTAL) == 4
 
 
+@pytest.mark.long
 def test_a_file_that_counts_goes_on_counting_and_can_be_answered_for(site):
     shop(site, struck(ROWS, (2, 2)), 'layout={"struck": "count"}')
     site.declare(f'Feed("sales", "Sales.", day="date", {COLUMNS})')

@@ -17,6 +17,7 @@ def move(site, name, to):
     (folder / name).rename(folder / to)
 
 
+@pytest.mark.long
 def test_an_answer_for_all_such_files_moves_with_them(site):
     site.declare(KEYLESS)
     site.load("shop/sales", ("till-1.csv", sales(range(1, 6))), ("till-2.csv", sales(range(4, 9))))
@@ -41,6 +42,7 @@ def test_a_correction_that_is_renamed_stays_one_and_can_be_worked_in(site, feed)
     assert (site.rows(TOTAL), site.held()) == ([(4, 44)], [])
 
 
+@pytest.mark.long
 def test_a_flipped_file_is_asked_about_again_when_it_gains_a_refund(site):
     site.declare(KEYLESS)
     site.load("shop/sales", ("a.csv", sales([1, 2])), ("b.csv", sales([3, 4], -7)))
@@ -62,6 +64,7 @@ def test_a_question_s_totals_are_without_a_dropped_row(site):
     assert (question.options[0].outcome, site.rows(TOTAL)) == ("3 records, amount 30.00", [(3, 30)])
 
 
+@pytest.mark.long
 def test_neither_mending_nor_dropping_a_row_of_an_old_count_touches_the_latest(site):
     site.declare(STOCK)
     site.load("shop/sales", ("stock May 2025.csv", "item,amount\nmug,10\ncup,20\n"))
@@ -86,6 +89,7 @@ def test_a_name_may_spell_its_month(name, day):
     assert date_in_name(f"shop/stock/{name}.csv") == (day and datetime(*day))
 
 
+@pytest.mark.long
 def test_records_outlive_a_database_that_is_moved_away_until_something_is_erased(site):
     site.declare(KEYLESS)
     site.load("shop/sales", ("today.csv", sales([1, 2])), ("today.csv", sales([3, 4], 7)))

@@ -56,6 +56,7 @@ def test_months_whose_year_is_in_doubt_stay_columns_and_so_do_those_of_a_keyed_r
     assert "date" not in kinds(site)
 
 
+@pytest.mark.long
 def test_a_later_column_of_numbers_is_told_to_the_owner_until_it_is_declared(site):
     feed = 'Feed("sales", "Sales.", columns=[Text("item"), Exact("amount"){}])'
     site.declare(feed.format(""))

@@ -361,8 +361,8 @@ def test_a_budget_is_a_feed_of_its_own_and_other_sheets_split_the_total(site):
 def test_the_first_file_with_a_new_column_is_named(site):
     Books.new(site.root, "shop", [site.write("till.csv", dated("Cash", ["1"]))])
     site.build("shop")
-    notes = [site.load("shop/till", (f"{m}.csv", dated("Cash,Online", ["1,2"], m)))["raw_till"].notes for m in (4, 5)]
-    assert "Online" in notes[0][0] and not notes[1]
+    notes = [site.load("shop/till", (f"{m}.csv", dated("Cash,Clerk", ["1,Ann"], m)))["raw_till"].notes for m in (4, 5)]
+    assert "Clerk" in notes[0][0] and not notes[1]
 
 
 def test_a_block_that_is_pasted_with_its_total_is_asked_about(site):

@@ -9,9 +9,9 @@ from pipeline_assets.models.model import Model
 from pipeline_assets.progress import Logger
 from pipeline_assets.storage.check_results import CheckResult
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.drafts import drafting
 from pipeline_assets.storage.partition_state import read_partitions
 from pipeline_assets.storage.table_state import read_states
+from pipeline_assets.storage.writing.drafts import drafting
 
 
 def audit_again(warehouse: Warehouse, step: Step) -> list[CheckResult]:

@@ -15,9 +15,9 @@ from pipeline_assets.service.dagster_storage import finish_erasing
 from pipeline_assets.service.deciding.author import author, storable
 from pipeline_assets.service.files import source_file_of
 from pipeline_assets.service.reading import in_todays_format
-from pipeline_assets.storage.drafts import amending, drafting
 from pipeline_assets.storage.snapshots import published_state
 from pipeline_assets.storage.table_state import mark_everything_stale
+from pipeline_assets.storage.writing.drafts import amending, drafting
 
 if TYPE_CHECKING:
     import polars as pl

@@ -19,11 +19,17 @@ from pipeline_assets.storage.connection import SETTINGS, Warehouse
 from pipeline_assets.storage.erasures import restore_erasures
 from pipeline_assets.storage.facts import read_fact, save_fact
 from pipeline_assets.storage.kept import save_kept
-from pipeline_assets.storage.locking import has_readers, once_free, write_lock
+from pipeline_assets.storage.locking import once_free, write_lock
 from pipeline_assets.storage.migrations import FORMAT, create_schema, define_macros, migrate
-from pipeline_assets.storage.orphans import give_up_orphans, note_orphans, read_orphans, tell_of_orphans
 from pipeline_assets.storage.parquet_files import define_folder, referenced_files
 from pipeline_assets.storage.snapshots import PREVIOUS_RUN, format_of, open_read_only
+from pipeline_assets.storage.writing.garbage import (
+    collect_garbage,
+    feed_folders,
+    give_up_orphans,
+    note_orphans,
+    tell_of_orphans,
+)
 
 # DuckDB 1.5 can't open the default storage version. Small blocks keep a database of many small tables small.
 _NEW_FILE = "storage_version 'v1.2.0', block_size 65536"
@@ -97,7 +103,7 @@ class Draft:
             save_fact(warehouse, PREVIOUS_RUN, "gone" if purge else replaced if context.database.exists() else "")
         kept, kept_runs = referenced_files(warehouse, context), {read_fact(warehouse, PREVIOUS_RUN), replaced}
         finished = self._finish(rewrite or purge)
-        for path in (finished, *_feed_folders(context), context.raw_store, context.typed_store, finished.parent):
+        for path in (finished, *feed_folders(context), context.raw_store, context.typed_store, finished.parent):
             sync_to_disk(path)
         is_first = not context.database.exists()
         if not (is_first or purge):
@@ -174,30 +180,6 @@ class Draft:
             path.unlink(missing_ok=True)
             path.with_name(f"{path.name}.wal").unlink(missing_ok=True)
         shutil.rmtree(f"{self.path}.tmp", ignore_errors=True)
-
-
-def collect_garbage(context: BusinessContext, needed: set[str], kept_runs: set[str | None]) -> None:
-    """Deletes the earlier runs that neither `diff` nor a reader needs, and the Parquet files that no run needs."""
-    needed = needed | read_orphans(context)
-    for run in context.earlier_runs.glob("*.duckdb"):
-        # A run that was killed just before its rename leaves the published file under a second name.
-        is_earlier = (
-            run.with_suffix(".txt").exists() and context.database.exists() and not run.samefile(context.database)
-        )
-        if is_earlier and (run.name in kept_runs or has_readers(run)):
-            needed.update(run.with_suffix(".txt").read_text(encoding="utf-8").splitlines())
-        else:
-            run.unlink()
-            run.with_suffix(".txt").unlink(missing_ok=True)
-    for folder in _feed_folders(context):
-        within = f"{folder.parent.name}/{folder.name}"
-        for file in folder.iterdir():
-            if f"{within}/{file.name}" not in needed and file.suffix in (".parquet", ".draft"):
-                file.unlink()
-
-
-def _feed_folders(context: BusinessContext) -> list[Path]:
-    return [path for store in (context.raw_store, context.typed_store) for path in store.glob("*") if path.is_dir()]
 
 
 def _keep(database: Path, earlier: Path) -> None:

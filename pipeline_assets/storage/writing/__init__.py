@@ -1,0 +1,1 @@
+"""Publishing a run, and deleting what no run needs."""
