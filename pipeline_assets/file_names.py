@@ -1,6 +1,7 @@
 """What a file's name says: that it is clutter, corrects another or is a copy, and on which day it was made."""
 
 import re
+from calendar import monthrange
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
@@ -15,7 +16,8 @@ _DATE = re.compile(
     r"(?:[-_ T]+(\d\d)[-_.:h]?(\d\d)(?:[-_.:]?(\d\d))?)?(?!\d)"
 )
 _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-_.])(\d\d?)\2((?:19|20)\d\d)(?!\d)")
-_WITH_A_MONTH = re.compile(r"(?:(?<!\d)(\d\d?)[-_. ]*)?([^\W\d_]+)(?:[-_. ]*(\d\d?)\b)?[-_., ]*(20\d\d)(?!\d)")
+_DAY = r"(?<!\d)(\d\d?)(?:st|nd|rd|th)?(?!\d)"
+_WITH_A_MONTH = re.compile(rf"(?:{_DAY}[-_. ]*)?([^\W\d_]+)(?:[-_. ]*{_DAY})?[-_., ]*(20\d\d)(?!\d)")
 _ALSO_WORDS = ("out", "set", "ago", "marco")
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "icon\r")
 _UNFINISHED = (".part", ".partial", ".crdownload", ".filepart", ".tmp", ".draft")
@@ -64,7 +66,7 @@ def name_pattern(source_file: str) -> str:
 
 @cache
 def date_in_name(source_file: str) -> datetime | None:
-    """The last date in a name, as in `export-2025-02-10` or `stock May 2025`. One that reads two ways is none."""
+    """The last date in a name, as in `export-2025-02-10.csv`. One that reads two ways is no date."""
     name, dates = split_name(source_file)[0], []
     for year, _, month, day, compact_month, compact_day, hour, minute, second in _DATE.findall(name):
         parts = [year, month or compact_month, day or compact_day or 1]
@@ -72,10 +74,17 @@ def date_in_name(source_file: str) -> datetime | None:
     for first, _, middle, year in _YEAR_LAST.findall(name):
         readings = {*_valid(year, middle, first), *_valid(year, first, middle)}
         dates += readings if len(readings) == 1 else []
-    for before, word, after, year in _WITH_A_MONTH.findall(name.lower()):
-        if word in MONTHS and word not in _ALSO_WORDS:
-            dates += _valid(year, MONTHS[word], after or before or 1)
     return max(dates, default=None)
+
+
+@cache
+def end_of_named_period(source_file: str) -> datetime | None:
+    """The last second of the day or month that a name spells, as `stock 31 May 2025` and `stock May 2025` do."""
+    ends = []
+    for before, word, after, year in _WITH_A_MONTH.findall(split_name(source_file)[0].lower()):
+        if (month := MONTHS.get(word)) and word not in _ALSO_WORDS:
+            ends += _valid(year, month, after or before or monthrange(int(year), month)[1], 23, 59, 59)
+    return max(ends, default=None)
 
 
 def _valid(*parts: str | int) -> list[datetime]:

@@ -85,6 +85,8 @@ def erase(
                 f"  put {listed(map(plan.values, values or ()))} in place of the text, "
                 f"in the records of {places} and in later loads"
             )
+        if plan.longer_names:
+            say(f"  change these names too, which have it among their words: {listed(plan.longer_names, most=20)}")
         in_dagster = f", and its runs in Dagster{'' if plan.touches_records else ' if one quotes the text'}"
         say(f"  build {business}'s tables and report again, and delete the earlier ones{in_dagster}")
         return yes or (sys.stdin.isatty() and confirm("It can't be undone. Go on?"))

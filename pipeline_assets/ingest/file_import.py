@@ -194,8 +194,7 @@ class FileImporter:
             sheet = replace(sheet, batches=with_objects_as_bad_values(sheet, self.feed, match))
         if match.unknown and version.counted_in is None:
             sheet = replace(sheet, batches=in_one_currency(sheet, self.feed, match))
-        if match.unknown and self.left_out is not None and self._may_tell_of_amounts:
-            new = {name for name in match.unknown if self.erased(name) not in self.left_out}
+        if version.counted_in is None and (new := self._new_columns(sheet, match)):
             sheet = replace(sheet, batches=noting_numbers(sheet, new, version))
         struck = [struck_lines(sheet, matcher, match) for match in matches]
         sheet = reshaped(counted_once(sheet, merged), matcher, match)
@@ -224,10 +223,12 @@ class FileImporter:
 
         write_parts(self.context, self.feed, batches(), self.advance)
 
-    @property
-    def _may_tell_of_amounts(self) -> bool:
-        """A private feed keeps no headers, since one may be a name."""
-        return not self.key and any(isinstance(column, Exact) for column in self.feed.summed)
+    def _new_columns(self, sheet: Sheet, match: Match) -> set[str]:
+        """Those that could hold more of its money. A private feed keeps no headers, since one may be a name."""
+        has_money = any(isinstance(column, Exact) for column in self.feed.summed)
+        if self.left_out is None or self.key or sheet.form == STATEMENT or not has_money:
+            return set()
+        return {name for name in match.unknown if self.erased(name) not in self.left_out}
 
     def _stated(self, rows_above: Sequence[tuple[int, Sequence[str]]], match: Match) -> list[Stated]:
         over = {source.position: source.column for source in match.sources if source.constant is None}

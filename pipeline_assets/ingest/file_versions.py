@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.file_names import date_in_name, original_name, split_name
+from pipeline_assets.file_names import date_in_name, end_of_named_period, original_name, split_name
 from pipeline_assets.storage.ledger import Proof, Status, Version
 
 SIGNIFICANT_GAP = timedelta(minutes=1)
@@ -33,6 +33,11 @@ def logical_files(versions: Iterable[Version]) -> dict[str, str]:
         return named.get(_folder(path), only)
 
     corrected = {v.source_file: original_of(v.named_as) for v in versions if v.corrections}
+    # If both were renamed, a later file may have the original's old name.
+    moved = {_place(name): v for v in versions if not v.corrections for name in v.former_names}
+    for version in (v for v in versions if v.stays_a_correction):
+        if (first := moved.get(_place(version.named_as))) and first.arrived_in <= version.arrived_in:
+            corrected[version.source_file] = first.source_file
     # A correction that was renamed can be corrected in its turn.
     return {v.source_file: v.source_file for v in versions} | {
         path: corrected.get(original, original) for path, original in corrected.items()
@@ -77,7 +82,9 @@ def modified_at(version: Version) -> datetime | None:
 
 
 def snapshot_time(version: Version) -> datetime:
-    return date_in_name(version.source_file) or modified_at(version) or version.loaded_at
+    """A list that is named after a month doesn't become a later one by being saved again."""
+    saved = modified_at(version) or version.loaded_at
+    return date_in_name(version.source_file) or min(saved, end_of_named_period(version.source_file) or saved)
 
 
 def _later_by(
@@ -94,8 +101,8 @@ def _folder(path: str) -> str:
     return path.rpartition("/")[0]
 
 
-def _place(version: Version) -> tuple[str, str]:
-    return _folder(version.source_file), _stem(version.source_file)
+def _place(path: str) -> tuple[str, str]:
+    return _folder(path), _stem(path)
 
 
 def _copies(feed: Feed, readable: list[Version]) -> dict[int, Version]:
@@ -106,7 +113,7 @@ def _copies(feed: Feed, readable: list[Version]) -> dict[int, Version]:
     """
     named, same_bytes = defaultdict(list), defaultdict(list)
     for version in sorted(readable, key=lambda v: (v.arrived_in, v.corrections, v.version)):
-        named[_place(version)].append(version)
+        named[_place(version.source_file)].append(version)
         # Two turbines can have the same log, told apart by the files' names alone.
         constants = frozenset((s.column, s.constant) for sheet in version.sheets for s in sheet.sources if s.constant)
         name = feed.is_told_by_file_name and original_name(version.source_file)
@@ -122,7 +129,7 @@ def _copies(feed: Feed, readable: list[Version]) -> dict[int, Version]:
         # A file manager keeps the time, and gives the copy the longer name.
         first = min(group, key=lambda v: (v.id not in revisions, v.arrived_in, v.modified_ns, len(v.source_file)))
         for version in (v for v in group if v is not first and v.id not in revisions):
-            is_earlier_version = first.id in revisions and _place(version) == _place(first)
+            is_earlier_version = first.id in revisions and _place(version.source_file) == _place(first.source_file)
             is_new_snapshot = (
                 feed.withdraws == "all" and abs(snapshot_time(version) - snapshot_time(first)) >= SIGNIFICANT_GAP
             )

@@ -23,7 +23,7 @@ from pipeline_assets.ingest.unknown_columns import left_out_at_first
 from pipeline_assets.progress import Progress
 from pipeline_assets.readers.limits import RefusedFile
 from pipeline_assets.storage.connection import Warehouse
-from pipeline_assets.storage.facts import run_number, save_arrivals_read
+from pipeline_assets.storage.facts import is_from_earlier_release, run_number, save_arrivals_read
 from pipeline_assets.storage.ledger import Version, delete_versions, known_people, raw_parts, read_ledger, save_versions
 from pipeline_assets.storage.parquet_files import ParquetFolder
 from pipeline_assets.storage.seen_files import Seen, save_seen
@@ -119,6 +119,7 @@ class FolderSync:
                 gone[file.size].remove(moved)
                 self.history[file.source_file] = self.history.pop(moved.source_file)
                 for version in self.history[file.source_file]:
+                    version.stays_a_correction = bool(version.corrections)
                     version.former_names = [*version.former_names, version.source_file]
                     version.source_file = file.source_file
 
@@ -205,7 +206,8 @@ class FolderSync:
             number = versions[-1].version + 1 if versions else 1
             identity = int(fingerprint(file.source_file, number, sha256, self.run_number), 16)
             known = Version(identity, file.source_file, number, sha256, file.size, modified_ns, "", self.run_number)
-            known.former_names = list(versions[-1].former_names) if versions else []
+            for last in versions[-1:]:
+                known.former_names, known.stays_a_correction = list(last.former_names), last.stays_a_correction
             known.is_forgotten = not self._forgotten.isdisjoint(Forgotten.of(known))
             if file.arrival:
                 known.origin = self.folder.names.origin(file.arrival.origin)
@@ -282,7 +284,9 @@ class FolderSync:
 
     def _layout(self, version: Version) -> Layout:
         layout = self.context.layout_for(self.feed, version.source_file)
-        unset = (name for name in ANSWERED_SETTINGS if not getattr(layout, name))
+        unset = {name for name in ANSWERED_SETTINGS if not getattr(layout, name)}
+        if is_from_earlier_release(self.warehouse, version) and not self._answers.given(version, ["struck"]):
+            unset -= {"struck"}  # Its rows counted unasked, so an answer about other files is not about them.
         answers = {name: answer for name in unset if (answer := self._answers.choice(version, name))}
         return layout.model_copy(update=answers) if answers else layout
 

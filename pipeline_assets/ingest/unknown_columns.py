@@ -49,8 +49,10 @@ def noting_numbers(sheet: Sheet, new: Collection[str], version: Version) -> Iter
 
 
 def _has_only_numbers(cells: pl.Series) -> bool:
+    """Long whole numbers are ids or postcodes, unless they are round."""
     texts = cells.head(_CELLS_LOOKED_AT).drop_nulls().cast(pl.String).str.strip_chars().unique()
-    return {kind_of(text) for text in texts if text.strip("0.,-")} == {"number"}
+    are_codes = texts.str.contains(r"^(?:\d{5,}|)$").all() and not texts.str.contains(r"^$|0$").all()
+    return not are_codes and {kind_of(text) for text in texts if text.strip("0.,-")} == {"number"}
 
 
 def in_one_currency(sheet: Sheet, feed: Feed, match: Match) -> Iterator[pl.DataFrame]:

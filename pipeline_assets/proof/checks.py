@@ -78,7 +78,11 @@ def _gaps(groups: list[list[Row]], moved: dict[tuple[int, str], Decimal]) -> Ite
             missing, last, first = between[0]
             yield _gap(missing, last, first, f"between {last['last_day']:%d %b %Y} and {first['first_day']:%d %b %Y}")
         counted = sum(moved[own] for own in {(one["sheet_id"], one["account"]) for one in group})
-        within = [(b["closing"] + b["pending"] - a["opening"] - counted, a, b) for a, b in product(firsts, lasts)]
+        within = [
+            (last["closing"] + pending - first["opening"] - counted, first, last)
+            for first, last in product(firsts, lasts)
+            for pending in (last["pending"], 0)
+        ]
         if len(group) > 1 and all(missing for missing, _, _ in within):
             missing, first, last = min(within, key=lambda one: (one[1] is one[2], abs(one[0])))
             other = next(one for one in (last, *group) if one is not first)

@@ -10,19 +10,20 @@ from typing import Any
 
 import polars as pl
 
-from pipeline_assets.months import MONTH, month_start
+from pipeline_assets.months import MONTH, MONTHS, month_start
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import distinct_names
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.columns import Examined
 from pipeline_assets.scaffold.profile.roles import is_code, why_not_summed
 from pipeline_assets.scaffold.profile.table import Table, examine_records
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
 from pipeline_assets.wording import listed
 
 DAY, AMOUNT = "date", "amount"
 _ENGLISH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
-_CENT = 0.01
-_YEAR = "(?P<year>20[0-9]{2})"
+_CENT, _RECENT_YEARS = 0.01, 5
+_ONLY_YEAR = "^(?!(?:.*20[0-9]{2}){2}).*(?P<year>20[0-9]{2})"
 _PATTERNS = [
     f"(?P<{DAY}>{month}{year})[.]?" for month in (_ENGLISH, f"(?:{MONTH})") for year in ("", "[-.,'/ ]*[0-9]{2,4}")
 ] + [f"(?P<{DAY}>[0-9]{{4}}[-/.][0-9]{{2}}|[0-9]{{2}}[-/.][0-9]{{4}})(?:-01)?"]
@@ -37,8 +38,13 @@ def unpivoted(table: Table, interview: Interview) -> Table:
     written = {at: re.sub(r"^(\d{4}-\d\d)-01$", r"\1", name) for at, name in enumerate(header)}
     months = {at: month for at, text in written.items() if (month := month_start(text, year))}
     is_bare = not all(month_start(written[at]) for at in months)
-    # Bare months that start after January may run into another year.
-    if not _follow_each_other([*months.values()], from_january=is_bare) or {DAY, AMOUNT} & {*map(header_key, header)}:
+    others = [name for at, name in enumerate(header) if at not in months]
+    if (
+        not _follow_each_other([*months.values()], from_january=is_bare)  # Later, bare months may span two years.
+        or any(_may_be_a_day(written[at], month, year) for at, month in months.items() if not is_bare)
+        or any(header_key(name) in (DAY, AMOUNT) or _is_part_of_a_month(name) for name in others)
+        or _holds_levels(table)
+    ):
         return table
     for pattern in _PATTERNS:
         if months.keys() == {at for at, name in enumerate(header) if re.fullmatch(pattern, name, re.IGNORECASE)}:
@@ -49,9 +55,26 @@ def unpivoted(table: Table, interview: Interview) -> Table:
 def _year_of(table: Table) -> tuple[int | None, dict[str, str]]:
     """The only one in its sheet's name or else its file's, and the setting that reads it."""
     for setting, name in (("from_sheet", table.sheet.name), ("from_name", PurePosixPath(table.file).name)):
-        if len(numbers := re.findall(r"\d+", name)) == 1 and re.fullmatch(_YEAR, numbers[0]):
-            return int(numbers[0]), {setting: _YEAR}
+        if len(numbers := re.findall(r"\d+", name)) == 1 and re.fullmatch(_ONLY_YEAR, numbers[0]):
+            return int(numbers[0]), {setting: _ONLY_YEAR}
     return None, {}
+
+
+def _may_be_a_day(header: str, month: date, named_year: int | None) -> bool:
+    """`Jan 15` is of 2015 only if that is about now, or about the year in its name."""
+    distance = abs(month.year - (named_year or date.today().year))
+    return str(month.year) not in header and distance > (1 if named_year else _RECENT_YEARS)
+
+
+def _is_part_of_a_month(header: str) -> bool:
+    return bool(re.search(r"\d", header)) and not MONTHS.keys().isdisjoint(words_of(header))
+
+
+def _holds_levels(table: Table) -> bool:
+    """Balances and stock don't add up over the months."""
+    titles = (" ".join(cells) for _, cells in table.sheet.rows_above)
+    names = (PurePosixPath(table.file).stem, table.sheet.name, *titles)
+    return any(is_about(re.sub(r"s\b", "", name), Topic.BALANCE, Topic.STOCK) for name in names)
 
 
 def _follow_each_other(months: Sequence[date], from_january: bool) -> bool:
@@ -71,10 +94,9 @@ def _melted(table: Table, months: dict[int, date], layout: dict[str, Any], inter
     left_out = [name for at, name in enumerate(names) if at and at not in months and name in amounts]
     kept = [at for at, name in enumerate(names) if at not in months and name not in left_out]
     records = pl.concat([_of_month(table.records, kept, at, month) for at, month in months.items()], how="diagonal")
-    has_amount = pl.col(f"c{len(kept) + 1}").cast(pl.String).str.strip_chars() != ""
-    records = records.filter(
-        pl.when(pl.col("problem").is_null()).then(has_amount).otherwise(pl.col("line").is_first_distinct())
-    )
+    has_amount = pl.col("problem").is_null() & (pl.col(f"c{len(kept) + 1}").cast(pl.String).str.strip_chars() != "")
+    # A total or a heading stays once, since it may tell what its rows are.
+    records = records.filter(has_amount | (pl.col("line").is_first_distinct() & ~has_amount.any().over("line")))
     interview.remark(
         f"{table.place} has months across. Each of their cells is a record, with a {DAY} and an {AMOUNT}."
         + f" Not read, since they would count once for each month: {listed(left_out)}." * bool(left_out)

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import cast
+
+import duckdb
 
 from pipeline_assets.decisions.aliases import ALIASES, Alias, with_other_spellings, without_names
 from pipeline_assets.decisions.answers import Answer, edit_answers
@@ -52,6 +55,8 @@ class ErasurePlan:
     """The user's own files, which are never changed."""
     declared_in: list[str] = field(default_factory=list)
     """The files of the business's code and settings that have the text, as in a column's name. Tables then do too."""
+    longer_names: list[str] = field(default_factory=list)
+    """Those that have the text among their words. They change too, and may be of other people."""
     values: Redactor | None = None
     paths: dict[str, str] = field(default_factory=dict)
     """What each file that the ledger has is called afterwards."""
@@ -134,7 +139,8 @@ def _rebuild(draft: Draft, plan: ErasurePlan, progress: Progress) -> None:
     for feed, before in zip(feeds, rejected, strict=True):
         if not plan.removed and reconcile(draft.warehouse, feed).rejected > before:
             raise PipelineError(
-                f"Nothing was erased: records of {feed.folder} need that text to be valid, and would be lost."
+                f"Nothing was erased: records of {feed.folder} need that text to be valid, and would be lost. "
+                f"If a file or a decision has changed since the last run, `pipeline run {draft.context.name}` first."
             )
     edit_restatements(draft.warehouse, "cause", partial(_erased_cause, plan))
     edit_restatements(draft.warehouse, "figure", plan.values or str)
@@ -174,6 +180,8 @@ def _replace_values(draft: Draft, values: Sequence[str], erasures: Erasures, pla
     erasures.entries += [entry for own, entries in sought.items() if own not in erasures.entries for entry in entries]
     plan.values = erased = replace(erased_values(erasures), sought=values)
     plan.declared_in = list(_declarations_with(context, erased))
+    own = set(map(name_key, values))
+    plan.longer_names = [name for name in _staged_names(draft) if erased(name) != name and name_key(name) not in own]
     key = verified_key(warehouse, context)
     masks = {key.mask(s): key.mask(erased(v)) for v in values for s in with_each_apostrophe(v)} if key else {}
     for feed in _stored_feeds(draft):
@@ -192,6 +200,16 @@ def _replace_values(draft: Draft, values: Sequence[str], erasures: Erasures, pla
                 (not is_known or file.source_file in unstored) and holds_value(file.path, feed, erased)
             ):
                 plan.still_held_by.append(file.source_file)
+
+
+def _staged_names(draft: Draft) -> list[str]:
+    warehouse, names = draft.warehouse, set[str]()
+    for feed in draft.context.business.feeds:
+        columns = warehouse.schema(table) if (table := f"stg_{feed.suffix}") in warehouse.relations() else {}
+        if named := [name for name in feed.names if name in columns]:
+            with suppress(duckdb.IOException):  # The erasure makes lost typed records again.
+                names.update(warehouse.column(f"select distinct unnest([{quoted_list(named)}]) from {table}"))
+    return sorted(filter(None, names))
 
 
 def _stored_feeds(draft: Draft) -> list[Feed]:

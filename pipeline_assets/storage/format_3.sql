@@ -4,6 +4,7 @@ alter table ledger.files add column merged_before_as varchar;
 update ledger.files set merged_before_as = (
     select any_value(merged_as) from state.sheets where file_id = id and merged_as <> '' and len(merged_with) = 1
 );
+alter table ledger.files add column stays_a_correction boolean default false;
 alter table ledger.files add column proof varchar;
 alter table ledger.files add column proof_detail varchar;
 alter table ledger.files add column proved_with varchar;

@@ -134,6 +134,8 @@ class Version:
     refusal: str | None = None
     is_forgotten: bool = False
     former_names: list[str] = field(default_factory=list)
+    stays_a_correction: bool = False
+    """It was renamed from a `-corrected` file, which takes no correction back."""
     date_order: str | None = None
     """How its dates were read when it came to count, so that no later file can move them."""
     decimal: str | None = None
@@ -158,8 +160,8 @@ class Version:
 
     @property
     def named_as(self) -> str:
-        """Its path or, if it was a `-corrected` file, the last path that said so. Renaming takes no correction back."""
-        paths = (self.source_file, *reversed(self.former_names))
+        """Its path or, if it stays a correction, the last path that said so."""
+        paths = (self.source_file, *reversed(self.former_names * self.stays_a_correction))
         return next((path for path in paths if split_name(path)[1]), self.source_file)
 
     @property

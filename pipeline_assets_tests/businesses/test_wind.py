@@ -124,3 +124,10 @@ def test_a_metric_that_no_reports_left_out_says_how_to_build_it(site):
     site.load("wind/scada", ("a.csv", SCADA + hourly("T1", "2024-01-01")))
     with pytest.raises(UsageError, match="fct_turbine_losses has not been built yet"):
         site.ask("metrics", "wind", "lost_energy_kwh")
+
+
+def test_a_later_log_may_give_a_stop_another_type(site):
+    stop = "T1,2024-03-13 02:00,2024-03-13 08:00,{},,\n"
+    wind(site, maintenance=stop.format("unscheduled"))
+    site.load("wind/maintenance", ("b.csv", STOPS + stop.format("scheduled")))
+    assert site.column("select maintenance_type from stg_maintenance") == ["scheduled"]

@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 
 from pipeline_assets import Books
-from pipeline_assets.file_names import date_in_name
+from pipeline_assets.file_names import end_of_named_period
 from pipeline_assets_tests.merge.test_defaults import KEYED, KEYLESS, TOTAL, sales
 
 STOCK = 'Feed("sales", "Stock.", key=["item"], withdraws="all", columns=[Text("item", required=True), Exact("amount")])'
@@ -54,6 +54,17 @@ def test_a_flipped_file_is_asked_about_again_when_it_gains_a_refund(site):
     assert site.rows(TOTAL) == [(8, 51)]
 
 
+@pytest.mark.long
+def test_a_renamed_correction_stays_with_its_renamed_original(site):
+    site.declare(KEYLESS)
+    site.load("shop/sales", ("export.csv", sales([1, 2, 3], 2000)), ("export-corrected.csv", sales([1, 2, 3])))
+    move(site, "export.csv", "early.csv")
+    move(site, "export-corrected.csv", "early, mended.csv")
+    site.build()
+    site.load("shop/sales", ("export.csv", sales([11, 12], 7)))
+    assert (site.rows(TOTAL), site.held()) == ([(5, 44)], [])
+
+
 def test_a_question_s_totals_are_without_a_dropped_row(site):
     site.declare(KEYLESS)
     site.load("shop/sales", ("a.csv", sales([1, 2, 3])))
@@ -77,16 +88,17 @@ def test_neither_mending_nor_dropping_a_row_of_an_old_count_touches_the_latest(s
 @pytest.mark.parametrize(
     ("name", "day"),
     [
-        ("stock May 2025", (2025, 5, 1)),
+        ("stock end of May 2025", (2025, 5, 31)),
+        ("stock 7th May 2025", (2025, 5, 7)),
         ("stock_31-May-2025", (2025, 5, 31)),
         ("Stock May 31, 2025 (2)", (2025, 5, 31)),
-        ("Bestand März2025", (2025, 3, 1)),
+        ("Bestand März2025", (2025, 3, 31)),
         ("sold out 2025", None),
         ("Mayfair 2025", None),
     ],
 )
 def test_a_name_may_spell_its_month(name, day):
-    assert date_in_name(f"shop/stock/{name}.csv") == (day and datetime(*day))
+    assert end_of_named_period(f"shop/stock/{name}.csv") == (day and datetime(*day, 23, 59, 59))
 
 
 @pytest.mark.long

@@ -82,6 +82,34 @@ def test_downloads_that_share_lines_but_no_chain_are_asked_about(site):
     assert "don't make one chain" in site.books.questions()[0].text
 
 
+@pytest.mark.parametrize(
+    ("later", "told"),
+    [
+        (["15,POS RENT,-80,", "17,POS FUEL,-41,", "18,POS REFUND,12,"], "shares 2 lines"),
+        (["15,Rent,80,-214", "17,Fuel,41,-173", "18,Refund,-12,-185"], "all signs turned round"),
+    ],
+)
+def test_so_are_those_whose_lines_come_again_with_no_balance_or_turned_round(site, later, told):
+    load(site, MARCH[:5], later)
+    assert told in site.books.questions()[0].text and site.rows(TOTAL) == [(5, 73)]
+
+
+@pytest.mark.long
+def test_an_account_that_has_lost_its_zeros_is_asked_about_and_another_is_not(site):
+    site.declare(BANK.format('within=["account"],').replace("columns=[", 'columns=[Code("account"), '))
+    files = {"0012": MARCH[:5], "77": ["15,From 12,80,580", "17,Interest,1,581"], "12": MARCH[3:]}
+    for account, rows in files.items():
+        content = statement(*(f"{row},{account}" for row in rows), header=HEADER.replace("\n", ",Account\n"))
+        site.load("shop/bank", (f"{account}.csv", content))
+    site.answer("merge")
+    assert site.rows(TOTAL) == [(8, 166)]
+
+
+def test_a_pending_line_that_was_never_booked_leaves_no_gap(site):
+    load(site, MARCH[:3], [*MARCH[1:4], "16,Pending,-50,"], MARCH[4:])
+    assert (site.rows(TOTAL), site.messages("balance_continues")) == ([(6, 85)], [])
+
+
 def test_a_gap_is_named_until_a_file_fills_it(site):
     load(site, MARCH[:2], MARCH[3:4], MARCH[5:])
     assert [message.partition(": ")[2] for message in site.messages("balance_continues")] == [

@@ -184,3 +184,11 @@ def test_two_statements_of_one_day_that_both_end_where_they_began_are_a_question
     start(site, swept("Ann"))
     site.load("shop/bank", ("b.xml", swept("Bo")))
     assert site.held() == ["shop/bank/b.xml"]
+
+
+@long
+def test_equal_fees_of_two_accounts_are_asked_about_where_the_feed_has_no_account(site):
+    start(site, "Date,Amount,Balance\n2025-03-10,5,15\n2025-03-11,-7,8\n2025-03-12,92,100\n", "bank.csv")
+    site.load("shop/bank", ("current.ofx", ofx(MOVES[:4])), ("savings.ofx", ofx(MOVES[3:4], opening=Decimal(9000))))
+    site.answer("add")
+    assert counted(site)[0] == 8

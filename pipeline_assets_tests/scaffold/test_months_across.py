@@ -25,7 +25,7 @@ def as_csv(rows):
     [
         ("plan.csv", ["Jan 2025", "Feb 2025", "Mar 2025", "Apr 2025"]),
         ("plan 2025.csv", ["January", "February", "March", "April"]),
-        pytest.param("plan.csv", ["Jan. 25", "Feb. 25", "Mär. 25", "Apr. 25"], marks=pytest.mark.long),
+        pytest.param("plan 2025.csv", ["Jan. 25", "Feb. 25", "Mär. 25", "Apr. 25"], marks=pytest.mark.long),
         pytest.param("plan.csv", ["2025-01", "2025-02", "2025-03", "2025-04"], marks=pytest.mark.long),
         pytest.param("plan.xlsx", [date(2025, month, 1) for month in (1, 2, 3, 4)], marks=pytest.mark.long),
     ],
@@ -46,21 +46,29 @@ def test_each_cell_is_a_record_and_a_later_month_counts(site, name, months):
     [
         ("plan.csv", ["Mar 24", "Mar 25"], []),
         ("plan.csv", ["Jan", "Feb"], []),
+        ("plan 2025.csv", ["Jan 15", "Feb 15"], []),
+        ("plan.csv", ["Jan 2025", "Feb 2025", "1 to 15 Mar 2025"], []),
+        ("closing balances.csv", ["Jan 2025", "Feb 2025"], []),
         ("plan 2025.csv", ["Apr", "May"], []),
         ("plan 2025-26.csv", ["Jan", "Feb"], []),
         ("plan.csv", ["Jan 2025", "Feb 2025"], ["--key", "Item"]),
     ],
 )
-def test_months_whose_year_is_in_doubt_stay_columns_and_so_do_those_of_a_keyed_row(site, name, months, flags):
+def test_months_stay_columns_where_records_could_be_wrong_or_a_flag_says_so(site, name, months, flags):
     new(site, as_csv(sheet(months)), *flags, name=name)
     assert "date" not in kinds(site)
+
+
+def test_income_and_expenses_under_their_headings_make_no_one_total(site):
+    rows = "Item,Jan,Feb\nINCOME,,\nSalary,3000,3100\nEXPENSES,,\nRent,800,810\nFood,300,320\n"
+    assert "amount is not added up" in new(site, rows, name="plan 2025.csv")
 
 
 @pytest.mark.long
 def test_a_later_column_of_numbers_is_told_to_the_owner_until_it_is_declared(site):
     feed = 'Feed("sales", "Sales.", columns=[Text("item"), Exact("amount"){}])'
     site.declare(feed.format(""))
-    later = "item,amount,till,tip,note\nbun,5,2,1.50,thanks\n"
+    later = "item,amount,till,tip,note,zip\nbun,5,2,1.50,thanks,94107\n"
     site.load("shop/sales", ("a.csv", "item,amount,till\nrye,4,1\n"), ("b.csv", later))
     site.books.run()
     [message] = site.messages("nothing_passed_over")

@@ -89,3 +89,9 @@ def test_a_surname_that_is_a_product_and_a_name_that_is_a_month_stay(site):
     site.load("shop/sales", ("Jan 2025.csv", lines))
     assert site.column("select item from stg_sales order by date") == ["Rice", "Tea for [name withheld]"]
     assert site.column("select source_file from raw_files") == ["shop/sales/Jan 2025.csv"]
+
+
+def test_the_plan_names_the_longer_names_that_change_too(site):
+    site.declare('Feed("sales", "Sales.", columns=[Name("farmer"), Exact("amount")])')
+    site.load("shop/sales", ("a.csv", "farmer,amount\nU Kyaw,1\nU Kyaw Maung,2\nDaw Mya,3\n"))
+    assert site.books.erase(values="u kyaw").longer_names == ["U Kyaw Maung"]

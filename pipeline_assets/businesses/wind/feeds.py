@@ -1,6 +1,6 @@
 """The fleet's four exports."""
 
-from pipeline_assets.api import Choice, Code, Day, Feed, Note, Number, Person, Reference, Rule, Text, Time
+from pipeline_assets.api import Choice, Code, Day, Feed, Note, Number, Person, Reference, Rule, Same, Text, Time
 
 TURBINE = Reference(
     "turbine_id",
@@ -132,5 +132,6 @@ MAINTENANCE = Feed(
     ],
     key=["turbine_id", "start_time", "maintenance_type"],
     closed_by="end_time",
+    restated_by=[Same(["turbine_id", "start_time", "end_time"])],  # A later log may give a stop another type.
     day="start_date",
 )

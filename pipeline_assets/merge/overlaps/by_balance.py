@@ -20,7 +20,6 @@ class SharedLines:
 
     def __init__(self, store: TypedStore, balance: str, file: File, other: File) -> None:
         self.warehouse, self.feed, self.file, self.other = store.warehouse, store.feed, file, other
-        self.store = store
         feed, ids = store.feed, [*file.sheet_ids, *other.sheet_ids]
         self.warehouse.execute(f"""
             create or replace temp table booked as
@@ -41,7 +40,20 @@ class SharedLines:
 
             create or replace temp table shared as {_paired("booked", ["account", "day", "move", "balance"], True)};
             insert into shared {_paired(_UNPAIRED, ["account", "day", "move"], False)}""")
-        self.count = int(self.warehouse.value("select count(*) from shared where is_exact and balance is not null"))
+        self.ours, self.theirs = ends_of(store, file), ends_of(store, other)
+        # Where a file has no balances, a line is told by its day and movement alone.
+        is_told = "is_exact and balance is not null" if self.ours and self.theirs else "true"
+        self.count = int(self.warehouse.value(f"select count(*) from shared where {is_told}"))
+
+    @property
+    def are_other_accounts(self) -> bool:
+        return bool(self.ours and self.theirs) and self.ours.keys().isdisjoint(self.theirs)
+
+    def turned(self) -> int:
+        """How many lines the other file has with the opposite movement and balance."""
+        turned = "if(is_new, -move, move) as move, if(is_new, -balance, balance) as balance"
+        pairs = _paired(f"(select * replace ({turned}) from booked)", ["account", "day", "move", "balance"], True)
+        return int(self.warehouse.value(f"select count(*) from ({pairs}) where balance <> 0"))
 
     def endings(self) -> str | None:
         """Those of the other file's lines. None unless the two files make one chain in each account that both have."""
@@ -54,7 +66,7 @@ class SharedLines:
             f"select account, is_exact, sum(move) from shared where {is_booked_sql} group by all"
         ):
             moved[account][is_exact] = total
-        ours, theirs, loosely = ends_of(self.store, self.file), ends_of(self.store, self.other), []
+        ours, theirs, loosely = self.ours, self.theirs, []
         for account in moved:
             if account not in ours or account not in theirs:
                 return None

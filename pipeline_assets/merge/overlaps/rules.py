@@ -38,8 +38,8 @@ class OverlapRules:
         self.is_by_period, self.is_related = self.answers.is_by_period, self.answers.is_related
         self.paths = self.file.version.source_file, self.other.version.source_file
         self.other_name = name_of(self.other, self.file)
-        self.shared_lines = 0
-        """With a running balance, how many have the same day, movement and balance in both."""
+        self.shared_lines = self.turned_lines = 0
+        """With a running balance, how many have the same day, movement and balance in both; or the opposite ones."""
 
     @cached_property
     def pair(self) -> OverlapPair:
@@ -60,9 +60,11 @@ class OverlapRules:
             return None
         if (balance := self.feed.balance) and not self.feed.key:
             shared = SharedLines(self.comparison.store, balance.column, self.file, self.other)
+            if shared.are_other_accounts and self.feed.day and self.feed.totals:
+                return self._between_statements()
             if (settled := shared.endings()) and not self.decisions.answers.given(self.file.version, OverlapDoubt):
                 return settled
-            self.shared_lines = shared.count
+            self.shared_lines, self.turned_lines = shared.count, shared.turned()
         if self.is_by_period and self._period_winner() == "new" and is_spent(self.comparison, self.file, self.other):
             return None
         pair = self.pair
@@ -211,6 +213,9 @@ class OverlapRules:
 
     def _likeness_doubt(self) -> Doubt | None:
         pair, old, new = self.pair, self.pair.spans["old"], self.pair.spans["new"]
+        if self.turned_lines:
+            turned = f"has {counted(self.turned_lines, 'line')} of {self.other_name} with all signs turned round"
+            return Doubt(OverlapDoubt.OTHER_ACCOUNT, f"{turned}. If it is one account, save it with the usual signs")
         if self.shared_lines:
             shared = f"shares {counted(self.shared_lines, 'line')} with {self.other_name}"
             return Doubt(OverlapDoubt.CHANGES_RECORDS, f"{shared}, but the balances of the two don't make one chain")

@@ -9,6 +9,7 @@ from decimal import Decimal
 from enum import Enum, auto
 from typing import NamedTuple
 
+from pipeline_assets.declarations.feed_rules import MOVEMENT
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.merge.comparison import Comparison
 from pipeline_assets.merge.dispositions import ending
@@ -107,15 +108,16 @@ class SharedEntries:
         wording = comparison.likeness.signature([], (c.name for c in feed.read if c.name in _WORDING))
         warehouse.execute(f"""
             create or replace temp table entries as
-            select id, sheet_id, line, day, is_good, is_live, is_new, account, wording, balance, total_0 as amount,
-                row_number() over (partition by is_new, account, day, total_0 order by id) as nth
+            select id, sheet_id, line, day, is_good, is_live, is_new, account, wording, balance, amount,
+                row_number() over (partition by is_new, account, day, amount order by id) as nth
             from (select *, true as is_new from new_records union all select *, false from old_records)
             join (
                 select _sheet as sheet_id, source_line as line, {account_sql(feed)} as account, {wording} as wording,
-                    {quoted(feed.balance.column) if feed.balance else "null"} as balance
+                    {quoted(feed.balance.column) if feed.balance else "null"} as balance,
+                    {feed.movement_sign} * {MOVEMENT} as amount
                 from {comparison.store.records([*self.file.sheet_ids, *self.other.sheet_ids])} as records
             ) using (sheet_id, line)
-            where day is not null and total_0 is not null;
+            where day is not null and (total_0 is not null or amount <> 0);
 
             -- An account is compared with itself. One that only one file has may be in the other under another number.
             create or replace temp table account_pairs as
@@ -181,7 +183,8 @@ class SharedEntries:
             return _Relation.IN_DOUBT if one.shared or has_the_same_end else _Relation.APART
         # On a day where one download ends and the next begins, equal amounts may well be two payments.
         may_be_two = one.sides_lacking_first == 2 or (one.first == one.last and one.reworded)
-        is_unclear = one.lacking_later or (one.shared and may_be_two and not do_join)
+        may_be_two_accounts = not self.comparison.feed.within and 0 < one.shared == one.with_other_balances
+        is_unclear = one.lacking_later or may_be_two_accounts or (one.shared and may_be_two and not do_join)
         return _Relation.IN_DOUBT if is_unclear else _Relation.OVERLAPPING
 
 

@@ -131,11 +131,10 @@ def marts_of(feed: FeedDraft) -> Iterator[Mart]:
     splits, key = list(dict.fromkeys([*feed.splits, *currencies])), [column.name for column in feed.key]
     can_join = key and all(column.kind == "Text" for column in feed.key)
     for column in feed.columns:
-        name, sums, own = f"{feed.name}_{column.name}", summed_names(column.children), column.children
-        groups = [child.name for child in own if CURRENCY_COLUMN.search(child.name)]
-        if sums and (groups or not splits):
-            yield Mart(name, sums, groups=groups)
-        elif sums and can_join:
+        name, sums = f"{feed.name}_{column.name}", summed_names(column.children)
+        own = [child for child in column.children if CURRENCY_COLUMN.search(child.name)]
+        tells_its_own = own and not any(child.examined.text.has_nulls() for child in own)
+        if sums and splits and can_join and not own:
             yield Mart(name, sums, groups=[split.name for split in splits], parent=feed.name, key=key)
-        elif sums and all(len(values_of(split)) == 1 for split in splits):
-            yield Mart(name, sums)
+        elif sums and (tells_its_own or all(len(values_of(split)) == 1 for split in splits)):
+            yield Mart(name, sums, groups=[child.name for child in own])

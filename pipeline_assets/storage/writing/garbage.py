@@ -37,8 +37,9 @@ def feed_folders(context: BusinessContext) -> list[Path]:
 
 
 def note_orphans(context: BusinessContext) -> None:
-    """For a run that starts with no database."""
-    files = context.raw_store.glob("*/*.parquet")
+    """For a run that starts with no database. A private feed's go, as they may be from before it was masked."""
+    private = {feed.suffix for feed in context.business.feeds if feed.is_private}
+    files = (file for file in context.raw_store.glob("*/*.parquet") if file.parent.name not in private)
     _save(context, {file.relative_to(context.raw_store.parent).as_posix() for file in files})
 
 
@@ -53,7 +54,8 @@ def tell_of_orphans(context: BusinessContext, needed: Collection[str], log: Logg
     if left:
         log(
             f"{context.database} was missing, so it was built anew from the files that are still in materials/. "
-            f"Put the old one back to have all its records. To give them up, delete {_list(context)}."
+            f"Put the old one back to have the records of files that are gone. "
+            f"To give them up, delete {_list(context)}."
         )
 
 
