@@ -60,7 +60,8 @@ def test_months_stay_columns_where_records_could_be_wrong_or_a_flag_says_so(site
 
 
 def test_income_and_expenses_under_their_headings_make_no_one_total(site):
-    rows = "Item,Jan,Feb\nINCOME,,\nSalary,3000,3100\nEXPENSES,,\nRent,800,810\nFood,300,320\n"
+    rows = "Item,Jan,Feb\nINCOME,,\nSalary,3000,3100\nEXPENSES,,\nRent,800,810\n"
+    rows += "".join(f"Bill {name},{at + 20},{at * 7 + 31}\n" for at, name in enumerate("ABCDEFGHIJKL"))
     assert "amount is not added up" in new(site, rows, name="plan 2025.csv")
 
 
