@@ -20,6 +20,7 @@ from pipeline_assets.merge.fixed_rows import end_dropped, tells_equal_rows_apart
 from pipeline_assets.merge.likeness import Likeness
 from pipeline_assets.merge.overlaps.neighbours import Neighbours
 from pipeline_assets.merge.overlaps.rules import OverlapRules
+from pipeline_assets.merge.overlaps.steps_back import StepBack, seams_of
 from pipeline_assets.merge.questions import Decisions, Held
 from pipeline_assets.merge.repeats import REPEATS, Repeats
 from pipeline_assets.merge.senders import Senders
@@ -37,7 +38,7 @@ from pipeline_assets.merge.within_file import (
 )
 from pipeline_assets.progress import Progress
 from pipeline_assets.sql import is_among, quoted
-from pipeline_assets.staging.tables import dispositions_table, news_table, unchanged_table
+from pipeline_assets.staging.tables import STEP_BACK, dispositions_table, news_table, unchanged_table
 from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.storage.facts import is_from_earlier_release
 from pipeline_assets.storage.ledger import Version
@@ -118,7 +119,7 @@ class Merger:
 
     def _dependencies(self, file: File) -> set[str]:
         """Its logical file and the ids of its answers. If they change, it is merged again."""
-        given = self.answers.given(file.version, [*VersionDoubt, *OverlapDoubt, REPEATS, PROOF, SENDER])
+        given = self.answers.given(file.version, [*VersionDoubt, *OverlapDoubt, STEP_BACK, REPEATS, PROOF, SENDER])
         always = self.answers.given_always(PROOF, file.version)
         return {file.logical_file, *(answer.id for answer in filter(None, [*given, always]))}
 
@@ -143,6 +144,7 @@ class Merger:
         unprobed = [file for file in new if len(file.sheets) > 1 or file.sheet_ids[0] not in self.unique_sheets]
         end_repeated_keys(self.store, self.likeness, unprobed)
         self.neighbours = Neighbours(self.store, self.likeness, self.files)
+        self.seams = seams_of(self.comparison, self.files)
         self.snapshots = PlainSnapshots(self.comparison, self.files)
         self.merged: dict[str, list[File]] = defaultdict(list)
         for file in (file for file in self.files if file.merged_as):
@@ -168,7 +170,7 @@ class Merger:
         if replaced := self._plainly_replaced(file, earlier, decisions):
             self.snapshots.replace(replaced, file)
             _mark(file, Action.REPLACE)
-        elif earlier or repeats.are_possible or self.feed.withdraws == "all" or self.neighbours.of(file, []):
+        elif earlier or repeats.are_possible or self.feed.withdraws == "all" or self._meets_others(file):
             endings = {sheet_id: sheet.ended_by for sheet_id, sheet in self.sheets.items()}
             try:
                 with self.warehouse.transaction():
@@ -186,6 +188,9 @@ class Merger:
         for sheet in file.sheets:
             sheet.merge_position, sheet.merged_with = position, sorted(decisions.used | self._dependencies(file))
         file.is_being_merged = False
+
+    def _meets_others(self, file: File) -> bool:
+        return bool(self.seams[file] or self.neighbours.of(file, []))
 
     def _plainly_replaced(self, file: File, earlier: list[File], decisions: Decisions) -> File | None:
         """The one snapshot in force, if no answer, sender or doubt stands in the new one's way."""
@@ -216,9 +221,13 @@ class Merger:
         if self.feed.withdraws == "all":
             self._note_news(file, action)
             return
-        for other in self.neighbours.of(file, compared):
-            overlap = OverlapRules(self.comparison, file, other, decisions, self.by_id, self.merged)
-            if file.is_in_force and (overlapping := overlap.endings()):
+        others, merged = self.neighbours.of(file, compared), self.merged
+        meetings: list[OverlapRules | StepBack] = [
+            *(OverlapRules(self.comparison, file, other, decisions, self.by_id, merged) for other in others),
+            *(StepBack(self.comparison, seam, decisions, merged) for seam in self.seams[file]),
+        ]
+        for meeting in meetings:
+            if file.is_in_force and (overlapping := meeting.endings()):
                 self.senders.guard_endings(file, decisions, overlapping)
                 self.dispositions.record(overlapping, file.sheet_ids[0])
 

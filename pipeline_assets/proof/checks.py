@@ -8,7 +8,8 @@ from itertools import groupby, product
 from pipeline_assets.declarations.feed_rules import MOVEMENT
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.formatting import as_figure
-from pipeline_assets.staging.tables import account_sql, live_records, stretches_table
+from pipeline_assets.staging.tables import STEP_BACK, account_sql, dispositions_table, live_records, stretches_table
+from pipeline_assets.staging.typed_store import TypedStore
 from pipeline_assets.storage.check_results import CheckResult, CheckSpec, Level
 from pipeline_assets.storage.connection import Row, Warehouse
 from pipeline_assets.storage.ledger import proof_counts
@@ -37,10 +38,14 @@ def totals_proved(warehouse: Warehouse, feed: Feed) -> CheckResult:
     return result
 
 
-def balance_continues(warehouse: Warehouse, feed: Feed) -> CheckResult:
+def balance_continues(store: TypedStore) -> CheckResult:
+    warehouse, feed = store.warehouse, store.feed
     stretches = warehouse.rows(f"""
-        select stretches.*, source_file from {stretches_table(feed)} as stretches
-        join {sheets_of(feed)} using (sheet_id)
+        select stretches.* replace (
+            coalesce(closing + pending - taken_back, closing) as closing, if(taken_back is null, pending, 0) as pending
+        ), source_file
+        from {stretches_table(feed)} as stretches
+        join {sheets_of(feed)} using (sheet_id) left join ({_taken_back_sql(store)}) using (sheet_id, account)
         where {IS_IN_FORCE} and first_day is not null order by account, first_day, last_day""")
     accounts = [list(_touching(list(own))) for _, own in groupby(stretches, lambda stretch: stretch["account"])]
     moved: dict[tuple[int, str], Decimal] = defaultdict(Decimal)
@@ -51,6 +56,18 @@ def balance_continues(warehouse: Warehouse, feed: Feed) -> CheckResult:
         }
     messages = [gap for groups in accounts for gap in _gaps(groups, moved)]
     return BALANCE_CONTINUES.found(f"stg_{feed.suffix}", messages)
+
+
+def _taken_back_sql(store: TypedStore) -> str:
+    """What was withdrawn from the end of each stretch, since the next download starts from before it."""
+    feed = store.feed
+    withdrawn = (
+        f"select sheet_id as _sheet, source_line from {dispositions_table(feed)} where match_rule = '{STEP_BACK}'"
+    )
+    return f"""
+        select _sheet as sheet_id, {account_sql(feed)} as account, {feed.movement_sign} * sum({MOVEMENT}) as taken_back
+        from {store.records(store.warehouse.column(withdrawn))} semi join ({withdrawn}) using (_sheet, source_line)
+        group by 1, 2"""
 
 
 def _touching(stretches: Sequence[Row]) -> Iterator[list[Row]]:

@@ -13,6 +13,9 @@ from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import VERSION_LABEL, counting_sheets
 from pipeline_assets.storage.staged_sheets import IS_IN_FORCE, sheets_of, staging_relation
 
+STEP_BACK = "step back"
+"""The rule that ends a download's last lines when the next starts from before them, and the kind of its question."""
+
 _PLACE = "sheet_id bigint, source_line integer"
 _TABLES = {
     "errors": f"{_PLACE}, day date, reason varchar, source_text varchar, is_rejected boolean, good_from date",

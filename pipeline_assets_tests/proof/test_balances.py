@@ -110,6 +110,82 @@ def test_a_pending_line_that_was_never_booked_leaves_no_gap(site):
     assert (site.rows(TOTAL), site.messages("balance_continues")) == ([(6, 85)], [])
 
 
+BOOKED_LATER = ["19,Fuel and tip,-45,169", "20,Refund,12,181"]
+WITH_THE_TIP = [(6, 81)]
+
+
+@pytest.mark.parametrize(
+    ("files", "total"),
+    [
+        ([MARCH[:5], BOOKED_LATER], WITH_THE_TIP),
+        pytest.param([BOOKED_LATER, MARCH[:5]], WITH_THE_TIP, marks=pytest.mark.long),
+        pytest.param([MARCH[:5][::-1], BOOKED_LATER[::-1]], WITH_THE_TIP, marks=pytest.mark.long),
+        pytest.param([MARCH[:4], MARCH[4:5], BOOKED_LATER], WITH_THE_TIP, marks=pytest.mark.long),
+        pytest.param([MARCH[:3], MARCH[1:5], BOOKED_LATER], WITH_THE_TIP, marks=pytest.mark.long),
+        pytest.param([[*MARCH[:5], "18,Refund,12,"], BOOKED_LATER], WITH_THE_TIP, marks=pytest.mark.long),
+        pytest.param(
+            [MARCH[:5], ["17,Fuel and tip,-45,169", "20,Refund,12,181"]], WITH_THE_TIP, marks=pytest.mark.long
+        ),
+        pytest.param([MARCH[:5], ["19,Rent,-80,214", "19,Fuel,-41,173"]], [(5, 73)], marks=pytest.mark.long),
+    ],
+)
+def test_a_download_that_starts_from_a_balance_already_passed_is_asked_about(site, files, total):
+    load(site, *files)
+    [question] = site.books.questions()
+    assert "had before its last" in question.text and question.answers == ["merge", "add"]
+    site.answer("merge")
+    assert (site.rows(TOTAL), site.held(), site.messages("balance_continues")) == (total, [], [])
+    site.build("shop", "--rebuild")
+    assert (site.rows(TOTAL), site.held()) == (total, [])
+
+
+@pytest.mark.long
+def test_lines_that_stand_after_such_a_balance_leave_a_gap_and_the_answer_can_change(site):
+    load(site, MARCH[:5], BOOKED_LATER)
+    site.answer("add")
+    site.load("shop/bank", ("b.csv", statement(*BOOKED_LATER, "21,Tea,-3,178")))
+    assert (site.rows(TOTAL), site.held()) == ([(8, 37)], [])
+    assert "movements of 41.00 are missing" in site.messages("balance_continues")[0]
+    site.books.decide("shop/bank/b.csv", "merge", version=1)
+    site.build("shop")
+    assert (site.rows(TOTAL), site.messages("balance_continues")) == ([(7, 78)], [])
+
+
+@pytest.mark.long
+def test_one_answer_settles_each_later_download_that_steps_back_in_its_own_account(site):
+    site.declare(BANK.format('within=["account"],').replace("columns=[", 'columns=[Code("account"), '))
+    header = HEADER.replace("\n", ",Account\n")
+    downloads = [
+        ["13,Wages,200,300,A", "14,Fuel,-41,259,A", "13,Wages,50,50,B"],
+        ["15,Fuel,-45,255,A", "16,Inn,-20,235,A", "15,Tea,-3,40,B"],
+        ["17,Inn,-22,233,A"],
+    ]
+    for rows in downloads:
+        site.load("shop/bank", (f"{rows[0][:2]}.csv", statement(*rows, header=header)))
+        if rows is downloads[1]:
+            site.answer("merge", "--always")
+    assert (site.rows(TOTAL), site.held()) == ([(5, 180)], [])
+    [gap] = site.messages("balance_continues")
+    assert "of B" in gap and "movements of -7.00" in gap
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        [["13,Sale,20,20", "14,Payout,-20,0", "15,Sale,30,30"], ["20,Sale,5,5", "21,Sale,6,11"]],
+        [["13,In,20,120", "14,Out,-20,100", "15,In,30,130"], ["20,In,5,105", "21,In,6,111"]],
+        [MARCH[:5], BOOKED_LATER, ["18,Gift,41,214"]],
+    ],
+)
+@pytest.mark.long
+def test_a_balance_that_recurs_or_that_another_file_leads_to_raises_no_question(site, files):
+    site.declare(BANK.format(""))
+    for at, rows in enumerate(files):
+        site.write(f"materials/shop/bank/{at}.csv", statement(*rows))
+    site.build("shop")
+    assert site.value("select count(*) from stg_bank") == sum(map(len, files))
+
+
 def test_a_gap_is_named_until_a_file_fills_it(site):
     load(site, MARCH[:2], MARCH[3:4], MARCH[5:])
     assert [message.partition(": ")[2] for message in site.messages("balance_continues")] == [

@@ -180,7 +180,7 @@ class StagingStep(Step):
         if FIXES_APPLY in self.checks:
             others.append(fixes_apply(self.name, refresh.fixes))
         if feed.balance:
-            others.append(balance_continues(warehouse, feed))
+            others.append(balance_continues(refresh.store))
         if ONE_CURRENCY in self.checks:
             others.append(check_currencies(feed, refresh.staged.values()))
         if feed.arrives == "daily":

@@ -23,6 +23,7 @@ from pipeline_assets.readers.encoding import CODE_PAGES
 from pipeline_assets.service.deciding.author import moment, storable
 from pipeline_assets.staging.format_inference import MARK_ANSWERS, SIDE_ANSWERS
 from pipeline_assets.staging.questions.struck import COUNT, LEAVE_OUT, STRUCK
+from pipeline_assets.staging.tables import STEP_BACK
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import Version
 
@@ -113,7 +114,7 @@ def _merge_answers(kind: str) -> list[str]:
     """Those that a question of this kind takes, if it can only be asked of some files."""
     if kind.startswith(SIGN_OF):
         return [ACCEPT, FLIP]
-    if kind == REPEATS:
+    if kind in (REPEATS, STEP_BACK):
         return [Action.MERGE, Action.ADD]
     if kind in set(OverlapDoubt):
         return [*_UNASKED["version"], Action.REPLACE_DAYS]
