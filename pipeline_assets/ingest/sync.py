@@ -19,7 +19,7 @@ from pipeline_assets.ingest.header_matching import HeaderMatcher
 from pipeline_assets.ingest.layouts import ANSWERED_SETTINGS, header_fingerprint, reading_settings
 from pipeline_assets.ingest.pii.mask_key import adopt_key, verified_key
 from pipeline_assets.ingest.pii.redaction import erased_values
-from pipeline_assets.ingest.unknown_columns import left_out_at_first
+from pipeline_assets.ingest.unknown_columns import left_out_at_first, still_to_declare
 from pipeline_assets.progress import Progress
 from pipeline_assets.readers.limits import RefusedFile
 from pipeline_assets.storage.connection import Warehouse
@@ -222,6 +222,7 @@ class FolderSync:
         except FileNotFoundError:
             if file.is_unchanged():
                 raise
+        version.warnings += still_to_declare(version, known.warnings)
         return version if file.is_unchanged() else None
 
     def _enter(self, version: Version) -> None:
@@ -237,7 +238,7 @@ class FolderSync:
 
     def _match_again(self, version: Version) -> None:
         """Applies changed settings to a version whose file is gone. If they don't fit, it stays as it was read."""
-        matcher = self._matcher(version)
+        matcher, warnings = self._matcher(version), version.warnings
         version.refusal, version.read_with, version.warnings = None, self._read_with(version), []
         for sheet in version.sheets:
             try:
@@ -246,6 +247,7 @@ class FolderSync:
                 version.warnings = [
                     "It is gone, and today's settings don't fit what was stored, so it is read as it was."
                 ]
+        version.warnings += still_to_declare(version, warnings)
 
     def _heal(self, in_folder: dict[str, Version | None]) -> None:
         """Reads damaged records again, from any file that still has their bytes."""

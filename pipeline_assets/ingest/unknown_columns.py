@@ -48,6 +48,12 @@ def noting_numbers(sheet: Sheet, new: Collection[str], version: Version) -> Iter
         yield batch
 
 
+def still_to_declare(version: Version, warnings: Collection[str]) -> list[str]:
+    """Of the warnings that it had before it was read again, those about such columns that are still unknown."""
+    unknown = {_OF_NUMBERS.format(name) for sheet in version.sheets for name in sheet.unknown_columns}
+    return [warning for warning in warnings if warning in unknown and warning not in version.warnings]
+
+
 def _has_only_numbers(cells: pl.Series) -> bool:
     """Long whole numbers are ids or postcodes, unless they are round."""
     texts = cells.head(_CELLS_LOOKED_AT).drop_nulls().cast(pl.String).str.strip_chars().unique()

@@ -66,7 +66,8 @@ def test_income_and_expenses_under_their_headings_make_no_one_total(site):
 
 
 @pytest.mark.long
-def test_a_later_column_of_numbers_is_told_to_the_owner_until_it_is_declared(site):
+@pytest.mark.parametrize("is_gone", [False, pytest.param(True, marks=pytest.mark.long)])
+def test_a_later_column_of_numbers_is_told_to_the_owner_until_it_is_declared(site, is_gone):
     feed = 'Feed("sales", "Sales.", columns=[Text("item"), Exact("amount"){}])'
     site.declare(feed.format(""))
     later = "item,amount,till,tip,note,zip\nbun,5,2,1.50,thanks,94107\n"
@@ -74,6 +75,11 @@ def test_a_later_column_of_numbers_is_told_to_the_owner_until_it_is_declared(sit
     site.books.run()
     [message] = site.messages("nothing_passed_over")
     assert "column tip is new" in message and "column tip is new" in site.home.report("shop").read_text()
+    if is_gone:
+        (site.root / "materials/shop/sales/b.csv").unlink()
+    site.declare(feed.format(', Text("note", may_be_absent=True)'))
+    site.build()
+    assert site.messages("nothing_passed_over") == [message]
     site.declare(feed.format(', Exact("tip", may_be_absent=True)'))
     site.build()
     assert site.messages("nothing_passed_over") == []
