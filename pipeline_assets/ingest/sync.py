@@ -10,13 +10,13 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.errors import PipelineError
-from pipeline_assets.file_names import date_in_name, original_name
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.ingest.discovery import FeedFolder, SourceFile
 from pipeline_assets.ingest.file_import import FileImporter
 from pipeline_assets.ingest.file_versions import modified_at, set_statuses, version_with
 from pipeline_assets.ingest.header_matching import HeaderMatcher
 from pipeline_assets.ingest.layouts import ANSWERED_SETTINGS, header_fingerprint, reading_settings
+from pipeline_assets.ingest.moves import follow_moves
 from pipeline_assets.ingest.pii.mask_key import adopt_key, verified_key
 from pipeline_assets.ingest.pii.redaction import erased_values
 from pipeline_assets.ingest.unknown_columns import left_out_at_first, still_to_declare
@@ -82,7 +82,7 @@ class FolderSync:
             if sum(self._importer.mask_stored(sheet, at, matcher) for at, sheet in enumerate(version.sheets, 1)):
                 self.has_masked = True
                 self.just_read.append(version)
-        self._follow_moves()
+        follow_moves(self.context, self.feed, self.folder, self.history)
         superseded = self._read_superseded(quiet_seconds)
         self._read_new_files(quiet_seconds)
         present = {file.source_file for file in self.folder.files}
@@ -102,36 +102,6 @@ class FolderSync:
         delete_versions(self.warehouse, list(self._saved.keys() - {version.id for version in versions}))
         changed = [v for v in versions if v.id in just_read or _entry(v) != self._saved.get(v.id)]
         save_versions(self.warehouse, self.feed, changed)
-
-    def _follow_moves(self) -> None:
-        """A file that has gone from one path, and whose bytes are now at a new one, is the same file."""
-        present = {file.source_file for file in self.folder.files}
-        gone: dict[int, list[Version]] = defaultdict(list)
-        for source_file in sorted(self.history.keys() - present):
-            gone[self.history[source_file][-1].size_bytes].append(self.history[source_file][-1])
-        unseen = {file.source_file for file in self.folder.unseen()}
-        for file in (file for file in self.folder.files if gone.get(file.size)):
-            own = self.history.get(file.source_file, [])
-            if [version.status for version in own] not in ([], ["duplicate"]):
-                continue
-            sha256 = file.sha256() if file.source_file in unseen else self.folder.seen[file.source_file].sha256
-            if moved := next((v for v in gone[file.size] if v.sha256 == sha256 and self._may_move(v, file)), None):
-                gone[file.size].remove(moved)
-                self.history[file.source_file] = self.history.pop(moved.source_file)
-                for version in self.history[file.source_file]:
-                    version.stays_a_correction = bool(version.corrections)
-                    version.former_names = [*version.former_names, version.source_file]
-                    version.source_file = file.source_file
-
-    def _may_move(self, version: Version, file: SourceFile) -> bool:
-        """Equal bytes are another file if the name gives other values, or dates another snapshot."""
-        names = (version.source_file, file.source_file)
-        old, new = (self.context.layout_for(self.feed, name).in_name(name) for name in names)
-        is_saved_anew = file.stat.st_mtime_ns != version.modified_ns  # Renaming keeps the time.
-        if old != new or (self.feed.is_told_by_file_name and is_saved_anew and len({*map(original_name, names)}) > 1):
-            return False
-        old_date, new_date = map(date_in_name, names)
-        return self.feed.withdraws != "all" or old_date in (None, new_date)
 
     def _read_superseded(self, quiet_seconds: float) -> list[tuple[SourceFile, str]]:
         """Reads the versions that were kept aside, in their order, and gives each with its hash."""
