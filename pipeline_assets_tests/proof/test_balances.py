@@ -126,6 +126,7 @@ WITH_THE_TIP = [(6, 81)]
         pytest.param(
             [MARCH[:5], ["17,Fuel and tip,-45,169", "20,Refund,12,181"]], WITH_THE_TIP, marks=pytest.mark.long
         ),
+        pytest.param([MARCH[:1], ["13,Wages and tips,210,310", "14,Tea,-3,307"]], [(2, 207)], marks=pytest.mark.long),
         pytest.param([MARCH[:5], ["19,Rent,-80,214", "19,Fuel,-41,173"]], [(5, 73)], marks=pytest.mark.long),
     ],
 )
@@ -184,6 +185,12 @@ def test_a_balance_that_recurs_or_that_another_file_leads_to_raises_no_question(
         site.write(f"materials/shop/bank/{at}.csv", statement(*rows))
     site.build("shop")
     assert site.value("select count(*) from stg_bank") == sum(map(len, files))
+
+
+@pytest.mark.long
+def test_nor_does_an_earlier_download_that_comes_late_and_shares_its_last_day(site):
+    load(site, MARCH[1:], MARCH[:3])
+    assert (site.rows(TOTAL), site.held()) == ([(6, 85)], [])
 
 
 def test_a_gap_is_named_until_a_file_fills_it(site):

@@ -52,11 +52,10 @@ def seams_of(comparison: Comparison, files: Sequence[File]) -> dict[File, list[S
         )
         select earlier.sheet_id, later.sheet_id, account, later.opening,
             earlier.closing + earlier.pending - later.opening
-        from stretches as earlier join stretches as later using (account)
-        where earlier.last_day = later.reached and later.reached <= later.first_day
-            and earlier.first_day < later.first_day and later.opening <> 0
-        qualify not bool_or(later.opening in (earlier.closing, earlier.closing + earlier.pending))
-            over (partition by later.sheet_id, account)
+        from stretches as earlier
+        join (select *, unnest(list_distinct([reached, first_day])) as met_on from stretches) as later using (account)
+        where earlier.last_day = later.met_on and (later.reached > later.first_day) is not true
+            and later.opening not in (0, earlier.closing, earlier.closing + earlier.pending)
         order by all"""):
         seam = Seam(of_sheet[earlier], of_sheet[later], earlier, *figures)
         for file in (seam.earlier, seam.later) if seam.earlier is not seam.later else ():
@@ -85,6 +84,12 @@ class StepBack:
         self.comparison.load("old_records", [seam.earlier])
         if not (ids := self._last_lines()):
             return None
+        self.comparison.load("new_records", [seam.later])
+        is_shared = (
+            f"scope in ('overlap', 'period') and by_line is not null and day <= {literal(max(seam.earlier.days))}"
+        )
+        if self.comparison.count(f"new_records where {is_shared}"):  # Those lines may count in the place of these.
+            return None
         withdrawn = ending("old", "'overlap'", literal(STEP_BACK), seam.later.sheet_ids[0])
 
         def endings(answer: str) -> str:
@@ -92,7 +97,6 @@ class StepBack:
 
         if answer := self._answer_between([STEP_BACK]) or self.decisions.given_always([STEP_BACK], [self.other]):
             return endings(answer.answer)
-        self.comparison.load("new_records", [seam.later])
         situation = (
             f"{name_of(seam.later, seam.earlier)} starts from {as_figure(seam.opening)}, the balance that "
             f"{name_of(seam.earlier, seam.later)} had before its last {counted(len(ids), 'line').removeprefix('1 ')}."
