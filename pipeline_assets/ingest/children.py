@@ -8,7 +8,7 @@ import polars as pl
 
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import PARENT_LINE, Feed
-from pipeline_assets.ingest.header_matching import HeaderMatcher
+from pipeline_assets.ingest.headers.matching import HeaderMatcher
 from pipeline_assets.ingest.layouts import header_fingerprint
 from pipeline_assets.ingest.raw_store import scan_sheet, write_parts
 from pipeline_assets.names import header_key

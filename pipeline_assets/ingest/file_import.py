@@ -12,7 +12,8 @@ from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.ingest.discovery import SourceFile
-from pipeline_assets.ingest.header_matching import HeaderMatcher, Match
+from pipeline_assets.ingest.headers.matching import HeaderMatcher, Match
+from pipeline_assets.ingest.headers.unknown_columns import in_one_currency, noting_numbers, with_objects_as_bad_values
 from pipeline_assets.ingest.pii.mask_key import KeyForStored, MaskKey
 from pipeline_assets.ingest.pii.masking import mask_batch, mask_constants, people_in
 from pipeline_assets.ingest.pii.redaction import Redactor, known_names
@@ -21,7 +22,6 @@ from pipeline_assets.ingest.pii.scrubbing import erase_values
 from pipeline_assets.ingest.raw_store import rewrite_parts, rows_set_aside, write_parts
 from pipeline_assets.ingest.reshaping import Slice, counted_once, merged_amounts, reshaped, with_rows_left_out
 from pipeline_assets.ingest.struck import struck_lines, with_struck_settled
-from pipeline_assets.ingest.unknown_columns import in_one_currency, noting_numbers, with_objects_as_bad_values
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.files import read_sheets
 from pipeline_assets.readers.forms import GRID, PDF, STATEMENT

@@ -7,7 +7,7 @@ import polars as pl
 
 from pipeline_assets.declarations.columns import Column, Day, Exact, Number
 from pipeline_assets.declarations.settings import Layout
-from pipeline_assets.ingest.header_matching import HeaderMatcher, Match
+from pipeline_assets.ingest.headers.matching import HeaderMatcher, Match
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.sheets import SET_ASIDE, TOTALS_ROW, Sheet, source_text
 from pipeline_assets.readers.values.cells import DITTO, tidy_text

@@ -4,7 +4,7 @@ import polars as pl
 
 from pipeline_assets.declarations.columns import Number
 from pipeline_assets.declarations.settings import Layout
-from pipeline_assets.ingest.header_matching import HeaderMatcher, Match
+from pipeline_assets.ingest.headers.matching import HeaderMatcher, Match
 from pipeline_assets.ingest.reshaping import NOT_KEPT
 from pipeline_assets.readers.sheets import Sheet
 

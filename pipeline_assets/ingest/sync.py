@@ -14,12 +14,12 @@ from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.ingest.discovery import FeedFolder, SourceFile
 from pipeline_assets.ingest.file_import import FileImporter
 from pipeline_assets.ingest.file_versions import modified_at, set_statuses, version_with
-from pipeline_assets.ingest.header_matching import HeaderMatcher
+from pipeline_assets.ingest.headers.matching import HeaderMatcher
+from pipeline_assets.ingest.headers.unknown_columns import left_out_at_first, still_to_declare
 from pipeline_assets.ingest.layouts import ANSWERED_SETTINGS, header_fingerprint, reading_settings
 from pipeline_assets.ingest.moves import follow_moves
 from pipeline_assets.ingest.pii.mask_key import adopt_key, verified_key
 from pipeline_assets.ingest.pii.redaction import erased_values
-from pipeline_assets.ingest.unknown_columns import left_out_at_first, still_to_declare
 from pipeline_assets.progress import Progress
 from pipeline_assets.readers.limits import RefusedFile
 from pipeline_assets.storage.connection import Warehouse

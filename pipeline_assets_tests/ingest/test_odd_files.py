@@ -13,7 +13,7 @@ import pytest
 from pipeline_assets import Books
 from pipeline_assets.declarations.columns import Number
 from pipeline_assets.declarations.settings import Layout
-from pipeline_assets.ingest.header_units import with_unit_conversion
+from pipeline_assets.ingest.headers.units import with_unit_conversion
 from pipeline_assets.readers.limits import RefusedFile
 from pipeline_assets.service.exports import Answer, export, write_csv, write_json
 from pipeline_assets.storage.ledger import Source

@@ -80,9 +80,9 @@ class RawStep(Step):
         return store.survey(warehouse, raw_parts(warehouse, self.feed)).is_news
 
     def build(self, run: StepContext) -> Built:
+        from pipeline_assets.ingest.headers.unknown_columns import new_columns
         from pipeline_assets.ingest.raw_store import miscounted_files  # These load Polars.
         from pipeline_assets.ingest.sync import FolderSync
-        from pipeline_assets.ingest.unknown_columns import new_columns
 
         warehouse, feed = run.warehouse, self.feed
         if feed.parent:

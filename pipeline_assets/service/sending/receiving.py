@@ -11,7 +11,7 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.fetch.landing import chunks_of, land, path_in_feed
 from pipeline_assets.ingest.file_import import read_options
-from pipeline_assets.ingest.header_matching import HeaderMatcher
+from pipeline_assets.ingest.headers.matching import HeaderMatcher
 from pipeline_assets.readers.archives import members
 from pipeline_assets.readers.files import read_sheets
 from pipeline_assets.readers.limits import RefusedFile

@@ -6,7 +6,7 @@ import polars as pl
 
 from pipeline_assets.declarations.columns import Number
 from pipeline_assets.declarations.feeds import Feed
-from pipeline_assets.ingest.header_matching import Match
+from pipeline_assets.ingest.headers.matching import Match
 from pipeline_assets.readers.headers import kind_of
 from pipeline_assets.readers.limits import RefusedFile
 from pipeline_assets.readers.sheets import Sheet

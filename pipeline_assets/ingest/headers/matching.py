@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pipeline_assets.declarations.columns import Column, Note, Number
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.declarations.settings import Layout
-from pipeline_assets.ingest.header_units import overrules, unit_in, with_unit_conversion, without_unit
+from pipeline_assets.ingest.headers.units import overrules, unit_in, with_unit_conversion, without_unit
 from pipeline_assets.ingest.layouts import YEAR, aliases_of, constant_sources, layout_target
 from pipeline_assets.names import header_key
 from pipeline_assets.readers.headers import distinct_names
