@@ -6,6 +6,7 @@ to tell. But lines that are missing between them could also have led back to tha
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
 from decimal import Decimal
 from itertools import accumulate
 from typing import NamedTuple
@@ -23,6 +24,8 @@ from pipeline_assets.sql import is_among, literal
 from pipeline_assets.staging.tables import STEP_BACK, account_sql, stretches_table
 from pipeline_assets.wording import counted
 
+_LONGEST_PENDING = timedelta(days=30)
+
 
 class Seam(NamedTuple):
     """Where one file's lines of an account end, and the next file starts from another balance."""
@@ -34,6 +37,13 @@ class Seam(NamedTuple):
     opening: Decimal
     excess: Decimal
     """How far the earlier file has moved on from that opening."""
+
+
+class _Line(NamedTuple):
+    day: date
+    id: int
+    move: Decimal
+    is_live: bool
 
 
 def seams_of(comparison: Comparison, files: Sequence[File]) -> dict[File, list[Seam]]:
@@ -108,22 +118,22 @@ class StepBack:
         raise held(self.comparison, self.file, [self.other], STEP_BACK, situation, meanings, endings)
 
     def _last_lines(self) -> list[int]:
-        """Those that the earlier file has after the opening, if it had that balance once and they all still count."""
+        """The earlier file's lines after the opening, if it had that balance once, lately, and all still count."""
         feed, seam = self.comparison.feed, self.seam
-        lines = self.comparison.warehouse.tuples(f"""
+        rows = self.comparison.warehouse.tuples(f"""
             select day, id, move, is_live from old_records join (
                 select _sheet as sheet_id, source_line as line, {feed.movement_sign} * {MOVEMENT} as move
                 from {self.comparison.store.records([seam.earlier_sheet])}
                 where {account_sql(feed)} = {literal(seam.account)}
             ) using (sheet_id, line)
             where move <> 0 and day is not null and disposition <> 'unbooked' order by id""")
-        for order in (lines, lines[::-1]):
-            if order and order[0][0] >= order[-1][0]:
-                newest_first = sorted(order, key=lambda line: line[0], reverse=True)
-                sums = list(accumulate(move for _, _, move, _ in newest_first))
-                if sums.count(seam.excess) == 1:
-                    last = newest_first[: sums.index(seam.excess) + 1]
-                    return [id_ for _, id_, _, _ in last] if all(is_live for *_, is_live in last) else []
+        lines, since = list(map(_Line._make, rows)), min(seam.later.days) - _LONGEST_PENDING
+        for order in (order for order in (lines, lines[::-1]) if order and order[0].day >= order[-1].day):
+            newest_first = sorted(order, key=lambda line: line.day, reverse=True)
+            sums = list(accumulate(line.move for line in newest_first))
+            if sums.count(seam.excess) == 1:
+                last = newest_first[: sums.index(seam.excess) + 1]
+                return [line.id for line in last] if last[-1].day >= since and all(n.is_live for n in last) else []
         return []
 
     def _answer_between(self, kinds: Sequence[str]) -> Answer | None:
