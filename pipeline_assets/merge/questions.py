@@ -1,6 +1,6 @@
 """Holding a file: the question that it raises, and the answers that settle one."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from pipeline_assets.decisions.answers import Answer, Answers
 from pipeline_assets.decisions.questions import Option, Question
@@ -32,6 +32,12 @@ class Decisions:
         """An answer about another file and this one. Which of the two is asked about depends on which came first."""
         given = (answer for other in others for answer in self.answers.given(other.version, kinds))
         return self.note(next((answer for answer in given if is_about(answer, [self.file])), None))
+
+    def between(self, kinds: Sequence[str], ours: Sequence[File], theirs: Sequence[File]) -> Iterator[Answer]:
+        """About any version of one file beside any of another, whichever was asked about. Later versions first."""
+        for asked, others in ((ours, theirs), (theirs, ours)):
+            for file in reversed(asked):
+                yield from (answer for answer in self.answers.given(file.version, kinds) if is_about(answer, others))
 
     def given_always(self, kinds: Sequence[str], others: Sequence[File]) -> Answer | None:
         found = (self.answers.given_always(kind, self.file.version, others[-1].version) for kind in kinds)

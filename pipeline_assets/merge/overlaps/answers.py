@@ -64,14 +64,8 @@ class OverlapAnswers:
         return self.meant(answer.answer)
 
     def earlier_answer(self) -> Answer | None:
-        given = (
-            answer
-            for ours, theirs in ((self.ours, self.theirs), (self.theirs, self.ours))
-            for file in reversed(ours)
-            for answer in self.decisions.answers.given(file.version, OverlapDoubt)
-            if answer.answer in (Action.ADD, Action.MERGE) and is_about(answer, theirs)
-        )
-        return next(given, None)
+        given = self.decisions.between(list(OverlapDoubt), self.ours, self.theirs)
+        return next((answer for answer in given if answer.answer in (Action.ADD, Action.MERGE)), None)
 
     def meant(self, answer: str) -> Resolution:
         is_by_period = self.is_by_period

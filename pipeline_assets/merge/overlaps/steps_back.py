@@ -19,7 +19,7 @@ from pipeline_assets.merge.comparison import Comparison
 from pipeline_assets.merge.dispositions import ending
 from pipeline_assets.merge.doubts import OverlapDoubt
 from pipeline_assets.merge.files import File
-from pipeline_assets.merge.questions import Decisions, held, is_about, name_of
+from pipeline_assets.merge.questions import Decisions, held, name_of
 from pipeline_assets.sql import is_among, literal
 from pipeline_assets.staging.tables import STEP_BACK, account_sql, stretches_table
 from pipeline_assets.wording import counted
@@ -82,7 +82,7 @@ class StepBack:
         self.other = seam.earlier if self.file is seam.later else seam.later
         # A download that grows keeps its start, and is asked about once.
         grown_from = [f for f in merged.get(seam.later.logical_file, ()) if min(f.days) == min(seam.later.days)]
-        self.laters = [seam.later, *reversed(grown_from)]
+        self.laters = [*grown_from, seam.later]
 
     def endings(self) -> str | None:
         """Raises `Held` unless no lines lie between the two balances, or it is answered."""
@@ -137,12 +137,4 @@ class StepBack:
         return []
 
     def _answer_between(self, kinds: Sequence[str]) -> Answer | None:
-        pairs = ((self.seam.earlier, later) for later in self.laters)
-        given = (
-            answer
-            for pair in pairs
-            for ours, theirs in (pair, pair[::-1])
-            for answer in self.decisions.answers.given(ours.version, kinds)
-            if is_about(answer, [theirs])
-        )
-        return self.decisions.note(next(given, None))
+        return self.decisions.note(next(self.decisions.between(kinds, [self.seam.earlier], self.laters), None))
