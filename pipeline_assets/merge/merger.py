@@ -20,7 +20,7 @@ from pipeline_assets.merge.fixed_rows import end_dropped, tells_equal_rows_apart
 from pipeline_assets.merge.likeness import Likeness
 from pipeline_assets.merge.overlaps.neighbours import Neighbours
 from pipeline_assets.merge.overlaps.rules import OverlapRules
-from pipeline_assets.merge.overlaps.steps_back import StepBack, seams_of
+from pipeline_assets.merge.overlaps.steps_back import seams_of
 from pipeline_assets.merge.questions import Decisions, Held
 from pipeline_assets.merge.repeats import REPEATS, Repeats
 from pipeline_assets.merge.senders import Senders
@@ -221,13 +221,10 @@ class Merger:
         if self.feed.withdraws == "all":
             self._note_news(file, action)
             return
-        others, merged = self.neighbours.of(file, compared), self.merged
-        meetings: list[OverlapRules | StepBack] = [
-            *(OverlapRules(self.comparison, file, other, decisions, self.by_id, merged) for other in others),
-            *(StepBack(self.comparison, seam, decisions, merged) for seam in self.seams[file]),
-        ]
-        for meeting in meetings:
-            if file.is_in_force and (overlapping := meeting.endings()):
+        neighbours = self.neighbours.of(file, compared)
+        for other in dict.fromkeys([*neighbours, *self.seams[file]]):
+            rules = OverlapRules(self.comparison, file, other, decisions, self.by_id, self.merged)
+            if file.is_in_force and (overlapping := rules.endings() if other in neighbours else rules.step_back()):
                 self.senders.guard_endings(file, decisions, overlapping)
                 self.dispositions.record(overlapping, file.sheet_ids[0])
 

@@ -78,7 +78,7 @@ def test_a_line_that_was_pending_or_has_changed_places_counts_once(site, later, 
 
 
 def test_downloads_that_share_lines_but_no_chain_are_asked_about(site):
-    load(site, MARCH, [*MARCH[:2], "16,Other,-9,288", "16,More,-9,279", "19,Last,-9,270"])
+    load(site, MARCH, ["12,Gift,7,100", *MARCH[:2], "16,Other,-9,288", "16,More,-9,279", "19,Last,-9,270"])
     assert "don't make one chain" in site.books.questions()[0].text
 
 
@@ -133,11 +133,44 @@ WITH_THE_TIP = [(6, 81)]
 def test_a_download_that_starts_from_a_balance_already_passed_is_asked_about(site, files, total):
     load(site, *files)
     [question] = site.books.questions()
-    assert "had before its last" in question.text and question.answers == ["merge", "add"]
+    assert "had before its last" in question.text and question.answers[:2] == ["merge", "add"]
     site.answer("merge")
     assert (site.rows(TOTAL), site.held(), site.messages("balance_continues")) == (total, [], [])
     site.build("shop", "--rebuild")
     assert (site.rows(TOTAL), site.held()) == (total, [])
+
+
+FROM_MIDDAY = ["14,Tea,-3,294", "15,Rent and fee,-81,213", "17,Fuel,-41,172"]
+
+
+@pytest.mark.parametrize(
+    ("files", "answer", "total"),
+    [
+        ([MARCH[:4], FROM_MIDDAY], "merge", (5, 72)),
+        pytest.param([MARCH[:4], FROM_MIDDAY], "replace-days", (5, 72), marks=pytest.mark.long),
+        pytest.param([MARCH[:4], FROM_MIDDAY], "replace", (3, -125), marks=pytest.mark.long),
+        pytest.param([MARCH[:4], FROM_MIDDAY], "older", (5, 73), marks=pytest.mark.long),
+        pytest.param([MARCH[:4], FROM_MIDDAY], "add", (6, -8), marks=pytest.mark.long),
+        pytest.param([FROM_MIDDAY, MARCH[:4]], "older", (5, 72), marks=pytest.mark.long),
+        pytest.param([FROM_MIDDAY, MARCH[:4]], "merge", (5, 72), marks=pytest.mark.long),
+    ],
+)
+def test_a_download_that_starts_within_a_day_takes_over_from_its_first_balance(site, files, answer, total):
+    load(site, *files)
+    assert "had before its last 2 lines, and lacks 1 of them" in site.books.questions()[0].text
+    site.answer(answer)
+    assert (site.rows(TOTAL), site.held()) == ([total], [])
+
+
+def test_a_line_with_no_balance_gives_way_to_a_download_that_goes_past_it(site):
+    load(site, [*MARCH[:3], "15,Rent,-70,"], MARCH[1:])
+    assert (site.rows(TOTAL), site.held(), site.messages("balance_continues")) == ([(6, 85)], [], [])
+
+
+@pytest.mark.long
+def test_a_file_lies_within_another_only_if_all_its_lines_do(site):
+    load(site, MARCH[:2], ["14,Refund,3,300", "14,Tea,-3,297", "15,Bun,-3,294"])
+    assert "don't make one chain" in site.books.questions()[0].text
 
 
 @pytest.mark.long

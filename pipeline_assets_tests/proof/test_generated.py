@@ -5,10 +5,14 @@ import os
 import pytest
 
 from pipeline_assets import Books
+from pipeline_assets_tests.proof.downloads import Downloads
 from pipeline_assets_tests.proof.papers import HARMS, Paper
+from pipeline_assets_tests.proof.test_balances import BANK
+
+SEEDS = range(int(os.environ.get("PROOF_SEEDS", 10)))
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("PROOF_SEEDS", 10))))
+@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.long
 def test_a_whole_file_counts_and_harm_is_caught(site, seed):
     paper = Paper(seed)
@@ -27,3 +31,16 @@ def test_a_whole_file_counts_and_harm_is_caught(site, seed):
     # A file that is cut short may have lost its claims too.
     assert proofs.pop("cut", None) != "proved"
     assert {harm for harm in harmed if proofs.get(harm, "contradicted") != "contradicted"} == set()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.long
+def test_downloads_with_pending_lines_end_as_booked_if_each_is_merged(site, seed):
+    account = Downloads(seed)
+    site.declare(BANK.format('withdraws="by period",' * (seed % 2)))
+    for at, text in enumerate(account.texts):
+        site.load("shop/bank", (f"download-{at}.csv", text))
+        while site.held():
+            site.answer("merge")
+    counted = site.rows("select date, text, amount * 100 from stg_bank")
+    assert (set(counted) ^ set(account.booked), len(counted), site.messages("balance_continues")) == (set(), 30, [])

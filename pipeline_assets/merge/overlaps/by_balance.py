@@ -1,7 +1,9 @@
 """Two downloads of an account, settled by their balances: a line that both have counts once."""
 
-from collections import defaultdict
+from collections.abc import Collection
+from datetime import date
 from decimal import Decimal
+from typing import NamedTuple
 
 from pipeline_assets.declarations.feed_rules import MOVEMENT
 from pipeline_assets.merge.dispositions import ending
@@ -11,11 +13,23 @@ from pipeline_assets.staging.tables import account_sql, day_of, dispositions_tab
 from pipeline_assets.staging.typed_store import TypedStore
 
 
+class Ends(NamedTuple):
+    """Of one account in one file."""
+
+    opening: Decimal
+    closing: Decimal
+    """With any lines after the last balance."""
+    first_day: date | None
+    last_day: date | None
+
+
 class SharedLines:
     """Lines pair one for one by day, movement and balance.
 
     Those that are left may pair without the balance, since a pending line has none, and a bank may change the order
     within a day. Whether they do is told by the balances at the two files' ends.
+
+    Making one fills the temporary tables `booked`, with both files' lines, and `shared`, with their pairs.
     """
 
     def __init__(self, store: TypedStore, balance: str, file: File, other: File) -> None:
@@ -23,7 +37,8 @@ class SharedLines:
         feed, ids = store.feed, [*file.sheet_ids, *other.sheet_ids]
         self.warehouse.execute(f"""
             create or replace temp table booked as
-            select * exclude (source_line, disposition), source_line as line, disposition is null as is_live,
+            select * exclude (source_line, disposition), source_line as line,
+                (list_position({ids}, sheet_id)::bigint << 32) + source_line as id, disposition is null as is_live,
                 disposition is not distinct from 'dropped' as is_dropped,
                 {is_among("sheet_id", file.sheet_ids)} as is_new
             from (
@@ -44,10 +59,23 @@ class SharedLines:
         # Where a file has no balances, a line is told by its day and movement alone.
         is_told = "is_exact and balance is not null" if self.ours and self.theirs else "true"
         self.count = int(self.warehouse.value(f"select count(*) from shared where {is_told}"))
+        self.accounts = set(self.warehouse.column("select distinct account from shared"))
+        # A line that a fix drops has moved the balance all the same, unless it was there by mistake.
+        self.joined = self._joined("true")
+        """The accounts whose shared lines make one chain of the two files, each with whether exact pairs do so."""
+        if self.accounts - self.joined.keys():
+            self.joined = self._joined("not is_dropped") | self.joined
 
     @property
     def are_other_accounts(self) -> bool:
         return bool(self.ours and self.theirs) and self.ours.keys().isdisjoint(self.theirs)
+
+    @property
+    def make_one_chain(self) -> bool:
+        if self.accounts:
+            return self.accounts <= self.joined.keys()
+        ends = ((self.ours[account], self.theirs[account]) for account in self.ours.keys() & self.theirs.keys())
+        return all(ours.opening == theirs.closing or theirs.opening == ours.closing for ours, theirs in ends)
 
     def turned(self) -> int:
         """How many lines the other file has with the opposite movement and balance."""
@@ -55,69 +83,56 @@ class SharedLines:
         pairs = _paired(f"(select * replace ({turned}) from booked)", ["account", "day", "move", "balance"], True)
         return int(self.warehouse.value(f"select count(*) from ({pairs}) where balance <> 0"))
 
-    def endings(self) -> str | None:
-        """Those of the other file's lines. None unless the two files make one chain in each account that both have."""
-        # A line that a fix drops has moved the balance all the same, unless it was there by mistake.
-        return self._endings("true") or self._endings("not is_dropped")
-
-    def _endings(self, is_booked_sql: str) -> str | None:
-        moved: dict[str, dict[bool, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
-        for account, is_exact, total in self.warehouse.tuples(
-            f"select account, is_exact, sum(move) from shared where {is_booked_sql} group by all"
-        ):
-            moved[account][is_exact] = total
-        ours, theirs, loosely = self.ours, self.theirs, []
-        for account in moved:
-            if account not in ours or account not in theirs:
-                return None
-            (opening, closing), (other_opening, other_closing) = ours[account], theirs[account]
-            # What they share runs from the later opening to the earlier closing.
-            joining = {end - start for start in (opening, other_opening) for end in (closing, other_closing)}
-            if moved[account][True] not in joining:
-                if sum(moved[account].values()) not in joining:
-                    return None
-                loosely.append(account)
-        if not moved and ours.keys() & theirs.keys() and not _follow(ours, theirs):
-            return None
+    def endings(self, loosely_in: Collection[str] = ()) -> str:
+        """Those of the other file's lines. In the given accounts too, a pair needs no balance."""
+        loosely = [*loosely_in, *(account for account, is_exact in self.joined.items() if not is_exact)]
         rule = "if(is_exact, 'same day, movement and balance', 'same day and movement, and the balances join')"
         return f"""
             select {ending("old", "'overlap'", rule, "new.sheet_id", "new.line", "false")} from shared
-            join booked as old on (old.sheet_id, old.line) = (old_sheet, old_line)
-            join booked as new on (new.sheet_id, new.line) = (new_sheet, new_line)
+            join booked as old on old.id = old_id join booked as new on new.id = new_id
             where (is_exact or {is_among("shared.account", loosely)})
                 and old.is_live and new.is_live and (new.is_good or not old.is_good)"""
 
+    def _joined(self, is_booked_sql: str) -> dict[str, bool]:
+        joined = {}
+        for account, is_exact, moved, is_all_ours, is_all_theirs in self.warehouse.tuples(f"""
+            with pairs as (
+                select account, exactly, sum(if(is_exact or not exactly, move, 0)) as moved,
+                    countif((is_exact or not exactly) and move <> 0) as lines
+                from shared, (values (false), (true)) as readings(exactly) where {is_booked_sql} group by all
+            )
+            select account, exactly, moved, lines = ours, lines = theirs from pairs join (
+                select account, countif(is_new and move <> 0) as ours, countif(not is_new and move <> 0) as theirs
+                from booked where {is_booked_sql} group by 1
+            ) using (account) order by exactly"""):
+            if (ours := self.ours.get(account)) and (theirs := self.theirs.get(account)):
+                # What they share runs from one's opening to the other's closing, or is the whole of one.
+                spans = [(ours, theirs), (theirs, ours), *[(ours, ours)] * is_all_ours]
+                spans += [(theirs, theirs)] * is_all_theirs
+                if any(last.closing - first.opening == moved for first, last in spans):
+                    joined[account] = is_exact
+        return joined
 
-def ends_of(store: TypedStore, file: File) -> dict[str, tuple[Decimal, Decimal]]:
-    """The opening and the closing balance of each account."""
+
+def ends_of(store: TypedStore, file: File) -> dict[str, Ends]:
     ends = store.warehouse.tuples(f"""
         select account, first(opening order by first_day, last_day),
-            last(closing + pending order by last_day, first_day)
+            last(closing + pending order by last_day, first_day), min(first_day), max(last_day)
         from {stretches_table(store.feed)}
         where {is_among("sheet_id", file.sheet_ids)} group by 1""")
-    return {account: (opening, closing) for account, opening, closing in ends}
+    return {account: Ends(*figures) for account, *figures in ends}
 
 
-_UNPAIRED = """(
-    from booked
-    anti join (select old_sheet, old_line from shared union all select new_sheet, new_line from shared) as taken
-        on (sheet_id, line) = (taken.old_sheet, taken.old_line)
-)"""
+_UNPAIRED = "(from booked anti join (select unnest([old_id, new_id]) as id from shared) using (id))"
 
 
 def _paired(lines: str, by: list[str], is_exact: bool) -> str:
     agree = " and ".join(f"old.{name} is not distinct from new.{name}" for name in [*by, "nth"])
     return f"""
         with numbered as (
-            select *, row_number() over (partition by is_new, {", ".join(by)} order by is_dropped, sheet_id, line)
-                as nth
+            select *, row_number() over (partition by is_new, {", ".join(by)} order by is_dropped, id) as nth
             from {lines}
         )
-        select old.sheet_id as old_sheet, old.line as old_line, new.sheet_id as new_sheet, new.line as new_line,
-            new.account, new.move, new.balance, old.is_dropped or new.is_dropped as is_dropped, {is_exact} as is_exact
+        select old.id as old_id, new.id as new_id, new.account, new.move, new.balance,
+            old.is_dropped or new.is_dropped as is_dropped, {is_exact} as is_exact
         from (from numbered where not is_new) as old join (from numbered where is_new) as new on {agree}"""
-
-
-def _follow(ours: dict[str, tuple[Decimal, Decimal]], theirs: dict[str, tuple[Decimal, Decimal]]) -> bool:
-    """Whether, in each account that both have, one starts where the other ends."""
-    return all(ours[a][0] == theirs[a][1] or theirs[a][0] == ours[a][1] for a in ours.keys() & theirs.keys())

@@ -42,8 +42,8 @@ class OverlapPair:
         live = f"is_live and {self._on_shared_days_sql()}"
         comparison.find_twins(live, f"{live} and ({self.is_by_period} or since = file_id)", others=live)
         comparison.pair_as_declared(between_versions=False)
-        have_counted = file.is_from_earlier_release and other.is_from_earlier_release
-        if comparison.likeness.bare_key != comparison.likeness.key and not have_counted:
+        self.have_counted = file.is_from_earlier_release and other.is_from_earlier_release
+        if comparison.likeness.bare_key != comparison.likeness.key and not self.have_counted:
             unmatched = "is_good and key not in (select key from {}_records where key is not null)"
             old, new = unmatched.format("new"), unmatched.format("old")
             comparison.pair_by(_BUT_FOR_ZEROS, "bare_key", old, new, restates=True)

@@ -12,9 +12,11 @@ from pipeline_assets.merge.files import File
 from pipeline_assets.merge.overlaps.answers import Doubt, OverlapAnswers
 from pipeline_assets.merge.overlaps.by_balance import SharedLines
 from pipeline_assets.merge.overlaps.pair import OverlapPair, Resolution, Side, is_spent, opposite
+from pipeline_assets.merge.overlaps.periods import differ_within_period, period_doubt
 from pipeline_assets.merge.overlaps.statements import SharedEntries, are_downloads
+from pipeline_assets.merge.overlaps.steps_back import StepBack
 from pipeline_assets.merge.questions import Decisions, is_about, name_of
-from pipeline_assets.merge.shares import is_few, is_most, is_under_half
+from pipeline_assets.merge.shares import is_most, is_under_half
 from pipeline_assets.sql import is_among
 from pipeline_assets.staging.pasted import FEWEST_ROWS
 from pipeline_assets.wording import counted, listed
@@ -32,9 +34,9 @@ class OverlapRules:
     ) -> None:
         """`files` has every file by its id, and `merged` the versions so far of each logical file."""
         self.comparison, self.feed, self.file, self.other = comparison, comparison.feed, file, other
-        self.decisions, self.files = decisions, files
+        self.decisions, self.files, self.merged = decisions, files, merged
         self.ours = [*merged.get(file.logical_file, ()), file]
-        self.answers = OverlapAnswers(comparison, decisions, other, self.ours, merged[other.logical_file])
+        self.answers = OverlapAnswers(comparison, decisions, other, self.ours, merged.get(other.logical_file, ()))
         self.is_by_period, self.is_related = self.answers.is_by_period, self.answers.is_related
         self.paths = self.file.version.source_file, self.other.version.source_file
         self.other_name = name_of(self.other, self.file)
@@ -46,9 +48,23 @@ class OverlapRules:
         """Many overlaps are settled without it."""
         return OverlapPair(self.comparison, self.file, self.other)
 
+    @cached_property
+    def shared(self) -> SharedLines | None:
+        if not (balance := self.feed.balance) or self.feed.key:
+            return None
+        return SharedLines(self.comparison.store, balance.column, self.file, self.other)
+
+    def step_back(self) -> str | None:
+        """The one rule that also holds between files that share no day."""
+        if not (self.other.is_in_force and self.shared) or self._are_from_earlier_release:
+            return None
+        return StepBack(self.comparison, self.shared, self.decisions, self.merged).endings()
+
     def endings(self) -> str | None:
         """Raises `Held` unless the case is plain or answered."""
         apart = self.answers.meant(Action.ADD)
+        if stepped_back := self.step_back():
+            return stepped_back
         if are_downloads(self.feed, self.file, self.other):
             return self._between_statements()
         if (
@@ -58,12 +74,11 @@ class OverlapRules:
             if (own := self.decisions.own(OverlapDoubt, [self.other])) and is_about(own, [self.other]):
                 self.decisions.is_added_to_its_like |= self._is_mostly_repeated
             return None
-        if (balance := self.feed.balance) and not self.feed.key:
-            shared = SharedLines(self.comparison.store, balance.column, self.file, self.other)
+        if shared := self.shared:
             if shared.are_other_accounts and self.feed.day and self.feed.totals:
                 return self._between_statements()
-            if (settled := shared.endings()) and not self.decisions.answers.given(self.file.version, OverlapDoubt):
-                return settled
+            if shared.make_one_chain and not self.decisions.answers.given(self.file.version, OverlapDoubt):
+                return shared.endings()
             self.shared_lines, self.turned_lines = shared.count, shared.turned()
         if self.is_by_period and self._period_winner() == "new" and is_spent(self.comparison, self.file, self.other):
             return None
@@ -240,38 +255,9 @@ class OverlapRules:
         return None
 
     def _period_doubt(self) -> Doubt | None:
-        pair, comparison, winner = self.pair, self.comparison, self._period_winner()
-        if winner is None:
-            sides: tuple[Side, ...] = ("old", "new")
-            left = (f"{side}_left where is_good and {pair.in_period_of(opposite(side))}" for side in sides)
-            return self._order_doubt() if any(map(comparison.count, left)) else None
-        loser, span = opposite(winner), pair.spans[winner]
-        inside = f"is_good and is_live and {pair.in_period_of(winner)}"
-        if not span or not (had := comparison.count(f"{loser}_records where {inside}")):
-            return None
-        lacking = comparison.lacking(loser, inside)
-        # Two tills' rows may well differ in one value only, so between unlike names that is no pair.
-        is_one_export = self.is_related or are_named_as_a_series(*self.paths)
-        unlike = lacking if is_one_export else comparison.count(f"{loser}_left where {inside}")
-        if is_most(unlike, had) and not (self.feed.within or self._are_from_earlier_release):
-            return Doubt(
-                OverlapDoubt.OTHER_ACCOUNT,
-                f"shares days with {self.other_name}, but not {unlike:,} of the {counted(had, 'record')} that would "
-                "go. If these are two accounts, name the column that tells them apart in within",
-            )
-        on_edges = comparison.lacking(loser, f"{inside} and {is_among('day', (moment.date() for moment in span))}")
-        if not lacking or (not on_edges and lacking < had and (lacking == 1 or is_few(lacking, had))):
-            return None
-        days, records = f"from {span.first:%d %b %Y} to {span.last:%d %b %Y}", counted(lacking, "record")
-        if winner == "new":
-            return Doubt(
-                OverlapDoubt.LACKS_IN_PERIOD,
-                f"runs {days}, but lacks {records} that {self.other_name} has for those days",
-            )
-        return Doubt(
-            OverlapDoubt.LACKS_IN_PERIOD,
-            f"has {records} that the later {self.other_name} lacks, though that runs {days}",
-        )
+        if winner := self._period_winner():
+            return period_doubt(self.pair, winner, self.is_related or are_named_as_a_series(*self.paths))
+        return self._order_doubt() if differ_within_period(self.pair) else None
 
     def _period_winner(self) -> Side | None:
         is_later, original = self._is_later_than(self.other), self.file

@@ -167,16 +167,16 @@ class SharedEntries:
         old, new = self.ends["old"].get(one.old), self.ends["new"].get(one.new)
         are_proved = all(file.version.proof == Proof.PROVED for file in (self.file, self.other))
         # What two statements share runs from the later opening to the earlier closing.
-        joining = {end - start for start in (old[0], new[0]) for end in (old[1], new[1])} if old and new else set()
+        joining = {last.closing - first.opening for first in (old, new) for last in (old, new)} if old and new else ()
         do_join = bool(one.shared) and one.moved in joining
-        if old and new and (old[1] == new[0] or new[1] == old[0]):
+        if old and new and (old.closing == new.opening or new.closing == old.opening):
             # One that holds only its twin's amounts seems to lie within the other, until their balances are compared.
             if not do_join or (one.moved and one.with_other_balances == one.shared):
                 return _Relation.APART
             if one.first == one.last and one.reworded == one.shared:  # As in an account that is swept to zero.
                 return _Relation.IN_DOUBT
         if old and new and are_proved:
-            has_the_same_end = old[0] == new[0] or old[1] == new[1]
+            has_the_same_end = old.opening == new.opening or old.closing == new.closing
             # After a fix, what they share no longer makes that, but each entry still has its twin and its balance.
             if do_join or (0 < one.shared == one.old_entries == one.new_entries and not one.with_other_balances):
                 return _Relation.OVERLAPPING

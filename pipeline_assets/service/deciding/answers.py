@@ -114,9 +114,9 @@ def _merge_answers(kind: str) -> list[str]:
     """Those that a question of this kind takes, if it can only be asked of some files."""
     if kind.startswith(SIGN_OF):
         return [ACCEPT, FLIP]
-    if kind in (REPEATS, STEP_BACK):
+    if kind == REPEATS:
         return [Action.MERGE, Action.ADD]
-    if kind in set(OverlapDoubt):
+    if kind in {*OverlapDoubt, STEP_BACK}:
         return [*_UNASKED["version"], Action.REPLACE_DAYS]
     return _UNASKED["version"] if kind in set(VersionDoubt) else []
 
