@@ -20,6 +20,7 @@ from pipeline_assets.proof.fixed_lines import as_fixed
 from pipeline_assets.readers.forms import PDF
 from pipeline_assets.readers.sheets import SET_ASIDE, TOTALS_ROW, ClaimKind, cell_names
 from pipeline_assets.readers.totals.labels import AROUND_A_NAME, claim_kind
+from pipeline_assets.readers.totals.preamble import labelled_figures
 from pipeline_assets.readers.values.numbers import parse_numbers
 from pipeline_assets.sql import words_in
 from pipeline_assets.staging.casting import Caster, cell_text
@@ -60,6 +61,12 @@ class SheetAsRead:
         """The decimal marks that a claim may have. A workbook's own numbers have a point, whatever its text has."""
         others = ".," if is_native or not self.shows_its_mark else ""
         return list(dict.fromkeys([self.source_format.decimal, *others]))
+
+    def figures_of(self, text: str) -> list[int]:
+        """Of a cell that is in none of the feed's columns."""
+        marks, negative = self.marks(is_native=not self.stored.is_delimited), self.source_format.negative
+        read = (parse_numbers(pl.Series([text]), mark, is_exact=True, negative=negative) for mark in marks)
+        return [figure for one in read for figure in as_units(one["value"]).drop_nulls()]
 
 
 class Lines:
@@ -112,11 +119,9 @@ class Lines:
         """The claims above the headers. Only a total that stands over a summed column has its figures by that name."""
         claims, summed = [], {column.name for column in self.feed.summed}
         for number, sheet in enumerate(self.sheets):
-            given, at = sheet.source_format, self.rows["sheet"].search_sorted(number)
-            marks = sheet.marks(is_native=not sheet.stored.is_delimited)
+            at = self.rows["sheet"].search_sorted(number)
             for line, kind, text, column in sheet.stored.stated:
-                read = (parse_numbers(pl.Series([text]), m, is_exact=True, negative=given.negative) for m in marks)
-                if figures := [figure for one in read for figure in as_units(one["value"]).drop_nulls()]:
+                if figures := sheet.figures_of(text):
                     name = column if column in summed and kind == ClaimKind.TOTAL else ""
                     claims.append(Claim(at, ClaimKind(kind), {name: figures}, _places(sheet, [text]), line))
         return claims
@@ -234,6 +239,11 @@ class Lines:
                     yield from self._summary(sheet, at, line)
                     continue
                 given = {name: [one[row] for one in of if one[row] is not None] for name, of in figures.items()}
+                if not any(given.values()) and problem in (ClaimKind.OPENING, ClaimKind.CLOSING):
+                    # Below the table, a balance may stand right beside its label.
+                    cells = texts[row].select(pl.col(cell_names(len(sheet.stored.header))).cast(str).fill_null(""))
+                    beside = labelled_figures([(line, cells.row(0))])
+                    given = {"": [figure for one in beside for figure in sheet.figures_of(one.text)]}
                 places = _places(sheet, written[row])
                 yield Claim(at, ClaimKind(problem), {name: found for name, found in given.items() if found}, places)
 

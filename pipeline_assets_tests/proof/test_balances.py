@@ -274,3 +274,20 @@ def test_a_balance_that_names_no_column_is_refused(site):
     site.declare(BANK.format("").replace('moves="amount"', 'moves="amont"'))
     with pytest.raises(UsageError, match="Did you mean amount"):
         site.books.run()
+
+
+def test_amounts_whose_signs_only_the_balance_shows_are_named_as_the_cause(site):
+    load(site, [row.replace("-", "") for row in MARCH])
+    assert "Its amounts have no signs" in site.books.questions()[0].text
+
+
+@pytest.mark.parametrize(
+    ("pending", "closing", "proof"),
+    [("", "1.000,00", "proved"), ("offen;Tea;-5,00\n", "1.000,00", "unproved"), ("", "1.001,00", "contradicted")],
+)
+@pytest.mark.long
+def test_one_balance_may_stand_above_the_table_and_the_other_beside_its_label_below(site, pending, closing, proof):
+    site.declare('Feed("bank", "", day="tag", columns=[Day("tag", required=True), Text("text"), Exact("umsatz")])')
+    lines = f"Tag;Text;Umsatz\n{pending}22.04.2025;Rent;-123,34\n21.04.2025;Pay;500,00\n"
+    site.load("shop/bank", ("a.csv", f"Neuer Kontostand;{closing} EUR\n\n{lines}\nAlter Kontostand;623,34 EUR;\n"))
+    assert site.value("select proof from raw_files") == proof

@@ -38,6 +38,16 @@ TWO_COLUMNS = [
     ("header", "rows", "expected"),
     [
         ("day;text;amount", SIGNED, "arraa"),
+        ("day;text;amount", [*SIGNED, "@;Algsaldo;120", "@;Lõppsaldo;120"], "arraaaa"),
+        (
+            ";day;text;amount",
+            [
+                *("Bank;;;", ";@;Paid;537,25", "Total for Bank;;;537,25"),
+                *("Owed;;;", ";@;Billed;537,25", ";@;Paid;-537,25", "Total for Owed;;;0,00"),
+                *("Fees;;;", ";@;Billed;537,25", "Total for Fees;;;537,25"),
+            ],
+            "araarraara",
+        ),
         ("day;text;amount", SIGNED[::-1], "aarra"),
         ("day;text;amount", [SIGNED[0], *SIGNED[3:], *SIGNED[1:3]], "aaarr"),
         ("day;text;amount;side", SIDED, "arrraaa"),

@@ -60,6 +60,12 @@ def test_a_balance_carried_to_a_missing_page_closes_nothing(tmp_path, footer, cl
     assert read(tmp_path, pdf([[HEAD, *rows, [], [footer]]]))[1] == claims
 
 
+def test_an_average_balance_below_the_closing_one_is_no_deposit(tmp_path):
+    rows = [["13/03/2025", "Rye", "4.00", "", "96.00"], ["", "Closing balance", "", "", "96.00"]]
+    content = pdf([[HEAD, *rows, ["", "Average Balance", "", "98.00", ""]]])
+    assert read(tmp_path, content) == (["13/03/2025|Rye|4.00||96.00"], [(CLOSING, "96.00")])
+
+
 def test_another_table_is_named_and_not_read(tmp_path):
     rows = [[f"1{n}/03/2025", "Rye", "4.00", "", f"{n}.00"] for n in range(3, 6)]
     other = [["Due", "Standing order", "Sum"], ["01/04/2025", "Rent", "800.00"]]

@@ -75,7 +75,15 @@ def _stated_periods(sums: Sums) -> Iterator[_Period]:
             for kind in (ClaimKind.OPENING, ClaimKind.CLOSING)
         )
         if len(openings) == len(closings) == 1 and len(among_lines) < 2 and sums.has_lines(sheet):
-            yield _Period(openings[0], closings[0], [sheet])
+            yield _Period(openings[0], closings[0], [sheet, *_booked(sums, sheet)])
+
+
+def _booked(sums: Sums, sheet: range) -> Iterator[Scope]:
+    """A bank may list what is pending with a word for its day. Such a line is rejected, and is in neither balance."""
+    lines, feed = sums.lines, sums.lines.feed
+    if feed.day and (day := feed.column(feed.day)).required and day in feed.read:
+        is_dated = lines.read(day)[sheet.start : sheet.stop].is_not_null()
+        yield np.extract(is_dated.to_numpy(), sheet)
 
 
 def _without_carries(sums: Sums, ends: list[Claim]) -> list[Claim]:

@@ -114,9 +114,19 @@ def _note_faults(lines: Lines, findings: Findings, chain: Chain, by_balance: boo
             f"{shown(first.after + move)}, and it says {shown(first.after)}. "
             "Such a line may be there twice, or never have been booked."
         )
-    if chain.breaks:
+    if chain.breaks and _lacks_signs(lines, chain):
+        findings.failing.append(
+            f"Its amounts have no signs, and only its balance shows which way each went, as at "
+            f"{lines.place(chain.breaks[0].at)}. Download it in a format that has signs, or debits beside credits."
+        )
+    elif chain.breaks:
         others = f" It breaks in {counted(len(chain.breaks) - 1, 'more place')}." * (len(chain.breaks) > 1)
         findings.failing.append(_broken(lines, findings, chain.breaks[0]) + others)
+
+
+def _lacks_signs(lines: Lines, chain: Chain) -> bool:
+    is_one_way = not ((lines.rows["move"] < 0).any() and (lines.rows["move"] > 0).any())
+    return is_one_way and all(link.before - link.moved == link.after for link in chain.breaks)
 
 
 def _broken(lines: Lines, findings: Findings, link: Link) -> str:

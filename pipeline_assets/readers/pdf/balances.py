@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from enum import Enum, auto
-from itertools import pairwise, takewhile
+from itertools import dropwhile, pairwise, takewhile
 
 import polars as pl
 
@@ -53,7 +53,9 @@ def stated_balances(
     if not records:
         return {}
     # Above and below the dated rows, a word for a balance is enough.
-    for row in (*rows[: records[0]], *rows[records[-1] + 1 :]) if running is None else ():
+    below = rows[records[-1] + 1 :]
+    # A row that could move a running balance is a record, unless that has been closed.
+    for row in (*rows[: records[0]], *below) if running is None else dropwhile(lambda one: one not in labels, below):
         text = row.cells[columns.wording]
         if re.search(rf"(?i)\b(?:{_BALANCE})\b", text) and header_key(text) not in exempt:
             labels.setdefault(row, _Label.BALANCE)

@@ -39,7 +39,7 @@ _RESULT = (
 _CLOSING = (
     r"(?:(?:closing|ending) balance|bal(?:ance|\.)? (?:c/?[fd]|c/?fwd)|(?:balance )?carried forward|c/fwd"
     rf"|endsaldo|(?:neuer )?kontostand|neuer saldo|nouveau solde|solde final"
-    rf"|saldo (?:finale?|atual|actual|do dia|końcowe)|s a l d o|eindsaldo|utgående saldo){_AS_OF}"
+    rf"|saldo (?:finale?|atual|actual|(?:do )?dia|końcowe)|s a l d o|eindsaldo|utgående saldo){_AS_OF}"
 )
 _AT_AN_END = r"[bc]/[fd]|(?:opening|closing) (?:float|cash)|cash [io]n hand|carried over|balance (?:at|on|from) .{1,30}"
 """A balance on a cash book's first or last line. Elsewhere it may be a breakfast, or wages that were paid in cash."""
@@ -60,7 +60,7 @@ LABELS: dict[Label, str] = {
 }
 _ANY = (LABELS["named"], _TOTAL, _RESULT, _CLOSING, _NEW_BALANCE, _AT_AN_END, LABELS["certain"])
 ANY_LABEL = rf"(?i)^\W*(?:{'|'.join(_ANY)})\W*$"
-AROUND_A_NAME = re.compile(rf"(?i)^\W*(?:{_TOTAL})\W+(?:(?:for|of)\W+)?|\W+(?:{_TOTAL})\W*$")
+AROUND_A_NAME = re.compile(rf"(?i)^\W*(?:{_TOTAL})\W+(?:(?:for|of)\W+)?|\W+(?:{_TOTAL}|with sub-?accounts)\W*$")
 SURNAME = re.compile(r"(?i)\b(?:sum|soma|suma)\b")
 """Words for a total that are people's names too."""
 

@@ -34,12 +34,16 @@ def statement_rows(batch: pl.DataFrame, cells: Sequence[str], worded: Sequence[s
     rows = _Rows(batch, cells, worded)
     for starts in rows.ways_to_divide():
         found: dict[int, str] = {}
+        idle = []  # An account with no lines has only its two balances.
         for start, stop in reversed(list(pairwise(starts))):
-            if not (own := rows.special_in(range(start, stop))) and not found:
+            if stop - start == 2:
+                idle.append(start)
+            elif not (own := rows.special_in(range(start, stop))) and not found:
                 break
-            found |= own
+            else:
+                found |= own
         if found:
-            return found
+            return found | rows.like(found, [row for start in idle for row in (start, start + 1)])
     return rows.ends_alone() if len(batch) <= MOST_ROWS else {}
 
 
@@ -59,9 +63,16 @@ class _Rows:
         """As one statement, or as one up to each row that is labelled like the last."""
         yield [0, self.count]
         for label in self.labels if self.amounts else ():
-            stops = (np.flatnonzero((label == label[-1]).to_numpy()) + 1).tolist()
-            if len(stops) > 1 and stops[-1] - stops[-2] > _FEWEST_LINES + 2:
-                yield [0, *stops]
+            stops = [0, *(np.flatnonzero((label == label[-1]).to_numpy()) + 1).tolist()]
+            sizes = (stop - start for stop, start in pairwise(reversed(stops)))
+            if len(stops) > 2 and next((size for size in sizes if size != 2), 0) > _FEWEST_LINES + 2:
+                yield stops
+
+    def like(self, special: dict[int, str], rows: Sequence[int]) -> dict[int, str]:
+        """Those that have the label of one of the special rows, in the column that tells most of those apart."""
+        label = max(self.labels, key=lambda column: column[list(special)].n_unique())
+        kinds = {label[row]: kind for row, kind in special.items()}
+        return {row: kinds[label[row]] for row in rows if label[row] in kinds}
 
     def special_in(self, block: range) -> dict[int, str]:
         """The turnover adds up the lines, and leads from the opening balance to the closing one."""

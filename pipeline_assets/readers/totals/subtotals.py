@@ -30,7 +30,9 @@ def rows_counted_twice(figures: np.ndarray, known: set[int]) -> set[int]:
     cents = _cents(figures)
     cents = cents[:, cents[-1] != 0]
     rows = [row for row in np.flatnonzero(cents[:-1].any(axis=1)).tolist() if row not in known]
-    if (cents[rows].sum(axis=0) == cents[-1]).any():
+    # It may be the total of the last section alone, which starts below a heading or another total.
+    made = cents[rows[::-1]].cumsum(axis=0)[::-1]
+    if (made[[at == 0 or row - 1 in known for at, row in enumerate(rows)]] == cents[-1]).any():
         return set()
     # A subtotal is below its rows or above them, and a group may have a single row.
     for shortest, order in product((2, 1), (rows, rows[::-1])):

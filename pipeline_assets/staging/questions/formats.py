@@ -13,6 +13,7 @@ from pipeline_assets.storage.ledger import Version
 from pipeline_assets.storage.parquet_files import ParquetFolder
 from pipeline_assets.wording import counted
 
+_MOST_AMOUNTS = 12
 _MEANINGS = {
     "day-first": "If the day comes first",
     "month-first": "If the month comes first",
@@ -34,10 +35,12 @@ def format_question(formats: FormatInference, version: Version, setting: str) ->
         situation = "dates that can be read in more than one order"
         answers = [*CHOICES["date_order"], *(["year-first"] if version.id in formats.maybe_year_first else [])]
     dated = sorted((c for c in feed.read if isinstance(c, Day)), key=lambda column: column.name != feed.day)[:1]
-    totals = [column for column in feed.totals if column in feed.read]
-    options = []
-    for answer in answers:
-        values = _read_as(formats, version, {setting: setting_value(answer)}, [*dated, *totals, *own_currency(feed)])
+    amounts = [column for column in feed.amounts[:_MOST_AMOUNTS] if column in feed.read]
+    columns = [*dated, *amounts, *own_currency(feed)]
+    readings = {answer: _read_as(formats, version, {setting: setting_value(answer)}, columns) for answer in answers}
+    moved = [c for c in amounts if len({values[c.name].sum() for values in readings.values()}) > 1]
+    totals, options = (moved or amounts)[: len(feed.totals)], []
+    for answer, values in readings.items():
         outcome = outcome_text(totals, *outcome_rows(feed, totals, values))
         if setting == "date_order":
             days = values[dated[0].name].cast(pl.Date)
