@@ -17,6 +17,7 @@ from pipeline_assets.scaffold.columns import ColumnDraft, draft_children, draft_
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Flags, Interview
 from pipeline_assets.scaffold.months_across import AMOUNT, DAY
+from pipeline_assets.scaffold.profile.columns import DATE_NAME
 from pipeline_assets.scaffold.profile.roles import key_candidates
 from pipeline_assets.scaffold.profile.traps import bad_values, reads_two_ways
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
@@ -147,7 +148,10 @@ def _day(feed: FeedDraft, interview: Interview) -> None:
         filled.append(column)
         interview.remark(f"{column.examined.name} has ditto marks, and is filled down from the rows above.")
     if not likely:
-        interview.remark(f"{feed.name} has no dates, and so no metrics. Its sums are in fct_{feed.name}_totals.")
+        said = f"{feed.name} has no dates, and so no metrics. Its sums are in fct_{feed.name}_totals."
+        for named in (c.examined for c in feed.columns if DATE_NAME.search(c.examined.name) and c.examined.some_texts):
+            said += f' {named.name} has values such as "{min(named.some_texts)}", which are no whole dates.'
+        interview.remark(said)
     if likely and flags.day != "none":
         feed.moment = moment = likely[0]
         gaps, has_footer = moment.examined.text.null_count(), _is_undated_at_its_ends_alone(feed, moment)

@@ -1,6 +1,7 @@
 """Which of a new feed's rows count."""
 
 import re
+from collections import Counter
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -157,7 +158,8 @@ def _by_kind(column: Examined, amounts: list[Examined]) -> _LeftOut | None:
     given = column.some_texts if column.kind == "text" and 1 < len(column.some_texts) <= _MOST_KINDS else []
     is_captured = any(value.lower() in ("capture", "captured") for value in given)
     kinds = sorted(filter(_BEFORE_A_CAPTURE.fullmatch, given)) if is_captured else []
-    for payout in (value for value in given if value.lower() == "payout"):
+    payouts = ["payout", *["transfer"] * ("Order" in given)]  # In a bank's download, a transfer is a payment.
+    for payout in (value for value in given if value.lower() in payouts):
         kinds += [payout] * any((amount.values.filter(column.text == payout) < 0).any() for amount in amounts)
     rows = f"whose {column.name} is {listed(kinds, last='or')}"
     return _LeftOut(column, "drop", kinds, rows, is_seen=True) if kinds else None
@@ -230,9 +232,16 @@ def _kinds_in_headings(feed: FeedDraft, has_figures: pl.Series) -> list[str]:
 
 
 def _reverses(is_left_out: pl.Series, amounts: list[Examined]) -> bool:
-    """Leaving out a row that takes another back would leave that other one standing."""
-    sides = ((amount.values.filter(is_left_out), amount.values.filter(~is_left_out)) for amount in amounts)
-    return any({-own for own in left_out if own} & set(others) for left_out, others in sides)
+    """Leaving out a row that takes another back would leave that other one standing.
+
+    Where prices are fixed, a few cancelled sales have the amount of some refund by chance, and each refund fits one.
+    """
+    for amount in amounts:
+        left_out = Counter(-own for own in amount.values.filter(is_left_out) if own)
+        paired = (left_out & Counter(amount.values.filter(~is_left_out))).total()
+        if paired and 2 * paired >= left_out.total():
+            return True
+    return False
 
 
 def _carry_to_further_lines(column: Examined, feed: FeedDraft) -> None:

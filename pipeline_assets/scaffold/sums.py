@@ -13,7 +13,7 @@ from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.balances import FoundBalance, running_balances
 from pipeline_assets.scaffold.profile.columns import Examined
 from pipeline_assets.scaffold.profile.repeated_amounts import repeated_amounts
-from pipeline_assets.scaffold.profile.roles import PRICE, tax_rates, unnamed_prices
+from pipeline_assets.scaffold.profile.roles import PRICE, is_for_the_whole_line, tax_rates, unnamed_prices
 from pipeline_assets.scaffold.profile.splits import (
     has_doubtful_currency,
     is_memo,
@@ -74,6 +74,9 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
     if others := [column.name for column in chosen if column.kind not in ("Exact", "Number", "Whole")]:
         raise UsageError(f"--sum takes columns of numbers, and {others[0]} is not one.")
     columns, repeated = [column.examined for column in feed.columns], _repeated(feed)
+    for column in (c for c in feed.columns if c.not_summed == PRICE and is_about(c.examined.name, Topic.MONEY)):
+        if column.examined.is_number and is_for_the_whole_line(column.examined, columns):
+            column.not_summed = ""
     summed = [column.examined for column in feed.columns if not column.not_summed]
     prices = [*unnamed_prices(summed), *tax_rates(summed)]
     names = {column.name for column in feed.columns}

@@ -8,6 +8,7 @@ from pipeline_assets.readers.values.choices import choice_of
 from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.draft import FeedDraft, values_of
 from pipeline_assets.scaffold.interview import Interview
+from pipeline_assets.scaffold.models.marts import InvoiceTable
 from pipeline_assets.scaffold.takings import takings_of
 from pipeline_assets.wording import listed
 
@@ -20,7 +21,7 @@ def totals_shown(feed: FeedDraft) -> Iterator[str]:
     counts = _rows_that_count(feed)
     if invoices := feed.invoices:
         number = invoices.name.examined
-        once = counts & (number.text.is_first_distinct() | number.text.is_null())
+        once = counts & InvoiceTable(feed, invoices).is_first_line
         for one in invoices.amounts:
             sums = _parts(one, one.splits, once) if one.splits else f"{one.examined.values.filter(once).sum():,.2f}"
             yield f"{feed.name}: {one.name}, once for each {number.name}, adds up to {sums}."
@@ -28,7 +29,7 @@ def totals_shown(feed: FeedDraft) -> Iterator[str]:
         amounts = column.examined.values.filter(counts)
         splits = [s for s in column.splits if len(values_of(s)) > 1]
         yield f"{feed.name}: {column.name} " + ("has no one total." if splits else f"adds up to {amounts.sum():,.2f}.")
-        for by in [splits] if splits else ([label] for label in _labels(feed)):
+        for by in [splits] if splits else ([label] for label in _labels(feed) if _divides(label, column)):
             yield f"  by {listed(one.name for one in by)}: {_parts(column, by, counts)}"
         if feed.group.has_several_sheets and not splits:
             yield f"  by sheet: {_sums(column, {'sheet': feed.group.sheet_of_each_record()}, counts)}"
@@ -66,13 +67,19 @@ def _labels(feed: FeedDraft) -> list[ColumnDraft]:
     return [c for c in feed.columns if c.kind == "Text" and 1 < c.examined.text.n_unique() <= _FEW_VALUES]
 
 
+def _divides(label: ColumnDraft, amount: ColumnDraft) -> bool:
+    """Parts that are nil tell nothing, and an export of many columns has hundreds."""
+    with_figures = label.examined.text.filter(amount.examined.values != 0)
+    return with_figures.n_unique() > 1
+
+
 def _parts(amount: ColumnDraft, by: Sequence[ColumnDraft], counts: pl.Series) -> str:
     return _sums(amount, {one.name: one.examined.text.fill_null("(empty)") for one in by}, counts)
 
 
 def _sums(amount: ColumnDraft, labels: dict[str, pl.Series], counts: pl.Series) -> str:
     sums = pl.DataFrame(labels | {"_sum": amount.examined.values}).filter(counts).group_by(*labels).sum().sort(*labels)
-    return "; ".join(f"{' '.join(of)} {total:,.2f}" for *of, total in sums.rows())
+    return "; ".join(f"{' '.join(' '.join(of).split())} {total:,.2f}" for *of, total in sums.rows())
 
 
 def _rows_that_count(feed: FeedDraft) -> pl.Series:

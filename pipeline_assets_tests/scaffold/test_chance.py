@@ -92,3 +92,16 @@ def test_a_date_in_three_columns(site, header, march):
         ("2025-03-02", 7),
         ("2025-03-04", 9),
     ]
+
+
+def test_a_sort_code_is_no_date_and_settles_no_order(site):
+    rows = "".join(f"{day}/05/2025,'11-22-33,{amount}\n" for day, amount in (("01", 5), ("05", 7), ("11", 2)))
+    Books.new(site.root, "shop", [site.write("bank.csv", "Date,Sort Code,Amount\n" + rows)])
+    site.build("shop")
+    assert site.books.questions()[0].answers == ["day-first", "month-first"]
+
+
+def test_what_is_owed_on_each_order_is_no_running_balance(site):
+    rows = "".join(f"2025-03-1{day},100,1400,1500,1500\n" for day in range(3, 7)) + "2025-03-17,100,600,1700,1700\n"
+    Books.new(site.root, "shop", [site.write("orders.csv", "Date,Shipping,Price,Total,Outstanding Balance\n" + rows)])
+    assert not site.context("shop").business.feeds[0].balance

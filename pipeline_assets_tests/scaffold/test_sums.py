@@ -26,6 +26,17 @@ def dated(header, rows, month=3):
         ("Status,Amount", ["Paid,10", "Cancelled,-10", "Paid,3"], ["Failed,70"], {"amount": 3}),
         ("Order,Status,Amount", ["A1,Paid,10", "A1,,2", "A2,Voided,7", "A2,,9"], [], {"amount": 12}),
         ("Invoice,Total,Line amount", ["I-1,20,20", "I-2,15,15"], ["I-3,50,30"], {"total": 85, "line_amount": 65}),
+        ("Item,Qty,Price", ["Tea,1,3", "Tea,2,6", "Bun,3,12", "Bun,1,4"], [], {"qty": 7, "price": 25}),
+        ("Item,Qty,Price", ["Tea,1,3", "Tea,2,3", "Bun,3,4", "Bun,1,4"], [], {"qty": 7, "amount": 25}),
+        ("Type,Amount", ["Order,26", "Transfer,-100", "Refund,-6"], [], {"amount": 20}),
+        ("Filiale,Amount", [f"1471,{n}.50" for n in (4, 9, 2, 7, 1)], [], {"amount": 25.5}),
+        ("Valiuta,Suma", ["EUR,-4.50", "LTL,9", "EUR,6"], [], {"suma_eur": 1.5, "suma_ltl": 9}),
+        (
+            "Status,Amount",
+            ["Closed,8", "Closed,-8", "Closed,5", "Cancelled,8", "Cancelled,8", "Cancelled,5"],
+            [],
+            {"amount": 5},
+        ),
         ("Order,Total,Qty,Price", ["A1,14,1,4", "A1,,2,5", "A2,3,1,3"], [], {"total": 17, "qty": 4, "line_amount": 17}),
         ("Order,Total,Qty,Price", ["A1,14,1,4", ",,2,5", "A2,3,1,3"], [], {"total": 17, "qty": 4, "line_amount": 17}),
         ("Total,Item qty,Item price", ["9,1,4"], ["14,1,4", ",2,5"], {"total": 23, "item_qty": 4, "line_amount": 18}),
@@ -390,3 +401,19 @@ def test_a_first_line_whose_date_is_mended_does_not_count_twice(site):
     site.load("shop/bank", ("bank.csv", STATEMENT + "2025-03-20,Jam,-6,1250\n"))
     site.answer("replace")
     assert site.books.metrics("money_in").item() == 2000
+
+
+@pytest.mark.parametrize(
+    ("lines", "total"),
+    [
+        (["Ana,R-1,13,115,100", "Ana,R-1,14,115,100", "Ben,R-9,15,345,200", "Ben,R-9,15,345,100"], 575),
+        pytest.param(["Ana,R-1,13,115,100", "Ben,R-1,13,115,100"], 230, marks=pytest.mark.long),
+        (["Ana,R-1,13,92,80", "Ben,,15,345,200", "Ben,,15,345,100", *["Cy,,15,23,20"] * 2], 483),
+    ],
+)
+def test_a_bill_is_known_by_its_party_its_number_and_its_own_date(site, lines, total):
+    rows = (",".join([*cells[:2], f"2025-03-{cells[2]}", *cells[3:]]) for cells in (line.split(",") for line in lines))
+    content = "Contact name,Invoice number,Invoice date,Total,Line amount\n" + "\n".join(rows)
+    assert f"adds up to {total}.00" in site.ask("new", "shop", "--from", str(site.write("bills.csv", content)))
+    site.build("shop")
+    assert site.books.metrics("total").item() == total

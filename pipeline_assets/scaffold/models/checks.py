@@ -27,7 +27,7 @@ def known_values_checks(feed: FeedDraft) -> Iterator[CheckDraft]:
 
     def query(column: ColumnDraft, selected: str) -> str:
         known = ", ".join(literal(value.lower()) for value in values_of(column))
-        is_new = f"not in ({known})" if known else "is not null"
+        is_new = f"not in ({known})" if known else "not similar to '-*'"
         found = f"select distinct {selected} from stg_{feed.name} where lower({column.name}) {is_new}"
         amounts = [amount.name for amount in feed.columns if column in amount.splits]
         if amounts and len(values_of(column)) > 1 and not column.examined.text.has_nulls():

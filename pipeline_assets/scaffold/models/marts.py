@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
+import polars as pl
+
 from pipeline_assets.declarations.feeds import CURRENCY_COLUMN
+from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.documents import Documents
 from pipeline_assets.scaffold.draft import FeedDraft, categories_of, summed_names, values_of
 from pipeline_assets.scaffold.models.checks import CheckDraft
-from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
 from pipeline_assets.sql import literal
 from pipeline_assets.wording import listed
 
@@ -41,7 +45,14 @@ class InvoiceTable:
     @property
     def kept(self) -> list[str]:
         splits = (split.name for amount in self.invoices.amounts for split in amount.splits)
-        return list(dict.fromkeys([self.number, self.feed.day, *splits]))
+        return list(dict.fromkeys([self.number, *self.party, self.feed.day, *splits]))
+
+    @property
+    def party(self) -> list[str]:
+        """Two suppliers may use one number. A name that stands after the invoice's amounts may be its line's own."""
+        before = takewhile(lambda column: column not in self.invoices.amounts, self.feed.columns)
+        parties = (c for c in before if c.holds_names and is_about(c.examined.name, Topic.PARTY))
+        return [column.name for column in parties if not column.examined.text.has_nulls()][:1]
 
     @property
     def labels(self) -> list[str]:
@@ -51,14 +62,32 @@ class InvoiceTable:
     @property
     def is_of_one_day(self) -> bool:
         """Then its number may come again on another day, as a till's do."""
-        return self.feed.moment in self.invoices.own
+        moment = self.feed.moment
+        return moment in self.invoices.own or bool(moment and is_about(moment.examined.name, Topic.DOCUMENT))
+
+    @property
+    def line_amount(self) -> ColumnDraft | None:
+        money = (c for c in self.feed.sums_of_lines if is_about(c.examined.name, Topic.MONEY))
+        return next((c for c in money if c.examined.is_number and "line" in words_of(c.examined.name)), None)
 
     @property
     def grain_sql(self) -> str:
-        """A line with no number stands alone."""
-        return (
-            f"coalesce({self.number}::varchar, source_file || source_line)" + f", {self.feed.day}" * self.is_of_one_day
-        )
+        """A line with no number stands alone, unless its own amount can tell that it is a part."""
+        alone = f"concat_ws(' ', {self.feed.day}, {', '.join(self.amounts)})"
+        number = f"coalesce({self.number}::varchar, {alone if self.line_amount else 'source_file || source_line'})"
+        return ", ".join([number, *self.party, *[self.feed.day] * self.is_of_one_day])
+
+    @property
+    def is_first_line(self) -> pl.Series:
+        """Of each record in the first files, as the table's SQL tells it."""
+        cells = {column.name: column.examined.values for column in self.feed.columns}
+        cells |= {self.feed.day: self.feed.moment.examined.values.cast(pl.Date)} if self.feed.moment else {}
+        is_unnumbered = pl.col(self.number).is_null()
+        alike = (pl.when(is_unnumbered).then(name).alias(f"_{name}") for name in (self.feed.day, *self.amounts))
+        invoice = pl.struct(self.number, *self.party, *[self.feed.day] * self.is_of_one_day, *alike)
+        made = pl.sum(self.line_amount.name).over(invoice).abs() if self.line_amount else None
+        is_alone = is_unnumbered & (True if made is None else made > pl.col(self.amounts[0]).abs())
+        return pl.DataFrame(cells).select(invoice.is_first_distinct() | is_alone.fill_null(False)).to_series()
 
     @property
     def checks(self) -> Iterator[CheckDraft]:
@@ -71,7 +100,7 @@ class InvoiceTable:
         if self.is_of_one_day:
             said = literal(f" counts on several days with the same {self.amounts[0]}, and may be one invoice.")
             again = f"select {number} || {said} as message from {self.name} where {number} is not null"
-            again += f" group by {number}, {self.amounts[0]} having count(*) > 1"
+            again += f" group by {', '.join([number, *self.party, self.amounts[0]])} having count(*) > 1"
             yield CheckDraft("counted_once", f"No {number} counts twice with one amount.", again)
 
 

@@ -132,7 +132,7 @@ class _Sample:
         # A link holds without its unbooked lines, or else their status would pass for an account.
         unbooked = sum(len(chain.unbooked) for chain in chains if not chain.is_by_day)
         holding = unbooked + sum(chain.holding for chain in chains)
-        restarts = [link.after == link.moved for chain in chains for link in chain.breaks]
+        restarts = [link.after == link.moved for chain in chains for link in (*chain.breaks, *chain.unmoved)]
         return FoundBalance(column, movement, within, holding, unbooked, breaks, bool(restarts) and all(restarts))
 
     def _is_no_chance(self, found: FoundBalance) -> bool:
@@ -141,6 +141,10 @@ class _Sample:
         links, starts = found.holding - found.unbooked, (balances - moves)[(moves != 0) & ~np.isnan(balances)]
         # What is left of a budget, or of a class, starts from the same few figures in every row.
         if links < found.breaks + found.unbooked and 2 * len(np.unique(starts)) < len(starts):
+            return False
+        # What is still owed on each order is its own total.
+        owed = (np.abs(self._values(amount)) for amount in found.movement.columns)
+        if len(starts) > 1 and any((np.abs(balances) == own)[~np.isnan(balances)].all() for own in owed):
             return False
         if is_about(found.column.name, Topic.BALANCE):
             return found.holding > found.breaks or found.holding > 1

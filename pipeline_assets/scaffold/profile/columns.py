@@ -23,7 +23,7 @@ from pipeline_assets.readers.values.evidence import Evidence, Votes
 from pipeline_assets.readers.values.numbers import parse_numbers
 from pipeline_assets.readers.values.times import COMPACT_DATE, ONLY_DATE_WORDS, UNIX_TIME, parse_times
 from pipeline_assets.readers.values.zawgyi import in_unicode
-from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
 
 Kind = Literal["whole number", "number", "date", "time", "time of day", "duration", "flag", "list", "text", "empty"]
 _ENOUGH = 0.7
@@ -36,8 +36,10 @@ _BINS = 12
 _CODE = r"^[+']?0\d+$|^\d{16,}$|^\+\d{9,}$"
 _DASH = r"^\p{Sc} *-+$|^-+ *\p{Sc}$"
 """How the accounting format shows nothing."""
+_IN_PAIRS = r"^'?\d\d-\d\d-\d\d$"
+"""As a bank's sort code is written. Taken for a date, it would settle the order of the real ones."""
 _PLAIN_FIGURE = r"^-?[0-9]+(?:\.[0-9]+)?$"
-_DATE_NAME = re.compile(r"(?i)(?:^|[\W_])(?:date|datum|fecha)\W*$|^date of")
+DATE_NAME = re.compile(r"(?i)(?:^|[\W_])(?:date|datum|fecha)\W*$|^date of")
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +98,7 @@ def _examined(name: str, cells: pl.Series, is_native: pl.Series | None, usual_ma
     # Most columns of a wide or long file are plain figures, which need no tidying and can be few other things.
     if cells.count() == len(cells) > 0 and cells.str.contains(_PLAIN_FIGURE).all():
         text, trial = cells.alias("text"), cells.gather_every(max(1, len(cells) // _TRIAL_ROWS))
-        may_be_dated = _DATE_NAME.search(name) or len(text[0]) >= len("20250314")
+        may_be_dated = DATE_NAME.search(name) or len(text[0]) >= len("20250314")
         typed = (_dated(name, text, trial) if may_be_dated else None) or _numbers(
             name, text, trial, is_native, usual_mark
         )
@@ -148,17 +150,21 @@ def _unit_of_numbers(name: str, trial: pl.Series) -> str | None:
 
 def _dated(name: str, text: pl.Series, trial: pl.Series) -> Examined | None:
     lowered = trial.str.to_lowercase().str.replace(r"(\d ?(?:[ap]m )?)[a-z]{3,4}$|[年月日]| at ", "${1}")
-    if not _mostly(lowered.str.contains(r"\d") & lowered.str.replace_all("[月日]", "").str.contains(ONLY_DATE_WORDS)):
+    # A bank may write `pending` where the day of booking will stand.
+    is_enough = _mostly if not is_about(name, Topic.BOOKING) else lambda fits: 2 * fits.sum() >= len(fits)
+    if not is_enough(lowered.str.contains(r"\d") & lowered.str.replace_all("[月日]", "").str.contains(ONLY_DATE_WORDS)):
+        return None
+    if is_about(" ".join(words_of(name)[-1:]), Topic.CODE) and trial.str.contains(_IN_PAIRS).all():
         return None
     if _mostly(trial.str.contains(r"^\d+(?:[.,]\d+)?$")):
         # Bare digits are dates only under a date's name, or where every one of them spells a date.
         are_compact = trial.str.contains(COMPACT_DATE).all() and not is_about(name, Topic.CODE, Topic.MONEY)
         are_unix = trial.str.contains(UNIX_TIME).all() and is_about(name, Topic.MOMENT)
-        if not (are_compact or are_unix or _DATE_NAME.search(name)):
+        if not (are_compact or are_unix or DATE_NAME.search(name)):
             return None
     tried = parse_times(trial, keeps_clock=True)
     is_dated = tried["value"].is_not_null() | (tried["needs"] == Evidence.OTHER.value)
-    if not _mostly(is_dated & ~trial.str.contains(r"^\d\d?:")):
+    if not is_enough(is_dated & ~trial.str.contains(r"^\d\d?:")):
         return None
     parsed = parse_times(text, keeps_clock=True)
     votes = votes_of(parsed["needs"])

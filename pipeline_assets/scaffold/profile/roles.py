@@ -13,7 +13,7 @@ from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_o
 
 PRICE = "a price or a rate"
 
-_ROWS_FOR_A_PAIR = 20
+_ROWS_FOR_A_PAIR, _ROWS_FOR_AN_ITEM = 20, 2_000
 _ROWS_BEYOND_CHANCE, _GREATEST_STEP = 5, 0.02
 _MOST_TAX_RATES, _HIGHEST_TAX_RATE = 5, 30
 _ROWS_FOR_A_PRODUCT, _COLUMNS_FOR_A_PRODUCT = 200, 12
@@ -63,6 +63,8 @@ def why_not_summed(column: Examined) -> str:
         return "an id"
     if column.name == "column 1" and column.kind == "whole number" and column.values.is_unique().all():
         return "an id"  # As under a `#`.
+    if not _is_quantity(column.name) and _is_one_number(column):
+        return "an id"
     if is_about(column.name, Topic.TO_DATE) or _only_grows(column):
         return "a total so far"
     if is_about(column.name, Topic.BALANCE):
@@ -95,6 +97,13 @@ def key_candidates(columns: Sequence[Examined], least_distinct: float = 1) -> It
         fills_its_grid = len(candidate) == 1 or (min(sizes) > 1 and 2 * distinct >= sizes[0] * sizes[1])
         if distinct >= least_distinct * rows and fills_its_grid:
             yield candidate
+
+
+def _is_one_number(column: Examined) -> bool:
+    """As that of a branch or a till is, in every row."""
+    given = column.text.drop_nulls()
+    is_bare = len(given) >= _ROWS_BEYOND_CHANCE and re.fullmatch(r"\d{3,}", given[0]) and int(given[0]) % 10
+    return bool(is_bare) and (given == given[0]).all()
 
 
 def _are_years(column: Examined) -> bool:
@@ -157,6 +166,24 @@ def tax_rates(amounts: Sequence[Examined]) -> list[Examined]:
         return bool(spreads) and all(spreads)
 
     return list(filter(is_rate, taxes))
+
+
+def is_for_the_whole_line(price: Examined, columns: Sequence[Examined]) -> bool:
+    """A till's `Price` may be that of all the line's pieces. Then it grows with their number, for the same item."""
+    quantities = [c for c in columns if c.is_number and c is not price and is_about(c.name, Topic.COUNT)]
+    if len(quantities) != 1:
+        return False
+    quantity, charged = pl.col("quantity"), pl.col("price")
+    lines = pl.DataFrame({"quantity": quantities[0].values, "price": price.values}).head(_ROWS_FOR_AN_ITEM)
+    grows = stays = 0
+    for label in (column for column in columns if column.kind == "text"):
+        items = (
+            lines.with_columns(item=label.text.head(_ROWS_FOR_AN_ITEM)).drop_nulls().filter(quantity > 0, charged > 0)
+        )
+        kinds = items.group_by("item").agg(pl.all().n_unique(), each=(charged / quantity).round(2).n_unique())
+        several = kinds.filter(quantity > 1)
+        grows, stays = max(grows, int((several["each"] == 1).sum())), max(stays, int((several["price"] == 1).sum()))
+    return grows > 1 + 2 * stays
 
 
 def unnamed_prices(amounts: Sequence[Examined]) -> list[Examined]:

@@ -1,6 +1,7 @@
 """The columns that say which amounts belong together: their currency, their side and their unit."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
@@ -57,7 +58,9 @@ def sides_of(column: Examined) -> list[str]:
         given = {text.lower() for text in column.some_texts}
         if len(halves) == 2 and given & {half.lower() for half in halves}:  # As in D/K.
             return sorted({*column.some_texts, *(half for half in halves if half.lower() not in given)})
-        if len(halves) == 2 and all(half and any(t.startswith(half.lower()) for t in given) for half in halves):
+        started = [half for half in halves if any(text.startswith(half.lower()) for text in given)]
+        # One letter starts many a word by chance, but a Chinese character is a word.
+        if len(started) == 2 or any(unicodedata.east_asian_width(half[0]) == "W" for half in started):
             return sorted(column.some_texts)
         if any(given > set(pair) for pair in _SIDES if len(pair[0]) > 1) and is_about(column.name, Topic.DIRECTION):
             return [] if is_about(column.name, Topic.METHOD) else sorted(column.some_texts)
@@ -121,9 +124,15 @@ def _currencies(columns: tuple[Examined, ...]) -> list[Examined]:
         column
         for column in columns
         if _has_only(column, lambda text: is_currency(text.upper()) or is_currency(text))
-        or (is_about(column.name, Topic.CURRENCY) and _has_only(column, lambda text: len(text) == 3))
+        or (_has_only(column, lambda text: len(text) == 3) and _names_currencies(column))
         or (is_about("".join(words_of(column.name)[-1:]), Topic.CURRENCY) and _has_only(column, _NO_FIGURES.fullmatch))
     ]
+
+
+def _names_currencies(column: Examined) -> bool:
+    """We don't know every code, nor every word for them."""
+    known = sum(map(is_currency, column.some_texts))
+    return is_about(column.name, Topic.CURRENCY) or 2 * known >= len(column.some_texts)
 
 
 def _has_only(column: Examined, fits: Callable[[str], object]) -> bool:

@@ -14,8 +14,8 @@ class Topic(Enum):
         r"[puw]?id|ids|bin|uuid|key|code|codigo|sku|ean|upc|gtin|isbn|barcode|zip|zipcode|postcode|postal|plz|cep|iban|bic|blz"
         r"|\w*phone|tel|telefon\w*|mobile|fax|ref|reference|\w*referenz|\w*nummer|numero|badge|serial|last ?4"
         r"|\w+(?:number|code)|cod[a-z]{5,}|flag|via$|(?:cost|profit) cent(?:re|er)"
-        r"|digits|ziffern|suffix|kostenstelle|schlussel|mcc|(?:no|nr|num|number)(?! of)|^n(?= )"
-        r"|(?:account|\w*konto|card|check|cheque|invoice|order|receipt|slip|beleg|document|doc|folio|table)$"
+        r"|digits|ziffern|suffix|kostenstelle|\w*schlussel|mcc|(?:no|nr|num|number)(?! of)|^n(?= )"
+        r"|(?:account|\w*konto|card|check|cheque|invoice|order|receipt|slip|beleg|document|doc|docto|folio|table)$"
     )
     MONEY = (
         r"amounts?|amt|\w*total|totals|sales|revenue|takings|income|costs?|expenses?|fees?|tax|taxes|vat|gross|net"
@@ -32,7 +32,7 @@ class Topic(Enum):
         r"|qte|^qtd|количество"
     )
     RATE = (
-        r"\w*price\w*|цена|unitari[oa]|\w*preis|preco|precio|prix|unit|each|per|rate|ratio"
+        r"\w*price\w*|цена|unitari[oa]|\w*preis|preco|precio|prix|unit|each|sold for|per|rate|ratio"
         r"|(?<!\d )pct|percent|percentage|share|margin"
         r"|avg|average|mean|median|(?<!time )(?<!duration )min|max|fx|koers"
         r"|\w*kurs|(?!\w*umsatz|absatz)\w*satz|taxa|tasa|taux|msrp|rrp"
@@ -52,7 +52,7 @@ class Topic(Enum):
     DURATION = r"duration|worked|hours|hrs|elapsed|spent|length|overtime|break|total|dauer|stunden|horas"
     SPEED = r"speed|wind|ws|velocity|gust"
     WEIGHT = r"weight|mass|kg|lbs?|peso|gewicht"
-    CURRENCY = r"currency|ccy|curr|wahrung|waehrung|moeda|moneda|devise"
+    CURRENCY = r"currency|ccy|curr|wahrung|waehrung|moeda|moneda|devise|валюта"
     ACCOUNT = r"account|iban|auftragskonto|konto|card|store|shop|location"
     PARTY = (
         r"customer|client\w?|buyer|seller|supplier|vendor|payee|payer|counterparty|merchant|company|contact|farmer"
