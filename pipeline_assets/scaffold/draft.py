@@ -7,6 +7,7 @@ from typing import Any
 from pipeline_assets.scaffold.balance import BalanceDraft
 from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.documents import Documents
+from pipeline_assets.scaffold.profile.reversals import Cancelled
 from pipeline_assets.scaffold.profile.splits import sides_of
 from pipeline_assets.scaffold.samples import Group
 
@@ -34,6 +35,7 @@ class FeedDraft:
     """It has values such as Failed, so the totals are given for each."""
     unsigned: tuple[ColumnDraft, ColumnDraft, str] | None = None
     """A column that says only Sale so far, the amount, and a pattern for the opposite kind, which may have no sign."""
+    cancelled: list[Cancelled] = field(default_factory=list)
     timezone: str | None = None
 
     @property

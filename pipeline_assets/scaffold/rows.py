@@ -1,7 +1,6 @@
 """Which of a new feed's rows count."""
 
 import re
-from collections import Counter
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -14,6 +13,7 @@ from pipeline_assets.readers.values.choices import NO, YES
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.columns import Examined
+from pipeline_assets.scaffold.profile.reversals import UNDONE, Cancelled, cancelled
 from pipeline_assets.scaffold.profile.splits import is_memo, memo_column, sides_of
 from pipeline_assets.scaffold.profile.statuses import FAILED, status_columns, unsettled_column
 from pipeline_assets.scaffold.profile.vocabulary import INCOME, MONEY_IN, MONEY_OUT, Topic, is_about, words_of
@@ -55,9 +55,15 @@ class _LeftOut(NamedTuple):
     column: Examined
     setting: Literal["keep", "drop"]
     values: list[str]
-    rows: str
-    """Such as `whose Status is Failed`."""
     is_seen: bool
+    is_flag: bool = False
+    """Its name says what a row is, as `Voided` does."""
+
+    @property
+    def rows(self) -> str:
+        if self.is_flag:
+            return f"that {'are' if self.setting == 'drop' else 'have a'} {self.column.name}"
+        return f"whose {self.column.name} is {listed(self.values, most=20, last='or')}"
 
 
 def settle_rows(feed: FeedDraft, interview: Interview) -> None:
@@ -111,15 +117,31 @@ def _drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
         flags += [column for column in columns if column.name == "pending"]
     rules = [_by_status(status, amounts, feed) for status in statuses]
     if not feed.balance:
-        rules += [_by_flag(flag, amounts, has_status=bool(statuses)) for flag in flags]
-        rules += [_by_kind(c, amounts) or _by_remark(c, amounts) for c in columns if c not in statuses]
-    for column, setting, values, rows, is_seen in filter(None, rules):
-        if is_seen and interview.offer(f"Do rows {rows} count in the totals?", ["no", "yes"]) == "yes":
+        rules += [_by_flag(flag, has_status=bool(statuses)) for flag in flags]
+        rules += [_by_kind(c, amounts) or _by_remark(c) for c in columns if c not in statuses]
+    for whole in filter(None, rules):
+        found = [] if feed.balance else _cancelled_among(whole, amounts)
+        counting = [mark for rows in found if rows.are_reversals for mark in rows.marks or whole.values]
+        rule = whole._replace(values=[value for value in whole.values if value not in counting])
+        question = f"Do rows {rule.rows} count in the totals?"
+        if rule.values and rule.is_seen and interview.offer(question, ["no", "yes"]) == "yes":
             continue
-        feed.layout.setdefault(setting, {}).setdefault(column.name, []).extend(values)
-        if column in statuses:
-            _carry_to_further_lines(column, feed)
-        interview.remark(f"Rows {rows} are in no total. To count them, change {setting} in the layout.")
+        feed.cancelled += found
+        if rule.values:
+            feed.layout.setdefault(rule.setting, {}).setdefault(rule.column.name, []).extend(rule.values)
+            if rule.column in statuses:
+                _carry_to_further_lines(rule.column, feed)
+            interview.remark(f"Rows {rule.rows} are in no total. To count them, change {rule.setting} in the layout.")
+
+
+def _cancelled_among(rule: _LeftOut, amounts: list[Examined]) -> list[Cancelled]:
+    column = rule.column
+    undone = [value for value in rule.values if UNDONE.search(column.name if rule.is_flag else value)]
+    if rule.is_flag and undone:
+        return [cancelled(column, undone if rule.setting == "drop" else [], amounts)]
+    reversing = [value for value in undone if cancelled(column, [value], amounts).are_reversals]
+    others = [value for value in undone if value not in reversing]
+    return [cancelled(column, marks, amounts) for marks in (reversing, others) if marks]
 
 
 def _by_status(status: Examined, amounts: list[Examined], feed: FeedDraft) -> _LeftOut | None:
@@ -127,30 +149,24 @@ def _by_status(status: Examined, amounts: list[Examined], feed: FeedDraft) -> _L
     never_paid = [*_NEVER_PAID, *(_NOT_BOOKED_YET if _are_of_an_account(amounts) and not feed.balance else ())]
     like_those = rf"(?i)^(?:{FAILED}|(?:{'|'.join(never_paid)}|{_IN_A_SERVICE_S_WORDS})$)"
     seen = status.text.filter(status.text.str.contains(like_those)).unique().sort().to_list()
-    reversing = [value.lower() for value in seen if _reverses(status.text.eq_missing(value), amounts)]
-    words = {word.lower(): word for word in (*never_paid, *seen) if word.lower() not in reversing}
+    words = {word.lower(): word for word in (*never_paid, *seen)}
     if feed.balance:
         booked = set(status.text.filter(feed.balance.column.examined.values.is_not_null()))
         if not (seen := [value for value in seen if value not in booked]) or not booked:
             return None
         words = {value.lower(): value for value in seen}
-    rows = f"whose {status.name} is {listed(words.values(), most=20, last='or')}"
-    return _LeftOut(status, "drop", list(words.values()), rows, bool(seen))
+    return _LeftOut(status, "drop", list(words.values()), bool(seen))
 
 
-def _by_flag(flag: Examined, amounts: list[Examined], has_status: bool) -> _LeftOut | None:
+def _by_flag(flag: Examined, has_status: bool) -> _LeftOut | None:
     """`Voided` has yes and no, `Cancelled at` a date and `Decline reason` a text. A status tells better than those."""
     given = {value.lower() for value in flag.text.drop_nulls()}
     has_dates = flag.is_dated if given else is_about(flag.name, Topic.MOMENT)
     if given and given <= {*YES, *NO}:
-        rule = _LeftOut(flag, "drop", list(YES), f"that are {flag.name}", is_seen=True)
-        is_left_out = flag.text.str.to_lowercase().is_in(YES).fill_null(False)
-    elif (has_dates or "decline" in words_of(flag.name)) and flag.text.has_nulls() and not has_status:
-        rule = _LeftOut(flag, "keep", [""], f"that have a {flag.name}", is_seen=bool(given))
-        is_left_out = flag.text.is_not_null()
-    else:
-        return None
-    return None if _reverses(is_left_out, amounts) else rule
+        return _LeftOut(flag, "drop", list(YES), is_seen=True, is_flag=True)
+    if (has_dates or "decline" in words_of(flag.name)) and flag.text.has_nulls() and not has_status:
+        return _LeftOut(flag, "keep", [""], is_seen=bool(given), is_flag=True)
+    return None
 
 
 def _by_kind(column: Examined, amounts: list[Examined]) -> _LeftOut | None:
@@ -161,18 +177,16 @@ def _by_kind(column: Examined, amounts: list[Examined]) -> _LeftOut | None:
     payouts = ["payout", *["transfer"] * ("Order" in given)]  # In a bank's download, a transfer is a payment.
     for payout in (value for value in given if value.lower() in payouts):
         kinds += [payout] * any((amount.values.filter(column.text == payout) < 0).any() for amount in amounts)
-    rows = f"whose {column.name} is {listed(kinds, last='or')}"
-    return _LeftOut(column, "drop", kinds, rows, is_seen=True) if kinds else None
+    return _LeftOut(column, "drop", kinds, is_seen=True) if kinds else None
 
 
-def _by_remark(column: Examined, amounts: list[Examined]) -> _LeftOut | None:
+def _by_remark(column: Examined) -> _LeftOut | None:
     """A book kept by hand has no status, and VOID among its remarks."""
     if column.kind != "text" or not is_about(column.name, Topic.REMARK):
         return None
     is_void = column.text.str.contains("(?i)^(?:void(?:ed)?|cancel+ed)$").fill_null(False)
-    if not (words := column.text.filter(is_void).unique().sort().to_list()) or _reverses(is_void, amounts):
-        return None
-    return _LeftOut(column, "drop", words, f"whose {column.name} is {listed(words, last='or')}", is_seen=True)
+    words = column.text.filter(is_void).unique().sort().to_list()
+    return _LeftOut(column, "drop", words, is_seen=True) if words else None
 
 
 def _are_of_an_account(amounts: list[Examined]) -> bool:
@@ -229,19 +243,6 @@ def _kinds_in_headings(feed: FeedDraft, has_figures: pl.Series) -> list[str]:
     labels = [*inside, *outside]
     kinds = [next((label for label in labels if re.match(kind, label)), "") for kind in (MONEY_IN, MONEY_OUT)]
     return kinds if all(kinds) and set(kinds) & set(inside) else []
-
-
-def _reverses(is_left_out: pl.Series, amounts: list[Examined]) -> bool:
-    """Leaving out a row that takes another back would leave that other one standing.
-
-    Where prices are fixed, a few cancelled sales have the amount of some refund by chance, and each refund fits one.
-    """
-    for amount in amounts:
-        left_out = Counter(-own for own in amount.values.filter(is_left_out) if own)
-        paired = (left_out & Counter(amount.values.filter(~is_left_out))).total()
-        if paired and 2 * paired >= left_out.total():
-            return True
-    return False
 
 
 def _carry_to_further_lines(column: Examined, feed: FeedDraft) -> None:
