@@ -24,6 +24,7 @@ from pipeline_assets.scaffold.interview import Flags, Interview, Prompt
 from pipeline_assets.scaffold.models.checks import known_values_checks
 from pipeline_assets.scaffold.models.marts import InvoiceTable, marts_of
 from pipeline_assets.scaffold.models.metrics import models_of
+from pipeline_assets.scaffold.models.stops import stopping_checks
 from pipeline_assets.scaffold.samples import Group, grouped, read_samples
 from pipeline_assets.scaffold.source import names_in, python, with_additions
 from pipeline_assets.scaffold.totals_shown import totals_shown
@@ -142,7 +143,7 @@ def _texts(folder: Path, feeds: Sequence[FeedDraft], timezone: str | None) -> It
     source = read_source(file) if file.exists() else rendered("business.py", timezone=timezone)
     variables = [identifier(feed.name, "", {name.lower() for name in names_in(source)}).upper() for feed in feeds]
     declarations = "\n".join(
-        rendered("feed.py", feed=feed, variable=variable, checks=list(known_values_checks(feed)))
+        rendered("feed.py", feed=feed, variable=variable, checks=[*known_values_checks(feed), *stopping_checks(feed)])
         for feed, variable in zip(feeds, variables, strict=True)
     )
     marts = [mart for feed in feeds for mart in marts_of(feed)]

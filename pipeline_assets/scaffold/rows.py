@@ -10,39 +10,26 @@ from pipeline_assets.errors import UsageError
 from pipeline_assets.readers.sheets import is_set_aside
 from pipeline_assets.readers.totals.labels import AROUND_A_NAME
 from pipeline_assets.readers.values.choices import NO, YES
+from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.columns import Examined
 from pipeline_assets.scaffold.profile.reversals import UNDONE, Cancelled, cancelled
 from pipeline_assets.scaffold.profile.splits import is_memo, memo_column, sides_of
-from pipeline_assets.scaffold.profile.statuses import FAILED, status_columns, unsettled_column
+from pipeline_assets.scaffold.profile.statuses import (
+    FAILED,
+    NEVER_PAID,
+    NOT_ACTUAL,
+    VOID,
+    is_flag,
+    is_kind_of_record,
+    status_columns,
+    unsettled_column,
+)
 from pipeline_assets.scaffold.profile.vocabulary import INCOME, MONEY_IN, MONEY_OUT, Topic, is_about, words_of
 from pipeline_assets.wording import counted, listed
 
-_NEVER_PAID = [
-    "Failed",
-    "Declined",
-    "Denied",
-    "Rejected",
-    "Cancelled",
-    "Canceled",
-    "Void",
-    "Voided",
-    "Reverted",
-    "Expired",
-    "Blocked",
-    "Incomplete",
-    "Uncaptured",
-    "requires_payment_method",
-    "Draft",
-    "Deleted",
-    "RJCT",
-    "PDNG",
-]
-_FLAG = re.compile(
-    rf"(?:is |date )?(?:{'|'.join(_NEVER_PAID).lower()})|(?:cancel+ed|cancellation|void(?:ed)?|deleted) (?:at|on|date)"
-    r"|decline (?:reason|code)"
-)
+_SUBJECT = "(?:(?:payment|order|transaction)[ _-])?"
 _IN_A_SERVICE_S_WORDS = r"requires_\w+|\w+_denied|\w+-draft|trash"
 _BEFORE_A_CAPTURE = re.compile(r"(?i)authori[sz](?:ation|ed)|created")
 _NOT_BOOKED_YET = ["Pending", "Vorgemerkt", "Umsatz vorgemerkt"]
@@ -112,7 +99,7 @@ def _drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
     columns = [column.examined for column in feed.columns if feed.group.is_in_all(column.examined)]
     statuses = status_columns(columns)
     # A column of ones that is named so may as well count failures, and is summed.
-    flags = [column for column in columns if column not in amounts and _FLAG.fullmatch(" ".join(words_of(column.name)))]
+    flags = [column for column in columns if column not in amounts and is_flag(column.name)]
     if feed.group.tables[0].sheet.form == "json":  # A bank's service gives such a record again, under another id.
         flags += [column for column in columns if column.name == "pending"]
     rules = [_by_status(status, amounts, feed) for status in statuses]
@@ -146,8 +133,8 @@ def _cancelled_among(rule: _LeftOut, amounts: list[Examined]) -> list[Cancelled]
 
 def _by_status(status: Examined, amounts: list[Examined], feed: FeedDraft) -> _LeftOut | None:
     """A running balance says which rows count, so there only a status that never has one is left out."""
-    never_paid = [*_NEVER_PAID, *(_NOT_BOOKED_YET if _are_of_an_account(amounts) and not feed.balance else ())]
-    like_those = rf"(?i)^(?:{FAILED}|(?:{'|'.join(never_paid)}|{_IN_A_SERVICE_S_WORDS})$)"
+    never_paid = [*NEVER_PAID, *(_NOT_BOOKED_YET if _are_of_an_account(amounts) and not feed.balance else ())]
+    like_those = rf"(?i)^{_SUBJECT}(?:{FAILED}|(?:{'|'.join(never_paid)}|{_IN_A_SERVICE_S_WORDS})$)"
     seen = status.text.filter(status.text.str.contains(like_those)).unique().sort().to_list()
     words = {word.lower(): word for word in (*never_paid, *seen)}
     if feed.balance:
@@ -184,7 +171,7 @@ def _by_remark(column: Examined) -> _LeftOut | None:
     """A book kept by hand has no status, and VOID among its remarks."""
     if column.kind != "text" or not is_about(column.name, Topic.REMARK):
         return None
-    is_void = column.text.str.contains("(?i)^(?:void(?:ed)?|cancel+ed)$").fill_null(False)
+    is_void = column.text.str.contains(VOID).fill_null(False)
     words = column.text.filter(is_void).unique().sort().to_list()
     return _LeftOut(column, "drop", words, is_seen=True) if words else None
 
@@ -201,6 +188,11 @@ def _keep_kinds_apart(feed: FeedDraft, interview: Interview) -> None:
     amounts += feed.invoices.amounts if feed.invoices else []
     if feed.balance or not amounts or any(sides_of(split.examined) for split in feed.splits):
         return
+    for column in (c for c in feed.columns if c.kind == "Text" and is_kind_of_record(c.examined.name)):
+        is_planned = column.examined.text.str.contains(NOT_ACTUAL)
+        if is_planned.any() and not is_planned.all():
+            _split_by(column, amounts)
+            return
     main = max(amounts, key=lambda c: (is_about(c.examined.name, Topic.MONEY), c.examined.values.abs().sum()))
     values = main.examined.values
     has_figures = pl.select(pl.any_horizontal(amount.examined.text.is_not_null() for amount in amounts)).to_series()
@@ -210,17 +202,16 @@ def _keep_kinds_apart(feed: FeedDraft, interview: Interview) -> None:
         text = column.examined.text
         if is_about(column.examined.name, Topic.METHOD, Topic.STATUS) or not text.count():
             continue
-        is_in, is_out = text.str.contains(MONEY_IN), text.str.contains(MONEY_OUT)
-        if text.str.contains("(?i)^invoice$").any():  # A payment then settles one.
-            is_out |= text.str.contains("(?i)^payment$")
+        # Beside invoices, a payment settles one.
+        money_out = MONEY_OUT + "|^payment$" * bool(text.str.contains("(?i)^invoice$").any())
+        is_in, is_out = text.str.contains(MONEY_IN), text.str.contains(money_out)
         if not is_in.any() and is_out.all():
             feed.unsigned = feed.unsigned or (column, main, INCOME)
         elif not is_out.any() and is_in.all():
-            feed.unsigned = feed.unsigned or (column, main, MONEY_OUT)
+            feed.unsigned = feed.unsigned or (column, main, money_out)
         elif is_in.any() and is_out.any() and not any((c.examined.values.filter(is_out) < 0).any() for c in amounts):
             feed.unsigned = None
-            for amount in amounts:
-                amount.splits = [*amount.splits, column]
+            _split_by(column, amounts)
             return
     if not interview.flags.sums and (kinds := _kinds_in_headings(feed, has_figures)):
         for amount in amounts:
@@ -229,6 +220,11 @@ def _keep_kinds_apart(feed: FeedDraft, interview: Interview) -> None:
             f"{listed(kinds)} stand under one header, with no sign, so {main.name} is not added up. Put each on a "
             "sheet of its own, or name it in a column, and run `new` again. To add them together, give --sum."
         )
+
+
+def _split_by(column: ColumnDraft, amounts: list[ColumnDraft]) -> None:
+    for amount in amounts:
+        amount.splits = [*amount.splits, column]
 
 
 def _kinds_in_headings(feed: FeedDraft, has_figures: pl.Series) -> list[str]:

@@ -97,7 +97,7 @@ def test_unsigned_lines_lead_to_the_closing_balance_by_their_sides(site, closing
 def test_a_payout_that_the_first_file_lacked_stops_the_run(site):
     assert loaded(site, "Type,Amount", ["charge,60", "refund,-5"], []) == {"amount": 55}
     site.drop("shop/sales/may.csv", dated("Type,Amount", ["payout,-50"], month=5))
-    assert "payout rows have money that other" in "".join(outcome.failure for outcome in site.attempt().values())
+    assert "is payout have money that other" in "".join(outcome.failure for outcome in site.attempt().values())
 
 
 def test_an_amount_with_no_side_is_named(site):

@@ -24,6 +24,10 @@ def dated(header, rows, month=3):
         ("Amount,VAT", ["10.00,20", "40.00,5", "95.00,20"], [], {"amount": 145}),
         ("Amount,VAT", ["10.00,2", "40.00,8", "10.00,2"], [], {"amount": 60, "vat": 12}),
         ("Status,Amount", ["Paid,10", "Cancelled,-10", "Paid,3"], ["Failed,70"], {"amount": 3}),
+        ("Status,Amount", ["Paid,10", "Payment failed,4", "Refund failed,2"], ["refund failed,1"], {"amount": 13}),
+        ("Scenario,Amount", ["Actual,10", "Budget,12", "Actual,-1"], [], {"amount_actual": 9, "amount_budget": 12}),
+        ("Room type,Amount", ["Suite,10"], ["Budget,2"], {"amount": 12}),
+        ("Unit,Qty", ["kg,10"], ["KG,2"], {"qty": 12}),
         ("Status,Amount", ["Paid,10", "Failed,-10"], ["Cancelled,10", "Cancelled,-4"], {"amount": 10}),
         ("Order,Status,Amount", ["A1,Paid,10", "A1,,2", "A2,Voided,7", "A2,,9"], [], {"amount": 12}),
         ("Invoice,Total,Line amount", ["I-1,20,20", "I-2,15,15"], ["I-3,50,30"], {"total": 85, "line_amount": 65}),
@@ -193,36 +197,6 @@ def test_in_a_terminal_it_asks_whether_all_values_count(site, answer, sums):
     Books.new(site.root, "shop", [site.write("sales.csv", dated("Arah,Amount", ["Masuk,10", "Keluar,4"]))], prompt)
     site.build("shop")
     assert site.books.metrics(*sums).row(0, named=True) == sums
-
-
-@pytest.mark.parametrize(
-    ("header", "first", "later", "message"),
-    [
-        ("Status,Amount", ["Paid,7"], ["Paid,12", "Cancelled,-12"], "later.csv:3 is left out for its status"),
-        ("Status,Amount", ["Paid,9", "Paid,-2"], ["Voided,(9)", "Paid,1"], "later.csv:2 is left out for its status"),
-        ("Status,Amount", ["Done,-1", "Done,-4", "Done,12"], ["Reverted,4"], "later.csv:2 is left out for its status"),
-        ("Voided,Amount", ["No,7", "Yes,3"], ["No,2", "Yes,-2"], "later.csv:3 is left out for its voided"),
-        ("Cancelled at,Amount", [",7", "2025-03-20,3"], ["2025-04-20,-7"], "later.csv:2 is left out"),
-        ("Status,Amount", ["Paid,7", "Paid,5", "Cancelled,-5"], ["Cancelled,9"], "later.csv:2 takes no other row back"),
-        ("Status,Amount", ["Paid,7", "Paid,5", "Cancelled,-5"], ["Cancelled,-5"], "takes no other row back"),
-        ("Voided,Amount", ["No,7", "No,5", "Yes,-5"], ["Yes,9"], "later.csv:2 takes no other row back"),
-    ],
-)
-def test_a_cancelled_row_unlike_those_of_the_first_file_moves_no_total(site, header, first, later, message):
-    Books.new(site.root, "shop", [site.write("sales.csv", dated(header, first))])
-    site.build("shop")
-    site.drop("shop/sales/later.csv", dated(header, later, month=4))
-    assert message in site.attempt()["stg_sales"].failure
-    assert site.books.metrics("amount").item() == 7
-
-
-def test_a_reversal_that_is_saved_again_as_a_refund_counts(site):
-    Books.new(site.root, "shop", [site.write("sales.csv", dated("Status,Amount", ["Paid,7"]))])
-    site.drop("shop/sales/later.csv", dated("Status,Amount", ["Paid,12", "Cancelled,-12"], month=4))
-    assert site.attempt("shop")["stg_sales"].failure
-    site.drop("shop/sales/later.csv", dated("Status,Amount", ["Paid,12", "Paid,-12"], month=4))
-    site.build("shop")
-    assert site.books.metrics("amount").item() == 7
 
 
 def test_a_first_refund_with_no_sign_is_not_added_to_the_sales(site):

@@ -9,10 +9,37 @@ from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_o
 _SETTLED = r"(?i)^(?:paid|complet|succe|settled|approved|cleared|posted|captured|bezahlt|gebucht|pago|pagad)"
 FAILED = (
     r"fail|cancel|declin|storn|fehlgeschl|abgebroch|abgelehn|[ée]chec|[ée]chou|ann?ul|refus[ée]|rechaz|recusad|negad"
-    r"|falh|fallid|fallit|rifiut|mislukt|geweigerd|geannul|odrzuc"
+    r"|unsuccess|falh|fallid|fallit|rifiut|mislukt|geweigerd|geannul|odrzuc"
 )
 """How the words for it start."""
-_UNSETTLED = rf"(?i)^(?:{FAILED}|void|den[iy]|pending|rever[st]|refunded|draft|unpaid|open$|vorgemerkt)"
+NEVER_PAID = [
+    "Failed",
+    "Declined",
+    "Denied",
+    "Rejected",
+    "Cancelled",
+    "Canceled",
+    "Void",
+    "Voided",
+    "Reverted",
+    "Expired",
+    "Blocked",
+    "Incomplete",
+    "Uncaptured",
+    "requires_payment_method",
+    "Draft",
+    "Deleted",
+    "RJCT",
+    "PDNG",
+]
+_FLAG = re.compile(
+    rf"(?:is |date )?(?:{'|'.join(NEVER_PAID).lower()})|(?:cancel+ed|cancellation|void(?:ed)?|deleted) (?:at|on|date)"
+    r"|decline (?:reason|code)"
+)
+MAY_HAVE_FAILED = rf"(?i)(?:^|[ _/(-])(?:{FAILED}|void|denied|reject|rever[st]|abandon|error)"
+VOID = "(?i)^(?:void(?:ed)?|cancel+ed)$"
+NOT_ACTUAL = "(?i)^(?:budget|forecast|quot(?:e|ation)|estimate|pro[ -]?forma(?: invoice)?)$"
+_UNSETTLED = rf"(?i)^(?:{FAILED}|void|den[iy]|pending|rever[st]|refunded|abandon|error|draft|unpaid|open$|vorgemerkt)"
 _BOOKED_OR_NOT = r"(?i)^(?:pending|posted|cleared|(?:umsatz )?(?:gebucht|vorgemerkt))$"
 _OF_PAYMENT = (
     r"pay(?:ment)?|financial|billing|charge|sale|booking|entry|txn|transfer|current|code|of|d[aeiou]|l[ae]|pago|pagamento|paiement"
@@ -26,16 +53,27 @@ def status_columns(columns: Sequence[Examined]) -> list[Examined]:
         column
         for column in columns
         if column.kind in ("text", "empty")
-        and _is_status_of_payment(column.name)
+        and is_status_of_payment(column.name)
         and not ("result" in words_of(column.name) and column.text.str.contains("(?i)^(?:pass|ok)").any())
         and ("status" in words_of(column.name) or column.text.str.contains(f"{_SETTLED}|{_UNSETTLED}").any())
     ] or [c for c in columns if c.kind == "text" and c.text.str.contains(_BOOKED_OR_NOT).all()]
 
 
-def _is_status_of_payment(name: str) -> bool:
+def is_status_of_payment(name: str) -> bool:
     """A paid order's `Fulfillment status` may well be pending, and its `Dispute status` declined."""
     others = (word for word in words_of(name) if not is_about(word, Topic.STATUS, Topic.DOCUMENT))
     return is_about(name, Topic.STATUS) and all(re.fullmatch(_OF_PAYMENT, word) for word in others)
+
+
+def is_flag(name: str) -> bool:
+    """As `Voided` and `Cancelled at` are."""
+    return bool(_FLAG.fullmatch(" ".join(words_of(name))))
+
+
+def is_kind_of_record(name: str) -> bool:
+    """Unlike a `Room type`, which may be Budget."""
+    words = [word for word in words_of(name) if word != "document" and not is_about(word, Topic.DOCUMENT)]
+    return words in (["type"], ["kind"], ["scenario"])
 
 
 def unsettled_column(columns: Sequence[Examined]) -> tuple[Examined, list[str]] | None:
