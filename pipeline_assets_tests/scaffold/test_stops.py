@@ -19,14 +19,24 @@ pytestmark = pytest.mark.long
         ("Status,Amount", ["Paid,7", "Paid,5", "Cancelled,-5"], ["Cancelled,9"], "later.csv:2 takes no other row back"),
         ("Status,Amount", ["Paid,7", "Paid,5", "Cancelled,-5"], ["Cancelled,-5"], "takes no other row back"),
         ("Voided,Amount", ["No,7", "No,5", "Yes,-5"], ["Yes,9"], "later.csv:2 takes no other row back"),
+        ("Notes,Amount", ["late,7"], ["VOID,3"], "notes is VOID may never have happened"),
+        ("Notes,Amount,Message", ["late,7,hi"], ["VOID,3,"], "notes is VOID may never have happened"),
+        ("Status,Amount", ["Paid,7"], ["Cancelled by customer,3"], "status is Cancelled by customer may never"),
+        ("Statut,Amount", ["Réussi,7"], ["Annulé,3"], "statut is Annulé may never"),
+        ("Cancelled,Amount", [",7"], ["Y,3"], "cancelled is Y may never"),
+        ("Deleted,Amount", ["0,7"], ["1,3"], "may never have happened"),
+        ("Type,Amount", ["Invoice,7"], ["Estimate,3"], "type is Estimate would be added to actual figures"),
+        ("Type,Amount", ["Invoice,7"], ["Payment,7"], "Payment rows have amount above zero"),
+        ("Unit,Qty", ["kg,7"], ["lb,3"], "unit is lb would be added to quantities in another unit"),
+        ("Currency,Amount", [",7"], ["USD,3"], "currency is USD would be added to amounts with no currency"),
     ],
 )
-def test_a_cancelled_row_unlike_those_of_the_first_file_moves_no_total(site, header, first, later, message):
+def test_a_row_unlike_those_of_the_first_file_moves_no_total(site, header, first, later, message):
     Books.new(site.root, "shop", [site.write("sales.csv", dated(header, first))])
     site.build("shop")
     site.drop("shop/sales/later.csv", dated(header, later, month=4))
     assert message in site.attempt()["stg_sales"].failure
-    assert site.books.metrics("amount").item() == 7
+    assert site.books.metrics(header.split(",")[1].lower()).item() == 7
 
 
 def test_a_reversal_that_is_saved_again_as_a_refund_counts(site):
@@ -36,26 +46,3 @@ def test_a_reversal_that_is_saved_again_as_a_refund_counts(site):
     site.drop("shop/sales/later.csv", dated("Status,Amount", ["Paid,12", "Paid,-12"], month=4))
     site.build("shop")
     assert site.books.metrics("amount").item() == 7
-
-
-@pytest.mark.parametrize(
-    ("header", "first", "later", "message"),
-    [
-        ("Notes,Amount", "late,7", "VOID,3", "notes is VOID may never have happened"),
-        ("Notes,Amount,Message", "late,7,hi", "VOID,3,", "notes is VOID may never have happened"),
-        ("Status,Amount", "Paid,7", "Cancelled by customer,3", "status is Cancelled by customer may never"),
-        ("Statut,Amount", "Réussi,7", "Annulé,3", "statut is Annulé may never"),
-        ("Cancelled,Amount", ",7", "Y,3", "cancelled is Y may never"),
-        ("Deleted,Amount", "0,7", "1,3", "may never have happened"),
-        ("Type,Amount", "Invoice,7", "Estimate,3", "type is Estimate would be added to actual figures"),
-        ("Type,Amount", "Invoice,7", "Payment,7", "Payment rows have amount above zero"),
-        ("Unit,Qty", "kg,7", "lb,3", "unit is lb would be added to quantities in another unit"),
-        ("Currency,Amount", ",7", "USD,3", "currency is USD would be added to amounts with no currency"),
-    ],
-)
-def test_a_label_that_the_first_file_lacked_moves_no_total(site, header, first, later, message):
-    Books.new(site.root, "shop", [site.write("sales.csv", dated(header, [first]))])
-    site.build("shop")
-    site.drop("shop/sales/later.csv", dated(header, [later], month=4))
-    assert message in site.attempt()["stg_sales"].failure
-    assert site.books.metrics(header.split(",")[1].lower()).item() == 7

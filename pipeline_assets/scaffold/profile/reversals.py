@@ -34,6 +34,7 @@ def cancelled(column: Examined, marks: Sequence[str], amounts: Sequence[Examined
 
 def _mostly_reverse(amounts: pl.Series, is_marked: pl.Series) -> bool:
     """Where prices are fixed, a few cancelled sales have the amount of some refund by chance, and each fits one."""
-    marked = Counter(-own for own in amounts.filter(is_marked) if own)
+    if not (marked := Counter(-own for own in amounts.filter(is_marked) if own)):
+        return False
     paired = (marked & Counter(amounts.filter(~is_marked))).total()
-    return bool(paired) and 2 * paired >= marked.total()
+    return 2 * paired >= marked.total()
