@@ -21,7 +21,7 @@ from pipeline_assets.scaffold.profile.columns import DATE_NAME
 from pipeline_assets.scaffold.profile.roles import key_candidates
 from pipeline_assets.scaffold.profile.traps import bad_values, reads_two_ways
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
-from pipeline_assets.scaffold.rows import settle_rows
+from pipeline_assets.scaffold.rows.settle import settle_rows
 from pipeline_assets.scaffold.samples import Group
 from pipeline_assets.scaffold.statement import draft_statement
 from pipeline_assets.scaffold.sums import find_balance, settle_balance, settle_sums

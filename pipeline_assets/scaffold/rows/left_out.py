@@ -1,33 +1,24 @@
-"""Which of a new feed's rows count."""
+"""The rows that a new feed leaves out: those that were never paid, and those whose money other rows have."""
 
 import re
-from itertools import chain
 from typing import Literal, NamedTuple
 
 import polars as pl
 
-from pipeline_assets.errors import UsageError
-from pipeline_assets.readers.sheets import is_set_aside
-from pipeline_assets.readers.totals.labels import AROUND_A_NAME
 from pipeline_assets.readers.values.choices import NO, YES
-from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.columns import Examined
 from pipeline_assets.scaffold.profile.reversals import UNDONE, Cancelled, cancelled
-from pipeline_assets.scaffold.profile.splits import is_memo, memo_column, sides_of
 from pipeline_assets.scaffold.profile.statuses import (
     FAILED,
     NEVER_PAID,
-    NOT_ACTUAL,
     VOID,
     is_flag,
-    is_kind_of_record,
     status_columns,
-    unsettled_column,
 )
-from pipeline_assets.scaffold.profile.vocabulary import INCOME, MONEY_IN, MONEY_OUT, Topic, is_about, words_of
-from pipeline_assets.wording import counted, listed
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
+from pipeline_assets.wording import listed
 
 _SUBJECT = "(?:(?:payment|order|transaction)[ _-])?"
 _IN_A_SERVICE_S_WORDS = r"requires_\w+|\w+_denied|\w+-draft|trash"
@@ -35,7 +26,6 @@ _BEFORE_A_CAPTURE = re.compile(r"(?i)authori[sz](?:ation|ed)|created")
 _NOT_BOOKED_YET = ["Pending", "Vorgemerkt", "Umsatz vorgemerkt"]
 """In a bank's download such a row comes again, often under another date. In a shop's it is a sale all the same."""
 _MOST_KINDS = 8
-_NEARLY_ALL = 0.9
 
 
 class _LeftOut(NamedTuple):
@@ -53,46 +43,7 @@ class _LeftOut(NamedTuple):
         return f"whose {self.column.name} is {listed(self.values, most=20, last='or')}"
 
 
-def settle_rows(feed: FeedDraft, interview: Interview) -> None:
-    keep: dict[str, list[str]] = {}
-    for name, has_value, value in (rule.partition("=") for rule in interview.flags.keep):
-        if not has_value:
-            raise UsageError("Write --keep like Status=Paid.")
-        if column := feed.column(name):
-            keep.setdefault(column.examined.name, []).append(value)
-    for kept in (c.examined for c in feed.columns if c.examined.name in keep):
-        is_settled = "" in keep[kept.name] or kept.name in feed.layout.get("fill_down", ())
-        if (empty := kept.text.null_count()) and not is_settled:
-            interview.remark(
-                f"{kept.name} is empty in {counted(empty, 'row')}, which --keep leaves out. If such a row belongs "
-                f'to the one above, as an order\'s further lines do, give --fill-down "{kept.name}".'
-            )
-    _drop_what_was_never_paid(feed, interview)
-    for split in (split for split in feed.splits if is_about(split.examined.name, Topic.CURRENCY)):
-        _carry_to_further_lines(split.examined, feed)
-    _keep_kinds_apart(feed, interview)
-    status, unsettled = unsettled_column([column.examined for column in feed.columns]) or (None, [])
-    dropped = feed.layout.get("drop", {}).get(status and status.name, ())
-    if status and not keep and (unsettled := [value for value in unsettled if value not in dropped]):
-        others = sorted(set(status.text.fill_null("")) - {*unsettled, *dropped})
-        situation = f"{status.name} has rows that are {listed(unsettled)}."
-        said = (
-            f"{situation} They are apart in the mart, but count in the metrics. "
-            f'To leave them out, give --keep "{status.name}=VALUE" for each other value.'
-        )
-        if others and interview.offer(f"{situation} Do they count in the totals?", ["yes", "no"], said) == "no":
-            keep[status.name] = others
-        else:
-            feed.status = feed.column(status.name)
-    memo = memo_column([column.examined for column in feed.columns])
-    if memo and memo.name not in keep and feed.group.is_in_all(memo):
-        feed.layout.setdefault("drop", {})[memo.name] = sorted(set(memo.text.filter(is_memo(memo)))) or ["Memo", "Mémo"]
-        interview.remark(f"Rows whose {memo.name} is Memo move no money, and are left out by drop in the layout.")
-    if keep:
-        feed.layout["keep"] = feed.layout.get("keep", {}) | keep
-
-
-def _drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
+def drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
     amounts = [column.examined for column in feed.columns if not column.not_summed and column.examined.is_number]
     if interview.flags.keep or not amounts:
         return
@@ -117,7 +68,7 @@ def _drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
         if rule.values:
             feed.layout.setdefault(rule.setting, {}).setdefault(rule.column.name, []).extend(rule.values)
             if rule.column in statuses:
-                _carry_to_further_lines(rule.column, feed)
+                carry_to_further_lines(rule.column, feed)
             interview.remark(f"Rows {rule.rows} are in no total. To count them, change {rule.setting} in the layout.")
 
 
@@ -182,66 +133,7 @@ def _are_of_an_account(amounts: list[Examined]) -> bool:
     return has_sides or any(2 * (amount.values < 0).sum() > len(amount.values) for amount in amounts[:1])
 
 
-def _keep_kinds_apart(feed: FeedDraft, interview: Interview) -> None:
-    """Where sales and refunds, or income and spending, all have amounts above zero, no sum over both means anything."""
-    amounts = [column for column in feed.columns if not column.not_summed and column.examined.is_number]
-    amounts += feed.invoices.amounts if feed.invoices else []
-    if feed.balance or not amounts or any(sides_of(split.examined) for split in feed.splits):
-        return
-    for column in (c for c in feed.columns if c.kind == "Text" and is_kind_of_record(c.examined.name)):
-        is_planned = column.examined.text.str.contains(NOT_ACTUAL)
-        if is_planned.any() and not is_planned.all():
-            _split_by(column, amounts)
-            return
-    main = max(amounts, key=lambda c: (is_about(c.examined.name, Topic.MONEY), c.examined.values.abs().sum()))
-    values = main.examined.values
-    has_figures = pl.select(pl.any_horizontal(amount.examined.text.is_not_null() for amount in amounts)).to_series()
-    if (values < 0).any() or (values > 0).sum() < _NEARLY_ALL * int(has_figures.sum()):  # It has signs, or is one side.
-        return
-    for column in (c for c in feed.columns if c.kind == "Text" and c.examined.text.n_unique() <= _MOST_KINDS):
-        text = column.examined.text
-        if is_about(column.examined.name, Topic.METHOD, Topic.STATUS) or not text.count():
-            continue
-        # Beside invoices, a payment settles one.
-        money_out = MONEY_OUT + "|^payment$" * bool(text.str.contains("(?i)^invoice$").any())
-        is_in, is_out = text.str.contains(MONEY_IN), text.str.contains(money_out)
-        if not is_in.any() and is_out.all():
-            feed.unsigned = feed.unsigned or (column, main, INCOME)
-        elif not is_out.any() and is_in.all():
-            feed.unsigned = feed.unsigned or (column, main, money_out)
-        elif is_in.any() and is_out.any() and not any((c.examined.values.filter(is_out) < 0).any() for c in amounts):
-            feed.unsigned = None
-            _split_by(column, amounts)
-            return
-    if not interview.flags.sums and (kinds := _kinds_in_headings(feed, has_figures)):
-        for amount in amounts:
-            amount.not_summed = "of two kinds"
-        interview.remark(
-            f"{listed(kinds)} stand under one header, with no sign, so {main.name} is not added up. Put each on a "
-            "sheet of its own, or name it in a column, and run `new` again. To add them together, give --sum."
-        )
-
-
-def _split_by(column: ColumnDraft, amounts: list[ColumnDraft]) -> None:
-    for amount in amounts:
-        amount.splits = [*amount.splits, column]
-
-
-def _kinds_in_headings(feed: FeedDraft, has_figures: pl.Series) -> list[str]:
-    """Such as Income and Expenses, if a table has both as headings, or as the names of its totals."""
-    cells = [text for c in feed.columns if c.kind == "Text" for text in c.examined.text.filter(~has_figures).unique()]
-    above: list[str] = []
-    for table in feed.group.tables:
-        no_records = table.records.filter(is_set_aside(pl.col("problem"))).select(r"^c\d+$").rows()
-        cells += chain(*no_records)
-        above += chain(*(row for _, row in table.sheet.rows_above), table.sheet.header[:1])
-    inside, outside = ([AROUND_A_NAME.sub("", cell).strip(" :") for cell in own if cell] for own in (cells, above))
-    labels = [*inside, *outside]
-    kinds = [next((label for label in labels if re.match(kind, label)), "") for kind in (MONEY_IN, MONEY_OUT)]
-    return kinds if all(kinds) and set(kinds) & set(inside) else []
-
-
-def _carry_to_further_lines(column: Examined, feed: FeedDraft) -> None:
+def carry_to_further_lines(column: Examined, feed: FeedDraft) -> None:
     """If it is empty only where an order goes on from the row above. Until one does, only the headers tell."""
     if (is_empty := column.text.is_null()).any():
         names = (c.examined.text for c in feed.columns if c.kind == "Text" and c.examined.text.n_unique() > 1)

@@ -1,0 +1,81 @@
+"""Kinds of rows that no sign tells apart, and that must not be added together."""
+
+import re
+from itertools import chain
+
+import polars as pl
+
+from pipeline_assets.readers.sheets import is_set_aside
+from pipeline_assets.readers.totals.labels import AROUND_A_NAME
+from pipeline_assets.scaffold.columns import ColumnDraft
+from pipeline_assets.scaffold.draft import FeedDraft
+from pipeline_assets.scaffold.interview import Interview
+from pipeline_assets.scaffold.profile.splits import sides_of
+from pipeline_assets.scaffold.profile.statuses import (
+    NOT_ACTUAL,
+    is_kind_of_record,
+)
+from pipeline_assets.scaffold.profile.vocabulary import INCOME, MONEY_IN, MONEY_OUT, Topic, is_about
+from pipeline_assets.wording import listed
+
+_MOST_KINDS = 8
+_NEARLY_ALL = 0.9
+
+
+def keep_kinds_apart(feed: FeedDraft, interview: Interview) -> None:
+    """Where sales and refunds, or income and spending, all have amounts above zero, no sum over both means anything."""
+    amounts = [column for column in feed.columns if not column.not_summed and column.examined.is_number]
+    amounts += feed.invoices.amounts if feed.invoices else []
+    if feed.balance or not amounts or any(sides_of(split.examined) for split in feed.splits):
+        return
+    for column in (c for c in feed.columns if c.kind == "Text" and is_kind_of_record(c.examined.name)):
+        is_planned = column.examined.text.str.contains(NOT_ACTUAL)
+        if is_planned.any() and not is_planned.all():
+            _split_by(column, amounts)
+            return
+    main = max(amounts, key=lambda c: (is_about(c.examined.name, Topic.MONEY), c.examined.values.abs().sum()))
+    values = main.examined.values
+    has_figures = pl.select(pl.any_horizontal(amount.examined.text.is_not_null() for amount in amounts)).to_series()
+    if (values < 0).any() or (values > 0).sum() < _NEARLY_ALL * int(has_figures.sum()):  # It has signs, or is one side.
+        return
+    for column in (c for c in feed.columns if c.kind == "Text" and c.examined.text.n_unique() <= _MOST_KINDS):
+        text = column.examined.text
+        if is_about(column.examined.name, Topic.METHOD, Topic.STATUS) or not text.count():
+            continue
+        # Beside invoices, a payment settles one.
+        money_out = MONEY_OUT + "|^payment$" * bool(text.str.contains("(?i)^invoice$").any())
+        is_in, is_out = text.str.contains(MONEY_IN), text.str.contains(money_out)
+        if not is_in.any() and is_out.all():
+            feed.unsigned = feed.unsigned or (column, main, INCOME)
+        elif not is_out.any() and is_in.all():
+            feed.unsigned = feed.unsigned or (column, main, money_out)
+        elif is_in.any() and is_out.any() and not any((c.examined.values.filter(is_out) < 0).any() for c in amounts):
+            feed.unsigned = None
+            _split_by(column, amounts)
+            return
+    if not interview.flags.sums and (kinds := _kinds_in_headings(feed, has_figures)):
+        for amount in amounts:
+            amount.not_summed = "of two kinds"
+        interview.remark(
+            f"{listed(kinds)} stand under one header, with no sign, so {main.name} is not added up. Put each on a "
+            "sheet of its own, or name it in a column, and run `new` again. To add them together, give --sum."
+        )
+
+
+def _split_by(column: ColumnDraft, amounts: list[ColumnDraft]) -> None:
+    for amount in amounts:
+        amount.splits = [*amount.splits, column]
+
+
+def _kinds_in_headings(feed: FeedDraft, has_figures: pl.Series) -> list[str]:
+    """Such as Income and Expenses, if a table has both as headings, or as the names of its totals."""
+    cells = [text for c in feed.columns if c.kind == "Text" for text in c.examined.text.filter(~has_figures).unique()]
+    above: list[str] = []
+    for table in feed.group.tables:
+        no_records = table.records.filter(is_set_aside(pl.col("problem"))).select(r"^c\d+$").rows()
+        cells += chain(*no_records)
+        above += chain(*(row for _, row in table.sheet.rows_above), table.sheet.header[:1])
+    inside, outside = ([AROUND_A_NAME.sub("", cell).strip(" :") for cell in own if cell] for own in (cells, above))
+    labels = [*inside, *outside]
+    kinds = [next((label for label in labels if re.match(kind, label)), "") for kind in (MONEY_IN, MONEY_OUT)]
+    return kinds if all(kinds) and set(kinds) & set(inside) else []
