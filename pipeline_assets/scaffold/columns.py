@@ -18,8 +18,10 @@ from pipeline_assets.names import header_key
 from pipeline_assets.readers.json import read_lists
 from pipeline_assets.scaffold.profile.columns import Examined, examine
 from pipeline_assets.scaffold.profile.roles import awaits_amounts, is_code, why_not_summed
+from pipeline_assets.scaffold.profile.statuses import is_yes_or_no
 from pipeline_assets.scaffold.profile.table import examine_records
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
+from pipeline_assets.sql import literal
 from pipeline_assets.staging.validation import EARLIEST_DAY
 
 # The last are MetricFlow's own.
@@ -53,6 +55,8 @@ class ColumnDraft:
     """Why its sum would mean nothing. Empty for an amount."""
     splits: list["ColumnDraft"] = field(default_factory=list)
     """It is added up only within each of their values, such as a currency."""
+    refund_marks: list[str] = field(default_factory=list)
+    """If it splits amounts into refunds and all the rest, the values that mark a refund."""
     children: list["ColumnDraft"] = field(default_factory=list)
 
     @property
@@ -62,6 +66,13 @@ class ColumnDraft:
         if self.kind != "Text" or not (is_about(words[-1], Topic.PARTY) if words else self.examined.name):
             return False
         return bool(2 * self.examined.text.str.contains(r"[\d@]").sum() <= self.examined.text.count())
+
+    @property
+    def is_refund_sql(self) -> str:
+        if self.kind != "Text":
+            return f"coalesce({self.name}::boolean, false)"
+        marks = ", ".join(dict.fromkeys(literal(mark.lower()) for mark in self.refund_marks))
+        return f"(coalesce(lower({self.name}), '') in ({marks}))"
 
     def goes_by(self, name: str) -> bool:
         return name in (self.name, self.examined.name) or header_key(name) == header_key(self.examined.name)
@@ -133,6 +144,8 @@ def _spelled_out(header: str) -> str:
 def _as_number(draft: ColumnDraft, is_in_a_list: bool) -> None:
     column = draft.examined
     draft.not_summed = why_not_summed(column)
+    if is_yes_or_no(column):
+        draft.not_summed = "yes or no"
     if is_in_a_list:
         draft.not_summed = "part of a list"  # From a lone object, which the list's own feed counts.
     if unit := column.unit or "".join(column.currencies):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from pipeline_assets.scaffold.balance import BalanceDraft
 from pipeline_assets.scaffold.columns import ColumnDraft
@@ -12,6 +12,14 @@ from pipeline_assets.scaffold.profile.splits import sides_of
 from pipeline_assets.scaffold.samples import Group
 
 _MOST_CATEGORIES = 50
+
+
+class AwaitedKind(NamedTuple):
+    """The opposite of what the first files have, such as a refund among sales. It may come with no sign."""
+
+    column: ColumnDraft
+    pattern: str
+    amount: ColumnDraft
 
 
 @dataclass
@@ -33,8 +41,7 @@ class FeedDraft:
     """If some amounts stand on each line of an invoice."""
     status: ColumnDraft | None = None
     """It has values such as Failed, so the totals are given for each."""
-    unsigned: tuple[ColumnDraft, ColumnDraft, str] | None = None
-    """A column that says only Sale so far, the amount, and a pattern for the opposite kind, which may have no sign."""
+    awaited: list[AwaitedKind] = field(default_factory=list)
     cancelled: list[Cancelled] = field(default_factory=list)
     timezone: str | None = None
 

@@ -62,7 +62,7 @@ def test_a_column_with_a_few_hours_is_no_balance_that_leaves_out_the_other_days(
 def test_income_is_not_added_to_a_file_that_had_only_spending(site):
     assert started(site, "Date,Type,Amount", "@,Purchase,20") == {"amount": 20}
     site.drop("shop/sales/b.csv", "Date,Type,Amount\n2025-04-13,Income,50\n")
-    assert "Income rows have amount above zero" in "".join(outcome.failure for outcome in site.attempt().values())
+    assert "type is Income have amount above zero" in "".join(outcome.failure for outcome in site.attempt().values())
 
 
 def test_a_voucher_s_further_lines_have_its_date(site):

@@ -24,9 +24,12 @@ pytestmark = pytest.mark.long
         ("Status,Amount", ["Paid,7"], ["Cancelled by customer,3"], "status is Cancelled by customer may never"),
         ("Statut,Amount", ["Réussi,7"], ["Annulé,3"], "statut is Annulé may never"),
         ("Cancelled,Amount", [",7"], ["Y,3"], "cancelled is Y may never"),
-        ("Deleted,Amount", ["0,7"], ["1,3"], "may never have happened"),
+        ("Status,Amount", ["Paid,7"], ["Refunded,3"], "status is Refunded have amount above zero"),
+        ("Status,Amount", ["Paid,7", "Refunded,2"], ["Chargeback,3"], "status is Chargeback have amount above zero"),
+        ("Is refund,Amount", ["no,7"], ["yes,3"], "is_refund is yes have amount above zero"),
+        ("Voided,Amount", ["0,7"], ["1,3"], "may never have happened"),
         ("Type,Amount", ["Invoice,7"], ["Estimate,3"], "type is Estimate would be added to actual figures"),
-        ("Type,Amount", ["Invoice,7"], ["Payment,7"], "Payment rows have amount above zero"),
+        ("Type,Amount", ["Invoice,7"], ["Payment,7"], "type is Payment have amount above zero"),
         ("Unit,Qty", ["kg,7"], ["lb,3"], "unit is lb would be added to quantities in another unit"),
         ("Currency,Amount", [",7"], ["USD,3"], "currency is USD would be added to amounts with no currency"),
     ],
@@ -37,6 +40,11 @@ def test_a_row_unlike_those_of_the_first_file_moves_no_total(site, header, first
     site.drop("shop/sales/later.csv", dated(header, later, month=4))
     assert message in site.attempt()["stg_sales"].failure
     assert site.books.metrics(header.split(",")[1].lower()).item() == 7
+
+
+def test_a_one_that_may_be_a_mark_or_a_count_stops_the_first_run(site):
+    Books.new(site.root, "shop", [site.write("sales.csv", dated("Amount,Cancelled", ["7,0", "3,1"]))])
+    assert "may never have happened" in site.attempt("shop")["stg_sales"].failure
 
 
 def test_a_reversal_that_is_saved_again_as_a_refund_counts(site):

@@ -68,6 +68,19 @@ def dated(header, rows, month=3):
             ["COMPLETED,-8,460", "REVERTED,-70,"],
             {"money_in": 500, "money_out": 40, "net": 460, "amount": 460},
         ),
+        ("Amount,Refund", ["10,no", "3,yes"], ["4,no", "1,Y", "2,"], {"amount": 16, "amount_refunded": 4}),
+        ("Amount,Is refund", ["10,0", "3,1"], ["4,0"], {"amount": 14, "amount_refunded": 3}),
+        ("Status,Amount", ["Paid,10", "Refunded,3"], ["refunded,1", "Sent,2"], {"amount": 12, "amount_refunded": 4}),
+        ("Status,Amount", ["Paid,10", "Refunded,-3"], [], {"amount": 7}),
+        ("Status,Total,Refunded", ["Paid,10,0", "Refunded,3,3"], [], {"total": 13, "refunded": 3}),
+        ("Status,Amount", ["success,10", "abandoned,3", "Error,9"], [], {"amount": 10}),
+        ("交易状态,Amount", ["交易成功,10", "交易关闭,3"], [], {"amount": 10}),
+        ("Amount,Test", ["10,false", "5,false"], ["400,true"], {"amount": 15}),
+        ("Amount,Livemode", ["10,false", "5,false"], [], {"amount": 15}),
+        ("Amount,Success", ["10,true", "70,false"], ["4,false", "1,true"], {"amount": 11}),
+        ("Kg,Success", ["10,true", "70,false"], [], {"kg": 80}),
+        ("Amount,Deleted", ["10,0", "70,1"], ["4,1", "1,0"], {"amount": 11}),
+        ("Type,Net", ["SI,10", "SC,3", "SR,7"], ["SI,1"], {"net_sc": 3, "net_si": 11, "net_sr": 7}),
         ("Amount,Voided", ["10,No", "12,Yes"], ["5,TRUE", "1,"], {"amount": 11}),
         ("Amount,Is cancelled", ["10,false", "-10,true"], [], {"amount": 0}),
         ("Amount,Cancelled at", ["10,", "12,2025-03-20"], ["5,", "7,2025-04-20"], {"amount": 15}),
@@ -203,7 +216,7 @@ def test_a_first_refund_with_no_sign_is_not_added_to_the_sales(site):
     Books.new(site.root, "shop", [site.write("sales.csv", dated("Type,Amount", ["Sale,10", "Sale,5"]))])
     site.build("shop")
     site.drop("shop/sales/later.csv", dated("Type,Amount", ["Refund,4"], month=4))
-    assert "Refund rows have amount above zero" in site.attempt()["stg_sales"].failure
+    assert "type is Refund have amount above zero" in site.attempt()["stg_sales"].failure
     assert site.books.metrics("amount").item() == 15
 
 

@@ -12,6 +12,7 @@ from pipeline_assets.scaffold.profile.splits import sides_of
 from pipeline_assets.scaffold.profile.vocabulary import words_of
 from pipeline_assets.scaffold.takings import takings_of
 from pipeline_assets.sql import literal
+from pipeline_assets.wording import listed
 
 
 class Metric(NamedTuple):
@@ -101,6 +102,12 @@ def _metrics(feed: FeedDraft, sums: list[_Sum], taken: set[str]) -> list[Metric]
 
 def _parts(split: ColumnDraft) -> list[_Part]:
     name, values = split.name, values_of(split)
+    if split.refund_marks:
+        marks = listed(split.refund_marks, last="or")
+        return [
+            _Part("", f"{name} is not {marks}", f"not {split.is_refund_sql}"),
+            _Part("refunded", f"{name} is {marks}", split.is_refund_sql),
+        ]
     if len(values) == 1:
         # An export may name the currency on an order's first line alone.
         only = literal(values[0].lower())

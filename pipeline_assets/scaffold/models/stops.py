@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 
-from pipeline_assets.readers.values.choices import YES
 from pipeline_assets.scaffold.columns import ColumnDraft
-from pipeline_assets.scaffold.draft import FeedDraft, values_of
+from pipeline_assets.scaffold.draft import AwaitedKind, FeedDraft, values_of
 from pipeline_assets.scaffold.models.checks import CheckDraft
 from pipeline_assets.scaffold.profile.statuses import (
+    IS_YES,
     MAY_HAVE_FAILED,
     NOT_ACTUAL,
     VOID,
     is_flag,
     is_kind_of_record,
     is_status_of_payment,
+    is_yes_or_no,
 )
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
 from pipeline_assets.sql import literal
@@ -26,34 +27,36 @@ _SPLIT = "Give each its own metric in metrics.yml, and"
 
 
 def stopping_checks(feed: FeedDraft) -> Iterator[CheckDraft]:
-    if feed.unsigned:
-        kind, amount, opposite = feed.unsigned[0].name, feed.unsigned[1].name, feed.unsigned[2]
-        advice = (
-            f" rows have {amount} above zero, and would be added to the others. Leave them out with drop in the "
-            f"layout, or give them metrics of their own and delete the check {kind}_has_a_sign."
-        )
-        found = f"select distinct {kind} || {literal(advice)} as message from stg_{feed.name}"
-        found += f" where {amount} > 0 and regexp_matches({kind}, {literal(opposite)})"
-        yield CheckDraft(f"{kind}_has_a_sign", "What goes out is not added to what comes in.", found, is_blocking=True)
+    yield from (_has_a_sign(feed.name, kind) for kind in feed.awaited)
     summed = [column.examined.name for column in feed.columns if not column.not_summed]
     topics = {topic for topic in (Topic.MONEY, Topic.COUNT, Topic.WEIGHT) if any(is_about(s, topic) for s in summed)}
-    settled = {*feed.layout.get("keep", ()), *(split.examined.name for split in feed.splits)}
+    settled = {*feed.layout.get("keep", ()), *(split.examined.name for split in feed.splits if not split.refund_marks)}
     for column in feed.columns if summed and not feed.balance else ():  # A balance proves which rows count.
         if column.examined.name not in settled and (doubts := dict(_doubts(column, topics))):
             yield _has_none_of(doubts, feed.name, column)
     yield from _cancelled_as_before(feed)
 
 
+def _has_a_sign(feed: str, kind: AwaitedKind) -> CheckDraft:
+    column, amount = kind.column, kind.amount.name
+    name, cell = f"{column.name}_has_a_sign", f"{column.name}::text"
+    advice = (
+        f" have {amount} above zero, and would be added to the others. Leave them out with drop in the "
+        f"layout, or give them metrics of their own and delete the check {name}."
+    )
+    message = f"{literal(f'Rows whose {column.name} is ')} || {cell} || {literal(advice)}"
+    found = f"select distinct {message} as message from stg_{feed}"
+    found += f" where {amount} > 0 and regexp_matches({cell}, {literal(kind.pattern)})"
+    found += f" and not {column.is_refund_sql}" if column.refund_marks else ""
+    return CheckDraft(name, "What goes out is not added to what comes in.", found, is_blocking=True)
+
+
 def _doubts(column: ColumnDraft, summed: set[Topic]) -> Iterator[tuple[str, str]]:
     """What `new` would have left out or kept apart, had the first files shown it: patterns, each with its advice."""
     examined, has_money = column.examined, Topic.MONEY in summed
-    if (
-        is_flag(examined.name)
-        and has_money
-        and not is_about(examined.name, Topic.MOMENT)
-        and set(examined.some_texts) <= {"0"}
-    ):
-        yield rf"(?i)^(?:{'|'.join(YES)})(?:\.0+)?$", f"may never have happened. {_DROP}"
+    may_be_a_mark = set(examined.some_texts) <= {"0", "1"} and not is_yes_or_no(examined)
+    if is_flag(examined.name) and has_money and not is_about(examined.name, Topic.MOMENT) and may_be_a_mark:
+        yield IS_YES, f"may never have happened. {_DROP}"
     elif column.kind != "Text":
         return
     elif is_status_of_payment(examined.name) and has_money:
@@ -71,13 +74,13 @@ def _doubts(column: ColumnDraft, summed: set[Topic]) -> Iterator[tuple[str, str]
 
 
 def _has_none_of(doubts: dict[str, str], feed: str, column: ColumnDraft) -> CheckDraft:
-    """Values that the first files had were settled then."""
+    """Words that the first files had were settled then."""
     name, cell, text = f"{column.name}_counts", f"{column.name}::text", column.examined.text
     advice = " ".join(f"when regexp_matches({cell}, {literal(one)}) then {literal(why)}" for one, why in doubts.items())
     message = f"{literal(f'Rows whose {column.name} is ')} || {cell} || ' ' || case {advice} end"
     found = f"select distinct {message} || {literal(f' delete the check {name}.')} as message from stg_{feed}"
     found += f" where regexp_matches({cell}, {literal(doubtful := '|'.join(doubts))})"
-    if known := set(text.filter(text.str.contains(doubtful)).str.to_lowercase()):
+    if column.kind == "Text" and (known := set(text.filter(text.str.contains(doubtful)).str.to_lowercase())):
         found += f" and lower({cell}) not in ({', '.join(map(literal, sorted(known)))})"
     return CheckDraft(name, f"No new {column.name} puts a total in doubt.", found, is_blocking=True)
 

@@ -1,15 +1,17 @@
 """The columns that say whether a payment went through."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from pipeline_assets.readers.values.choices import NO, YES
 from pipeline_assets.scaffold.profile.columns import Examined
+from pipeline_assets.scaffold.profile.roles import awaits_amounts, is_code
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
 
-_SETTLED = r"(?i)^(?:paid|complet|succe|settled|approved|cleared|posted|captured|bezahlt|gebucht|pago|pagad)"
+_SETTLED = r"(?i)^(?:paid|complet|succe|settled|approved|cleared|posted|captured|bezahlt|gebucht|pago|pagad|..成功)"
 FAILED = (
     r"fail|cancel|declin|storn|fehlgeschl|abgebroch|abgelehn|[ée]chec|[ée]chou|ann?ul|refus[ée]|rechaz|recusad|negad"
-    r"|unsuccess|falh|fallid|fallit|rifiut|mislukt|geweigerd|geannul|odrzuc"
+    r"|unsuccess|falh|fallid|fallit|rifiut|mislukt|geweigerd|geannul|odrzuc|交易关闭|已关闭|已取消|..失败"
 )
 """How the words for it start."""
 NEVER_PAID = [
@@ -25,6 +27,8 @@ NEVER_PAID = [
     "Expired",
     "Blocked",
     "Incomplete",
+    "Abandoned",
+    "Error",
     "Uncaptured",
     "requires_payment_method",
     "Draft",
@@ -35,6 +39,14 @@ NEVER_PAID = [
 _FLAG = re.compile(
     rf"(?:is |date )?(?:{'|'.join(NEVER_PAID).lower()})|(?:cancel+ed|cancellation|void(?:ed)?|deleted) (?:at|on|date)"
     r"|decline (?:reason|code)"
+)
+_OF_NO_SALE = re.compile(r"(?:is )?(?:deleted|test(?: mode| order| payment| transaction)?|sandbox)")
+_OF_A_SALE = re.compile(r"(?:is )?(?:success(?:ful)?|succeeded|live ?mode)")
+_OF_A_REFUND = re.compile(r"(?:is )?(?:refund|return)(?:ed)?")
+IS_YES = rf"(?i)^(?:{'|'.join(YES)})(?:\.0+)?$"
+REFUNDED = (
+    r"(?i)^(?:(?:fully|payment|order) )?(?:refund(?:ed)?|returned|reversed|charged?[ _]?back|(?:r[üu]ck)?erstattet"
+    r"|rembours[ée]e?|reembolsad[oa]|estornad[oa]|已全额退款|退款成功)$"
 )
 MAY_HAVE_FAILED = rf"(?i)(?:^|[ _/(-])(?:{FAILED}|void|denied|reject|rever[st]|abandon|error)"
 VOID = "(?i)^(?:void(?:ed)?|cancel+ed)$"
@@ -68,6 +80,35 @@ def is_status_of_payment(name: str) -> bool:
 def is_flag(name: str) -> bool:
     """As `Voided` and `Cancelled at` are."""
     return bool(_FLAG.fullmatch(" ".join(words_of(name))))
+
+
+def marks_of_no_sale(column: Examined, has_money: bool) -> Sequence[str]:
+    """For a column of yes and no, such as `Voided` or `Success`, the answer that a row has if it never happened."""
+    name = " ".join(words_of(column.name))
+    if not is_yes_or_no(column):
+        return ()
+    if is_flag(column.name):
+        return YES
+    marks = YES if _OF_NO_SALE.fullmatch(name) else NO if _OF_A_SALE.fullmatch(name) else ()
+    # An export from a service's test mode has no other rows.
+    return marks if has_money and not column.text.str.to_lowercase().is_in(marks).fill_null(False).all() else ()
+
+
+def refund_marks(columns: Sequence[Examined]) -> Iterator[tuple[Examined, str]]:
+    """The columns that can mark a refund, each with a pattern. None, if refunds have an amount of their own."""
+    flags = [c for c in columns if _OF_A_REFUND.fullmatch(" ".join(words_of(c.name))) and is_yes_or_no(c)]
+    amounts = (c for c in columns if c not in flags and (c.is_number or awaits_amounts(c)) and not is_code(c))
+    if not any(re.search(r"(?i)refund|erstatt|rembours|reembols", amount.name) for amount in amounts):
+        yield from ((flag, IS_YES) for flag in flags)
+        yield from ((status, REFUNDED) for status in status_columns(columns))
+
+
+def is_yes_or_no(column: Examined) -> bool:
+    """Ones and noughts need a name that says so, since a day's `Cancelled` may as well be a count."""
+    name = " ".join(words_of(column.name))
+    if column.is_number and not (name.startswith("is ") or _OF_NO_SALE.fullmatch(name)):
+        return False
+    return bool(column.some_texts) and {text.lower() for text in column.some_texts} <= {*YES, *NO}
 
 
 def is_kind_of_record(name: str) -> bool:

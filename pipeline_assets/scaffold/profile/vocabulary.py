@@ -59,7 +59,7 @@ class Topic(Enum):
         r"|member|employee|donor|tenant|recipient|beneficiary|billing|kunde|lieferant|\w*empfanger|auftraggeber"
         r"|fornecedor|proveedor|fournisseur"
     )
-    STATUS = r"status|state|estado|statut|stato|situacao|etat|статус|result"
+    STATUS = r"status|state|estado|statut|stato|situacao|etat|статус|result|(?:交易|支付|当前|订单)?状态"
     DELIVERY = r"fulfil\w*|ship\w*|deliver\w*|dispatch\w*"
     DIRECTION = r"type|direction|side|sign|indicator|dc|cd|d c|c d|dr|cr|debit|credit|soll|haben|s h|in out|af bij"
     REMARK = r"remarks?|notes?|comments?|bemerkung\w*|observa\w+"

@@ -8,17 +8,16 @@ import polars as pl
 from pipeline_assets.readers.sheets import is_set_aside
 from pipeline_assets.readers.totals.labels import AROUND_A_NAME
 from pipeline_assets.scaffold.columns import ColumnDraft
-from pipeline_assets.scaffold.draft import FeedDraft
+from pipeline_assets.scaffold.draft import AwaitedKind, FeedDraft, values_of
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.splits import sides_of
-from pipeline_assets.scaffold.profile.statuses import (
-    NOT_ACTUAL,
-    is_kind_of_record,
-)
+from pipeline_assets.scaffold.profile.statuses import NOT_ACTUAL, is_kind_of_record, refund_marks
 from pipeline_assets.scaffold.profile.vocabulary import INCOME, MONEY_IN, MONEY_OUT, Topic, is_about
 from pipeline_assets.wording import listed
 
 _MOST_KINDS = 8
+_MOST_CODES = 20
+_CODE = re.compile("[A-Z]{2,3}")
 _NEARLY_ALL = 0.9
 
 
@@ -38,6 +37,24 @@ def keep_kinds_apart(feed: FeedDraft, interview: Interview) -> None:
     has_figures = pl.select(pl.any_horizontal(amount.examined.text.is_not_null() for amount in amounts)).to_series()
     if (values < 0).any() or (values > 0).sum() < _NEARLY_ALL * int(has_figures.sum()):  # It has signs, or is one side.
         return
+    if _split_by_direction(feed, main, amounts):
+        return
+    if is_about(main.examined.name, Topic.MONEY):
+        _set_refunds_apart(feed, main, amounts)
+        if not interview.flags.sums:
+            _split_by_code(feed, amounts, interview)
+    if not interview.flags.sums and (kinds := _kinds_in_headings(feed, has_figures)):
+        for amount in amounts:
+            amount.not_summed = "of two kinds"
+        interview.remark(
+            f"{listed(kinds)} stand under one header, with no sign, so {main.name} is not added up. Put each on a "
+            "sheet of its own, or name it in a column, and run `new` again. To add them together, give --sum."
+        )
+
+
+def _split_by_direction(feed: FeedDraft, main: ColumnDraft, amounts: list[ColumnDraft]) -> bool:
+    """Whether a column has both kinds. If it has only one so far, the other is awaited."""
+    awaited = []
     for column in (c for c in feed.columns if c.kind == "Text" and c.examined.text.n_unique() <= _MOST_KINDS):
         text = column.examined.text
         if is_about(column.examined.name, Topic.METHOD, Topic.STATUS) or not text.count():
@@ -46,20 +63,37 @@ def keep_kinds_apart(feed: FeedDraft, interview: Interview) -> None:
         money_out = MONEY_OUT + "|^payment$" * bool(text.str.contains("(?i)^invoice$").any())
         is_in, is_out = text.str.contains(MONEY_IN), text.str.contains(money_out)
         if not is_in.any() and is_out.all():
-            feed.unsigned = feed.unsigned or (column, main, INCOME)
+            awaited.append(AwaitedKind(column, INCOME, main))
         elif not is_out.any() and is_in.all():
-            feed.unsigned = feed.unsigned or (column, main, money_out)
+            awaited.append(AwaitedKind(column, money_out, main))
         elif is_in.any() and is_out.any() and not any((c.examined.values.filter(is_out) < 0).any() for c in amounts):
-            feed.unsigned = None
             _split_by(column, amounts)
-            return
-    if not interview.flags.sums and (kinds := _kinds_in_headings(feed, has_figures)):
-        for amount in amounts:
-            amount.not_summed = "of two kinds"
-        interview.remark(
-            f"{listed(kinds)} stand under one header, with no sign, so {main.name} is not added up. Put each on a "
-            "sheet of its own, or name it in a column, and run `new` again. To add them together, give --sum."
-        )
+            return True
+    feed.awaited += awaited[:1]
+    return False
+
+
+def _set_refunds_apart(feed: FeedDraft, main: ColumnDraft, amounts: list[ColumnDraft]) -> None:
+    """A row marked so is a refund, or a sale that has had one. Either way it is no takings."""
+    drafts = {column.examined: column for column in feed.columns}
+    for column, pattern in refund_marks(list(drafts)):
+        if marks := sorted(set(column.text.filter(column.text.str.contains(pattern)))):
+            drafts[column].refund_marks = marks
+            _split_by(drafts[column], amounts)
+        if not marks or drafts[column].kind == "Text":  # A status has other words for it.
+            feed.awaited.append(AwaitedKind(drafts[column], pattern, main))
+
+
+def _split_by_code(feed: FeedDraft, amounts: list[ColumnDraft], interview: Interview) -> None:
+    """A ledger's SI, SC and SR are an invoice, its credit note and its payment, and only its maker knows that."""
+    for column in (c for c in feed.columns if c.kind == "Text" and is_kind_of_record(c.examined.name)):
+        codes = values_of(column)
+        if 1 < len(codes) <= _MOST_CODES and all(map(_CODE.fullmatch, codes)) and column not in feed.splits:
+            _split_by(column, amounts)
+            interview.remark(
+                f"{column.examined.name} has the codes {listed(codes)}, and the amounts have no sign, so each code "
+                "has its own totals. If they all add up to one, give --sum."
+            )
 
 
 def _split_by(column: ColumnDraft, amounts: list[ColumnDraft]) -> None:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
-from pipeline_assets.readers.values.choices import NO, YES
+from pipeline_assets.readers.values.choices import YES
 from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.columns import Examined
@@ -15,6 +15,7 @@ from pipeline_assets.scaffold.profile.statuses import (
     NEVER_PAID,
     VOID,
     is_flag,
+    marks_of_no_sale,
     status_columns,
 )
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
@@ -38,8 +39,10 @@ class _LeftOut(NamedTuple):
 
     @property
     def rows(self) -> str:
+        if self.is_flag and self.setting == "keep":
+            return f"that have a {self.column.name}"
         if self.is_flag:
-            return f"that {'are' if self.setting == 'drop' else 'have a'} {self.column.name}"
+            return f"whose {self.column.name} is {'yes' if 'yes' in self.values else 'no'}"
         return f"whose {self.column.name} is {listed(self.values, most=20, last='or')}"
 
 
@@ -49,13 +52,10 @@ def drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
         return
     columns = [column.examined for column in feed.columns if feed.group.is_in_all(column.examined)]
     statuses = status_columns(columns)
-    # A column of ones that is named so may as well count failures, and is summed.
-    flags = [column for column in columns if column not in amounts and is_flag(column.name)]
-    if feed.group.tables[0].sheet.form == "json":  # A bank's service gives such a record again, under another id.
-        flags += [column for column in columns if column.name == "pending"]
     rules = [_by_status(status, amounts, feed) for status in statuses]
     if not feed.balance:
-        rules += [_by_flag(flag, has_status=bool(statuses)) for flag in flags]
+        rules += [_by_flag(column, amounts, feed) for column in columns]
+        rules += [_by_cancellation(column) for column in columns if not statuses]
         rules += [_by_kind(c, amounts) or _by_remark(c) for c in columns if c not in statuses]
     for whole in filter(None, rules):
         found = [] if feed.balance else _cancelled_among(whole, amounts)
@@ -96,15 +96,21 @@ def _by_status(status: Examined, amounts: list[Examined], feed: FeedDraft) -> _L
     return _LeftOut(status, "drop", list(words.values()), bool(seen))
 
 
-def _by_flag(flag: Examined, has_status: bool) -> _LeftOut | None:
-    """`Voided` has yes and no, `Cancelled at` a date and `Decline reason` a text. A status tells better than those."""
-    given = {value.lower() for value in flag.text.drop_nulls()}
-    has_dates = flag.is_dated if given else is_about(flag.name, Topic.MOMENT)
-    if given and given <= {*YES, *NO}:
-        return _LeftOut(flag, "drop", list(YES), is_seen=True, is_flag=True)
-    if (has_dates or "decline" in words_of(flag.name)) and flag.text.has_nulls() and not has_status:
-        return _LeftOut(flag, "keep", [""], is_seen=bool(given), is_flag=True)
-    return None
+def _by_flag(flag: Examined, amounts: list[Examined], feed: FeedDraft) -> _LeftOut | None:
+    marks = marks_of_no_sale(flag, has_money=any(is_about(amount.name, Topic.MONEY) for amount in amounts))
+    if flag.name == "pending" and flag.kind == "flag" and feed.group.tables[0].sheet.form == "json":
+        marks = YES  # A bank's service gives such a record again, under another id.
+    return _LeftOut(flag, "drop", list(marks), is_seen=True, is_flag=True) if marks else None
+
+
+def _by_cancellation(column: Examined) -> _LeftOut | None:
+    """`Cancelled at` has a date, and `Decline reason` a text."""
+    if not (is_flag(column.name) and column.text.has_nulls()):
+        return None
+    is_seen = column.kind != "empty"
+    has_dates = column.is_dated if is_seen else is_about(column.name, Topic.MOMENT)
+    is_telling = has_dates or "decline" in words_of(column.name)
+    return _LeftOut(column, "keep", [""], is_seen, is_flag=True) if is_telling else None
 
 
 def _by_kind(column: Examined, amounts: list[Examined]) -> _LeftOut | None:

@@ -32,7 +32,8 @@ def settle_rows(feed: FeedDraft, interview: Interview) -> None:
         carry_to_further_lines(split.examined, feed)
     keep_kinds_apart(feed, interview)
     status, unsettled = unsettled_column([column.examined for column in feed.columns]) or (None, [])
-    dropped = feed.layout.get("drop", {}).get(status and status.name, ())
+    dropped = [*feed.layout.get("drop", {}).get(status and status.name, ())]
+    dropped += [mark for column in feed.columns if column.examined is status for mark in column.refund_marks]
     if status and not keep and (unsettled := [value for value in unsettled if value not in dropped]):
         others = sorted(set(status.text.fill_null("")) - {*unsettled, *dropped})
         situation = f"{status.name} has rows that are {listed(unsettled)}."
