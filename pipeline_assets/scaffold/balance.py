@@ -14,6 +14,7 @@ from pipeline_assets.sql import literal
 _CREDIT = re.compile(r"credits?|cr|c|haben|h|deposits?|in")
 _DEBT = re.compile(r"arrears|owed|owing|debt")
 _DEBIT = re.compile(r"debits?|dr|d|soll|s|withdrawals?|out|charges?")
+_PURCHASE, _REPAYMENT = "(?i)^purchase$", r"(?i)payment\W+(?:received|thank you)"
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def draft_balance(found: FoundBalance, columns: list[ColumnDraft], negative: str
         side, mark, sign = movement.side
         marked, other = (moves, f"-{moves}")[::sign]
         moves, leaning = f"if({drafts[side].name}::varchar = {literal(mark)}, {marked}, {other})", sign * _leaning(mark)
-    is_like_a_debt = any(map(_DEBT.fullmatch, words_of(found.column.name))) or _purchases_raise_it(terms, columns)
+    is_like_a_debt = any(map(_DEBT.fullmatch, words_of(found.column.name))) or _spending_raises_it(terms, columns)
     is_owed = leaning < 0 or (not leaning and is_like_a_debt)
     return BalanceDraft(drafts[found.column], moves, [drafts[column] for _, column in terms], is_owed)
 
@@ -70,11 +71,19 @@ def _are_two_sides(one: str, other: str) -> bool:
     return leanings[0] * leanings[1] < 0 or (not any(leanings) and "" != currency_in(one) == currency_in(other))
 
 
-def _purchases_raise_it(terms: list[tuple[int, Examined]], columns: list[ColumnDraft]) -> bool:
-    sign, amount = terms[0]
-    kinds = (column.examined.text for column in columns if column.kind == "Text")
-    moves = (sign * amount.values.filter(kind.str.contains("(?i)^purchase$")) for kind in kinds)
-    return len(terms) == 1 and is_about(amount.name, Topic.MONEY) and any(own.sum() > 0 for own in moves)
+def _spending_raises_it(terms: list[tuple[int, Examined]], columns: list[ColumnDraft]) -> bool:
+    """By the amounts' own signs, or by a purchase that raises it, or a payment with thanks that lowers it."""
+    (sign, amount), *others = terms
+    if others or not is_about(amount.name, Topic.MONEY):
+        return False
+    if sign < 0 and 2 * (amount.values < 0).sum() > amount.values.count():
+        return True
+    texts = (column.examined.text for column in columns if column.kind == "Text")
+    return any(
+        way * sign * amount.values.filter(text.str.contains(label)).sum() > 0
+        for text in texts
+        for way, label in ((1, _PURCHASE), (-1, _REPAYMENT))
+    )
 
 
 def _leaning(name: str) -> int:

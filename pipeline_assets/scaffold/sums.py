@@ -12,8 +12,14 @@ from pipeline_assets.scaffold.draft import FeedDraft
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.balances import FoundBalance, running_balances
 from pipeline_assets.scaffold.profile.columns import Examined
-from pipeline_assets.scaffold.profile.repeated_amounts import repeated_amounts
-from pipeline_assets.scaffold.profile.roles import PRICE, is_for_the_whole_line, tax_rates, unnamed_prices
+from pipeline_assets.scaffold.profile.repeated_amounts import repeated_amounts, repeated_quantities
+from pipeline_assets.scaffold.profile.roles import (
+    PRICE,
+    is_for_the_whole_line,
+    of_either_side,
+    tax_rates,
+    unnamed_prices,
+)
 from pipeline_assets.scaffold.profile.splits import (
     has_doubtful_currency,
     is_memo,
@@ -78,7 +84,9 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
         if column.examined.is_number and is_for_the_whole_line(column.examined, columns):
             column.not_summed = ""
     summed = [column.examined for column in feed.columns if not column.not_summed]
-    prices = [*unnamed_prices(summed), *tax_rates(summed)]
+    reasons = dict.fromkeys([*unnamed_prices(summed), *tax_rates(summed)], PRICE)
+    reasons |= dict.fromkeys(of_either_side(summed), "a debit or a credit, with no sign")
+    reasons |= dict.fromkeys(repeated_quantities(summed, columns), "repeated on the line of each fee")
     names = {column.name for column in feed.columns}
     of_invoices: dict[ColumnDraft, str] = {}
     for column in feed.columns:
@@ -91,8 +99,8 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
             of_invoices[column] = repeated[column.examined.name]
         elif f"{column.name}_name" in names and _may_be_a_code(column):
             column.not_summed = "an id"
-        elif column.examined in prices:
-            column.not_summed = PRICE
+        elif column.examined in reasons:
+            column.not_summed = reasons[column.examined]
         elif not column.not_summed and (invoice := _may_repeat_for(column.examined, columns)):
             column.not_summed = "a total that may stand on each line of its invoice"
             of_invoices[column] = invoice

@@ -8,6 +8,7 @@ import polars as pl
 
 FEWEST_ROWS = 4
 """Different ones. Two customers may well buy the same three things."""
+_LONG_SHEET = 50
 _MOST_DISTANCES = 5
 _MOST_CHANCE = 0.01
 
@@ -22,21 +23,27 @@ class Paste(NamedTuple):
 
 def pastes_in(hashes: np.ndarray) -> list[Paste]:
     """Takes a hash of each record. The more equal rows the sheet has otherwise, the longer a block has to be."""
-    found = []
-    for paste in (paste for distance in _distances(hashes) for paste in _blocks(hashes, distance)):
+    found, fewest = [], _fewest_rows(hashes)
+    for paste in (paste for distance in _distances(hashes, fewest) for paste in _blocks(hashes, distance, fewest)):
         copy = slice(paste.copy, paste.copy + paste.rows)
         others = pl.Series(np.delete(hashes, copy))
         chance = len(hashes) * (1 - others.n_unique() / len(others)) ** paste.rows
-        if len(set(hashes[copy])) >= FEWEST_ROWS and chance < _MOST_CHANCE:
+        if len(set(hashes[copy])) >= fewest and chance < _MOST_CHANCE:
             found.append(paste)
     return found
 
 
-def _distances(hashes: np.ndarray) -> list[int]:
+def _fewest_rows(hashes: np.ndarray) -> int:
+    """Where two customers' rows can be equal, a long sheet has more equal rows than those of one block."""
+    equal = len(hashes) - pl.Series(hashes).n_unique()
+    return equal if equal == FEWEST_ROWS - 1 and len(hashes) > _LONG_SHEET else FEWEST_ROWS
+
+
+def _distances(hashes: np.ndarray, fewest: int) -> list[int]:
     """Those at which a few rows most often come again."""
-    windows = hashes[FEWEST_ROWS - 1 :]
-    for back in range(1, FEWEST_ROWS):
-        windows = windows * np.uint64(31) + hashes[FEWEST_ROWS - 1 - back :][: len(windows)]
+    windows = hashes[fewest - 1 :]
+    for back in range(1, fewest):
+        windows = windows * np.uint64(31) + hashes[fewest - 1 - back :][: len(windows)]
     if pl.Series(windows).n_unique() == len(windows):
         return []
     order = np.argsort(windows, kind="stable")
@@ -44,9 +51,9 @@ def _distances(hashes: np.ndarray) -> list[int]:
     return list(map(int, distances[np.argsort(-counts, kind="stable")[:_MOST_DISTANCES]]))
 
 
-def _blocks(hashes: np.ndarray, distance: int) -> Iterator[Paste]:
+def _blocks(hashes: np.ndarray, distance: int, fewest: int) -> Iterator[Paste]:
     """Rows that go on repeating for longer than that distance are a routine, such as a daily round."""
     edges = np.flatnonzero(np.diff(np.r_[False, hashes[distance:] == hashes[:-distance], False]))
     starts, lengths = edges[::2], np.diff(edges)[::2]
-    for at in np.flatnonzero((lengths >= FEWEST_ROWS) & (lengths <= distance)):
+    for at in np.flatnonzero((lengths >= fewest) & (lengths <= distance)):
         yield Paste(int(starts[at]), int(starts[at]) + distance, int(lengths[at]))

@@ -94,3 +94,10 @@ def test_a_version_that_has_its_past_days_twice_is_asked_about_in_any_order(site
     site.answer(answer)
     load_lines(site, [*lines, "2025-03-20,Tea,1000\n"])
     assert site.value(TOTAL) == total
+
+
+@pytest.mark.parametrize(("others", "is_held"), [([], True), (["2025-03-11,Item 40,1\n"], False)])
+def test_three_rows_are_a_block_in_a_long_sheet_with_no_other_equal_rows(site, others, is_held):
+    lines = [f"2025-03-11,Item {number},1\n" for number in range(60)]
+    load_lines(site, [*lines, *lines[7:10], *others])
+    assert bool(site.held()) == is_held

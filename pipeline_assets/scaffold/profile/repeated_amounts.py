@@ -1,5 +1,6 @@
 """Telling an invoice's amount, which stands on each of its lines, from lines that happen to cost the same."""
 
+import re
 from collections.abc import Sequence
 from itertools import product
 
@@ -8,6 +9,8 @@ import polars as pl
 from pipeline_assets.scaffold.profile.columns import Examined
 from pipeline_assets.scaffold.profile.roles import is_code, is_like_an_id
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
+
+_PART_OF_AN_AMOUNT = re.compile(r"(?:amount|fee|charge|payment) (?:type|description|detail)")
 
 
 def repeated_amounts(amounts: Sequence[Examined], columns: Sequence[Examined]) -> dict[Examined, Examined]:
@@ -27,6 +30,18 @@ def repeated_amounts(amounts: Sequence[Examined], columns: Sequence[Examined]) -
         if any(_is_no_chance(amount, lines[amount], varying) for amount in same):
             return dict.fromkeys(same, document)
     return {}
+
+
+def repeated_quantities(amounts: Sequence[Examined], columns: Sequence[Examined]) -> list[Examined]:
+    """A marketplace gives an item a line for its price, its tax and each fee, and its quantity on them all."""
+    parts = [c.text for c in columns if c.kind == "text" and _PART_OF_AN_AMOUNT.fullmatch(" ".join(words_of(c.name)))]
+    orders = [c.text for c in columns if is_about(c.name, Topic.DOCUMENT) and not c.is_dated and is_like_an_id(c)]
+
+    def is_repeated(quantity: Examined) -> bool:
+        lines = pl.DataFrame({"order": orders[0], "part": parts[-1], "quantity": quantity.values}).drop_nulls().unique()
+        return 2 * lines.select("order", "quantity").is_duplicated().sum() > len(lines)
+
+    return [c for c in amounts if parts and orders and is_about(c.name, Topic.COUNT) and is_repeated(c)]
 
 
 def _is_money(column: Examined) -> bool:

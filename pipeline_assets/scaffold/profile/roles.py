@@ -168,6 +168,17 @@ def tax_rates(amounts: Sequence[Examined]) -> list[Examined]:
     return list(filter(is_rate, taxes))
 
 
+def of_either_side(amounts: Sequence[Examined]) -> list[Examined]:
+    """An `Amount` that has each line's `Debit` or its `Credit`, with no sign."""
+    sides = [c for c in amounts if c.is_number and {"debit", "credit"} & set(words_of(c.name))]
+    if len(sides) != 2:
+        return []
+    one, other = (side.values.fill_null(0).abs() for side in sides)
+    if (one * other > 0).any():  # Then they are what a till took by each kind of card.
+        return []
+    return [c for c in amounts if c.is_number and c not in sides and (c.values.fill_null(0) == one + other).all()]
+
+
 def is_for_the_whole_line(price: Examined, columns: Sequence[Examined]) -> bool:
     """A till's `Price` may be that of all the line's pieces. Then it grows with their number, for the same item."""
     quantities = [c for c in columns if c.is_number and c is not price and is_about(c.name, Topic.COUNT)]
