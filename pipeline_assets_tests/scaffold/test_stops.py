@@ -54,3 +54,17 @@ def test_a_reversal_that_is_saved_again_as_a_refund_counts(site):
     site.drop("shop/sales/later.csv", dated("Status,Amount", ["Paid,12", "Paid,-12"], month=4))
     site.build("shop")
     assert site.books.metrics("amount").item() == 7
+
+
+@pytest.mark.parametrize("name", ["later.csv", "sales.csv"])
+def test_the_row_that_stops_a_run_can_be_dropped(site, name):
+    Books.new(site.root, "shop", [site.write("sales.csv", dated("Status,Amount", ["Paid,7", "Paid,1"]))])
+    site.build("shop")
+    site.drop(f"shop/sales/{name}", dated("Status,Amount", ["Paid,2", "Refunded,3"], month=4))
+    place = f"shop/sales/{name}:3"
+    assert f"From {place} on" in site.attempt()["stg_sales"].failure
+    site.books.fix(place, drop=True)
+    assert len(site.books.undo_fix(place)) == 1
+    site.books.fix(place, drop=True)
+    site.build("shop")
+    assert site.books.metrics("amount").item() == 10

@@ -44,10 +44,10 @@ def _has_a_sign(feed: str, kind: AwaitedKind) -> CheckDraft:
         f" have {amount} above zero, and would be added to the others. Leave them out with drop in the "
         f"layout, or give them metrics of their own and delete the check {name}."
     )
-    message = f"{literal(f'Rows whose {column.name} is ')} || {cell} || {literal(advice)}"
-    found = f"select distinct {message} as message from stg_{feed}"
+    found = f"select {_rows_with(column)} || {literal(advice)} as message from stg_{feed}"
     found += f" where {amount} > 0 and regexp_matches({cell}, {literal(kind.pattern)})"
     found += f" and not {column.is_refund_sql}" if column.refund_marks else ""
+    found += f" group by {column.name}"
     return CheckDraft(name, "What goes out is not added to what comes in.", found, is_blocking=True)
 
 
@@ -77,12 +77,19 @@ def _has_none_of(doubts: dict[str, str], feed: str, column: ColumnDraft) -> Chec
     """Words that the first files had were settled then."""
     name, cell, text = f"{column.name}_counts", f"{column.name}::text", column.examined.text
     advice = " ".join(f"when regexp_matches({cell}, {literal(one)}) then {literal(why)}" for one, why in doubts.items())
-    message = f"{literal(f'Rows whose {column.name} is ')} || {cell} || ' ' || case {advice} end"
-    found = f"select distinct {message} || {literal(f' delete the check {name}.')} as message from stg_{feed}"
+    message = f"{_rows_with(column)} || ' ' || case {advice} end"
+    found = f"select {message} || {literal(f' delete the check {name}.')} as message from stg_{feed}"
     found += f" where regexp_matches({cell}, {literal(doubtful := '|'.join(doubts))})"
     if column.kind == "Text" and (known := set(text.filter(text.str.contains(doubtful)).str.to_lowercase())):
         found += f" and lower({cell}) not in ({', '.join(map(literal, sorted(known)))})"
+    found += f" group by {column.name}"
     return CheckDraft(name, f"No new {column.name} puts a total in doubt.", found, is_blocking=True)
+
+
+def _rows_with(column: ColumnDraft) -> str:
+    """SQL for the start of a message about the rows that have one value."""
+    first = f"arg_min({_PLACE}, (source_file, source_line))"
+    return f"'From ' || {first} || {literal(f' on, rows whose {column.name} is ')} || {column.name}::text"
 
 
 def _cancelled_as_before(feed: FeedDraft) -> Iterator[CheckDraft]:
@@ -98,8 +105,8 @@ def _cancelled_as_before(feed: FeedDraft) -> Iterator[CheckDraft]:
 def _all_reverse(feed: str, column: str, is_marked: str, amount: ColumnDraft) -> CheckDraft:
     name = f"{column}_marks_reversals"
     advice = (
-        f" takes no other row back, unlike the others with its {column}. If it never happened, delete it from the "
-        f"file. If all such rows count, delete the check {name}."
+        f" takes no other row back, unlike the others with its {column}. If it never happened, drop it with "
+        f"`pipeline fix`. If all such rows count, delete the check {name}."
     )
     found = f"select {_PLACE} || {literal(advice)} as message from stg_{feed} own where {is_marked}"
     found += f" and {amount.name} <> 0 qualify row_number() over (partition by {amount.name} order by {_PLACE})"

@@ -77,22 +77,19 @@ class Decisions(Queries):
         version: int | None = None,
     ) -> Fix:
         """Gives the row at a place such as `shop/sales/march.csv:3` other values, or drops it, from the next run on."""
-        from pipeline_assets.service.deciding.fixes import SourceRow
+        from pipeline_assets.service.deciding.fixes import SourceRow, trial_for
 
         if drop == bool(values):
             raise UsageError("Give either new values, as in amount=20, or --drop.")
-        with in_todays_format(context := self.context, self.log):
-            pass
-        with drafting(context, self.log) as trial:
-            row = SourceRow(trial.warehouse, context, self._place(place, sheet, version, column))
-            return row.fix(values, author(self.by), why)
+        with trial_for(context := self.context, at := self._place(place, sheet, version, column), self.log) as trial:
+            return SourceRow(trial, context, at).fix(values, author(self.by), why)
 
     @explained()
     def undo_fix(self, place: str, *, sheet: str = "", column: str = "", version: int | None = None) -> list[Fix]:
-        from pipeline_assets.service.deciding.fixes import undo_fixes
+        from pipeline_assets.service.deciding.fixes import trial_for, undo_fixes
 
-        with in_todays_format(context := self.context, self.log) as warehouse:
-            return undo_fixes(warehouse, context, self._place(place, sheet, version, column))
+        with trial_for(context := self.context, at := self._place(place, sheet, version, column), self.log) as trial:
+            return undo_fixes(trial, context, at)
 
     def fixes(self) -> "pl.DataFrame":
         return self.query(self.fixes_sql())

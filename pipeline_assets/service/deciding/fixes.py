@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -12,6 +13,9 @@ from pipeline_assets.decisions.answers import Answers
 from pipeline_assets.decisions.fixes import FIXES, WHOLE_LINE, Fix, Place, fixes_of
 from pipeline_assets.declarations.columns import Children, Day, Exact, Number, Person, Time
 from pipeline_assets.declarations.context import BusinessContext
+from pipeline_assets.engine.build import Run
+from pipeline_assets.engine.graph import graph_of, upstream_of
+from pipeline_assets.engine.outcomes import Request
 from pipeline_assets.errors import UsageError, suggest
 from pipeline_assets.formatting import as_text
 from pipeline_assets.ingest.forget import versions_of
@@ -20,8 +24,10 @@ from pipeline_assets.ingest.raw_store import read_part, scan_sheet
 from pipeline_assets.ingest.reshaping import is_left_out
 from pipeline_assets.ingest.stored_names import stored_name
 from pipeline_assets.ingest.unpivoted import unpivoted_columns
+from pipeline_assets.progress import Logger
 from pipeline_assets.readers.sheets import SET_ASIDE, cell_names
 from pipeline_assets.service.deciding.author import moment, storable
+from pipeline_assets.service.reading import in_todays_format
 from pipeline_assets.staging.conform import Conformer
 from pipeline_assets.staging.fixes.finding import RowFinder, WrittenRows, telling_columns, whole_row
 from pipeline_assets.staging.fixes.search import written_rows
@@ -36,9 +42,24 @@ from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import StoredSheet, read_ledger
 from pipeline_assets.storage.parquet_files import ParquetFolder
 from pipeline_assets.storage.staged_sheets import read_staged_sheets
+from pipeline_assets.storage.writing.drafts import drafting
 from pipeline_assets.wording import listed
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(?:\d+(?:\.(\d*))?|\.(\d+))|")
+
+
+@contextmanager
+def trial_for(context: BusinessContext, place: Place, log: Logger) -> Iterator[Warehouse]:
+    """A draft that is thrown away. A file that a failed run left waiting is staged in it, for its rows."""
+    with in_todays_format(context, log):
+        pass
+    with drafting(context, log) as draft:
+        file = stored_name(draft.warehouse, context, place.file)
+        for feed in context.business.feeds:
+            if any(version.status == "waiting" for version in read_ledger(draft.warehouse, feed, file)):
+                staging = [f"stg_{feed.suffix}"]
+                Run(draft, Request([*upstream_of(graph_of(context), staging), *staging])).build_tables()
+        yield draft.warehouse
 
 
 class SourceRow:
@@ -49,7 +70,7 @@ class SourceRow:
         self.feed, versions = versions_of(warehouse, context, place.file, place.version)
         self.staged = read_staged_sheets(warehouse, self.feed)
         readable = [v for v in versions if v.sheets and all(sheet.sheet_id in self.staged for sheet in v.sheets)]
-        if not readable:
+        if not readable or (versions[-1].status == "waiting" and versions[-1] not in readable):
             raise UsageError(
                 f"{versions[-1].label} has no rows to fix: it is {versions[-1].status}. {versions[-1].message}"
             )
