@@ -13,7 +13,12 @@ from pipeline_assets.declarations.settings import Layout
 from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.ingest.discovery import SourceFile
 from pipeline_assets.ingest.headers.matching import HeaderMatcher, Match
-from pipeline_assets.ingest.headers.unknown_columns import in_one_currency, noting_numbers, with_objects_as_bad_values
+from pipeline_assets.ingest.headers.unknown_columns import (
+    in_one_currency,
+    noting_numbers,
+    with_objects_as_bad_values,
+    without_new_marks,
+)
 from pipeline_assets.ingest.pii.mask_key import KeyForStored, MaskKey
 from pipeline_assets.ingest.pii.masking import mask_batch, mask_constants, people_in
 from pipeline_assets.ingest.pii.redaction import Redactor, known_names
@@ -196,6 +201,7 @@ class FileImporter:
             sheet = replace(sheet, batches=in_one_currency(sheet, self.feed, match))
         if version.counted_in is None and (new := self._new_columns(sheet, match)):
             sheet = replace(sheet, batches=noting_numbers(sheet, new, version))
+            sheet = replace(sheet, batches=without_new_marks(sheet, new))
         struck = [struck_lines(sheet, matcher, match) for match in matches]
         sheet = reshaped(counted_once(sheet, merged), matcher, match)
         slices = [Slice(sheet.header, self._with_constants_erased(match)) for match in matches]

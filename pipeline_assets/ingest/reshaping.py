@@ -65,10 +65,13 @@ def with_rows_left_out(
     records: pl.DataFrame, header: Sequence[str], matcher: HeaderMatcher, match: Match
 ) -> pl.DataFrame:
     """By today's `keep` and `drop`, whatever earlier ones left out. A broken line stays an error."""
-    problem = pl.col("problem")
-    reasons = _reasons(
-        matcher.layout, lambda name: pl.col(f"c{matcher.position_of(name, header, match)}").fill_null("")
-    )
+
+    def cell_of(name: str) -> pl.Expr | None:
+        if matcher.is_rightly_absent(name, header, match) and not is_left_out(matcher.layout, [name], ""):
+            return None
+        return pl.col(f"c{matcher.position_of(name, header, match)}").fill_null("")
+
+    problem, reasons = pl.col("problem"), _reasons(matcher.layout, cell_of)
     return records.with_columns(pl.coalesce(pl.when(~problem.str.starts_with(NOT_KEPT)).then(problem), *reasons))
 
 

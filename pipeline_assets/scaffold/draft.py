@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import polars as pl
+
+from pipeline_assets.readers.values.choices import choice_of
 from pipeline_assets.scaffold.balance import BalanceDraft
 from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.documents import Documents
@@ -86,3 +89,16 @@ def values_of(column: ColumnDraft) -> list[str]:
     """`kg` and `KG` are one."""
     spellings = sides_of(column.examined) or column.examined.text.drop_nulls().unique().sort().to_list()
     return list({value.lower(): value for value in reversed(spellings)}.values())[::-1]
+
+
+def rows_that_count(feed: FeedDraft) -> pl.Series:
+    texts = {column.examined.name: column.examined for column in feed.columns}
+    counts = pl.repeat(True, len(feed.columns[0].examined.text), eager=True)
+    if feed.is_daily and feed.moment and feed.moment.examined.name not in feed.layout.get("fill_down", ()):
+        counts &= feed.moment.examined.values.is_not_null()
+    for is_kept, setting in ((True, "keep"), (False, "drop")):
+        for name, values in feed.layout.get(setting, {}).items():
+            cells = texts[name].text.forward_fill() if name in feed.layout.get("fill_down", ()) else texts[name].text
+            is_listed = choice_of(pl.lit(cells.fill_null("")), dict.fromkeys(values, "")).is_not_null()
+            counts &= pl.select(is_listed == is_kept).to_series()
+    return counts

@@ -134,7 +134,7 @@ def _day(feed: FeedDraft, interview: Interview) -> None:
     likely = [c for c in dated if not is_about(c.examined.name, Topic.BIRTH) and "ahead" not in c.options]
     likely = likely or [c for c in dated if not is_about(c.examined.name, Topic.BIRTH, Topic.AHEAD)]
     likely.sort(key=lambda c: (not is_about(c.examined.name, Topic.BOOKING), c.examined.values.null_count()))
-    likely.sort(key=lambda column: is_about(column.examined.name, Topic.EDIT))
+    likely.sort(key=lambda column: is_about(column.examined.name, Topic.EDIT) or _is_of_the_file(column))
     if chosen := feed.named([flags.day] if flags.day else [DAY] * ("unpivot" in feed.layout)):
         if chosen[0] not in dated:
             raise UsageError(f"--day takes a column of dates, and {flags.day} is not one.")
@@ -174,6 +174,11 @@ def _day(feed: FeedDraft, interview: Interview) -> None:
         _zone(feed, moment, interview)
     if filled:
         feed.layout["fill_down"] = [column.examined.name for column in filled]
+
+
+def _is_of_the_file(moment: ColumnDraft) -> bool:
+    """As the start of its period is, in every row."""
+    return is_about(moment.examined.name, Topic.BOUND) and moment.examined.values.drop_nulls().n_unique() == 1
 
 
 def _is_undated_at_its_ends_alone(feed: FeedDraft, moment: ColumnDraft) -> bool:

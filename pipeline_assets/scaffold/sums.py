@@ -15,6 +15,7 @@ from pipeline_assets.scaffold.profile.columns import Examined
 from pipeline_assets.scaffold.profile.repeated_amounts import repeated_amounts, repeated_quantities
 from pipeline_assets.scaffold.profile.roles import (
     PRICE,
+    is_for_one_piece,
     is_for_the_whole_line,
     of_either_side,
     tax_rates,
@@ -84,8 +85,9 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
         if column.examined.is_number and is_for_the_whole_line(column.examined, columns):
             column.not_summed = ""
     summed = [column.examined for column in feed.columns if not column.not_summed]
-    reasons = dict.fromkeys([*unnamed_prices(summed), *tax_rates(summed)], PRICE)
-    reasons |= dict.fromkeys(of_either_side(summed), "a debit or a credit, with no sign")
+    for_one_piece = (column for column in summed if is_for_one_piece(column, columns))
+    reasons = dict.fromkeys([*unnamed_prices(summed), *tax_rates(summed), *for_one_piece], PRICE)
+    reasons |= dict.fromkeys(of_either_side(summed), "a debit or a credit, with no sign to tell which")
     reasons |= dict.fromkeys(repeated_quantities(summed, columns), "repeated on the line of each fee")
     names = {column.name for column in feed.columns}
     of_invoices: dict[ColumnDraft, str] = {}

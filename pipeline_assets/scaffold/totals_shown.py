@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from pipeline_assets.readers.values.choices import choice_of
 from pipeline_assets.scaffold.columns import ColumnDraft
-from pipeline_assets.scaffold.draft import FeedDraft, values_of
+from pipeline_assets.scaffold.draft import FeedDraft, rows_that_count, values_of
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.models.marts import InvoiceTable
 from pipeline_assets.scaffold.takings import takings_of
@@ -18,7 +17,7 @@ _MOST_SHOWN = 20
 
 def totals_shown(feed: FeedDraft) -> Iterator[str]:
     """Each sum over the first files, and its parts by each column that has few values."""
-    counts = _rows_that_count(feed)
+    counts = rows_that_count(feed)
     if invoices := feed.invoices:
         number = invoices.name.examined
         once = counts & InvoiceTable(feed, invoices).is_first_line
@@ -45,9 +44,9 @@ def ask_what_counts(feed: FeedDraft, interview: Interview) -> None:
     amounts = [column for column in feed.columns if not column.not_summed and column.examined.is_number]
     settled = {*feed.layout.get("keep", ()), *(split.examined.name for split in feed.splits)}
     for label in _labels(feed) if interview.prompt and amounts and not feed.balance else ():
-        values = label.examined.text.filter(counts := _rows_that_count(feed)).drop_nulls().unique().sort()
+        values = label.examined.text.filter(counts := rows_that_count(feed)).drop_nulls().unique().sort()
         is_settled = label.examined.name in settled or label is feed.status or label in feed.key
-        if is_settled or len(values) < 2 or not feed.group.is_in_all(label.examined):
+        if is_settled or len(values) < 2:
             continue
         question = (
             f"{amounts[0].examined.name} by {label.examined.name} is {_parts(amounts[0], [label], counts)}. "
@@ -80,16 +79,3 @@ def _parts(amount: ColumnDraft, by: Sequence[ColumnDraft], counts: pl.Series) ->
 def _sums(amount: ColumnDraft, labels: dict[str, pl.Series], counts: pl.Series) -> str:
     sums = pl.DataFrame(labels | {"_sum": amount.examined.values}).filter(counts).group_by(*labels).sum().sort(*labels)
     return "; ".join(f"{' '.join(' '.join(of).split())} {total:,.2f}" for *of, total in sums.rows())
-
-
-def _rows_that_count(feed: FeedDraft) -> pl.Series:
-    texts = {column.examined.name: column.examined for column in feed.columns}
-    counts = pl.repeat(True, len(feed.columns[0].examined.text), eager=True)
-    if feed.is_daily and feed.moment and feed.moment.examined.name not in feed.layout.get("fill_down", ()):
-        counts &= feed.moment.examined.values.is_not_null()
-    for is_kept, setting in ((True, "keep"), (False, "drop")):
-        for name, values in feed.layout.get(setting, {}).items():
-            cells = texts[name].text.forward_fill() if name in feed.layout.get("fill_down", ()) else texts[name].text
-            is_listed = choice_of(pl.lit(cells.fill_null("")), dict.fromkeys(values, "")).is_not_null()
-            counts &= pl.select(is_listed == is_kept).to_series()
-    return counts

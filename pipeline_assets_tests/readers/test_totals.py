@@ -10,6 +10,8 @@ from pipeline_assets_tests.readers.support import tables
 MARKS = {None: "", **dict.fromkeys(ClaimKind, "*"), REPEATED_HEADER: "*", NOTE: "*", DOUBTFUL_TOTAL: "?"}
 # A line that ends in * is set aside, and one that ends in ? is an error.
 TABLES = [
+    "Name,Job,Type,Pay|Ann,Cook,Regular,211|Bob,Bar,Regular,163|,Bar,Overtime,17|,Totals,Tips,12?|,,Gross,192?|"
+    "Payroll Totals,Cook,Regular,211?|,Bar,Regular,163?",
     "Item,Shop,Amount|Rye,N,20|Bun,N,30|Total Gym towel,N,50|Subtotal,,100*|Tea,S,1|Grand Total,,101*",
     "Item,Amount|Rye,20|Total Gym towel,20|Colgate,5|Colgate Total,5|TOTAL:,999*",
     "Item,Jan|Housing,|Rent,20|Total Housing,21*|Food,3|Fuel,4|Total living,7*|Total expenses,28*|Net income,9*",

@@ -42,8 +42,11 @@ def test_a_row_unlike_those_of_the_first_file_moves_no_total(site, header, first
     assert site.books.metrics(header.split(",")[1].lower()).item() == 7
 
 
-def test_a_one_that_may_be_a_mark_or_a_count_stops_the_first_run(site):
-    Books.new(site.root, "shop", [site.write("sales.csv", dated("Amount,Cancelled", ["7,0", "3,1"]))])
+@pytest.mark.parametrize(
+    ("header", "rows"), [("Amount,Cancelled", ["7,0", "3,1"]), ("Amount,Payout status", ["7,Paid", "3,Failed"])]
+)
+def test_a_mark_that_may_mean_something_else_stops_the_first_run(site, header, rows):
+    Books.new(site.root, "shop", [site.write("sales.csv", dated(header, rows))])
     assert "may never have happened" in site.attempt("shop")["stg_sales"].failure
 
 
@@ -66,5 +69,20 @@ def test_the_row_that_stops_a_run_can_be_dropped(site, name):
     site.books.fix(place, drop=True)
     assert len(site.books.undo_fix(place)) == 1
     site.books.fix(place, drop=True)
+    site.build("shop")
+    assert site.books.metrics("amount").item() == 10
+
+
+def test_a_new_column_that_marks_cancelled_rows_is_refused_until_it_is_declared(site):
+    Books.new(site.root, "shop", [site.write("sales.csv", dated("Amount", ["7"]))])
+    site.build("shop")
+    site.load("shop/sales", ("b.csv", dated("Amount,Status", ["1,Paid"], month=4)))
+    site.load("shop/sales", ("c.csv", dated("Amount,Status", ["2,Paid", "90,Cancelled"], month=5)))
+    assert "marks rows as Cancelled" in site.messages("files_readable")[0]
+    assert site.books.metrics("amount").item() == 8
+
+    file = site.root / "businesses/shop/business.py"
+    declared = 'layout={"drop": {"Status": ["Cancelled"]}}, columns=[Text("status", may_be_absent=True), '
+    file.write_text("from pipeline_assets.api import Text\n" + file.read_text().replace("columns=[", declared, 1))
     site.build("shop")
     assert site.books.metrics("amount").item() == 10

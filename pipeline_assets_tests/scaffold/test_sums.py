@@ -97,6 +97,29 @@ def dated(header, rows, month=3):
             [],
             {"money_in": 100, "money_out": 14.5, "net": 85.5, "amount": 85.5},
         ),
+        ("Type,Net", ["Sale,40", "Fee,-3", "Deposit,-37"], [], {"net": 37}),
+        ("Type,Amount", ["Order,40", "Refund,-5", "Payout,35"], [], {"amount": 35}),
+        ("Type,Gross,Fee", ["Web Payment,50,-2", "General Withdrawal,-48,0"], [], {"gross": 50, "fee": -2}),
+        ("Type,Amount", ["Deposit,40", "Transfer,-30"], [], {"amount": 10}),
+        (
+            "Ref,Laji,Amount",
+            ["T1,Myynti,12", "T2,Myynti,5", "T3,Myynti,7", "T4,Myynti,1", "T1,Tili,12", "T2,Tili,5", "T3,Tili,7"],
+            [],
+            {"amount_myynti": 25, "amount_tili": 24},
+        ),
+        (
+            "Ref,Status,Amount",
+            ["T1,Failed,12", "T2,Failed,5", "T3,Failed,7", "T1,Paid,12", "T2,Paid,5", "T3,Paid,7"],
+            [],
+            {"amount": 24},
+        ),
+        ("Donation status,Amount", ["Completed,25", "Failed,99"], [], {"amount": 25}),
+        ("Amount,Fully refunded?", ["9,0", "4,1"], [], {"amount": 9, "amount_refunded": 4}),
+        ("Amount,Debit,Credit", ["100,,100", "100,100,", "-30,,30"], [], {"debit": 100, "credit": 130}),
+        ("Amount,Debit,Credit", ["100,,100", "-30,30,"], [], {"amount": 70, "debit": 30, "credit": 100}),
+        ("Title,Units,Proceeds", ["App,10,0.70", "App,-1,0.70", "Pro,4,3.50"], [], {"units": 13}),
+        ("Title,Units,Proceeds", ["App,10,7.00", "App,1,0.70", "Pro,4,3.50"], [], {"units": 15, "proceeds": 11.2}),
+        ("Belegdatum,Amount", ["1403,4", "2103,9"], [], {"amount": 13}),
         ("Amount,Voided", ["10,No", "12,Yes"], ["5,TRUE", "1,"], {"amount": 11}),
         ("Amount,Is cancelled", ["10,false", "-10,true"], [], {"amount": 0}),
         ("Amount,Cancelled at", ["10,", "12,2025-03-20"], ["5,", "7,2025-04-20"], {"amount": 15}),
@@ -451,3 +474,19 @@ def test_a_bill_is_known_by_its_party_its_number_and_its_own_date(site, lines, t
     assert f"adds up to {total}.00" in site.ask("new", "shop", "--from", str(site.write("bills.csv", content)))
     site.build("shop")
     assert site.books.metrics("total").item() == total
+
+
+def test_totals_do_not_go_by_the_start_of_the_files_period(site):
+    text = "Settlement start date,Posted date,Amount\n2025-02-20,2025-03-13,4\n2025-02-20,2025-03-14,5\n"
+    Books.new(site.root, "shop", [site.write("sales.csv", text)])
+    assert site.context("shop").business.feeds[0].day == "posted_date"
+
+
+def test_failed_rows_are_left_out_though_only_some_files_have_a_status(site):
+    old, new = (
+        dated("Item,Shop,Amount", ["Rye,N,4"]),
+        dated("Item,Shop,Amount,Status", ["A,N,1,Paid", "B,N,9,Failed"], 4),
+    )
+    Books.new(site.root, "shop", [site.write("sales-03.csv", old), site.write("sales-04.csv", new)])
+    site.build("shop")
+    assert site.books.metrics("amount").item() == 5

@@ -82,11 +82,15 @@ class HeaderMatcher:
 
     def position_of(self, name: str, header: Sequence[str], match: Match) -> int:
         """Of a cell that a setting names, by its header or by its column."""
-        found = [at for at, cell in enumerate(distinct_names(header)) if _key(cell) == _key(name)]
-        found += [s.position for s in match.sources if s.column == name and s.position is not None]
-        if not found:
+        if not (found := _positions(name, header, match)):
             raise RefusedFile(f"It has no column {name}, which its layout names. Mend the header, or the layout.")
         return found[0]
+
+    def is_rightly_absent(self, name: str, header: Sequence[str], match: Match) -> bool:
+        """Whether a setting names a column that may be absent, and is, under all of its names."""
+        alias, given = self._alias(name), {source.column for source in match.sources}
+        columns = (c for c in self.feed.read if c.name == name or (alias and c.name == alias.column.name))
+        return any(c.may_be_absent and c.name not in given for c in columns) and not _positions(name, header, match)
 
     def match(self, header: Sequence[str], is_json: bool, sheet_name: str = "") -> list[Match]:
         """One for each record that a row gives. Positions count the header's `joins` too."""
@@ -195,6 +199,11 @@ class HeaderMatcher:
             f"It has no header with the column{'s' * (len(missing) > 1)} {names}.{others} "
             "Mend the header, or map its names under [[layouts]] in pipeline.toml."
         )
+
+
+def _positions(name: str, header: Sequence[str], match: Match) -> list[int]:
+    found = [at for at, cell in enumerate(distinct_names(header)) if _key(cell) == _key(name)]
+    return found + [s.position for s in match.sources if s.column == name and s.position is not None]
 
 
 def _key(header: str) -> str:

@@ -15,6 +15,7 @@ from pipeline_assets.storage.ledger import Version
 from pipeline_assets.wording import listed
 
 _CELLS_LOOKED_AT = 1_000
+_MARK = r"(?i)^\s*(?:cancel+ed|void(?:ed)?|failed|declined|refund(?:ed)?|dr)\s*$"
 _OF_NUMBERS = "Its column {} is new, and its numbers are in no total. Declare it in business.py."
 
 
@@ -45,6 +46,21 @@ def noting_numbers(sheet: Sheet, new: Collection[str], version: Version) -> Iter
         for at, name in enumerate(map(str.strip, sheet.header) if not number else ()):
             if name in new and _has_only_numbers(batch.filter(pl.col("problem").is_null())[f"c{at}"]):
                 version.warnings += {_OF_NUMBERS.format(name)}.difference(version.warnings)
+        yield batch
+
+
+def without_new_marks(sheet: Sheet, new: Collection[str]) -> Iterator[pl.DataFrame]:
+    """Its batches. Unless such a column is read, its rows count like all others."""
+    columns = [(f"c{at}", name) for at, name in enumerate(map(str.strip, sheet.header)) if name in new]
+    for batch in sheet.batches:
+        for cell, name in columns if sheet.form != "json" else ():
+            texts = batch.filter(pl.col("problem").is_null())[cell].unique().cast(pl.String)
+            if marks := texts.filter(texts.str.contains(_MARK)).sort().to_list():
+                raise RefusedFile(
+                    f"Its column {name} is new, and marks rows as {listed(marks)}, which would count like the others. "
+                    "Declare it in business.py, with may_be_absent=True, and leave such rows out with drop in the "
+                    "layout unless they count."
+                )
         yield batch
 
 

@@ -1,6 +1,7 @@
 """Telling totals from records: by their label, by the cells that they leave empty, and by adding up."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,8 @@ from pipeline_assets.readers.values.currencies import is_currency
 
 _MOST_RUNS = 100
 _ROUNDING = 0.011
+_PLURAL = re.compile(r"(?i)\btotals\W*$")
+"""No product or payee is called so."""
 
 
 def _balances(opening: np.ndarray, runs: np.ndarray) -> np.ndarray:
@@ -75,7 +78,19 @@ class TotalsRows:
                 found[row] = TOTALS_ROW if any(map(is_currency, self.table.text.row(row))) else DOUBTFUL_TOTAL
             if follows_a_total or (candidate.label in ("certain", "bare") and self._look(candidate) in proven):
                 found[row] = TOTALS_ROW
+            if row not in found and not candidate.is_dated and _PLURAL.search(candidate.text):
+                found = dict.fromkeys(self._block_from(row), DOUBTFUL_TOTAL) | found
         return found
+
+    def _block_from(self, first: int) -> Iterator[int]:
+        """A label that is written once, beside several rows of figures: those below are empty up to its column."""
+        table, width = self.table, int(self.table.is_label[first].argmax()) + 1
+        yield first
+        for row in range(first + 1, table.text.height):
+            is_own = table.is_filled[row, table.kinds == "date"].any() or table.is_filled[row, :width].any()
+            if is_own or table.follows_a_gap[row] or not table.is_filled[row, table.kinds == "number"].any():
+                return
+            yield row
 
     def _footer(self, candidates: dict[int, _Candidate]) -> int:
         """The first of the labelled rows that end the table, if its only blank line sets them apart."""

@@ -14,6 +14,7 @@ from pipeline_assets.scaffold.profile.statuses import (
     is_kind_of_record,
     is_status_of_payment,
     is_yes_or_no,
+    may_be_of_payment,
 )
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
 from pipeline_assets.sql import literal
@@ -21,8 +22,10 @@ from pipeline_assets.sql import literal
 _PLACE = "source_file || ':' || source_line"
 _DIGITS = "nullif(ltrim(regexp_replace({}, '[^0-9]', '', 'g'), '0'), '')"
 _MINUS = "[-−(]"
-_REPEATS = "(?i)^(?:payout|authori[sz]ation)$"
+_A_SALE = "(?i)^(?:charge|sale|order|capture|.* payment)$"
+_REPEATS = "(?i)^(?:payout|general withdrawal|authori[sz]ation)$"
 _DROP = "Leave them out with drop in the layout, or else"
+_NEVER_HAPPENED = f"may never have happened. {_DROP}"
 _SPLIT = "Give each its own metric in metrics.yml, and"
 
 
@@ -31,9 +34,14 @@ def stopping_checks(feed: FeedDraft) -> Iterator[CheckDraft]:
     summed = [column.examined.name for column in feed.columns if not column.not_summed]
     topics = {topic for topic in (Topic.MONEY, Topic.COUNT, Topic.WEIGHT) if any(is_about(s, topic) for s in summed)}
     settled = {*feed.layout.get("keep", ()), *(split.examined.name for split in feed.splits if not split.refund_marks)}
+    columns = [column.examined for column in feed.columns]
     for column in feed.columns if summed and not feed.balance else ():  # A balance proves which rows count.
-        if column.examined.name not in settled and (doubts := dict(_doubts(column, topics))):
-            yield _has_none_of(doubts, feed.name, column)
+        if column.examined.name in settled:
+            continue
+        if doubts := dict(_doubts(column, topics)):
+            yield _has_none_of(doubts, feed.name, column, is_settled_so_far=column.kind == "Text")
+        elif Topic.MONEY in topics and may_be_of_payment(column.examined, columns):
+            yield _has_none_of({MAY_HAVE_FAILED: _NEVER_HAPPENED}, feed.name, column, is_settled_so_far=False)
     yield from _cancelled_as_before(feed)
 
 
@@ -56,16 +64,16 @@ def _doubts(column: ColumnDraft, summed: set[Topic]) -> Iterator[tuple[str, str]
     examined, has_money = column.examined, Topic.MONEY in summed
     may_be_a_mark = set(examined.some_texts) <= {"0", "1"} and not is_yes_or_no(examined)
     if is_flag(examined.name) and has_money and not is_about(examined.name, Topic.MOMENT) and may_be_a_mark:
-        yield IS_YES, f"may never have happened. {_DROP}"
+        yield IS_YES, _NEVER_HAPPENED
     elif column.kind != "Text":
         return
     elif is_status_of_payment(examined.name) and has_money:
-        yield MAY_HAVE_FAILED, f"may never have happened. {_DROP}"
+        yield MAY_HAVE_FAILED, _NEVER_HAPPENED
     elif is_about(examined.name, Topic.REMARK):
-        yield VOID, f"may never have happened. {_DROP}"
+        yield VOID, _NEVER_HAPPENED
     elif is_kind_of_record(examined.name):
         yield NOT_ACTUAL, f"would be added to actual figures. {_DROP}"
-        if {"charge", "sale", "capture"} & {value.lower() for value in examined.some_texts}:
+        if examined.text.str.contains(_A_SALE).any():
             yield _REPEATS, f"have money that other rows have too. {_DROP}"
     elif is_about(examined.name, Topic.UNIT) and summed - {Topic.MONEY} and len(values_of(column)) == 1:
         yield ".", f"would be added to quantities in another unit. {_SPLIT}"
@@ -73,14 +81,13 @@ def _doubts(column: ColumnDraft, summed: set[Topic]) -> Iterator[tuple[str, str]
         yield ".", f"would be added to amounts with no currency. {_SPLIT}"
 
 
-def _has_none_of(doubts: dict[str, str], feed: str, column: ColumnDraft) -> CheckDraft:
-    """Words that the first files had were settled then."""
+def _has_none_of(doubts: dict[str, str], feed: str, column: ColumnDraft, is_settled_so_far: bool) -> CheckDraft:
     name, cell, text = f"{column.name}_counts", f"{column.name}::text", column.examined.text
     advice = " ".join(f"when regexp_matches({cell}, {literal(one)}) then {literal(why)}" for one, why in doubts.items())
     message = f"{_rows_with(column)} || ' ' || case {advice} end"
     found = f"select {message} || {literal(f' delete the check {name}.')} as message from stg_{feed}"
     found += f" where regexp_matches({cell}, {literal(doubtful := '|'.join(doubts))})"
-    if column.kind == "Text" and (known := set(text.filter(text.str.contains(doubtful)).str.to_lowercase())):
+    if is_settled_so_far and (known := set(text.filter(text.str.contains(doubtful)).str.to_lowercase())):
         found += f" and lower({cell}) not in ({', '.join(map(literal, sorted(known)))})"
     found += f" group by {column.name}"
     return CheckDraft(name, f"No new {column.name} puts a total in doubt.", found, is_blocking=True)

@@ -13,6 +13,7 @@ from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_o
 
 PRICE = "a price or a rate"
 
+_DATE = re.compile(r"(?i)(?:\bdate|datum)$")
 _ROWS_FOR_A_PAIR, _ROWS_FOR_AN_ITEM = 20, 2_000
 _ROWS_BEYOND_CHANCE, _GREATEST_STEP = 5, 0.02
 _MOST_TAX_RATES, _HIGHEST_TAX_RATE = 5, 30
@@ -73,7 +74,7 @@ def why_not_summed(column: Examined) -> str:
     is_line_total = words & {"total", "extended", "final"} and not words & {"per", "pct", "unit", "each"}
     if column.unit == "%" or _is_a_share_off(column) or (is_about(column.name, Topic.RATE) and not is_line_total):
         return PRICE
-    if is_about(column.name, Topic.LEVEL, Topic.PERIOD) or _are_years(column):
+    if is_about(column.name, Topic.LEVEL, Topic.PERIOD) or _are_years(column) or _DATE.search(column.name):
         return "no amount"
     return "in several currencies" if len(column.currencies) > 1 else ""
 
@@ -169,32 +170,50 @@ def tax_rates(amounts: Sequence[Examined]) -> list[Examined]:
 
 
 def of_either_side(amounts: Sequence[Examined]) -> list[Examined]:
-    """An `Amount` that has each line's `Debit` or its `Credit`, with no sign."""
+    """An `Amount` that has each line's `Debit` or its `Credit`, and no sign that tells which."""
     sides = [c for c in amounts if c.is_number and {"debit", "credit"} & set(words_of(c.name))]
     if len(sides) != 2:
         return []
     one, other = (side.values.fill_null(0).abs() for side in sides)
     if (one * other > 0).any():  # Then they are what a till took by each kind of card.
         return []
-    return [c for c in amounts if c.is_number and c not in sides and (c.values.fill_null(0) == one + other).all()]
+    figures = {c: c.values.fill_null(0) for c in amounts if c.is_number and c not in sides}
+    return [
+        column
+        for column, own in figures.items()
+        if (own.abs() == one + other).all() and not ((own == one - other).all() or (own == other - one).all())
+    ]
 
 
 def is_for_the_whole_line(price: Examined, columns: Sequence[Examined]) -> bool:
     """A till's `Price` may be that of all the line's pieces. Then it grows with their number, for the same item."""
+    grows, stays = _items_whose_amount_grows_or_stays(price, columns)
+    return grows > 1 + 2 * stays
+
+
+def is_for_one_piece(amount: Examined, columns: Sequence[Examined]) -> bool:
+    """As an app store's `Proceeds` are. One that is named as money may be a flat fee."""
+    if not amount.is_number or _is_quantity(amount.name) or amount.kind == "whole number":
+        return False
+    grows, stays = _items_whose_amount_grows_or_stays(amount, columns)
+    return stays > 0 and not grows
+
+
+def _items_whose_amount_grows_or_stays(price: Examined, columns: Sequence[Examined]) -> tuple[int, int]:
     quantities = [c for c in columns if c.is_number and c is not price and is_about(c.name, Topic.COUNT)]
     if len(quantities) != 1:
-        return False
+        return 0, 0
     quantity, charged = pl.col("quantity"), pl.col("price")
     lines = pl.DataFrame({"quantity": quantities[0].values, "price": price.values}).head(_ROWS_FOR_AN_ITEM)
     grows = stays = 0
     for label in (column for column in columns if column.kind == "text"):
         items = (
-            lines.with_columns(item=label.text.head(_ROWS_FOR_AN_ITEM)).drop_nulls().filter(quantity > 0, charged > 0)
+            lines.with_columns(item=label.text.head(_ROWS_FOR_AN_ITEM)).drop_nulls().filter(quantity != 0, charged > 0)
         )
         kinds = items.group_by("item").agg(pl.all().n_unique(), each=(charged / quantity).round(2).n_unique())
         several = kinds.filter(quantity > 1)
         grows, stays = max(grows, int((several["each"] == 1).sum())), max(stays, int((several["price"] == 1).sum()))
-    return grows > 1 + 2 * stays
+    return grows, stays
 
 
 def unnamed_prices(amounts: Sequence[Examined]) -> list[Examined]:

@@ -42,7 +42,7 @@ _FLAG = re.compile(
 )
 _OF_NO_SALE = re.compile(r"(?:is )?(?:deleted|test(?: mode| order| payment| transaction)?|sandbox)")
 _OF_A_SALE = re.compile(r"(?:is )?(?:success(?:ful)?|succeeded|live ?mode)")
-_OF_A_REFUND = re.compile(r"(?:is )?(?:refund|return)(?:ed)?")
+_OF_A_REFUND = re.compile(r"(?:is )?(?:fully )?(?:refund|return)(?:ed)?")
 IS_YES = rf"(?i)^(?:{'|'.join(YES)})(?:\.0+)?$"
 REFUNDED = (
     r"(?i)^(?:(?:fully|payment|order) )?(?:refund(?:ed)?|returned|reversed|charged?[ _]?back|(?:r[üu]ck)?erstattet"
@@ -55,7 +55,7 @@ _UNSETTLED = rf"(?i)^(?:{FAILED}|void|den[iy]|pending|rever[st]|refunded|abandon
 _BOOKED_OR_NOT = r"(?i)^(?:pending|posted|cleared|(?:umsatz )?(?:gebucht|vorgemerkt))$"
 _OF_PAYMENT = (
     r"pay(?:ment)?|financial|billing|charge|sale|booking|entry|txn|transfer|current|code|of|d[aeiou]|l[ae]|pago|pagamento|paiement"
-    r"|zahlung|opera\w+|transa\w+"
+    r"|donation|contribution|gift|expense|purchase|reservation|trip|zahlung|opera\w+|transa\w+"
 )
 
 
@@ -75,6 +75,12 @@ def is_status_of_payment(name: str) -> bool:
     """A paid order's `Fulfillment status` may well be pending, and its `Dispute status` declined."""
     others = (word for word in words_of(name) if not is_about(word, Topic.STATUS, Topic.DOCUMENT))
     return is_about(name, Topic.STATUS) and all(re.fullmatch(_OF_PAYMENT, word) for word in others)
+
+
+def may_be_of_payment(status: Examined, columns: Sequence[Examined]) -> bool:
+    """A `Payout status` of Paid and Failed may be the record's own, if it has no other."""
+    is_a_status = is_about(status.name, Topic.STATUS) and not is_about(status.name, Topic.DELIVERY)
+    return is_a_status and bool(status.text.str.contains(_SETTLED).any()) and not status_columns(columns)
 
 
 def is_flag(name: str) -> bool:
@@ -98,7 +104,7 @@ def refund_marks(columns: Sequence[Examined]) -> Iterator[tuple[Examined, str]]:
     """The columns that can mark a refund, each with a pattern. None, if refunds have an amount of their own."""
     flags = [c for c in columns if _OF_A_REFUND.fullmatch(" ".join(words_of(c.name))) and is_yes_or_no(c)]
     amounts = (c for c in columns if c not in flags and (c.is_number or awaits_amounts(c)) and not is_code(c))
-    if not any(re.search(r"(?i)refund|erstatt|rembours|reembols", amount.name) for amount in amounts):
+    if not any(re.search(r"(?i)(?<!partial )refund|erstatt|rembours|reembols", amount.name) for amount in amounts):
         yield from ((flag, IS_YES) for flag in flags)
         yield from ((status, REFUNDED) for status in status_columns(columns))
 
@@ -106,7 +112,7 @@ def refund_marks(columns: Sequence[Examined]) -> Iterator[tuple[Examined, str]]:
 def is_yes_or_no(column: Examined) -> bool:
     """Ones and noughts need a name that says so, since a day's `Cancelled` may as well be a count."""
     name = " ".join(words_of(column.name))
-    if column.is_number and not (name.startswith("is ") or _OF_NO_SALE.fullmatch(name)):
+    if column.is_number and not (name.startswith("is ") or column.name.endswith("?") or _OF_NO_SALE.fullmatch(name)):
         return False
     return bool(column.some_texts) and {text.lower() for text in column.some_texts} <= {*YES, *NO}
 

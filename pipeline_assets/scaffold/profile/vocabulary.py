@@ -23,6 +23,7 @@ class Topic(Enum):
         r"|balance|budget|profit|spent|money|\w*betrag|\w*umsatz|soll|haben|saldo|\w*preis|valor|importe|montant|preco"
         r"|prix|precio|цена|faturamento"
     )
+    GROSS = r"^(?:gross|brutto)$"
     NET = r"net|nett?o|liquido"
     FEE = r"^(?:fees?|gebuhr(?:en)?|comision|commission|frais|tarifa)$"
     SALES_TAX = r"(?:vat|gst|mwst|ust|iva|tva|btw)$"
@@ -68,6 +69,7 @@ class Topic(Enum):
     DOCUMENT = r"invoice|order|receipt|bill|transaction|ticket|rechnung\w*|beleg\w*|fatura|factura|facture|pedido"
     AHEAD = r"due|expir\w+|until|deadline|renew\w*|next|valid to|planned|scheduled|expected|maturity|fallig\w*"
     BIRTH = r"born|birth\w*|dob|geburt\w*|nascimento|nacimiento|naissance"
+    BOUND = r"start|begin|end|period|statement"
     EDIT = r"updated?|modified|edited|synced"
     MOMENT = r"created|updated|modified|time|timestamp|ts|epoch|date|at|on"
     BOOKING = r"created|(?:transaction|order|sale|booking|invoice) date|^date$|^datum$|buchung\w*"
@@ -75,14 +77,14 @@ class Topic(Enum):
 
 _INCOME = (
     r"sales?|sales (?:invoice|receipt)|payment|income|revenue|takings|money in|ingresos?|receitas?|entradas?|vente"
-    r"|ven[dt]as?|recette|verkauf|einnahmen?|inkomsten|entrat[ae]|pemasukan|收入|収入|receive(?:-\w+)?|accrec|przych[oó]d"
+    r"|ven[dt]as?|recette|verkauf|umsatz|einzahlung|einnahmen?|inkomsten|entrat[ae]|pemasukan|收入|収入|receive(?:-\w+)?|accrec|przych[oó]d"
 )
 INCOME = rf"(?i)^(?:{_INCOME})$"
 MONEY_IN = rf"(?i)^(?:{_INCOME}|invoice|charge|receipts)$"
 MONEY_OUT = (
     r"(?i)^(?:refund|return|void|(?:sales )?credit (?:note|memo)|chargeback|payout|purchases?|expenses?|expenditure"
     r"|bill|gastos?|egresos?|despesas?|sa[ií]das?|salidas?|compras?|devoluci[oó]n|reembolso|achat|d[eé]pense"
-    r"|outgoings|spending|costs|money out|remboursement|avoir|ausgaben?|einkauf|storno|retoure|gutschrift"
+    r"|outgoings|spending|costs|money out|remboursement|avoir|ausgaben?|auszahlung|einkauf|storno|retoure|gutschrift"
     r"|uitgaven|uscit[ae]|pengeluaran|支出|spend(?:-\w+)?|accpay|wydatek)$"
 )
 """Kinds of records, as a column or a sheet's name gives them."""

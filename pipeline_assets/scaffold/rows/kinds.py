@@ -1,15 +1,16 @@
 """Kinds of rows that no sign tells apart, and that must not be added together."""
 
 import re
-from itertools import chain
+from itertools import chain, islice, product
 
 import polars as pl
 
 from pipeline_assets.readers.sheets import is_set_aside
 from pipeline_assets.readers.totals.labels import AROUND_A_NAME
 from pipeline_assets.scaffold.columns import ColumnDraft
-from pipeline_assets.scaffold.draft import AwaitedKind, FeedDraft, values_of
+from pipeline_assets.scaffold.draft import AwaitedKind, FeedDraft, rows_that_count, values_of
 from pipeline_assets.scaffold.interview import Interview
+from pipeline_assets.scaffold.profile.roles import is_like_an_id
 from pipeline_assets.scaffold.profile.splits import sides_of
 from pipeline_assets.scaffold.profile.statuses import NOT_ACTUAL, is_kind_of_record, refund_marks
 from pipeline_assets.scaffold.profile.vocabulary import INCOME, MONEY_IN, MONEY_OUT, Topic, is_about
@@ -17,6 +18,7 @@ from pipeline_assets.wording import listed
 
 _MOST_KINDS = 8
 _MOST_CODES = 20
+_MOST_STEPS, _ROWS_FOR_STEPS = 4, 5_000
 _CODE = re.compile("[A-Z]{2,3}")
 _NEARLY_ALL = 0.9
 
@@ -43,6 +45,7 @@ def keep_kinds_apart(feed: FeedDraft, interview: Interview) -> None:
         _set_refunds_apart(feed, main, amounts)
         if not interview.flags.sums:
             _split_by_code(feed, amounts, interview)
+            _split_by_step(feed, main, amounts, interview)
     if not interview.flags.sums and (kinds := _kinds_in_headings(feed, has_figures)):
         for amount in amounts:
             amount.not_summed = "of two kinds"
@@ -94,6 +97,26 @@ def _split_by_code(feed: FeedDraft, amounts: list[ColumnDraft], interview: Inter
                 f"{column.examined.name} has the codes {listed(codes)}, and the amounts have no sign, so each code "
                 "has its own totals. If they all add up to one, give --sum."
             )
+
+
+def _split_by_step(feed: FeedDraft, main: ColumnDraft, amounts: list[ColumnDraft], interview: Interview) -> None:
+    """A sale and its payout, or an invoice and its payment, have one number and one amount, in any language."""
+    texts = [column for column in feed.columns if column.kind == "Text" and column not in feed.splits]
+    ids = (c for c in texts if is_like_an_id(c.examined) and c.examined.text.n_unique() > 2)
+    labels = [c for c in texts if 1 < c.examined.text.n_unique() <= _MOST_STEPS]
+    counts = rows_that_count(feed)  # A payment that failed has the number and amount of its second try.
+    for number, label in product(islice(ids, _MOST_STEPS), labels) if not feed.invoices else ():
+        cells = {"number": number.examined.text, "step": label.examined.text, "amount": main.examined.values}
+        rows = pl.DataFrame(cells).filter(counts).head(_ROWS_FOR_STEPS).drop_nulls()
+        rows = rows.with_columns(has_twin=pl.col("step").n_unique().over("number", "amount") > 1)
+        steps = rows.group_by("step").agg(pl.mean("has_twin"), pl.n_unique("amount"))
+        if ((steps["has_twin"] >= _NEARLY_ALL) & (steps["amount"] > 2)).any():
+            _split_by(label, amounts)
+            interview.remark(
+                f"Rows of different {label.examined.name} have the same {number.examined.name} and amount, so each "
+                f"{label.examined.name} has its own totals. If they all add up to one, give --sum."
+            )
+            return
 
 
 def _split_by(column: ColumnDraft, amounts: list[ColumnDraft]) -> None:

@@ -26,7 +26,8 @@ _IN_A_SERVICE_S_WORDS = r"requires_\w+|\w+_denied|\w+-draft|trash"
 _BEFORE_A_CAPTURE = re.compile(r"(?i)authori[sz](?:ation|ed)|created")
 _NOT_BOOKED_YET = ["Pending", "Vorgemerkt", "Umsatz vorgemerkt"]
 """In a bank's download such a row comes again, often under another date. In a shop's it is a sale all the same."""
-_MOST_KINDS = 8
+_TO_THE_BANK = re.compile(r"(?i)transfer|deposit|(?:general|user initiated) withdrawal|allgemeine abbuchung")
+_MOST_KINDS = 20
 
 
 class _LeftOut(NamedTuple):
@@ -50,7 +51,7 @@ def drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
     amounts = [column.examined for column in feed.columns if not column.not_summed and column.examined.is_number]
     if interview.flags.keep or not amounts:
         return
-    columns = [column.examined for column in feed.columns if feed.group.is_in_all(column.examined)]
+    columns = [column.examined for column in feed.columns]
     statuses = status_columns(columns)
     rules = [_by_status(status, amounts, feed) for status in statuses]
     if not feed.balance:
@@ -116,11 +117,18 @@ def _by_cancellation(column: Examined) -> _LeftOut | None:
 def _by_kind(column: Examined, amounts: list[Examined]) -> _LeftOut | None:
     """Rows that repeat others' money: an authorisation before its capture, and a payout that takes it to the bank."""
     given = column.some_texts if column.kind == "text" and 1 < len(column.some_texts) <= _MOST_KINDS else []
-    is_captured = any(value.lower() in ("capture", "captured") for value in given)
-    kinds = sorted(filter(_BEFORE_A_CAPTURE.fullmatch, given)) if is_captured else []
-    payouts = ["payout", *["transfer"] * ("Order" in given)]  # In a bank's download, a transfer is a payment.
-    for payout in (value for value in given if value.lower() in payouts):
-        kinds += [payout] * any((amount.values.filter(column.text == payout) < 0).any() for amount in amounts)
+    words = {value.lower() for value in given}
+    kinds = sorted(filter(_BEFORE_A_CAPTURE.fullmatch, given)) if words & {"capture", "captured"} else []
+    has_sales = bool(words & {"sale", "order", "charge"})
+    has_gross = any(is_about(amount.name, Topic.GROSS) for amount in amounts)
+    is_of_a_service = has_gross or "order" in words or {"sale", "fee"} <= words
+    for value in given:
+        is_below_zero = any((amount.values.filter(column.text == value) < 0).any() for amount in amounts)
+        if value.lower() == "payout":  # With no signs at all, each kind gets its own metrics.
+            kinds += [value] * (is_below_zero or (has_sales and any((amount.values < 0).any() for amount in amounts)))
+        elif _TO_THE_BANK.fullmatch(value):  # In a bank's own download, it is a payment.
+            is_one_way = not any((amount.values.filter(column.text == value) > 0).any() for amount in amounts[:1])
+            kinds += [value] * (is_below_zero and is_one_way and is_of_a_service)
     return _LeftOut(column, "drop", kinds, is_seen=True) if kinds else None
 
 

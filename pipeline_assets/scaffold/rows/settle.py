@@ -46,7 +46,7 @@ def settle_rows(feed: FeedDraft, interview: Interview) -> None:
         else:
             feed.status = feed.column(status.name)
     memo = memo_column([column.examined for column in feed.columns])
-    if memo and memo.name not in keep and feed.group.is_in_all(memo):
+    if memo and memo.name not in keep:
         feed.layout.setdefault("drop", {})[memo.name] = sorted(set(memo.text.filter(is_memo(memo)))) or ["Memo", "Mémo"]
         interview.remark(f"Rows whose {memo.name} is Memo move no money, and are left out by drop in the layout.")
     if keep:
