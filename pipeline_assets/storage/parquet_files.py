@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from pipeline_assets.declarations.columns import Note, Person
 from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.declarations.feeds import Feed
 from pipeline_assets.errors import PipelineError
+from pipeline_assets.fingerprint import fingerprint
 from pipeline_assets.home import replacing
 from pipeline_assets.sql import literal
 from pipeline_assets.storage.connection import Warehouse
@@ -27,10 +29,13 @@ class DamagedFile(PipelineError):
 @dataclass(frozen=True)
 class ParquetFolder:
     path: Path
+    mark: str = ""
+    """In a new file's name, it tells which columns were masked or withheld, even when the database is lost."""
 
     @classmethod
     def raw(cls, context: BusinessContext, feed: Feed) -> "ParquetFolder":
-        return cls(context.raw_store / feed.suffix)
+        private = sorted((c.name, c.privacy) for c in feed.columns if isinstance(c, Person | Note))
+        return cls(context.raw_store / feed.suffix, f"-masked-{fingerprint(private)}" if private else "")
 
     @classmethod
     def typed(cls, context: BusinessContext, feed: Feed) -> "ParquetFolder":
@@ -44,7 +49,7 @@ class ParquetFolder:
     def write(self, stem: str, content: memoryview) -> tuple[str, str]:
         """Returns the file's name and checksum. Other bytes get another name, so no reader's file is ever changed."""
         checksum = hashlib.sha256(content).hexdigest()
-        name = f"{stem}-{checksum[:12]}.parquet"
+        name = f"{stem}-{checksum[:12]}{self.mark}.parquet"
         with replacing(self.path / name) as draft:
             draft.write_bytes(content)
         return name, checksum

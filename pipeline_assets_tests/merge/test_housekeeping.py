@@ -117,3 +117,21 @@ def test_records_outlive_a_database_that_is_moved_away_until_something_is_erased
     site.build()
     site.books.erase(values="item 1")
     assert site.holding("item 1") == []
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("at_first", ["Person", "Text"])
+def test_a_private_feeds_records_wait_for_a_missing_database_only_if_they_are_masked(site, at_first):
+    feed = 'Feed("sales", "Sales.", columns=[Day("date"), {}("clerk"), Exact("amount")])'
+    site.declare(feed.format(at_first))
+    site.load("shop/sales", ("a.csv", "date,clerk,amount\n2025-03-13,Anna Berg,7\n"))
+    (site.root / "materials/shop/sales/a.csv").unlink()
+    aside = (database := site.root / "warehouse/shop.duckdb").rename(site.root.parent / "aside.duckdb")
+    site.declare(feed.format("Person"))
+    site.build()
+    assert not site.holding("Anna Berg") and not site.rows("from stg_sales")
+    assert bool([*site.root.glob("warehouse/shop.raw/*/*.parquet")]) == (at_first == "Person")
+    if at_first == "Person":
+        aside.replace(database)
+        site.build()
+        assert site.value("select sum(amount) from stg_sales") == 7

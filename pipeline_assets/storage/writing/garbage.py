@@ -10,6 +10,7 @@ from pipeline_assets.declarations.context import BusinessContext
 from pipeline_assets.home import write_text
 from pipeline_assets.progress import Logger
 from pipeline_assets.storage.locking import has_readers
+from pipeline_assets.storage.parquet_files import ParquetFolder
 
 
 def collect_garbage(context: BusinessContext, needed: set[str], kept_runs: set[str | None]) -> None:
@@ -37,9 +38,9 @@ def feed_folders(context: BusinessContext) -> list[Path]:
 
 
 def note_orphans(context: BusinessContext) -> None:
-    """For a run that starts with no database. A private feed's go, as they may be from before it was masked."""
-    private = {feed.suffix for feed in context.business.feeds if feed.is_private}
-    files = (file for file in context.raw_store.glob("*/*.parquet") if file.parent.name not in private)
+    """For a run that starts with no database. Records that aren't masked as their feed is today must go."""
+    marks = {feed.suffix: ParquetFolder.raw(context, feed).mark for feed in context.business.feeds}
+    files = (f for f in context.raw_store.glob("*/*.parquet") if f.stem.endswith(marks.get(f.parent.name, "")))
     _save(context, {file.relative_to(context.raw_store.parent).as_posix() for file in files})
 
 
