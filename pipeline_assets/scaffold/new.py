@@ -67,13 +67,14 @@ def start_business(
         raise UsageError(f"{path} is there already. Give the feed another name with --feed.")
     for copy in (copy for copy, path in copies.items() if copy.exists() and not filecmp.cmp(copy, path, False)):
         raise UsageError(f"{copy} is there already, with other contents. Move it, or give another name with --feed.")
+    totals = [line for feed in feeds for line in totals_shown(feed, _invoices_sql(feed))]
     for path, text in texts.items():
         write_text(path, text)
     for copy, path in copies.items():
         if not copy.exists():
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(path, copy)
-    return Started([*texts, *copies], interview.remarks, [line for feed in feeds for line in totals_shown(feed)])
+    return Started([*texts, *copies], interview.remarks, totals)
 
 
 def _draft_feeds(paths: Sequence[Path], options: ReadOptions, interview: Interview, known: set[str]) -> list[FeedDraft]:
@@ -151,7 +152,7 @@ def _texts(folder: Path, feeds: Sequence[FeedDraft], timezone: str | None) -> It
     invoices = [InvoiceTable(feed, feed.invoices) for feed in feeds if feed.invoices]
     tables += [rendered("invoices.py", table=table).strip() for table in invoices]
     yield file, with_additions(source, declarations, variables, tables)
-    yield from ((folder / f"{table.name}.sql", rendered("invoices.sql", table=table)) for table in invoices)
+    yield from ((folder / f"{table.name}.sql", _invoices_sql(table.feed)) for table in invoices)
     for mart in marts:
         yield folder / f"{mart.name}.sql", rendered("mart.sql", mart=mart)
         yield (
@@ -172,6 +173,11 @@ def _texts(folder: Path, feeds: Sequence[FeedDraft], timezone: str | None) -> It
             documents.append(rendered("metrics.yml", feed=feed, day=day, model=model, categories=categories))
     if dated:
         yield file, "---\n".join(documents)
+
+
+def _invoices_sql(feed: FeedDraft) -> str:
+    template = _TEMPLATES.get_template("invoices.sql.jinja")
+    return template.render(table=InvoiceTable(feed, feed.invoices)) if feed.invoices else ""
 
 
 def _declared(metrics: str, file: Path) -> tuple[set[str], dict[str, str]]:

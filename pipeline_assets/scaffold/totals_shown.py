@@ -7,23 +7,23 @@ import polars as pl
 from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.draft import FeedDraft, rows_that_count, values_of
 from pipeline_assets.scaffold.interview import Interview
-from pipeline_assets.scaffold.models.marts import InvoiceTable
 from pipeline_assets.scaffold.takings import takings_of
+from pipeline_assets.storage.snapshots import empty_warehouse
 from pipeline_assets.wording import listed
 
 _FEW_VALUES = 4
 _MOST_SHOWN = 20
 
 
-def totals_shown(feed: FeedDraft) -> Iterator[str]:
+def totals_shown(feed: FeedDraft, invoices_sql: str) -> Iterator[str]:
     """Each sum over the first files, and its parts by each column that has few values."""
     counts = rows_that_count(feed)
     if invoices := feed.invoices:
-        number = invoices.name.examined
-        once = counts & InvoiceTable(feed, invoices).is_first_line
+        once = _one_row_each(feed, invoices_sql, counts)
         for one in invoices.amounts:
-            sums = _parts(one, one.splits, once) if one.splits else f"{one.examined.values.filter(once).sum():,.2f}"
-            yield f"{feed.name}: {one.name}, once for each {number.name}, adds up to {sums}."
+            labels = {split.name: once[split.name] for split in one.splits}
+            sums = _sums(once[one.name], labels) if labels else f"{once[one.name].sum():,.2f}"
+            yield f"{feed.name}: {one.name}, once for each {invoices.name.examined.name}, adds up to {sums}."
     for column in [c for c in feed.columns if not c.not_summed and c.examined.is_number][:_MOST_SHOWN]:
         amounts = column.examined.values.filter(counts)
         splits = [s for s in column.splits if len(values_of(s)) > 1]
@@ -31,7 +31,7 @@ def totals_shown(feed: FeedDraft) -> Iterator[str]:
         for by in [splits] if splits else ([label] for label in _labels(feed) if _divides(label, column)):
             yield f"  by {listed(one.name for one in by)}: {_parts(column, by, counts)}"
         if feed.group.has_several_sheets and not splits:
-            yield f"  by sheet: {_sums(column, {'sheet': feed.group.sheet_of_each_record()}, counts)}"
+            yield f"  by sheet: {_sums(amounts, {'sheet': feed.group.sheet_of_each_record().filter(counts)})}"
     if feed.day and (takings := takings_of(feed)):
         made = (takings.quantity.examined.values * takings.price.examined.values).filter(counts).sum()
         is_split = any(len(values_of(split)) > 1 for split in takings.splits)
@@ -62,6 +62,15 @@ def ask_what_counts(feed: FeedDraft, interview: Interview) -> None:
             )
 
 
+def _one_row_each(feed: FeedDraft, invoices_sql: str, counts: pl.Series) -> pl.DataFrame:
+    """The table of invoices, as its own SQL makes it of the first files."""
+    cells = {c.name: c.examined.text if c.kind == "Text" else c.examined.values for c in feed.columns}
+    cells |= {feed.day: feed.moment.examined.values.cast(pl.Date)} if feed.moment else {}
+    lines = pl.DataFrame(cells).filter(counts).with_row_index("source_line").with_columns(source_file=pl.lit(""))
+    with empty_warehouse() as warehouse, warehouse.viewing(f"stg_{feed.name}", lines):
+        return warehouse.frame(invoices_sql)
+
+
 def _labels(feed: FeedDraft) -> list[ColumnDraft]:
     return [c for c in feed.columns if c.kind == "Text" and 1 < c.examined.text.n_unique() <= _FEW_VALUES]
 
@@ -73,9 +82,10 @@ def _divides(label: ColumnDraft, amount: ColumnDraft) -> bool:
 
 
 def _parts(amount: ColumnDraft, by: Sequence[ColumnDraft], counts: pl.Series) -> str:
-    return _sums(amount, {one.name: one.examined.text.fill_null("(empty)") for one in by}, counts)
+    return _sums(amount.examined.values.filter(counts), {one.name: one.examined.text.filter(counts) for one in by})
 
 
-def _sums(amount: ColumnDraft, labels: dict[str, pl.Series], counts: pl.Series) -> str:
-    sums = pl.DataFrame(labels | {"_sum": amount.examined.values}).filter(counts).group_by(*labels).sum().sort(*labels)
+def _sums(amounts: pl.Series, labels: dict[str, pl.Series]) -> str:
+    labels = {name: label.cast(pl.String).fill_null("(empty)") for name, label in labels.items()}
+    sums = pl.DataFrame(labels | {"_sum": amounts}).group_by(*labels).sum().sort(*labels)
     return "; ".join(f"{' '.join(' '.join(of).split())} {total:,.2f}" for *of, total in sums.rows())

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
-import polars as pl
-
 from pipeline_assets.declarations.feeds import CURRENCY_COLUMN
 from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.documents import Documents
@@ -76,18 +74,6 @@ class InvoiceTable:
         alone = f"concat_ws(' ', {self.feed.day}, {', '.join(self.amounts)})"
         number = f"coalesce({self.number}::varchar, {alone if self.line_amount else 'source_file || source_line'})"
         return ", ".join([number, *self.party, *[self.feed.day] * self.is_of_one_day])
-
-    @property
-    def is_first_line(self) -> pl.Series:
-        """Of each record in the first files, as the table's SQL tells it."""
-        cells = {column.name: column.examined.values for column in self.feed.columns}
-        cells |= {self.feed.day: self.feed.moment.examined.values.cast(pl.Date)} if self.feed.moment else {}
-        is_unnumbered = pl.col(self.number).is_null()
-        alike = (pl.when(is_unnumbered).then(name).alias(f"_{name}") for name in (self.feed.day, *self.amounts))
-        invoice = pl.struct(self.number, *self.party, *[self.feed.day] * self.is_of_one_day, *alike)
-        made = pl.sum(self.line_amount.name).over(invoice).abs() if self.line_amount else None
-        is_alone = is_unnumbered & (True if made is None else made > pl.col(self.amounts[0]).abs())
-        return pl.DataFrame(cells).select(invoice.is_first_distinct() | is_alone.fill_null(False)).to_series()
 
     @property
     def checks(self) -> Iterator[CheckDraft]:
