@@ -10,8 +10,11 @@ from pipeline_assets.readers.values.choices import choice_of
 from pipeline_assets.scaffold.balance import BalanceDraft
 from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.documents import Documents
+from pipeline_assets.scaffold.profile.columns import Examined
 from pipeline_assets.scaffold.profile.reversals import Cancelled
+from pipeline_assets.scaffold.profile.roles import is_like_an_id
 from pipeline_assets.scaffold.profile.splits import sides_of
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
 from pipeline_assets.scaffold.samples import Group
 
 _MOST_CATEGORIES = 50
@@ -79,6 +82,14 @@ def categories_of(feed: FeedDraft) -> list[str]:
         for name, text in labels.items()
         if text.count() and text.n_unique() <= max(_MOST_CATEGORIES, 0 if name in names else text.count() / 2)
     ]
+
+
+def is_on_first_lines_alone(column: Examined, feed: FeedDraft) -> bool:
+    """Whether it is empty just where an order goes on from the row above. A customer's next row is another order."""
+    ids = (c.examined for c in feed.columns if c.kind == "Text" and is_like_an_id(c.examined))
+    orders = (c.text for c in ids if not is_about(c.name, Topic.PARTY, Topic.ACCOUNT) and c.text.n_unique() > 1)
+    is_empty = column.text.is_null()
+    return is_empty.any() and any(((own == own.shift()).fill_null(False) == is_empty).all() for own in orders)
 
 
 def summed_names(columns: Sequence[ColumnDraft]) -> list[str]:

@@ -14,13 +14,13 @@ from pipeline_assets.readers.forms import STATEMENT
 from pipeline_assets.readers.values.cells import DITTO
 from pipeline_assets.readers.values.times import UNIX_TIME
 from pipeline_assets.scaffold.columns import ColumnDraft, draft_children, draft_columns, draft_joined_date, identifier
-from pipeline_assets.scaffold.draft import FeedDraft
+from pipeline_assets.scaffold.draft import FeedDraft, is_on_first_lines_alone
 from pipeline_assets.scaffold.interview import Flags, Interview
 from pipeline_assets.scaffold.months_across import AMOUNT, DAY
 from pipeline_assets.scaffold.profile.columns import DATE_NAME
 from pipeline_assets.scaffold.profile.roles import key_candidates
 from pipeline_assets.scaffold.profile.traps import bad_values, reads_two_ways
-from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about
+from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
 from pipeline_assets.scaffold.rows.settle import settle_rows
 from pipeline_assets.scaffold.samples import Group
 from pipeline_assets.scaffold.statement import draft_statement
@@ -133,6 +133,7 @@ def _day(feed: FeedDraft, interview: Interview) -> None:
     dated = [column for column in feed.columns if column.examined.is_dated]
     likely = [c for c in dated if not is_about(c.examined.name, Topic.BIRTH) and "ahead" not in c.options]
     likely = likely or [c for c in dated if not is_about(c.examined.name, Topic.BIRTH, Topic.AHEAD)]
+    likely = likely or [c for c in dated if "scheduled" in words_of(c.examined.name)]  # As appointments are.
     likely.sort(key=lambda c: (not is_about(c.examined.name, Topic.BOOKING), c.examined.values.null_count()))
     likely.sort(key=lambda column: is_about(column.examined.name, Topic.EDIT) or _is_of_the_file(column))
     if chosen := feed.named([flags.day] if flags.day else [DAY] * ("unpivot" in feed.layout)):
@@ -149,12 +150,14 @@ def _day(feed: FeedDraft, interview: Interview) -> None:
         interview.remark(f"{column.examined.name} has ditto marks, and is filled down from the rows above.")
     if not likely:
         said = f"{feed.name} has no dates, and so no metrics. Its sums are in fct_{feed.name}_totals."
-        for named in (c.examined for c in feed.columns if DATE_NAME.search(c.examined.name) and c.examined.some_texts):
+        undated = (column.examined for column in feed.columns if column not in dated)
+        for named in (column for column in undated if DATE_NAME.search(column.name) and column.some_texts):
             said += f' {named.name} has values such as "{min(named.some_texts)}", which are no whole dates.'
         interview.remark(said)
     if likely and flags.day != "none":
         feed.moment = moment = likely[0]
-        gaps, has_footer = moment.examined.text.null_count(), _is_undated_at_its_ends_alone(feed, moment)
+        gaps, is_of_orders = moment.examined.text.null_count(), is_on_first_lines_alone(moment.examined, feed)
+        has_footer = not is_of_orders and _is_undated_at_its_ends_alone(feed, moment)
         if has_footer and moment not in filled:
             interview.remark(
                 f"Rows above or below the dated ones have no {moment.examined.name}, and are rejected as no records. "
@@ -164,7 +167,7 @@ def _day(feed: FeedDraft, interview: Interview) -> None:
             situation = f"{moment.examined.name} is empty in {gaps:,} of the rows."
             said = f"{situation} They count under no day. If they have the date above them, give --fill-down."
             answers = ["no", "yes"]
-            if _is_written_once(feed, moment):
+            if is_of_orders or _is_written_once(feed, moment):
                 said = f"{situation} They take the date above them, by fill_down in the layout."
                 answers.reverse()
             if interview.offer(f"{situation} Do they have the date above them?", answers, said) == "yes":

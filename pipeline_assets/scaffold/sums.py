@@ -17,6 +17,7 @@ from pipeline_assets.scaffold.profile.roles import (
     PRICE,
     is_for_one_piece,
     is_for_the_whole_line,
+    is_of_one_sale,
     of_either_side,
     tax_rates,
     unnamed_prices,
@@ -82,13 +83,14 @@ def settle_sums(feed: FeedDraft, interview: Interview) -> None:
         raise UsageError(f"--sum takes columns of numbers, and {others[0]} is not one.")
     columns, repeated = [column.examined for column in feed.columns], _repeated(feed)
     for column in (c for c in feed.columns if c.not_summed == PRICE and is_about(c.examined.name, Topic.MONEY)):
-        if column.examined.is_number and is_for_the_whole_line(column.examined, columns):
+        price = column.examined
+        if price.is_number and (is_for_the_whole_line(price, columns) or is_of_one_sale(price, columns)):
             column.not_summed = ""
     summed = [column.examined for column in feed.columns if not column.not_summed]
     for_one_piece = (column for column in summed if is_for_one_piece(column, columns))
     reasons = dict.fromkeys([*unnamed_prices(summed), *tax_rates(summed), *for_one_piece], PRICE)
     reasons |= dict.fromkeys(of_either_side(summed), "a debit or a credit, with no sign to tell which")
-    reasons |= dict.fromkeys(repeated_quantities(summed, columns), "repeated on the line of each fee")
+    reasons |= dict.fromkeys(repeated_quantities(summed, columns), "repeated on several lines of an order")
     names = {column.name for column in feed.columns}
     of_invoices: dict[ColumnDraft, str] = {}
     for column in feed.columns:

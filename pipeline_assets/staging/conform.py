@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 
 from pipeline_assets.decisions.fixes import Fix
-from pipeline_assets.declarations.columns import Day, Number, Time
+from pipeline_assets.declarations.columns import Day, Exact, Number, Time
 from pipeline_assets.file_names import split_name
 from pipeline_assets.ingest.raw_store import rows_set_aside
 from pipeline_assets.ingest.reshaping import NOT_KEPT
@@ -242,8 +242,11 @@ class Conformer:
                 votes = sheet.date_votes if isinstance(column, Day) else sheet.number_votes
                 votes[:] = Votes.total([votes, own := votes_of(needs.slice(start, length))])
                 if isinstance(column, Number) and own.doubtful and not (own.usual or own.other):
-                    numbers = details[column.name].slice(start, length)
-                    sheet.looks_grouped |= looks_grouped(numbers, needs.slice(start, length), sheet.decimal)
+                    numbers, own_needs = details[column.name].slice(start, length), needs.slice(start, length)
+                    may_be_money = isinstance(column, Exact) and not column.unit
+                    sheet.looks_grouped |= looks_grouped(
+                        numbers, needs.slice(start, length), sheet.decimal, may_be_money
+                    )
                 if has_short_dates:
                     found = short_dates.slice(start, length).drop_nulls().unique()
                     sheet.short_dates = sorted({*sheet.short_dates, *found})

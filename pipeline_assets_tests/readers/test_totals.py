@@ -10,6 +10,10 @@ from pipeline_assets_tests.readers.support import tables
 MARKS = {None: "", **dict.fromkeys(ClaimKind, "*"), REPEATED_HEADER: "*", NOTE: "*", DOUBTFUL_TOTAL: "?"}
 # A line that ends in * is set aside, and one that ends in ? is an error.
 TABLES = [
+    "Day,Campaign,Cost,Currency|2025-03-13,Brand,300.50,EUR|2025-03-14,Brand,310.25,EUR|Total: Account,--,610.75,EUR*",
+    "Status,Day,Campaign,Cost|On,2025-03-13,A,3.50|On,2025-03-14,B,4.25|Total: Account,2025-03-13,--,3.50?|"
+    "Total: Account,2025-03-14,--,4.25?",
+    "Date,Type,Credit|2025-03-13,initial_available_balance,2000?|2025-03-14,release,225|2025-03-15,release,124",
     "Name,Job,Type,Pay|Ann,Cook,Regular,211|Bob,Bar,Regular,163|,Bar,Overtime,17|,Totals,Tips,12?|,,Gross,192?|"
     "Payroll Totals,Cook,Regular,211?|,Bar,Regular,163?",
     "Item,Shop,Amount|Rye,N,20|Bun,N,30|Total Gym towel,N,50|Subtotal,,100*|Tea,S,1|Grand Total,,101*",

@@ -120,6 +120,20 @@ def dated(header, rows, month=3):
         ("Title,Units,Proceeds", ["App,10,0.70", "App,-1,0.70", "Pro,4,3.50"], [], {"units": 13}),
         ("Title,Units,Proceeds", ["App,10,7.00", "App,1,0.70", "Pro,4,3.50"], [], {"units": 15, "proceeds": 11.2}),
         ("Belegdatum,Amount", ["1403,4", "2103,9"], [], {"amount": 13}),
+        ("Customer ID,Status,Amount", ["C1,Paid,40", "C2,Cancelled,15", "C2,,8", "C3,Paid,5"], [], {"amount": 53}),
+        ("Status,Amount", ["Closed,78", "Closed,-39", "Closed,117", "Cancelled,39"], [], {"amount": 156}),
+        ("Status,Amount", ["Closed,39", "Cancelled,39", "Closed,-39", "Closed,7"], [], {"amount": 7}),
+        ("Status,Amount", ["Closed,78", "Cancelled,39", "Closed,-39"], [], {"amount": 78}),
+        ("Status,Amount", ["wc-completed,60", "wc-cancelled,20", "wc-failed,15"], [], {"amount": 60}),
+        ("Status pesanan,Total", ["Selesai,130", "Batal,200", "Dibatalkan,170"], [], {"total": 130}),
+        (
+            "Receipt,Line type,Total",
+            ["101,Sale,38.5", "101,Line,22", "101,Line,16.5", "102,Sale,11", "102,Line,11", "103,Sale,4", "103,Line,4"],
+            [],
+            {"total_line": 53.5, "total_sale": 53.5},
+        ),
+        ("Order,Total quantity,Qty", ["A1,3,2", "A1,3,1", "A2,1,1"], [], {"qty": 4}),
+        ("Client,Service,Price", ["Ana,Cut,45", "Bo,Dye,80"], [], {"price": 125}),
         ("Amount,Voided", ["10,No", "12,Yes"], ["5,TRUE", "1,"], {"amount": 11}),
         ("Amount,Is cancelled", ["10,false", "-10,true"], [], {"amount": 0}),
         ("Amount,Cancelled at", ["10,", "12,2025-03-20"], ["5,", "7,2025-04-20"], {"amount": 15}),
@@ -263,6 +277,7 @@ def test_a_first_refund_with_no_sign_is_not_added_to_the_sales(site):
     ("text", "days"),
     [
         ("Date,Amount\n2025-03-13,1\n,2\n2025-04-14,4\n,8\n", [3, 12]),
+        ("Order ID,Date,Amount\nA1,2025-03-14,1\nA2,2025-03-13,2\nA2,,4\n", [6, 1]),
         ("Date,Item,Amount\n----,----,------\n2025-03-13,Rye,1\n2025-03-14,Bun,2\n****,,\n", [1, 2]),
         (
             "Date,Amount\n2025-03-13,1\n2025-03-14,2\nWeek 11,3\n2025-03-17,4\n2025-03-18,8\n2025-03-19,9\n",
@@ -280,7 +295,14 @@ def test_a_first_refund_with_no_sign_is_not_added_to_the_sales(site):
         ("EXTF,20250328101112,0,0\nDate,Item,Note,Amount\n2025-03-13,Rye,a,1\n2025-03-14,Bun,b,2\n", [1, 2]),
     ],
     ids=[
-        *("a date once a day", "ruled lines", "a week's total", "a payee called Total", "a balance for each section"),
+        *(
+            "a date once a day",
+            "a date once an order",
+            "ruled lines",
+            "a week's total",
+            "a payee called Total",
+            "a balance for each section",
+        ),
         *("headings in their own column", "line breaks", "a row of descriptions", "a line about the export"),
     ],
 )

@@ -129,6 +129,7 @@ def test_commas_that_group_thousands_in_a_comma_separated_file_borrow_no_decimal
     [
         ("a.csv", "date;time;amount\n13.03.2025;14.30;1.250\n14.03.2025;9.15;900\n15.03.2025;11.45;2.400\n"),
         ("a.csv", "date,time,amount\n2025-03-13,1,Rp12.500\n2025-03-14,2,Rp25.000\n"),
+        ("a.csv", "date,time,amount\n2025-03-13,1,130.000\n2025-03-14,2,95.500\n"),
         ("sales-2025-03-14.csv", "date,time,amount\n25/03/14,1,2\n25/03/14,3,4\n"),
     ],
 )

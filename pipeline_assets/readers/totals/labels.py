@@ -28,7 +28,8 @@ _SUBJECT = (
 )
 _AS_OF = r"(?:\W+(?:(?:as of|as at|at|on|au|al|am|em|per|vom) )?\d{1,4}[-./]\d\d?[-./]\d{1,4})?"
 OPENING = (
-    r"(?:(?:opening|beginning|starting|previous|prior) (?:statement )?balance|(?:balance )?brought forward|b/fwd"
+    r"(?:(?:opening|beginning|starting|initial|previous|prior)[ _](?:statement |available[ _])?balance"
+    r"|(?:balance )?brought forward|b/fwd"
     r"|bal(?:ance|\.)? (?:b/?[fd]|b/?fwd|forward)|anfangssaldo|alter (?:kontostand|saldo)|saldovortrag|ancien solde"
     rf"|solde (?:initial|précédent)|saldo (?:anterior|inicial|iniziale|początkowe)|beginsaldo|ingående saldo){_AS_OF}"
 )

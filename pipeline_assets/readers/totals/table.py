@@ -51,7 +51,7 @@ class Table:
         self.records, self.is_continued = records, is_continued
         self.text = records.select(pl.col(cells).str.strip_chars().fill_null(""))
         self.is_label = records.select(pl.col(cells).is_in(labels).fill_null(False)).to_numpy()
-        self.is_filled = self.text.select(pl.all() != "").to_numpy()
+        self.is_filled = self.text.select(~pl.all().is_in(["", "--"])).to_numpy()
         plain = self.text.filter(np.asarray(~self.is_label.any(axis=1)))
         sample = plain.gather_every(plain.height // _SAMPLE_ROWS + 1)
         self.kinds = np.array([*map(_usual_kind, sample)])

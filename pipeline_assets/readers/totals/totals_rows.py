@@ -24,6 +24,7 @@ from pipeline_assets.readers.values.currencies import is_currency
 
 _MOST_RUNS = 100
 _ROUNDING = 0.011
+_WITH_A_COLON = re.compile(r"(?i)total: ")
 _PLURAL = re.compile(r"(?i)\btotals\W*$")
 """No product or payee is called so."""
 
@@ -204,11 +205,13 @@ class TotalsRows:
                 is_total |= (
                     row.is_sparse and not row.is_dated and (longest > 1 or (is_alone and self._is_group(row, name)))
                 )
+                is_total |= longest > 0 and row.is_sparse and bool(_WITH_A_COLON.match(row.text))
                 is_doubtful = is_alone and longest > 1
                 is_total |= is_doubtful and (is_last or agree.max() > 1 or self._has_siblings)
                 # With a date or another word it looks like a record, so one column that adds up may be chance.
                 is_total |= row.is_sparse and longest > 1 and agree.max() > 1
                 is_doubtful |= longest > 1 and (row.is_sparse or (is_last and row.is_dated))
+                is_doubtful |= row.is_sparse and bool(_WITH_A_COLON.match(row.text))
         return TOTALS_ROW if is_total else DOUBTFUL_TOTAL if is_doubtful else None
 
     def _is_group(self, row: _Candidate, name: str) -> bool:

@@ -76,11 +76,11 @@ def parse_numbers(
     return quick
 
 
-def looks_grouped(parsed: pl.DataFrame, needs: pl.Series, mark: str) -> bool:
+def looks_grouped(parsed: pl.DataFrame, needs: pl.Series, mark: str, may_be_money: bool) -> bool:
     """Takes numbers that were read with this decimal mark, and tells whether their points may group thousands.
 
     Beside 900, a program would write 12.5 for 12.500. And 12.125 would be far smaller than its neighbours.
-    Few currencies have three decimals, and Rp12.500 is none of them.
+    Few currencies have three decimals, and Rp12.500 is none of them. Nor, most likely, are 130.000 and 95.500.
     """
     thousandths = (parsed["value"].cast(pl.Float64).abs() * 1_000).round()
     doubtful, bare = (thousandths.filter(needs == kind.value) for kind in (Evidence.DOUBTFUL, Evidence.NEITHER))
@@ -88,6 +88,8 @@ def looks_grouped(parsed: pl.DataFrame, needs: pl.Series, mark: str) -> bool:
         doubtful = doubtful.filter(doubtful >= 1_000_000) / 1_000  # As if they had been read with a point.
     doubtful, bare = doubtful.filter(doubtful < 1_000_000), bare.filter(bare > 0)  # 1,250 has no point.
     if len(doubtful) and parsed["currency"].count() and (doubtful % 10 == 0).all():
+        return True
+    if may_be_money and doubtful.n_unique() > 1 and (doubtful % 100 == 0).all():
         return True
     if not (len(doubtful) and len(bare) and (bare < 1_000_000).all()):
         return False

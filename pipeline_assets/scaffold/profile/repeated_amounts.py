@@ -33,15 +33,23 @@ def repeated_amounts(amounts: Sequence[Examined], columns: Sequence[Examined]) -
 
 
 def repeated_quantities(amounts: Sequence[Examined], columns: Sequence[Examined]) -> list[Examined]:
-    """A marketplace gives an item a line for its price, its tax and each fee, and its quantity on them all."""
+    """A marketplace gives an item a line for its price, its tax and each fee, and its quantity on them all.
+
+    A shop may give the whole order's quantity on each of its lines.
+    """
     parts = [c.text for c in columns if c.kind == "text" and _PART_OF_AN_AMOUNT.fullmatch(" ".join(words_of(c.name)))]
     orders = [c.text for c in columns if is_about(c.name, Topic.DOCUMENT) and not c.is_dated and is_like_an_id(c)]
 
     def is_repeated(quantity: Examined) -> bool:
-        lines = pl.DataFrame({"order": orders[0], "part": parts[-1], "quantity": quantity.values}).drop_nulls().unique()
+        lines = pl.DataFrame({"order": orders[0], "quantity": quantity.values})
+        if not parts:
+            lines = lines.drop_nulls()
+            is_of_the_order = "total" in words_of(quantity.name) and lines.n_unique() == lines["order"].n_unique()
+            return is_of_the_order and lines.is_duplicated().any()
+        lines = lines.with_columns(part=parts[-1]).drop_nulls().unique()
         return 2 * lines.select("order", "quantity").is_duplicated().sum() > len(lines)
 
-    return [c for c in amounts if parts and orders and is_about(c.name, Topic.COUNT) and is_repeated(c)]
+    return [c for c in amounts if orders and is_about(c.name, Topic.COUNT) and is_repeated(c)]
 
 
 def _is_money(column: Examined) -> bool:

@@ -23,18 +23,28 @@ class Cancelled(NamedTuple):
     """Then they count, since leaving one out would leave the row that it takes back standing."""
 
 
-def cancelled(column: Examined, marks: Sequence[str], amounts: Sequence[Examined]) -> Cancelled:
+def cancelled(column: Examined, marks: Sequence[str], amounts: Sequence[Examined], day: Examined | None) -> Cancelled:
     text = column.text.str.to_lowercase()
     is_marked = text.is_in([mark.lower() for mark in marks]).fill_null(False) if marks else text.is_not_null()
-    if taken_back := [amount for amount in amounts if _mostly_reverse(amount.values, is_marked)]:
+    days = day.values.cast(pl.Date).to_physical() if day else pl.zeros(len(text), pl.Int32, eager=True)
+    if taken_back := [amount for amount in amounts if _mostly_reverse(amount.values, is_marked, days)]:
         return Cancelled(column, marks, taken_back[0], are_reversals=True)
     money = max(amounts, key=lambda amount: is_about(amount.name, Topic.MONEY))
     return Cancelled(column, marks, money, are_reversals=False)
 
 
-def _mostly_reverse(amounts: pl.Series, is_marked: pl.Series) -> bool:
-    """Where prices are fixed, a few cancelled sales have the amount of some refund by chance, and each fits one."""
+def _mostly_reverse(amounts: pl.Series, is_marked: pl.Series, days: pl.Series) -> bool:
+    """Where prices are fixed, a cancelled sale may have the amount of a refund by chance.
+
+    That refund is of another sale if there is one to fit it, or if it came before any such sale was cancelled.
+    """
     if not (marked := Counter(-own for own in amounts.filter(is_marked) if own)):
         return False
-    paired = (marked & Counter(amounts.filter(~is_marked))).total()
+    rows, amount = pl.DataFrame({"amount": amounts, "day": days}), pl.col("amount")
+    is_rare = amount < 0 if (amounts > 0).sum() >= (amounts < 0).sum() else amount > 0
+    first = rows.filter(is_marked).group_by(-amount).agg(since=pl.min("day"))
+    others = rows.filter(~is_marked).join(first, on="amount")
+    in_time = others.filter(~(is_rare & (pl.col("day") < pl.col("since"))).fill_null(False))["amount"]
+    refunded = Counter(-rows.filter(~is_marked, ~is_rare)["amount"].drop_nulls())
+    paired = (marked & (Counter(in_time) - refunded)).total()
     return 2 * paired >= marked.total()

@@ -191,6 +191,18 @@ def is_for_the_whole_line(price: Examined, columns: Sequence[Examined]) -> bool:
     return grows > 1 + 2 * stays
 
 
+def is_of_one_sale(price: Examined, columns: Sequence[Examined]) -> bool:
+    """A booking has a price, a day, a guest or a number, and no quantity. A list of prices has no guest."""
+    words = words_of(price.name)
+    if words[-1] not in ("price", "preis", "prix", "precio", "preco") or is_about(" ".join(words[:-1]), Topic.RATE):
+        return False
+    numbers = [c for c in columns if c.is_number and c is not price and not is_code(c)]
+    has_quantity = any(is_about(c.name, Topic.COUNT, Topic.WEIGHT, Topic.DURATION) for c in numbers)
+    has_amount = any(2 * c.values.abs().sum() >= price.values.abs().sum() for c in numbers)
+    is_a_sale = any(is_about(c.name, Topic.SALE, Topic.DOCUMENT) for c in columns)
+    return is_a_sale and not (has_quantity or has_amount) and any(column.is_dated for column in columns)
+
+
 def is_for_one_piece(amount: Examined, columns: Sequence[Examined]) -> bool:
     """As an app store's `Proceeds` are. One that is named as money may be a flat fee."""
     if not amount.is_number or _is_quantity(amount.name) or amount.kind == "whole number":

@@ -11,7 +11,7 @@ from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_o
 _SETTLED = r"(?i)^(?:paid|complet|succe|settled|approved|cleared|posted|captured|bezahlt|gebucht|pago|pagad|..成功)"
 FAILED = (
     r"fail|cancel|declin|storn|fehlgeschl|abgebroch|abgelehn|[ée]chec|[ée]chou|ann?ul|refus[ée]|rechaz|recusad|negad"
-    r"|unsuccess|falh|fallid|fallit|rifiut|mislukt|geweigerd|geannul|odrzuc|交易关闭|已关闭|已取消|..失败"
+    r"|unsuccess|falh|fallid|fallit|rifiut|mislukt|geweigerd|geannul|odrzuc|batal|dibatal|gagal|交易关闭|已关闭|已取消|..失败"
 )
 """How the words for it start."""
 NEVER_PAID = [
@@ -45,8 +45,8 @@ _OF_A_SALE = re.compile(r"(?:is )?(?:success(?:ful)?|succeeded|live ?mode)")
 _OF_A_REFUND = re.compile(r"(?:is )?(?:fully )?(?:refund|return)(?:ed)?")
 IS_YES = rf"(?i)^(?:{'|'.join(YES)})(?:\.0+)?$"
 REFUNDED = (
-    r"(?i)^(?:(?:fully|payment|order) )?(?:refund(?:ed)?|returned|reversed|charged?[ _]?back|(?:r[üu]ck)?erstattet"
-    r"|rembours[ée]e?|reembolsad[oa]|estornad[oa]|已全额退款|退款成功)$"
+    r"(?i)^(?:(?:fully|payment|order|wc)[ -])?(?:refund(?:ed)?|returned|reversed|charged?[ _]?back"
+    r"|(?:r[üu]ck)?erstattet|rembours[ée]e?|reembolsad[oa]|estornad[oa]|已全额退款|退款成功)$"
 )
 MAY_HAVE_FAILED = rf"(?i)(?:^|[ _/(-])(?:{FAILED}|void|denied|reject|rever[st]|abandon|error)"
 VOID = "(?i)^(?:void(?:ed)?|cancel+ed)$"
@@ -55,7 +55,7 @@ _UNSETTLED = rf"(?i)^(?:{FAILED}|void|den[iy]|pending|rever[st]|refunded|abandon
 _BOOKED_OR_NOT = r"(?i)^(?:pending|posted|cleared|(?:umsatz )?(?:gebucht|vorgemerkt))$"
 _OF_PAYMENT = (
     r"pay(?:ment)?|financial|billing|charge|sale|booking|entry|txn|transfer|current|code|of|d[aeiou]|l[ae]|pago|pagamento|paiement"
-    r"|donation|contribution|gift|expense|purchase|reservation|trip|zahlung|opera\w+|transa\w+"
+    r"|donation|contribution|gift|expense|purchase|reservation|trip|pembayaran|zahlung|opera\w+|transa\w+"
 )
 
 

@@ -60,13 +60,16 @@ class Topic(Enum):
         r"|member|employee|donor|tenant|recipient|beneficiary|billing|kunde|lieferant|\w*empfanger|auftraggeber"
         r"|fornecedor|proveedor|fournisseur"
     )
+    SALE = r"customer|client|guest|buyer|patient|appointment|booking|reservation|check in"
     STATUS = r"status|state|estado|statut|stato|situacao|etat|статус|result|(?:交易|支付|当前|订单)?状态"
     DELIVERY = r"fulfil\w*|ship\w*|deliver\w*|dispatch\w*"
     DIRECTION = r"type|direction|side|sign|indicator|dc|cd|d c|c d|dr|cr|debit|credit|soll|haben|s h|in out|af bij"
     REMARK = r"remarks?|notes?|comments?|bemerkung\w*|observa\w+"
     TIP = r"tips?|gratuity|trinkgeld|gorjeta|propina|pourboire"
     METHOD = r"method|card|payment|tender|funding"
-    DOCUMENT = r"invoice|order|receipt|bill|transaction|ticket|rechnung\w*|beleg\w*|fatura|factura|facture|pedido"
+    DOCUMENT = (
+        r"invoice|order|receipt|bill|transaction|ticket|rechnung\w*|beleg\w*|fatura|factura|facture|pedido|pesanan"
+    )
     AHEAD = r"due|expir\w+|until|deadline|renew\w*|next|valid to|planned|scheduled|expected|maturity|fallig\w*"
     BIRTH = r"born|birth\w*|dob|geburt\w*|nascimento|nacimiento|naissance"
     BOUND = r"start|begin|end|period|statement"

@@ -100,7 +100,7 @@ def _split_by_code(feed: FeedDraft, amounts: list[ColumnDraft], interview: Inter
 
 
 def _split_by_step(feed: FeedDraft, main: ColumnDraft, amounts: list[ColumnDraft], interview: Interview) -> None:
-    """A sale and its payout, or an invoice and its payment, have one number and one amount, in any language."""
+    """A sale and its payout, or a receipt and its lines, have one number and one amount, in any language."""
     texts = [column for column in feed.columns if column.kind == "Text" and column not in feed.splits]
     ids = (c for c in texts if is_like_an_id(c.examined) and c.examined.text.n_unique() > 2)
     labels = [c for c in texts if 1 < c.examined.text.n_unique() <= _MOST_STEPS]
@@ -108,6 +108,7 @@ def _split_by_step(feed: FeedDraft, main: ColumnDraft, amounts: list[ColumnDraft
     for number, label in product(islice(ids, _MOST_STEPS), labels) if not feed.invoices else ():
         cells = {"number": number.examined.text, "step": label.examined.text, "amount": main.examined.values}
         rows = pl.DataFrame(cells).filter(counts).head(_ROWS_FOR_STEPS).drop_nulls()
+        rows = rows.group_by("number", "step").agg(pl.sum("amount").round(2))
         rows = rows.with_columns(has_twin=pl.col("step").n_unique().over("number", "amount") > 1)
         steps = rows.group_by("step").agg(pl.mean("has_twin"), pl.n_unique("amount"))
         if ((steps["has_twin"] >= _NEARLY_ALL) & (steps["amount"] > 2)).any():

@@ -3,10 +3,8 @@
 import re
 from typing import Literal, NamedTuple
 
-import polars as pl
-
 from pipeline_assets.readers.values.choices import YES
-from pipeline_assets.scaffold.draft import FeedDraft
+from pipeline_assets.scaffold.draft import FeedDraft, is_on_first_lines_alone
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.columns import Examined
 from pipeline_assets.scaffold.profile.reversals import UNDONE, Cancelled, cancelled
@@ -21,7 +19,7 @@ from pipeline_assets.scaffold.profile.statuses import (
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
 from pipeline_assets.wording import listed
 
-_SUBJECT = "(?:(?:payment|order|transaction)[ _-])?"
+_SUBJECT = "(?:(?:payment|order|transaction|wc)[ _-])?"
 _IN_A_SERVICE_S_WORDS = r"requires_\w+|\w+_denied|\w+-draft|trash"
 _BEFORE_A_CAPTURE = re.compile(r"(?i)authori[sz](?:ation|ed)|created")
 _NOT_BOOKED_YET = ["Pending", "Vorgemerkt", "Umsatz vorgemerkt"]
@@ -58,8 +56,9 @@ def drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
         rules += [_by_flag(column, amounts, feed) for column in columns]
         rules += [_by_cancellation(column) for column in columns if not statuses]
         rules += [_by_kind(c, amounts) or _by_remark(c) for c in columns if c not in statuses]
+    day = feed.moment.examined if feed.moment else None
     for whole in filter(None, rules):
-        found = [] if feed.balance else _cancelled_among(whole, amounts)
+        found = [] if feed.balance else _cancelled_among(whole, amounts, day)
         counting = [mark for rows in found if rows.are_reversals for mark in rows.marks or whole.values]
         rule = whole._replace(values=[value for value in whole.values if value not in counting])
         question = f"Do rows {rule.rows} count in the totals?"
@@ -73,14 +72,14 @@ def drop_what_was_never_paid(feed: FeedDraft, interview: Interview) -> None:
             interview.remark(f"Rows {rule.rows} are in no total. To count them, change {rule.setting} in the layout.")
 
 
-def _cancelled_among(rule: _LeftOut, amounts: list[Examined]) -> list[Cancelled]:
+def _cancelled_among(rule: _LeftOut, amounts: list[Examined], day: Examined | None) -> list[Cancelled]:
     column = rule.column
     undone = [value for value in rule.values if UNDONE.search(column.name if rule.is_flag else value)]
     if rule.is_flag and undone:
-        return [cancelled(column, undone if rule.setting == "drop" else [], amounts)]
-    reversing = [value for value in undone if cancelled(column, [value], amounts).are_reversals]
+        return [cancelled(column, undone if rule.setting == "drop" else [], amounts, day)]
+    reversing = [value for value in undone if cancelled(column, [value], amounts, day).are_reversals]
     others = [value for value in undone if value not in reversing]
-    return [cancelled(column, marks, amounts) for marks in (reversing, others) if marks]
+    return [cancelled(column, marks, amounts, day) for marks in (reversing, others) if marks]
 
 
 def _by_status(status: Examined, amounts: list[Examined], feed: FeedDraft) -> _LeftOut | None:
@@ -124,7 +123,7 @@ def _by_kind(column: Examined, amounts: list[Examined]) -> _LeftOut | None:
     is_of_a_service = has_gross or "order" in words or {"sale", "fee"} <= words
     for value in given:
         is_below_zero = any((amount.values.filter(column.text == value) < 0).any() for amount in amounts)
-        if value.lower() == "payout":  # With no signs at all, each kind gets its own metrics.
+        if value.lower() in ("payout", "payouts"):  # With no signs at all, each kind gets its own metrics.
             kinds += [value] * (is_below_zero or (has_sales and any((amount.values < 0).any() for amount in amounts)))
         elif _TO_THE_BANK.fullmatch(value):  # In a bank's own download, it is a payment.
             is_one_way = not any((amount.values.filter(column.text == value) > 0).any() for amount in amounts[:1])
@@ -149,14 +148,9 @@ def _are_of_an_account(amounts: list[Examined]) -> bool:
 
 def carry_to_further_lines(column: Examined, feed: FeedDraft) -> None:
     """If it is empty only where an order goes on from the row above. Until one does, only the headers tell."""
-    if (is_empty := column.text.is_null()).any():
-        names = (c.examined.text for c in feed.columns if c.kind == "Text" and c.examined.text.n_unique() > 1)
-        is_of_an_order = any(_goes_on(name).equals(is_empty, check_names=False) for name in names)
+    if column.text.has_nulls():
+        is_of_an_order = is_on_first_lines_alone(column, feed)
     else:
         is_of_an_order = any("lineitem" in words_of(c.examined.name) for c in feed.columns)
     if is_of_an_order and feed.group.is_in_all(column):
         feed.layout["fill_down"] = list(dict.fromkeys([*feed.layout.get("fill_down", ()), column.name]))
-
-
-def _goes_on(cells: pl.Series) -> pl.Series:
-    return (cells == cells.shift()).fill_null(False)
