@@ -14,7 +14,7 @@ from pipeline_assets.sql import literal
 _CREDIT = re.compile(r"credits?|cr|c|haben|h|deposits?|in")
 _DEBT = re.compile(r"arrears|owed|owing|debt")
 _DEBIT = re.compile(r"debits?|dr|d|soll|s|withdrawals?|out|charges?")
-_PURCHASE, _REPAYMENT = "(?i)^purchase$", r"(?i)payment\W+(?:received|thank you)"
+_PURCHASE, _REPAYMENT = "(?i)^purchase$", r"(?i)^(?:online |mobile )?payment\W+(?:received\W+)?thank you"
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 import polars as pl
@@ -21,7 +21,6 @@ from pipeline_assets.scaffold.profile.roles import awaits_amounts, is_code, why_
 from pipeline_assets.scaffold.profile.statuses import is_yes_or_no
 from pipeline_assets.scaffold.profile.table import examine_records
 from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_of
-from pipeline_assets.sql import literal
 from pipeline_assets.staging.validation import EARLIEST_DAY
 
 # The last are MetricFlow's own.
@@ -45,6 +44,12 @@ _MOST_PLACES = 12
 _LONGEST_NAME = 60
 
 
+class Refunds(NamedTuple):
+    marks: list[str]
+    condition_sql: str
+    """A refund that has a sign is netted, and so doesn't meet it."""
+
+
 @dataclass(eq=False)
 class ColumnDraft:
     name: str
@@ -55,8 +60,8 @@ class ColumnDraft:
     """Why its sum would mean nothing. Empty for an amount."""
     splits: list["ColumnDraft"] = field(default_factory=list)
     """It is added up only within each of their values, such as a currency."""
-    refund_marks: list[str] = field(default_factory=list)
-    """If it splits amounts into refunds and all the rest, the values that mark a refund."""
+    refunds: Refunds | None = None
+    """If it splits amounts into refunds and all the rest."""
     children: list["ColumnDraft"] = field(default_factory=list)
 
     @property
@@ -66,13 +71,6 @@ class ColumnDraft:
         if self.kind != "Text" or not (is_about(words[-1], Topic.PARTY) if words else self.examined.name):
             return False
         return bool(2 * self.examined.text.str.contains(r"[\d@]").sum() <= self.examined.text.count())
-
-    @property
-    def is_refund_sql(self) -> str:
-        if self.kind != "Text":
-            return f"coalesce({self.name}::boolean, false)"
-        marks = ", ".join(dict.fromkeys(literal(mark.lower()) for mark in self.refund_marks))
-        return f"(coalesce(lower({self.name}), '') in ({marks}))"
 
     def goes_by(self, name: str) -> bool:
         return name in (self.name, self.examined.name) or header_key(name) == header_key(self.examined.name)

@@ -244,9 +244,7 @@ class Conformer:
                 if isinstance(column, Number) and own.doubtful and not (own.usual or own.other):
                     numbers, own_needs = details[column.name].slice(start, length), needs.slice(start, length)
                     may_be_money = isinstance(column, Exact) and not column.unit
-                    sheet.looks_grouped |= looks_grouped(
-                        numbers, needs.slice(start, length), sheet.decimal, may_be_money
-                    )
+                    sheet.looks_grouped |= looks_grouped(numbers, own_needs, sheet.decimal, may_be_money)
                 if has_short_dates:
                     found = short_dates.slice(start, length).drop_nulls().unique()
                     sheet.short_dates = sorted({*sheet.short_dates, *found})

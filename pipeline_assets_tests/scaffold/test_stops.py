@@ -76,7 +76,7 @@ def test_the_row_that_stops_a_run_can_be_dropped(site, name):
 def test_a_new_column_that_marks_cancelled_rows_is_refused_until_it_is_declared(site):
     Books.new(site.root, "shop", [site.write("sales.csv", dated("Amount", ["7"]))])
     site.build("shop")
-    site.load("shop/sales", ("b.csv", dated("Amount,Status", ["1,Paid"], month=4)))
+    site.load("shop/sales", ("b.csv", dated("Amount,Status", ["3,Dr", "-2,Refund"], month=4)))
     site.load("shop/sales", ("c.csv", dated("Amount,Status", ["2,Paid", "90,Cancelled"], month=5)))
     assert "marks rows as Cancelled" in site.messages("files_readable")[0]
     assert site.books.metrics("amount").item() == 8

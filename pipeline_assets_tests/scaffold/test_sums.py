@@ -102,12 +102,6 @@ def dated(header, rows, month=3):
         ("Type,Gross,Fee", ["Web Payment,50,-2", "General Withdrawal,-48,0"], [], {"gross": 50, "fee": -2}),
         ("Type,Amount", ["Deposit,40", "Transfer,-30"], [], {"amount": 10}),
         (
-            "Ref,Laji,Amount",
-            ["T1,Myynti,12", "T2,Myynti,5", "T3,Myynti,7", "T4,Myynti,1", "T1,Tili,12", "T2,Tili,5", "T3,Tili,7"],
-            [],
-            {"amount_myynti": 25, "amount_tili": 24},
-        ),
-        (
             "Ref,Status,Amount",
             ["T1,Failed,12", "T2,Failed,5", "T3,Failed,7", "T1,Paid,12", "T2,Paid,5", "T3,Paid,7"],
             [],
@@ -126,14 +120,33 @@ def dated(header, rows, month=3):
         ("Status,Amount", ["Closed,78", "Cancelled,39", "Closed,-39"], [], {"amount": 78}),
         ("Status,Amount", ["wc-completed,60", "wc-cancelled,20", "wc-failed,15"], [], {"amount": 60}),
         ("Status pesanan,Total", ["Selesai,130", "Batal,200", "Dibatalkan,170"], [], {"total": 130}),
-        (
-            "Receipt,Line type,Total",
-            ["101,Sale,38.5", "101,Line,22", "101,Line,16.5", "102,Sale,11", "102,Line,11", "103,Sale,4", "103,Line,4"],
-            [],
-            {"total_line": 53.5, "total_sale": 53.5},
-        ),
-        ("Order,Total quantity,Qty", ["A1,3,2", "A1,3,1", "A2,1,1"], [], {"qty": 4}),
+        ("Order,Total order quantity,Qty", ["A1,3,2", "A1,3,1", "A2,1,1"], [], {"qty": 4}),
         ("Client,Service,Price", ["Ana,Cut,45", "Bo,Dye,80"], [], {"price": 125}),
+        ("Order,Total qty", ["A1,2", "A1,2", "A2,6"], [], {"total_qty": 10}),
+        ("Item,Qty,Postage", ["Mug,1,4.95", "Mug,2,4.95"], [], {"qty": 3, "postage": 9.9}),
+        ("Type,Amount", ["DD,10", "SO,3", "POS,7"], ["CHQ,1"], {"amount": 21}),
+        ("Fee,Returned", ["30,Yes", "60,No"], [], {"fee": 90}),
+        ("Type,Gross", ["Sale,100", "Transfer,-36", "Deposit,-60"], [], {"gross": 4}),
+        ("Amount,Paid to date", ["10,4", "20,6"], [], {"amount": 30, "paid_to_date": 10}),
+        ("Order no,Pcs,Price", ["A1,3,12", "A2,2,15"], [], {"pcs": 5, "amount": 66}),
+        ("Test,Amount", ["Yes,180", "No,70"], [], {"amount": 250}),
+        ("Total,Debit card,Credit card", ["1,1.00,", "4,,4.00"], [], {"total": 5, "debit_card": 1, "credit_card": 4}),
+        ("Status,Amount", ["Paid,12", "Cancelled,12", "Paid,12", "Reversal,-12"], [], {"amount": 24}),
+        ("Email status,Amount", ["Success,10", "Failed,4"], [], {"amount": 14}),
+        ("Refunded,Status,Amount", ["false,paid,10", "true,refunded,4"], [], {"amount": 10, "amount_refunded": 4}),
+        ("Status,Amount", ["Paid,9", "Refunded,2"], ["Paid,5", "Refunded,-5"], {"amount": 9, "amount_refunded": 2}),
+        (
+            "Status,Qty,Price",
+            ["Paid,2,5", "Refunded,1,4"],
+            [],
+            {"qty": 2, "qty_refunded": 1, "amount": 10, "amount_refunded": 4},
+        ),
+        (
+            "Text,Amount,Balance",
+            ["Pay,1900,2000", "AMEX PAYMENT - THANK YOU,-200,1800", "Rent,-500,1300"],
+            [],
+            {"money_in": 1900, "money_out": 700, "net": 1200, "amount": 1200},
+        ),
         ("Amount,Voided", ["10,No", "12,Yes"], ["5,TRUE", "1,"], {"amount": 11}),
         ("Amount,Is cancelled", ["10,false", "-10,true"], [], {"amount": 0}),
         ("Amount,Cancelled at", ["10,", "12,2025-03-20"], ["5,", "7,2025-04-20"], {"amount": 15}),
@@ -512,3 +525,14 @@ def test_failed_rows_are_left_out_though_only_some_files_have_a_status(site):
     Books.new(site.root, "shop", [site.write("sales-03.csv", old), site.write("sales-04.csv", new)])
     site.build("shop")
     assert site.books.metrics("amount").item() == 5
+
+
+@pytest.mark.parametrize(
+    ("day", "sums"), [(13, {"total_myynti": 53.5, "total_rivi": 53.5}), (14, {"total": 107})], ids=["steps", "parts"]
+)
+def test_rows_that_repeat_a_receipts_day_and_amount_are_not_added_to_it(site, day, sums):
+    sales = [f"2025-03-13,{row}\n" for row in ("R1,Myynti,38.5", "R2,Myynti,11", "R3,Myynti,4")]
+    lines = [f"2025-03-{day},{row}\n" for row in ("R1,Rivi,22", "R1,Rivi,16.5", "R2,Rivi,11", "R3,Rivi,4")]
+    Books.new(site.root, "shop", [site.write("sales.csv", "".join(["Date,Receipt,Laji,Total\n", *sales, *lines]))])
+    site.build("shop")
+    assert site.books.metrics(*sums).row(0, named=True) == sums

@@ -15,7 +15,8 @@ from pipeline_assets.storage.ledger import Version
 from pipeline_assets.wording import listed
 
 _CELLS_LOOKED_AT = 1_000
-_MARK = r"(?i)^\s*(?:cancel+ed|void(?:ed)?|failed|declined|refund(?:ed)?|dr)\s*$"
+_NEVER_PAID, _GOES_OUT = "^(?i:cancel+ed|void(?:ed)?|failed|declined)$", "^(?:(?i:refund(?:ed)?)|DR)$"
+_BELOW_ZERO = r"^\s*\p{Sc}?[-−(]\p{Sc}?\d"
 _OF_NUMBERS = "Its column {} is new, and its numbers are in no total. Declare it in business.py."
 
 
@@ -52,10 +53,12 @@ def noting_numbers(sheet: Sheet, new: Collection[str], version: Version) -> Iter
 def without_new_marks(sheet: Sheet, new: Collection[str]) -> Iterator[pl.DataFrame]:
     """Its batches. Unless such a column is read, its rows count like all others."""
     columns = [(f"c{at}", name) for at, name in enumerate(map(str.strip, sheet.header)) if name in new]
+    has_a_minus = pl.any_horizontal(pl.col(r"^c\d+$").cast(pl.String).str.contains(_BELOW_ZERO).fill_null(False))
     for batch in sheet.batches:
         for cell, name in columns if sheet.form != "json" else ():
-            texts = batch.filter(pl.col("problem").is_null())[cell].unique().cast(pl.String)
-            if marks := texts.filter(texts.str.contains(_MARK)).sort().to_list():
+            text = pl.col(cell).cast(pl.String).str.strip_chars()
+            marked = batch.filter(pl.col("problem").is_null(), text.str.contains(f"{_NEVER_PAID}|{_GOES_OUT}"))
+            if marks := sorted(set(marked.filter(text.str.contains(_NEVER_PAID) | ~has_a_minus)[cell])):
                 raise RefusedFile(
                     f"Its column {name} is new, and marks rows as {listed(marks)}, which would count like the others. "
                     "Declare it in business.py, with may_be_absent=True, and leave such rows out with drop in the "

@@ -89,7 +89,7 @@ def looks_grouped(parsed: pl.DataFrame, needs: pl.Series, mark: str, may_be_mone
     doubtful, bare = doubtful.filter(doubtful < 1_000_000), bare.filter(bare > 0)  # 1,250 has no point.
     if len(doubtful) and parsed["currency"].count() and (doubtful % 10 == 0).all():
         return True
-    if may_be_money and doubtful.n_unique() > 1 and (doubtful % 100 == 0).all():
+    if may_be_money and doubtful.n_unique() > 1 and (doubtful % 500 == 0).all():
         return True
     if not (len(doubtful) and len(bare) and (bare < 1_000_000).all()):
         return False

@@ -29,11 +29,11 @@ def known_values_checks(feed: FeedDraft) -> Iterator[CheckDraft]:
         is_new = f"not in ({known})" if known else "not similar to '-*'"
         found = f"select distinct {selected} from stg_{feed.name} where lower({column.name}) {is_new}"
         amounts = [amount.name for amount in feed.columns if column in amount.splits]
-        if amounts and len(values_of(column)) > 1 and not (column.refund_marks or column.examined.text.has_nulls()):
+        if amounts and len(values_of(column)) > 1 and not (column.refunds or column.examined.text.has_nulls()):
             found += f" or ({column.name} is null and {amounts[0]} <> 0)"
         return found
 
-    for at, split in enumerate(split for split in feed.splits if feed.day and not split.refund_marks):
+    for at, split in enumerate(split for split in feed.splits if feed.day and not split.refunds):
         name = f"{split.name}_has_metrics" if at else "has_metrics"
         advice = f" is a new {split.name}, and is in no metric: give it its own in metrics.yml, and add it to `{name}`."
         message = f"coalesce({split.name}, 'An empty cell') || {literal(advice)} as message"

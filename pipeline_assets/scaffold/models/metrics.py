@@ -102,11 +102,11 @@ def _metrics(feed: FeedDraft, sums: list[_Sum], taken: set[str]) -> list[Metric]
 
 def _parts(split: ColumnDraft) -> list[_Part]:
     name, values = split.name, values_of(split)
-    if split.refund_marks:
-        marks = listed(split.refund_marks, last="or")
+    if split.refunds:
+        marks = listed(split.refunds.marks, last="or")
         return [
-            _Part("", f"{name} is not {marks}", f"not {split.is_refund_sql}"),
-            _Part("refunded", f"{name} is {marks}", split.is_refund_sql),
+            _Part("", f"{name} is not {marks}", f"not {split.refunds.condition_sql}"),
+            _Part("refunded", f"{name} is {marks}", split.refunds.condition_sql),
         ]
     if len(values) == 1:
         # An export may name the currency on an order's first line alone.

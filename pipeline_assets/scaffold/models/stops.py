@@ -33,7 +33,7 @@ def stopping_checks(feed: FeedDraft) -> Iterator[CheckDraft]:
     yield from (_has_a_sign(feed.name, kind) for kind in feed.awaited)
     summed = [column.examined.name for column in feed.columns if not column.not_summed]
     topics = {topic for topic in (Topic.MONEY, Topic.COUNT, Topic.WEIGHT) if any(is_about(s, topic) for s in summed)}
-    settled = {*feed.layout.get("keep", ()), *(split.examined.name for split in feed.splits if not split.refund_marks)}
+    settled = {*feed.layout.get("keep", ()), *(split.examined.name for split in feed.splits if not split.refunds)}
     columns = [column.examined for column in feed.columns]
     for column in feed.columns if summed and not feed.balance else ():  # A balance proves which rows count.
         if column.examined.name in settled:
@@ -54,7 +54,7 @@ def _has_a_sign(feed: str, kind: AwaitedKind) -> CheckDraft:
     )
     found = f"select {_rows_with(column)} || {literal(advice)} as message from stg_{feed}"
     found += f" where {amount} > 0 and regexp_matches({cell}, {literal(kind.pattern)})"
-    found += f" and not {column.is_refund_sql}" if column.refund_marks else ""
+    found += f" and not {column.refunds.condition_sql}" if column.refunds else ""
     found += f" group by {column.name}"
     return CheckDraft(name, "What goes out is not added to what comes in.", found, is_blocking=True)
 
@@ -96,7 +96,8 @@ def _has_none_of(doubts: dict[str, str], feed: str, column: ColumnDraft, is_sett
 def _rows_with(column: ColumnDraft) -> str:
     """SQL for the start of a message about the rows that have one value."""
     first = f"arg_min({_PLACE}, (source_file, source_line))"
-    return f"'From ' || {first} || {literal(f' on, rows whose {column.name} is ')} || {column.name}::text"
+    value = f"{column.name}{'::int' * column.examined.is_number}::text"
+    return f"'From ' || {first} || {literal(f' on, rows whose {column.name} is ')} || {value}"
 
 
 def _cancelled_as_before(feed: FeedDraft) -> Iterator[CheckDraft]:

@@ -44,8 +44,8 @@ def repeated_quantities(amounts: Sequence[Examined], columns: Sequence[Examined]
         lines = pl.DataFrame({"order": orders[0], "quantity": quantity.values})
         if not parts:
             lines = lines.drop_nulls()
-            is_of_the_order = "total" in words_of(quantity.name) and lines.n_unique() == lines["order"].n_unique()
-            return is_of_the_order and lines.is_duplicated().any()
+            is_named = {"total", "order"} <= set(words_of(quantity.name))
+            return is_named and len(lines) > lines.n_unique() == lines["order"].n_unique()
         lines = lines.with_columns(part=parts[-1]).drop_nulls().unique()
         return 2 * lines.select("order", "quantity").is_duplicated().sum() > len(lines)
 

@@ -27,16 +27,17 @@ def cancelled(column: Examined, marks: Sequence[str], amounts: Sequence[Examined
     text = column.text.str.to_lowercase()
     is_marked = text.is_in([mark.lower() for mark in marks]).fill_null(False) if marks else text.is_not_null()
     days = day.values.cast(pl.Date).to_physical() if day else pl.zeros(len(text), pl.Int32, eager=True)
-    if taken_back := [amount for amount in amounts if _mostly_reverse(amount.values, is_marked, days)]:
+    is_reversal = text.str.contains(f"{UNDONE.pattern}|revers").fill_null(False)
+    if taken_back := [amount for amount in amounts if _mostly_reverse(amount.values, is_marked, days, is_reversal)]:
         return Cancelled(column, marks, taken_back[0], are_reversals=True)
     money = max(amounts, key=lambda amount: is_about(amount.name, Topic.MONEY))
     return Cancelled(column, marks, money, are_reversals=False)
 
 
-def _mostly_reverse(amounts: pl.Series, is_marked: pl.Series, days: pl.Series) -> bool:
+def _mostly_reverse(amounts: pl.Series, is_marked: pl.Series, days: pl.Series, is_reversal: pl.Series) -> bool:
     """Where prices are fixed, a cancelled sale may have the amount of a refund by chance.
 
-    That refund is of another sale if there is one to fit it, or if it came before any such sale was cancelled.
+    Unless it is called a reversal, it is of another sale if one fits it, or if it came before the cancelled one.
     """
     if not (marked := Counter(-own for own in amounts.filter(is_marked) if own)):
         return False
@@ -46,5 +47,5 @@ def _mostly_reverse(amounts: pl.Series, is_marked: pl.Series, days: pl.Series) -
     others = rows.filter(~is_marked).join(first, on="amount")
     in_time = others.filter(~(is_rare & (pl.col("day") < pl.col("since"))).fill_null(False))["amount"]
     refunded = Counter(-rows.filter(~is_marked, ~is_rare)["amount"].drop_nulls())
-    paired = (marked & (Counter(in_time) - refunded)).total()
+    paired = (marked & ((Counter(in_time) - refunded) | Counter(amounts.filter(is_reversal & ~is_marked)))).total()
     return 2 * paired >= marked.total()

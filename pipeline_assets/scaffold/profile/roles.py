@@ -13,7 +13,7 @@ from pipeline_assets.scaffold.profile.vocabulary import Topic, is_about, words_o
 
 PRICE = "a price or a rate"
 
-_DATE = re.compile(r"(?i)(?:\bdate|datum)$")
+_DATE = re.compile(r"(?i)(?:(?<!to )\bdate|datum)$")
 _ROWS_FOR_A_PAIR, _ROWS_FOR_AN_ITEM = 20, 2_000
 _ROWS_BEYOND_CHANCE, _GREATEST_STEP = 5, 0.02
 _MOST_TAX_RATES, _HIGHEST_TAX_RATE = 5, 30
@@ -172,6 +172,7 @@ def tax_rates(amounts: Sequence[Examined]) -> list[Examined]:
 def of_either_side(amounts: Sequence[Examined]) -> list[Examined]:
     """An `Amount` that has each line's `Debit` or its `Credit`, and no sign that tells which."""
     sides = [c for c in amounts if c.is_number and {"debit", "credit"} & set(words_of(c.name))]
+    sides = [side for side in sides if not is_about(side.name, Topic.METHOD)]
     if len(sides) != 2:
         return []
     one, other = (side.values.fill_null(0).abs() for side in sides)
@@ -197,15 +198,19 @@ def is_of_one_sale(price: Examined, columns: Sequence[Examined]) -> bool:
     if words[-1] not in ("price", "preis", "prix", "precio", "preco") or is_about(" ".join(words[:-1]), Topic.RATE):
         return False
     numbers = [c for c in columns if c.is_number and c is not price and not is_code(c)]
-    has_quantity = any(is_about(c.name, Topic.COUNT, Topic.WEIGHT, Topic.DURATION) for c in numbers)
+    has_quantity = any(not is_about(c.name, Topic.MONEY, Topic.RATE) for c in numbers)
     has_amount = any(2 * c.values.abs().sum() >= price.values.abs().sum() for c in numbers)
     is_a_sale = any(is_about(c.name, Topic.SALE, Topic.DOCUMENT) for c in columns)
-    return is_a_sale and not (has_quantity or has_amount) and any(column.is_dated for column in columns)
+    return (
+        is_a_sale
+        and not (has_quantity or has_amount)
+        and any(c.is_dated and not is_about(c.name, Topic.VALIDITY) for c in columns)
+    )
 
 
 def is_for_one_piece(amount: Examined, columns: Sequence[Examined]) -> bool:
-    """As an app store's `Proceeds` are. One that is named as money may be a flat fee."""
-    if not amount.is_number or _is_quantity(amount.name) or amount.kind == "whole number":
+    """As an app store's `Proceeds` are, and a broker's aren't. Any other that stays the same may be a flat fee."""
+    if not (amount.is_number and "proceeds" in words_of(amount.name)):
         return False
     grows, stays = _items_whose_amount_grows_or_stays(amount, columns)
     return stays > 0 and not grows

@@ -42,10 +42,10 @@ _FLAG = re.compile(
 )
 _OF_NO_SALE = re.compile(r"(?:is )?(?:deleted|test(?: mode| order| payment| transaction)?|sandbox)")
 _OF_A_SALE = re.compile(r"(?:is )?(?:success(?:ful)?|succeeded|live ?mode)")
-_OF_A_REFUND = re.compile(r"(?:is )?(?:fully )?(?:refund|return)(?:ed)?")
+_OF_A_REFUND = re.compile(r"(?:is )?(?:fully )?refund(?:ed)?|is return")
 IS_YES = rf"(?i)^(?:{'|'.join(YES)})(?:\.0+)?$"
 REFUNDED = (
-    r"(?i)^(?:(?:fully|payment|order|wc)[ -])?(?:refund(?:ed)?|returned|reversed|charged?[ _]?back"
+    r"(?i)^(?:(?:fully|payment|order|wc)[ -])?(?:refund(?:ed)?|reversed|charged?[ _]?back"
     r"|(?:r[üu]ck)?erstattet|rembours[ée]e?|reembolsad[oa]|estornad[oa]|已全额退款|退款成功)$"
 )
 MAY_HAVE_FAILED = rf"(?i)(?:^|[ _/(-])(?:{FAILED}|void|denied|reject|rever[st]|abandon|error)"
@@ -80,7 +80,9 @@ def is_status_of_payment(name: str) -> bool:
 def may_be_of_payment(status: Examined, columns: Sequence[Examined]) -> bool:
     """A `Payout status` of Paid and Failed may be the record's own, if it has no other."""
     is_a_status = is_about(status.name, Topic.STATUS) and not is_about(status.name, Topic.DELIVERY)
-    return is_a_status and bool(status.text.str.contains(_SETTLED).any()) and not status_columns(columns)
+    return (
+        is_a_status and bool(status.text.str.contains("(?i)^(?:paid|settled)$").any()) and not status_columns(columns)
+    )
 
 
 def is_flag(name: str) -> bool:
@@ -96,6 +98,8 @@ def marks_of_no_sale(column: Examined, has_money: bool) -> Sequence[str]:
     if is_flag(column.name):
         return YES
     marks = YES if _OF_NO_SALE.fullmatch(name) else NO if _OF_A_SALE.fullmatch(name) else ()
+    if {text.lower() for text in column.some_texts} - {"true", "false", "1", "0"}:
+        return ()  # A driving school types Yes under `Test`.
     # An export from a service's test mode has no other rows.
     return marks if has_money and not column.text.str.to_lowercase().is_in(marks).fill_null(False).all() else ()
 

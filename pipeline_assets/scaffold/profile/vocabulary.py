@@ -23,13 +23,12 @@ class Topic(Enum):
         r"|balance|budget|profit|spent|money|\w*betrag|\w*umsatz|soll|haben|saldo|\w*preis|valor|importe|montant|preco"
         r"|prix|precio|цена|faturamento"
     )
-    GROSS = r"^(?:gross|brutto)$"
     NET = r"net|nett?o|liquido"
     FEE = r"^(?:fees?|gebuhr(?:en)?|comision|commission|frais|tarifa)$"
     SALES_TAX = r"(?:vat|gst|mwst|ust|iva|tva|btw)$"
     MINOR_UNIT = r"(?<!per )cents?|pence|pennies|centavos"
     COUNT = (
-        r"qty|quantity\w*|count|units|pieces|items|stock|(?:no|number) of|menge|anzahl|quantidade|cantidad|quantite"
+        r"qty|quantity\w*|count|units|pieces|pcs|items|stock|(?:no|number) of|menge|anzahl|quantidade|cantidad|quantite"
         r"|qte|^qtd|количество"
     )
     RATE = (
@@ -72,6 +71,7 @@ class Topic(Enum):
     )
     AHEAD = r"due|expir\w+|until|deadline|renew\w*|next|valid to|planned|scheduled|expected|maturity|fallig\w*"
     BIRTH = r"born|birth\w*|dob|geburt\w*|nascimento|nacimiento|naissance"
+    VALIDITY = r"valid|effective"
     BOUND = r"start|begin|end|period|statement"
     EDIT = r"updated?|modified|edited|synced"
     MOMENT = r"created|updated|modified|time|timestamp|ts|epoch|date|at|on"

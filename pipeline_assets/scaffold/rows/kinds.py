@@ -7,19 +7,21 @@ import polars as pl
 
 from pipeline_assets.readers.sheets import is_set_aside
 from pipeline_assets.readers.totals.labels import AROUND_A_NAME
-from pipeline_assets.scaffold.columns import ColumnDraft
+from pipeline_assets.scaffold.columns import ColumnDraft, Refunds
 from pipeline_assets.scaffold.draft import AwaitedKind, FeedDraft, rows_that_count, values_of
 from pipeline_assets.scaffold.interview import Interview
 from pipeline_assets.scaffold.profile.roles import is_like_an_id
 from pipeline_assets.scaffold.profile.splits import sides_of
 from pipeline_assets.scaffold.profile.statuses import NOT_ACTUAL, is_kind_of_record, refund_marks
 from pipeline_assets.scaffold.profile.vocabulary import INCOME, MONEY_IN, MONEY_OUT, Topic, is_about
+from pipeline_assets.scaffold.takings import takings_of
+from pipeline_assets.sql import literal
 from pipeline_assets.wording import listed
 
 _MOST_KINDS = 8
-_MOST_CODES = 20
 _MOST_STEPS, _ROWS_FOR_STEPS = 4, 5_000
-_CODE = re.compile("[A-Z]{2,3}")
+_LEDGER_CODE = re.compile("[SP][ICA]|SR|PP|[BV][PR]|J[DC]|INV|CR?N")
+_NUMBER_OF_A_SALE = re.compile(r"(?i)\bref|transakt")
 _NEARLY_ALL = 0.9
 
 
@@ -41,11 +43,12 @@ def keep_kinds_apart(feed: FeedDraft, interview: Interview) -> None:
         return
     if _split_by_direction(feed, main, amounts):
         return
-    if is_about(main.examined.name, Topic.MONEY):
-        _set_refunds_apart(feed, main, amounts)
-        if not interview.flags.sums:
-            _split_by_code(feed, amounts, interview)
-            _split_by_step(feed, main, amounts, interview)
+    is_money = is_about(main.examined.name, Topic.MONEY)
+    if is_money or takings_of(feed):
+        _set_refunds_apart(feed, main, amounts, interview)
+    if is_money and not interview.flags.sums:
+        _split_by_code(feed, amounts, interview)
+        _split_by_step(feed, main, amounts, interview)
     if not interview.flags.sums and (kinds := _kinds_in_headings(feed, has_figures)):
         for amount in amounts:
             amount.not_summed = "of two kinds"
@@ -76,22 +79,35 @@ def _split_by_direction(feed: FeedDraft, main: ColumnDraft, amounts: list[Column
     return False
 
 
-def _set_refunds_apart(feed: FeedDraft, main: ColumnDraft, amounts: list[ColumnDraft]) -> None:
+def _set_refunds_apart(feed: FeedDraft, main: ColumnDraft, amounts: list[ColumnDraft], interview: Interview) -> None:
     """A row marked so is a refund, or a sale that has had one. Either way it is no takings."""
     drafts = {column.examined: column for column in feed.columns}
-    for column, pattern in refund_marks(list(drafts)):
-        if marks := sorted(set(column.text.filter(column.text.str.contains(pattern)))):
-            drafts[column].refund_marks = marks
-            _split_by(drafts[column], amounts)
-        if not marks or drafts[column].kind == "Text":  # A status has other words for it.
-            feed.awaited.append(AwaitedKind(drafts[column], pattern, main))
+    kinds = [AwaitedKind(drafts[column], pattern, main) for column, pattern in refund_marks(list(drafts))]
+    for kind in kinds:
+        column, text = kind.column, kind.column.examined.text
+        if marks := sorted(set(text.filter(text.str.contains(kind.pattern)))):
+            column.refunds = Refunds(marks, f"coalesce({_has_one_of(marks, column)} and {main.name} > 0, false)")
+            _split_by(column, amounts)
+            interview.remark(
+                f"Rows whose {column.examined.name} is {listed(marks, last='or')} have no sign, so they are added up "
+                "apart, in the metrics that end in _refunded."
+            )
+            feed.awaited += [kind] * (column.kind == "Text")  # A status has other words for it.
+            return
+    feed.awaited += kinds
+
+
+def _has_one_of(marks: list[str], column: ColumnDraft) -> str:
+    if column.kind != "Text":
+        return f"{column.name}::boolean"
+    return f"lower({column.name}) in ({', '.join(dict.fromkeys(literal(mark.lower()) for mark in marks))})"
 
 
 def _split_by_code(feed: FeedDraft, amounts: list[ColumnDraft], interview: Interview) -> None:
-    """A ledger's SI, SC and SR are an invoice, its credit note and its payment, and only its maker knows that."""
+    """A ledger's SI, SC and SR are an invoice, its credit note and its payment."""
     for column in (c for c in feed.columns if c.kind == "Text" and is_kind_of_record(c.examined.name)):
         codes = values_of(column)
-        if 1 < len(codes) <= _MOST_CODES and all(map(_CODE.fullmatch, codes)) and column not in feed.splits:
+        if sum(bool(_LEDGER_CODE.fullmatch(code)) for code in codes) > 1 and column not in feed.splits:
             _split_by(column, amounts)
             interview.remark(
                 f"{column.examined.name} has the codes {listed(codes)}, and the amounts have no sign, so each code "
@@ -100,16 +116,18 @@ def _split_by_code(feed: FeedDraft, amounts: list[ColumnDraft], interview: Inter
 
 
 def _split_by_step(feed: FeedDraft, main: ColumnDraft, amounts: list[ColumnDraft], interview: Interview) -> None:
-    """A sale and its payout, or a receipt and its lines, have one number and one amount, in any language."""
+    """A sale and its payout, or a receipt and its lines, have one number, day and amount, in any language."""
     texts = [column for column in feed.columns if column.kind == "Text" and column not in feed.splits]
     ids = (c for c in texts if is_like_an_id(c.examined) and c.examined.text.n_unique() > 2)
+    ids = (c for c in ids if is_about(c.examined.name, Topic.DOCUMENT) or _NUMBER_OF_A_SALE.search(c.examined.name))
+    days = {"day": feed.moment.examined.values.cast(pl.Date)} if feed.moment else {}
     labels = [c for c in texts if 1 < c.examined.text.n_unique() <= _MOST_STEPS]
     counts = rows_that_count(feed)  # A payment that failed has the number and amount of its second try.
     for number, label in product(islice(ids, _MOST_STEPS), labels) if not feed.invoices else ():
         cells = {"number": number.examined.text, "step": label.examined.text, "amount": main.examined.values}
-        rows = pl.DataFrame(cells).filter(counts).head(_ROWS_FOR_STEPS).drop_nulls()
-        rows = rows.group_by("number", "step").agg(pl.sum("amount").round(2))
-        rows = rows.with_columns(has_twin=pl.col("step").n_unique().over("number", "amount") > 1)
+        rows = pl.DataFrame(cells | days).filter(counts).head(_ROWS_FOR_STEPS).drop_nulls()
+        rows = rows.group_by("number", "step", *days).agg(pl.sum("amount").round(2))
+        rows = rows.with_columns(has_twin=pl.col("step").n_unique().over("number", "amount", *days) > 1)
         steps = rows.group_by("step").agg(pl.mean("has_twin"), pl.n_unique("amount"))
         if ((steps["has_twin"] >= _NEARLY_ALL) & (steps["amount"] > 2)).any():
             _split_by(label, amounts)

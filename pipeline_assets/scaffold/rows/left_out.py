@@ -24,7 +24,14 @@ _IN_A_SERVICE_S_WORDS = r"requires_\w+|\w+_denied|\w+-draft|trash"
 _BEFORE_A_CAPTURE = re.compile(r"(?i)authori[sz](?:ation|ed)|created")
 _NOT_BOOKED_YET = ["Pending", "Vorgemerkt", "Umsatz vorgemerkt"]
 """In a bank's download such a row comes again, often under another date. In a shop's it is a sale all the same."""
-_TO_THE_BANK = re.compile(r"(?i)transfer|deposit|(?:general|user initiated) withdrawal|allgemeine abbuchung")
+_TO_THE_BANK = {
+    "transfer": {"order"},
+    "deposit": {"sale", "fee"},
+    "general withdrawal": set(),
+    "user initiated withdrawal": set(),
+    "allgemeine abbuchung": set(),
+}
+"""With the kinds beside which each is a payout. In a bank's download or a cash book, it is a payment."""
 _MOST_KINDS = 20
 
 
@@ -118,16 +125,14 @@ def _by_kind(column: Examined, amounts: list[Examined]) -> _LeftOut | None:
     given = column.some_texts if column.kind == "text" and 1 < len(column.some_texts) <= _MOST_KINDS else []
     words = {value.lower() for value in given}
     kinds = sorted(filter(_BEFORE_A_CAPTURE.fullmatch, given)) if words & {"capture", "captured"} else []
-    has_sales = bool(words & {"sale", "order", "charge"})
-    has_gross = any(is_about(amount.name, Topic.GROSS) for amount in amounts)
-    is_of_a_service = has_gross or "order" in words or {"sale", "fee"} <= words
+    is_signed = any((amount.values < 0).any() for amount in amounts)
     for value in given:
-        is_below_zero = any((amount.values.filter(column.text == value) < 0).any() for amount in amounts)
-        if value.lower() in ("payout", "payouts"):  # With no signs at all, each kind gets its own metrics.
-            kinds += [value] * (is_below_zero or (has_sales and any((amount.values < 0).any() for amount in amounts)))
-        elif _TO_THE_BANK.fullmatch(value):  # In a bank's own download, it is a payment.
-            is_one_way = not any((amount.values.filter(column.text == value) > 0).any() for amount in amounts[:1])
-            kinds += [value] * (is_below_zero and is_one_way and is_of_a_service)
+        own = [amount.values.filter(column.text == value) for amount in amounts]
+        is_below_zero, word = any((values < 0).any() for values in own), value.lower()
+        if word in ("payout", "payouts"):  # With no signs at all, each kind gets its own metrics.
+            kinds += [value] * (is_below_zero or (is_signed and "order" in words))
+        elif word in _TO_THE_BANK and _TO_THE_BANK[word] <= words:
+            kinds += [value] * (is_below_zero and not (word == "deposit" and (own[0] > 0).any()))
     return _LeftOut(column, "drop", kinds, is_seen=True) if kinds else None
 
 

@@ -33,7 +33,7 @@ def settle_rows(feed: FeedDraft, interview: Interview) -> None:
     keep_kinds_apart(feed, interview)
     status, unsettled = unsettled_column([column.examined for column in feed.columns]) or (None, [])
     dropped = [*feed.layout.get("drop", {}).get(status and status.name, ())]
-    dropped += [mark for column in feed.columns if column.examined is status for mark in column.refund_marks]
+    dropped += [mark for c in feed.columns if c.examined is status and c.refunds for mark in c.refunds.marks]
     if status and not keep and (unsettled := [value for value in unsettled if value not in dropped]):
         others = sorted(set(status.text.fill_null("")) - {*unsettled, *dropped})
         situation = f"{status.name} has rows that are {listed(unsettled)}."
