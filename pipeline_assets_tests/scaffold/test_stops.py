@@ -86,3 +86,9 @@ def test_a_new_column_that_marks_cancelled_rows_is_refused_until_it_is_declared(
     file.write_text("from pipeline_assets.api import Text\n" + file.read_text().replace("columns=[", declared, 1))
     site.build("shop")
     assert site.books.metrics("amount").item() == 10
+
+
+def test_a_refund_that_fits_a_sale_and_a_cancelled_one_stops_the_first_run(site):
+    rows = ["Paid,12", "Cancelled,12", "Paid,-12", "Paid,7"]
+    Books.new(site.root, "shop", [site.write("sales.csv", dated("Status,Amount", rows))])
+    assert "sales.csv:3 is left out for its status" in site.attempt("shop")["stg_sales"].failure

@@ -107,7 +107,10 @@ def _cancelled_as_before(feed: FeedDraft) -> Iterator[CheckDraft]:
         column = drafts[rows.column].name
         cell, marks = f"lower(trim({column}::text))", ", ".join(literal(mark.lower()) for mark in rows.marks)
         is_marked = f"{cell} in ({marks})" if marks else f"{cell} <> ''"
-        yield (_all_reverse if rows.are_reversals else _none_reverse)(feed.name, column, is_marked, drafts[rows.amount])
+        if rows.are_reversals:
+            yield _all_reverse(feed.name, column, is_marked, drafts[rows.amount])
+        else:
+            yield _none_reverse(feed.name, column, is_marked, drafts[rows.amount], rows.may_be_reversed)
 
 
 def _all_reverse(feed: str, column: str, is_marked: str, amount: ColumnDraft) -> CheckDraft:
@@ -122,19 +125,21 @@ def _all_reverse(feed: str, column: str, is_marked: str, amount: ColumnDraft) ->
     return CheckDraft(name, "Each cancelled row that counts takes another back.", found, is_blocking=True)
 
 
-def _none_reverse(feed: str, column: str, is_marked: str, amount: ColumnDraft) -> CheckDraft:
+def _none_reverse(feed: str, column: str, is_marked: str, amount: ColumnDraft, either_way: bool) -> CheckDraft:
     """Rows that are left out are stored only as text, so amounts are compared by their digits."""
     name, written = f"{column}_marks_no_reversals", amount.examined.text
     advice = (
-        f" is left out for its {column}, but may take back a row that counts. If such rows do, change the layout so "
-        f"that they count too. If they never happened, delete the check {name}."
+        f" is left out for its {column}, but it and a row that counts may undo each other. If so, change the layout "
+        f"so that such rows count too. If they never happened, delete the check {name}."
     )
     has_minus = f"regexp_matches({amount.name}, {literal(_MINUS)})"
     is_spending = 2 * written.str.contains(_MINUS).sum() > written.count()
-    usual, opposite = (has_minus, f"not {has_minus}") if is_spending else (f"not {has_minus}", has_minus)
+    has_rare_sign = "true" if either_way else f"not {has_minus}" if is_spending else has_minus
+    is_opposite = f"{has_minus} <> regexp_matches(own.{amount.name}, {literal(_MINUS)})"
     is_equal = " = ".join(_DIGITS.format(cell) for cell in (amount.name, f"own.{amount.name}"))
-    counted = f"from raw_{feed} semi join stg_{feed} using (source_file, source_line) where {usual} and {is_equal}"
+    counted = f"from raw_{feed} semi join stg_{feed} using (source_file, source_line)"
+    counted += f" where {is_opposite} and {is_equal}"
     latest = f"select max(source_version) from raw_{feed} where source_file = own.source_file"
-    found = f"select {_PLACE} || {literal(advice)} as message from raw_{feed} own where {is_marked} and {opposite}"
+    found = f"select {_PLACE} || {literal(advice)} as message from raw_{feed} own where {is_marked} and {has_rare_sign}"
     found += f" and exists ({counted}) and source_version = ({latest})"
     return CheckDraft(name, "No cancelled row that is left out takes another back.", found, is_blocking=True)

@@ -21,31 +21,37 @@ class Cancelled(NamedTuple):
     amount: Examined
     are_reversals: bool
     """Then they count, since leaving one out would leave the row that it takes back standing."""
+    may_be_reversed: bool = False
+    """Rows with the opposite amounts could take these back, or be refunds of other sales."""
 
 
 def cancelled(column: Examined, marks: Sequence[str], amounts: Sequence[Examined], day: Examined | None) -> Cancelled:
     text = column.text.str.to_lowercase()
     is_marked = text.is_in([mark.lower() for mark in marks]).fill_null(False) if marks else text.is_not_null()
     days = day.values.cast(pl.Date).to_physical() if day else pl.zeros(len(text), pl.Int32, eager=True)
-    is_reversal = text.str.contains(f"{UNDONE.pattern}|revers").fill_null(False)
-    if taken_back := [amount for amount in amounts if _mostly_reverse(amount.values, is_marked, days, is_reversal)]:
-        return Cancelled(column, marks, taken_back[0], are_reversals=True)
+    for amount in amounts:
+        if not (wanted := Counter(-own for own in amount.values.filter(is_marked) if own)):
+            continue
+        possible, refunds = _opposites(amount.values, is_marked, days)
+        if _is_mostly_among(wanted, possible):
+            is_plain = _is_mostly_among(wanted, possible - refunds)
+            return Cancelled(column, marks, amount, are_reversals=is_plain, may_be_reversed=not is_plain)
     money = max(amounts, key=lambda amount: is_about(amount.name, Topic.MONEY))
     return Cancelled(column, marks, money, are_reversals=False)
 
 
-def _mostly_reverse(amounts: pl.Series, is_marked: pl.Series, days: pl.Series, is_reversal: pl.Series) -> bool:
-    """Where prices are fixed, a cancelled sale may have the amount of a refund by chance.
+def _opposites(amounts: pl.Series, is_marked: pl.Series, days: pl.Series) -> tuple[Counter[float], Counter[float]]:
+    """The amounts that could pair with a marked row's, and those that a refund of an unmarked sale would have.
 
-    Unless it is called a reversal, it is of another sale if one fits it, or if it came before the cancelled one.
+    Where prices are fixed, they meet by chance. A refund that came before a sale doesn't take it back.
     """
-    if not (marked := Counter(-own for own in amounts.filter(is_marked) if own)):
-        return False
     rows, amount = pl.DataFrame({"amount": amounts, "day": days}), pl.col("amount")
-    is_rare = amount < 0 if (amounts > 0).sum() >= (amounts < 0).sum() else amount > 0
+    is_refund = amount < 0 if (amounts > 0).sum() >= (amounts < 0).sum() else amount > 0
     first = rows.filter(is_marked).group_by(-amount).agg(since=pl.min("day"))
     others = rows.filter(~is_marked).join(first, on="amount")
-    in_time = others.filter(~(is_rare & (pl.col("day") < pl.col("since"))).fill_null(False))["amount"]
-    refunded = Counter(-rows.filter(~is_marked, ~is_rare)["amount"].drop_nulls())
-    paired = (marked & ((Counter(in_time) - refunded) | Counter(amounts.filter(is_reversal & ~is_marked)))).total()
-    return 2 * paired >= marked.total()
+    in_time = others.filter(~(is_refund & (pl.col("day") < pl.col("since"))).fill_null(False))
+    return Counter(in_time["amount"]), Counter(-rows.filter(~is_marked, ~is_refund)["amount"])
+
+
+def _is_mostly_among(wanted: Counter[float], given: Counter[float]) -> bool:
+    return 2 * (wanted & given).total() >= wanted.total()
