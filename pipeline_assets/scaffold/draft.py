@@ -110,6 +110,7 @@ def rows_that_count(feed: FeedDraft) -> pl.Series:
     for is_kept, setting in ((True, "keep"), (False, "drop")):
         for name, values in feed.layout.get(setting, {}).items():
             cells = texts[name].text.forward_fill() if name in feed.layout.get("fill_down", ()) else texts[name].text
-            is_listed = choice_of(pl.lit(cells.fill_null("")), dict.fromkeys(values, "")).is_not_null()
-            counts &= pl.select(is_listed == is_kept).to_series()
+            written = (cells := cells.fill_null("")).unique()
+            is_listed = pl.select(choice_of(pl.lit(written), dict.fromkeys(values, "")).is_not_null()).to_series()
+            counts &= cells.is_in(written.filter(is_listed == is_kept).implode())
     return counts

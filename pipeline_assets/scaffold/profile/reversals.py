@@ -50,7 +50,9 @@ def _opposites(amounts: pl.Series, is_marked: pl.Series, days: pl.Series) -> tup
     first = rows.filter(is_marked).group_by(-amount).agg(since=pl.min("day"))
     others = rows.filter(~is_marked).join(first, on="amount")
     in_time = others.filter(~(is_refund & (pl.col("day") < pl.col("since"))).fill_null(False))
-    return Counter(in_time["amount"]), Counter(-rows.filter(~is_marked, ~is_refund)["amount"])
+    possible = in_time["amount"]
+    sales = rows.filter(~is_marked, ~is_refund, (-amount).is_in(possible.implode()))["amount"]
+    return Counter(possible), Counter(-sales)
 
 
 def _is_mostly_among(wanted: Counter[float], given: Counter[float]) -> bool:
