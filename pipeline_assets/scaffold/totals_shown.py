@@ -7,6 +7,7 @@ import polars as pl
 from pipeline_assets.scaffold.columns import ColumnDraft
 from pipeline_assets.scaffold.draft import FeedDraft, rows_that_count, values_of
 from pipeline_assets.scaffold.interview import Interview
+from pipeline_assets.scaffold.rows.kinds import split_by
 from pipeline_assets.scaffold.takings import takings_of
 from pipeline_assets.storage.snapshots import empty_warehouse
 from pipeline_assets.wording import listed
@@ -54,8 +55,7 @@ def ask_what_counts(feed: FeedDraft, interview: Interview) -> None:
         )
         answer = interview.offer(question, ["yes", "apart", *(f"without {value}" for value in values)])
         if answer == "apart":
-            for amount in amounts:
-                amount.splits = [*amount.splits, label]
+            split_by(label, amounts)
         elif answer != "yes":
             feed.layout.setdefault("drop", {}).setdefault(label.examined.name, []).append(
                 answer.removeprefix("without ")

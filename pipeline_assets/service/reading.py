@@ -11,7 +11,7 @@ from pipeline_assets.progress import Logger
 from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.migrations import FORMAT, has_format_1_tables
 from pipeline_assets.storage.snapshots import confine, format_of, open_read_only
-from pipeline_assets.storage.writing.drafts import amending
+from pipeline_assets.storage.writing.drafts import Draft, amending, drafting
 
 
 @contextmanager
@@ -34,6 +34,15 @@ def in_todays_format(context: BusinessContext, log: Logger) -> Iterator[Warehous
         pass
     with in_todays_format(context, log) as warehouse:
         yield warehouse
+
+
+@contextmanager
+def drafting_in_todays_format(context: BusinessContext, log: Logger) -> Iterator[Draft]:
+    """A migration is published first, since the draft may be thrown away."""
+    with in_todays_format(context, log):
+        pass
+    with drafting(context, log) as draft:
+        yield draft
 
 
 @contextmanager

@@ -23,7 +23,12 @@ class Paste(NamedTuple):
 
 def pastes_in(hashes: np.ndarray) -> list[Paste]:
     """Takes a hash of each record. The more equal rows the sheet has otherwise, the longer a block has to be."""
-    found, fewest = [], _fewest_rows(hashes)
+    equal = len(hashes) - pl.Series(hashes).n_unique()
+    # Where two customers' rows can be equal, a long sheet has more equal rows than those of one block.
+    fewest = equal if equal == FEWEST_ROWS - 1 and len(hashes) > _LONG_SHEET else FEWEST_ROWS
+    if equal < fewest:
+        return []
+    found = []
     for paste in (paste for distance in _distances(hashes, fewest) for paste in _blocks(hashes, distance, fewest)):
         copy = slice(paste.copy, paste.copy + paste.rows)
         others = pl.Series(np.delete(hashes, copy))
@@ -31,12 +36,6 @@ def pastes_in(hashes: np.ndarray) -> list[Paste]:
         if len(set(hashes[copy])) >= fewest and chance < _MOST_CHANCE:
             found.append(paste)
     return found
-
-
-def _fewest_rows(hashes: np.ndarray) -> int:
-    """Where two customers' rows can be equal, a long sheet has more equal rows than those of one block."""
-    equal = len(hashes) - pl.Series(hashes).n_unique()
-    return equal if equal == FEWEST_ROWS - 1 and len(hashes) > _LONG_SHEET else FEWEST_ROWS
 
 
 def _distances(hashes: np.ndarray, fewest: int) -> list[int]:

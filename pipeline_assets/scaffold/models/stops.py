@@ -62,8 +62,8 @@ def _has_a_sign(feed: str, kind: AwaitedKind) -> CheckDraft:
 def _doubts(column: ColumnDraft, summed: set[Topic]) -> Iterator[tuple[str, str]]:
     """What `new` would have left out or kept apart, had the first files shown it: patterns, each with its advice."""
     examined, has_money = column.examined, Topic.MONEY in summed
-    may_be_a_mark = set(examined.some_texts) <= {"0", "1"} and not is_yes_or_no(examined)
-    if is_flag(examined.name) and has_money and not is_about(examined.name, Topic.MOMENT) and may_be_a_mark:
+    is_named_as_a_mark = has_money and is_flag(examined.name) and not is_about(examined.name, Topic.MOMENT)
+    if is_named_as_a_mark and set(examined.some_texts) <= {"0", "1"} and not is_yes_or_no(examined):
         yield IS_YES, _NEVER_HAPPENED
     elif column.kind != "Text":
         return

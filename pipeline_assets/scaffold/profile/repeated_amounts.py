@@ -17,7 +17,7 @@ def repeated_amounts(amounts: Sequence[Examined], columns: Sequence[Examined]) -
     """Each with the column that names the invoice."""
     money = [amount for amount in amounts if _is_money(amount) and not _is_of_a_line(amount, columns)]
     day = [column for column in columns if column.is_dated][:1]
-    for document in (c for c in columns if is_about(c.name, Topic.DOCUMENT) and not c.is_dated and is_like_an_id(c)):
+    for document in filter(_names_a_document, columns):
         is_a_line = document.text.is_not_null() & document.text.is_duplicated()
         lines = {
             c: pl.DataFrame({"of": document.text, "value": c.values}).filter(is_a_line).drop_nulls()
@@ -38,7 +38,7 @@ def repeated_quantities(amounts: Sequence[Examined], columns: Sequence[Examined]
     A shop may give the whole order's quantity on each of its lines.
     """
     parts = [c.text for c in columns if c.kind == "text" and _PART_OF_AN_AMOUNT.fullmatch(" ".join(words_of(c.name)))]
-    orders = [c.text for c in columns if is_about(c.name, Topic.DOCUMENT) and not c.is_dated and is_like_an_id(c)]
+    orders = [c.text for c in columns if _names_a_document(c)]
 
     def is_repeated(quantity: Examined) -> bool:
         lines = pl.DataFrame({"order": orders[0], "quantity": quantity.values})
@@ -50,6 +50,10 @@ def repeated_quantities(amounts: Sequence[Examined], columns: Sequence[Examined]
         return 2 * lines.select("order", "quantity").is_duplicated().sum() > len(lines)
 
     return [c for c in amounts if orders and is_about(c.name, Topic.COUNT) and is_repeated(c)]
+
+
+def _names_a_document(column: Examined) -> bool:
+    return is_about(column.name, Topic.DOCUMENT) and not column.is_dated and is_like_an_id(column)
 
 
 def _is_money(column: Examined) -> bool:

@@ -1,7 +1,7 @@
 """Kinds of rows that no sign tells apart, and that must not be added together."""
 
 import re
-from itertools import chain, islice, product
+from itertools import chain, product
 
 import polars as pl
 
@@ -34,7 +34,7 @@ def keep_kinds_apart(feed: FeedDraft, interview: Interview) -> None:
     for column in (c for c in feed.columns if c.kind == "Text" and is_kind_of_record(c.examined.name)):
         is_planned = column.examined.text.str.contains(NOT_ACTUAL)
         if is_planned.any() and not is_planned.all():
-            _split_by(column, amounts)
+            split_by(column, amounts)
             return
     main = max(amounts, key=lambda c: (is_about(c.examined.name, Topic.MONEY), c.examined.values.abs().sum()))
     values = main.examined.values
@@ -73,7 +73,7 @@ def _split_by_direction(feed: FeedDraft, main: ColumnDraft, amounts: list[Column
         elif not is_out.any() and is_in.all():
             awaited.append(AwaitedKind(column, money_out, main))
         elif is_in.any() and is_out.any() and not any((c.examined.values.filter(is_out) < 0).any() for c in amounts):
-            _split_by(column, amounts)
+            split_by(column, amounts)
             return True
     feed.awaited += awaited[:1]
     return False
@@ -87,7 +87,7 @@ def _set_refunds_apart(feed: FeedDraft, main: ColumnDraft, amounts: list[ColumnD
         column, text = kind.column, kind.column.examined.text
         if marks := sorted(set(text.filter(text.str.contains(kind.pattern)))):
             column.refunds = Refunds(marks, f"coalesce({_has_one_of(marks, column)} and {main.name} > 0, false)")
-            _split_by(column, amounts)
+            split_by(column, amounts)
             interview.remark(
                 f"Rows whose {column.examined.name} is {listed(marks, last='or')} have no sign, so they are added up "
                 "apart, in the metrics that end in _refunded."
@@ -108,7 +108,7 @@ def _split_by_code(feed: FeedDraft, amounts: list[ColumnDraft], interview: Inter
     for column in (c for c in feed.columns if c.kind == "Text" and is_kind_of_record(c.examined.name)):
         codes = values_of(column)
         if sum(bool(_LEDGER_CODE.fullmatch(code)) for code in codes) > 1 and column not in feed.splits:
-            _split_by(column, amounts)
+            split_by(column, amounts)
             interview.remark(
                 f"{column.examined.name} has the codes {listed(codes)}, and the amounts have no sign, so each code "
                 "has its own totals. If they all add up to one, give --sum."
@@ -118,19 +118,21 @@ def _split_by_code(feed: FeedDraft, amounts: list[ColumnDraft], interview: Inter
 def _split_by_step(feed: FeedDraft, main: ColumnDraft, amounts: list[ColumnDraft], interview: Interview) -> None:
     """A sale and its payout, or a receipt and its lines, have one number, day and amount, in any language."""
     texts = [column for column in feed.columns if column.kind == "Text" and column not in feed.splits]
-    ids = (c for c in texts if is_like_an_id(c.examined) and c.examined.text.n_unique() > 2)
-    ids = (c for c in ids if is_about(c.examined.name, Topic.DOCUMENT) or _NUMBER_OF_A_SALE.search(c.examined.name))
+    named = (c for c in texts if is_about(c.examined.name, Topic.DOCUMENT) or _NUMBER_OF_A_SALE.search(c.examined.name))
+    ids = [c for c in named if is_like_an_id(c.examined) and c.examined.text.n_unique() > 2][:_MOST_STEPS]
+    if feed.invoices or not ids:
+        return
     days = {"day": feed.moment.examined.values.cast(pl.Date)} if feed.moment else {}
     labels = [c for c in texts if 1 < c.examined.text.n_unique() <= _MOST_STEPS]
     counts = rows_that_count(feed)  # A payment that failed has the number and amount of its second try.
-    for number, label in product(islice(ids, _MOST_STEPS), labels) if not feed.invoices else ():
+    for number, label in product(ids, labels):
         cells = {"number": number.examined.text, "step": label.examined.text, "amount": main.examined.values}
         rows = pl.DataFrame(cells | days).filter(counts).head(_ROWS_FOR_STEPS).drop_nulls()
         rows = rows.group_by("number", "step", *days).agg(pl.sum("amount").round(2))
         rows = rows.with_columns(has_twin=pl.col("step").n_unique().over("number", "amount", *days) > 1)
         steps = rows.group_by("step").agg(pl.mean("has_twin"), pl.n_unique("amount"))
         if ((steps["has_twin"] >= _NEARLY_ALL) & (steps["amount"] > 2)).any():
-            _split_by(label, amounts)
+            split_by(label, amounts)
             interview.remark(
                 f"Rows of different {label.examined.name} have the same {number.examined.name} and amount, so each "
                 f"{label.examined.name} has its own totals. If they all add up to one, give --sum."
@@ -138,7 +140,7 @@ def _split_by_step(feed: FeedDraft, main: ColumnDraft, amounts: list[ColumnDraft
             return
 
 
-def _split_by(column: ColumnDraft, amounts: list[ColumnDraft]) -> None:
+def split_by(column: ColumnDraft, amounts: list[ColumnDraft]) -> None:
     for amount in amounts:
         amount.splits = [*amount.splits, column]
 

@@ -125,15 +125,20 @@ def _by_kind(column: Examined, amounts: list[Examined]) -> _LeftOut | None:
     given = column.some_texts if column.kind == "text" and 1 < len(column.some_texts) <= _MOST_KINDS else []
     words = {value.lower() for value in given}
     kinds = sorted(filter(_BEFORE_A_CAPTURE.fullmatch, given)) if words & {"capture", "captured"} else []
-    is_signed = any((amount.values < 0).any() for amount in amounts)
-    for value in given:
-        own = [amount.values.filter(column.text == value) for amount in amounts]
-        is_below_zero, word = any((values < 0).any() for values in own), value.lower()
-        if word in ("payout", "payouts"):  # With no signs at all, each kind gets its own metrics.
-            kinds += [value] * (is_below_zero or (is_signed and "order" in words))
-        elif word in _TO_THE_BANK and _TO_THE_BANK[word] <= words:
-            kinds += [value] * (is_below_zero and not (word == "deposit" and (own[0] > 0).any()))
+    kinds += [value for value in given if _is_a_payout(value, words, column, amounts)]
     return _LeftOut(column, "drop", kinds, is_seen=True) if kinds else None
+
+
+def _is_a_payout(value: str, kinds: set[str], column: Examined, amounts: list[Examined]) -> bool:
+    word = value.lower()
+    is_named = word in ("payout", "payouts")
+    if not (is_named or (word in _TO_THE_BANK and _TO_THE_BANK[word] <= kinds)):
+        return False
+    own = [amount.values.filter(column.text == value) for amount in amounts]
+    if any((values < 0).any() for values in own):
+        return not (word == "deposit" and (own[0] > 0).any())
+    # With no signs at all, each kind gets its own metrics.
+    return is_named and "order" in kinds and any((amount.values < 0).any() for amount in amounts)
 
 
 def _by_remark(column: Examined) -> _LeftOut | None:

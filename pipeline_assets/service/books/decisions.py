@@ -14,10 +14,10 @@ from pipeline_assets.service.books.queries import Queries
 from pipeline_assets.service.dagster_storage import finish_erasing
 from pipeline_assets.service.deciding.author import author, storable
 from pipeline_assets.service.files import source_file_of
-from pipeline_assets.service.reading import in_todays_format
+from pipeline_assets.service.reading import drafting_in_todays_format, in_todays_format
 from pipeline_assets.storage.snapshots import published_state
 from pipeline_assets.storage.table_state import mark_everything_stale
-from pipeline_assets.storage.writing.drafts import amending, drafting
+from pipeline_assets.storage.writing.drafts import amending
 
 if TYPE_CHECKING:
     import polars as pl
@@ -157,9 +157,7 @@ class Decisions(Queries):
 
         if not files and not values:
             raise UsageError("Say what to erase, with --file FILE or --value TEXT.")
-        with in_todays_format(context := self.context, self.log):
-            pass
-        with drafting(context, self.log) as draft:
+        with drafting_in_todays_format(context := self.context, self.log) as draft:
             plan = plan_erasure(draft, [source_file_of(self.home, file) for file in as_list(files)], as_list(values))
             if not confirm(plan):
                 raise UsageError("Nothing was erased. Add --yes to go ahead without being asked.")

@@ -27,7 +27,7 @@ from pipeline_assets.ingest.unpivoted import unpivoted_columns
 from pipeline_assets.progress import Logger
 from pipeline_assets.readers.sheets import SET_ASIDE, cell_names
 from pipeline_assets.service.deciding.author import moment, storable
-from pipeline_assets.service.reading import in_todays_format
+from pipeline_assets.service.reading import drafting_in_todays_format
 from pipeline_assets.staging.conform import Conformer
 from pipeline_assets.staging.fixes.finding import RowFinder, WrittenRows, telling_columns, whole_row
 from pipeline_assets.staging.fixes.search import written_rows
@@ -42,7 +42,6 @@ from pipeline_assets.storage.connection import Warehouse
 from pipeline_assets.storage.ledger import StoredSheet, read_ledger
 from pipeline_assets.storage.parquet_files import ParquetFolder
 from pipeline_assets.storage.staged_sheets import read_staged_sheets
-from pipeline_assets.storage.writing.drafts import drafting
 from pipeline_assets.wording import listed
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(?:\d+(?:\.(\d*))?|\.(\d+))|")
@@ -51,9 +50,7 @@ _PLAIN_NUMBER = re.compile(r"[-+]?(?:\d+(?:\.(\d*))?|\.(\d+))|")
 @contextmanager
 def trial_for(context: BusinessContext, place: Place, log: Logger) -> Iterator[Warehouse]:
     """A draft that is thrown away. A file that a failed run left waiting is staged in it, for its rows."""
-    with in_todays_format(context, log):
-        pass
-    with drafting(context, log) as draft:
+    with drafting_in_todays_format(context, log) as draft:
         file = stored_name(draft.warehouse, context, place.file)
         for feed in context.business.feeds:
             if any(version.status == "waiting" for version in read_ledger(draft.warehouse, feed, file)):
